@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export LC_ALL := C.UTF-8
+
+.PHONY: demo test test-engine-on lint generate bench hermes
+
+demo: .venv/ready
+	@python -m tools.demo
+
+test: hermes
+	pytest -n 2 --dist worksteal
+
+# The engine's tests under another Python and SQLite: make test-engine-on OTHER=/path/to/python
+test-engine-on: hermes
+	uv pip install -q --python $(OTHER) pytest==8.4.2 pytest-xdist==3.8.0 PyYAML==6.0.3
+	$(OTHER) -m pytest -n 2 tests/unit
+
+lint: .venv/ready
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports --no-cache
+	python -m tools.generate --check
+	ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint --offline --profile production
+
+generate: .venv/ready
+	python -m tools.generate
+
+bench: hermes
+	python -m tests.benchmarks $(ONLY)
+
+hermes: .venv/ready
+	@python -m tools.hermes_envs >/dev/null
+
+.venv/ready: requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q uv==0.13.15
+	$(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python -r requirements-dev.txt
+	touch $@

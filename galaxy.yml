@@ -1,0 +1,40 @@
+---
+namespace: hermes_ops
+name: sessions
+version: 1.0.0
+readme: README.md
+authors:
+  - The hermes_ops.sessions maintainers
+description: Keep the session stores of Hermes Agent hosts small, healthy and recoverable.
+license:
+  - GPL-3.0-or-later
+tags:
+  - database
+  - tools
+  - sqlite
+  - backup
+  - hermes
+# Galaxy insists on this key. Set it to the real address before publishing there.
+repository: https://example.org/hermes_ops/sessions
+build_ignore:
+  - ".*"
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - Makefile
+  - collections
+  - compact.yml
+  - context
+  - dist
+  - docs/images
+  - extensions
+  - hermes-proposals
+  - hermes-report
+  - importer_result.json
+  - maintain.yml
+  - playbooks/collections
+  - pyproject.toml
+  - report.yml
+  - requirements-dev.txt
+  - restore.yml
+  - tests
+  - tools

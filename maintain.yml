@@ -1,0 +1,3 @@
+---
+- name: Maintain Hermes session stores
+  ansible.builtin.import_playbook: playbooks/maintain.yml

@@ -1,0 +1,16 @@
+---
+- name: Choose the hosts
+  ansible.builtin.import_playbook: _begin.yml
+
+- name: Restore Hermes sessions
+  hosts: "{{ groups['all'] | hermes_ops.sessions.target(ansible_inventory_sources, hermes_maintenance_hosts | default('all')) }}"
+  gather_facts: false
+  tasks:
+    - name: Restore
+      ansible.builtin.import_role:
+        name: hermes_ops.sessions.hermes_maintenance
+        tasks_from: restore
+
+    - name: Summary
+      hermes_ops.sessions.hermes_report:
+      run_once: true # noqa: run-once[task]

@@ -1,0 +1,117 @@
+"""Which options each command takes, and how raw options become the settings of one store."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+from ..model import Json
+from . import values
+from .options import OPTIONS, Settings
+
+
+class Command(NamedTuple):
+    module: str
+    options: tuple[str, ...]
+    writes: bool = True
+    needs_one_of: tuple[str, ...] = ()
+
+
+def _command(module: str, *groups: str, writes: bool = True, needs_one_of: str = "") -> Command:
+    names = {name for group in (_EVERY, *groups) for name in group.split()}
+    return Command(module, tuple(sorted(names, key=list(OPTIONS).index)), writes, tuple(needs_one_of.split()))
+
+
+_EVERY = "homes profiles overrides python worker_command worker_home now retention id_limit"
+_GUARDS = "min_idle include_archived restore_grace"
+_WRITING = "run_id max_lock max_duration temp_dir allow_shared_mount"
+_ROTATION = "backup_dir backup_keep backup_count backup_max_size backup_reuse backup_timeout compress"
+_BACKUP = f"backup {_ROTATION}"
+_ARCHIVES = "archive_dir archive_keep"
+_ZOMBIES = "zombie_after zombie_exclude_sources"
+_VACUUM = "vacuum incremental_vacuum"
+
+COMMANDS = {
+    "facts": _command("hermes_sessions_facts", "gather_subset backup_dir archive_dir temp_dir max_lock", _ZOMBIES, writes=False),
+    "maintain": _command(
+        "hermes_maintain",
+        "prune_after max_size max_delete archive services service_action",
+        _ZOMBIES,
+        _GUARDS,
+        _WRITING,
+        _BACKUP,
+        _ARCHIVES,
+        _VACUUM,
+    ),
+    "close": _command("hermes_close", "archive", _ZOMBIES, _GUARDS, _WRITING, _ARCHIVES),
+    "prune": _command(
+        "hermes_prune", "match older_than max_delete archive", _GUARDS, _WRITING, _BACKUP, _ARCHIVES, needs_one_of="match older_than"
+    ),
+    "archive": _command(
+        "hermes_archive", "match older_than max_delete action", _GUARDS, _WRITING, _BACKUP, _ARCHIVES, needs_one_of="match older_than"
+    ),
+    "vacuum": _command("hermes_vacuum", _WRITING, _BACKUP, _VACUUM),
+    "backup": _command("hermes_backup", "run_id max_lock", _ROTATION),
+    "restore": _command("hermes_restore", "ids run src archive_dir", _WRITING, needs_one_of="ids run"),
+}
+
+# These hold for a whole host, so an override cannot change them.
+_HOST_WIDE = frozenset({"overrides", "now", "run_id", "services", "service_action"})
+_PER_HOME = frozenset({"python", "worker_command", "worker_home"})
+
+
+def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
+    """Check a command's options, overrides included. The result has no override applied."""
+    spec = COMMANDS[command]
+    read = _read_all(values.mapping(raw, spec.options))
+    read["overrides"] = tuple(_read_override(entry, position) for position, entry in enumerate(read.get("overrides", ()), 1))
+    given = frozenset(name for name, value in read.items() if value != ())
+    if spec.needs_one_of and not given & set(spec.needs_one_of):
+        raise InputError(f"{spec.module} was given nothing to select by", f"Set {' or '.join(spec.needs_one_of)}")
+    settings = Settings(given=given, **read)
+    if not settings.profiles:
+        raise InputError("profiles: the list is empty", "Leave it out for all profiles")
+    if settings.min_idle is None:
+        raise InputError("min_idle: never would protect everything for ever", "Write 0 to turn this protection off")
+    if settings.service_action != "none" and not settings.services:
+        raise InputError(f"service_action is {settings.service_action}, but services names nothing")
+    return settings
+
+
+def _read_all(raw: Mapping[str, Any]) -> Json:
+    read = {}
+    for name, value in raw.items():
+        with values.reading(name):
+            if value is not None:
+                read[name] = OPTIONS[name].kind.read(value)
+            elif OPTIONS[name].default not in (None, []):
+                raise InputError("the value is missing", "Give one, or leave the option out for its default")
+    return read
+
+
+def _read_override(entry: Any, position: int) -> Json:
+    """An override may name any option, so that one list serves every module. Its values stay raw."""
+    with values.reading(f"overrides: entry {position}"):
+        given = values.mapping(entry, OPTIONS)
+        read = _read_all(given)
+        if not read.get("homes") and not read.get("profiles"):
+            raise InputError("it names no homes and no profiles")
+        for name in given:
+            if name in _HOST_WIDE or (name in _PER_HOME and "profiles" in given):
+                raise InputError(f"{name} cannot differ between {'profiles' if name in _PER_HOME else 'the stores of a host'}")
+        return {**given, "homes": read.get("homes", ()), "profiles": read.get("profiles", ())}
+
+
+def options_for(command: str, raw: Mapping[str, Any], overrides: list[Json], profile: str | None) -> Json:
+    """The raw options in force for a profile, or with None for its home. `overrides` are those of that home."""
+    merged = {name: value for name, value in raw.items() if name != "overrides"}
+    for entry in overrides:
+        if not entry["profiles"] or (profile is not None and names_profile(entry["profiles"], profile)):
+            merged.update((name, entry[name]) for name in COMMANDS[command].options if name in entry and name not in ("homes", "profiles"))
+    return merged
+
+
+def names_profile(globs: tuple[str, ...], profile: str) -> bool:
+    return any(fnmatchcase(profile.lower(), glob) for glob in globs)

@@ -1,0 +1,195 @@
+"""The option table. Argument specs, documentation, role variables and the runner's checks all come from here."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+from . import policy, services, values
+from .policy import DeleteLimit, Match, RetentionClass
+from .services import Service
+
+
+class Kind(NamedTuple):
+    """How an option is read, and what Ansible is told about it.
+
+    Most are `raw`: Ansible's own conversions would hide mistakes, such as a boolean given for a duration.
+    """
+
+    read: Callable[[Any], Any]
+    type: str = "raw"
+    elements: str | None = None
+
+
+class Option(NamedTuple):
+    kind: Kind
+    default: Any
+    help: str
+
+
+def _run_id(value: Any) -> str:
+    name = values.text(value)
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise InputError(f"{name!r} cannot be a run's id", "Use up to 64 letters, digits, - and _")
+    return name
+
+
+def _command(value: Any) -> tuple[str, ...]:
+    try:
+        return values.many(values.text)(value if isinstance(value, (list, tuple)) else shlex.split(values.text(value)))
+    except ValueError as error:
+        raise InputError(f"{value!r} cannot be split into words: {error}") from None
+
+
+def _paths(value: Any) -> tuple[str, ...]:
+    return values.many(values.path)([line for line in value.splitlines() if line.strip()] or value if isinstance(value, str) else value)
+
+
+def _choice(*choices: str, true: str = "", false: str = "") -> Kind:
+    """`true` and `false` name what YAML's yes and no mean, where they can mean only one thing."""
+    read = values.choice(*choices)
+    return Kind(lambda value: read((true if value else false) or value if isinstance(value, bool) else value))
+
+
+AGE, TIMEOUT, SIZE, MOMENT = Kind(values.age), Kind(values.timeout), Kind(values.size), Kind(values.moment)
+FLAG, COUNT, PATH, TEXT = Kind(values.boolean, "bool"), Kind(values.count, "int"), Kind(values.path, "str"), Kind(values.text, "str")
+WORDS, NAMES = Kind(values.names(values.word), "list", "str"), Kind(values.names(values.text), "list", "str")
+TEXTS = Kind(values.many(values.text))
+SUBSETS = ("default", "storage", "integrity", "all")
+
+
+def option(kind: Kind, default: Any, help: str) -> Any:
+    return field(default=None if default is None else kind.read(default), metadata={"option": Option(kind, default, help)})
+
+
+@dataclass(eq=False, repr=False)
+class Settings:
+    """Every option, read and checked. A duration or size of None means never."""
+
+    given: frozenset[str] = frozenset()
+
+    # Which stores, and when
+    homes: tuple[str, ...] = option(
+        Kind(_paths),
+        [],
+        "Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). "
+        "When empty, the homes of all accounts are discovered.",
+    )
+    profiles: tuple[str, ...] = option(WORDS, ["*"], "Profiles to work on, as globs. A home's own store is C(default).")
+    overrides: tuple[dict[str, Any], ...] = option(
+        Kind(values.many(lambda entry: entry)),
+        [],
+        "Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later entries win.",
+    )
+    python: str | None = option(PATH, None, "Interpreter of the worker. By default Hermes's own if one is found, else the module's.")
+    worker_command: tuple[str, ...] = option(
+        Kind(_command), [], "A prefix that starts the worker inside a container, such as C(docker exec -i hermes)."
+    )
+    worker_home: str = option(PATH, "/opt/data", "The home's path as seen through O(worker_command).")
+    now: float | None = option(
+        MOMENT,
+        None,
+        "The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. "
+        "A future time is a forecast, allowed only where nothing is written.",
+    )
+    run_id: str | None = option(Kind(_run_id, "str"), None, "The id to give this run, so that several hosts can share one.")
+    id_limit: int = option(COUNT, 1000, "The most session ids, or conversations, listed under one key of a store's result.")
+
+    # What goes and what stays
+    zombie_after: float | None = option(AGE, "1d", "Close open sessions that have been idle this long.")
+    zombie_exclude_sources: tuple[str, ...] = option(WORDS, ["desktop"], "Sources whose open sessions are never closed.")
+    prune_after: float | None = option(AGE, "90d", "Delete conversations idle this long, unless their class sets C(delete_after).")
+    retention: tuple[RetentionClass, ...] = option(
+        Kind(policy.read_retention),
+        [{"name": "cron", "match": {"source": "cron"}, "delete_after": "7d"}],
+        "Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it stands. "
+        "Modules that do a single step use only the holds and C(sensitive) marks.",
+    )
+    match: Match | None = option(
+        Kind(policy.read_match),
+        None,
+        f"Filters that must all hold; a list means any of its values. The filters are {', '.join(f'C({name})' for name in policy.FILTERS)}.",
+    )
+    older_than: float | None = option(AGE, None, "Select only conversations that have been idle this long.")
+    min_idle: float | None = option(AGE, "2h", "Protect conversations that were active within this time.")
+    include_archived: bool = option(FLAG, False, "Treat sessions that were archived or hidden in Hermes like any other.")
+    restore_grace: float | None = option(AGE, "30d", "Protect restored sessions for this long.")
+    max_size: int | None = option(SIZE, "never", "Also delete the oldest unprotected conversations until the rows' bytes fit in this size.")
+    max_delete: DeleteLimit | None = option(
+        Kind(policy.read_delete_limit),
+        "never",
+        "Skip a store, before writing, where more sessions than this would be deleted. A count, or a share such as V(25%).",
+    )
+    action: str = option(
+        _choice("copy", "move", "hide", "unhide"),
+        "copy",
+        "V(copy) writes an archive. V(move) also deletes. V(hide) and V(unhide) set Hermes's own C(archived) flag, which frees nothing.",
+    )
+
+    # Safety nets
+    archive: bool = option(
+        FLAG, True, "Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone."
+    )
+    archive_dir: str | None = option(
+        PATH, None, "Where archives go, in a subfolder for each store. By default the profile's C(session-archive)."
+    )
+    archive_keep: float | None = option(AGE, "never", "How long newly archived rows are kept, unless their class says otherwise.")
+    backup: bool = option(FLAG, True, "Make and verify a copy of the whole database before changing it.")
+    backup_dir: str | None = option(PATH, None, "Where backups go, in a subfolder for each store. By default the profile's C(backups).")
+    backup_keep: float | None = option(AGE, "30d", "Remove our backups at this age. The newest always stays.")
+    backup_count: int = option(Kind(values.positive_count, "int"), 3, "The most backups kept for a store.")
+    backup_max_size: int | None = option(SIZE, "never", "The most space that a store's backups take together. The newest always stays.")
+    backup_reuse: float | None = option(AGE, "never", "Let a verified backup younger than this serve in place of a new one.")
+    backup_timeout: float | None = option(TIMEOUT, "1h", "Give up on a backup that takes longer than this.")
+    compress: bool = option(FLAG, False, "Compress backups with gzip.")
+
+    # Beside a running Hermes
+    vacuum: str = option(
+        _choice("auto", "always", "never", false="never"),
+        "auto",
+        "When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a fifth of the file is free. "
+        "V(always) rewrites the file whenever that gains anything. V(never) does not.",
+    )
+    incremental_vacuum: bool = option(
+        FLAG, True, "Switch a store to incremental vacuum during a full VACUUM, so that later runs need none."
+    )
+    max_lock: float | None = option(TIMEOUT, "5s", "The longest that one step may keep a running Hermes from writing.")
+    max_duration: float | None = option(
+        TIMEOUT, "never", "Stop between steps once a host's run has taken this long. The next run carries on."
+    )
+    temp_dir: str | None = option(PATH, None, "Where SQLite keeps its temporary files, such as the copy that VACUUM makes.")
+    allow_shared_mount: bool = option(
+        FLAG, False, "Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open."
+    )
+    services: tuple[Service, ...] = option(
+        Kind(values.many(services.read_service)),
+        [],
+        "What O(service_action) acts on. Each entry is a system unit's name, a dictionary with C(name) and C(user) for a user unit, "
+        "or a dictionary with your own C(stop) and C(start) shell commands.",
+    )
+    service_action: str = option(
+        _choice("none", "stop", "restart", false="none"),
+        "none",
+        "V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the controller goes away. "
+        "V(restart) restarts them after a run that changed something. V(none) leaves them alone.",
+    )
+
+    # Reading and restoring
+    gather_subset: tuple[str, ...] = option(
+        Kind(values.names(values.choice(*SUBSETS)), "list", "str"),
+        ["default"],
+        "What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch copy "
+        "of the store, and V(all) does both.",
+    )
+    ids: tuple[str, ...] = option(NAMES, [], "Sessions to restore, each with its whole conversation.")
+    run: str | None = option(
+        Kind(_run_id, "str"), None, "The id of a run to reverse, or V(last) for each store's last run that changed rows."
+    )
+    src: str | None = option(PATH, None, "An archive or a folder of archives on the host. By default the profile's archives are searched.")
+
+
+OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings) if each.metadata}

@@ -1,0 +1,57 @@
+"""The engine's own source, to hand to a worker. It is read from a folder or from a module's zipped payload."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    # Ansible ships a module with the files that it finds imported, wherever the import stands.
+    from .. import worker  # noqa: F401
+
+PACKAGE = "hermes_sessions"
+
+# The worker's whole command line. Source and request arrive on stdin, so no file has to be readable by the owner or the container.
+BOOTSTRAP = f"""
+import json, sys
+from importlib.machinery import ModuleSpec
+if sys.version_info < (3, 9):
+    sys.exit("Python 3.9 or newer is needed")
+message = json.loads(sys.stdin.buffer.read())
+source = message["source"]
+class Finder:
+    def find_spec(self, name, path=None, target=None):
+        stem = name.replace(".", "/")
+        if stem + ".py" in source or stem + "/__init__.py" in source:
+            return ModuleSpec(name, self, origin=stem + ".py", is_package=stem + ".py" not in source)
+    def create_module(self, spec):
+        return None
+    def exec_module(self, module):
+        exec(compile(source.get(module.__spec__.origin, ""), module.__spec__.origin, "exec"), module.__dict__)
+sys.meta_path.insert(0, Finder())
+from {PACKAGE}.worker import serve
+sys.exit(serve(message["request"]))
+"""
+
+
+@cache
+def source() -> dict[str, str]:
+    """Source by file name, under PACKAGE."""
+    root = os.path.dirname(os.path.dirname(__file__))
+    found = {}
+    if os.path.isdir(root):
+        for folder, _folders, names in os.walk(root):
+            for path in (os.path.join(folder, name) for name in names if name.endswith(".py")):
+                with open(path, "rb") as file:
+                    found[path] = file.read()
+    else:
+        import zipfile
+
+        payload = __spec__.loader.archive  # type: ignore[union-attr]
+        with zipfile.ZipFile(payload) as archive:
+            found = {f"{payload}/{name}": archive.read(name) for name in archive.namelist() if f"{payload}/{name}".startswith(root + "/")}
+    # Ansible fills some empty __init__.py files with lines of its own.
+    return {
+        PACKAGE + path.removeprefix(root): "" if path.endswith("__init__.py") else data.decode() for path, data in sorted(found.items())
+    }

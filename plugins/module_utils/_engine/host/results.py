@@ -1,0 +1,108 @@
+"""A host's result from those of its stores: totals, warnings, the verdict and the diff."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from ..config.commands import COMMANDS
+from ..config.options import Settings
+from ..model import Json
+from ..run.outcome import ACTIONS
+from ..units import duration_text, size_text
+from .discovery import Found
+
+_SUMMED = (*ACTIONS, "sessions", "messages", "bytes_before", "bytes_after", "freed_bytes", "backup_bytes", "archive_bytes", "net_bytes")
+
+
+def amount(value: Any) -> Any:
+    """A worker's figure, if it is one."""
+    return value if isinstance(value, (int, float)) and abs(value) < 1e20 else 0
+
+
+def totals(stores: Iterable[Json]) -> Json:
+    listed = list(stores)
+    statuses = Counter(store["status"] for store in listed)
+    return {
+        "stores": len(listed),
+        **{status: statuses[status] for status in ("ok", "skipped", "failed")},
+        **{key: sum(amount(store.get(key)) for store in listed) for key in _SUMMED},
+    }
+
+
+def combine(command: str, settings: Settings, stores: list[Json], found: Found, about: Json) -> Json:
+    warnings = [*found.warnings]
+    for store in stores:
+        warnings += [f"{store['path']}: {each}" for each in store["warnings"]]
+        if store["status"] == "skipped":
+            warnings.append(f"{store['path']} is skipped: {store['reason']}")
+    if not stores:
+        where = f"in {', '.join(settings.homes)}" if settings.homes else "on this host"
+        among = "" if settings.profiles == ("*",) else f" for the profiles {', '.join(settings.profiles)}"
+        warnings.append(f"No Hermes store was found {where}{among}. Name the folder that holds state.db in homes.")
+    result = {"changed": any(store.get("changed") is True for store in stores), "stores": stores, "warnings": warnings, "now": about["now"]}
+    if COMMANDS[command].writes:
+        result.update(run=about["run"], totals=totals(stores))
+    problems = [f"{store['path']}: {store['reason']}" for store in stores if store["status"] == "failed"]
+    if command == "restore":
+        problems += _unrestored(settings, stores, warnings)
+    return _failing(result, problems)
+
+
+def _failing(result: Json, problems: list[str]) -> Json:
+    return {**result, "failed": True, "msg": "\n".join(filter(None, [result.get("msg"), *problems]))} if problems else result
+
+
+def with_services(result: Json, services: Json) -> Json:
+    return _failing({**result, "services": services}, [services["error"]] if services["error"] else [])
+
+
+def _unrestored(settings: Settings, stores: list[Json], warnings: list[str]) -> list[str]:
+    if settings.run and not any(store.get("reversed_run") for store in stores):
+        warnings.append(f"No archive on this host is from the run {settings.run}, so nothing is reversed here.")
+    absent = [name for name in settings.ids if all(name in (store.get("not_found") or ()) for store in stores)]
+    return [f"No store or archive on this host has {', '.join(absent)}. Look for it with hermes_sessions_info."] if absent else []
+
+
+def signed_size(size: float) -> str:
+    return ("+" if size > 0 else "") + size_text(size)
+
+
+def diff(stores: list[Json]) -> list[Json]:
+    """For --diff: what happens to each store, by id, and why the rest stays."""
+    return [{"prepared": "\n".join(_diff_lines(store)) + "\n"} for store in stores]
+
+
+def _diff_lines(store: Json) -> Iterable[str]:
+    yield f"=== {store['path']}"
+    if store["status"] != "ok":
+        yield f"  {store['status']}: {store['reason']}"
+    ids = store.get("ids") or {}
+    archived, pruned = set(ids.get("archived", ())), set(ids.get("pruned", ()))
+    for action in ACTIONS:
+        sign = "-" if action in ("pruned", "erased", "expired", "merged") else "+" if action in ("restored", "created") else " "
+        for name in ids.get(action, ()):
+            if action != "archived" or name not in pruned:
+                yield f"{sign} {'archived, pruned' if action == 'pruned' and name in archived else action}: {name}"
+        if amount(store.get(action)) > len(ids.get(action, ())):
+            yield f"{sign} {action}: {store[action] - len(ids[action])} more, past id_limit"
+    yield from (f"- old backup: {path}" for path in store.get("backups_removed") or ())
+    if store.get("spared"):
+        yield "  stays: " + ", ".join(f"{count} {reason}" for reason, count in store["spared"].items())
+    if store.get("changed"):
+        yield from _cost_lines(store)
+
+
+def _cost_lines(store: Json) -> Iterable[str]:
+    strategy = store.get("strategy")
+    if strategy:
+        lock = f", Hermes waits up to {duration_text(amount(strategy.get('expected_lock')))}" if strategy.get("held") else ""
+        yield f"  method: delete {strategy.get('delete')}, vacuum {strategy.get('vacuum')}{lock}"
+    before, after, backup, archive, net = (
+        amount(store.get(key)) for key in ("bytes_before", "bytes_after", "backup_bytes", "archive_bytes", "net_bytes")
+    )
+    yield (
+        f"  disk{' (estimate)' if store.get('estimate') else ''}: store {size_text(before)} -> {size_text(after)}, "
+        f"backup {signed_size(backup)}, archives {signed_size(archive)}, net {signed_size(net)}"
+    )

@@ -1,0 +1,150 @@
+"""Archive conversations, then delete them, by rebuilding the search index or in batches."""
+
+from __future__ import annotations
+
+import sqlite3
+from contextlib import nullcontext, suppress
+
+from ..errors import StoreError
+from ..model import Fate, Snapshot
+from ..rules.strategy import Strategy
+from ..store import rows, search, transcripts
+from ..store.transcripts import Transcript
+from ..store.writer import Overrun
+from . import archiving, reclaiming
+from .job import Job
+from .worksite import Worksite, portions
+
+
+def apply(site: Worksite, fates: list[Fate], strategy: Strategy, will_vacuum: bool) -> None:
+    if not fates:
+        return
+    deleter = _Deleter(site, len(fates))
+    reclaiming.note_pending(site)
+    try:
+        if strategy.delete == "rebuild":
+            deleter.archive(fates)
+            if not deleter.rebuild(fates, will_vacuum):
+                site.job.outcome.details["strategy"]["delete"] = "batches"
+                deleter.batches(fates)
+            return
+        for position, portion in enumerate(portions(fates, deleter.weigh, strategy.slice_bytes)):
+            if position:
+                site.job.check_time()
+            deleter.archive(portion)
+            deleter.batches(portion)
+            if strategy.tight:
+                reclaiming.release_pages(site)
+                site.writer.shrink_wal()
+    finally:
+        for fate in fates:
+            if fate.conversation.id not in deleter.gone:
+                site.job.outcome.spare(fate.conversation, deleter.skipped.get(fate.conversation.id, "not_reached"))
+
+
+def finish_interrupted(job: Job, snapshot: Snapshot) -> None:
+    """Remove the archived files of sessions that a killed run had deleted."""
+    noted = job.ledger.get("pending_files") or {}
+    left = [Transcript(*each) for session, listed in noted.items() if session not in snapshot.sessions for each in listed]
+    left = [each for each in left if transcripts.describe(job.store, each.name) == each]
+    job.outcome.changed |= bool(left)
+    job.outcome.removed_bytes += sum(each.size for each in left)
+    if not job.request.check:
+        transcripts.remove_unchanged(job.store, left)
+        job.ledger.update(pending_files=None)
+
+
+class _Deleter:
+    def __init__(self, site: Worksite, total: int) -> None:
+        self.site, self.job, self.total = site, site.job, total
+        self.gone: set[str] = set()
+        self.skipped: dict[str, str] = {}
+        self.fingerprints: dict[str, int] = {}
+
+    def weigh(self, fate: Fate) -> int:
+        return self.site.snapshot.size_of(fate.conversation)
+
+    def archive(self, fates: list[Fate]) -> None:
+        site = self.site
+        wanted = [fate for fate in fates if fate.archive]
+        self.fingerprints = archiving.write_conversations(self.job, site.writer.connection, site.writer.schema, wanted, site.files)
+        self.job.ledger.update(
+            pending_files={name: site.files[name] for fate in fates for name in fate.conversation.ids if name in site.files} or None
+        )
+
+    def rebuild(self, fates: list[Fate], will_vacuum: bool) -> bool:
+        """False if it had to give way; nothing has changed then."""
+        writer = self.site.writer
+        self.job.progress("prune")
+        # Zeroing the dropped index is wasted on a file that VACUUM is about to rewrite.
+        writer.connection.execute(f"PRAGMA secure_delete = {'OFF' if will_vacuum else 'FAST'}").fetchall()
+        deleted = None
+        with search.rebuild_admission(self.job.store, writer.schema) as admitted, suppress(Overrun):
+            if admitted:
+                with writer.transaction() as connection:
+                    if not search.can_rebuild(connection, writer.schema):
+                        raise Overrun
+                    attempt = self._delete(connection, fates, rebuild=True)
+                deleted = attempt
+        writer.connection.execute("PRAGMA secure_delete = ON").fetchall()
+        if deleted is not None:
+            self._committed(fates, deleted)
+            self.job.ledger.update(pending_files=None)
+        writer.rest()
+        return deleted is not None
+
+    def batches(self, fates: list[Fate]) -> None:
+        self.job.progress("prune", len(self.gone) / self.total)
+        for batch, deleted in self.site.in_batches(fates, self.weigh, self._delete):
+            self._committed(batch, deleted)
+        self.job.ledger.update(pending_files=None)
+
+    def _delete(self, connection: sqlite3.Connection, fates: list[Fate], rebuild: bool = False) -> set[str]:
+        schema = self.site.writer.schema
+        fit = self.site.unchanged(connection, [fate.conversation for fate in fates])
+        going: set[str] = set()
+        staying: set[str] = set()
+        for fate in fates:
+            conversation = fate.conversation
+            owner_stays = conversation.owner in staying or conversation.owner in self.skipped
+            (going if conversation.id in fit and not owner_stays and self._matches_archive(connection, fate) else staying).add(
+                conversation.id
+            )
+        members = [member for fate in fates if fate.conversation.id in going for member in fate.conversation.members]
+        with search.rebuilt_afterwards(connection, schema) if rebuild else nullcontext():
+            counts = rows.delete(connection, schema, [member.id for member in members])
+        if counts != (len(members), sum(member.messages for member in members)):
+            raise StoreError(
+                "a delete touched other rows than planned, and was rolled back", "Look for triggers that were added to the store"
+            )
+        return going
+
+    def _matches_archive(self, connection: sqlite3.Connection, fate: Fate) -> bool:
+        conversation = fate.conversation
+        if any(
+            transcripts.describe(self.job.store, each.name) not in (each, None)
+            for each in archiving.files_of(conversation, self.site.files)
+        ):
+            return False
+        return (
+            not fate.archive
+            or self.fingerprints[conversation.id]
+            == rows.Fingerprint(rows.read(connection, self.site.writer.schema, conversation.ids)).value
+        )
+
+    def _committed(self, fates: list[Fate], deleted: set[str] | None) -> None:
+        outcome = self.job.outcome
+        for fate in fates:
+            conversation = fate.conversation
+            if deleted is None or conversation.id not in deleted:
+                self.skipped[conversation.id] = "max_lock" if deleted is None else "changed"
+                continue
+            self.gone.add(conversation.id)
+            outcome.note("pruned", conversation.ids, fate.rule)
+            self.site.removed["sessions"] += len(conversation.members)
+            self.site.removed["messages"] += conversation.total("messages")
+        going = [
+            each for fate in fates if fate.conversation.id in self.gone for each in archiving.files_of(fate.conversation, self.site.files)
+        ]
+        outcome.removed_bytes += transcripts.remove_unchanged(self.job.store, going)
+        self.job.progress("prune", len(self.gone) / self.total)

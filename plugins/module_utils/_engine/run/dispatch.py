@@ -1,0 +1,114 @@
+"""Run a command on every store of a home. One bad store does not stop the others."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from ..config.commands import COMMANDS, names_profile, options_for, read_settings
+from ..errors import EngineError, Refusal, explain
+from ..model import Json, Store
+from ..store import connection as db
+from ..store import files, hazards, ledger, profiles, trust
+from . import holds, recording
+from .job import Job, Request
+
+
+def _handler(command: str) -> Callable[[Job], None]:
+    """Imported on demand: a worker compiles its source at every start, and most runs have nothing to do."""
+    if command == "facts":
+        from .facts import gather
+
+        return gather
+    if command == "restore":
+        from .restoring import restore
+
+        return restore
+    if command == "backup":
+        from .backing_up import back_up
+
+        return back_up
+    from .pipeline import maintain
+
+    return maintain
+
+
+def run_home(request: Request, watcher: Callable[[Json], None] | None = None) -> list[Json]:
+    wanted = read_settings(request.command, options_for(request.command, request.options, request.overrides, None)).profiles
+    return [
+        _run_store(request, store, watcher)
+        for store in profiles.stores_in(request.home)
+        if names_profile(wanted, store.profile) and store.profile in (request.only_profiles or [store.profile])
+    ]
+
+
+def _run_store(request: Request, store: Store, watcher: Callable[[Json], None] | None) -> Json:
+    settings = read_settings(request.command, options_for(request.command, request.options, request.overrides, store.profile))
+    job = Job(request, store, settings, watcher)
+    writes = COMMANDS[request.command].writes
+    try:
+        _require_safe_for_root(job)
+        if writes and not request.check:
+            with ledger.lock(store):
+                _attempt(job, real=True)
+                recording.record(job)
+        else:
+            _attempt(job, real=False)
+    except Exception as error:  # noqa: BLE001 - whatever it is, it belongs in this store's result
+        if job.outcome.status == "ok":
+            job.outcome.stop(explain(error))
+    job.warn(*job.guards.warnings)
+    if writes:
+        return job.outcome.result(store, request.run, request.check, settings.id_limit)
+    return {**job.outcome.heading(store), **job.outcome.details}
+
+
+def _attempt(job: Job, real: bool) -> None:
+    try:
+        job.outcome.bytes_before = db.bytes_on_disk(job.store.path)
+        if not os.stat(job.store.path).st_size and not job.outcome.bytes_before:
+            raise Refusal(
+                "the file is empty", "Start Hermes once to create the store, or bring back a backup with hermes_restore and database=last"
+            )
+        if job.out_of_time and job.request.extra.get("busy"):
+            raise Refusal("max_duration ran out before this store's turn", "The next run carries on")
+        holds.apply_recorded(job, record=real)
+        if real:
+            _tidy(job)
+        _handler(job.request.command)(job)
+    except Exception as error:  # noqa: BLE001
+        job.outcome.stop(explain(error))
+    if real:
+        with suppress(OSError):
+            job.outcome.bytes_after = db.bytes_on_disk(job.store.path)
+    if job.outcome.changed:
+        job.request.extra["busy"] = True  # from here on max_duration can turn stores away
+
+
+def _tidy(job: Job) -> None:
+    """Clear what a killed run left, and let SQLite roll back or recover what it must."""
+    from ..store import backups, shelf
+
+    for folder in (ledger.path(job.store), job.store.file("sessions"), *shelf.folders(job.archive_folder)):
+        files.clear_partials(folder)
+    backups.clear_leftovers(job.backup_folder)
+    if db.needs_recovery(job.store.path) and not hazards.around(job.store, job.holders, job.settings.allow_shared_mount):
+        with job.writing():
+            pass
+
+
+def _require_safe_for_root(job: Job) -> None:
+    """A worker stays root only where no other account can swap a file under it."""
+    if os.geteuid():
+        return
+    store = job.store
+    folders = (store.folder, store.path, store.file("sessions"), ledger.path(store), job.backup_folder, job.archive_folder)
+    for path in folders:
+        anchor = files.existing_ancestor(path)
+        weak = trust.weak_spot(anchor)
+        if weak and (anchor == path or weak != anchor or not os.stat(anchor).st_mode & 0o1000):
+            raise EngineError(
+                f"the store is root's, but another account can change {weak}, so root will not work there",
+                "Give the home to the account that runs Hermes, or make that path writable by root alone",
+            )

@@ -1,0 +1,185 @@
+"""Fit a plan to the store's disk and holders, then report it (check mode) or carry it out."""
+
+from __future__ import annotations
+
+import sqlite3
+from typing import NamedTuple
+
+from ..errors import StoreError
+from ..model import Json, Plan
+from ..rules import strategy
+from ..rules.strategy import Disk, Load, Reclaim, Strategy
+from ..store import connection as db
+from ..store import files, hazards, integrity, rows, search, transcripts, wal
+from ..store.transcripts import Transcript
+from ..store.writer import Overrun, Writer
+from . import archiving, backing_up, deleting, editing, reclaiming
+from .backing_up import BackupPlan
+from .job import Job, OutOfTime
+from .survey import Survey
+from .worksite import Worksite
+
+
+class Course(NamedTuple):
+    """A plan with the way to carry it out."""
+
+    plan: Plan
+    load: Load
+    backup: BackupPlan
+    delete: Strategy
+    reclaim: Reclaim
+    merge: bool
+    shrink_wal: bool
+    files: dict[str, list[Transcript]]
+
+    @property
+    def rewrites(self) -> bool:
+        return self.plan.changes_rows or self.merge or self.reclaim.method in ("full", "incremental")
+
+
+def execute(job: Job, found: Survey, plan: Plan) -> None:
+    wal_before = wal.inspect(job.store.path)
+    owned, _orphaned = transcripts.by_session(job.store, found.snapshot.sessions) if plan.delete or plan.copy else ({}, {})
+    if plan.copy:
+        plan.copy = archiving.not_yet_copied(job, found, plan.copy, owned)
+    course = job.read(lambda connection: _chart(job, connection, found, plan, owned, reclaiming.wal_is_worth_shrinking(job, wal_before)))
+    job.outcome.details["strategy"] = _describe(course)
+    job.warn(*filter(None, [course.reclaim.why_not]))
+    deleting.finish_interrupted(job, found.snapshot)
+    if job.request.check:
+        _forecast(job, found, course)
+        return
+    backing_up.apply(job, course.backup)
+    if course.rewrites or course.shrink_wal:
+        if course.rewrites and not course.backup.make and not course.backup.reused and not _check_would_block(course):
+            job.progress("check")
+            job.read(integrity.require_sound)
+        with job.writing() as writer:
+            _apply(Worksite(job, writer, found.snapshot, course.files), course)
+        reclaiming.report_wal(job, wal_before)
+    if plan.copy:
+        job.read(lambda connection: archiving.write_copies(job, connection, found, plan.copy, owned))
+    if job.settings.backup:
+        backing_up.rotate(job)
+
+
+def _check_would_block(course: Course) -> bool:
+    return course.load.held and not course.load.pages.wal_mode
+
+
+def _chart(
+    job: Job, connection: sqlite3.Connection, found: Survey, plan: Plan, owned: dict[str, list[Transcript]], shrink_wal: bool
+) -> Course:
+    snapshot, schema, settings = found.snapshot, found.schema, job.settings
+    going = sum(snapshot.size_of(fate.conversation) for fate in plan.delete) + sum(
+        snapshot.bulky.get(name, 0) for fate in plan.slim for name in fate.conversation.ids
+    )
+    pending = job.ledger.get("pending", [])
+    load = Load(
+        found.pages,
+        job.holders.held,
+        share=going / sum(snapshot.sizes.values()) if going else 0.0,
+        deletes=bool(plan.delete),
+        can_rebuild=search.can_rebuild(connection, schema),
+        unreclaimed=bool(plan.delete or plan.slim or pending),
+        fragmented=settings.vacuum == "always" and not search.is_merged(connection, schema),
+        archive_bytes=archiving.expected_bytes(plan, snapshot, owned),
+        slowness=job.ledger.get("slowness", 1.0),
+    )
+    disks = disks_of(job)
+    reclaim = strategy.choose_reclaim(load, disks, settings)
+    merge = settings.vacuum != "never" and bool(plan.delete or plan.slim or set(pending) - {"vacuum"} or reclaim.method == "full")
+    course = Course(plan, load, backing_up.plan(job, found.pages, wanted=False), Strategy(), reclaim, merge, shrink_wal, owned)
+    if course.rewrites or shrink_wal:
+        for hazard in hazards.around(job.store, job.holders, settings.allow_shared_mount) + hazards.replication(job.store, schema):
+            raise hazard
+    if course.rewrites:
+        for hazard in hazards.in_index(connection, job.store, schema):
+            raise hazard
+        unarchived = max((fate.conversation.last_active for fate in plan.delete + plan.slim if not fate.archive), default=0.0)
+        backup = backing_up.plan(job, found.pages, settings.backup, covering=unarchived)
+        load = load._replace(backup_bytes=backup.room)
+        course = course._replace(load=load, backup=backup, reclaim=strategy.choose_reclaim(load, disks, settings))
+    if course.rewrites or plan.copy:
+        course = course._replace(delete=strategy.choose_delete(load, disks, settings))
+    return course
+
+
+def disks_of(job: Job) -> dict[str, Disk]:
+    places = {"store": job.store.path, "backup": job.backup_folder, "archive": job.archive_folder, "temp": job.temp_folder}
+    return {place: Disk(*files.free_space(path)) for place, path in places.items()}
+
+
+def _describe(course: Course) -> Json:
+    return {
+        "delete": course.delete.delete,
+        "vacuum": course.reclaim.method,
+        "held": course.load.held,
+        "expected_lock": round(max(course.delete.lock_seconds, course.reclaim.lock_seconds), 2),
+    }
+
+
+def _forecast(job: Job, found: Survey, course: Course) -> None:
+    plan, outcome = course.plan, job.outcome
+    if job.settings.backup:
+        backing_up.forecast(job, course.backup)
+    for action, rule, changes in editing.groups(plan):
+        outcome.note(action, (edit.session for _conversation, edits in changes for edit in edits), rule)
+    for fate in plan.copy + plan.delete:
+        outcome.note("archived", fate.conversation.ids if fate.archive else ())
+    for fate in plan.delete:
+        outcome.note("pruned", fate.conversation.ids, fate.rule)
+        outcome.removed_bytes += sum(each.size for name in fate.conversation.ids for each in course.files.get(name, ()))
+    outcome.archive_bytes = course.load.archive_bytes
+    outcome.sessions = len(found.snapshot.sessions) - len(outcome.ids["pruned"])
+    outcome.messages = found.messages - sum(fate.conversation.total("messages") for fate in plan.delete)
+    outcome.changed |= course.rewrites or course.shrink_wal
+    if course.reclaim.method in ("full", "incremental"):
+        outcome.bytes_after = course.load.kept_bytes
+    elif course.shrink_wal:
+        outcome.bytes_after = found.pages.total_bytes
+
+
+def _apply(site: Worksite, course: Course) -> None:
+    job, writer = site.job, site.writer
+    baseline, version = _count(writer)
+    try:
+        editing.apply(site, course.plan, ("closed",))
+        deleting.apply(site, course.plan.delete, course.delete, will_vacuum=course.reclaim.method == "full")
+        editing.apply(site, course.plan, ("hidden", "unhidden"))
+        if course.merge:
+            reclaiming.merge_indexes(site)
+        if course.reclaim.method != "none":
+            load = course.load._replace(held=writer.held, backup_bytes=0, archive_bytes=0)
+            reclaiming.vacuum(site, load, course.reclaim, disks_of(job))
+    except Overrun:
+        job.outcome.details["complete"] = False
+        job.warn("even the smallest step of merging the search index overran max_lock. Raise max_lock, or run with Hermes stopped.")
+    except OutOfTime:
+        job.outcome.details["complete"] = False
+        job.warn("max_duration ran out before the work was done. The next run carries on.")
+    reclaiming.shrink_wal(site)
+    job.progress("count")
+    _prove(site, baseline, version)
+
+
+def _count(writer: Writer) -> tuple[dict[str, int], int]:
+    """The counts, and a number that changes when another connection commits."""
+    writer.connection.execute("BEGIN")
+    try:
+        return rows.counts(writer.connection), db.scalar(writer.connection, "PRAGMA data_version")
+    finally:
+        writer.connection.rollback()
+
+
+def _prove(site: Worksite, baseline: dict[str, int], version: int) -> None:
+    final, final_version = _count(site.writer)
+    by_others = {name: final[name] - baseline[name] + site.removed[name] for name in final}
+    outcome = site.job.outcome
+    outcome.sessions, outcome.messages = final["sessions"], final["messages"]
+    outcome.details["proof"] = {"baseline": baseline, "removed": dict(site.removed), "by_others": by_others, "final": final}
+    if any(by_others.values()) and version == final_version:
+        raise StoreError(
+            f"the counts do not add up: {baseline} less {site.removed} should not leave {final}",
+            "Look for triggers that were added to the store, and bring back this run's backup with hermes_restore",
+        )

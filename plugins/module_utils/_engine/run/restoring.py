@@ -1,0 +1,185 @@
+"""The hermes_restore command for sessions: bring conversations back, and reverse a run's edits."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from ..model import Edit
+from ..rules import strategy
+from ..store import connection as db
+from ..store import files, hazards, insertion, rows, sessions, transcripts
+from ..store import schema as schemas
+from ..store.insertion import Outline, Placement
+from ..store.rows import Row
+from ..store.schema import Schema
+from ..store.transcripts import Chunk
+from . import finding
+from .advice import some
+from .finding import Copy, Wanted
+from .job import Job, OutOfTime
+from .worksite import Worksite
+
+_STORED_PER_BYTE = {"inline": 5, "external": 3, "none": 1}  # disk taken by a byte of text, with its indexes
+_UNDOING = {"ended_at": "reopened", "title": "retitled"}
+
+
+def restore(job: Job) -> None:
+    job.progress("find")
+    bring_back(job, finding.find(job))
+
+
+def bring_back(job: Job, wanted: Wanted) -> None:
+    """Every record is read and checked before the first write, so a damaged one leaves the store unchanged."""
+    schema, counts = job.read(lambda connection: (schemas.inspect(connection), rows.counts(connection)))
+    job.outcome.sessions, job.outcome.messages = counts["sessions"], counts["messages"]
+    present = job.read(lambda connection: sessions.read_some(connection, schema, {name for copy in wanted.copies for name in copy.ids}))
+    _note_present(job, wanted, present)
+    missing = [(copy, insertion.outline(_rows(copy), schema)) for copy in wanted.copies if not present.keys() >= set(copy.ids)]
+    edits = job.read(lambda connection: _applicable(connection, schema, wanted, [copy for copy, _shape in missing]))
+    if not missing and not edits:
+        return
+    size = sum(shape.size for _copy, shape in missing) * _STORED_PER_BYTE[schema.layout]
+    _require_safe(job, schema, size)
+    unplaced = sorted({name for _copy, shape in missing for name in shape.unplaced})
+    if unplaced:
+        job.warn(f"this store has no place for {some(unplaced)}; those cells stay in the source only.")
+    if job.request.check:
+        _forecast(job, missing, edits, size)
+        return
+    # Marked first: a crash must not leave restored sessions for the next run to prune.
+    touched = [name for copy, _shape in missing for name in copy.ids] + [edit.session for edit in edits]
+    job.ledger.update(restored={**job.ledger.get("restored", {}), **dict.fromkeys(touched, job.now)})
+    with job.writing() as writer:
+        site = Worksite(job, writer)
+        try:
+            _insert(site, missing, wanted)
+            _reverse(site, edits)
+        except OutOfTime:
+            job.outcome.details["complete"] = False
+            job.warn("max_duration ran out before everything was back. Run the restore again to carry on.")
+        if writer.wal_mode:
+            writer.shrink_wal()
+        counts = rows.counts(writer.connection)
+    job.outcome.sessions, job.outcome.messages = counts["sessions"], counts["messages"]
+
+
+def _rows(copy: Copy) -> Iterator[Row]:
+    return (item for item in copy.read() if isinstance(item, Row))
+
+
+def _note_present(job: Job, wanted: Wanted, present: dict[str, Any]) -> None:
+    if present:
+        job.outcome.spared["present"] = len(present)
+    reused = [
+        member.id
+        for copy in wanted.copies
+        for member in copy.states
+        if member.id in present and present[member.id].started_at != member.started_at
+    ]
+    if reused:
+        job.warn(
+            f"Hermes has since used the ids {some(reused)} for new sessions, which are left alone. Restore the old ones into another profile with src."
+        )
+
+
+def _applicable(connection: sqlite3.Connection, schema: Schema, wanted: Wanted, coming: list[Copy]) -> list[Edit]:
+    """The reversing edits whose session is, or is about to be, as the run left it."""
+    edited = {edit.session for edit in wanted.edits}
+    states: dict[str, Any] = {state.id: state for copy in coming for state in copy.states if state.id in edited}
+    states.update(sessions.read_some(connection, schema, edited))
+    return [
+        edit
+        for edit in wanted.edits
+        if edit.session in states and all(getattr(states[edit.session], name, value) == value for name, value in edit.before.items())
+    ]
+
+
+def _require_safe(job: Job, schema: Schema, size: int) -> None:
+    around = hazards.around(job.store, job.holders, job.settings.allow_shared_mount) + hazards.replication(job.store, schema)
+    for hazard in around or job.read(lambda connection: hazards.in_index(connection, job.store, schema)):
+        raise hazard
+    strategy.require_room({"store": size}, {"store": strategy.Disk(*files.free_space(job.store.path))})
+
+
+def _action(edit: Edit) -> str:
+    if "archived" in edit.after:
+        return "hidden" if edit.after["archived"] else "unhidden"
+    return next(action for column, action in _UNDOING.items() if column in edit.after)
+
+
+def _note_placed(job: Job, placement: Placement) -> None:
+    job.outcome.note("restored", placement.sessions)
+    for key, ids in (("renamed", list(placement.titles)), ("renumbered", placement.sessions if placement.renumber else [])):
+        if ids:
+            job.outcome.details.setdefault(key, []).extend(ids)
+
+
+def _explain_placement(job: Job) -> None:
+    details = job.outcome.details
+    if "renamed" in details:
+        job.warn(f"the titles of {some(details['renamed'])} were taken, so each has the suffix (restored).")
+    if "renumbered" in details:
+        job.warn(f"the messages of {some(details['renumbered'])} have new ids, in the same order, because theirs were taken.")
+    for key in details.keys() & {"renamed", "renumbered"}:
+        del details[key][job.settings.id_limit :]
+
+
+def _forecast(job: Job, missing: list[tuple[Copy, Outline]], edits: list[Edit], size: int) -> None:
+    def place_all(connection: sqlite3.Connection) -> list[Placement]:
+        claimed: set[Any] = set()
+        return [insertion.place(connection, shape, claimed) for _copy, shape in missing]
+
+    outcome = job.outcome
+    for (_copy, shape), placement in zip(missing, job.read(place_all)):
+        _note_placed(job, placement)
+        outcome.sessions = (outcome.sessions or 0) + len(placement.sessions)
+        outcome.messages = (outcome.messages or 0) + sum(len(shape.messages.get(name, ())) for name in placement.sessions)
+    _explain_placement(job)
+    for edit in edits:
+        outcome.note(_action(edit), [edit.session])
+    outcome.bytes_after = db.bytes_on_disk(job.store.path) + size
+
+
+def _insert(site: Worksite, missing: list[tuple[Copy, Outline]], wanted: Wanted) -> None:
+    job, writer = site.job, site.writer
+
+    def work(connection: sqlite3.Connection, batch: list[tuple[Copy, Outline]]) -> list[Placement]:
+        placements = []
+        for copy, shape in batch:
+            placements.append(insertion.place(connection, shape, set()))
+            insertion.insert(connection, writer.schema, _rows(copy), placements[-1])
+            names = set(placements[-1].sessions)
+            insertion.relink(connection, {**copy.children, **{name: wanted.parents[name] for name in names if name in wanted.parents}})
+        return placements
+
+    # Files first: they are never overwritten, and a crash then cannot leave a session without them.
+    for copy, _shape in missing:
+        if copy.has_files:
+            transcripts.write_missing(job.store, (item for item in copy.read() if isinstance(item, Chunk)))
+    # Those that keep their message ids go first, so that a renumbered one cannot take them.
+    ordered = sorted(missing, key=lambda each: insertion.place(writer.connection, each[1], set()).renumber)
+    done = 0
+    for batch, placements in site.in_batches(ordered, lambda each: each[1].size, work):
+        done += len(batch)
+        job.progress("restore", done / len(missing))
+        for placement in placements or ():
+            _note_placed(job, placement)
+    _explain_placement(job)
+
+
+def _reverse(site: Worksite, edits: list[Edit]) -> None:
+    def work(connection: sqlite3.Connection, batch: list[Edit]) -> list[Edit]:
+        done = []
+        for edit in batch:
+            title = edit.after.get("title")
+            free = {} if title is None else {"title": insertion.free_title(connection, title, set(), "restored")}
+            if rows.edit(connection, edit._replace(after={**edit.after, **free})):
+                done.append(edit)
+        return done
+
+    for _batch, done in site.in_batches(edits, lambda _edit: 4000, work):
+        for edit in done or ():
+            site.job.outcome.note(_action(edit), [edit.session])
+    site.job.ledger.discard("hidden", *site.job.outcome.ids["unhidden"])

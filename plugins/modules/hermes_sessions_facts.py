@@ -1,0 +1,174 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: hermes_sessions_facts
+short_description: Gather facts about Hermes session stores
+version_added: 1.0.0
+author: The hermes_ops.sessions maintainers (!UNKNOWN)
+description:
+  - Counts sessions by source, age and state, and reports sizes, the WAL, the processes that hold each store and the
+    last run.
+  - It only reads, and leaves no file behind. The facts hold ids and numbers, never conversation text.
+extends_documentation_fragment:
+  - hermes_ops.sessions._options.facts
+"""
+
+EXAMPLES = r"""
+- name: Gather the facts, and where the bytes are
+  hermes_ops.sessions.hermes_sessions_facts:
+    gather_subset: [storage]
+
+- name: Show each store's size
+  ansible.builtin.debug:
+    msg: "{{ item.path }}: {{ item.bytes | human_readable }}"
+  loop: "{{ ansible_facts.hermes_sessions.stores }}"
+"""
+
+# Generated from tools/results.yml by `make generate`.
+RETURN = r"""
+now:
+  description: The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview.
+  type: float
+  returned: when it applies
+become:
+  description: Whether the module ran as root through sudo.
+  type: bool
+  returned: when it applies
+stores:
+  description: One entry for each store, also when the task fails.
+  type: list
+  elements: dict
+  returned: always
+  contains:
+    home:
+      description: The Hermes home.
+      type: str
+    profile:
+      description: The profile; C(default) for the home's own store.
+      type: str
+    path:
+      description: The path of C(state.db).
+      type: str
+    status:
+      description: C(ok), C(skipped) (nothing unsafe was attempted) or C(failed).
+      type: str
+    reason:
+      description: The cause and the remedy, unless the status is C(ok).
+      type: str
+    warnings:
+      description: What deserves attention in this store.
+      type: list
+    wal:
+      description: In facts, the WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).
+        After a write, its figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
+        and the C(freed_bytes).
+      type: dict
+    sessions:
+      description: Sessions in the store; after the run, for a module that writes.
+      type: int
+    messages:
+      description: Messages in the store; after the run, for a module that writes.
+      type: int
+    schema:
+      description: Hermes's schema version.
+      type: int
+    search_layout:
+      description: C(inline), C(external) or C(none).
+      type: str
+    incremental_vacuum:
+      description: Whether the store can shrink without a full VACUUM.
+      type: bool
+    bytes:
+      description: Database plus WAL on disk.
+      type: int
+    database_bytes:
+      description: The database file alone.
+      type: int
+    logical_bytes:
+      description: The size of the database once the WAL is checkpointed.
+      type: int
+    free_bytes:
+      description: Free pages inside the database.
+      type: int
+    disk_free_bytes:
+      description: Free space on its disk.
+      type: int
+    filesystem:
+      description: The type of its file system.
+      type: str
+    python:
+      description: The worker's interpreter.
+      type: str
+    sqlite:
+      description: The worker's SQLite C(version), and whether it has the C(wal_reset_race).
+      type: dict
+    holders:
+      description: Other processes that have the store open, each with C(pid), C(command) and C(deleted_sidecar).
+      type: list
+    holders_known:
+      description: False when some process could not be inspected.
+      type: bool
+    hazards:
+      description: Reasons for which writing would be refused.
+      type: list
+    conversations:
+      description: In facts, the number of conversations. From C(hermes_sessions_info), the list of them.
+      type: raw
+    orphan_messages:
+      description: Messages whose session no longer exists.
+      type: int
+    tokens:
+      description: Input plus output tokens.
+      type: int
+    cost:
+      description: Actual cost in US dollars, else estimated.
+      type: float
+    by_source:
+      description: Sessions by source.
+      type: dict
+    zombies_by_source:
+      description: Open sessions that a run would close, by source.
+      type: dict
+    by_state:
+      description: Sessions that are C(open), C(ended), a C(zombie), C(hidden) and C(pinned).
+      type: dict
+    by_age:
+      description: Sessions last active within a C(day), C(week), C(month), C(quarter) or C(year), C(older), or C(undated).
+      type: dict
+    last_run:
+      description: The id, command, time, status and summary of the last real run.
+      type: dict
+    last_success:
+      description: When the whole pipeline last succeeded.
+      type: str
+    last_backup:
+      description: When the newest verified backup was taken.
+      type: str
+    progress:
+      description: The C(step) that a run is at, the share C(done), and whether it is still C(running).
+      type: dict
+    storage:
+      description: With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store,
+        and C(findings).
+      type: dict
+    integrity:
+      description: With that subset, whether all is C(ok), and the faults of tables, foreign keys and search indexes apart.
+      type: dict
+ansible_facts:
+  description: RV(stores), as C(hermes_sessions.stores).
+  type: dict
+  returned: success
+"""
+
+from ..module_utils._module import run_module
+
+
+def main() -> None:
+    run_module("facts", facts=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+---
+- name: Restore Hermes session stores
+  ansible.builtin.import_playbook: playbooks/restore.yml

@@ -1,0 +1,71 @@
+"""Real ansible-playbook."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tools.hermes_envs import ROOT
+
+from .homes import NOW
+
+
+def environment(scratch):
+    clean = {key: value for key, value in os.environ.items() if not key.startswith(("ANSIBLE_", "HERMES_"))}
+    return {
+        **clean,
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "LC_ALL": "C.UTF-8",
+        "ANSIBLE_HOME": str(scratch / "ansible"),
+        "ANSIBLE_REMOTE_TMP": str(scratch / "ansible/tmp"),
+        "ANSIBLE_PIPELINING": "true",
+        "ANSIBLE_NOCOLOR": "1",
+        "PYTHONWARNINGS": "ignore",
+    }
+
+
+class Played:
+    def __init__(self, done):
+        self.status, self.output = done.returncode, done.stdout
+        assert "Traceback" not in self.output, self.output
+
+    @property
+    def changed(self):
+        return sum(map(int, re.findall(r"\bchanged=(\d+) +unreachable", self.output)))
+
+
+def play(scratch, playbook, *arguments, expect=0, cwd=ROOT, env=None, program="ansible-playbook", **variables):
+    """Variables are given without the role's prefix."""
+    named = {f"hermes_maintenance_{name}": value for name, value in {"now": NOW, **variables}.items() if value is not None}
+    (scratch / "variables.json").write_text(json.dumps(named, default=str))
+    command = [program, str(playbook), "-e", f"@{scratch / 'variables.json'}", *map(str, arguments)]
+    played = Played(
+        subprocess.run(
+            command,
+            cwd=cwd,
+            env={**environment(scratch), **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+    )
+    assert played.status == expect, played.output
+    return played
+
+
+def tasks(scratch, *steps, arguments=(), env=None):
+    """Run (module, options) pairs on this machine. Returns each result, failed or not, and the output."""
+    listed = [
+        {f"hermes_ops.sessions.{module}": options, "register": f"step{at}", "ignore_errors": True}
+        for at, (module, options) in enumerate(steps)
+    ]
+    results = "{{ [" + ", ".join(f"step{at}" for at in range(len(steps))) + "] | to_json }}"
+    listed.append(
+        {"ansible.builtin.copy": {"content": results, "dest": str(scratch / "results.json")}, "check_mode": False, "no_log": True}
+    )
+    (scratch / "tasks.json").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": listed}], default=str))
+    played = play(scratch, scratch / "tasks.json", *arguments, env={"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections"), **(env or {})})
+    return json.loads((scratch / "results.json").read_text()), played.output

@@ -1,0 +1,70 @@
+"""`make demo`: real Hermes makes a few homes in a scratch folder, and the playbooks maintain them."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from . import hermes_envs
+from .hermes_envs import ROOT
+
+# Home, profile folder, schema and number of sessions.
+STORES = (("laptop", "", 22, 90), ("laptop", "profiles/research", 22, 40), ("gateway", "", 14, 120), ("old-server", "", 11, 50))
+
+
+def say(text: str) -> None:
+    sys.stdout.write(text + "\n")
+    sys.stdout.flush()
+
+
+def play(scratch: Path, title: str, playbook: str, *arguments: str) -> None:
+    """Run a playbook and show its diff and summary, without Ansible's line for every task."""
+    say(f"\n== {title}\n$ {shlex.join(['ansible-playbook', playbook, *arguments])}")
+    environment = {
+        **os.environ,
+        "ANSIBLE_HOME": str(scratch / "ansible"),
+        "ANSIBLE_REMOTE_TMP": str(scratch / "ansible/tmp"),
+        "ANSIBLE_DISPLAY_OK_HOSTS": "false",
+        "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
+        "ANSIBLE_LOCALHOST_WARNING": "false",
+        "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
+        "PYTHONWARNINGS": "ignore",
+    }
+    command = ["ansible-playbook", playbook, "-i", str(scratch / "inventory.json"), *arguments]
+    done = subprocess.run(
+        command, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    for line in done.stdout.splitlines():
+        if done.returncode or (line.strip() and not line.startswith(("PLAY [", "TASK [", "changed: ["))):
+            say(line)
+    if done.returncode:
+        raise SystemExit(done.returncode)
+
+
+def make_homes(scratch: Path) -> None:
+    say(f"Hermes {', '.join(hermes_envs.RELEASES.values())} are making stores in {scratch} ...")
+    hosts = {}
+    for seed, (name, profile, schema, sessions) in enumerate(STORES):
+        hermes_envs.make_store(scratch / name / profile, sessions, schema, seed)
+        hosts[name] = {"hermes_maintenance_homes": [str(scratch / name)], "hermes_maintenance_python": str(hermes_envs.python(schema))}
+    common = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, "hermes_maintenance_id_limit": 3}
+    (scratch / "inventory.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": common}}, indent=1))
+
+
+def main() -> None:
+    scratch = Path(tempfile.mkdtemp(prefix="hermes-demo-"))
+    make_homes(scratch)
+    play(scratch, "The preview changes nothing", "maintain.yml", "--check", "--diff")
+    play(scratch, "The run does exactly that", "maintain.yml")
+    play(scratch, "A second run is quiet", "maintain.yml")
+    play(scratch, "One host gets everything back", "restore.yml", "--limit", "old-server", "-e", "hermes_maintenance_run=last")
+    say(f"\nThe homes stay in {scratch} for you to look at; remove that folder when you are done.")
+
+
+if __name__ == "__main__":
+    main()
