@@ -120,7 +120,11 @@ class Home:
             return {table: sorted(map(repr, connection.execute(f"SELECT * FROM {table}"))) for table in tables}
 
     def files(self):
-        return {str(path): path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() for path in self.folder.rglob("*")}
+        """An -shm file counts only by being there: any reader may rewrite it."""
+        return {
+            str(path): path.is_file() and not path.name.endswith("-shm") and hashlib.sha256(path.read_bytes()).hexdigest()
+            for path in self.folder.rglob("*")
+        }
 
     def archives(self):
         return sorted(self.folder.glob("session-archive/*/*"))

@@ -20,7 +20,7 @@ _REBUILD_FROM = 0.4  # the share deleted from which indexing the survivors beats
 _WORTH_A_REWRITE = 0.2
 _SLICE_BYTES = 32 * MIB
 _WAL_PER_ROW_BYTE = 8  # the rows, two more copies in an inline index, and the index entries
-_LEAST_WAL = 2 * MIB
+_LEAST_WAL = 6 * MIB  # FTS5 merges a few MB in the course of even a small delete
 _SETTING_FOR = {"backup": "backup_dir (or backup: false)", "archive": "archive_dir", "temp": "temp_dir"}
 
 
@@ -40,9 +40,11 @@ class Load(NamedTuple):
     held: bool
     share: float = 0.0  # of the rows' bytes that go
     deletes: bool = False
+    table_bytes: int = 0  # of the pages that deleting the rows rewrites
     can_rebuild: bool = False
     unreclaimed: bool = False  # rows went, now or earlier, and their space has not been given back
     fragmented: bool = False
+    has_remains: bool = False  # deleted text may linger in pages that are in use, and only a rewrite removes it
     backup_bytes: int = 0
     archive_bytes: int = 0
     slowness: float = 1.0  # how much slower than expected this store's last VACUUM was
@@ -70,8 +72,7 @@ def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
     nets = {"backup": load.backup_bytes, "archive": load.archive_bytes}
     if load.deletes and load.can_rebuild and load.share >= _REBUILD_FROM:
         seconds = (load.kept_bytes * _REINDEX_KEPT + load.pages.used_bytes * _DROP_ALL) / 1e9
-        # In DELETE mode the journal takes every page that is reused, which can be the whole old index.
-        journal = load.kept_bytes * 1.2 + load.pages.used_bytes * (0.05 if load.pages.wal_mode else 0.2)
+        journal = load.kept_bytes * 1.2 + load.table_bytes
         if _fits_lock(seconds, load, settings) and not _shortage({**nets, "store": journal, "temp": load.kept_bytes / 2}, disks):
             return Strategy("rebuild", seconds)
     wal = min(_LEAST_WAL, load.pages.total_bytes)
@@ -79,7 +80,7 @@ def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
     pays_its_way = (
         load.deletes and load.pages.incremental and settings.vacuum != "never" and disks["archive"].device == disks["store"].device
     )
-    if shortage and (not pays_its_way or _shortage({**nets, "archive": min(load.archive_bytes, wal), "store": wal}, disks)):
+    if shortage and (not pays_its_way or _shortage({**nets, "archive": min(load.archive_bytes, MIB), "store": wal}, disks)):
         raise Refusal(*shortage)
     left = disks["store"].free - sum(need for place, need in nets.items() if disks[place].device == disks["store"].device)
     slice_bytes = min(_SLICE_BYTES, max(left, wal) // (2 * _WAL_PER_ROW_BYTE))
@@ -96,7 +97,7 @@ def choose_reclaim(load: Load, disks: Disks, settings: Settings) -> Reclaim:
     seconds = load.kept_bytes * _VACUUM_KEPT * load.slowness / 1e9
     why_not = _against_vacuum(seconds, load, disks, settings)
     # Incremental vacuum frees whole pages only, so after a large delete a rewrite gives back more.
-    if pages.incremental and (why_not or not (much or forced)):
+    if pages.incremental and (why_not or not (much or forced or load.has_remains)):
         return Reclaim("incremental", BATCH_SECONDS)
     return Reclaim("skipped", 0.0, why_not) if why_not else Reclaim("full", seconds)
 

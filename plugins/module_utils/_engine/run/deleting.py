@@ -10,13 +10,13 @@ from ..model import Fate, Snapshot
 from ..rules.strategy import Strategy
 from ..store import rows, search, transcripts
 from ..store.transcripts import Transcript
-from ..store.writer import Overrun
+from ..store.writer import DiskFull, Overrun
 from . import archiving, reclaiming
 from .job import Job
 from .worksite import Worksite, portions
 
 
-def apply(site: Worksite, fates: list[Fate], strategy: Strategy, will_vacuum: bool) -> None:
+def apply(site: Worksite, fates: list[Fate], strategy: Strategy) -> None:
     if not fates:
         return
     deleter = _Deleter(site, len(fates))
@@ -24,7 +24,7 @@ def apply(site: Worksite, fates: list[Fate], strategy: Strategy, will_vacuum: bo
     try:
         if strategy.delete == "rebuild":
             deleter.archive(fates)
-            if not deleter.rebuild(fates, will_vacuum):
+            if not deleter.rebuild(fates):
                 site.job.outcome.details["strategy"]["delete"] = "batches"
                 deleter.batches(fates)
             return
@@ -35,7 +35,7 @@ def apply(site: Worksite, fates: list[Fate], strategy: Strategy, will_vacuum: bo
             deleter.batches(portion)
             if strategy.tight:
                 reclaiming.release_pages(site)
-                site.writer.shrink_wal()
+                reclaiming.make_room(site)
     finally:
         for fate in fates:
             if fate.conversation.id not in deleter.gone:
@@ -72,24 +72,23 @@ class _Deleter:
             pending_files={name: site.files[name] for fate in fates for name in fate.conversation.ids if name in site.files} or None
         )
 
-    def rebuild(self, fates: list[Fate], will_vacuum: bool) -> bool:
+    def rebuild(self, fates: list[Fate]) -> bool:
         """False if it had to give way; nothing has changed then."""
         writer = self.site.writer
         self.job.progress("prune")
-        # Zeroing the dropped index is wasted on a file that VACUUM is about to rewrite.
-        writer.connection.execute(f"PRAGMA secure_delete = {'OFF' if will_vacuum else 'FAST'}").fetchall()
+        self.job.ledger.update(needs_rewrite=True)
         deleted = None
-        with search.rebuild_admission(self.job.store, writer.schema) as admitted, suppress(Overrun):
+        with writer.leaving_remains(True), search.rebuild_admission(self.job.store, writer.schema) as admitted, suppress(Overrun, DiskFull):
             if admitted:
                 with writer.transaction() as connection:
                     if not search.can_rebuild(connection, writer.schema):
                         raise Overrun
                     attempt = self._delete(connection, fates, rebuild=True)
                 deleted = attempt
-        writer.connection.execute("PRAGMA secure_delete = ON").fetchall()
         if deleted is not None:
             self._committed(fates, deleted)
-            self.job.ledger.update(pending_files=None)
+            # A new index has nothing to merge away, but the old one's pages were not zeroed.
+            self.job.ledger.update(pending_files=None, pending=["vacuum"])
         writer.rest()
         return deleted is not None
 

@@ -80,10 +80,14 @@ def _chart(
         job.holders.held,
         share=going / sum(snapshot.sizes.values()) if going else 0.0,
         deletes=bool(plan.delete),
+        table_bytes=min(
+            going, found.pages.size * sum(fate.conversation.total("messages") + len(fate.conversation.members) for fate in plan.delete)
+        ),
         can_rebuild=search.can_rebuild(connection, schema),
         unreclaimed=bool(plan.delete or plan.slim or pending),
         fragmented=settings.vacuum == "always" and not search.is_merged(connection, schema),
         archive_bytes=archiving.expected_bytes(plan, snapshot, owned),
+        has_remains=job.ledger.get("needs_rewrite", False),
         slowness=job.ledger.get("slowness", 1.0),
     )
     disks = disks_of(job)
@@ -143,13 +147,19 @@ def _forecast(job: Job, found: Survey, course: Course) -> None:
 def _apply(site: Worksite, course: Course) -> None:
     job, writer = site.job, site.writer
     baseline, version = _count(writer)
+    if course.reclaim.method == "full":
+        job.ledger.update(needs_rewrite=True)  # should this run die first, the next must not settle for less
     try:
         editing.apply(site, course.plan, ("closed",))
-        deleting.apply(site, course.plan.delete, course.delete, will_vacuum=course.reclaim.method == "full")
-        editing.apply(site, course.plan, ("hidden", "unhidden"))
-        if course.merge:
-            reclaiming.merge_indexes(site)
+        # Beside a holder a VACUUM may yet be interrupted, so freed pages are zeroed all the same.
+        with writer.leaving_remains(course.reclaim.method == "full" and not writer.held):
+            deleting.apply(site, course.plan.delete, course.delete)
+            editing.apply(site, course.plan, ("hidden", "unhidden"))
+            if course.merge:
+                reclaiming.merge_indexes(site, course.load.share)
         if course.reclaim.method != "none":
+            if files.free_space(job.store.path)[1] < 3 * course.load.pages.total_bytes or writer.held:
+                reclaiming.make_room(site)
             load = course.load._replace(held=writer.held, backup_bytes=0, archive_bytes=0)
             reclaiming.vacuum(site, load, course.reclaim, disks_of(job))
     except Overrun:

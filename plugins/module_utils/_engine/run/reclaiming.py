@@ -14,7 +14,7 @@ from ..rules.strategy import BATCH_SECONDS, Disks, Load, Reclaim
 from ..store import connection as db
 from ..store import files, search, wal
 from ..store.schema import SearchIndex
-from ..store.writer import Overrun
+from ..store.writer import DiskFull, Overrun
 from ..units import MIB
 from .job import Job
 from .worksite import Worksite
@@ -29,31 +29,33 @@ def note_pending(site: Worksite) -> None:
 class _Pace:
     """How many pages one transaction may take on: short ones beside a holder, and never more than the disk has room for."""
 
-    def __init__(self, site: Worksite) -> None:
-        self.site, self.live = site, _FIRST_PAGES
+    def __init__(self, site: Worksite, yielding: float = 1.0) -> None:
+        """`yielding` is the pages asked for per page touched: a merge counts only those that survive it."""
+        self.site, self.live, self.yielding = site, _FIRST_PAGES, yielding
 
     def pages(self) -> int:
-        room = files.free_space(self.site.job.store.path)[1] // (4 * 4096)
-        return max(16, min(room, self.live if self.site.writer.held else _IDLE_PAGES))
+        path = self.site.job.store.path
+        room = int((files.free_space(path)[1] + files.size_of(path + "-wal")) * self.yielding / (4 * 4096))
+        return max(1, min(room, self.live if self.site.writer.held else _IDLE_PAGES))
 
     def rest(self) -> None:
         writer = self.site.writer
         aim = min(BATCH_SECONDS, (writer.max_lock or 1) / 4)
-        self.live = int(min(_MOST_LIVE_PAGES, max(16, self.live * min(2, aim / max(writer.last_lock, 1e-3)))))
+        self.live = int(min(_MOST_LIVE_PAGES, max(2, self.live * min(2, aim / max(writer.last_lock, 1e-3)))))
         writer.rest()
 
 
-def merge_indexes(site: Worksite) -> None:
+def merge_indexes(site: Worksite, deleted_share: float) -> None:
     """Until its segments are merged, an index keeps the deleted words and the space that they take."""
     job, indexes = site.job, site.writer.schema.indexes
     for position, index in enumerate(indexes):
         job.progress("merge", position / len(indexes))
-        _merge(site, index)
+        _merge(site, index, _Pace(site, (1 - deleted_share) / 3))
     job.ledger.discard("pending", *(each for each in job.ledger.get("pending", ()) if each != "vacuum"))
 
 
-def _merge(site: Worksite, index: SearchIndex) -> None:
-    job, pace = site.job, _Pace(site)
+def _merge(site: Worksite, index: SearchIndex, pace: _Pace) -> None:
+    job = site.job
     owed, begun = f"merge {index.name}", f"merging {index.name}"
     pending = job.ledger.get("pending", ())
     if pending and owed not in pending and begun not in pending:
@@ -66,10 +68,12 @@ def _merge(site: Worksite, index: SearchIndex) -> None:
         try:
             with site.writer.transaction() as connection:
                 worked = search.merge_step(connection, index, pace.pages(), first)
-        except Overrun:
+        except (Overrun, DiskFull) as error:
             overruns += 1
             if overruns > 8:
                 raise
+            if isinstance(error, DiskFull):
+                pace.yielding /= 4
             pace.rest()
             continue
         job.outcome.changed = True
@@ -81,6 +85,12 @@ def _merge(site: Worksite, index: SearchIndex) -> None:
         first = False
         pace.rest()
         job.check_time()
+
+
+def make_room(site: Worksite) -> None:
+    """Give back what the WAL has grown to."""
+    if site.writer.wal_mode:
+        site.writer.shrink_wal()
 
 
 def vacuum(site: Worksite, load: Load, planned: Reclaim, disks: Disks) -> None:
@@ -105,10 +115,9 @@ def vacuum(site: Worksite, load: Load, planned: Reclaim, disks: Disks) -> None:
 def _rewrite(site: Worksite, load: Load, chosen: Reclaim) -> Reclaim:
     job, writer = site.job, site.writer
     writer.rest()
-    writer.checkpoint()
     with suppress(Overrun):
         writer.vacuum(job.settings.incremental_vacuum)
-        job.ledger.update(slowness=1.0)
+        job.ledger.update(slowness=1.0, needs_rewrite=False)
         return chosen
     # Remember it, or every run would make a backup and stall Hermes only to give up again.
     seconds = max(2 * writer.last_lock, chosen.lock_seconds)

@@ -15,7 +15,7 @@ from ..store.insertion import Outline, Placement
 from ..store.rows import Row
 from ..store.schema import Schema
 from ..store.transcripts import Chunk
-from . import finding
+from . import finding, reclaiming
 from .advice import some
 from .finding import Copy, Wanted
 from .job import Job, OutOfTime
@@ -59,8 +59,7 @@ def bring_back(job: Job, wanted: Wanted) -> None:
         except OutOfTime:
             job.outcome.details["complete"] = False
             job.warn("max_duration ran out before everything was back. Run the restore again to carry on.")
-        if writer.wal_mode:
-            writer.shrink_wal()
+        reclaiming.make_room(site)
         counts = rows.counts(writer.connection)
     job.outcome.sessions, job.outcome.messages = counts["sessions"], counts["messages"]
 

@@ -12,7 +12,7 @@ from ..rules.protection import claim_on
 from ..rules.strategy import BATCH_SECONDS
 from ..store import sessions
 from ..store.transcripts import Transcript
-from ..store.writer import Overrun, Writer
+from ..store.writer import DiskFull, Overrun, Writer
 from ..units import MIB, duration_text
 from .job import Job
 
@@ -46,6 +46,7 @@ class Worksite:
         self.files = files or {}
         self.removed = {"sessions": 0, "messages": 0}
         self._live_batch: float = _FIRST_LIVE_BATCH
+        self._most: float = _IDLE_BATCH
 
     @property
     def snapshot(self) -> Snapshot:
@@ -63,10 +64,15 @@ class Worksite:
         aim = min(BATCH_SECONDS, (writer.max_lock or BATCH_SECONDS * 4) / 4)
         while waiting:
             held = writer.held
-            batch, weight = _take(waiting, weigh, self._live_batch if held else _IDLE_BATCH)
+            batch, weight = _take(waiting, weigh, min(self._most, self._live_batch if held else _IDLE_BATCH))
             try:
                 with writer.transaction() as connection:
                     result = work(connection, batch)
+            except DiskFull:
+                if len(batch) == 1:
+                    raise
+                self._most = weight / 4
+                waiting.extendleft(reversed(batch))
             except Overrun:
                 self._live_batch = min(self._live_batch, weight / 4)
                 if len(batch) > 1:

@@ -26,7 +26,7 @@ from .records import Item
 
 FORMAT = 1
 _GZIP = 31
-_LEVEL = 3
+_LEVEL = 1  # higher levels gain a tenth and take twice as long
 _TRAILER = re.compile(rb'\{"type":"trailer".*\}\n')
 _TAIL_BYTES = 1024
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from ..errors import Refusal
@@ -17,11 +17,15 @@ from . import files, holders, schema, search, wal
 PAUSE_SECONDS = 0.16  # longer than Hermes's longest wait between tries
 _HOLDER_SCAN_SECONDS = 0.4
 _INTERRUPTIBLE_SHARE = 0.7  # of max_lock; the rest is for the commit or rollback, which cannot be cut short
-_LIVE_WAL_BYTES = 16 * MIB
+_LIVE_WAL_BYTES, _IDLE_WAL_BYTES = 16 * MIB, 512 * MIB
 
 
 class Overrun(Exception):
     """A step was rolled back because it would have kept Hermes waiting too long."""
+
+
+class DiskFull(sqlite3.OperationalError):
+    """A transaction was rolled back for want of space. A smaller one may fit."""
 
 
 class Checkpoint(NamedTuple):
@@ -104,7 +108,7 @@ class Writer:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         self.connection.execute("BEGIN IMMEDIATE")
-        with self._timed():
+        with self._giving_back_space(), self._timed():
             try:
                 with self._within_max_lock(_INTERRUPTIBLE_SHARE):
                     if db.scalar(self.connection, "PRAGMA schema_version") != self._cookie:
@@ -115,6 +119,19 @@ class Writer:
             finally:
                 if self.connection.in_transaction:
                     self.connection.execute("ROLLBACK")
+
+    @contextmanager
+    def _giving_back_space(self) -> Iterator[None]:
+        """A write that fills the disk leaves the WAL at that size, and Hermes with no room at all."""
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            if "disk is full" not in str(error):
+                raise
+            if self.wal_mode:
+                with suppress(sqlite3.Error):
+                    self.shrink_wal()
+            raise DiskFull(*error.args) from None
 
     def _follow_schema(self) -> None:
         """Hermes adds tables as it runs. New columns could be missing from what was archived, so those stop the run."""
@@ -136,8 +153,17 @@ class Writer:
         """VACUUM ends by copying its result back, which cannot be interrupted, so it gets a smaller share of max_lock."""
         if incremental:
             self.connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-        with self._timed(), self._within_max_lock(0.5):
+        with self._giving_back_space(), self._timed(), self._within_max_lock(0.5):
             self.connection.execute("VACUUM")
+
+    @contextmanager
+    def leaving_remains(self, wanted: bool) -> Iterator[None]:
+        """Do not zero freed pages: wasted work on a file that VACUUM is about to rewrite."""
+        self.connection.execute(f"PRAGMA secure_delete = {'OFF' if wanted else 'ON'}").fetchall()
+        try:
+            yield
+        finally:
+            self.connection.execute("PRAGMA secure_delete = ON").fetchall()
 
     def release_pages(self, count: int) -> None:
         with self._timed():
@@ -148,7 +174,9 @@ class Writer:
         held = self.held
         if held:
             time.sleep(PAUSE_SECONDS)
-        if self.wal_mode and (not held or files.size_of(self.store.path + "-wal") > _LIVE_WAL_BYTES):
+        # On an idle store, pages that VACUUM is about to replace are better never written to the database at all.
+        allowed = min(_LIVE_WAL_BYTES if held else _IDLE_WAL_BYTES, files.free_space(self.store.path)[1] // 8)
+        if self.wal_mode and files.size_of(self.store.path + "-wal") > allowed:
             self.checkpoint()
 
     def checkpoint(self) -> Checkpoint:
@@ -177,10 +205,15 @@ class Writer:
         self.connection.execute("PRAGMA journal_size_limit = 0").fetchall()
         for _attempt in range(8):
             if progress.complete:
-                with self.transaction() as connection:
-                    connection.execute(f"PRAGMA user_version = {db.scalar(connection, 'PRAGMA user_version'):d}")
+                self._commit_nothing()
                 if files.size_of(self.store.path + "-wal") < MIB:
                     break
             time.sleep(PAUSE_SECONDS)
             progress = self.checkpoint()
         return "passive", progress
+
+    def _commit_nothing(self) -> None:
+        """A commit of one page that changes no value."""
+        with self.connection:
+            self.connection.execute("BEGIN IMMEDIATE")
+            self.connection.execute(f"PRAGMA user_version = {db.scalar(self.connection, 'PRAGMA user_version'):d}")

@@ -1,0 +1,77 @@
+"""What the benchmarks share: stores, timing and memory."""
+
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from plugins.module_utils._engine.host import driver
+from tools import hermes_envs
+
+USUAL, LARGE = 1800, 18000
+MADE = 1780272000.0
+
+
+def source(sessions):
+    folder = hermes_envs.CACHE / f"bench-{sessions}"
+    if not (folder / "ready").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        hermes_envs.make_store(folder, sessions, now=MADE)
+        (folder / "ready").touch()
+    return folder / "state.db"
+
+
+def days_since_made():
+    """Hermes takes no `now`, so its ages are shifted by this much."""
+    return (time.time() - MADE) / 86400
+
+
+@contextmanager
+def copy_of(sessions):
+    with tempfile.TemporaryDirectory(dir=hermes_envs.CACHE) as scratch:
+        home = Path(scratch) / "home"
+        home.mkdir()
+        shutil.copyfile(source(sessions), home / "state.db")
+        subprocess.run(["sync"], check=True)
+        yield home
+
+
+def timed(work):
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+def ours(home, command="maintain", check=False, **options):
+    """Everything that the module does once Ansible has started it, worker included. Adds the worker's `peak` memory in MB."""
+    peak = home.parent / "peak"
+    worker = {
+        "worker_command": ["/usr/bin/time", "-f", "%M", "-o", str(peak)],
+        "worker_home": str(home),
+        "python": str(hermes_envs.python()),
+    }
+    seconds, result = timed(lambda: driver.run(command, {"homes": [str(home)], "now": MADE, **worker, **options}, check))
+    (store,) = result["stores"]
+    assert store["status"] == "ok", store["reason"]
+    return {**store, "seconds": seconds, "peak": int(peak.read_text()) * 1024 / 1e6}
+
+
+def hermes(home, *arguments):
+    command = [hermes_envs.python().with_name("hermes"), *arguments]
+    return timed(lambda: subprocess.run(command, env=hermes_envs.environment(home), cwd=home, capture_output=True, check=True))[0]
+
+
+def size(home):
+    return sum(path.stat().st_size for path in (home / "state.db", home / "state.db-wal") if path.exists())
+
+
+def median(runs, key="seconds"):
+    return statistics.median(run[key] for run in runs)
+
+
+def spread(runs, key="seconds"):
+    values = [run[key] for run in runs]
+    return f"{statistics.median(values):.2f} s ({min(values):.2f}–{max(values):.2f})"

@@ -1,0 +1,55 @@
+"""A stand-in for an OpenAI-compatible server, on loopback."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_arguments):
+        pass
+
+    def do_GET(self):
+        self.send_error(404)
+
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        if not self.path.endswith("/chat/completions"):
+            return self.send_error(404)
+        request = json.loads(raw)
+        self.server.bodies.append(raw)
+        self.server.keys.append(self.headers.get("Authorization"))
+        answer = self.server.answer(request)
+        status, text, finish = (200, answer, "stop") if isinstance(answer, str) else answer
+        message = {"role": "assistant", "content": text}
+        reply = {"id": "1", "created": 0, "model": "stub", "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}}
+        if status != 200:
+            kind, body = "application/json", json.dumps({"error": {"message": text}})
+        elif request.get("stream"):
+            chunk = {**reply, "object": "chat.completion.chunk", "choices": [{"index": 0, "delta": message, "finish_reason": finish}]}
+            kind, body = "text/event-stream", f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
+        else:
+            choice = {"index": 0, "message": message, "finish_reason": finish}
+            kind, body = "application/json", json.dumps({**reply, "object": "chat.completion", "choices": [choice]})
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Retry-After-Ms", "10")
+            self.send_header("Content-Length", str(len(body.encode())))
+            self.end_headers()
+            self.wfile.write(body.encode())
+        return None
+
+
+@contextmanager
+def model_server(answer=lambda _request: "noted"):
+    """`answer` gets the request and returns the reply's text, or a status, a text and a finish reason."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.answer, server.bodies, server.keys = answer, [], []
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -1,0 +1,74 @@
+"""After kill -9 or a full disk at any point, the store is sound, nothing is lost, and the next run finishes."""
+
+import itertools
+import random
+import shutil
+
+import pytest
+
+from tests.support import disks
+from tests.support.homes import Home
+from tests.support.interrupting import at_step, at_write, die, die_after, in_child, watched
+
+SHAPES = [(22, 12, "wal"), (31, 2, "wal"), (22, 2, "delete")]  # rebuild, batches, and a rollback journal
+
+
+class Scene:
+    def __init__(self, folder, schema, going, journal):
+        self.home = home = Home(folder / "home", schema)
+        self.kept = {*home.fill(6, 1, prefix="new"), home.add("zombie", 3, open=True)}
+        self.going = home.fill(going, 100, prefix="zqzqgone")
+        home.write(f"sessions/{self.going[0]}.jsonl", "a transcript")
+        home.sql(f"PRAGMA journal_mode = {journal}")
+        self.rows, self.journal = home.rows(), journal
+        self.pristine = shutil.copytree(home.folder, folder / "pristine")
+
+    def check_and_reset(self):
+        home = self.home
+        preview = home.ok(check=True)
+        assert home.ok()["ids"] == preview["ids"]
+        home.assert_sound()
+        assert home.ids() == self.kept and not home.holds_text("zqzqgone")
+        assert home.sql("PRAGMA journal_mode") == [(self.journal,)]
+        assert not [name for name in home.files() if "partial" in name or "progress" in name or "zqzqgone" in name]
+        assert not home.ok()["changed"]
+        for run in {path.name.split(".")[0].removeprefix("hermes-sessions-") for path in home.archives()}:
+            home.ok("restore", run=run, ids=self.going)
+        assert home.rows() == self.rows
+        assert (home.folder / f"sessions/{self.going[0]}.jsonl").read_text() == "a transcript"
+        shutil.rmtree(home.folder)
+        shutil.copytree(self.pristine, home.folder)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_kill_at_each_step_boundary(tmp_path, shape):
+    scene = Scene(tmp_path, *shape)
+    for step in ["plan", "backup", "closed", "archive", "prune", "merge", "vacuum", "count", *(["wal"] if shape[2] == "wal" else [])]:
+        assert in_child(lambda step=step: watched(scene.home, at_step(step, die))), step
+        progress = scene.home.ok("facts")["progress"]
+        assert (progress["step"], progress["running"]) == (step, False)
+        scene.check_and_reset()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_kill_at_seeded_random_moments(tmp_path, shape):
+    scene, dice = Scene(tmp_path, *shape), random.Random(3)
+    for _round in range(15):
+        write, delay = dice.randint(1, 110), dice.choice([0, dice.random() / 200])
+        in_child(lambda write=write, delay=delay: at_write(write, lambda: die_after(delay) if delay else die(), scene.home.run))
+        scene.check_and_reset()
+
+
+@pytest.mark.parametrize("shape", SHAPES[:2])
+def test_a_full_disk_at_each_write(tmp_path, shape):
+    with disks.small_disk(tmp_path / "disk", 12) as disk:
+        scene, failures = Scene(disk, *shape), 0
+        for number in itertools.count(1):
+            result, reached = at_write(number, lambda: disks.fill(disk), lambda: scene.home.run(temp_dir=str(disk / "temp")))
+            if not reached:
+                break
+            failures += result["status"] != "ok"
+            assert result["status"] == "ok" or "Free " in result["reason"], result["reason"]
+            (disk / "ballast").unlink()
+            scene.check_and_reset()
+    assert failures > 20
