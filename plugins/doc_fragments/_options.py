@@ -177,6 +177,40 @@ options:
       V(25%).
     type: raw
     default: never
+  slim_min_size:
+    description: Slimming replaces tool output, reasoning and inline images larger than this.
+    type: raw
+    default: 2kB
+  orphans:
+    description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and
+      removes them.
+    type: raw
+    default: report
+  dest:
+    description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
+    type: str
+  format:
+    description: The form of exports. V(jsonl) is one file with a line for each conversation; V(json) and V(markdown) are
+      a file for each.
+    type: raw
+    default: jsonl
+  redact:
+    description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
+    type: bool
+    default: true
+  redact_patterns:
+    description: Regular expressions for more text to redact.
+    type: raw
+    default: []
+  redact_personal:
+    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    type: list
+    elements: str
+    default: []
+  verify_terms:
+    description: Words that search must still find after the run, if it found them before. The store fails otherwise.
+    type: raw
+    default: []
   archive:
     description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
     type: bool
@@ -449,6 +483,10 @@ options:
       V(25%).
     type: raw
     default: never
+  verify_terms:
+    description: Words that search must still find after the run, if it found them before. The store fails otherwise.
+    type: raw
+    default: []
   archive:
     description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
     type: bool
@@ -920,8 +958,17 @@ options:
         match:
           source: cron
         delete_after: 7d
+  match:
+    description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
+      C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
+      C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
+      C(started_before), C(active_after), C(active_before).
+    type: raw
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  backup_dir:
+    description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
@@ -947,7 +994,11 @@ options:
     description: The id of a run to reverse, or V(last) for each store's last run that changed rows.
     type: str
   src:
-    description: An archive or a folder of archives on the host. By default the profile's archives are searched.
+    description: Where to restore from, on the host. An archive, a folder of archives, a backup, or JSON from C(hermes sessions
+      export). By default the profile's archives are searched.
+    type: str
+  database:
+    description: Replace the whole database with the backup at this path, or with V(last), the newest.
     type: str
 attributes:
   check_mode:
@@ -956,6 +1007,351 @@ attributes:
   diff_mode:
     description: Lists what changes, by session id.
     support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    EXPORT = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: raw
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: raw
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
+    type: raw
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: raw
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: raw
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  match:
+    description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
+      C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
+      C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
+      C(started_before), C(active_after), C(active_before).
+    type: raw
+  older_than:
+    description: Select only conversations that have been idle this long.
+    type: raw
+  dest:
+    description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
+    type: str
+  format:
+    description: The form of exports. V(jsonl) is one file with a line for each conversation; V(json) and V(markdown) are
+      a file for each.
+    type: raw
+    default: jsonl
+  redact:
+    description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
+    type: bool
+    default: true
+  redact_patterns:
+    description: Regular expressions for more text to redact.
+    type: raw
+    default: []
+  redact_personal:
+    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    type: list
+    elements: str
+    default: []
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    ERASE = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: raw
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: raw
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
+    type: raw
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: raw
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: raw
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  match:
+    description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
+      C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
+      C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
+      C(started_before), C(active_after), C(active_before).
+    type: raw
+  min_idle:
+    description: Protect conversations that were active within this time.
+    type: raw
+    default: 2h
+  include_archived:
+    description: Treat sessions that were archived or hidden in Hermes like any other.
+    type: bool
+    default: false
+  restore_grace:
+    description: Protect restored sessions for this long.
+    type: raw
+    default: 30d
+  archive_dir:
+    description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  backup_dir:
+    description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
+    type: str
+  backup_keep:
+    description: Remove our backups at this age. The newest always stays.
+    type: raw
+    default: 30d
+  incremental_vacuum:
+    description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+    type: bool
+    default: true
+  max_lock:
+    description: The longest that one step may keep a running Hermes from writing.
+    type: raw
+    default: 5s
+  max_duration:
+    description: Stop between steps once a host's run has taken this long. The next run carries on.
+    type: raw
+    default: never
+  temp_dir:
+    description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
+    type: str
+  allow_shared_mount:
+    description: Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.
+    type: bool
+    default: false
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    INFO = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: raw
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: raw
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
+    type: raw
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: raw
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  zombie_after:
+    description: Close open sessions that have been idle this long.
+    type: raw
+    default: 1d
+  zombie_exclude_sources:
+    description: Sources whose open sessions are never closed.
+    type: list
+    elements: str
+    default:
+      - desktop
+  prune_after:
+    description: Delete conversations idle this long, unless their class sets C(delete_after).
+    type: raw
+    default: 90d
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: raw
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  match:
+    description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
+      C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
+      C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
+      C(started_before), C(active_after), C(active_before).
+    type: raw
+  min_idle:
+    description: Protect conversations that were active within this time.
+    type: raw
+    default: 2h
+  include_archived:
+    description: Treat sessions that were archived or hidden in Hermes like any other.
+    type: bool
+    default: false
+  restore_grace:
+    description: Protect restored sessions for this long.
+    type: raw
+    default: 30d
+  max_size:
+    description: Also delete the oldest unprotected conversations until the rows' bytes fit in this size.
+    type: raw
+    default: never
+  slim_min_size:
+    description: Slimming replaces tool output, reasoning and inline images larger than this.
+    type: raw
+    default: 2kB
+  orphans:
+    description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and
+      removes them.
+    type: raw
+    default: report
+  redact_patterns:
+    description: Regular expressions for more text to redact.
+    type: raw
+    default: []
+  redact_personal:
+    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    type: list
+    elements: str
+    default: []
+  archive:
+    description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
+    type: bool
+    default: true
+  archive_dir:
+    description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  archive_keep:
+    description: How long newly archived rows are kept, unless their class says otherwise.
+    type: raw
+    default: never
+  backup_dir:
+    description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
+    type: str
+  max_lock:
+    description: The longest that one step may keep a running Hermes from writing.
+    type: raw
+    default: 5s
+  temp_dir:
+    description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
+    type: str
+  titles:
+    description: Include titles, redacted. They are conversation text, and results may end up in logs.
+    type: bool
+    default: false
+  words:
+    description: List only conversations that contain all of these words or phrases, in the store or in archives.
+    type: raw
+    default: []
+  verify:
+    description: V(checksums) reads every archive and backup through. V(rehearsal) also restores each into a scratch copy.
+      V(none) does neither.
+    type: raw
+    default: none
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: none
   idempotent:
     description: A second run with the same options changes nothing.
     support: full

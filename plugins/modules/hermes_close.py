@@ -91,6 +91,9 @@ stores:
     pruned:
       description: Sessions deleted.
       type: int
+    exported:
+      description: Sessions written to an export that is new or has changed.
+      type: int
     hidden:
       description: Sessions hidden.
       type: int
@@ -146,7 +149,8 @@ stores:
       description: Backups that rotation removed.
       type: list
     archives:
-      description: The archives that were written.
+      description: The paths of the archives that were written. From C(hermes_sessions_info), all archives, each with C(path),
+        C(run), C(time), C(bytes) and C(first_expiry).
       type: list
     backup_bytes:
       description: What the new backup takes.

@@ -113,6 +113,9 @@ stores:
     pruned:
       description: Sessions deleted.
       type: int
+    exported:
+      description: Sessions written to an export that is new or has changed.
+      type: int
     hidden:
       description: Sessions hidden.
       type: int
@@ -158,6 +161,28 @@ stores:
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
+    policy:
+      description: The policy in force for this store, with overrides and recorded holds.
+      type: dict
+    orphans:
+      description: The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.
+      type: dict
+    orphans_removed:
+      description: For how many missing C(sessions) how many C(messages) and C(files) were archived and removed.
+      type: dict
+    terms:
+      description: For each of O(verify_terms), the sessions that search found C(before) and C(after).
+      type: dict
+    still_held_by:
+      description: For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase,
+        also the C(exports), and C(unchecked) copies made by others.
+      type: dict
+    exports:
+      description: The export files, up to O(id_limit).
+      type: list
+    redacted:
+      description: How many secrets were replaced, by kind.
+      type: dict
     backup:
       description: The backup that was written, or null.
       type: str
@@ -168,7 +193,8 @@ stores:
       description: Backups that rotation removed.
       type: list
     archives:
-      description: The archives that were written.
+      description: The paths of the archives that were written. From C(hermes_sessions_info), all archives, each with C(path),
+        C(run), C(time), C(bytes) and C(first_expiry).
       type: list
     backup_bytes:
       description: What the new backup takes.

@@ -100,6 +100,9 @@ stores:
     pruned:
       description: Sessions deleted.
       type: int
+    exported:
+      description: Sessions written to an export that is new or has changed.
+      type: int
     hidden:
       description: Sessions hidden.
       type: int
@@ -145,6 +148,13 @@ stores:
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
+    terms:
+      description: For each of O(verify_terms), the sessions that search found C(before) and C(after).
+      type: dict
+    still_held_by:
+      description: For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase,
+        also the C(exports), and C(unchecked) copies made by others.
+      type: dict
     backup:
       description: The backup that was written, or null.
       type: str
@@ -155,7 +165,8 @@ stores:
       description: Backups that rotation removed.
       type: list
     archives:
-      description: The archives that were written.
+      description: The paths of the archives that were written. From C(hermes_sessions_info), all archives, each with C(path),
+        C(run), C(time), C(bytes) and C(first_expiry).
       type: list
     backup_bytes:
       description: What the new backup takes.

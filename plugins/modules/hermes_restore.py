@@ -97,6 +97,9 @@ stores:
     pruned:
       description: Sessions deleted.
       type: int
+    exported:
+      description: Sessions written to an export that is new or has changed.
+      type: int
     hidden:
       description: Sessions hidden.
       type: int
@@ -152,7 +155,8 @@ stores:
       description: Backups that rotation removed.
       type: list
     archives:
-      description: The archives that were written.
+      description: The paths of the archives that were written. From C(hermes_sessions_info), all archives, each with C(path),
+        C(run), C(time), C(bytes) and C(first_expiry).
       type: list
     backup_bytes:
       description: What the new backup takes.
@@ -204,6 +208,15 @@ stores:
       type: str
     not_found:
       description: Those of O(ids) that neither this store nor its archives have.
+      type: list
+    database:
+      description: The backup that replaced the database.
+      type: str
+    lost:
+      description: Sessions that are newer than that backup, and remain only in the copy saved first.
+      type: list
+    moved_aside:
+      description: Where a corrupt database and its sidecars were moved.
       type: list
 """
 

@@ -115,7 +115,8 @@ stores:
       description: Reasons for which writing would be refused.
       type: list
     conversations:
-      description: In facts, the number of conversations. From C(hermes_sessions_info), the list of them.
+      description: In facts, the number of conversations. From C(hermes_sessions_info), the newest O(id_limit) of them, each
+        with C(ids), C(class), C(fate), C(reason), the C(actions) of a run now, C(hide_at), C(slim_at) and C(delete_at).
       type: raw
     orphan_messages:
       description: Messages whose session no longer exists.

@@ -35,6 +35,8 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
         + f"freed={size_text(total['freed_bytes'])} backups={signed_size(total['backup_bytes'])} "
         f"archives={signed_size(total['archive_bytes'])} net={signed_size(total['net_bytes'])}"
     )
+    if any((store.get("policy") or {}).get("archive_keep") == "never" and store.get("archive_bytes") for store in stores):
+        found.append("Archives are kept for ever, unless their class sets archive_keep.")
     return found
 
 

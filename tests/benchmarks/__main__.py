@@ -5,9 +5,10 @@ import platform
 import sqlite3
 import sys
 
-from . import cleanup
+from . import cleanup, recovery
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
+GROUPS.update(needle=recovery.needle, bulk=recovery.bulk, redaction=recovery.redaction)
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, SQLite {sqlite3.sqlite_version}")
 for name in sys.argv[1:] or GROUPS:

@@ -89,6 +89,9 @@ def test_every_module_runs_and_returns_only_documented_keys(home, tmp_path):
         "vacuum": {},
         "maintain": {"prune_after": "30 days"},
         "restore": {"ids": ["old"]},
+        "info": {"match": {"source": "cli"}, "verify": "rehearsal"},
+        "export": {},
+        "erase": {"match": {"ids": "zombie"}},
     }
     results, _output = playbooks.tasks(
         tmp_path, *((generate.COMMANDS[name].module, {"homes": [home], "now": NOW, **options}) for name, options in steps.items())

@@ -33,7 +33,7 @@ class Scene:
         assert not [name for name in home.files() if "partial" in name or "progress" in name or "zqzqgone" in name]
         assert not home.ok()["changed"]
         for run in {path.name.split(".")[0].removeprefix("hermes-sessions-") for path in home.archives()}:
-            home.ok("restore", run=run, ids=self.going)
+            home.ok("restore", run=run)
         assert home.rows() == self.rows
         assert (home.folder / f"sessions/{self.going[0]}.jsonl").read_text() == "a transcript"
         shutil.rmtree(home.folder)

@@ -47,7 +47,17 @@ def random_policy(dice):
         return dice.choice(["never", "0", "1d", "7d", "30d", "90d"])
 
     classes = [{"name": source, "match": {"source": source}, "delete_after": age()} for source in dice.sample(SOURCES, dice.randint(0, 3))]
-    return {"zombie_after": age(), "prune_after": age(), "retention": classes, "vacuum": dice.choice(["auto", "auto", "always", "never"])}
+    for rule in classes:
+        rule.update(hide_after=age(), slim_after=age(), keep_last=dice.choice([0, 0, 1, 3]), archive_keep=dice.choice(["never", "30d"]))
+    if dice.random() < 0.3:
+        classes.append({"name": "legal", "match": {"title": "telegram s1*"}, "hold": True})
+    return {
+        "max_size": dice.choice(["never", "never", "60kB", "150kB"]),
+        "zombie_after": age(),
+        "prune_after": age(),
+        "retention": classes,
+        "vacuum": dice.choice(["auto", "auto", "always", "never"]),
+    }
 
 
 def rows_of(home, ids):
@@ -60,7 +70,10 @@ def rows_of(home, ids):
 def test_the_preview_is_exact_nothing_is_lost_and_the_protected_are_untouched(tmp_path, seed):
     dice = random.Random(seed)
     home = Home(tmp_path / "home", SCHEMAS[seed % len(SCHEMAS)])
-    protected, policy = sorted(random_store(home, dice)), random_policy(dice)
+    protected, policy = random_store(home, dice), random_policy(dice)
+    if any(rule.get("hold") for rule in policy["retention"]):
+        protected.update(row[0] for row in home.sql("SELECT id FROM sessions WHERE title LIKE 'telegram s1%'"))
+    protected = sorted(protected)
     before, untouchable = home.rows(), rows_of(home, protected)
     messages = {row[0] for row in home.sql("SELECT id FROM messages")}
     everyone = home.ids()
@@ -76,3 +89,6 @@ def test_the_preview_is_exact_nothing_is_lost_and_the_protected_are_untouched(tm
     home.exactly("restore", run=result["run"], now=NOW + DAY)
     assert home.rows() == before
     home.assert_sound()
+
+    expiring = {name for line in lines if line["type"] == "entry" and line["keep_until"] for name in line["ids"]}
+    assert set(home.exactly(**policy, now=NOW + 40 * DAY)["ids"]["expired"]) == expiring

@@ -174,12 +174,13 @@ class Plan:
     copy: list[Fate] = field(default_factory=list)
     slim: list[Fate] = field(default_factory=list)
     delete: list[Fate] = field(default_factory=list)  # owners before their delegates, else oldest first
+    orphans: list[Fate] = field(default_factory=list)  # of stand-ins for sessions that no longer exist
     kept: list[Fate] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     @property
     def changes_rows(self) -> bool:
-        return bool(self.close or self.hide or self.unhide or self.slim or self.delete)
+        return bool(self.close or self.hide or self.unhide or self.slim or self.delete or self.orphans)
 
 
 class Backup(NamedTuple):

@@ -19,11 +19,20 @@ hermes_maintenance_retention:
     match:
       source: cron
     delete_after: 7d
+hermes_maintenance_match: null
 hermes_maintenance_min_idle: 2h
 hermes_maintenance_include_archived: false
 hermes_maintenance_restore_grace: 30d
 hermes_maintenance_max_size: never
 hermes_maintenance_max_delete: never
+hermes_maintenance_slim_min_size: 2kB
+hermes_maintenance_orphans: report
+hermes_maintenance_dest: null
+hermes_maintenance_format: jsonl
+hermes_maintenance_redact: true
+hermes_maintenance_redact_patterns: []
+hermes_maintenance_redact_personal: []
+hermes_maintenance_verify_terms: []
 hermes_maintenance_archive: true
 hermes_maintenance_archive_dir: null
 hermes_maintenance_archive_keep: never
@@ -46,5 +55,6 @@ hermes_maintenance_service_action: none
 hermes_maintenance_ids: []
 hermes_maintenance_run: null
 hermes_maintenance_src: null
+hermes_maintenance_database: null
 hermes_maintenance_hosts: all
 hermes_maintenance_serial: 100%

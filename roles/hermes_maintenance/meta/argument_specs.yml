@@ -66,6 +66,12 @@ argument_specs:
             match:
               source: cron
             delete_after: 7d
+      hermes_maintenance_match:
+        description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
+          C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
+          C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
+          C(started_before), C(active_after), C(active_before).
+        type: raw
       hermes_maintenance_min_idle:
         description: Protect conversations that were active within this time.
         type: raw
@@ -87,6 +93,40 @@ argument_specs:
           as V(25%).
         type: raw
         default: never
+      hermes_maintenance_slim_min_size:
+        description: Slimming replaces tool output, reasoning and inline images larger than this.
+        type: raw
+        default: 2kB
+      hermes_maintenance_orphans:
+        description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives
+          and removes them.
+        type: raw
+        default: report
+      hermes_maintenance_dest:
+        description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
+        type: str
+      hermes_maintenance_format:
+        description: The form of exports. V(jsonl) is one file with a line for each conversation; V(json) and V(markdown)
+          are a file for each.
+        type: raw
+        default: jsonl
+      hermes_maintenance_redact:
+        description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
+        type: bool
+        default: true
+      hermes_maintenance_redact_patterns:
+        description: Regular expressions for more text to redact.
+        type: raw
+        default: []
+      hermes_maintenance_redact_personal:
+        description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+        type: list
+        elements: str
+        default: []
+      hermes_maintenance_verify_terms:
+        description: Words that search must still find after the run, if it found them before. The store fails otherwise.
+        type: raw
+        default: []
       hermes_maintenance_archive:
         description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
         type: bool
@@ -173,7 +213,11 @@ argument_specs:
         description: The id of a run to reverse, or V(last) for each store's last run that changed rows.
         type: str
       hermes_maintenance_src:
-        description: An archive or a folder of archives on the host. By default the profile's archives are searched.
+        description: Where to restore from, on the host. An archive, a folder of archives, a backup, or JSON from C(hermes
+          sessions export). By default the profile's archives are searched.
+        type: str
+      hermes_maintenance_database:
+        description: Replace the whole database with the backup at this path, or with V(last), the newest.
         type: str
       hermes_maintenance_hosts:
         description: The hosts or group that the playbooks address. Give it with C(-e).

@@ -12,7 +12,9 @@
     run_id: '{{ hermes_maintenance_run_id | default(_hermes_run | default(none), true) }}'
     id_limit: '{{ hermes_maintenance_id_limit }}'
     retention: '{{ hermes_maintenance_retention }}'
+    match: '{{ hermes_maintenance_match }}'
     archive_dir: '{{ hermes_maintenance_archive_dir }}'
+    backup_dir: '{{ hermes_maintenance_backup_dir }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'
@@ -20,4 +22,5 @@
     ids: '{{ hermes_maintenance_ids }}'
     run: '{{ hermes_maintenance_run }}'
     src: '{{ hermes_maintenance_src }}'
+    database: '{{ hermes_maintenance_database }}'
   register: hermes_maintenance_result

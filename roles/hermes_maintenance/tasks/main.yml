@@ -2,5 +2,14 @@
 - name: Check the variables
   ansible.builtin.import_tasks: check.yml
 
+- name: Refuse a filter that maintenance would ignore
+  ansible.builtin.fail:
+    msg: >-
+      hermes_maintenance_match, _ids, _run, _src and _database do not narrow maintenance.
+      Put filters in hermes_maintenance_retention, or use restore.yml.
+  when: >-
+    [hermes_maintenance_match, hermes_maintenance_ids, hermes_maintenance_run, hermes_maintenance_src, hermes_maintenance_database]
+    | select | list | length > 0
+
 - name: Maintain
   ansible.builtin.import_tasks: call_maintain.yml

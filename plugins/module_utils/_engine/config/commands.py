@@ -31,15 +31,18 @@ _ROTATION = "backup_dir backup_keep backup_count backup_max_size backup_reuse ba
 _BACKUP = f"backup {_ROTATION}"
 _ARCHIVES = "archive_dir archive_keep"
 _ZOMBIES = "zombie_after zombie_exclude_sources"
+_REDACTION = "redact_patterns redact_personal"
+_EXPORT = f"dest format redact {_REDACTION}"
+_POLICY = f"prune_after max_size slim_min_size orphans archive archive_keep {_ZOMBIES} {_GUARDS}"
 _VACUUM = "vacuum incremental_vacuum"
 
 COMMANDS = {
     "facts": _command("hermes_sessions_facts", "gather_subset backup_dir archive_dir temp_dir max_lock", _ZOMBIES, writes=False),
     "maintain": _command(
         "hermes_maintain",
-        "prune_after max_size max_delete archive services service_action",
-        _ZOMBIES,
-        _GUARDS,
+        "max_delete verify_terms services service_action",
+        _POLICY,
+        _EXPORT,
         _WRITING,
         _BACKUP,
         _ARCHIVES,
@@ -47,14 +50,29 @@ COMMANDS = {
     ),
     "close": _command("hermes_close", "archive", _ZOMBIES, _GUARDS, _WRITING, _ARCHIVES),
     "prune": _command(
-        "hermes_prune", "match older_than max_delete archive", _GUARDS, _WRITING, _BACKUP, _ARCHIVES, needs_one_of="match older_than"
+        "hermes_prune",
+        "match older_than max_delete archive verify_terms",
+        _GUARDS,
+        _WRITING,
+        _BACKUP,
+        _ARCHIVES,
+        needs_one_of="match older_than",
     ),
     "archive": _command(
         "hermes_archive", "match older_than max_delete action", _GUARDS, _WRITING, _BACKUP, _ARCHIVES, needs_one_of="match older_than"
     ),
     "vacuum": _command("hermes_vacuum", _WRITING, _BACKUP, _VACUUM),
     "backup": _command("hermes_backup", "run_id max_lock", _ROTATION),
-    "restore": _command("hermes_restore", "ids run src archive_dir", _WRITING, needs_one_of="ids run"),
+    "restore": _command(
+        "hermes_restore", "ids match run src database archive_dir backup_dir", _WRITING, needs_one_of="ids match run src database"
+    ),
+    "export": _command("hermes_export", "match older_than run_id", _EXPORT),
+    "erase": _command(
+        "hermes_erase", "match archive_dir backup_dir backup_keep incremental_vacuum", _GUARDS, _WRITING, needs_one_of="match"
+    ),
+    "info": _command(
+        "hermes_sessions_info", "match words titles verify archive_dir backup_dir temp_dir max_lock", _POLICY, _REDACTION, writes=False
+    ),
 }
 
 # These hold for a whole host, so an override cannot change them.
@@ -71,6 +89,12 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
     if spec.needs_one_of and not given & set(spec.needs_one_of):
         raise InputError(f"{spec.module} was given nothing to select by", f"Set {' or '.join(spec.needs_one_of)}")
     settings = Settings(given=given, **read)
+    if settings.database and given & {"ids", "match", "run", "src"}:
+        raise InputError("database replaces everything, so it cannot be combined with ids, match, run or src")
+    if settings.ids and settings.match:
+        raise InputError("ids and match cannot be combined", "Put the ids inside match")
+    if settings.run and (settings.ids or settings.match):
+        raise InputError("run reverses a whole run, so it cannot be combined with ids or match")
     if not settings.profiles:
         raise InputError("profiles: the list is empty", "Leave it out for all profiles")
     if settings.min_idle is None:

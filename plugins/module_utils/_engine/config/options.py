@@ -45,6 +45,17 @@ def _command(value: Any) -> tuple[str, ...]:
         raise InputError(f"{value!r} cannot be split into words: {error}") from None
 
 
+def _pattern(value: Any) -> str:
+    try:
+        return re.compile(values.text(value)).pattern
+    except re.error as error:
+        raise InputError(f"{value!r} is not a regular expression: {error}") from None
+
+
+def _database(value: Any) -> str:
+    return "last" if values.word(value) == "last" else values.path(value)
+
+
 def _paths(value: Any) -> tuple[str, ...]:
     return values.many(values.path)([line for line in value.splitlines() if line.strip()] or value if isinstance(value, str) else value)
 
@@ -130,7 +141,32 @@ class Settings:
         "V(copy) writes an archive. V(move) also deletes. V(hide) and V(unhide) set Hermes's own C(archived) flag, which frees nothing.",
     )
 
+    slim_min_size: int | None = option(SIZE, "2kB", "Slimming replaces tool output, reasoning and inline images larger than this.")
+    orphans: str = option(
+        _choice("report", "remove"),
+        "report",
+        "V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and removes them.",
+    )
+
+    # Exports
+    dest: str | None = option(PATH, None, "Where exports go, in a subfolder for each store. By default the profile's C(session-exports).")
+    format: str = option(
+        _choice("jsonl", "json", "markdown"),
+        "jsonl",
+        "The form of exports. V(jsonl) is one file with a line for each conversation; V(json) and V(markdown) are a file for each.",
+    )
+    redact: bool = option(FLAG, True, "Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.")
+    redact_patterns: tuple[str, ...] = option(Kind(values.many(_pattern)), [], "Regular expressions for more text to redact.")
+    redact_personal: tuple[str, ...] = option(
+        Kind(values.names(values.choice("email", "phone", "ip")), "list", "str"),
+        [],
+        "Personal data to redact as well, from V(email), V(phone) and V(ip).",
+    )
+
     # Safety nets
+    verify_terms: tuple[str, ...] = option(
+        TEXTS, [], "Words that search must still find after the run, if it found them before. The store fails otherwise."
+    )
     archive: bool = option(
         FLAG, True, "Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone."
     )
@@ -189,7 +225,24 @@ class Settings:
     run: str | None = option(
         Kind(_run_id, "str"), None, "The id of a run to reverse, or V(last) for each store's last run that changed rows."
     )
-    src: str | None = option(PATH, None, "An archive or a folder of archives on the host. By default the profile's archives are searched.")
+    src: str | None = option(
+        PATH,
+        None,
+        "Where to restore from, on the host. An archive, a folder of archives, a backup, or JSON from C(hermes sessions export). "
+        "By default the profile's archives are searched.",
+    )
+    database: str | None = option(
+        Kind(_database, "str"), None, "Replace the whole database with the backup at this path, or with V(last), the newest."
+    )
+    titles: bool = option(FLAG, False, "Include titles, redacted. They are conversation text, and results may end up in logs.")
+    words: tuple[str, ...] = option(
+        TEXTS, [], "List only conversations that contain all of these words or phrases, in the store or in archives."
+    )
+    verify: str = option(
+        _choice("none", "checksums", "rehearsal", true="checksums", false="none"),
+        "none",
+        "V(checksums) reads every archive and backup through. V(rehearsal) also restores each into a scratch copy. V(none) does neither.",
+    )
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings) if each.metadata}

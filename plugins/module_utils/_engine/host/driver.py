@@ -21,7 +21,7 @@ from . import discovery, launch, results
 from .discovery import Home
 
 _CLOCK_SKEW = 5 * MINUTE
-_SHARED_FOLDERS = ("backup_dir", "archive_dir", "temp_dir", "export_dir", "dest")
+_SHARED_FOLDERS = ("backup_dir", "archive_dir", "temp_dir", "dest")
 
 Worker = Callable[[Home, Settings, Json], list[Json]]
 
@@ -43,7 +43,7 @@ def run(command: str, options: Mapping[str, Any], check: bool, extra: Json | Non
     def visit_all(check: bool) -> list[Json]:
         stores = [_failure(common, check, path, EngineError(message.removesuffix("."))) for path, message in found.errors]
         for home in found.homes:
-            busy = {"busy": any(store.get("changed") for store in stores)}
+            busy = {"busy": any(store.get("changed") for store in stores), "several": len(found.homes) > 1}
             stores += _visit(home, settings, options, {**common, "check": check, "extra": {**common["extra"], **busy}}, worker)
         return stores
 

@@ -37,6 +37,11 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
         warnings += [f"{store['path']}: {each}" for each in store["warnings"]]
         if store["status"] == "skipped":
             warnings.append(f"{store['path']} is skipped: {store['reason']}")
+    unseen = [set(store.pop("unseen_sources")) for store in stores if isinstance(store.get("unseen_sources"), list)]
+    warnings += [
+        f"No store on this host has a session from the source {name!r}. Check its spelling."
+        for name in sorted(set.intersection(*unseen or [set()]))
+    ]
     if not stores:
         where = f"in {', '.join(settings.homes)}" if settings.homes else "on this host"
         among = "" if settings.profiles == ("*",) else f" for the profiles {', '.join(settings.profiles)}"
@@ -44,7 +49,9 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
     result = {"changed": any(store.get("changed") is True for store in stores), "stores": stores, "warnings": warnings, "now": about["now"]}
     if COMMANDS[command].writes:
         result.update(run=about["run"], totals=totals(stores))
-    problems = [f"{store['path']}: {store['reason']}" for store in stores if store["status"] == "failed"]
+    # A restore or an erase that was skipped has not done what a person asked for.
+    failing = ("failed", "skipped") if command in ("restore", "erase") else ("failed",)
+    problems = [f"{store['path']}: {store['reason']}" for store in stores if store["status"] in failing]
     if command == "restore":
         problems += _unrestored(settings, stores, warnings)
     return _failing(result, problems)

@@ -17,11 +17,11 @@ def lacking(match: Match, missing: frozenset[str]) -> list[str]:
     return [name for name in match if name.removeprefix("min_").removeprefix("max_") in missing]
 
 
-def selects(match: Match, conversation: Conversation, profile: str, missing: frozenset[str]) -> bool:
+def selects(match: Match, conversation: Conversation, profile: str, missing: frozenset[str], any_member: bool = False) -> bool:
     """For acting on a conversation: its current values must pass, and a filter that cannot be checked fails."""
     if not match or (missing and lacking(match, missing)):
         return False
-    return all(_passes(name, wanted, conversation, profile, any_member=False) for name, wanted in match.items())
+    return all(_passes(name, wanted, conversation, profile, any_member) for name, wanted in match.items())
 
 
 def covers(match: Match, conversation: Conversation, profile: str, missing: frozenset[str]) -> bool:

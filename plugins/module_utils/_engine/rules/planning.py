@@ -60,6 +60,33 @@ def plan_archive(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
     return plan
 
 
+def plan_export(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
+    plan, decided = _select(snapshot, settings, now)
+    plan.copy = [fate for fate in decided if _is_selected(fate, snapshot, settings, now) and fate.reason != "unreadable_id"]
+    return plan
+
+
+def plan_erase(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
+    """Whatever any member matches, with its delegates. It may take a delegate from an owner that stays."""
+    plan = Plan(warnings=unchecked_match(settings, snapshot))
+    chosen: set[str | None] = set()
+    decided = []
+    for conversation, protected, _hold, _sensitive in protection.standings(snapshot, settings, now):
+        reason: str | None = "not_selected"
+        if conversation.owner in chosen or matching.selects(
+            settings.match or {}, conversation, snapshot.profile, snapshot.missing, any_member=True
+        ):
+            chosen.add(conversation.id)
+            reason = protected or ("open" if any(member.is_open for member in conversation.members) else None)
+        decided.append(Fate(conversation, "match", reason, archive=False))
+    _divide(plan, decided)
+    return plan
+
+
+def unchecked_match(settings: Settings, snapshot: Snapshot) -> list[str]:
+    return _unchecked_filters((RetentionClass("match", settings.match or {}),), snapshot)
+
+
 def plan_nothing(snapshot: Snapshot, settings: Settings, now: float) -> Plan:  # noqa: ARG001 - the signature of a planner
     return Plan()
 

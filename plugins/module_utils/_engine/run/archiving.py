@@ -22,7 +22,7 @@ Files = Mapping[str, list[Transcript]]
 
 
 def expected_bytes(plan: Plan, snapshot: Snapshot, owned: Files) -> int:
-    whole = [fate.conversation for fate in plan.copy + plan.delete if fate.archive]
+    whole = [fate.conversation for fate in plan.copy + plan.delete + plan.orphans if fate.archive]
     text = sum(snapshot.size_of(each) + sum(file.size for file in files_of(each, owned)) for each in whole)
     text += sum(snapshot.bulky.get(name, 0) for fate in plan.slim if fate.archive for name in fate.conversation.ids)
     return int(text * _COMPRESSED_SHARE) + _ENTRY_BYTES * len(whole)
@@ -68,7 +68,9 @@ def entry(job: Job, record: str, conversation: Conversation, rule: str, keep: fl
     }
 
 
-def write_conversations(job: Job, connection: sqlite3.Connection, schema: Schema, fates: list[Fate], owned: Files) -> dict[str, int]:
+def write_conversations(
+    job: Job, connection: sqlite3.Connection, schema: Schema, fates: list[Fate], owned: Files, record: str = "conversation"
+) -> dict[str, int]:
     """Archive whole conversations. Returns the fingerprint of each as it was read."""
     fingerprints: dict[str, int] = {}
     if not fates:
@@ -76,12 +78,15 @@ def write_conversations(job: Job, connection: sqlite3.Connection, schema: Schema
     with new_archive(job, schema, (fate.archive_keep for fate in fates)) as output:
         for position, fate in enumerate(fates):
             job.progress("archive", position / len(fates))
-            fingerprints[fate.conversation.id] = _write_conversation(job, connection, schema, fate, owned, output)
-    job.outcome.note("archived", (name for fate in fates for name in fate.conversation.ids))
+            fingerprints[fate.conversation.id] = _write_conversation(job, connection, schema, fate, owned, output, record)
+    if record == "conversation":
+        job.outcome.note("archived", (name for fate in fates for name in fate.conversation.ids))
     return fingerprints
 
 
-def _write_conversation(job: Job, connection: sqlite3.Connection, schema: Schema, fate: Fate, owned: Files, output: ArchiveWriter) -> int:
+def _write_conversation(
+    job: Job, connection: sqlite3.Connection, schema: Schema, fate: Fate, owned: Files, output: ArchiveWriter, record: str
+) -> int:
     conversation, fingerprint = fate.conversation, rows.Fingerprint()
     attached = files_of(conversation, owned)
 
@@ -97,7 +102,7 @@ def _write_conversation(job: Job, connection: sqlite3.Connection, schema: Schema
             child: parent for child, parent in sessions.children_of(connection, conversation.ids).items() if child not in conversation.ids
         }
         return {
-            **entry(job, "conversation", conversation, fate.rule, fate.archive_keep),
+            **entry(job, record, conversation, fate.rule, fate.archive_keep),
             "sensitive": fate.sensitive,
             "children": children,
             "files": attached,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..config.commands import COMMANDS, names_profile, options_for, read_settings
-from ..errors import EngineError, Refusal, explain
+from ..errors import EngineError, InputError, Refusal, explain
 from ..model import Json, Store
 from ..store import connection as db
 from ..store import files, hazards, ledger, profiles, trust
@@ -29,18 +29,32 @@ def _handler(command: str) -> Callable[[Job], None]:
         from .backing_up import back_up
 
         return back_up
+    if command == "info":
+        from .info import inform
+
+        return inform
+    if command == "export":
+        from .exporting import export
+
+        return export
+    if command == "erase":
+        from .erasing import erase
+
+        return erase
     from .pipeline import maintain
 
     return maintain
 
 
 def run_home(request: Request, watcher: Callable[[Json], None] | None = None) -> list[Json]:
-    wanted = read_settings(request.command, options_for(request.command, request.options, request.overrides, None)).profiles
-    return [
-        _run_store(request, store, watcher)
-        for store in profiles.stores_in(request.home)
-        if names_profile(wanted, store.profile) and store.profile in (request.only_profiles or [store.profile])
+    settings = read_settings(request.command, options_for(request.command, request.options, request.overrides, None))
+    stores = [
+        store
+        for store in profiles.stores_in(request.home, even_missing=bool(settings.database))
+        if names_profile(settings.profiles, store.profile) and store.profile in (request.only_profiles or [store.profile])
     ]
+    request.extra["several"] = request.extra.get("several") or len(stores) > 1
+    return [_run_store(request, store, watcher) for store in stores]
 
 
 def _run_store(request: Request, store: Store, watcher: Callable[[Json], None] | None) -> Json:
@@ -67,7 +81,10 @@ def _run_store(request: Request, store: Store, watcher: Callable[[Json], None] |
 def _attempt(job: Job, real: bool) -> None:
     try:
         job.outcome.bytes_before = db.bytes_on_disk(job.store.path)
-        if not os.stat(job.store.path).st_size and not job.outcome.bytes_before:
+        settings = job.settings
+        if (settings.src or settings.database) and job.request.extra.get("several"):
+            raise InputError("src and database restore into one store, and several are addressed", "Name it with homes and profiles")
+        if not settings.database and not os.stat(job.store.path).st_size and not job.outcome.bytes_before:
             raise Refusal(
                 "the file is empty", "Start Hermes once to create the store, or bring back a backup with hermes_restore and database=last"
             )
@@ -90,10 +107,20 @@ def _tidy(job: Job) -> None:
     """Clear what a killed run left, and let SQLite roll back or recover what it must."""
     from ..store import backups, shelf
 
-    for folder in (ledger.path(job.store), job.store.file("sessions"), *shelf.folders(job.archive_folder)):
+    for folder in (
+        ledger.path(job.store),
+        job.store.folder,
+        job.store.file("sessions"),
+        job.place(job.settings.dest, "session-exports"),
+        *shelf.folders(job.archive_folder),
+    ):
         files.clear_partials(folder)
     backups.clear_leftovers(job.backup_folder)
-    if db.needs_recovery(job.store.path) and not hazards.around(job.store, job.holders, job.settings.allow_shared_mount):
+    if (
+        not job.settings.database
+        and db.needs_recovery(job.store.path)
+        and not hazards.around(job.store, job.holders, job.settings.allow_shared_mount)
+    ):
         with job.writing():
             pass
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import sqlite3
+from collections import ChainMap
 from typing import NamedTuple
 
-from ..errors import StoreError
-from ..model import Json, Plan
+from ..model import Json, Plan, WalState
 from ..rules import strategy
 from ..rules.strategy import Disk, Load, Reclaim, Strategy
-from ..store import connection as db
-from ..store import files, hazards, integrity, rows, search, transcripts, wal
+from ..store import files, hazards, integrity, search, transcripts, wal
 from ..store.transcripts import Transcript
-from ..store.writer import Overrun, Writer
-from . import archiving, backing_up, deleting, editing, reclaiming
+from ..store.writer import Overrun
+from . import archiving, backing_up, deleting, editing, orphans, proving, reclaiming, slimming
 from .backing_up import BackupPlan
 from .job import Job, OutOfTime
 from .survey import Survey
@@ -39,7 +38,8 @@ class Course(NamedTuple):
 
 def execute(job: Job, found: Survey, plan: Plan) -> None:
     wal_before = wal.inspect(job.store.path)
-    owned, _orphaned = transcripts.by_session(job.store, found.snapshot.sessions) if plan.delete or plan.copy else ({}, {})
+    terms = proving.find_terms(job, found.schema) if job.settings.verify_terms else {}
+    owned = dict(ChainMap(*transcripts.by_session(job.store, found.snapshot.sessions))) if plan.delete or plan.copy or plan.orphans else {}
     if plan.copy:
         plan.copy = archiving.not_yet_copied(job, found, plan.copy, owned)
     course = job.read(lambda connection: _chart(job, connection, found, plan, owned, reclaiming.wal_is_worth_shrinking(job, wal_before)))
@@ -48,8 +48,27 @@ def execute(job: Job, found: Survey, plan: Plan) -> None:
     deleting.finish_interrupted(job, found.snapshot)
     if job.request.check:
         _forecast(job, found, course)
-        return
+    else:
+        _carry_out(job, found, course, wal_before)
+    proving.note_unarchived(job, plan)
+    if terms:
+        proving.prove_terms(job, found, terms)
+
+
+def _export(job: Job, found: Survey, plan: Plan) -> None:
+    wanted = [fate for fate in plan.delete if fate.export]
+    if wanted and job.request.check:
+        job.outcome.note("exported", (name for fate in wanted for name in fate.conversation.ids))
+    elif wanted:
+        from . import exporting
+
+        job.read(lambda connection: exporting.write(job, connection, found.schema, wanted))
+
+
+def _carry_out(job: Job, found: Survey, course: Course, wal_before: WalState) -> None:
+    plan, owned = course.plan, course.files
     backing_up.apply(job, course.backup)
+    _export(job, found, plan)
     if course.rewrites or course.shrink_wal:
         if course.rewrites and not course.backup.make and not course.backup.reused and not _check_would_block(course):
             job.progress("check")
@@ -71,7 +90,7 @@ def _chart(
     job: Job, connection: sqlite3.Connection, found: Survey, plan: Plan, owned: dict[str, list[Transcript]], shrink_wal: bool
 ) -> Course:
     snapshot, schema, settings = found.snapshot, found.schema, job.settings
-    going = sum(snapshot.size_of(fate.conversation) for fate in plan.delete) + sum(
+    going = sum(snapshot.size_of(fate.conversation) for fate in plan.delete + plan.orphans) + sum(
         snapshot.bulky.get(name, 0) for fate in plan.slim for name in fate.conversation.ids
     )
     pending = job.ledger.get("pending", [])
@@ -84,15 +103,17 @@ def _chart(
             going, found.pages.size * sum(fate.conversation.total("messages") + len(fate.conversation.members) for fate in plan.delete)
         ),
         can_rebuild=search.can_rebuild(connection, schema),
-        unreclaimed=bool(plan.delete or plan.slim or pending),
+        unreclaimed=bool(plan.delete or plan.slim or plan.orphans or pending),
         fragmented=settings.vacuum == "always" and not search.is_merged(connection, schema),
         archive_bytes=archiving.expected_bytes(plan, snapshot, owned),
-        has_remains=job.ledger.get("needs_rewrite", False),
+        has_remains=job.ledger.get("needs_rewrite", False) or job.request.command == "erase",
         slowness=job.ledger.get("slowness", 1.0),
     )
     disks = disks_of(job)
     reclaim = strategy.choose_reclaim(load, disks, settings)
-    merge = settings.vacuum != "never" and bool(plan.delete or plan.slim or set(pending) - {"vacuum"} or reclaim.method == "full")
+    merge = settings.vacuum != "never" and bool(
+        plan.delete or plan.slim or plan.orphans or set(pending) - {"vacuum"} or reclaim.method == "full"
+    )
     course = Course(plan, load, backing_up.plan(job, found.pages, wanted=False), Strategy(), reclaim, merge, shrink_wal, owned)
     if course.rewrites or shrink_wal:
         for hazard in hazards.around(job.store, job.holders, settings.allow_shared_mount) + hazards.replication(job.store, schema):
@@ -134,9 +155,14 @@ def _forecast(job: Job, found: Survey, course: Course) -> None:
     for fate in plan.delete:
         outcome.note("pruned", fate.conversation.ids, fate.rule)
         outcome.removed_bytes += sum(each.size for name in fate.conversation.ids for each in course.files.get(name, ()))
+    for fate in plan.slim:
+        outcome.note("slimmed", (name for name in fate.conversation.ids if name in found.snapshot.bulky), fate.rule)
+    if plan.orphans:
+        orphans.note(job, plan.orphans, course.files)
+    _export(job, found, plan)
     outcome.archive_bytes = course.load.archive_bytes
     outcome.sessions = len(found.snapshot.sessions) - len(outcome.ids["pruned"])
-    outcome.messages = found.messages - sum(fate.conversation.total("messages") for fate in plan.delete)
+    outcome.messages = found.messages - sum(fate.conversation.total("messages") for fate in plan.delete + plan.orphans)
     outcome.changed |= course.rewrites or course.shrink_wal
     if course.reclaim.method in ("full", "incremental"):
         outcome.bytes_after = course.load.kept_bytes
@@ -146,14 +172,17 @@ def _forecast(job: Job, found: Survey, course: Course) -> None:
 
 def _apply(site: Worksite, course: Course) -> None:
     job, writer = site.job, site.writer
-    baseline, version = _count(writer)
+    baseline, version = proving.count(writer.connection)
     if course.reclaim.method == "full":
         job.ledger.update(needs_rewrite=True)  # should this run die first, the next must not settle for less
     try:
         editing.apply(site, course.plan, ("closed",))
         # Beside a holder a VACUUM may yet be interrupted, so freed pages are zeroed all the same.
         with writer.leaving_remains(course.reclaim.method == "full" and not writer.held):
+            if course.plan.orphans:
+                orphans.apply(site, course.plan.orphans)
             deleting.apply(site, course.plan.delete, course.delete)
+            slimming.apply(site, course.plan.slim)
             editing.apply(site, course.plan, ("hidden", "unhidden"))
             if course.merge:
                 reclaiming.merge_indexes(site, course.load.share)
@@ -170,26 +199,4 @@ def _apply(site: Worksite, course: Course) -> None:
         job.warn("max_duration ran out before the work was done. The next run carries on.")
     reclaiming.shrink_wal(site)
     job.progress("count")
-    _prove(site, baseline, version)
-
-
-def _count(writer: Writer) -> tuple[dict[str, int], int]:
-    """The counts, and a number that changes when another connection commits."""
-    writer.connection.execute("BEGIN")
-    try:
-        return rows.counts(writer.connection), db.scalar(writer.connection, "PRAGMA data_version")
-    finally:
-        writer.connection.rollback()
-
-
-def _prove(site: Worksite, baseline: dict[str, int], version: int) -> None:
-    final, final_version = _count(site.writer)
-    by_others = {name: final[name] - baseline[name] + site.removed[name] for name in final}
-    outcome = site.job.outcome
-    outcome.sessions, outcome.messages = final["sessions"], final["messages"]
-    outcome.details["proof"] = {"baseline": baseline, "removed": dict(site.removed), "by_others": by_others, "final": final}
-    if any(by_others.values()) and version == final_version:
-        raise StoreError(
-            f"the counts do not add up: {baseline} less {site.removed} should not leave {final}",
-            "Look for triggers that were added to the store, and bring back this run's backup with hermes_restore",
-        )
+    proving.prove_counts(site, baseline, version)

@@ -62,16 +62,17 @@ class Job:
         """As of the start. A writer keeps its own view fresh."""
         return holders.find(self.store.path)
 
-    def _place(self, shared: str | None, default: str) -> str:
+    def place(self, shared: str | None, default: str) -> str:
+        """This store's folder inside a shared one, else the default inside the profile."""
         return os.path.join(os.path.expanduser(shared), self.request.subfolder, self.store.profile) if shared else self.store.file(default)
 
     @property
     def backup_folder(self) -> str:
-        return self._place(self.settings.backup_dir, "backups")
+        return self.place(self.settings.backup_dir, "backups")
 
     @property
     def archive_folder(self) -> str:
-        return self._place(self.settings.archive_dir, "session-archive")
+        return self.place(self.settings.archive_dir, "session-archive")
 
     @property
     def archive_folders(self) -> list[str]:
@@ -84,7 +85,7 @@ class Job:
 
     @property
     def temp_folder(self) -> str:
-        return self._place(self.settings.temp_dir, "") if self.settings.temp_dir else db.default_temp_folder()
+        return self.place(self.settings.temp_dir, "") if self.settings.temp_dir else db.default_temp_folder()
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
         return db.read(self.store.path, work)

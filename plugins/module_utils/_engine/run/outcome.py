@@ -14,6 +14,7 @@ ACTIONS = (
     "closed",
     "archived",
     "pruned",
+    "exported",
     "hidden",
     "unhidden",
     "slimmed",

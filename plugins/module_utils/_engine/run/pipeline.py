@@ -26,44 +26,68 @@ _PLANNERS: dict[str, Planner] = {
 }
 
 
-def maintain(job: Job, planner: Planner | None = None) -> None:
-    options = COMMANDS[job.request.command].options
-    backs_up = "backup" in options and job.settings.backup
-    job.settings = replace(job.settings, backup=backs_up, vacuum=job.settings.vacuum if "vacuum" in options else "never")
+def maintain(job: Job) -> None:
+    options, settings = COMMANDS[job.request.command].options, job.settings
+    job.settings = replace(
+        settings, backup=settings.backup and "backup" in options, vacuum=settings.vacuum if "vacuum" in options else "never"
+    )
+    found, _plan = carry_out(job, _PLANNERS[job.request.command])
+    if job.request.command == "maintain" and any(files.names_in(folder) for folder in job.archive_folders):
+        from .catalog import expire
+
+        expire(job, found)
+
+
+def carry_out(job: Job, planner: Planner) -> tuple[Survey, Plan]:
     job.progress("plan")
-    chosen = planner or _PLANNERS[job.request.command]
-    found, plan = job.read(lambda connection: _plan(job, connection, chosen))
+    found, plan = job.read(lambda connection: make_plan(job, connection, planner))
     job.warn(*plan.warnings)
     advice.give(job, found, plan)
     for fate in plan.kept:
         job.outcome.spare(fate.conversation, str(fate.reason))
     planning.check_delete_limit(plan, found.snapshot, job.settings)
-
     if _may_have_work(job, found, plan):
         from . import executing
 
         executing.execute(job, found, plan)
-        return
+        return found, plan
     job.warn(*(f"writing would be refused: {hazard}" for hazard in hazards.around(job.store, job.holders, job.settings.allow_shared_mount)))
     if job.settings.backup and job.request.check:
         backing_up.forecast(job, backing_up.plan(job, found.pages, wanted=False))
     elif job.settings.backup:
         backing_up.rotate(job)
+    return found, plan
 
 
-def _plan(job: Job, connection: sqlite3.Connection, planner: Planner) -> tuple[Survey, Plan]:
+def make_plan(job: Job, connection: sqlite3.Connection, planner: Planner) -> tuple[Survey, Plan]:
     """Plan on the cheap snapshot first. Messages are read only if the plan turns out to depend on them."""
     found = survey.take(job, connection)
     plan = planner(found.snapshot, job.settings, job.now)
-    if plan.delete or plan.copy or job.settings.max_size is not None:
+    candidates = planning.slim_candidates(plan, job.now)
+    if candidates:
+        from . import slimming
+
+        found = slimming.measured(job, connection, found, candidates)
+    removing_orphans = job.settings.orphans == "remove"
+    if (
+        plan.delete
+        or plan.copy
+        or found.snapshot.bulky
+        or job.settings.max_size is not None
+        or (removing_orphans and found.snapshot.orphans)
+    ):
         found = survey.measured(found, connection)
         plan = planner(found.snapshot, job.settings, job.now)
+    if removing_orphans:
+        from . import orphans
+
+        orphans.plan_removal(job, connection, found, plan)
     return found, plan
 
 
 def _may_have_work(job: Job, found: Survey, plan: Plan) -> bool:
     """A quick look, so that a run with nothing to do need not load the rest of the engine."""
-    if plan.changes_rows or plan.copy or job.ledger.get("pending_files"):
+    if plan.changes_rows or plan.copy or job.settings.verify_terms or job.ledger.get("pending_files"):
         return True
     wal_size = files.size_of(job.store.path + "-wal")
     reclaimable = job.ledger.get("pending") or found.pages.free or wal_size > urgency.NOTICE_BYTES or job.request.command == "vacuum"

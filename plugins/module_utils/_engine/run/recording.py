@@ -24,7 +24,7 @@ def record(job: Job) -> None:
         "reason": result["reason"],
     }
     filled = {
-        key: value for key, value in result.items() if value and key not in ("home", "profile", "path", "ids", "policy", "conversations")
+        key: value for key, value in result.items() if value and key not in ("home", "profile", "path", "ids", "policy", "unseen_sources")
     }
     ledger.clear_progress(job.store)
     ledger.append_history(

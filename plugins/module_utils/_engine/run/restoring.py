@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any
 
 from ..model import Edit
@@ -15,10 +16,10 @@ from ..store.insertion import Outline, Placement
 from ..store.rows import Row
 from ..store.schema import Schema
 from ..store.transcripts import Chunk
-from . import finding, reclaiming
+from . import reclaiming, sources, unslimming
 from .advice import some
-from .finding import Copy, Wanted
 from .job import Job, OutOfTime
+from .wanted import Copy, Wanted
 from .worksite import Worksite
 
 _STORED_PER_BYTE = {"inline": 5, "external": 3, "none": 1}  # disk taken by a byte of text, with its indexes
@@ -26,35 +27,50 @@ _UNDOING = {"ended_at": "reopened", "title": "retitled"}
 
 
 def restore(job: Job) -> None:
+    if job.settings.database:
+        from .database import restore_database
+
+        restore_database(job)
+        return
     job.progress("find")
-    bring_back(job, finding.find(job))
+    with ExitStack() as resources:
+        bring_back(job, sources.find(job, resources))
 
 
 def bring_back(job: Job, wanted: Wanted) -> None:
     """Every record is read and checked before the first write, so a damaged one leaves the store unchanged."""
     schema, counts = job.read(lambda connection: (schemas.inspect(connection), rows.counts(connection)))
     job.outcome.sessions, job.outcome.messages = counts["sessions"], counts["messages"]
-    present = job.read(lambda connection: sessions.read_some(connection, schema, {name for copy in wanted.copies for name in copy.ids}))
+    present = job.read(
+        lambda connection: sessions.read_some(
+            connection, schema, {name for copy in wanted.copies for name in copy.ids} | wanted.originals.keys()
+        )
+    )
     _note_present(job, wanted, present)
-    missing = [(copy, insertion.outline(_rows(copy), schema)) for copy in wanted.copies if not present.keys() >= set(copy.ids)]
+    missing = [(copy, insertion.outline(_rows(copy, wanted), schema)) for copy in wanted.copies if _is_missing(job, copy, present)]
+    slimmed = job.read(lambda connection: unslimming.applicable(connection, wanted, present))
+    unslimmed = {name for names, _size in slimmed.values() for name in names}
     edits = job.read(lambda connection: _applicable(connection, schema, wanted, [copy for copy, _shape in missing]))
-    if not missing and not edits:
+    if not missing and not edits and not slimmed:
         return
-    size = sum(shape.size for _copy, shape in missing) * _STORED_PER_BYTE[schema.layout]
+    size = (sum(shape.size for _copy, shape in missing) + sum(each[1] for each in slimmed.values())) * _STORED_PER_BYTE[schema.layout]
     _require_safe(job, schema, size)
     unplaced = sorted({name for _copy, shape in missing for name in shape.unplaced})
     if unplaced:
         job.warn(f"this store has no place for {some(unplaced)}; those cells stay in the source only.")
+    job.outcome.changed = any(copy.files for copy, _shape in missing)
     if job.request.check:
         _forecast(job, missing, edits, size)
+        job.outcome.note("unslimmed", unslimmed)
         return
     # Marked first: a crash must not leave restored sessions for the next run to prune.
-    touched = [name for copy, _shape in missing for name in copy.ids] + [edit.session for edit in edits]
+    touched = [name for copy, _shape in missing for name in copy.ids] + [edit.session for edit in edits] + list(unslimmed)
     job.ledger.update(restored={**job.ledger.get("restored", {}), **dict.fromkeys(touched, job.now)})
     with job.writing() as writer:
         site = Worksite(job, writer)
         try:
             _insert(site, missing, wanted)
+            unslimming.apply(site, slimmed)
             _reverse(site, edits)
         except OutOfTime:
             job.outcome.details["complete"] = False
@@ -64,13 +80,25 @@ def bring_back(job: Job, wanted: Wanted) -> None:
     job.outcome.sessions, job.outcome.messages = counts["sessions"], counts["messages"]
 
 
-def _rows(copy: Copy) -> Iterator[Row]:
-    return (item for item in copy.read() if isinstance(item, Row))
+def _rows(copy: Copy, wanted: Wanted) -> Iterator[Row]:
+    return unslimming.overlaid((item for item in copy.read() if isinstance(item, Row)), copy.ids, wanted)
+
+
+def _is_missing(job: Job, copy: Copy, present: dict[str, Any]) -> bool:
+    if present.keys() >= set(copy.ids):
+        return False
+    if not copy.orphan:
+        return True
+    lacks_files = any(not transcripts.describe(job.store, name) for name in copy.files)
+    owned = [row for row in copy.read() if isinstance(row, Row) and row.table in schemas.OWNED][:1]
+    query = f"SELECT 1 FROM {owned[0].table} WHERE {schemas.OWNED[owned[0].table]} = ?" if owned else None
+    return not job.read(lambda connection: db.scalar(connection, query, copy.ids[0])) if query else lacks_files
 
 
 def _note_present(job: Job, wanted: Wanted, present: dict[str, Any]) -> None:
-    if present:
-        job.outcome.spared["present"] = len(present)
+    already = present.keys() & {name for copy in wanted.copies for name in copy.ids}
+    if already:
+        job.outcome.spared["present"] = len(already)
     reused = [
         member.id
         for copy in wanted.copies
@@ -133,7 +161,7 @@ def _forecast(job: Job, missing: list[tuple[Copy, Outline]], edits: list[Edit], 
     outcome = job.outcome
     for (_copy, shape), placement in zip(missing, job.read(place_all)):
         _note_placed(job, placement)
-        outcome.sessions = (outcome.sessions or 0) + len(placement.sessions)
+        outcome.sessions = (outcome.sessions or 0) + len(placement.sessions) * bool(shape.titles)
         outcome.messages = (outcome.messages or 0) + sum(len(shape.messages.get(name, ())) for name in placement.sessions)
     _explain_placement(job)
     for edit in edits:
@@ -148,14 +176,14 @@ def _insert(site: Worksite, missing: list[tuple[Copy, Outline]], wanted: Wanted)
         placements = []
         for copy, shape in batch:
             placements.append(insertion.place(connection, shape, set()))
-            insertion.insert(connection, writer.schema, _rows(copy), placements[-1])
+            insertion.insert(connection, writer.schema, _rows(copy, wanted), placements[-1])
             names = set(placements[-1].sessions)
             insertion.relink(connection, {**copy.children, **{name: wanted.parents[name] for name in names if name in wanted.parents}})
         return placements
 
     # Files first: they are never overwritten, and a crash then cannot leave a session without them.
     for copy, _shape in missing:
-        if copy.has_files:
+        if copy.files:
             transcripts.write_missing(job.store, (item for item in copy.read() if isinstance(item, Chunk)))
     # Those that keep their message ids go first, so that a renumbered one cannot take them.
     ordered = sorted(missing, key=lambda each: insertion.place(writer.connection, each[1], set()).renumber)

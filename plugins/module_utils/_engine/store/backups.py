@@ -6,8 +6,8 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 
 from ..errors import EngineError, StoreError
 from ..model import Backup, Json, Store
@@ -97,6 +97,33 @@ def _compress(path: str) -> None:
             while check.read(MIB):
                 pass
         os.replace(packed, path)
+
+
+@contextmanager
+def unpacked(path: str, temp_folder: str, always_copy: bool = False) -> Iterator[str]:
+    """The path of the backup as a plain database: itself, or a scratch copy if it is compressed or a copy is wanted."""
+    import gzip
+    import tempfile
+    import zlib
+
+    with open(path, "rb") as probe:
+        compressed = probe.read(2) == b"\x1f\x8b"
+    if not compressed and not always_copy:
+        yield path
+        return
+    with tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)) as folder:
+        plain = os.path.join(folder, "state.db")
+        with gzip.open(path) if compressed else open(path, "rb") as source, open(plain, "wb") as output:
+            try:
+                head = source.read(100)
+                # Stop at the size that the database's own header states, whatever the file would unpack to.
+                left = int.from_bytes(head[28:32], "big") * (int.from_bytes(head[16:18], "big") & 0xFFFE or 65536)
+                output.write(head)
+                while left > 0 and (piece := source.read(MIB)):
+                    left -= output.write(piece)
+            except (EOFError, zlib.error, gzip.BadGzipFile):
+                raise StoreError(f"the backup {path} is cut short or altered", "Use another one") from None
+        yield plain
 
 
 def remove(backup: Backup) -> None:

@@ -37,7 +37,7 @@ def _from_proc(path: str, pids: list[int]) -> Holders:
     found, known = [], True
     for pid in sorted(set(pids) - {os.getpid()} | locking):
         try:
-            holds, deleted = _inspect(pid, os.path.basename(path), wanted)
+            holds, deleted = _inspect(pid, path, wanted)
         except PermissionError:
             holds = deleted = False
             known = known and (pid in locking or not _could_be_holder(pid))
@@ -48,22 +48,23 @@ def _from_proc(path: str, pids: list[int]) -> Holders:
     return Holders(tuple(found), known)
 
 
-def _inspect(pid: int, name: str, wanted: set[tuple[int, int] | None]) -> tuple[bool, bool]:
+def _inspect(pid: int, path: str, wanted: set[tuple[int, int] | None]) -> tuple[bool, bool]:
     holds = deleted = False
-    folder = f"{PROC}/{pid}/fd"
+    folder, name = f"{PROC}/{pid}/fd", os.path.basename(path)
     for descriptor in os.listdir(folder):
         with suppress(FileNotFoundError, ProcessLookupError):
-            target = os.path.basename(os.readlink(f"{folder}/{descriptor}"))
+            link = os.readlink(f"{folder}/{descriptor}")
+            target = os.path.basename(link)
             if target.startswith(name):  # a stat of every descriptor could hang on a dead network mount
-                holds = holds or _identity(f"{folder}/{descriptor}") in wanted
+                holds = holds or link == f"{path} (deleted)" or _identity(f"{folder}/{descriptor}") in wanted
                 deleted = deleted or target in (f"{name}-wal (deleted)", f"{name}-shm (deleted)")
     return holds, holds and deleted
 
 
 def _lock_owners(path: str) -> set[int]:
     """/proc/locks shows holders of other accounts, whose descriptors we may not list."""
-    status = os.stat(path)
-    place = f"{os.major(status.st_dev):02x}:{os.minor(status.st_dev):02x}:{status.st_ino}"
+    device, inode = _identity(path) or (0, 0)
+    place = f"{os.major(device):02x}:{os.minor(device):02x}:{inode}"
     with suppress(OSError), open(f"{PROC}/locks") as locks:
         return {int(fields[-4]) for fields in map(str.split, locks) if fields[-3] == place} - {os.getpid()}
     return set()
@@ -101,6 +102,8 @@ def _from_lsof(path: str) -> Holders:
     import subprocess
 
     names = [path + suffix for suffix in _SUFFIXES if os.path.exists(path + suffix)]
+    if not names:
+        return Holders()
     try:
         answer = subprocess.run(["lsof", "-w", "-F", "pc", "--", *names], capture_output=True, text=True, timeout=20, check=False)
     except (OSError, subprocess.TimeoutExpired):

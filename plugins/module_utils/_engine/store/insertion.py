@@ -25,6 +25,7 @@ class Outline(NamedTuple):
     messages: dict[str, array[int]]  # ids by session; 0 where a message has none
     unplaced: set[str]  # filled columns that the store does not have
     size: int
+    owners: set[str]  # the sessions that its rows name; for orphans, these have no row
 
 
 class Placement(NamedTuple):
@@ -37,15 +38,18 @@ def outline(rows: Iterable[Row], schema: Schema) -> Outline:
     titles, size = {}, 0
     messages: dict[str, array[int]] = {}
     unplaced: set[str] = set()
+    owners: set[str] = set()
     for row in rows:
         cells = row.as_dict()
         size += sum(len(cell) for cell in row.cells if isinstance(cell, (str, bytes)))
         unplaced.update(f"{row.table}.{name}" for name in cells.keys() - schema.columns.get(row.table, ()) if cells[name])
         if row.table == "sessions":
             titles[cells["id"]] = cells.get("title")
-        elif row.table == "messages":
+        elif row.table in schema.owned:
+            owners.add(cells[schema.owned[row.table]])
+        if row.table == "messages":
             messages.setdefault(cells["session_id"], array("q")).append(cells.get("id") or 0)
-    return Outline(titles, messages, unplaced, size)
+    return Outline(titles, messages, unplaced, size, set() if titles else owners)
 
 
 def place(connection: sqlite3.Connection, shape: Outline, claimed: set[Any]) -> Placement:
@@ -61,7 +65,7 @@ def place(connection: sqlite3.Connection, shape: Outline, claimed: set[Any]) -> 
     ids = [message for session, messages in shape.messages.items() if session not in present for message in messages]
     taken = 0 in ids or not claimed.isdisjoint(ids) or bool(list(select_in(connection, "SELECT 1 FROM messages WHERE id IN (?)", ids)))
     claimed.update(() if taken else ids)
-    return Placement([name for name in shape.titles if name not in present], titles, taken)
+    return Placement([name for name in shape.titles or shape.owners if name not in present], titles, taken)
 
 
 def free_title(connection: sqlite3.Connection, title: Any, claimed: set[Any], note: str) -> Any:

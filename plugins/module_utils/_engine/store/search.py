@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from ..model import Store
 from . import trust
-from .connection import quoted, scalar, scan_messages
+from .connection import quoted, scalar, scan_messages, select_in
 from .schema import Schema, SearchIndex
 
 NUL_PREFIXED = "typeof(content) = 'text' AND content >= char(0) AND content < char(1)"
@@ -47,6 +47,14 @@ def unusable_indexes(connection: sqlite3.Connection, store: Store, schema: Schem
 def matches(connection: sqlite3.Connection, index: SearchIndex, phrase: str, limit: int = -1) -> list[int]:
     name = quoted(index.name)
     return [row[0] for row in connection.execute(f"SELECT rowid FROM {name} WHERE {name} MATCH ? LIMIT ?", (quoted(phrase), limit))]
+
+
+def sessions_saying(connection: sqlite3.Connection, schema: Schema, phrase: str) -> set[str]:
+    """The sessions in which any index finds the phrase."""
+    messages = {
+        message for index in schema.indexes if not index.trigram or not phrase.isascii() for message in matches(connection, index, phrase)
+    }
+    return {row[0] for row in select_in(connection, "SELECT session_id FROM messages WHERE id IN (?)", messages)}
 
 
 def built_across_3_48(connection: sqlite3.Connection, schema: Schema) -> bool:

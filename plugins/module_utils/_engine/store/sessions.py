@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ..errors import Refusal
-from ..limits import ROW_BYTES
+from ..limits import ROW_BYTES, UNPACKED_BYTES
 from ..model import Session
 from ..units import EARLIEST, LATEST, plausible
 from .connection import quoted, scan_messages, select_in
@@ -172,4 +172,5 @@ def measure(connection: sqlite3.Connection, schema: Schema) -> tuple[dict[str, i
         sizes[session] += size
         if size > ROW_BYTES or has_media:
             spared[session] = "external_media" if has_media else "too_large"
+    spared.update((name, "too_large") for name, size in sizes.items() if size > UNPACKED_BYTES // 8)
     return sizes, spared

@@ -1,0 +1,136 @@
+"""Questions and changes that span all of a store's archives: what they hold, what expires, what is struck out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ..errors import StoreError
+from ..model import Conversation, Json, Session
+from ..rules import matching, protection
+from ..store import archive as archives
+from ..store import files, records, shelf
+from ..store.archive import Archive
+from .job import Job
+from .survey import Survey
+
+
+class Listed(NamedTuple):
+    archive: Archive
+    entry: Json
+
+    @property
+    def conversation(self) -> Conversation:
+        return Conversation(tuple(map(records.from_summary, self.entry["sessions"])), self.entry.get("owner"))
+
+    @property
+    def missing(self) -> frozenset[str]:
+        """Fields that the record cannot be filtered by."""
+        if self.entry["record"] == "orphans":
+            return frozenset(Session._fields) - {"id"}
+        return frozenset(self.archive.header.get("missing", ())) | ({"title"} if self.entry["record"] == "edits" else set())
+
+
+class Catalog:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.archives, self.damaged = shelf.open_all(shelf.paths(job.archive_folders))
+
+    def __iter__(self) -> Iterator[Listed]:
+        """Newest first. An archive that turns out damaged moves to `damaged`."""
+        for archive in list(self.archives):
+            try:
+                for entry in archive.entries():
+                    yield Listed(archive, entry)
+            except StoreError as problem:
+                self.archives.remove(archive)
+                self.damaged.append(problem)
+
+    def held(self, found: Survey) -> set[str]:
+        """The sessions under a hold, in the store or in any archive, with their delegates."""
+        holds = [rule.match for rule in self.job.settings.retention if rule.hold]
+        if not holds:
+            return set()
+        standings = protection.standings(found.snapshot, self.job.settings, self.job.now)
+        ids = {name for each in standings if each.hold for name in each.conversation.ids}
+        return self.spread(
+            ids,
+            lambda each: (
+                each.entry["record"] != "edits"
+                and any(matching.covers(match, each.conversation, self.job.store.profile, each.missing) for match in holds)
+            ),
+        )
+
+    def spread(self, ids: set[str], chosen: Callable[[Listed], bool]) -> set[str]:
+        """The ids, those of the chosen records, and those of every delegate of theirs."""
+        found, delegates = set(ids), []
+        for listed in self:
+            if chosen(listed):
+                found.update(listed.entry["ids"])
+            if listed.entry.get("owner"):
+                delegates.append((listed.entry["owner"], listed.entry["ids"]))
+        while more := {name for owner, names in delegates if owner in found for name in names} - found:
+            found |= more
+        return found
+
+    def strike(self, going: Callable[[Json], bool], within: Callable[[Archive], bool] = lambda _archive: True) -> set[str]:
+        """Remove records; in check mode only work out which. Returns the sessions whose text they held."""
+        struck: set[str] = set()
+        for archive in filter(within, list(self.archives)):
+            try:
+                struck |= self._strike_from(archive, going)
+            except StoreError as problem:
+                self.damaged.append(problem)
+        return struck
+
+    def _strike_from(self, archive: Archive, going: Callable[[Json], bool]) -> set[str]:
+        struck: set[str] = set()
+        expiries, freed = [], 0
+        for entry in archive.entries():
+            if going(entry):
+                struck.update(entry["ids"] if entry["record"] != "edits" else ())
+                freed += entry["place"].length
+            else:
+                expiries.append(entry.get("keep_until"))
+        if not freed:
+            return struck
+        before = files.size_of(archive.path)
+        if self.job.request.check:
+            freed = freed if expiries else before
+        else:
+            self._rewrite(archive, going, expiries)
+            freed = before - files.size_of(archive.path)
+        self.job.outcome.removed_bytes += freed
+        self.job.outcome.changed = True
+        return struck
+
+    def _rewrite(self, archive: Archive, going: Callable[[Json], bool], expiries: list[float | None]) -> None:
+        if not expiries:
+            shelf.remove(archive.path)
+            return
+        header = {**archive.header, "first_expiry": min(filter(None, expiries), default=None)}
+        with archives.writing(archive.path, header) as output:
+            for entry in archive.entries():
+                if not going(entry):
+                    output.copy(archive, entry)
+
+
+def expire(job: Job, found: Survey) -> None:
+    """Remove the records that have reached their retention date, unless a hold covers them."""
+
+    def is_due(moment: object) -> bool:
+        return isinstance(moment, (int, float)) and moment <= job.now
+
+    def has_due(archive: Archive) -> bool:
+        return is_due(archive.header.get("first_expiry")) and archive.path not in job.outcome.archives
+
+    catalog = Catalog(job)
+    if any(map(has_due, catalog.archives)):
+        job.progress("expire")
+        held = catalog.held(found)
+        job.outcome.note(
+            "expired",
+            catalog.strike(lambda entry: is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"]), has_due),
+            "archive_keep",
+        )
+    job.warn(*map(str, catalog.damaged))

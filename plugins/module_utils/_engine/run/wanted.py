@@ -1,0 +1,48 @@
+"""What a restore is to bring back, wherever it comes from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..model import Edit, Session
+from ..store.records import Item
+
+Reader = Callable[[], Iterator[Item]]
+
+
+class State(NamedTuple):
+    """The columns of a kept session that an edit can concern."""
+
+    id: str
+    started_at: float | None
+    ended_at: Any
+    end_reason: str | None
+    archived: bool
+
+
+def states_of(members: Iterable[Session]) -> tuple[State, ...]:
+    return tuple(State(each.id, each.started_at, each.ended_at, each.end_reason, each.archived) for each in members)
+
+
+class Copy(NamedTuple):
+    """One conversation."""
+
+    states: tuple[State, ...]
+    read: Reader
+    children: dict[str, str]  # sessions outside it that had their parent in it
+    files: tuple[str, ...] = ()
+    orphan: bool = False  # it has no session row
+
+    @property
+    def ids(self) -> list[str]:
+        return [state.id for state in self.states]
+
+
+@dataclass
+class Wanted:
+    copies: list[Copy] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)  # already reversed
+    parents: dict[str, str] = field(default_factory=dict)  # links that earlier prunes cleared
+    originals: dict[str, list[Reader]] = field(default_factory=dict)  # of slimmed cells, by session, newest first

@@ -1,0 +1,122 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: hermes_sessions_info
+short_description: Say what happens to each Hermes conversation, and find archived ones
+version_added: 1.0.0
+author: The hermes_ops.sessions maintainers (!UNKNOWN)
+description:
+  - Lists conversations with the class that governs each, its fate under the policy, the reason, and when it is due
+    to be hidden, slimmed and deleted. Give a future O(now) for a forecast.
+  - Also lists archives and backups, searches archives by O(match) or O(words), and verifies them on request. It
+    only reads.
+extends_documentation_fragment:
+  - hermes_ops.sessions._options.info
+"""
+
+EXAMPLES = r"""
+- name: What happens to the Telegram chats by the new year?
+  hermes_ops.sessions.hermes_sessions_info:
+    match: {source: telegram}
+    now: "2030-01-01"
+  register: forecast
+
+- name: Find a conversation, also among the archived ones
+  hermes_ops.sessions.hermes_sessions_info:
+    words: [lighthouse, budget]
+    titles: true
+
+- name: Rehearse a restore of every archive and backup
+  hermes_ops.sessions.hermes_sessions_info:
+    verify: rehearsal
+"""
+
+# Generated from tools/results.yml by `make generate`.
+RETURN = r"""
+now:
+  description: The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview.
+  type: float
+  returned: when it applies
+become:
+  description: Whether the module ran as root through sudo.
+  type: bool
+  returned: when it applies
+stores:
+  description: One entry for each store, also when the task fails.
+  type: list
+  elements: dict
+  returned: always
+  contains:
+    home:
+      description: The Hermes home.
+      type: str
+    profile:
+      description: The profile; C(default) for the home's own store.
+      type: str
+    path:
+      description: The path of C(state.db).
+      type: str
+    status:
+      description: C(ok), C(skipped) (nothing unsafe was attempted) or C(failed).
+      type: str
+    reason:
+      description: The cause and the remedy, unless the status is C(ok).
+      type: str
+    warnings:
+      description: What deserves attention in this store.
+      type: list
+    undated:
+      description: Sessions that are kept because they have no usable date.
+      type: list
+    policy:
+      description: The policy in force for this store, with overrides and recorded holds.
+      type: dict
+    orphans:
+      description: The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.
+      type: dict
+    archives:
+      description: The paths of the archives that were written. From C(hermes_sessions_info), all archives, each with C(path),
+        C(run), C(time), C(bytes) and C(first_expiry).
+      type: list
+    wal:
+      description: In facts, the WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).
+        After a write, its figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
+        and the C(freed_bytes).
+      type: dict
+    sessions:
+      description: Sessions in the store; after the run, for a module that writes.
+      type: int
+    messages:
+      description: Messages in the store; after the run, for a module that writes.
+      type: int
+    matched:
+      description: How many conversations of the store pass O(match) and O(words).
+      type: int
+    in_archives:
+      description: With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), C(class)
+        and C(keep_until).
+      type: list
+    backups:
+      description: The verified backups, each with C(path), C(time) and C(bytes).
+      type: list
+    verified:
+      description: With O(verify), the files that C(passed) and the C(faults).
+      type: dict
+    conversations:
+      description: In facts, the number of conversations. From C(hermes_sessions_info), the newest O(id_limit) of them, each
+        with C(ids), C(class), C(fate), C(reason), the C(actions) of a run now, C(hide_at), C(slim_at) and C(delete_at).
+      type: raw
+"""
+
+from ..module_utils._module import run_module
+
+
+def main() -> None:
+    run_module("info")
+
+
+if __name__ == "__main__":
+    main()

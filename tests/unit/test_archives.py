@@ -1,0 +1,136 @@
+"""Archives over time: finding, verifying, expiring, erasing, and damage."""
+
+import gzip
+import json
+
+import pytest
+
+from tests.support.holders import holding
+from tests.support.homes import DAY, NOW, run
+
+
+def archived_text(home):
+    return b"".join(gzip.decompress(path.read_bytes()) for path in home.archives()).decode()
+
+
+def test_archived_sessions_are_found_by_match_or_words_and_restored_by_match(home):
+    home.add("a", 100, source="slack", title="Budget", messages=["The LIGHTHOUSE keeper", "東京 trip"])
+    home.add("b", 100, messages=["a lighthouse"])
+    home.add("c", 1, messages=["another lighthouse keeper"])
+    home.ok()
+
+    def found(**options):
+        result = home.ok("info", **options)
+        return [each["id"] for each in result["conversations"]], [each["id"] for each in result["in_archives"]]
+
+    assert found(words=["lighthouse", "Keeper"]) == (["c"], ["a"])
+    assert found(words="東京") == found(match={"title": "bud*"}) == ([], ["a"])
+    assert home.ok("info", match={"source": "slack"}, titles=True)["in_archives"][0]["title"] == "Budget"
+    assert home.exactly("restore", match={"source": "slack"})["ids"]["restored"] == ["a"]
+
+
+def test_archives_expire_by_class_but_not_by_default_or_under_a_hold(home):
+    for name in ("zqzqshort", "held", "forever"):
+        home.add(name, 100, title=name, source="cli" if name == "forever" else "slack")
+    home.ok(retention={"match": {"source": "slack"}, "archive_keep": 30})
+    hold = {"name": "h", "match": {"title": "held"}, "hold": True}
+    assert not home.exactly(now=NOW + 29 * DAY)["changed"]
+    result = home.exactly(now=NOW + 31 * DAY, retention=hold)
+    assert result["ids"]["expired"] == ["zqzqshort"] and "zqzqshort" not in archived_text(home)
+    assert home.exactly(now=NOW + 99 * DAY, retention={"name": "h", "hold": False})["ids"]["expired"] == ["held"]
+    assert home.ok("restore", run="last")["ids"]["restored"] == ["forever"]
+
+
+def test_an_archive_whose_records_have_all_expired_is_removed(home):
+    home.add("a", 100, open=True)
+    home.ok(archive_keep=1)
+    home.exactly(now=NOW + 2 * DAY)
+    assert not list((home.folder / "session-archive").iterdir())
+
+
+DAMAGES = {
+    "truncated": lambda data: data[: len(data) // 2],
+    "one byte short": lambda data: data[:-1],
+    "altered": lambda data: data[:400] + bytes([data[400] ^ 1]) + data[401:],
+    "recompressed with an edit": lambda data: gzip.compress(gzip.decompress(data).replace(b"question", b"questiom")),
+    "empty": lambda _data: b"",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_archive_is_refused_by_name_and_the_others_still_restore(home, damage):
+    home.add("first", 100)
+    home.add("second", 50)
+    broken = home.ok()
+    home.ok(prune_after=10)
+    (path,) = (each for each in home.archives() if str(each) in broken["archives"])
+    path.write_bytes(DAMAGES[damage](path.read_bytes()))
+    before = home.rows()
+    for options in ({"ids": "first"}, {"run": broken["run"]}, {"src": str(path)}):
+        result = home.run("restore", **options)
+        assert result["status"] == "failed" and str(path) in result["reason"] and home.rows() == before
+    assert str(path) in home.run("info", verify="checksums")["reason"]
+    assert home.ok("restore", ids="second")["restored"] == 1
+
+
+@pytest.mark.parametrize("method", ["checksums", "rehearsal"])
+def test_archives_and_backups_verify_without_touching_the_store(sample, method):
+    sample.ok("archive", older_than=1)
+    sample.ok(compress=True)
+    before = sample.files()
+    result = sample.ok("info", verify=method)
+    assert sorted(result["verified"]["passed"]) == sorted(map(str, sample.archives() + sample.backups())) and sample.files() == before
+    data = sample.backups()[0].read_bytes()
+    sample.backups()[0].write_bytes(data[:5000] + bytes(50) + data[5050:])
+    assert str(sample.backups()[0]) in sample.run("info", verify=method)["reason"]
+
+
+def test_an_erased_word_is_in_neither_the_store_nor_any_archive(any_home):
+    bulky = ["zqzqforget me", {"role": "tool", "content": "zqzqforget " * 900}]
+    for name, idle in (("pruned", 100), ("slimmed", 50), ("live", 1)):
+        any_home.add(name, idle, user_id="7", messages=bulky, title=f"zqzqforget {name}", open=True)
+        any_home.add(f"{name}_helper", idle, parent=name, source="subagent", messages=["zqzqforget"])
+        any_home.add(f"{name}_other", idle, user_id="8")
+    any_home.write("sessions/live.jsonl", "zqzqforget")
+    backup = any_home.ok(retention={"match": {"profile": "*"}, "slim_after": 30})["backup"]
+    any_home.ok("archive", older_than=0)
+    (export,) = any_home.ok("export", match={"ids": "live"})["exports"]
+    backups = any_home.backups()
+
+    result = any_home.exactly("erase", match={"user": 7})
+    assert result["ids"]["erased"] == sorted(f"{name}{suffix}" for name in ("pruned", "slimmed", "live") for suffix in ("", "_helper"))
+    assert not any_home.holds_text("zqzqforget") and "zqzqforget" not in archived_text(any_home)
+    assert not (any_home.folder / "sessions/live.jsonl").exists() and any_home.backups() == backups
+    assert [each["path"] for each in result["still_held_by"]["backups"]] == [backup] and result["still_held_by"]["exports"] == [export]
+    assert any_home.ok("restore", ids="pruned_other")["restored"] == 1
+    any_home.assert_sound()
+
+
+def test_an_erase_beside_a_holder_leaves_no_trace_in_the_wal(home):
+    with holding(home):
+        home.fill(20, 1)
+        home.add("a", 1, messages=["zqzqforget"])
+        assert home.ok("erase", match={"ids": "a"})["erased"] == 1
+        assert not home.holds_text("zqzqforget")
+
+
+def test_an_erase_fails_naming_what_is_protected_and_erases_the_rest(home):
+    home.add("archived_held", 100, user_id="7", title="LEGAL")
+    home.ok()
+    home.add("routed", 10, user_id="7")
+    home.add("free", 10, user_id="7")
+    home.route("routed")
+    result = run("erase", [home], match={"user": "7"}, retention={"name": "h", "match": {"title": "legal"}, "hold": True})
+    assert result["failed"] and "archived_held (held), routed (routed)" in result["msg"]
+    assert home.ids() == {"routed"} and "archived_held" in archived_text(home)
+
+
+def test_an_archive_of_a_newer_format_is_refused_with_the_remedy(home, monkeypatch):
+    from plugins.module_utils._engine.store import archive
+
+    home.add("a", 100)
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "FORMAT", 2)
+        home.ok()
+    assert json.loads(archived_text(home).splitlines()[0])["format"] == 2
+    assert "Upgrade the collection" in home.run("restore", ids="a")["reason"]
