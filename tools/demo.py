@@ -53,6 +53,9 @@ def make_homes(scratch: Path) -> None:
         hermes_envs.make_store(scratch / name / profile, sessions, schema, seed)
         hosts[name] = {"hermes_maintenance_homes": [str(scratch / name)], "hermes_maintenance_python": str(hermes_envs.python(schema))}
     common = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, "hermes_maintenance_id_limit": 3}
+    common.update(
+        hermes_maintenance_schedule="keep", hermes_maintenance_report_dir=str(scratch / "report")
+    )  # no crontab line is left behind
     (scratch / "inventory.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": common}}, indent=1))
 
 
@@ -64,6 +67,7 @@ def main() -> None:
     play(scratch, "A second run is quiet", "maintain.yml")
     play(scratch, "One host gets everything back", "restore.yml", "--limit", "old-server", "-e", "hermes_maintenance_run=last")
     say(f"\nThe homes stay in {scratch} for you to look at; remove that folder when you are done.")
+    say(f"Open the report: {scratch / 'report/report.html'}")
 
 
 if __name__ == "__main__":

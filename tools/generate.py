@@ -11,7 +11,7 @@ import yaml
 
 from plugins.module_utils._engine.config.commands import COMMANDS
 from plugins.module_utils._engine.config.options import OPTIONS, Option
-from plugins.plugin_utils._variables import ENTRY_POINTS, PREFIX, variables
+from plugins.plugin_utils._variables import ENTRY_POINTS, PREFIX, ROLE_DEFAULTS, variables
 
 ROOT = Path(__file__).resolve().parent.parent
 ROLE = "roles/hermes_maintenance"
@@ -136,6 +136,9 @@ def reference() -> str:
     def default(option: Option) -> str:
         return "" if option.default is None else f"`{yaml.safe_dump([option.default], default_flow_style=True, width=200).strip()[1:-1]}`"
 
+    def in_role(name: str) -> str:
+        return "no" if name not in known else f"yes, default {default(known[name])}" if name in ROLE_DEFAULTS else "yes"
+
     known = variables()
     lines = [
         "# Reference",
@@ -161,7 +164,7 @@ def reference() -> str:
     lines += ["", "## Options and role variables", "", f"A role variable is the name with the prefix `{PREFIX}`.", ""]
     lines += ["| Name | Default | Role variable | Meaning |", "|---|---|---|---|"]
     lines += [
-        f"| `{name}` | {default(option)} | {'yes' if name in known else 'no'} | {markdown(option.help)} |"
+        f"| `{name}` | {default(OPTIONS.get(name, option))} | {in_role(name)} | {markdown(option.help)} |"
         for name, option in {**OPTIONS, **known}.items()
     ]
     for title, section in (("Result", "top"), ("Each entry of `stores`", "store")):

@@ -74,6 +74,10 @@ options:
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
+  expect_every:
+    description: Call a store overdue when its last success is older than this. By default its schedule decides.
+    type: raw
+    default: never
   gather_subset:
     description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch
       copy of the store, and V(all) does both.
@@ -287,6 +291,45 @@ options:
       controller goes away. V(restart) restarts them after a run that changed something. V(none) leaves them alone.
     type: raw
     default: none
+  schedule:
+    description: How each home gets maintained from now on, by a runner installed with this policy. V(cron) is a line in the
+      owner's crontab, V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed alone,
+      and V(none) removes it. Crontab lines and units are written by the role, not by the module.
+    type: raw
+    default: keep
+  schedule_time:
+    description: When the schedule fires, in the host's time zone. Five cron fields, or V(daily), V(weekly) or V(monthly).
+    type: str
+    default: 0 4 1 * *
+  schedule_spread:
+    description: Delay each home's schedule by its own stable share of this time, such as V(2h).
+    type: raw
+    default: never
+  deliver:
+    description: With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram).
+    type: str
+    default: local
+  notify_command:
+    description: A shell command that the runner hands its summary to, on stdin, when something needs attention.
+    type: str
+  metrics_dir:
+    description: The folder of Prometheus's textfile collector. Real runs write a file for each home there.
+    type: str
+  expect_every:
+    description: Call a store overdue when its last success is older than this. By default its schedule decides.
+    type: raw
+    default: never
+  facts:
+    description: Also return each store's facts as they are after the run, under C(facts).
+    type: bool
+    default: false
+  gather_subset:
+    description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch
+      copy of the store, and V(all) does both.
+    type: list
+    elements: str
+    default:
+      - default
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -10,6 +10,11 @@ from ._engine.config.commands import COMMANDS
 from ._engine.config.options import OPTIONS
 from ._engine.errors import explain
 from ._engine.host import driver, results
+
+if TYPE_CHECKING:
+    # Ansible ships a module with the files that it finds imported, wherever the import stands. These two are started as programs.
+    from ._engine import worker  # noqa: F401
+    from ._engine.cli import main  # noqa: F401
 
 
 def argument_spec(command: str) -> dict[str, dict[str, Any]]:
@@ -28,7 +33,7 @@ def run_module(command: str, facts: bool = False) -> None:
     try:
         result = driver.run(command, module.params, module.check_mode)
         if module._diff and COMMANDS[command].writes:
-            result["diff"] = results.diff(result["stores"])
+            result["diff"] = results.diff(result["stores"], result.get("schedules", ()))
     except Exception as error:  # noqa: BLE001 - an operator gets a cause and a remedy, never a traceback
         result = {"failed": True, "msg": str(explain(error)), "stores": [], "warnings": []}
     for warning in result.pop("warnings"):

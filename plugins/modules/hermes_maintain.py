@@ -62,6 +62,11 @@ services:
   description: With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).
   type: dict
   returned: when it applies
+schedules:
+  description: Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), and the
+    C(cron) lines and C(units) that the role has to change.
+  type: list
+  returned: when it applies
 stores:
   description: One entry for each store, also when the task fails.
   type: list
@@ -235,6 +240,12 @@ stores:
     messages:
       description: Messages in the store; after the run, for a module that writes.
       type: int
+    vanished:
+      description: True for a store that was maintained before and is gone.
+      type: bool
+    facts:
+      description: With O(facts), what C(hermes_sessions_facts) returns for the store, after the run.
+      type: dict
 """
 
 from ..module_utils._module import run_module

@@ -151,6 +151,21 @@ stores:
     progress:
       description: The C(step) that a run is at, the share C(done), and whether it is still C(running).
       type: dict
+    schedule:
+      description: The installed schedule's C(kind), C(time) and C(next) firing, or null.
+      type: dict
+    overdue:
+      description: Null, or why the store is not being maintained as it should be.
+      type: str
+    vanished:
+      description: True for a store that was maintained before and is gone.
+      type: bool
+    growth_per_day:
+      description: Bytes a day, net of maintenance, over the last 60 days that had a run. Null until that spans half a day.
+      type: int
+    days_until_full:
+      description: When that growth fills the disk. Null if the store is not growing.
+      type: int
     storage:
       description: With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store,
         and C(findings).

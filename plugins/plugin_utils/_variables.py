@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from ..module_utils._engine.config.commands import COMMANDS
-from ..module_utils._engine.config.options import OPTIONS, TEXT, Kind, Option
+from ..module_utils._engine.config.options import FLAG, OPTIONS, TEXT, Kind, Option
 
 PREFIX = "hermes_maintenance_"
 
 # The commands that the role calls, by the name of its tasks file.
-ENTRY_POINTS = {"main": ("maintain",), "restore": ("restore",)}
+ENTRY_POINTS = {"main": ("maintain",), "restore": ("restore",), "facts": ("facts",)}
+
+# Where the role does more by default than a module does.
+ROLE_DEFAULTS = {"schedule": "cron", "facts": True, "gather_subset": ["storage"]}
 
 # Variables that are no module's option.
 OWN: dict[str, Option] = {
     "hosts": Option(TEXT, "all", "The hosts or group that the playbooks address. Give it with C(-e)."),
+    "report_dir": Option(
+        TEXT, "hermes-report", "Where the playbooks write the report on the controller. A relative path starts where Ansible was started."
+    ),
+    "fail_on_urgent": Option(FLAG, False, "Fail the playbook when the report has an urgent finding."),
     "serial": Option(
         Kind(lambda value: value), "100%", "Batch size of C(maintain.yml); after a batch with a failure it stops. Give it with C(-e)."
     ),
@@ -22,4 +29,7 @@ OWN: dict[str, Option] = {
 def variables() -> dict[str, Option]:
     """By name, without the prefix."""
     used = {name for commands in ENTRY_POINTS.values() for command in commands for name in COMMANDS[command].options}
-    return {**{name: option for name, option in OPTIONS.items() if name in used}, **OWN}
+    return {
+        **{name: option._replace(default=ROLE_DEFAULTS.get(name, option.default)) for name, option in OPTIONS.items() if name in used},
+        **OWN,
+    }

@@ -58,8 +58,10 @@ def usual():
 
 
 def describe(runs):
+    worst = max(run["with_optimize"] for run in runs)
+    own = f" ({worst:.1f} s counting Hermes's own periodic optimize)" if worst > max(run["stall"] for run in runs) else ""
     return (
-        f"{sum(run['lost'] for run in runs)} lost; longest stall {max(run['stall'] for run in runs):.2f} s; "
+        f"{sum(run['lost'] for run in runs)} lost; longest stall {max(run['stall'] for run in runs):.2f} s{own}; "
         f"{max(run['share'] for run in runs):.1%} of the size before; {median(runs):.1f} s"
     )
 

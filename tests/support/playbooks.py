@@ -36,11 +36,15 @@ class Played:
         return sum(map(int, re.findall(r"\bchanged=(\d+) +unreachable", self.output)))
 
 
-def play(scratch, playbook, *arguments, expect=0, cwd=ROOT, env=None, program="ansible-playbook", **variables):
+def play(scratch, playbook, *arguments, expect=0, cwd=ROOT, env=None, program=("ansible-playbook",), **variables):
     """Variables are given without the role's prefix."""
-    named = {f"hermes_maintenance_{name}": value for name, value in {"now": NOW, **variables}.items() if value is not None}
+    named = {
+        f"hermes_maintenance_{name}": value
+        for name, value in {"now": NOW, "schedule": "keep", "report_dir": scratch / "report", **variables}.items()
+        if value is not None
+    }
     (scratch / "variables.json").write_text(json.dumps(named, default=str))
-    command = [program, str(playbook), "-e", f"@{scratch / 'variables.json'}", *map(str, arguments)]
+    command = [*program, str(playbook), "-e", f"@{scratch / 'variables.json'}", *map(str, arguments)]
     played = Played(
         subprocess.run(
             command,

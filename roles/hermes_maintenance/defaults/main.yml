@@ -52,9 +52,21 @@ hermes_maintenance_temp_dir: null
 hermes_maintenance_allow_shared_mount: false
 hermes_maintenance_services: []
 hermes_maintenance_service_action: none
+hermes_maintenance_schedule: cron
+hermes_maintenance_schedule_time: 0 4 1 * *
+hermes_maintenance_schedule_spread: never
+hermes_maintenance_deliver: local
+hermes_maintenance_notify_command: null
+hermes_maintenance_metrics_dir: null
+hermes_maintenance_expect_every: never
+hermes_maintenance_facts: true
+hermes_maintenance_gather_subset:
+  - storage
 hermes_maintenance_ids: []
 hermes_maintenance_run: null
 hermes_maintenance_src: null
 hermes_maintenance_database: null
 hermes_maintenance_hosts: all
+hermes_maintenance_report_dir: hermes-report
+hermes_maintenance_fail_on_urgent: false
 hermes_maintenance_serial: 100%

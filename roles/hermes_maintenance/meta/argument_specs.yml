@@ -204,6 +204,45 @@ argument_specs:
           leaves them alone.
         type: raw
         default: none
+      hermes_maintenance_schedule:
+        description: How each home gets maintained from now on, by a runner installed with this policy. V(cron) is a line
+          in the owner's crontab, V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed
+          alone, and V(none) removes it. Crontab lines and units are written by the role, not by the module.
+        type: raw
+        default: cron
+      hermes_maintenance_schedule_time:
+        description: When the schedule fires, in the host's time zone. Five cron fields, or V(daily), V(weekly) or V(monthly).
+        type: str
+        default: 0 4 1 * *
+      hermes_maintenance_schedule_spread:
+        description: Delay each home's schedule by its own stable share of this time, such as V(2h).
+        type: raw
+        default: never
+      hermes_maintenance_deliver:
+        description: With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram).
+        type: str
+        default: local
+      hermes_maintenance_notify_command:
+        description: A shell command that the runner hands its summary to, on stdin, when something needs attention.
+        type: str
+      hermes_maintenance_metrics_dir:
+        description: The folder of Prometheus's textfile collector. Real runs write a file for each home there.
+        type: str
+      hermes_maintenance_expect_every:
+        description: Call a store overdue when its last success is older than this. By default its schedule decides.
+        type: raw
+        default: never
+      hermes_maintenance_facts:
+        description: Also return each store's facts as they are after the run, under C(facts).
+        type: bool
+        default: true
+      hermes_maintenance_gather_subset:
+        description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks
+          a scratch copy of the store, and V(all) does both.
+        type: list
+        elements: str
+        default:
+          - storage
       hermes_maintenance_ids:
         description: Sessions to restore, each with its whole conversation.
         type: list
@@ -223,6 +262,14 @@ argument_specs:
         description: The hosts or group that the playbooks address. Give it with C(-e).
         type: str
         default: all
+      hermes_maintenance_report_dir:
+        description: Where the playbooks write the report on the controller. A relative path starts where Ansible was started.
+        type: str
+        default: hermes-report
+      hermes_maintenance_fail_on_urgent:
+        description: Fail the playbook when the report has an urgent finding.
+        type: bool
+        default: false
       hermes_maintenance_serial:
         description: Batch size of C(maintain.yml); after a batch with a failure it stops. Give it with C(-e).
         type: raw

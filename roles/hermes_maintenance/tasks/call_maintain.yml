@@ -47,4 +47,13 @@
     allow_shared_mount: '{{ hermes_maintenance_allow_shared_mount }}'
     services: '{{ hermes_maintenance_services }}'
     service_action: '{{ hermes_maintenance_service_action }}'
+    schedule: '{{ hermes_maintenance_schedule }}'
+    schedule_time: '{{ hermes_maintenance_schedule_time }}'
+    schedule_spread: '{{ hermes_maintenance_schedule_spread }}'
+    deliver: '{{ hermes_maintenance_deliver }}'
+    notify_command: '{{ hermes_maintenance_notify_command }}'
+    metrics_dir: '{{ hermes_maintenance_metrics_dir }}'
+    expect_every: '{{ hermes_maintenance_expect_every }}'
+    facts: '{{ hermes_maintenance_facts }}'
+    gather_subset: '{{ hermes_maintenance_gather_subset }}'
   register: hermes_maintenance_result

@@ -11,5 +11,11 @@
     [hermes_maintenance_match, hermes_maintenance_ids, hermes_maintenance_run, hermes_maintenance_src, hermes_maintenance_database]
     | select | list | length > 0
 
-- name: Maintain
-  ansible.builtin.import_tasks: call_maintain.yml
+- name: Maintain, and set the schedule even if a store fails
+  block:
+    - name: Maintain
+      ansible.builtin.import_tasks: call_maintain.yml
+  always:
+    - name: Set the schedule
+      ansible.builtin.include_tasks: schedule.yml
+      when: hermes_maintenance_result.schedules | default([]) | selectattr('changed') | list | length > 0

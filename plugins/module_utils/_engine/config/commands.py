@@ -37,10 +37,13 @@ _POLICY = f"prune_after max_size slim_min_size orphans archive archive_keep {_ZO
 _VACUUM = "vacuum incremental_vacuum"
 
 COMMANDS = {
-    "facts": _command("hermes_sessions_facts", "gather_subset backup_dir archive_dir temp_dir max_lock", _ZOMBIES, writes=False),
+    "facts": _command(
+        "hermes_sessions_facts", "gather_subset expect_every backup_dir archive_dir temp_dir max_lock", _ZOMBIES, writes=False
+    ),
     "maintain": _command(
         "hermes_maintain",
-        "max_delete verify_terms services service_action",
+        "max_delete verify_terms services service_action facts gather_subset expect_every",
+        "schedule schedule_time schedule_spread deliver notify_command metrics_dir",
         _POLICY,
         _EXPORT,
         _WRITING,
@@ -77,7 +80,16 @@ COMMANDS = {
 
 # These hold for a whole host, so an override cannot change them.
 _HOST_WIDE = frozenset({"overrides", "now", "run_id", "services", "service_action"})
-_PER_HOME = frozenset({"python", "worker_command", "worker_home"})
+_PER_HOME = frozenset(
+    {"python", "worker_command", "worker_home", "schedule", "schedule_time", "schedule_spread", "deliver", "notify_command", "metrics_dir"}
+)
+# What an installed policy holds. The rest says how Ansible reaches a home, or needs root.
+RUNNER_OPTIONS = tuple(
+    name
+    for name in COMMANDS["maintain"].options
+    if name not in {*_HOST_WIDE, "homes", "facts", "gather_subset", "expect_every", "deliver"}
+    and not name.startswith(("schedule", "worker_"))
+)
 
 
 def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:

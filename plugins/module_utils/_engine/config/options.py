@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from . import policy, services, values
+from .cron import Cron, read_cron
 from .policy import DeleteLimit, Match, RetentionClass
 from .services import Service
 
@@ -213,6 +214,34 @@ class Settings:
         "V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the controller goes away. "
         "V(restart) restarts them after a run that changed something. V(none) leaves them alone.",
     )
+
+    # Unattended runs
+    schedule: str = option(
+        _choice("cron", "systemd", "hermes", "keep", "none", false="none"),
+        "keep",
+        "How each home gets maintained from now on, by a runner installed with this policy. V(cron) is a line in the owner's crontab, "
+        "V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed alone, and V(none) removes it. "
+        "Crontab lines and units are written by the role, not by the module.",
+    )
+    schedule_time: Cron = option(
+        Kind(read_cron, "str"),
+        "0 4 1 * *",
+        "When the schedule fires, in the host's time zone. Five cron fields, or V(daily), V(weekly) or V(monthly).",
+    )
+    schedule_spread: float | None = option(
+        TIMEOUT, "never", "Delay each home's schedule by its own stable share of this time, such as V(2h)."
+    )
+    deliver: str = option(TEXT, "local", "With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram).")
+    notify_command: str | None = option(
+        TEXT, None, "A shell command that the runner hands its summary to, on stdin, when something needs attention."
+    )
+    metrics_dir: str | None = option(
+        PATH, None, "The folder of Prometheus's textfile collector. Real runs write a file for each home there."
+    )
+    expect_every: float | None = option(
+        AGE, "never", "Call a store overdue when its last success is older than this. By default its schedule decides."
+    )
+    facts: bool = option(FLAG, False, "Also return each store's facts as they are after the run, under C(facts).")
 
     # Reading and restoring
     gather_subset: tuple[str, ...] = option(

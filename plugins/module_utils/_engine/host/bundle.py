@@ -4,11 +4,6 @@ from __future__ import annotations
 
 import os
 from functools import cache
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    # Ansible ships a module with the files that it finds imported, wherever the import stands.
-    from .. import worker  # noqa: F401
 
 PACKAGE = "hermes_sessions"
 
@@ -33,6 +28,20 @@ sys.meta_path.insert(0, Finder())
 from {PACKAGE}.worker import serve
 sys.exit(serve(message["request"]))
 """
+
+
+def zipapp() -> bytes:
+    """The runner. The same source gives the same bytes on every host, so nothing is compressed or dated."""
+    import io
+    import zipfile
+
+    packages = {f"{os.path.dirname(name)}/__init__.py": "" for name in source()}
+    content = {**packages, **source(), "__main__.py": f"from {PACKAGE}.cli.main import main\n\nraise SystemExit(main())\n"}
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_STORED) as archive:
+        for name in sorted(content):
+            archive.writestr(zipfile.ZipInfo(name, (1980, 1, 1, 0, 0, 0)), content[name])
+    return buffer.getvalue()
 
 
 @cache

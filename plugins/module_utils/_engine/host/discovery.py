@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pwd
 import stat
+import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -21,6 +22,11 @@ class Home(NamedTuple):
     uid: int
     gid: int
     only_profiles: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """A short, stable name for files and units."""
+        return f"{zlib.crc32(os.fsencode(self.path)):08x}"
 
 
 class Found(NamedTuple):
@@ -89,7 +95,7 @@ def _admit(found: Found, home: Home) -> None:
 def _looks_like_home(path: str) -> bool:
     if not os.access(path, os.X_OK):
         raise PermissionError(path)
-    return any(os.path.lexists(os.path.join(path, name)) for name in ("state.db", "profiles"))
+    return any(os.path.lexists(os.path.join(path, name)) for name in ("state.db", "profiles", "maintenance"))
 
 
 def _candidates(closed: list[str]) -> list[str]:

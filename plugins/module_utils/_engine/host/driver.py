@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import time
-import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -36,42 +35,73 @@ def run(command: str, options: Mapping[str, Any], check: bool, extra: Json | Non
     started = time.time()
     now = started if settings.now is None else settings.now
     if now > started + _CLOCK_SKEW and COMMANDS[command].writes and not check:
-        raise InputError(f"now: {iso(now)} is in the future", "A forecast is allowed only in check mode")
+        raise InputError(
+            f"now: {iso(now)} is in the future on this host", "A forecast is allowed only in check mode; otherwise check the clocks"
+        )
     found = discovery.find(settings.homes)
-    common: Json = {"command": command, "run": settings.run_id or new_run_id(), "now": now, "started": started, "extra": dict(extra or {})}
+    common: Json = {"command": command, "run": settings.run_id or new_run_id(), "now": now, "started": started}
+    visits = [_Visit(home, settings, options, common, {**(extra or {}), "several": len(found.homes) > 1}, worker) for home in found.homes]
 
     def visit_all(check: bool) -> list[Json]:
         stores = [_failure(common, check, path, EngineError(message.removesuffix("."))) for path, message in found.errors]
-        for home in found.homes:
-            busy = {"busy": any(store.get("changed") for store in stores), "several": len(found.homes) > 1}
-            stores += _visit(home, settings, options, {**common, "check": check, "extra": {**common["extra"], **busy}}, worker)
+        for visit in visits:
+            stores += visit.stores(check, busy=any(store.get("changed") for store in stores))
         return stores
 
+    schedules = [visit.schedule(check) for visit in visits if visit.settings.schedule != "keep"]
     stores, services = _with_services(settings, check, visit_all)
-    result = results.combine(command, settings, stores, found, {"run": common["run"], "now": now})
+    found.warnings.extend(filter(None, (visit.write_metrics(stores) for visit in visits if not check)))
+    result = results.combine(command, settings, stores, found, common)
     result["become"] = os.geteuid() == 0 and "SUDO_USER" in os.environ
+    if command == "maintain":
+        result = results.with_schedules(result, schedules)
     return results.with_services(result, services) if services else result
 
 
-def _visit(home: Home, settings: Settings, options: Mapping[str, Any], common: Json, worker: Worker) -> list[Json]:
-    command = common["command"]
-    overrides = overrides_for(home, settings)
-    subfolder = subfolder_of(home)
-    request = {
-        **common,
-        "options": {name: value for name, value in options.items() if name != "overrides"},
-        "overrides": overrides,
-        "home": home.path,
-        "only_profiles": list(home.only_profiles),
-        "subfolder": subfolder,
-    }
-    try:
-        if not common["check"] and COMMANDS[command].writes:
-            for shared in {entry.get(name) for entry in (options, *overrides) for name in _SHARED_FOLDERS} - {None}:
-                _lend_folder(str(shared).strip(), subfolder, home)
-        return worker(home, read_settings(command, options_for(command, options, overrides, None)), request)
-    except (EngineError, OSError) as error:
-        return [_failure(common, common["check"], home.path, explain(error))]
+class _Visit:
+    """The work in one home."""
+
+    def __init__(self, home: Home, settings: Settings, options: Mapping[str, Any], common: Json, extra: Json, worker: Worker) -> None:
+        self.home, self.worker, self.overrides = home, worker, overrides_for(home, settings)
+        self.options = options_for(common["command"], options, self.overrides, None)
+        self.settings = read_settings(common["command"], self.options)
+        self.request: Json = {
+            **common,
+            "options": {name: value for name, value in options.items() if name != "overrides"},
+            "overrides": self.overrides,
+            "home": home.path,
+            "only_profiles": list(home.only_profiles),
+            "subfolder": extra.get("subfolder") or subfolder_of(home),
+            "extra": extra,
+        }
+
+    def stores(self, check: bool, busy: bool) -> list[Json]:
+        request = {**self.request, "check": check, "extra": {**self.request["extra"], "busy": busy}}
+        try:
+            if not check and COMMANDS[request["command"]].writes:
+                for shared in {entry.get(name) for entry in (self.options, *self.overrides) for name in _SHARED_FOLDERS} - {None}:
+                    _lend_folder(str(shared).strip(), request["subfolder"], self.home)
+            return self.worker(self.home, self.settings, request)
+        except (EngineError, OSError) as error:
+            return [_failure(request, check, self.home.path, explain(error))]
+
+    def schedule(self, check: bool) -> Json:
+        from . import scheduling
+
+        def install(extra: Json) -> Json:
+            answers = self.worker(self.home, self.settings, {**self.request, "command": "install", "check": check, "extra": extra})
+            return answers[0] if answers else {"status": "failed", "reason": "the worker gave no answer"}
+
+        return scheduling.arrange(self.home, self.settings, self.options, self.overrides, self.request["subfolder"], install)
+
+    def write_metrics(self, stores: list[Json]) -> str | None:
+        if not self.settings.metrics_dir:
+            return None
+        from . import metrics
+
+        return metrics.write(
+            os.path.expanduser(self.settings.metrics_dir), self.home, [each for each in stores if each["home"] == self.home.path]
+        )
 
 
 def overrides_for(home: Home, settings: Settings) -> list[Json]:
@@ -91,7 +121,7 @@ def overrides_for(home: Home, settings: Settings) -> list[Json]:
 
 def subfolder_of(home: Home) -> str:
     host = re.sub(r"[^\w.-]", "_", os.uname().nodename)
-    return f"{host}-{zlib.crc32(os.fsencode(home.path)):08x}"
+    return f"{host}-{home.key}"
 
 
 def _lend_folder(shared: str, subfolder: str, home: Home) -> None:

@@ -80,7 +80,8 @@ def run_here(_home: Home, _settings: Settings, request: Json, watcher: Callable[
     from ..run.dispatch import run_home
     from ..run.job import Request
 
-    return run_home(Request(**json.loads(json.dumps(request))), watcher)
+    stores: list[Json] = json.loads(json.dumps(run_home(Request(**json.loads(json.dumps(request))), watcher)))  # as through a pipe
+    return stores
 
 
 def _stores_in(finished: subprocess.CompletedProcess[bytes], command: list[str]) -> list[Json]:

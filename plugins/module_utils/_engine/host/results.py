@@ -61,6 +61,16 @@ def _failing(result: Json, problems: list[str]) -> Json:
     return {**result, "failed": True, "msg": "\n".join(filter(None, [result.get("msg"), *problems]))} if problems else result
 
 
+def with_schedules(result: Json, schedules: list[Json]) -> Json:
+    problems = [(each.pop("failed"), f"{each['home']}: {each['problem']}") for each in schedules]
+    warnings = [text for each, (failed, text) in zip(schedules, problems) if each["problem"] and not failed]
+    changed = result["changed"] or any(each["changed"] for each in schedules)
+    return _failing(
+        {**result, "schedules": schedules, "changed": changed, "warnings": result["warnings"] + warnings},
+        [text for failed, text in problems if failed],
+    )
+
+
 def with_services(result: Json, services: Json) -> Json:
     return _failing({**result, "services": services}, [services["error"]] if services["error"] else [])
 
@@ -76,9 +86,15 @@ def signed_size(size: float) -> str:
     return ("+" if size > 0 else "") + size_text(size)
 
 
-def diff(stores: list[Json]) -> list[Json]:
+def diff(stores: list[Json], schedules: Iterable[Json] = ()) -> list[Json]:
     """For --diff: what happens to each store, by id, and why the rest stays."""
-    return [{"prepared": "\n".join(_diff_lines(store)) + "\n"} for store in stores]
+    sections = [*map(_diff_lines, stores), *(_schedule_lines(each) for each in schedules if each["changed"])]
+    return [{"prepared": "\n".join(lines) + "\n"} for lines in sections]
+
+
+def _schedule_lines(schedule: Json) -> Iterable[str]:
+    yield f"=== schedule of {schedule['home']}: {schedule['kind']} {schedule['time'] or ''}".rstrip()
+    yield from (f"  policy: {change}" for change in schedule["policy_changes"])
 
 
 def _diff_lines(store: Json) -> Iterable[str]:

@@ -13,6 +13,7 @@ from ..store import connection as db
 from ..store import files, hazards, ledger, profiles, trust
 from . import holds, recording
 from .job import Job, Request
+from .outcome import Outcome
 
 
 def _handler(command: str) -> Callable[[Job], None]:
@@ -47,14 +48,33 @@ def _handler(command: str) -> Callable[[Job], None]:
 
 
 def run_home(request: Request, watcher: Callable[[Json], None] | None = None) -> list[Json]:
+    if request.command == "install":
+        from .installing import install
+
+        return [install(request)]
     settings = read_settings(request.command, options_for(request.command, request.options, request.overrides, None))
+    present = profiles.stores_in(request.home, even_missing=bool(settings.database))
+    gone = profiles.vanished(request.home, present) if request.command in ("facts", "maintain") else []
     stores = [
         store
-        for store in profiles.stores_in(request.home, even_missing=bool(settings.database))
+        for store in present + gone
         if names_profile(settings.profiles, store.profile) and store.profile in (request.only_profiles or [store.profile])
     ]
     request.extra["several"] = request.extra.get("several") or len(stores) > 1
-    return [_run_store(request, store, watcher) for store in stores]
+    found = [_vanished(request, store) if store in gone else _run_store(request, store, watcher) for store in stores]
+    if request.command == "maintain" and not request.check:
+        with suppress(OSError):
+            profiles.remember(request.home, [Store(request.home, each["profile"]) for each in found if each["status"] == "ok"])
+    return found
+
+
+def _vanished(request: Request, store: Store) -> Json:
+    outcome = Outcome(details={"vanished": True})
+    forget = f"delete {profiles.marker(store)} if it was meant to go"
+    outcome.stop(Refusal("it was maintained before and has vanished", f"Bring it back with hermes_restore and database=last, or {forget}"))
+    if request.command == "facts":
+        return {**outcome.heading(store), **outcome.details}
+    return {**outcome.result(store, request.run, request.check, 0), "facts": outcome.details}
 
 
 def _run_store(request: Request, store: Store, watcher: Callable[[Json], None] | None) -> Json:
@@ -73,9 +93,18 @@ def _run_store(request: Request, store: Store, watcher: Callable[[Json], None] |
         if job.outcome.status == "ok":
             job.outcome.stop(explain(error))
     job.warn(*job.guards.warnings)
+    if settings.facts or settings.metrics_dir:
+        job.outcome.details["facts"] = _facts_after(Job(request._replace(check=True), store, job.settings))
     if writes:
         return job.outcome.result(store, request.run, request.check, settings.id_limit)
     return {**job.outcome.heading(store), **job.outcome.details}
+
+
+def _facts_after(job: Job) -> Json:
+    with suppress(Exception):  # the run's own result already says what is wrong with the store
+        _require_safe_for_root(job)
+        _handler("facts")(job)
+    return job.outcome.details
 
 
 def _attempt(job: Job, real: bool) -> None:

@@ -7,9 +7,10 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 
+from ..config.cron import read_cron
 from ..errors import EngineError, explain
-from ..model import Json, Session
-from ..rules import planning, urgency
+from ..model import Json, Session, Store
+from ..rules import health, planning, urgency
 from ..store import backups, files, hazards, ledger, wal
 from ..store import connection as db
 from ..units import DAY, MIB, iso
@@ -78,6 +79,22 @@ def condition(job: Job) -> Json:
         "last_success": iso(remembered.get("last_success")) if remembered.get("last_success") else None,
         "last_backup": iso(newest) if newest else None,
         "progress": ledger.read_progress(store),
+        **_upkeep(job, free),
+    }
+
+
+def _upkeep(job: Job, free: int) -> Json:
+    remembered = job.ledger
+    installed = files.read_document(ledger.path(Store(job.store.home, "default"), "schedule.json"), ledger.FORMAT)
+    cron = read_cron(installed["time"]) if installed else None
+    growth = health.growth_per_day(remembered.get("sizes", []), db.bytes_on_disk(job.store.path), job.now)
+    last_run, last_success = remembered.get("last_maintain"), remembered.get("last_success")
+    return {
+        "schedule": {"kind": installed["kind"], "time": str(cron), "next": iso(cron.next_after(job.now) or 0)} if cron else None,
+        "overdue": health.overdue(last_run, last_success, cron, installed.get("installed", 0), job.settings.expect_every, job.now),
+        "vanished": False,
+        "growth_per_day": None if growth is None else round(growth),
+        "days_until_full": round(free / growth) if growth and growth > 0 else None,
     }
 
 

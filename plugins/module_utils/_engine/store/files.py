@@ -92,9 +92,13 @@ def clear_partials(folder: str) -> None:
             remove(os.path.join(folder, name))
 
 
+def document(version: int, content: Json) -> bytes:
+    return json.dumps({"format": version, **content}, indent=1).encode() + b"\n"
+
+
 def write_document(path: str, version: int, content: Json, durable: bool = True) -> None:
     with writing(path, durable) as output:
-        output.write(json.dumps({"format": version, **content}, indent=1).encode() + b"\n")
+        output.write(document(version, content))
 
 
 def read_document(path: str, version: int) -> Json:
@@ -105,8 +109,11 @@ def read_document(path: str, version: int) -> Json:
         newer = content.pop("format") > version
     except FileNotFoundError:
         return {}
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise StoreError(f"{path} is damaged", "Put back a good copy, or remove it if you can do without what it recorded") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        detail = error if isinstance(error, ValueError) else "it has no format number"
+        raise StoreError(
+            f"{path} is damaged ({detail})", "Put back a good copy, or remove it if you can do without what it recorded"
+        ) from None
     if newer:
         raise Refusal(f"{path} was written by a newer release of hermes_ops.sessions", "Upgrade the collection")
     return content

@@ -1,0 +1,6 @@
+---
+- name: Converge
+  hosts: all
+  gather_facts: false
+  roles:
+    - hermes_ops.sessions.hermes_maintenance

@@ -1,0 +1,50 @@
+"""Make sure that an unattended run is noticed when it needs to be: the log and notify_command."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import time
+from contextlib import suppress
+
+from ..model import Json
+from ..store import files
+from ..units import MIB, iso
+
+_LOG_BYTES = MIB // 2  # for each of two files
+_NOTIFY_SECONDS = 60
+
+
+def concerns(result: Json) -> list[str]:
+    found = [f"Warning: {each}" for each in result["warnings"]]
+    found += [f"Error: {each}" for each in result.get("msg", "").splitlines()]
+    for store in result["stores"]:
+        facts = store.get("facts", store)
+        if isinstance(facts.get("wal"), dict) and facts["wal"].get("urgency") == "high":
+            found.append(f"Warning: {store['path']}: {facts['wal']['reason']}")
+        if facts.get("overdue") and store["status"] == "ok":
+            found.append(f"Overdue: {store['path']}: {facts['overdue']}")
+    return found
+
+
+def after_run(folder: str, text: str, notify_command: object) -> None:
+    _log(folder, text)
+    if not notify_command:
+        return
+    try:  # the summary goes on stdin, so that nothing in it reaches the shell
+        done = subprocess.run(
+            ["/bin/sh", "-c", str(notify_command)], input=text.encode(errors="replace") + b"\n", timeout=_NOTIFY_SECONDS, check=False
+        )
+        if done.returncode:
+            _log(folder, f"notify_command ended with status {done.returncode}")
+    except subprocess.TimeoutExpired:
+        _log(folder, f"notify_command did not end within {_NOTIFY_SECONDS} s")
+
+
+def _log(folder: str, text: str) -> None:
+    path = os.path.join(folder, "runner.log")
+    with suppress(OSError):  # a full disk must not hide the message itself
+        if files.size_of(path) > _LOG_BYTES:
+            os.replace(path, path + ".1")
+        with open(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600), "ab") as log:
+            log.write(f"{iso(time.time())}\n{text[:_LOG_BYTES]}\n".encode(errors="replace"))

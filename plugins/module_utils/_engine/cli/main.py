@@ -1,0 +1,124 @@
+"""The runner: the engine as a command, with the policy that is installed beside it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ..config import values
+from ..config.commands import COMMANDS, RUNNER_OPTIONS, read_settings
+from ..errors import EngineError, InputError, explain
+from ..host import driver, interpreter, launch, results
+from ..model import Json
+from ..run.installing import FORMAT, POLICY
+from ..store import files, trust
+from . import attention, display
+
+OK, FAILED, LOCKED, BAD_POLICY = 0, 1, 3, 4  # 2 is argparse's, for bad arguments
+_EPILOG = "Exit status: 0 done, 1 a store failed or was skipped, 2 bad arguments, 3 another run has the lock, 4 bad policy."
+_RESTARTED = "HERMES_SESSIONS_RESTARTED"
+
+
+def _parser() -> argparse.ArgumentParser:
+    flags = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    flags.add_argument("--dry-run", action="store_true", help="show what would happen, and change nothing")
+    flags.add_argument("--json", action="store_true", help="print the whole result as JSON")
+    flags.add_argument("--quiet", action="store_true", help="print only when something needs attention")
+    flags.add_argument("--profile", action="append", metavar="GLOB", help="work on these profiles only")
+    flags.add_argument("--now", metavar="TIME", help="measure ages from this time")
+    parser = argparse.ArgumentParser(
+        prog="runner.pyz", description="Maintain the session stores of this Hermes home.", epilog=_EPILOG, parents=[flags]
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    add = partial(commands.add_parser, parents=[flags])
+    add("run", help="maintain every profile by the installed policy (the default)")
+    add("status", help="show sizes, the last run and what is overdue")
+    add("find", help="find conversations by words, in stores and archives").add_argument("words", nargs="+", metavar="WORD")
+    add("restore", help="bring conversations back").add_argument("ids", nargs="+", metavar="ID")
+    add("undo", help="reverse a whole run").add_argument(
+        "run", nargs="?", default="last", metavar="RUN", help="its id; by default the last"
+    )
+    return parser
+
+
+def _read_policy(path: str) -> tuple[Json, Json]:
+    """The options, and what else the engine needs to behave as it does under Ansible."""
+    if not os.path.exists(path):
+        raise InputError(f"{path} does not exist", "Run maintain.yml with a schedule to install it")
+    with values.reading(path):
+        policy = values.mapping(files.read_document(path, FORMAT), ("options", "subfolder"))
+        options = values.mapping(policy.get("options"), ("overrides", *RUNNER_OPTIONS))
+        read_settings("maintain", options)
+    return options, {"subfolder": os.path.basename(str(policy["subfolder"]))} if policy.get("subfolder") else {}
+
+
+def _request(given: Mapping[str, Any]) -> tuple[str, Json]:
+    requests: dict[str, tuple[str, Json]] = {
+        "run": ("maintain", {"facts": True}),
+        "status": ("facts", {}),
+        "find": ("info", {"words": given.get("words"), "titles": True}),
+        "restore": ("restore", {"ids": given.get("ids")}),
+        "undo": ("restore", {"run": given.get("run")}),
+    }
+    command, options = requests[given["command"] or "run"]
+    return command, {**options, **{option: given[flag] for flag, option in (("profile", "profiles"), ("now", "now")) if flag in given}}
+
+
+def _settle(runner: str, home: str, options: Json) -> None:
+    """Continue under Hermes's own Python, at low priority."""
+    weak = trust.weak_spot(runner) if os.geteuid() == 0 else None
+    if weak:
+        raise EngineError(f"another account can change {weak}, so root must not run this", "Run it as the home's owner, with sudo -u")
+    python = interpreter.choose(home, options.get("python") and values.path(options["python"]))
+    if python != sys.executable and not os.environ.pop(_RESTARTED, None):
+        os.execve(python, [python, "-I", runner, *sys.argv[1:]], {**os.environ, _RESTARTED: "1"})
+    os.umask(0o077)
+    with suppress(OSError):
+        os.nice(10)
+
+
+def main() -> int:
+    given = vars(_parser().parse_args())
+    runner = os.path.abspath(sys.argv[0])
+    folder = os.path.dirname(runner)
+    home, check = os.path.dirname(folder), given.get("dry_run", False)
+    command, chosen = _request(given)
+    scheduled = command == "maintain" and not check
+    policy: Json = {}
+    failure = BAD_POLICY
+    try:
+        policy, extra = _read_policy(os.path.join(folder, POLICY))
+        failure = FAILED
+        _settle(runner, home, policy)
+        options = {name: value for name, value in policy.items() if name in COMMANDS[command].options}
+        with display.progress_bar(enabled=sys.stderr.isatty() and not given.get("quiet")) as watcher:
+            result = driver.run(command, {**options, **chosen, "homes": [home]}, check, extra, partial(launch.run_here, watcher=watcher))
+    except Exception as error:  # noqa: BLE001 - cron would mail a traceback
+        message = f"Error: {explain(error)}"
+        sys.stderr.write(message + "\n")
+        if scheduled and not (os.geteuid() == 0 and trust.weak_spot(folder)):
+            attention.after_run(folder, message, policy.get("notify_command"))
+        return failure
+    text, concerns = display.render(command, result, check), attention.concerns(result)
+    if check and command == "maintain":
+        text = "".join(each["prepared"] for each in results.diff(result["stores"])) + text
+    if scheduled:
+        attention.after_run(folder, "\n".join([text, *concerns]), policy.get("notify_command") if concerns else None)
+    if given.get("json"):
+        display.write(json.dumps(result, indent=1))
+    elif concerns or not given.get("quiet"):
+        display.write("\n".join([text, *concerns]))
+    return _status(result)
+
+
+def _status(result: Json) -> int:
+    troubled = [store for store in result["stores"] if store["status"] != "ok"]
+    if troubled and all(store.get("locked") for store in troubled):
+        return LOCKED
+    return FAILED if troubled or result.get("failed") or not result["stores"] else OK

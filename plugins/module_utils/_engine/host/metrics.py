@@ -1,0 +1,79 @@
+"""Prometheus textfile metrics, one file for each home."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ..config import values
+from ..errors import EngineError, explain
+from ..model import Json
+from ..store import files, trust
+from . import launch
+from .discovery import Home
+
+_URGENCIES = ("none", "low", "medium", "high")
+_METRICS: dict[str, tuple[str, Callable[[Json, Json], Any]]] = {
+    "run_ok": ("Whether the last run succeeded.", lambda store, _facts: store["status"] == "ok"),
+    "last_run_timestamp_seconds": ("When the last run ended.", lambda _store, _facts: int(time.time())),
+    "last_success_timestamp_seconds": ("When a run last succeeded.", lambda _store, facts: values.moment(facts["last_success"])),
+    "next_run_timestamp_seconds": (
+        "When the installed schedule fires next.",
+        lambda _store, facts: values.moment(facts["schedule"]["next"]),
+    ),
+    "last_backup_timestamp_seconds": ("When the newest backup was taken.", lambda _store, facts: values.moment(facts["last_backup"])),
+    "size_bytes": ("Database plus WAL on disk.", lambda store, _facts: store["bytes_after"]),
+    "disk_free_bytes": ("Free space on the store's disk.", lambda _store, facts: facts["disk_free_bytes"]),
+    "wal_bytes": ("Size of the WAL.", lambda _store, facts: facts["wal"]["bytes"]),
+    "wal_urgency": ("0 none, 1 low, 2 medium, 3 high.", lambda _store, facts: _URGENCIES.index(facts["wal"]["urgency"])),
+    "sessions": ("Sessions in the store.", lambda store, _facts: store["sessions"]),
+    "messages": ("Messages in the store.", lambda store, _facts: store["messages"]),
+    "last_run_pruned": ("Sessions that the last run deleted.", lambda store, _facts: store["pruned"]),
+    "last_run_freed_bytes": ("Space that the last run gave back.", lambda store, _facts: store["freed_bytes"]),
+}
+
+
+def text(stores: list[Json]) -> str:
+    lines = []
+    for name, (meaning, pick) in _METRICS.items():
+        lines += [f"# HELP hermes_sessions_{name} {meaning}", f"# TYPE hermes_sessions_{name} gauge"]
+        for store in stores:
+            try:
+                value = float(pick(store, store.get("facts") or {}))
+            except (LookupError, TypeError, ValueError, EngineError):  # a failed store lacks most figures
+                continue
+            lines.append(f'hermes_sessions_{name}{{home="{_label(store["home"])}",profile="{_label(store["profile"])}"}} {value:.15g}')
+    return "\n".join(lines) + "\n"
+
+
+def _label(value: str) -> str:
+    return value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+
+
+def write(folder: str, home: Home, stores: list[Json]) -> str | None:
+    """Returns a warning if it cannot. Root writes only where no other account can, and hands the file to the owner."""
+    if not stores or any(store.get("locked") for store in stores):
+        return None
+    path, content = os.path.join(folder, f"hermes_sessions_{home.key}.prom"), text(stores).encode(errors="replace")
+    try:
+        if os.geteuid() == 0 and not trust.weak_spot(folder):
+            _write(path, content)
+            os.lchown(path, home.uid, home.gid)
+        else:
+            launch.as_owner(home, partial(_write, path, content))
+    except (OSError, EngineError) as error:
+        return f"Metrics were not written to {folder}: {explain(error)}"
+    return None
+
+
+def _write(path: str, content: bytes) -> None:
+    if not os.access(os.path.dirname(path), os.W_OK):  # the runner, on the file that root made for it
+        with open(path, "wb") as output:
+            output.write(content)
+        return
+    with files.writing(path, durable=False) as output:
+        os.fchmod(output.fileno(), 0o644)
+        output.write(content)
