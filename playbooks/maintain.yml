@@ -9,7 +9,10 @@
   tasks:
     - name: Look for a failure in the batches before
       ansible.builtin.set_fact:
-        _hermes_halted: "{{ ansible_play_hosts_all | map('extract', hostvars, '_hermes_problem') | select | list | length > 0 }}"
+        _hermes_halted: >-
+          {{ ansible_play_hosts_all | map('extract', hostvars, '_hermes_problem') | select | list | length > 0
+             or ansible_play_hosts_all | map('extract', hostvars) | selectattr('hermes_maintenance_result', 'defined')
+                | map(attribute='hermes_maintenance_result') | select('unreachable') | list | length > 0 }}
       run_once: true # noqa: run-once[task]
       when: ansible_play_batch | length < ansible_play_hosts_all | length
 
@@ -21,11 +24,6 @@
         - name: Maintain
           ansible.builtin.import_role:
             name: hermes_ops.sessions.hermes_maintenance
-
-        - name: Note an unreachable host
-          ansible.builtin.set_fact:
-            _hermes_problem: {status: unreachable, reason: "{{ hermes_maintenance_result.msg }}"}
-          when: hermes_maintenance_result is unreachable
       rescue:
         - name: Note the failure
           ansible.builtin.set_fact:

@@ -1,10 +1,22 @@
 ---
-- name: Summary
-  hermes_ops.sessions.hermes_report:
-    undo_playbook: "{{ playbook_dir }}/restore.yml"
+- name: Report, and publish the artifacts even if the files cannot be written
   run_once: true # noqa: run-once[task]
+  block:
+    - name: Summary
+      hermes_ops.sessions.hermes_report:
+        dest: "{{ hermes_maintenance_report_dir | default('hermes-report', true) }}"
+        read_only: "{{ _hermes_read_only | default(false) }}"
+        fail_on_urgent: "{{ hermes_maintenance_fail_on_urgent | default(false, true) }}"
+        undo_playbook: "{{ playbook_dir }}/restore.yml"
+      register: _hermes_report
+      ignore_errors: true
+
+    - name: Publish the job artifacts
+      ansible.builtin.set_stats:
+        data: "{{ _hermes_report.artifacts | default({}) }}"
+        aggregate: false
 
 - name: Fail the hosts that had a problem
   ansible.builtin.fail:
-    msg: "{{ _hermes_problem.status }}: {{ _hermes_problem.reason }}"
-  when: _hermes_problem | length > 0
+    msg: "{{ _hermes_report.msg if _hermes_report is failed else _hermes_report.failures[inventory_hostname] }}"
+  when: _hermes_report is failed or inventory_hostname in _hermes_report.failures

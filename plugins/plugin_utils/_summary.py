@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from ..module_utils._engine.host.results import signed_size, totals
 from ..module_utils._engine.model import Json
 from ..module_utils._engine.units import size_text
+from ._report.untrusted import items, mapping, text, texts
 
 _REVERSIBLE = ("closed", "pruned", "hidden", "slimmed", "created", "retitled")
 
@@ -26,7 +27,9 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
             if store["home"] != home:
                 home = store["home"]
                 found.append(f"{host}:{home}")
-            found.append(f"  {store['summary']}")
+            found.append(f"  {store.get('summary') or store['status']}")
+        for schedule in map(mapping, items(result.get("schedules"))):
+            found += [f"  policy of {text(schedule.get('home'))}: {change}" for change in texts(schedule.get("policy_changes"))]
     total = totals(stores)
     trouble = "".join(f", {total[status]} {status}" for status in ("skipped", "failed") if total[status])
     found.append(
@@ -35,7 +38,7 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
         + f"freed={size_text(total['freed_bytes'])} backups={signed_size(total['backup_bytes'])} "
         f"archives={signed_size(total['archive_bytes'])} net={signed_size(total['net_bytes'])}"
     )
-    if any((store.get("policy") or {}).get("archive_keep") == "never" and store.get("archive_bytes") for store in stores):
+    if any(mapping(store.get("policy")).get("archive_keep") == "never" and store.get("archive_bytes") for store in stores):
         found.append("Archives are kept for ever, unless their class sets archive_keep.")
     return found
 

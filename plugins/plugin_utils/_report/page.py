@@ -1,0 +1,32 @@
+"""The report as one HTML page that needs no other file."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from pathlib import Path
+
+import jinja2
+
+from . import formats
+from .charts import charts
+from .model import Report
+
+_FINDINGS_IN_VIEW = 8
+
+
+def as_html(report: Report) -> str:
+    template, style, script = (Path(__file__).with_name(name).read_text("utf-8") for name in ("page.html.j2", "page.css", "page.js"))
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(size=formats.size, figure=formats.count, state=formats.state)
+    return environment.from_string(template).render(
+        report=report,
+        title=formats.TITLES[report.mode],
+        total=report.totals(),
+        charts=charts(report),
+        rows=formats.rows(report),
+        in_view=_FINDINGS_IN_VIEW,
+        style=style,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )

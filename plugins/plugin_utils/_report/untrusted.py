@@ -1,0 +1,39 @@
+"""Read what a host sent. A value of the wrong type counts as missing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST = 4096
+
+
+def text(value: object) -> str:
+    """One line that can be encoded, and that cannot steer a terminal."""
+    if not isinstance(value, str):
+        return ""
+    return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", value[:_LONGEST])
+
+
+def number(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, (int, float)) or not abs(value) < 1e20:
+        return None
+    return int(value) if isinstance(value, int) else float(value)
+
+
+def mapping(value: object) -> Mapping[Any, Any]:
+    return value if isinstance(value, Mapping) else {}
+
+
+def items(value: object) -> Sequence[Any]:
+    return value if isinstance(value, (list, tuple)) else ()
+
+
+def texts(value: object) -> list[str]:
+    return [each for each in map(text, items(value)) if each]
+
+
+def sizes(value: object) -> dict[str, float]:
+    return {text(name): size for name, given in mapping(value).items() if (size := number(given)) and size > 0}

@@ -1,0 +1,3 @@
+---
+- name: Report on Hermes session stores
+  ansible.builtin.import_playbook: playbooks/report.yml
