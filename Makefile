@@ -3,13 +3,17 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export LC_ALL := C.UTF-8
 
-.PHONY: demo test test-engine-on lint generate bench hermes
+.PHONY: demo test test-model test-engine-on lint generate bench hermes
 
 demo: .venv/ready
 	@python -m tools.demo
 
 test: hermes
 	pytest -n 2 --dist worksteal
+
+# Against a real OpenAI-compatible server: make test-model URL=http://127.0.0.1:8080/v1 [MODEL=name]
+test-model: hermes
+	HERMES_TEST_MODEL_URL="$(URL)" HERMES_TEST_MODEL="$(MODEL)" pytest -s tests/model
 
 # The engine's tests under another Python and SQLite: make test-engine-on OTHER=/path/to/python
 test-engine-on: hermes

@@ -6,11 +6,14 @@ action_groups:
     - hermes_archive
     - hermes_backup
     - hermes_close
+    - hermes_compact
+    - hermes_dream
     - hermes_erase
     - hermes_export
     - hermes_maintain
     - hermes_prune
     - hermes_restore
+    - hermes_retitle
     - hermes_sessions_facts
     - hermes_sessions_info
     - hermes_vacuum

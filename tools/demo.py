@@ -59,6 +59,24 @@ def make_homes(scratch: Path) -> None:
     (scratch / "inventory.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": common}}, indent=1))
 
 
+def restart_one_task(home: Path) -> None:
+    """Hermes records one task begun three times, as people do."""
+    script = """
+import time, hermes_state
+db = hermes_state.SessionDB()
+for day, (request, reply) in enumerate([
+    ("Move the photo library from the old NAS to Backblaze with rclone", "Start with rclone config to add the Backblaze bucket."),
+    ("I still need to move the NAS photo library to Backblaze using rclone", "We decided on rclone sync with checksums to the Backblaze bucket."),
+    ("Back to the rclone move of the photo library from the NAS to Backblaze", "The rclone sync finished. Next step: check the bucket."),
+]):
+    name = db.create_session(f"photos_{day}", "cli")
+    db.append_message(name, "user", request, timestamp=time.time() - (5 - day) * 86400)
+    db.append_message(name, "assistant", reply, timestamp=time.time() - (5 - day) * 86400)
+    db.end_session(name, "cli_close")
+"""
+    subprocess.run([hermes_envs.python(), "-I", "-c", script], env=hermes_envs.environment(home), check=True)
+
+
 def main() -> None:
     scratch = Path(tempfile.mkdtemp(prefix="hermes-demo-"))
     make_homes(scratch)
@@ -66,6 +84,10 @@ def main() -> None:
     play(scratch, "The run does exactly that", "maintain.yml")
     play(scratch, "A second run is quiet", "maintain.yml")
     play(scratch, "One host gets everything back", "restore.yml", "--limit", "old-server", "-e", "hermes_maintenance_run=last")
+    restart_one_task(scratch / "laptop")
+    proposals = ("--limit", "laptop", "-e", f"hermes_maintenance_proposals={scratch / 'proposals.yml'}")
+    play(scratch, "The compactor proposes merges and titles", "compact.yml", *proposals, "--check")
+    play(scratch, "The reviewed proposals are applied", "compact.yml", *proposals, "--diff")
     say(f"\nThe homes stay in {scratch} for you to look at; remove that folder when you are done.")
     say(f"Open the report: {scratch / 'report/report.html'}")
 

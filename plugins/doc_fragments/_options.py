@@ -1055,6 +1055,439 @@ attributes:
     support: full
 """
 
+    COMPACT = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: raw
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: raw
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
+    type: raw
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: raw
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  prune_after:
+    description: Delete conversations idle this long, unless their class sets C(delete_after).
+    type: raw
+    default: 90d
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: raw
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  match:
+    description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
+      C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
+      C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
+      C(started_before), C(active_after), C(active_before).
+    type: raw
+  min_idle:
+    description: Protect conversations that were active within this time.
+    type: raw
+    default: 2h
+  include_archived:
+    description: Treat sessions that were archived or hidden in Hermes like any other.
+    type: bool
+    default: false
+  restore_grace:
+    description: Protect restored sessions for this long.
+    type: raw
+    default: 30d
+  redact_patterns:
+    description: Regular expressions for more text to redact.
+    type: raw
+    default: []
+  redact_personal:
+    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    type: list
+    elements: str
+    default: []
+  archive_dir:
+    description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  archive_keep:
+    description: How long newly archived rows are kept, unless their class says otherwise.
+    type: raw
+    default: never
+  backup:
+    description: Make and verify a copy of the whole database before changing it.
+    type: bool
+    default: true
+  backup_dir:
+    description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
+    type: str
+  backup_keep:
+    description: Remove our backups at this age. The newest always stays.
+    type: raw
+    default: 30d
+  backup_count:
+    description: The most backups kept for a store.
+    type: int
+    default: 3
+  backup_max_size:
+    description: The most space that a store's backups take together. The newest always stays.
+    type: raw
+    default: never
+  backup_reuse:
+    description: Let a verified backup younger than this serve in place of a new one.
+    type: raw
+    default: never
+  backup_timeout:
+    description: Give up on a backup that takes longer than this.
+    type: raw
+    default: 1h
+  compress:
+    description: Compress backups with gzip.
+    type: bool
+    default: false
+  vacuum:
+    description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
+      fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
+    type: raw
+    default: auto
+  incremental_vacuum:
+    description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+    type: bool
+    default: true
+  max_lock:
+    description: The longest that one step may keep a running Hermes from writing.
+    type: raw
+    default: 5s
+  max_duration:
+    description: Stop between steps once a host's run has taken this long. The next run carries on.
+    type: raw
+    default: never
+  temp_dir:
+    description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
+    type: str
+  allow_shared_mount:
+    description: Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.
+    type: bool
+    default: false
+  similarity:
+    description: How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer.
+    type: float
+    default: 0.3
+  harnesses:
+    description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
+    type: list
+    elements: str
+    default: []
+  llm:
+    description: An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
+      and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
+      by extraction.
+    type: raw
+  proposals:
+    description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
+      it holds.
+    type: str
+  propose:
+    description: Set by the action plugin, to get proposals from the host. Not for playbooks.
+    type: bool
+    default: false
+  entries:
+    description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
+    type: raw
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    RETITLE = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: raw
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: raw
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
+    type: raw
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: raw
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: raw
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  match:
+    description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
+      C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
+      C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
+      C(started_before), C(active_after), C(active_before).
+    type: raw
+  min_idle:
+    description: Protect conversations that were active within this time.
+    type: raw
+    default: 2h
+  include_archived:
+    description: Treat sessions that were archived or hidden in Hermes like any other.
+    type: bool
+    default: false
+  restore_grace:
+    description: Protect restored sessions for this long.
+    type: raw
+    default: 30d
+  redact_patterns:
+    description: Regular expressions for more text to redact.
+    type: raw
+    default: []
+  redact_personal:
+    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    type: list
+    elements: str
+    default: []
+  archive_dir:
+    description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  archive_keep:
+    description: How long newly archived rows are kept, unless their class says otherwise.
+    type: raw
+    default: never
+  backup:
+    description: Make and verify a copy of the whole database before changing it.
+    type: bool
+    default: true
+  backup_dir:
+    description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
+    type: str
+  backup_keep:
+    description: Remove our backups at this age. The newest always stays.
+    type: raw
+    default: 30d
+  backup_count:
+    description: The most backups kept for a store.
+    type: int
+    default: 3
+  backup_max_size:
+    description: The most space that a store's backups take together. The newest always stays.
+    type: raw
+    default: never
+  backup_reuse:
+    description: Let a verified backup younger than this serve in place of a new one.
+    type: raw
+    default: never
+  backup_timeout:
+    description: Give up on a backup that takes longer than this.
+    type: raw
+    default: 1h
+  compress:
+    description: Compress backups with gzip.
+    type: bool
+    default: false
+  max_lock:
+    description: The longest that one step may keep a running Hermes from writing.
+    type: raw
+    default: 5s
+  max_duration:
+    description: Stop between steps once a host's run has taken this long. The next run carries on.
+    type: raw
+    default: never
+  temp_dir:
+    description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
+    type: str
+  allow_shared_mount:
+    description: Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.
+    type: bool
+    default: false
+  llm:
+    description: An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
+      and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
+      by extraction.
+    type: raw
+  proposals:
+    description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
+      it holds.
+    type: str
+  propose:
+    description: Set by the action plugin, to get proposals from the host. Not for playbooks.
+    type: bool
+    default: false
+  entries:
+    description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
+    type: raw
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    DREAM = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: raw
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: raw
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
+    type: raw
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: raw
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: raw
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  match:
+    description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
+      C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
+      C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
+      C(started_before), C(active_after), C(active_before).
+    type: raw
+  redact_patterns:
+    description: Regular expressions for more text to redact.
+    type: raw
+    default: []
+  redact_personal:
+    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    type: list
+    elements: str
+    default: []
+  harnesses:
+    description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
+    type: list
+    elements: str
+    default: []
+  llm:
+    description: An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
+      and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
+      by extraction.
+    type: raw
+  proposals:
+    description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
+      it holds.
+    type: str
+  propose:
+    description: Set by the action plugin, to get proposals from the host. Not for playbooks.
+    type: bool
+    default: false
+  entries:
+    description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
+    type: raw
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
     EXPORT = r"""
 options:
   homes:
@@ -1375,6 +1808,19 @@ options:
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
+  similarity:
+    description: How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer.
+    type: float
+    default: 0.3
+  harnesses:
+    description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
+    type: list
+    elements: str
+    default: []
+  clusters:
+    description: Also list the groups of conversations that repeat or continue one task.
+    type: bool
+    default: false
   titles:
     description: Include titles, redacted. They are conversation text, and results may end up in logs.
     type: bool

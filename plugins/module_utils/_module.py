@@ -25,6 +25,8 @@ def argument_spec(command: str) -> dict[str, dict[str, Any]]:
         spec[name] = {key: value for key, value in declared.items() if value is not None}
         if "keep" in name or "key" in name:  # these are not secrets, whatever Ansible guesses from their names
             spec[name]["no_log"] = False
+        if name == "llm":
+            spec[name]["no_log"] = True
     return spec
 
 

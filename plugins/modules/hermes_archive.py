@@ -132,6 +132,9 @@ stores:
     retitled:
       description: Sessions whose title changed.
       type: int
+    indexed:
+      description: Conversations added to or updated in the memory index.
+      type: int
     ids:
       description: For each of the counts above, the session ids, up to O(id_limit).
       type: dict

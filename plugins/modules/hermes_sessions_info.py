@@ -92,6 +92,12 @@ stores:
     messages:
       description: Messages in the store; after the run, for a module that writes.
       type: int
+    by_harness:
+      description: With O(clusters) or O(harnesses), the conversations by harness.
+      type: dict
+    clusters:
+      description: With O(clusters), the groups, each with its C(ids), C(score) and C(reason).
+      type: list
     matched:
       description: How many conversations of the store pass O(match) and O(words).
       type: int

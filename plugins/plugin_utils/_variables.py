@@ -8,7 +8,15 @@ from ..module_utils._engine.config.options import FLAG, OPTIONS, TEXT, Kind, Opt
 PREFIX = "hermes_maintenance_"
 
 # The commands that the role calls, by the name of its tasks file.
-ENTRY_POINTS = {"main": ("maintain",), "restore": ("restore",), "facts": ("facts",)}
+ENTRY_POINTS = {
+    "main": ("maintain",),
+    "restore": ("restore",),
+    "facts": ("facts",),
+    "compact": ("compact",),
+    "retitle": ("retitle",),
+    "dream": ("dream",),
+}
+PRIVATE = ("propose", "entries")  # between an action plugin and its module
 
 # Where the role does more by default than a module does.
 ROLE_DEFAULTS = {"schedule": "cron", "facts": True, "gather_subset": ["storage"]}
@@ -20,6 +28,10 @@ OWN: dict[str, Option] = {
         TEXT, "hermes-report", "Where the playbooks write the report on the controller. A relative path starts where Ansible was started."
     ),
     "fail_on_urgent": Option(FLAG, False, "Fail the playbook when the report has an urgent finding."),
+    "review": Option(
+        FLAG, True, "Let C(compact.yml) apply only a proposals file, by default C(hermes-proposals/proposals.yml). False applies directly."
+    ),
+    "dream": Option(FLAG, False, "Let C(compact.yml) also write the memory index."),
     "serial": Option(
         Kind(lambda value: value), "100%", "Batch size of C(maintain.yml); after a batch with a failure it stops. Give it with C(-e)."
     ),
@@ -28,7 +40,7 @@ OWN: dict[str, Option] = {
 
 def variables() -> dict[str, Option]:
     """By name, without the prefix."""
-    used = {name for commands in ENTRY_POINTS.values() for command in commands for name in COMMANDS[command].options}
+    used = {name for commands in ENTRY_POINTS.values() for command in commands for name in COMMANDS[command].options if name not in PRIVATE}
     return {
         **{name: option._replace(default=ROLE_DEFAULTS.get(name, option.default)) for name, option in OPTIONS.items() if name in used},
         **OWN,

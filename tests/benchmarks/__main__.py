@@ -5,10 +5,17 @@ import platform
 import sqlite3
 import sys
 
-from . import cleanup, fleet, recovery, reporting
+from . import cleanup, clustering, fleet, recovery, reporting
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
-GROUPS.update(needle=recovery.needle, bulk=recovery.bulk, redaction=recovery.redaction, fleet=fleet.fleet, report=reporting.report)
+GROUPS.update(
+    needle=recovery.needle,
+    bulk=recovery.bulk,
+    redaction=recovery.redaction,
+    fleet=fleet.fleet,
+    report=reporting.report,
+    clustering=clustering.clustering,
+)
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, SQLite {sqlite3.sqlite_version}")
 for name in sys.argv[1:] or GROUPS:

@@ -58,6 +58,7 @@ class Session(NamedTuple):
     handing_off: bool = False
     delegate_from: str | None = None
     forked_from: tuple[str, ...] = ()
+    merged_from: tuple[str, ...] = ()
 
     @property
     def is_open(self) -> bool:
@@ -164,6 +165,15 @@ class Fate(NamedTuple):
     export: bool = False
 
 
+class Merge(NamedTuple):
+    session: Session  # the new one
+    summary: str
+    originals: tuple[str, ...]
+    fates: list[Fate]  # of what leaves the store for it
+    newest: Conversation  # whose latest turns it repeats
+    foreign_turns: tuple[tuple[str, str], ...] | None  # those turns, if they come from another harness
+
+
 @dataclass
 class Plan:
     """Everything that a run will do to rows. Check mode reports it; a real run applies it."""
@@ -171,6 +181,8 @@ class Plan:
     close: list[tuple[Conversation, list[Edit]]] = field(default_factory=list)
     hide: list[tuple[Conversation, list[Edit]]] = field(default_factory=list)
     unhide: list[tuple[Conversation, list[Edit]]] = field(default_factory=list)
+    retitle: list[tuple[Conversation, list[Edit]]] = field(default_factory=list)
+    merge: list[Merge] = field(default_factory=list)
     copy: list[Fate] = field(default_factory=list)
     slim: list[Fate] = field(default_factory=list)
     delete: list[Fate] = field(default_factory=list)  # owners before their delegates, else oldest first
@@ -180,7 +192,12 @@ class Plan:
 
     @property
     def changes_rows(self) -> bool:
-        return bool(self.close or self.hide or self.unhide or self.slim or self.delete or self.orphans)
+        return bool(self.close or self.hide or self.unhide or self.retitle or self.merge or self.slim or self.removing)
+
+    @property
+    def removing(self) -> list[Fate]:
+        """Whatever leaves the store."""
+        return [*self.delete, *self.orphans, *(fate for merge in self.merge for fate in merge.fates)]
 
 
 class Backup(NamedTuple):

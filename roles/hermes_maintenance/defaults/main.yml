@@ -60,6 +60,10 @@ hermes_maintenance_notify_command: null
 hermes_maintenance_metrics_dir: null
 hermes_maintenance_expect_every: never
 hermes_maintenance_facts: true
+hermes_maintenance_similarity: 0.3
+hermes_maintenance_harnesses: []
+hermes_maintenance_llm: null
+hermes_maintenance_proposals: null
 hermes_maintenance_gather_subset:
   - storage
 hermes_maintenance_ids: []
@@ -69,4 +73,6 @@ hermes_maintenance_database: null
 hermes_maintenance_hosts: all
 hermes_maintenance_report_dir: hermes-report
 hermes_maintenance_fail_on_urgent: false
+hermes_maintenance_review: true
+hermes_maintenance_dream: false
 hermes_maintenance_serial: 100%

@@ -236,6 +236,24 @@ argument_specs:
         description: Also return each store's facts as they are after the run, under C(facts).
         type: bool
         default: true
+      hermes_maintenance_similarity:
+        description: How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer.
+        type: float
+        default: 0.3
+      hermes_maintenance_harnesses:
+        description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
+        type: list
+        elements: str
+        default: []
+      hermes_maintenance_llm:
+        description: An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
+          and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
+          by extraction.
+        type: raw
+      hermes_maintenance_proposals:
+        description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly
+          what it holds.
+        type: str
       hermes_maintenance_gather_subset:
         description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks
           a scratch copy of the store, and V(all) does both.
@@ -268,6 +286,15 @@ argument_specs:
         default: hermes-report
       hermes_maintenance_fail_on_urgent:
         description: Fail the playbook when the report has an urgent finding.
+        type: bool
+        default: false
+      hermes_maintenance_review:
+        description: Let C(compact.yml) apply only a proposals file, by default C(hermes-proposals/proposals.yml). False applies
+          directly.
+        type: bool
+        default: true
+      hermes_maintenance_dream:
+        description: Let C(compact.yml) also write the memory index.
         type: bool
         default: false
       hermes_maintenance_serial:

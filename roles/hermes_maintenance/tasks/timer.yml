@@ -25,6 +25,7 @@
         daemon_reload: true
         enabled: true
         state: restarted
+      register: _hermes_maintenance_timer
       when: not ansible_check_mode # the units are not there yet
 
 - name: Remove a timer

@@ -34,6 +34,7 @@ _ZOMBIES = "zombie_after zombie_exclude_sources"
 _REDACTION = "redact_patterns redact_personal"
 _EXPORT = f"dest format redact {_REDACTION}"
 _POLICY = f"prune_after max_size slim_min_size orphans archive archive_keep {_ZOMBIES} {_GUARDS}"
+_COMPACTOR = f"match llm proposals propose entries {_REDACTION}"
 _VACUUM = "vacuum incremental_vacuum"
 
 COMMANDS = {
@@ -69,17 +70,24 @@ COMMANDS = {
     "restore": _command(
         "hermes_restore", "ids match run src database archive_dir backup_dir", _WRITING, needs_one_of="ids match run src database"
     ),
+    "compact": _command("hermes_compact", "similarity harnesses prune_after", _COMPACTOR, _GUARDS, _WRITING, _BACKUP, _ARCHIVES, _VACUUM),
+    "retitle": _command("hermes_retitle", _COMPACTOR, _GUARDS, _WRITING, _BACKUP, _ARCHIVES),
+    "dream": _command("hermes_dream", "harnesses run_id", _COMPACTOR),
     "export": _command("hermes_export", "match older_than run_id", _EXPORT),
     "erase": _command(
         "hermes_erase", "match archive_dir backup_dir backup_keep incremental_vacuum", _GUARDS, _WRITING, needs_one_of="match"
     ),
     "info": _command(
-        "hermes_sessions_info", "match words titles verify archive_dir backup_dir temp_dir max_lock", _POLICY, _REDACTION, writes=False
+        "hermes_sessions_info",
+        "match words titles clusters similarity harnesses verify archive_dir backup_dir temp_dir max_lock",
+        _POLICY,
+        _REDACTION,
+        writes=False,
     ),
 }
 
 # These hold for a whole host, so an override cannot change them.
-_HOST_WIDE = frozenset({"overrides", "now", "run_id", "services", "service_action"})
+_HOST_WIDE = frozenset({"overrides", "now", "run_id", "services", "service_action", "llm", "proposals", "propose", "entries"})
 _PER_HOME = frozenset(
     {"python", "worker_command", "worker_home", "schedule", "schedule_time", "schedule_spread", "deliver", "notify_command", "metrics_dir"}
 )

@@ -25,7 +25,7 @@ class Cron(NamedTuple):
 
     def numbers(self, position: int) -> list[int]:
         name, low, high, _names = _FIELDS[position]
-        found = set()
+        found: set[int] = set()
         for part in self.fields[position].split(","):
             parsed = re.fullmatch(r"(?:\*|(\d{1,2})-(\d{1,2}))(?:/([1-9]\d?))?|(\d{1,2})", part, re.ASCII)
             if not parsed:

@@ -12,6 +12,7 @@ from ..errors import InputError
 from . import policy, services, values
 from .cron import Cron, read_cron
 from .policy import DeleteLimit, Match, RetentionClass
+from .proposals import Proposal, read_proposals
 from .services import Service
 
 
@@ -55,6 +56,18 @@ def _pattern(value: Any) -> str:
 
 def _database(value: Any) -> str:
     return "last" if values.word(value) == "last" else values.path(value)
+
+
+def _share(value: Any) -> float:
+    share = values.number(value)
+    if not 0 < share <= 1:
+        raise InputError(f"{value} is not above 0 and at most 1")
+    return share
+
+
+def _harness(value: Any) -> str:
+    spelled = re.sub(r"[-_ ]", "", values.word(value))
+    return values.choice("claude_code", "opencode")({"claude": "claude_code", "claudecode": "claude_code"}.get(spelled, spelled))
 
 
 def _paths(value: Any) -> tuple[str, ...]:
@@ -243,7 +256,31 @@ class Settings:
     )
     facts: bool = option(FLAG, False, "Also return each store's facts as they are after the run, under C(facts).")
 
+    # The compactor
+    similarity: float = option(
+        Kind(_share, "float"), 0.3, "How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer."
+    )
+    harnesses: tuple[str, ...] = option(
+        Kind(values.names(_harness), "list", "str"),
+        [],
+        "Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.",
+    )
+    llm: Any = option(
+        Kind(lambda value: value),
+        None,
+        "An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url) and C(model), and "
+        "optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works by extraction.",
+    )
+    proposals: str | None = option(
+        TEXT, None, "A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what it holds."
+    )
+    propose: bool = option(FLAG, False, "Set by the action plugin, to get proposals from the host. Not for playbooks.")
+    entries: tuple[Proposal, ...] | None = option(
+        Kind(read_proposals), None, "Set by the action plugin, to hand proposals to the host. Not for playbooks."
+    )
+
     # Reading and restoring
+    clusters: bool = option(FLAG, False, "Also list the groups of conversations that repeat or continue one task.")
     gather_subset: tuple[str, ...] = option(
         Kind(values.names(values.choice(*SUBSETS)), "list", "str"),
         ["default"],

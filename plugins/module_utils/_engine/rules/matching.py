@@ -36,7 +36,7 @@ def _passes(name: str, wanted: Any, conversation: Conversation, profile: str, an
     if isinstance(wanted, (int, float)):
         return _within(name, wanted, conversation)
     if name == "ids":
-        return any(member.id in wanted for member in conversation.members)
+        return any(name in wanted for member in conversation.members for name in (member.id, *(member.merged_from if any_member else ())))
     if name == "profile":
         found: list[Any] = [profile]
     elif any_member:

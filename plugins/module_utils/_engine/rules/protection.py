@@ -11,7 +11,7 @@ from ..model import Conversation, Guards, Snapshot
 from . import conversations, matching
 
 # No gateway routes these, so they can be judged even when the routes cannot be read.
-_LOCAL_SOURCES = frozenset({"cli", "cron", "tui", "desktop", "subagent", "tool", "acp", "kanban", "oneshot"})
+LOCAL_SOURCES = frozenset({"cli", "cron", "tui", "desktop", "subagent", "tool", "acp", "kanban", "oneshot"})
 
 
 class Standing(NamedTuple):
@@ -49,7 +49,7 @@ def claim_on(conversation: Conversation, guards: Guards) -> str | None:
             return guards.reasons[member.id]
         if member.handing_off:
             return "background"
-        if not guards.routes_known and member.source not in _LOCAL_SOURCES:
+        if not guards.routes_known and member.source not in LOCAL_SOURCES:
             return "routes_unknown"
     return None
 

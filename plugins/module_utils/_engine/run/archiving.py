@@ -22,7 +22,7 @@ Files = Mapping[str, list[Transcript]]
 
 
 def expected_bytes(plan: Plan, snapshot: Snapshot, owned: Files) -> int:
-    whole = [fate.conversation for fate in plan.copy + plan.delete + plan.orphans if fate.archive]
+    whole = [fate.conversation for fate in plan.copy + plan.removing if fate.archive]
     text = sum(snapshot.size_of(each) + sum(file.size for file in files_of(each, owned)) for each in whole)
     text += sum(snapshot.bulky.get(name, 0) for fate in plan.slim if fate.archive for name in fate.conversation.ids)
     return int(text * _COMPRESSED_SHARE) + _ENTRY_BYTES * len(whole)

@@ -14,6 +14,8 @@ from ..store.archive import Archive
 from .job import Job
 from .survey import Survey
 
+BOOKKEEPING = ("edits", "created")  # records that hold no messages
+
 
 class Listed(NamedTuple):
     archive: Archive
@@ -28,7 +30,7 @@ class Listed(NamedTuple):
         """Fields that the record cannot be filtered by."""
         if self.entry["record"] == "orphans":
             return frozenset(Session._fields) - {"id"}
-        return frozenset(self.archive.header.get("missing", ())) | ({"title"} if self.entry["record"] == "edits" else set())
+        return frozenset(self.archive.header.get("missing", ())) | ({"title"} if self.entry["record"] in BOOKKEEPING else set())
 
 
 class Catalog:
@@ -56,7 +58,7 @@ class Catalog:
         return self.spread(
             ids,
             lambda each: (
-                each.entry["record"] != "edits"
+                each.entry["record"] not in BOOKKEEPING
                 and any(matching.covers(match, each.conversation, self.job.store.profile, each.missing) for match in holds)
             ),
         )
@@ -88,7 +90,7 @@ class Catalog:
         expiries, freed = [], 0
         for entry in archive.entries():
             if going(entry):
-                struck.update(entry["ids"] if entry["record"] != "edits" else ())
+                struck.update(entry["ids"] if entry["record"] not in BOOKKEEPING else ())
                 freed += entry["place"].length
             else:
                 expiries.append(entry.get("keep_until"))

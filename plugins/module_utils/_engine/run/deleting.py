@@ -19,7 +19,7 @@ from .worksite import Worksite, portions
 def apply(site: Worksite, fates: list[Fate], strategy: Strategy) -> None:
     if not fates:
         return
-    deleter = _Deleter(site, len(fates))
+    deleter = Deleter(site, len(fates))
     reclaiming.note_pending(site)
     try:
         if strategy.delete == "rebuild":
@@ -54,9 +54,9 @@ def finish_interrupted(job: Job, snapshot: Snapshot) -> None:
         job.ledger.update(pending_files=None)
 
 
-class _Deleter:
-    def __init__(self, site: Worksite, total: int) -> None:
-        self.site, self.job, self.total = site, site.job, total
+class Deleter:
+    def __init__(self, site: Worksite, total: int, action: str = "pruned") -> None:
+        self.site, self.job, self.total, self.action = site, site.job, total, action
         self.gone: set[str] = set()
         self.skipped: dict[str, str] = {}
         self.fingerprints: dict[str, int] = {}
@@ -86,7 +86,7 @@ class _Deleter:
                     attempt = self._delete(connection, fates, rebuild=True)
                 deleted = attempt
         if deleted is not None:
-            self._committed(fates, deleted)
+            self.committed(fates, deleted)
             # A new index has nothing to merge away, but the old one's pages were not zeroed.
             self.job.ledger.update(pending_files=None, pending=["vacuum"])
         writer.rest()
@@ -95,11 +95,15 @@ class _Deleter:
     def batches(self, fates: list[Fate]) -> None:
         self.job.progress("prune", len(self.gone) / self.total)
         for batch, deleted in self.site.in_batches(fates, self.weigh, self._delete):
-            self._committed(batch, deleted)
+            self.committed(batch, deleted)
         self.job.ledger.update(pending_files=None)
 
     def _delete(self, connection: sqlite3.Connection, fates: list[Fate], rebuild: bool = False) -> set[str]:
-        schema = self.site.writer.schema
+        going = self.removable(connection, fates)
+        self.remove(connection, [fate for fate in fates if fate.conversation.id in going], rebuild)
+        return going
+
+    def removable(self, connection: sqlite3.Connection, fates: list[Fate]) -> set[str]:
         fit = self.site.unchanged(connection, [fate.conversation for fate in fates])
         going: set[str] = set()
         staying: set[str] = set()
@@ -109,14 +113,17 @@ class _Deleter:
             (going if conversation.id in fit and not owner_stays and self._matches_archive(connection, fate) else staying).add(
                 conversation.id
             )
-        members = [member for fate in fates if fate.conversation.id in going for member in fate.conversation.members]
+        return going
+
+    def remove(self, connection: sqlite3.Connection, fates: list[Fate], rebuild: bool = False) -> None:
+        schema = self.site.writer.schema
+        members = [member for fate in fates for member in fate.conversation.members]
         with search.rebuilt_afterwards(connection, schema) if rebuild else nullcontext():
             counts = rows.delete(connection, schema, [member.id for member in members])
         if counts != (len(members), sum(member.messages for member in members)):
             raise StoreError(
                 "a delete touched other rows than planned, and was rolled back", "Look for triggers that were added to the store"
             )
-        return going
 
     def _matches_archive(self, connection: sqlite3.Connection, fate: Fate) -> bool:
         conversation = fate.conversation
@@ -131,7 +138,7 @@ class _Deleter:
             == rows.Fingerprint(rows.read(connection, self.site.writer.schema, conversation.ids)).value
         )
 
-    def _committed(self, fates: list[Fate], deleted: set[str] | None) -> None:
+    def committed(self, fates: list[Fate], deleted: set[str] | None) -> None:
         outcome = self.job.outcome
         for fate in fates:
             conversation = fate.conversation
@@ -139,7 +146,7 @@ class _Deleter:
                 self.skipped[conversation.id] = "max_lock" if deleted is None else "changed"
                 continue
             self.gone.add(conversation.id)
-            outcome.note("pruned", conversation.ids, fate.rule)
+            outcome.note(self.action, conversation.ids, fate.rule)
             self.site.removed["sessions"] += len(conversation.members)
             self.site.removed["messages"] += conversation.total("messages")
         going = [

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ..config.commands import COMMANDS, names_profile, options_for, read_settings
 from ..errors import EngineError, InputError, Refusal, explain
@@ -15,36 +17,27 @@ from . import holds, recording
 from .job import Job, Request
 from .outcome import Outcome
 
+if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
+    from . import backing_up, compacting, dreaming, erasing, exporting, facts, info, pipeline, restoring  # noqa: F401
+
+_HANDLERS = {
+    "backup": ("backing_up", "back_up"),
+    "compact": ("compacting", "run"),
+    "dream": ("dreaming", "dream"),
+    "erase": ("erasing", "erase"),
+    "export": ("exporting", "export"),
+    "facts": ("facts", "gather"),
+    "info": ("info", "inform"),
+    "restore": ("restoring", "restore"),
+    "retitle": ("compacting", "run"),
+}
+
 
 def _handler(command: str) -> Callable[[Job], None]:
     """Imported on demand: a worker compiles its source at every start, and most runs have nothing to do."""
-    if command == "facts":
-        from .facts import gather
-
-        return gather
-    if command == "restore":
-        from .restoring import restore
-
-        return restore
-    if command == "backup":
-        from .backing_up import back_up
-
-        return back_up
-    if command == "info":
-        from .info import inform
-
-        return inform
-    if command == "export":
-        from .exporting import export
-
-        return export
-    if command == "erase":
-        from .erasing import erase
-
-        return erase
-    from .pipeline import maintain
-
-    return maintain
+    module, function = _HANDLERS.get(command, ("pipeline", "maintain"))
+    handler: Callable[[Job], None] = getattr(import_module(f".{module}", __package__), function)
+    return handler
 
 
 def run_home(request: Request, watcher: Callable[[Json], None] | None = None) -> list[Json]:
@@ -83,7 +76,7 @@ def _run_store(request: Request, store: Store, watcher: Callable[[Json], None] |
     writes = COMMANDS[request.command].writes
     try:
         _require_safe_for_root(job)
-        if writes and not request.check:
+        if writes and not request.check and not settings.propose:
             with ledger.lock(store):
                 _attempt(job, real=True)
                 recording.record(job)

@@ -1,4 +1,4 @@
-"""Steps that change a session's own row: closing, hiding and unhiding."""
+"""Steps that change a session's own row: closing, hiding, unhiding and retitling."""
 
 from __future__ import annotations
 
@@ -16,7 +16,12 @@ _ROW_BYTES = 4000  # what an edit weighs in a batch
 
 def groups(plan: Plan) -> list[tuple[str, str, list[Change]]]:
     """The action, the rule behind it, and its changes."""
-    return [("closed", "zombie_after", plan.close), ("hidden", "hide", plan.hide), ("unhidden", "unhide", plan.unhide)]
+    return [
+        ("closed", "zombie_after", plan.close),
+        ("hidden", "hide", plan.hide),
+        ("unhidden", "unhide", plan.unhide),
+        ("retitled", "retitle", plan.retitle),
+    ]
 
 
 def apply(site: Worksite, plan: Plan, actions: tuple[str, ...]) -> None:

@@ -8,7 +8,7 @@ from ..errors import StoreError
 from ..model import Json
 from ..rules import matching, planning
 from ..store import files
-from . import advice, copies, pipeline
+from . import advice, copies, dreaming, pipeline
 from .catalog import Catalog, Listed
 from .job import Job
 
@@ -28,6 +28,7 @@ def erase(job: Job) -> None:
     chosen, held = catalog.spread(gone, is_chosen), catalog.held(found)
     protected.update(dict.fromkeys(chosen & held, "held"))
     gone |= catalog.strike(lambda entry: not chosen.isdisjoint(entry["ids"]) and protected.keys().isdisjoint(entry["ids"]))
+    dreaming.forget(job, gone)
     outcome.by_rule.clear()
     outcome.note("erased", gone, "match")
     outcome.details["protected"] = protected

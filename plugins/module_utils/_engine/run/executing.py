@@ -12,7 +12,7 @@ from ..rules.strategy import Disk, Load, Reclaim, Strategy
 from ..store import files, hazards, integrity, search, transcripts, wal
 from ..store.transcripts import Transcript
 from ..store.writer import Overrun
-from . import archiving, backing_up, deleting, editing, orphans, proving, reclaiming, slimming
+from . import archiving, backing_up, deleting, editing, merging, orphans, proving, reclaiming, slimming
 from .backing_up import BackupPlan
 from .job import Job, OutOfTime
 from .survey import Survey
@@ -39,7 +39,7 @@ class Course(NamedTuple):
 def execute(job: Job, found: Survey, plan: Plan) -> None:
     wal_before = wal.inspect(job.store.path)
     terms = proving.find_terms(job, found.schema) if job.settings.verify_terms else {}
-    owned = dict(ChainMap(*transcripts.by_session(job.store, found.snapshot.sessions))) if plan.delete or plan.copy or plan.orphans else {}
+    owned = dict(ChainMap(*transcripts.by_session(job.store, found.snapshot.sessions))) if plan.removing or plan.copy else {}
     if plan.copy:
         plan.copy = archiving.not_yet_copied(job, found, plan.copy, owned)
     course = job.read(lambda connection: _chart(job, connection, found, plan, owned, reclaiming.wal_is_worth_shrinking(job, wal_before)))
@@ -90,7 +90,7 @@ def _chart(
     job: Job, connection: sqlite3.Connection, found: Survey, plan: Plan, owned: dict[str, list[Transcript]], shrink_wal: bool
 ) -> Course:
     snapshot, schema, settings = found.snapshot, found.schema, job.settings
-    going = sum(snapshot.size_of(fate.conversation) for fate in plan.delete + plan.orphans) + sum(
+    going = sum(snapshot.size_of(fate.conversation) for fate in plan.removing) + sum(
         snapshot.bulky.get(name, 0) for fate in plan.slim for name in fate.conversation.ids
     )
     pending = job.ledger.get("pending", [])
@@ -103,7 +103,7 @@ def _chart(
             going, found.pages.size * sum(fate.conversation.total("messages") + len(fate.conversation.members) for fate in plan.delete)
         ),
         can_rebuild=search.can_rebuild(connection, schema),
-        unreclaimed=bool(plan.delete or plan.slim or plan.orphans or pending),
+        unreclaimed=bool(plan.removing or plan.slim or pending),
         fragmented=settings.vacuum == "always" and not search.is_merged(connection, schema),
         archive_bytes=archiving.expected_bytes(plan, snapshot, owned),
         has_remains=job.ledger.get("needs_rewrite", False) or job.request.command == "erase",
@@ -111,9 +111,7 @@ def _chart(
     )
     disks = disks_of(job)
     reclaim = strategy.choose_reclaim(load, disks, settings)
-    merge = settings.vacuum != "never" and bool(
-        plan.delete or plan.slim or plan.orphans or set(pending) - {"vacuum"} or reclaim.method == "full"
-    )
+    merge = settings.vacuum != "never" and bool(plan.removing or plan.slim or set(pending) - {"vacuum"} or reclaim.method == "full")
     course = Course(plan, load, backing_up.plan(job, found.pages, wanted=False), Strategy(), reclaim, merge, shrink_wal, owned)
     if course.rewrites or shrink_wal:
         for hazard in hazards.around(job.store, job.holders, settings.allow_shared_mount) + hazards.replication(job.store, schema):
@@ -163,6 +161,8 @@ def _forecast(job: Job, found: Survey, course: Course) -> None:
     outcome.archive_bytes = course.load.archive_bytes
     outcome.sessions = len(found.snapshot.sessions) - len(outcome.ids["pruned"])
     outcome.messages = found.messages - sum(fate.conversation.total("messages") for fate in plan.delete + plan.orphans)
+    if plan.merge:
+        merging.forecast(job, found.schema, plan.merge)
     outcome.changed |= course.rewrites or course.shrink_wal
     if course.reclaim.method in ("full", "incremental"):
         outcome.bytes_after = course.load.kept_bytes
@@ -182,8 +182,10 @@ def _apply(site: Worksite, course: Course) -> None:
             if course.plan.orphans:
                 orphans.apply(site, course.plan.orphans)
             deleting.apply(site, course.plan.delete, course.delete)
+            if course.plan.merge:
+                merging.apply(site, course.plan.merge)
             slimming.apply(site, course.plan.slim)
-            editing.apply(site, course.plan, ("hidden", "unhidden"))
+            editing.apply(site, course.plan, ("hidden", "unhidden", "retitled"))
             if course.merge:
                 reclaiming.merge_indexes(site, course.load.share)
         if course.reclaim.method != "none":

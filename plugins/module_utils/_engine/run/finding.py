@@ -55,6 +55,8 @@ def _read_run(job: Job, archives: list[Archive], damaged: list[StoreError], want
         for entry in archive.entries():
             if entry["record"] == "edits":
                 wanted.edits += [Edit(item.session, item.after, item.before) for item in archive.items(entry) if isinstance(item, Edit)]
+            elif entry["record"] == "created":
+                wanted.created.update((each.id, each) for each in Listed(archive, entry).conversation.members)
             elif entry["record"] in (*_WHOLE, "cells"):
                 ids.update(entry["ids"])
     return ids

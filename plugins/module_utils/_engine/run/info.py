@@ -13,7 +13,8 @@ from ..store import backups, files, search
 from ..store.rows import Row
 from ..units import iso
 from . import advice, exporting, pipeline
-from .catalog import Catalog, Listed
+from .catalog import BOOKKEEPING, Catalog, Listed
+from .inventory import Inventory
 from .job import Job
 from .survey import Survey
 
@@ -51,12 +52,20 @@ def inform(job: Job) -> None:
     details["backups"] = [
         {"path": each.path, "time": iso(each.taken), "bytes": each.size} for folder in job.backup_folders for each in backups.listed(folder)
     ]
+    if settings.clusters or settings.harnesses:
+        details.update(job.read(lambda connection: _inventory(job, connection, found)))
     if settings.verify == "none":
         job.warn(*map(str, catalog.damaged))
     else:
         from .verifying import verify
 
         verify(job, catalog, found)
+
+
+def _inventory(job: Job, connection: sqlite3.Connection, found: Survey) -> Json:
+    inventory = Inventory(job, connection, found)
+    groups = inventory.clusters([each for each in inventory.selected() if not each.routine]) if job.settings.clusters else []
+    return {"by_harness": inventory.by_harness(), "clusters": [each._asdict() for each in groups[: job.settings.id_limit]]}
 
 
 def _time(moment: float | None) -> str | None:
@@ -115,7 +124,7 @@ def _archived(job: Job, catalog: Catalog) -> Iterator[Json]:
     for listed in catalog:
         entry = listed.entry
         key = (entry["record"], *entry["ids"])
-        if entry["record"] == "edits" or key in seen or not _passes(job, listed.conversation, listed.missing):
+        if entry["record"] in BOOKKEEPING or key in seen or not _passes(job, listed.conversation, listed.missing):
             continue
         try:
             if job.settings.words and not _says(listed, job.settings.words):

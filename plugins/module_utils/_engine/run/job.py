@@ -104,7 +104,7 @@ class Job:
             return
         self._step, self._reported = step, time.monotonic()
         progress = {"run": self.request.run, "store": self.store.path, "profile": self.store.profile, "step": step, "done": round(done, 3)}
-        if not self.request.check:
+        if not self.request.check and not self.settings.propose:
             ledger.write_progress(self.store, progress)
         if self._watcher:
             self._watcher(progress)

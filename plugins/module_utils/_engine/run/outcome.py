@@ -26,6 +26,7 @@ ACTIONS = (
     "merged",
     "created",
     "retitled",
+    "indexed",
 )
 
 

@@ -46,17 +46,21 @@ def carry_out(job: Job, planner: Planner) -> tuple[Survey, Plan]:
     for fate in plan.kept:
         job.outcome.spare(fate.conversation, str(fate.reason))
     planning.check_delete_limit(plan, found.snapshot, job.settings)
+    execute(job, found, plan)
+    return found, plan
+
+
+def execute(job: Job, found: Survey, plan: Plan) -> None:
     if _may_have_work(job, found, plan):
         from . import executing
 
         executing.execute(job, found, plan)
-        return found, plan
+        return
     job.warn(*(f"writing would be refused: {hazard}" for hazard in hazards.around(job.store, job.holders, job.settings.allow_shared_mount)))
     if job.settings.backup and job.request.check:
         backing_up.forecast(job, backing_up.plan(job, found.pages, wanted=False))
     elif job.settings.backup:
         backing_up.rotate(job)
-    return found, plan
 
 
 def make_plan(job: Job, connection: sqlite3.Connection, planner: Planner) -> tuple[Survey, Plan]:

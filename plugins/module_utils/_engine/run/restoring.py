@@ -16,7 +16,7 @@ from ..store.insertion import Outline, Placement
 from ..store.rows import Row
 from ..store.schema import Schema
 from ..store.transcripts import Chunk
-from . import reclaiming, sources, unslimming
+from . import reclaiming, sources, unmerging, unslimming
 from .advice import some
 from .job import Job, OutOfTime
 from .wanted import Copy, Wanted
@@ -51,7 +51,8 @@ def bring_back(job: Job, wanted: Wanted) -> None:
     slimmed = job.read(lambda connection: unslimming.applicable(connection, wanted, present))
     unslimmed = {name for names, _size in slimmed.values() for name in names}
     edits = job.read(lambda connection: _applicable(connection, schema, wanted, [copy for copy, _shape in missing]))
-    if not missing and not edits and not slimmed:
+    unmerged = job.read(lambda connection: unmerging.removable(job, connection, schema, wanted.created))
+    if not (missing or edits or slimmed or unmerged):
         return
     size = (sum(shape.size for _copy, shape in missing) + sum(each[1] for each in slimmed.values())) * _STORED_PER_BYTE[schema.layout]
     _require_safe(job, schema, size)
@@ -62,6 +63,7 @@ def bring_back(job: Job, wanted: Wanted) -> None:
     if job.request.check:
         _forecast(job, missing, edits, size)
         job.outcome.note("unslimmed", unslimmed)
+        unmerging.forecast(job, unmerged)
         return
     # Marked first: a crash must not leave restored sessions for the next run to prune.
     touched = [name for copy, _shape in missing for name in copy.ids] + [edit.session for edit in edits] + list(unslimmed)
@@ -69,6 +71,8 @@ def bring_back(job: Job, wanted: Wanted) -> None:
     with job.writing() as writer:
         site = Worksite(job, writer)
         try:
+            if unmerged:  # first, since a merged session often has the title of an original
+                unmerging.apply(site, wanted.created)
             _insert(site, missing, wanted)
             unslimming.apply(site, slimmed)
             _reverse(site, edits)

@@ -44,5 +44,6 @@ class Copy(NamedTuple):
 class Wanted:
     copies: list[Copy] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)  # already reversed
+    created: dict[str, Session] = field(default_factory=dict)  # merged sessions to take away again
     parents: dict[str, str] = field(default_factory=dict)  # links that earlier prunes cleared
     originals: dict[str, list[Reader]] = field(default_factory=dict)  # of slimmed cells, by session, newest first

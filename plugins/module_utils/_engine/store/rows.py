@@ -68,11 +68,11 @@ class Fingerprint:
 
 
 def edit(connection: sqlite3.Connection, change: Edit) -> bool:
-    """Apply an edit if the row still has its earlier values."""
+    """Apply an edit if the row still has its earlier values, and no other has taken the new title."""
     assignments = ", ".join(f"{quoted(name)} = ?" for name in change.after)
     unchanged = " AND ".join(f"{quoted(name)} IS ?" for name in change.before)
     values = (*change.after.values(), change.session, *change.before.values())
-    return connection.execute(f"UPDATE sessions SET {assignments} WHERE id = ? AND {unchanged}", values).rowcount == 1
+    return connection.execute(f"UPDATE OR IGNORE sessions SET {assignments} WHERE id = ? AND {unchanged}", values).rowcount == 1
 
 
 def delete(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> tuple[int, int]:

@@ -125,7 +125,6 @@ def _amount(value: Any) -> Any:
 def from_row(row: Mapping[str, Any], messages: int, newest_message: float | None) -> Session:
     get = row.get
     started = plausible(get("started_at"))
-    delegate_from, forked_from = _markers(get("model_config"))
     texts: dict[str, Any] = {name: sys.intern(str(row[column])) for name, column in _TEXT_COLUMNS.items() if get(column) is not None}
     return Session(
         id=row["id"],
@@ -141,20 +140,31 @@ def from_row(row: Mapping[str, Any], messages: int, newest_message: float | None
         archived=bool(get("archived")),
         hidden=bool(get("hidden")),
         handing_off=get("handoff_state") in ("pending", "running"),
-        delegate_from=delegate_from,
-        forked_from=forked_from,
+        **_markers(get("model_config")),
         **texts,
     )
 
 
-def _markers(model_config: Any) -> tuple[str | None, tuple[str, ...]]:
+def _markers(model_config: Any) -> dict[str, Any]:
     if not isinstance(model_config, str) or "_from" not in model_config:
-        return None, ()
+        return {}
     try:
-        found = {key: value for key, value in json.loads(model_config).items() if isinstance(value, str)}
-    except (ValueError, AttributeError, RecursionError):
-        return None, ()
-    return found.get("_delegate_from"), tuple(found[key] for key in ("_branched_from", "_reset_from") if key in found)
+        config = dict(json.loads(model_config))
+    except (ValueError, TypeError, RecursionError):
+        return {}
+    named = {key: value for key, value in config.items() if isinstance(value, str)}
+    merged = config.get("_merged_from")
+    return {
+        "delegate_from": named.get("_delegate_from"),
+        "forked_from": tuple(named[key] for key in ("_branched_from", "_reset_from") if key in named),
+        "merged_from": tuple(map(str, merged)) if isinstance(merged, list) else (),
+    }
+
+
+def to_row(session: Session) -> dict[str, Any]:
+    """The columns of a new session."""
+    own = {name: getattr(session, name) for name in ("id", "source", "started_at", "ended_at")}
+    return {**own, **{column: getattr(session, name) for name, column in _TEXT_COLUMNS.items()}}
 
 
 def bytes_of(*columns: str) -> str:

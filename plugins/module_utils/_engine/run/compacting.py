@@ -1,0 +1,265 @@
+"""The hermes_compact and hermes_retitle commands: propose, then put the proposals through the pipeline as a plan."""
+
+from __future__ import annotations
+
+import sqlite3
+import zlib
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
+
+from ..config.options import Settings
+from ..config.proposals import Proposal, read_proposals
+from ..model import Conversation, Edit, Fate, Json, Merge, Plan, Session, Snapshot
+from ..rules import digests, protection, retention, titles
+from ..units import iso, stamp
+from . import pipeline, survey
+from .advice import some
+from .inventory import Inventory, Known
+from .job import Job
+from .survey import Survey
+
+END_REASON = "merged"
+
+
+def run(job: Job) -> None:
+    merging = job.request.command == "compact"
+    waiting: set[str] = set()
+
+    def work(connection: sqlite3.Connection) -> tuple[Survey, Plan]:
+        found = survey.take(job, connection)
+        found = survey.measured(found, connection) if merging else found
+        inventory, plan = Inventory(job, connection, found), Plan()
+        job.outcome.spared.clear()
+        own: list[Json] = []
+        if job.settings.entries is None:
+            own = _propose_merges(inventory) if merging else _propose_titles(inventory)
+        elif merging and job.settings.entries:
+            waiting.update(each.conversation.id for members, _about in _groups(inventory) for each in members)
+        if job.settings.propose:
+            job.outcome.details["entries"] = own
+        else:
+            proposals = [
+                each
+                for each in (read_proposals(own) if job.settings.entries is None else job.settings.entries)
+                if each.store == job.store.path
+            ]
+            (_plan_merges if merging else _plan_titles)(inventory, proposals, plan)
+        return found, plan
+
+    job.settings = replace(job.settings, vacuum=job.settings.vacuum if merging else "never", archive=True)
+    job.progress("plan")
+    found, plan = job.read(work)
+    if job.settings.propose or not plan.changes_rows:
+        return
+    pipeline.execute(job, found, plan)
+    if plan.merge and not (job.request.check or job.settings.match or job.outcome.spared.keys() & {"changed", "max_lock"}):
+        job.read(lambda connection: _settle(job, connection, waiting))
+
+
+def _reason_to_stay(known: Known) -> str | None:
+    standing = known.standing
+    return standing.protection or (
+        "sensitive" if standing.sensitive else "open" if any(each.is_open for each in known.conversation.members) else None
+    )
+
+
+def _settle(job: Job, connection: sqlite3.Connection, waiting: set[str]) -> None:
+    """Merging shifts the weights of words, which could tip what is left into new groups. So note that these stay apart.
+
+    `waiting` were in a group before the run too; a model or a person passed them over, and may be asked again.
+    """
+    inventory = Inventory(job, connection, survey.take(job, connection))
+    apart = [each.stamp for each in inventory.selected() if not _reason_to_stay(each) and each.conversation.id not in waiting]
+    job.ledger.update(apart={"similarity": job.settings.similarity, "stamps": sorted(apart)})
+
+
+def _groups(inventory: Inventory) -> list[tuple[list[Known], Json]]:
+    job, selected = inventory.job, inventory.selected()
+    if job.settings.match:
+        scopes: dict[Hashable, list[Known]] = defaultdict(list)
+        for each in selected:
+            scopes[each.scope].append(each)
+        if len(scopes) > 1:
+            job.warn(f"match names conversations of {len(scopes)} different users or chats, which are merged apart.")
+        return [(members, {"reason": "named by match"}) for members in scopes.values()]
+    noted = job.ledger.get("apart") or {}
+    apart = set(noted["stamps"]) if noted.get("similarity") == job.settings.similarity else set()
+    groups = [
+        ([inventory.known[name] for name in each.ids], {"score": each.score, "reason": each.reason})
+        for each in inventory.clusters(selected)
+    ]
+    return [group for group in groups if not apart.issuperset(each.stamp for each in group[0] if not _reason_to_stay(each))]
+
+
+def _free(job: Job, members: list[Known]) -> list[Known]:
+    """Oldest first, without the protected. Empty if that leaves nothing to merge; one import alone will do."""
+    for each in members:
+        if reason := _reason_to_stay(each):
+            job.outcome.spare(each.conversation, reason)
+    free = sorted(
+        (each for each in members if not _reason_to_stay(each)), key=lambda each: (each.conversation.last_active, each.conversation.id)
+    )
+    return free if len(free) > 1 or (job.settings.match and free and free[0].foreign is not None) else []
+
+
+def _propose_merges(inventory: Inventory) -> list[Json]:
+    entries = []
+    for members, about in _groups(inventory):
+        free = _free(inventory.job, members)
+        if not free:
+            continue
+        excerpts = [inventory.excerpt(each) for each in free]
+        named = (each.conversation.newest("title") for each in reversed(free))
+        kept = next((inventory.redact(titles.base(each)) for each in named if not titles.is_junk(each)), None)
+        title = kept or titles.from_text(text for excerpt in excerpts for _role, text in excerpt) or "Merged conversations"
+        entries.append(
+            {
+                "store": inventory.job.store.path,
+                "title": titles.clean(title),
+                **about,
+                "sessions": [inventory.describe(each) for each in free],
+                "summary": digests.summary(digests.extract(excerpts)),
+                "digest": digests.for_model(excerpts),
+            }
+        )
+    return entries
+
+
+def _current(inventory: Inventory, proposals: list[Proposal]) -> list[tuple[Proposal, list[Known]]]:
+    """The proposals whose conversations are as they were. A conversation counts in its first proposal only."""
+    found, stale = [], []
+    used: set[str] = set()
+    for proposal in proposals:
+        members = inventory.unchanged(proposal.sessions)
+        if members is None or used.intersection(proposal.sessions):
+            stale.append(next(iter(proposal.sessions)))
+        else:
+            used.update(proposal.sessions)
+            found.append((proposal, members))
+    if stale:
+        inventory.job.outcome.spared["changed"] += len(stale)
+        inventory.job.warn(
+            f"{len(stale)} proposals are skipped because their sessions have changed, are gone or are listed twice: {some(stale)}."
+        )
+    return found
+
+
+def _plan_merges(inventory: Inventory, proposals: list[Proposal], plan: Plan) -> None:
+    job, snapshot = inventory.job, inventory.found.snapshot
+    groups = [(proposal, _free(job, members)) for proposal, members in _current(inventory, proposals)]
+    for _proposal, free in groups:
+        if len({each.scope for each in free}) > 1:
+            job.warn(f"a proposal with {free[0].conversation.id} spans different users or chats, and is skipped.")
+            free.clear()
+    delegates: dict[str | None, list[Known]] = defaultdict(list)
+    listed = {each.conversation.id for _proposal, free in groups for each in free}
+    for each in inventory.known.values():
+        if each.conversation.id not in listed and not _reason_to_stay(each):
+            delegates[each.conversation.owner].append(each)
+    leaving = {name for _proposal, free in groups for each in free for name in each.conversation.ids}
+    register = titles.Register(each.title for each in snapshot.sessions.values() if each.title and each.id not in leaving)
+    for proposal, free in (group for group in groups if group[1]):
+        going = [each for each in free if each.foreign is None]
+        for each in going:  # delegates would be left detached, and would fill the list that merging is meant to clear
+            going += delegates.pop(each.conversation.id, ())
+        originals = tuple(name for each in free for name in each.conversation.ids)
+        session = _merged_session(free, originals)
+        if session.id in snapshot.sessions:
+            job.warn(f"{session.id} is a merge of the same sessions already, so they are left alone.")
+            continue
+        session = session._replace(title=register.claim(titles.clean(proposal.title), session.last_active or 0, session.id))
+        fates = [Fate(each.conversation, "compact", None, archive_keep=job.settings.archive_keep) for each in going]
+        plan.merge.append(Merge(session, proposal.summary, originals, fates, free[-1].conversation, free[-1].foreign))
+    _warn_of_retention(job, plan, snapshot, job.settings)
+
+
+def _merged_session(free: list[Known], originals: tuple[str, ...]) -> Session:
+    """It has the age of the newest original, and no parent: Hermes does not list a plain child."""
+    newest = free[-1].conversation
+    own = next((each.conversation for each in reversed(free) if each.foreign is None), None)
+    name = f"{stamp(newest.last_active)[:-1].replace('T', '_')}_m{zlib.crc32(ascii(sorted(originals)).encode()) >> 8:06x}"
+    inherited = {field: (own or newest).newest(field) for field in ("model", "user", "chat_id", "chat_type", "cwd", "branch")}
+    started = min(newest.members[-1].started_at or newest.last_active, newest.last_active)
+    return Session(
+        name, own.newest("source") if own else "cli", None, started, newest.last_active, END_REASON, newest.last_active, **inherited
+    )
+
+
+def _warn_of_retention(job: Job, plan: Plan, snapshot: Snapshot, settings: Settings) -> None:
+    after = replace(snapshot, sessions={each.session.id: each.session for each in plan.merge})
+    fates = {
+        each.conversation.id: each
+        for each in retention.fates(protection.standings(after, settings, job.now), settings.retention, after, settings, job.now)
+    }
+    job.outcome.details["merges"] = [
+        {"id": each.session.id, "originals": list(each.originals), "delete_at": due and iso(due)}
+        for each in plan.merge[: settings.id_limit]
+        for due in [fates[each.session.id].delete_at]
+    ]
+    doomed = [f"{name} ({fate.rule})" for name, fate in fates.items() if fate.reason is None]
+    if doomed:
+        job.warn(f"a merged session is as old as its newest original, so the next maintenance run would archive and prune {some(doomed)}.")
+
+
+def _untitled(known: Known, has_source: bool) -> list[Session]:
+    """The members to name. Where Hermes records who set a title, none recorded counts as a person."""
+    members = known.conversation.members
+
+    def is_junk(member: Session) -> bool:
+        by_person = has_source and member.title is not None and member.title_source in (None, "user")
+        return not by_person and titles.is_junk(member.title, member.id)
+
+    junk = [member for member in members if is_junk(member)]
+    return junk if len(junk) == len(members) else [member for member in junk if member.title is not None]
+
+
+def _propose_titles(inventory: Inventory) -> list[Json]:
+    job, has_source = inventory.job, "title_source" not in inventory.found.snapshot.missing
+    junk_named = (
+        each for each in inventory.known.values() if each.routine and each.conversation.newest("title") and not job.settings.match
+    )
+    entries = []
+    for known in (*inventory.selected(), *junk_named):
+        if known.foreign is not None or not _untitled(known, has_source):
+            continue
+        if known.standing.protection or known.private:
+            job.outcome.spare(known.conversation, known.standing.protection or "sensitive")
+            continue
+        excerpt = inventory.excerpt(known)
+        title = titles.from_text(text for _role, text in excerpt)
+        if title:
+            entries.append(
+                {"store": job.store.path, "title": title, "sessions": [inventory.describe(known)], "digest": digests.for_model([excerpt])}
+            )
+        else:
+            job.outcome.spare(known.conversation, "too_short")
+    return entries
+
+
+def _plan_titles(inventory: Inventory, proposals: list[Proposal], plan: Plan) -> None:
+    snapshot = inventory.found.snapshot
+    has_source = "title_source" not in snapshot.missing
+    register = titles.Register(each.title for each in snapshot.sessions.values() if each.title)
+    for proposal, (known, *_others) in _current(inventory, proposals):
+        if known.standing.protection or known.private:
+            inventory.job.outcome.spare(known.conversation, known.standing.protection or "sensitive")
+            continue
+        members = _untitled(known, has_source)
+        named = _names(
+            known.conversation, members, register.claim(titles.clean(proposal.title), known.conversation.last_active, known.conversation.id)
+        )
+        source = {"title_source": "llm" if proposal.by_model else "derived"} if has_source else {}
+        edits = [
+            Edit(each.id, {"title": each.title, **dict.fromkeys(source, each.title_source)}, {"title": named[each.id], **source})
+            for each in members
+        ]
+        if edits:
+            plan.retitle.append((known.conversation, edits))
+
+
+def _names(conversation: Conversation, members: list[Session], title: str) -> dict[str, str]:
+    """Only real continuations are numbered, so that `hermes -r TITLE` leads to the newest."""
+    ids = [name for name in conversation.ids if any(member.id == name for member in members)]
+    stem = title if len(ids) == 1 else title[: titles.LONGEST - 6].rstrip()
+    return {name: stem if not position else f"{stem} #{position + 1}" for position, name in enumerate(ids)}

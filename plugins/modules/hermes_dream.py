@@ -1,0 +1,222 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: hermes_dream
+short_description: Write a memory index of Hermes conversations
+version_added: 1.0.0
+author: The hermes_ops.sessions maintainers (!UNKNOWN)
+description:
+  - Writes C(maintenance/memory-index.md), which lists conversations by topic with their session ids, from redacted
+    digests. Only new and changed conversations are read.
+  - Held and sensitive conversations are left out. The store, C(MEMORY.md) and C(USER.md) are not touched.
+extends_documentation_fragment:
+  - hermes_ops.sessions._options.dream
+"""
+
+EXAMPLES = r"""
+- name: Index Hermes and Claude Code conversations
+  hermes_ops.sessions.hermes_dream:
+    harnesses: [claude_code]
+"""
+
+# Generated from tools/results.yml by `make generate`.
+RETURN = r"""
+now:
+  description: The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview.
+  type: float
+  returned: when it applies
+become:
+  description: Whether the module ran as root through sudo.
+  type: bool
+  returned: when it applies
+run:
+  description: The run's id.
+  type: str
+  returned: when it applies
+totals:
+  description: The number of stores by status, and the sums of their counts and sizes.
+  type: dict
+  returned: when it applies
+proposals:
+  description: The proposals file that was written or applied.
+  type: str
+  returned: when it applies
+model_calls:
+  description: How many requests went to the model.
+  type: int
+  returned: when it applies
+left_alone:
+  description: Proposals that the model vetoed or failed on, each with its C(store), C(ids) and C(reason).
+  type: list
+  returned: when it applies
+stores:
+  description: One entry for each store, also when the task fails.
+  type: list
+  elements: dict
+  returned: always
+  contains:
+    home:
+      description: The Hermes home.
+      type: str
+    profile:
+      description: The profile; C(default) for the home's own store.
+      type: str
+    path:
+      description: The path of C(state.db).
+      type: str
+    status:
+      description: C(ok), C(skipped) (nothing unsafe was attempted) or C(failed).
+      type: str
+    reason:
+      description: The cause and the remedy, unless the status is C(ok).
+      type: str
+    warnings:
+      description: What deserves attention in this store.
+      type: list
+    run:
+      description: The run's id.
+      type: str
+    changed:
+      description: Whether anything changed, or would. The run history does not count.
+      type: bool
+    estimate:
+      description: True in check mode, where sizes are estimates. Counts and ids are exact.
+      type: bool
+    summary:
+      description: One line for people.
+      type: str
+    locked:
+      description: True when the store was skipped because another run has it.
+      type: bool
+    complete:
+      description: False when the run stopped early and the next one carries on.
+      type: bool
+    closed:
+      description: Sessions closed.
+      type: int
+    archived:
+      description: Sessions written whole to an archive.
+      type: int
+    pruned:
+      description: Sessions deleted.
+      type: int
+    exported:
+      description: Sessions written to an export that is new or has changed.
+      type: int
+    hidden:
+      description: Sessions hidden.
+      type: int
+    unhidden:
+      description: Sessions shown again.
+      type: int
+    slimmed:
+      description: Sessions whose bulky cells were replaced.
+      type: int
+    expired:
+      description: Sessions whose archived rows reached their retention date and were removed.
+      type: int
+    erased:
+      description: Sessions removed for good.
+      type: int
+    restored:
+      description: Sessions brought back.
+      type: int
+    reopened:
+      description: Sessions whose closing was reversed.
+      type: int
+    unslimmed:
+      description: Sessions whose slimmed cells were put back.
+      type: int
+    merged:
+      description: Sessions merged into a new one.
+      type: int
+    created:
+      description: New sessions made by merging.
+      type: int
+    retitled:
+      description: Sessions whose title changed.
+      type: int
+    indexed:
+      description: Conversations added to or updated in the memory index.
+      type: int
+    ids:
+      description: For each of the counts above, the session ids, up to O(id_limit).
+      type: dict
+    spared:
+      description: Sessions that stay, counted by reason.
+      type: dict
+    by_rule:
+      description: The counts by the class or option behind them.
+      type: dict
+    undated:
+      description: Sessions that are kept because they have no usable date.
+      type: list
+    backup:
+      description: The backup that was written, or null.
+      type: str
+    backup_reused:
+      description: The earlier backup that served in place of a new one.
+      type: str
+    backups_removed:
+      description: Backups that rotation removed.
+      type: list
+    archives:
+      description: The paths of the archives that were written. From C(hermes_sessions_info), all archives, each with C(path),
+        C(run), C(time), C(bytes) and C(first_expiry).
+      type: list
+    backup_bytes:
+      description: What the new backup takes.
+      type: int
+    archive_bytes:
+      description: What the new archives take.
+      type: int
+    bytes_before:
+      description: Database plus WAL on disk before the run.
+      type: int
+    bytes_after:
+      description: Database plus WAL on disk after the run.
+      type: int
+    freed_bytes:
+      description: By how much they shrank; never negative.
+      type: int
+    net_bytes:
+      description: The change in disk use, counting backups, archives and transcript files. Negative when space was gained.
+      type: int
+    strategy:
+      description: How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the
+        C(expected_lock) in seconds.
+      type: dict
+    longest_lock:
+      description: The longest that the run held the write lock, in seconds.
+      type: float
+    proof:
+      description: Session and message counts at the C(baseline), C(removed), added C(by_others) and C(final).
+      type: dict
+    wal:
+      description: In facts, the WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).
+        After a write, its figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
+        and the C(freed_bytes).
+      type: dict
+    sessions:
+      description: Sessions in the store; after the run, for a module that writes.
+      type: int
+    messages:
+      description: Messages in the store; after the run, for a module that writes.
+      type: int
+    index:
+      description: The path of the memory index.
+      type: str
+"""
+
+from ..module_utils._module import run_module
+
+
+def main() -> None:
+    run_module("dream")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,6 @@
+---
+- name: Check the variables
+  ansible.builtin.import_tasks: check.yml
+
+- name: Write the memory index
+  ansible.builtin.import_tasks: call_dream.yml

@@ -1,0 +1,34 @@
+"""Clustering: its accuracy, and its cost at size."""
+
+import sqlite3
+from contextlib import closing
+
+from tests.support import labelled
+
+from .bench import LARGE, USUAL, copy_of, ours
+
+
+def clustering():
+    for part in ("tuning", "held-out"):
+        count, right, wrong, missed = labelled.score(part)
+        precision, recall = labelled.precision_and_recall(part)
+        yield (
+            f"{count} conversations, {part}",
+            f"precision {precision:.3f} ({len(wrong)} wrong pairs); recall {recall:.3f} ({len(right)} of {len(right) + len(missed)})",
+        )
+    small, large = (_cost(sessions) for sessions in (USUAL, LARGE))
+    yield (
+        f"Clustering {LARGE:,} sessions against {USUAL:,}",
+        f"{large['seconds']:.0f} s and {large['peak']:.0f} MB: {large['seconds'] / small['seconds']:.1f}× the time",
+    )
+
+
+def _cost(sessions):
+    """Cron runs would be passed over, so all sessions are made to look like chats."""
+    with copy_of(sessions) as home:
+        with closing(sqlite3.connect(home / "state.db")) as store, store:
+            store.execute("DROP TRIGGER messages_fts_update")
+            store.execute("DROP TRIGGER messages_fts_trigram_update")
+            store.execute("UPDATE messages SET session_id = 'x' || substr(session_id, 2) WHERE session_id LIKE 'cron%'")
+            store.execute("UPDATE sessions SET source = 'cli', id = 'x' || substr(id, 2) WHERE id LIKE 'cron%'")
+        return ours(home, "info", clusters=True)
