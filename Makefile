@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export LC_ALL := C.UTF-8
 
-.PHONY: demo test test-model test-engine-on lint generate bench hermes
+.PHONY: demo test test-model test-engine-on lint generate bench fuzz dist sanity hermes
 
 demo: .venv/ready
 	@python -m tools.demo
@@ -27,12 +27,23 @@ lint: .venv/ready
 	lint-imports --no-cache
 	python -m tools.generate --check
 	ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint --offline --profile production
+	antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
+	antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
 
 generate: .venv/ready
 	python -m tools.generate
 
 bench: hermes
 	python -m tests.benchmarks $(ONLY)
+
+fuzz: hermes
+	python -m tests.fuzz $(or $(SECONDS_EACH),20)
+
+dist: .venv/ready
+	ansible-galaxy collection build --force --output-path dist
+
+sanity: dist
+	tools/sanity.sh dist/hermes_ops-sessions-*.tar.gz
 
 hermes: .venv/ready
 	@python -m tools.hermes_envs >/dev/null

@@ -22,10 +22,11 @@ build_ignore:
   - "*/__pycache__"
   - Makefile
   - collections
+  - changelogs/.plugin-cache.yaml
   - compact.yml
   - context
   - dist
-  - docs/images
+  - execution-environment.yml
   - extensions
   - hermes-proposals
   - hermes-report

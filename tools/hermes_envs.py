@@ -1,4 +1,4 @@
-"""Real Hermes releases, each in a cached virtual environment, for the tests, the demo and the benchmarks."""
+"""Real Hermes and Ansible releases, each in a cached virtual environment, for the tests, the demo and the benchmarks."""
 
 from __future__ import annotations
 
@@ -10,36 +10,50 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASES = {11: "0.13.0", 14: "0.16.0", 22: "0.19.0"}  # by schema version
+ANSIBLE_RELEASES = {"2.16.20": ">=3.10,<3.13", "2.22.0": ">=3.13"}  # the oldest and newest that we claim, with their Pythons
 # Outside the home folder, because tests run these interpreters as other accounts.
 CACHE = Path(os.environ.get("HERMES_SESSIONS_CACHE", f"/var/tmp/hermes-sessions-cache-{os.getuid()}"))
 
 
 def python(schema: int = 22) -> Path:
-    folder = CACHE / f"hermes-{RELEASES[schema]}"
-    if not (folder / "ready").exists():
-        _install(folder, RELEASES[schema])
-    return folder / "bin/python"
+    packages = [f"hermes-agent=={RELEASES[schema]}", "aiohttp==3.14.1"]  # the gateway's API server needs aiohttp
+    return _environment(f"hermes-{RELEASES[schema]}", ">=3.11,<3.14", packages) / "bin/python"
 
 
-def _install(folder: Path, release: str) -> None:
+def ansible(release: str) -> Path | None:
+    """That release's ansible-playbook, or None if this machine has no Python for it."""
+    name, wanted = f"ansible-{release}", ANSIBLE_RELEASES[release]
+    if not (CACHE / name / "ready").exists() and _uv("python", "find", "--no-project", wanted, check=False).returncode:
+        return None
+    return _environment(name, wanted, [f"ansible-core=={release}"]) / "bin/ansible-playbook"
+
+
+def _uv(*arguments: str | Path, check: bool = True) -> subprocess.CompletedProcess[bytes]:
+    """The system's Python comes first, because other accounts can run it."""
+    environment = {**os.environ, "PATH": f"/usr/bin:{os.environ['PATH']}"}
+    environment.pop("VIRTUAL_ENV", None)
+    return subprocess.run(
+        [ROOT / ".venv/bin/uv", *arguments],
+        check=check,
+        env=environment,
+        cwd="/",
+        stdout=subprocess.PIPE,
+        stderr=None if check else subprocess.PIPE,
+    )
+
+
+def _environment(name: str, wanted: str, packages: list[str]) -> Path:
+    folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
     if CACHE.stat().st_uid != os.getuid():
         raise SystemExit(f"{CACHE} belongs to another account; set HERMES_SESSIONS_CACHE")
     with (CACHE / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if (folder / "ready").exists():
-            return
-        uv = str(ROOT / ".venv/bin/uv")
-        system_first = {**os.environ, "PATH": f"/usr/bin:{os.environ['PATH']}"}
-        system_first.pop("VIRTUAL_ENV", None)
-        subprocess.run(
-            [uv, "venv", "-q", "--clear", "--no-project", "--python", ">=3.11,<3.14", folder], check=True, env=system_first, cwd=CACHE
-        )
-        packages = [f"hermes-agent=={release}", "aiohttp==3.14.1"]  # the gateway's API server needs aiohttp
-        subprocess.run(
-            [uv, "pip", "install", "-q", "--compile-bytecode", "--python", folder / "bin/python", *packages], check=True, cwd=CACHE
-        )
-        (folder / "ready").touch()
+        if not (folder / "ready").exists():
+            _uv("venv", "-q", "--clear", "--no-project", "--python", wanted, folder)
+            _uv("pip", "install", "-q", "--compile-bytecode", "--python", folder / "bin/python", *packages)
+            (folder / "ready").touch()
+    return folder
 
 
 def environment(home: Path) -> dict[str, str]:
@@ -62,4 +76,4 @@ def make_store(home: Path, sessions: int, schema: int = 22, seed: int = 1, now: 
 
 
 if __name__ == "__main__":
-    sys.stdout.writelines(f"{python(schema)}\n" for schema in RELEASES)
+    sys.stdout.writelines(f"{path}\n" for path in (*map(python, RELEASES), *map(ansible, ANSIBLE_RELEASES)))

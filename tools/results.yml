@@ -46,7 +46,7 @@ store:
   undated: [list, "Sessions that are kept because they have no usable date.", writing info]
   policy: [dict, "The policy in force for this store, with overrides and recorded holds.", maintain info]
   orphans: [dict, "The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.", maintain info]
-  orphans_removed: [dict, "For how many missing C(sessions) how many C(messages) and C(files) were archived and removed.", maintain]
+  orphans_removed: [dict, "For how many missing C(sessions) how many C(messages) and C(files) were removed.", maintain erase]
   terms: [dict, "For each of O(verify_terms), the sessions that search found C(before) and C(after).", maintain prune]
   still_held_by: [dict, "For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase, also the C(exports), and C(unchecked) copies made by others.", maintain prune erase]
   protected: [dict, "Matching sessions that could not be erased, with the reason.", erase]

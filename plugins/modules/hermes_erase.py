@@ -144,6 +144,9 @@ stores:
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
+    orphans_removed:
+      description: For how many missing C(sessions) how many C(messages) and C(files) were removed.
+      type: dict
     still_held_by:
       description: For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase,
         also the C(exports), and C(unchecked) copies made by others.

@@ -176,7 +176,7 @@ stores:
       description: The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.
       type: dict
     orphans_removed:
-      description: For how many missing C(sessions) how many C(messages) and C(files) were archived and removed.
+      description: For how many missing C(sessions) how many C(messages) and C(files) were removed.
       type: dict
     terms:
       description: For each of O(verify_terms), the sessions that search found C(before) and C(after).

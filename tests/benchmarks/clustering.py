@@ -9,9 +9,9 @@ from .bench import LARGE, USUAL, copy_of, ours
 
 
 def clustering():
-    for part in ("tuning", "held-out"):
-        count, right, wrong, missed = labelled.score(part)
-        precision, recall = labelled.precision_and_recall(part)
+    for part, files in (("used for tuning", ("tuning-1", "tuning-2")), ("held out", ("held-out",))):
+        count, right, wrong, missed = labelled.score(*files)
+        precision, recall = labelled.precision_and_recall(*files)
         yield (
             f"{count} conversations, {part}",
             f"precision {precision:.3f} ({len(wrong)} wrong pairs); recall {recall:.3f} ({len(right)} of {len(right) + len(missed)})",

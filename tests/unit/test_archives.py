@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 
 import pytest
 
@@ -134,3 +135,27 @@ def test_an_archive_of_a_newer_format_is_refused_with_the_remedy(home, monkeypat
         home.ok()
     assert json.loads(archived_text(home).splitlines()[0])["format"] == 2
     assert "Upgrade the collection" in home.run("restore", ids="a")["reason"]
+
+
+def test_an_erase_reaches_orphans_and_delegates_that_outlived_their_owner(home):
+    home.add("lost", 10, messages=["zqzqforget"])
+    home.sql("DELETE FROM sessions")
+    os.utime(home.write("sessions/lost.jsonl", "zqzqforget"), (NOW - DAY, NOW - DAY))
+    home.add("owner", 100)
+    home.add("helper", 10, parent="owner", source="subagent", messages=["zqzqforget"])
+    home.ok()
+    assert home.exactly("erase", match={"ids": "lost, owner"})["ids"]["erased"] == ["helper", "lost", "owner"]
+    assert not home.holds_text("zqzqforget") and not home.archives() and not (home.folder / "sessions/lost.jsonl").exists()
+
+
+def test_an_erase_names_a_backup_that_holds_the_only_copy(home):
+    home.add("a", 100, title="case")
+    backup = home.ok(archive=False)["backup"]
+    assert [each["path"] for each in home.ok("erase", match={"title": "case"})["still_held_by"]["backups"]] == [backup]
+    assert home.ok("erase", match={"title": "another"})["still_held_by"]["backups"] == []
+
+
+def test_a_copy_that_would_expire_too_soon_is_made_again(home):
+    home.add("a", 10)
+    home.exactly("archive", older_than=1, archive_keep=1)
+    assert home.exactly("archive", older_than=1)["archived"] == 1

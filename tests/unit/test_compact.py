@@ -174,7 +174,33 @@ def test_other_harnesses_join_on_request_and_are_imported_once(home, tmp_path, m
     assert home.ok("info", **both)["by_harness"] == {}
 
 
-@pytest.mark.parametrize("parts", [["tuning"], ["held-out"], ["tuning", "held-out"]])
+@pytest.mark.parametrize("parts", [["tuning-1", "tuning-2"], ["held-out"]])
 def test_clustering_is_precise_on_the_model_labelled_conversations(parts):
     precision, recall = labelled.precision_and_recall(*parts)
     assert precision >= 0.98 and recall >= 0.8
+
+
+def test_an_undo_keeps_the_merged_session_when_its_originals_cannot_come_back(home):
+    restarted(home)
+    result = home.ok("compact")
+    os.remove(result["archives"][0])
+    assert "cannot come back" in home.ok("restore", run="last")["warnings"][0] and home.ids() == set(result["ids"]["created"])
+
+
+def test_the_preview_of_an_undo_knows_that_the_merged_title_will_be_free(home):
+    restarted(home)
+    home.sql("UPDATE sessions SET title = 'Photo move' WHERE id = 'photos2'")
+    home.ok("compact")
+    assert "renamed" not in home.ok("restore", check=True, run="last")
+
+
+@pytest.mark.parametrize("by", ["title", "merged id"])
+def test_an_erase_follows_the_text_through_merges_of_merges(home, by):
+    home.add("a", 10, title="Alpha plan", messages=["the zqzqsecret of the alpha", "yes"])
+    home.add("b", 9, title="Beta plan")
+    home.add("c", 8, title="Gamma plan")
+    (first,) = home.ok("compact", match={"ids": "a,b"})["ids"]["created"]
+    home.ok("compact", match={"ids": [first, "c"]})
+    erased = home.exactly("erase", match={"title": "alpha plan"} if by == "title" else {"ids": first})["ids"]["erased"]
+    assert "a" in erased and ("b" in erased) == (by == "merged id") and "c" not in erased
+    assert not home.holds_text("zqzqsecret") and not home.ok("info", words="zqzqsecret")["in_archives"]

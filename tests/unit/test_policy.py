@@ -188,7 +188,7 @@ def test_a_recorded_hold_survives_every_module_until_its_name_releases_it(home):
     home.ok("backup", retention=HOLD)
     before = home.rows()
     everything = {"match": {"profile": "*"}}
-    home.ok(retention=[{**everything, "slim_after": 0, "hide_after": 0, "delete_after": 0}], max_size=1)
+    home.ok(retention=[{**everything, "slim_after": 0, "hide_after": 0, "delete_after": 0}], max_size="1B")
     home.ok("close")
     home.ok("prune", **everything)
     home.ok("archive", action="move", **everything)
@@ -341,3 +341,41 @@ def test_images_tool_output_and_reasoning_are_slimmed_and_come_back(sample):
     sample.ok("prune", match={"ids": "fat"}, restore_grace=0)
     sample.exactly("restore", ids="fat")
     assert sample.rows() == before
+
+
+def test_an_override_of_the_classes_keeps_the_holds_and_a_misspelt_profile_is_noticed(home):
+    home.add("a", 100, title="LEGAL x")
+    result = run(
+        "maintain", [home], retention=[HOLD], overrides=[{"profiles": "default", "retention": []}, {"profiles": "defualt", "backup": False}]
+    )
+    assert result["stores"][0]["spared"] == {"held": 1} and "Did you mean default" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("match", [{"user": 15550100}, {"cwd": "~/case"}, {"cwd": "/*/cas?"}])
+def test_a_hold_holds_however_its_filter_was_typed(home, tmp_path, match):
+    home.add("a", 100, user_id="+15550100", cwd=f"{tmp_path}/case/notes")
+    assert home.ok(retention={**HOLD, "match": match})["spared"] == {"held": 1}
+
+
+def test_a_delegate_goes_with_its_sensitive_owner_and_gets_no_archive_either(home):
+    home.add("owner", 10, source="telegram")
+    home.add("helper", 10, source="subagent", parent="owner")
+    result = home.exactly(retention={"name": "s", "match": {"source": "telegram"}, "sensitive": True, "archive": False, "delete_after": 7})
+    assert (result["pruned"], result["archived"]) == (2, 0)
+
+
+def test_max_size_spares_a_class_that_says_never(home):
+    home.add("kept", 50, source="slack")
+    home.fill(3, 10, size=9000)
+    assert home.exactly(max_size="12kB", retention={"match": {"source": "slack"}, "delete_after": "never"})["spared"] == {
+        "forever": 1,
+        "not_due": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    "options", [{"max_size": 0}, {"max_size": 500}, {"archive_keep": 0}, {"overrides": {"profiles": "x", "older_than": None}}]
+)
+def test_values_that_would_remove_far_more_than_was_meant_are_refused(home, options):
+    with pytest.raises(InputError):
+        home.run(**options)

@@ -135,3 +135,31 @@ def test_archives_in_a_shared_folder_are_found_without_naming_it_again(home, tmp
     home.add("a", 200)
     assert home.ok(archive_dir=str(tmp_path / "cold"))["archives"][0].startswith(str(tmp_path / "cold"))
     assert home.ok("restore", ids="a")["restored"] == 1
+
+
+def test_an_undo_brings_back_its_own_session_when_the_id_was_used_again(home):
+    home.add("x", 200, messages=["first life"])
+    first = home.ok()["run"]
+    home.add("x", 100, messages=["second life"])
+    home.ok()
+    home.exactly("restore", run=first)
+    assert home.sql("SELECT content FROM messages") == [("first life",)]
+
+
+def test_the_copy_with_the_latest_activity_wins_over_one_written_later(home):
+    home.add("x", 200)
+    home.ok("backup")
+    older = home.backups()[0]
+    home.sql("INSERT INTO messages(session_id, role, content, timestamp) VALUES ('x', 'user', 'later', ?)", NOW - 1e7)
+    home.ok()
+    home.ok("restore", database=str(older))
+    home.ok()
+    assert home.ok("restore", ids="x")["messages"] == 3
+
+
+def test_slimmed_originals_are_laid_over_rows_from_a_backup(home):
+    home.add("x", 70, messages=["hi", {"role": "tool", "content": "y" * 9000}])
+    before = home.rows()
+    home.ok(retention={"match": {"source": "cli"}, "slim_after": 60})
+    home.ok("restore", src=home.ok(prune_after=60, archive=False)["backup"])
+    assert home.rows() == before

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from ..errors import InputError
+from ..limits import parse_json
 from ..model import Json
-from . import values
+from . import policy, values
 from .options import OPTIONS, Settings
 
 
@@ -129,10 +131,17 @@ def _read_all(raw: Mapping[str, Any]) -> Json:
     for name, value in raw.items():
         with values.reading(name):
             if value is not None:
-                read[name] = OPTIONS[name].kind.read(value)
+                read[name] = OPTIONS[name].kind.read(_unquoted(value) if OPTIONS[name].kind.type == "raw" else value)
             elif OPTIONS[name].default not in (None, []):
                 raise InputError("the value is missing", "Give one, or leave the option out for its default")
     return read
+
+
+def _unquoted(value: Any) -> Any:
+    """A list or dictionary from a survey or from `-e name=value` arrives as text."""
+    with suppress(ValueError):
+        return parse_json(value) if isinstance(value, str) and value.lstrip().startswith(("[", "{")) else value
+    return value
 
 
 def _read_override(entry: Any, position: int) -> Json:
@@ -143,6 +152,8 @@ def _read_override(entry: Any, position: int) -> Json:
         if not read.get("homes") and not read.get("profiles"):
             raise InputError("it names no homes and no profiles")
         for name in given:
+            if given[name] is None:
+                raise InputError(f"{name}: the value is missing")
             if name in _HOST_WIDE or (name in _PER_HOME and "profiles" in given):
                 raise InputError(f"{name} cannot differ between {'profiles' if name in _PER_HOME else 'the stores of a host'}")
         return {**given, "homes": read.get("homes", ()), "profiles": read.get("profiles", ())}
@@ -154,7 +165,18 @@ def options_for(command: str, raw: Mapping[str, Any], overrides: list[Json], pro
     for entry in overrides:
         if not entry["profiles"] or (profile is not None and names_profile(entry["profiles"], profile)):
             merged.update((name, entry[name]) for name in COMMANDS[command].options if name in entry and name not in ("homes", "profiles"))
+    if "retention" in merged and merged["retention"] is not raw.get("retention"):
+        merged["retention"] = _with_marks(merged["retention"], raw.get("retention") or [])
     return merged
+
+
+def _with_marks(overriding: Any, base: Any) -> list[Any]:
+    """An override replaces the classes, but not the holds and sensitive marks, unless it has a class of the same name."""
+    ours, theirs = (list(values.many(lambda each: each)(_unquoted(each))) for each in (overriding, base))
+    names = {rule.name for rule in policy.read_retention(ours)}
+    return ours + [
+        item for item, rule in zip(theirs, policy.read_retention(theirs)) if (rule.hold or rule.sensitive) and rule.name not in names
+    ]
 
 
 def names_profile(globs: tuple[str, ...], profile: str) -> bool:

@@ -82,7 +82,7 @@ def _choice(*choices: str, true: str = "", false: str = "") -> Kind:
 
 AGE, TIMEOUT, SIZE, MOMENT = Kind(values.age), Kind(values.timeout), Kind(values.size), Kind(values.moment)
 FLAG, COUNT, PATH, TEXT = Kind(values.boolean, "bool"), Kind(values.count, "int"), Kind(values.path, "str"), Kind(values.text, "str")
-WORDS, NAMES = Kind(values.names(values.word), "list", "str"), Kind(values.names(values.text), "list", "str")
+WORDS, IDS = Kind(values.names(values.word), "list", "str"), Kind(values.names(values.session_id), "list", "str")
 TEXTS = Kind(values.many(values.text))
 SUBSETS = ("default", "storage", "integrity", "all")
 
@@ -143,7 +143,9 @@ class Settings:
     min_idle: float | None = option(AGE, "2h", "Protect conversations that were active within this time.")
     include_archived: bool = option(FLAG, False, "Treat sessions that were archived or hidden in Hermes like any other.")
     restore_grace: float | None = option(AGE, "30d", "Protect restored sessions for this long.")
-    max_size: int | None = option(SIZE, "never", "Also delete the oldest unprotected conversations until the rows' bytes fit in this size.")
+    max_size: int | None = option(
+        Kind(values.size_limit), "never", "Also delete the oldest unprotected conversations until the rows' bytes fit in this size."
+    )
     max_delete: DeleteLimit | None = option(
         Kind(policy.read_delete_limit),
         "never",
@@ -187,7 +189,9 @@ class Settings:
     archive_dir: str | None = option(
         PATH, None, "Where archives go, in a subfolder for each store. By default the profile's C(session-archive)."
     )
-    archive_keep: float | None = option(AGE, "never", "How long newly archived rows are kept, unless their class says otherwise.")
+    archive_keep: float | None = option(
+        Kind(values.lifetime), "never", "How long newly archived rows are kept, unless their class says otherwise."
+    )
     backup: bool = option(FLAG, True, "Make and verify a copy of the whole database before changing it.")
     backup_dir: str | None = option(PATH, None, "Where backups go, in a subfolder for each store. By default the profile's C(backups).")
     backup_keep: float | None = option(AGE, "30d", "Remove our backups at this age. The newest always stays.")
@@ -287,7 +291,7 @@ class Settings:
         "What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch copy "
         "of the store, and V(all) does both.",
     )
-    ids: tuple[str, ...] = option(NAMES, [], "Sessions to restore, each with its whole conversation.")
+    ids: tuple[str, ...] = option(IDS, [], "Sessions to restore, each with its whole conversation.")
     run: str | None = option(
         Kind(_run_id, "str"), None, "The id of a run to reverse, or V(last) for each store's last run that changed rows."
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ INHERIT: Any = "inherit"
 
 MEASURES = ("messages", "tool_calls", "tokens", "cost")
 FILTERS: dict[str, Callable[[Any], Any]] = {
-    "ids": values.names(values.text),
+    "ids": values.names(values.session_id),
     "profile": values.names(values.word),
     "source": values.names(values.word),
     "title": values.many(values.word),
@@ -26,7 +27,7 @@ FILTERS: dict[str, Callable[[Any], Any]] = {
     "chat_id": values.many(values.text),
     "chat_type": values.names(values.word),
     "end_reason": values.names(values.word),
-    "cwd": values.many(values.text),
+    "cwd": values.many(lambda value: os.path.expanduser(values.text(value))),
     "branch": values.many(values.word),
     **{f"{bound}_{measure}": values.number for measure in MEASURES for bound in ("min", "max")},
     **{f"{event}_{side}": values.moment for event in ("started", "active") for side in ("after", "before")},
@@ -78,7 +79,7 @@ _CLASS_KEYS: dict[str, Callable[[Any], Any]] = {
     "delete_after": values.age,
     "keep_last": values.count,
     "archive": values.boolean,
-    "archive_keep": values.age,
+    "archive_keep": values.lifetime,
     "export": values.boolean,
 }
 

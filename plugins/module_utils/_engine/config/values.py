@@ -82,6 +82,11 @@ def word(value: Any) -> str:
     return text(value).lower()
 
 
+def session_id(value: Any) -> str:
+    """YAML reads an id of digits alone, such as 20260101_093000_123456, as a number and drops its underscores."""
+    return re.sub(r"^(20\d{6})(\d{6})(\d{6}|\d{8})$", r"\1_\2_\3", text(value))
+
+
 def path(value: Any) -> str:
     """An absolute path, or one that starts with ~. A relative one would depend on where Ansible happens to start."""
     written = text(value)
@@ -158,6 +163,14 @@ def age(value: Any) -> float | None:
     return _duration(value, DAY)
 
 
+def lifetime(value: Any) -> float | None:
+    """An age for which something is kept. Zero often means "no limit" elsewhere, and here would remove it at once."""
+    seconds = age(value)
+    if seconds == 0:
+        raise InputError("zero would remove it at once", "Write never to keep it for ever, or archive: false to make none")
+    return seconds
+
+
 def timeout(value: Any) -> float | None:
     """Seconds; a bare number is seconds."""
     seconds = _duration(value, 1)
@@ -176,6 +189,14 @@ def size(value: Any) -> int | None:
         raise InputError(f"{spelled!r} is not a size", "Write it like 500MB, 1.5GB or 2GiB, or never")
     amount, prefix, binary = found.groups()
     return int(float(amount) * (1024 if binary else 1000) ** ("kmgt".index(prefix) + 1 if prefix else 0))
+
+
+def size_limit(value: Any) -> int | None:
+    """A size that decides what is deleted. A small bare number is more likely a forgotten unit than bytes."""
+    limit = size(value)
+    if limit is not None and (not limit or (limit < 1e6 and text(value)[-1].isdigit())):
+        raise InputError(f"{text(value)} would leave room for next to nothing", "Add a unit, as in 500MB, or write never for no limit")
+    return limit
 
 
 def moment(value: Any) -> float:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from ..config.commands import COMMANDS
+from ..config.commands import COMMANDS, names_profile
 from ..config.options import Settings
 from ..model import Json
 from ..run.outcome import ACTIONS
@@ -42,6 +42,7 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
         f"No store on this host has a session from the source {name!r}. Check its spelling."
         for name in sorted(set.intersection(*unseen or [set()]))
     ]
+    warnings += _misspelt_profiles(settings, stores)
     if not stores:
         where = f"in {', '.join(settings.homes)}" if settings.homes else "on this host"
         among = "" if settings.profiles == ("*",) else f" for the profiles {', '.join(settings.profiles)}"
@@ -55,6 +56,24 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
     if command == "restore":
         problems += _unrestored(settings, stores, warnings)
     return _failing(result, problems)
+
+
+def _misspelt_profiles(settings: Settings, stores: list[Json]) -> list[str]:
+    """An override for a profile that a host lacks is normal in a fleet, so only near misses are reported."""
+    present = {store["profile"] for store in stores}
+    absent = sorted(
+        {glob for entry in settings.overrides for glob in entry["profiles"] if not any(names_profile((glob,), name) for name in present)}
+    )
+    if not absent:
+        return []
+    import difflib
+
+    close = {glob: difflib.get_close_matches(glob, present, n=1, cutoff=0.7) for glob in absent}
+    return [
+        f"overrides names the profile {glob!r}, which this host does not have. Did you mean {near[0]}?"
+        for glob, near in close.items()
+        if near
+    ]
 
 
 def _failing(result: Json, problems: list[str]) -> Json:

@@ -48,9 +48,9 @@ def _passes(name: str, wanted: Any, conversation: Conversation, profile: str, an
 
 def _equals(name: str, value: str, pattern: str) -> bool:
     if name in _EXACT:
-        return value == pattern
+        return value.removeprefix("+") == pattern.removeprefix("+")  # YAML reads +15550100 as a number
     if name == "cwd":
-        return (value.rstrip("/") + "/").startswith(pattern.rstrip("/") + "/")
+        return fnmatchcase(value.rstrip("/") + "/", pattern.rstrip("/").replace("[", "[[]") + "/*")
     if name in _GLOBS:  # only * and ? are special: titles such as "[cron] report" are common
         return fnmatchcase(value.lower(), pattern.replace("[", "[[]"))
     return value.lower() == pattern

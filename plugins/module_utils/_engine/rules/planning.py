@@ -66,19 +66,13 @@ def plan_export(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
     return plan
 
 
-def plan_erase(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
-    """Whatever any member matches, with its delegates. It may take a delegate from an owner that stays."""
-    plan = Plan(warnings=unchecked_match(settings, snapshot))
-    chosen: set[str | None] = set()
-    decided = []
+def plan_erase(snapshot: Snapshot, settings: Settings, now: float, chosen: set[str]) -> Plan:
+    """`kept` holds only those of the chosen that are protected. It may take a delegate from an owner that stays."""
+    plan, decided = Plan(), []
     for conversation, protected, _hold, _sensitive in protection.standings(snapshot, settings, now):
-        reason: str | None = "not_selected"
-        if conversation.owner in chosen or matching.selects(
-            settings.match or {}, conversation, snapshot.profile, snapshot.missing, any_member=True
-        ):
-            chosen.add(conversation.id)
+        if not chosen.isdisjoint(conversation.ids):
             reason = protected or ("open" if any(member.is_open for member in conversation.members) else None)
-        decided.append(Fate(conversation, "match", reason, archive=False))
+            decided.append(Fate(conversation, "match", reason, archive=False))
     _divide(plan, decided)
     return plan
 

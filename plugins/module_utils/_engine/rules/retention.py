@@ -23,6 +23,12 @@ def fates(standings: list[Standing], classes: tuple[RetentionClass, ...], snapsh
         next((rule for rule in classes if matching.selects(rule.match, each.conversation, snapshot.profile, snapshot.missing)), fallback)
         for each in standings
     ]
+    governing: dict[str | None, RetentionClass] = {}
+    for position, each in enumerate(standings):
+        # Outliving a sensitive owner would cost a delegate the mark, so it follows the owner's class.
+        if rules[position] is fallback and each.sensitive:
+            rules[position] = governing.get(each.conversation.owner, fallback)
+        governing[each.conversation.id] = rules[position]
     latest = _latest_runs([each.conversation for each in standings], rules)
     return keep_delegates([_fate(each, rule, each.conversation.id in latest, settings, now) for each, rule in zip(standings, rules)])
 
@@ -39,7 +45,7 @@ def _fate(standing: Standing, rule: RetentionClass, among_latest: bool, settings
         if any(member.is_open for member in conversation.members):
             reason = "open"
         elif delete_at is None:
-            reason = "not_selected"
+            reason = "forever" if rule.delete_after is None else "not_selected"
         elif now < delete_at:
             reason = "not_due"
         if among_latest and reason != "open":

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from . import words
 
 THRESHOLD = 0.3
-_REQUEST_SHARE = 0.6  # of the threshold, that the requests alone must reach
+_REQUEST_SHARE = 0.5  # of the threshold, that the requests alone must reach
 _KEYS, _NEIGHBOURS, _MOST_TERMS = 12, 20, 160
 _OPENING_CHARACTERS, _LEAST_TERMS = 1500, 4
 _ASSISTANT_WEIGHT = 0.7
@@ -153,19 +153,23 @@ def _conflict(a: _Point, b: _Point) -> bool:
     # A template shows in its small words too.
     first, second = (words.terms(each.opening, common=frozenset())[:_MOST_TERMS] for each in (a, b))
     matcher = SequenceMatcher(None, first, second, autojunk=False)
-    if matcher.ratio() < 0.4:
+    if matcher.ratio() < 0.25:
         return False
     all_first, all_second = (set(words.terms(" ".join((*each.document.requests, each.document.replies)))) for each in (a, b))
     echoed_first, echoed_second = (set(words.terms(each.document.replies)) for each in (a, b))
 
     def names_a_thing(own: list[str], elsewhere: set[str], echoed: set[str]) -> bool:
-        """The other conversation never mentions it, and it is a number or the reply takes it up."""
-        return any(term not in elsewhere and term not in words.COMMON and (term in echoed or not term.isalpha()) for term in own)
+        """The other conversation never mentions it, and it is an identifier or the reply takes it up."""
+        return any(
+            term not in elsewhere and term not in words.COMMON and (term in echoed or (len(term) > 3 and not term.isalpha()))
+            for term in own
+        )
 
-    return any(
+    slots = sum(
         kind == "replace" and names_a_thing(first[i:j], all_second, echoed_first) and names_a_thing(second[k:m], all_first, echoed_second)
         for kind, i, j, k, m in matcher.get_opcodes()
     )
+    return slots >= (1 if matcher.ratio() >= 0.4 else 2)  # a looser likeness needs more evidence
 
 
 def _belong_together(points: list[_Point], first: list[int], second: list[int], threshold: float) -> bool:

@@ -25,6 +25,9 @@ def give(job: Job, found: Survey, plan: Plan) -> None:
     if undated:
         details["undated"] = undated[: job.settings.id_limit]
         job.warn(f"{len(undated)} sessions have no usable date and are kept: {some(undated)}.")
+    huge = sorted(name for name, reason in snapshot.guards.reasons.items() if reason == "too_large" and name in snapshot.sessions)
+    if huge:
+        job.warn(f"{some(huge)} cannot be archived and stay in the store: they are past the limit on record size or on unpacked size.")
     details["unseen_sources"] = _unseen_sources(job.settings, {each.source.lower() for each in snapshot.sessions.values()})
     if job.request.command in ("maintain", "info"):
         details["policy"] = policy_in_force(job.settings)

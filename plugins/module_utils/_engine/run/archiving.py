@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from ..model import Conversation, Fate, Json, Plan, Snapshot
+from ..rules.conversations import link_kind
 from ..store import archive, files, records, rows, sessions, shelf, transcripts
 from ..store.archive import ArchiveWriter
 from ..store.records import Item
@@ -101,10 +102,13 @@ def _write_conversation(
         children = {
             child: parent for child, parent in sessions.children_of(connection, conversation.ids).items() if child not in conversation.ids
         }
+        members = {member.id: member for member in conversation.members}
+        detached = sessions.read_some(connection, schema, filter(sessions.is_clean_text, children))
         return {
             **entry(job, record, conversation, fate.rule, fate.archive_keep),
             "sensitive": fate.sensitive,
             "children": children,
+            "delegates": sorted(name for name, child in detached.items() if link_kind(child, members[children[name]]) == "delegate"),
             "files": attached,
             "fingerprint": fingerprint.value,
         }
@@ -122,20 +126,26 @@ def not_yet_copied(job: Job, found: Survey, fates: list[Fate], owned: Files) -> 
     archives, problems = shelf.open_all(shelf.paths(job.archive_folders))
     job.warn(*map(str, problems))
     copies: dict[str, tuple[int, list[Transcript]]] = {}
+    kept_until: dict[str, float | None] = {}
     for each in archives:
         for listed in each.entries():
             if listed["record"] == "conversation":
                 copies.setdefault(listed["ids"][0], (listed["fingerprint"], [Transcript(*file) for file in listed["files"]]))
+                kept_until.setdefault(listed["ids"][0], listed["keep_until"])
 
-    def is_copied(connection: sqlite3.Connection, conversation: Conversation) -> bool:
+    def is_copied(connection: sqlite3.Connection, fate: Fate) -> bool:
+        conversation = fate.conversation
         if conversation.id not in copies:
             return False
+        until = kept_until[conversation.id]
+        if until is not None and (fate.archive_keep is None or until < job.now + fate.archive_keep / 2):
+            return False  # that copy expires much sooner than was asked for
         return copies[conversation.id] == (
             rows.Fingerprint(rows.read(connection, found.schema, conversation.ids)).value,
             files_of(conversation, owned),
         )
 
-    return job.read(lambda connection: [fate for fate in fates if not is_copied(connection, fate.conversation)])
+    return job.read(lambda connection: [fate for fate in fates if not is_copied(connection, fate)])
 
 
 def write_copies(job: Job, connection: sqlite3.Connection, found: Survey, fates: list[Fate], owned: Files) -> None:

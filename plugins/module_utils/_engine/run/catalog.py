@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..errors import StoreError
 from ..model import Conversation, Json, Session
 from ..rules import matching, protection
+from ..rules.lineage import Lineage
 from ..store import archive as archives
 from ..store import files, records, shelf
 from ..store.archive import Archive
@@ -55,25 +56,16 @@ class Catalog:
             return set()
         standings = protection.standings(found.snapshot, self.job.settings, self.job.now)
         ids = {name for each in standings if each.hold for name in each.conversation.ids}
-        return self.spread(
-            ids,
-            lambda each: (
-                each.entry["record"] not in BOOKKEEPING
-                and any(matching.covers(match, each.conversation, self.job.store.profile, each.missing) for match in holds)
-            ),
-        )
-
-    def spread(self, ids: set[str], chosen: Callable[[Listed], bool]) -> set[str]:
-        """The ids, those of the chosen records, and those of every delegate of theirs."""
-        found, delegates = set(ids), []
         for listed in self:
-            if chosen(listed):
-                found.update(listed.entry["ids"])
-            if listed.entry.get("owner"):
-                delegates.append((listed.entry["owner"], listed.entry["ids"]))
-        while more := {name for owner, names in delegates if owner in found for name in names} - found:
-            found |= more
-        return found
+            covered = any(matching.covers(match, listed.conversation, self.job.store.profile, listed.missing) for match in holds)
+            if covered and listed.entry["record"] not in BOOKKEEPING:
+                ids.update(listed.entry["ids"])
+        return self.add_to(Lineage()).with_delegates(ids)
+
+    def add_to(self, lineage: Lineage) -> Lineage:
+        for listed in self:
+            lineage.add(listed.conversation, listed.entry.get("delegates", ()))
+        return lineage
 
     def strike(self, going: Callable[[Json], bool], within: Callable[[Archive], bool] = lambda _archive: True) -> set[str]:
         """Remove records; in check mode only work out which. Returns the sessions whose text they held."""

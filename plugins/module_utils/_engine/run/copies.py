@@ -6,13 +6,18 @@ import os
 import sqlite3
 from contextlib import closing
 
+from ..config.policy import Match
+from ..errors import EngineError
 from ..model import Backup, Json
-from ..store import backups, files, ledger
+from ..rules import conversations, matching
+from ..store import backups, files, ledger, sessions
 from ..store import connection as db
+from ..store import schema as schemas
 from ..units import iso
 from .job import Job
 
 FORMAT = 1
+_NAMING = (("sessions", "id"), ("messages", "session_id"))
 
 
 def kept_until(job: Job, taken: float) -> str | None:
@@ -20,22 +25,28 @@ def kept_until(job: Job, taken: float) -> str | None:
     return None if job.settings.backup_keep is None else iso(taken + job.settings.backup_keep)
 
 
-def backups_holding(job: Job, ids: set[str]) -> list[Json]:
+def backups_holding(job: Job, ids: set[str], match: Match | None = None) -> list[Json]:
     return [
         {"path": backup.path, "until": kept_until(job, backup.taken)}
         for folder in job.backup_folders
         for backup in backups.listed(folder)
-        if ids and backup.path not in job.outcome.backups_removed and _may_hold(backup, ids)
+        if backup.path not in job.outcome.backups_removed and _may_hold(job, backup, ids, match)
     ]
 
 
-def _may_hold(backup: Backup, ids: set[str]) -> bool:
+def _may_hold(job: Job, backup: Backup, ids: set[str], match: Match | None) -> bool:
     """A compressed backup is not unpacked for this, and counts as holding them."""
     try:
         with closing(db.connect(backup.path, "mode=ro&immutable=1")) as copy:
-            return any(db.select_in(copy, "SELECT 1 FROM sessions WHERE id IN (?)", ids))
-    except sqlite3.Error:
+            if any(any(db.select_in(copy, f"SELECT 1 FROM {table} WHERE {key} IN (?)", ids)) for table, key in _NAMING):
+                return True
+            schema = schemas.inspect(copy)
+            everyone = conversations.group(sessions.read_all(copy, schema).sessions) if match else []
+    except (sqlite3.Error, EngineError):
         return True
+    return any(
+        matching.selects(match or {}, each, job.store.profile, sessions.missing_fields(schema), any_member=True) for each in everyone
+    )
 
 
 def _exports(job: Job) -> dict[str, list[str]]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 
 from ..errors import StoreError
@@ -21,24 +22,21 @@ def in_archives(job: Job, paths: Iterable[str]) -> tuple[Wanted, list[StoreError
     """What the options ask for, and the archives that could not be read."""
     settings = job.settings
     archives, damaged = shelf.open_all(paths)
-    wanted, ids = Wanted(), set(settings.ids)
+    wanted = Wanted()
+    ids: dict[str, float | None] = dict.fromkeys(settings.ids)
     if settings.run:
         ids |= _read_run(job, archives, damaged, wanted)
     if settings.match or not (settings.run or settings.ids):
-        ids |= _matching(job, archives, damaged)
+        ids |= dict.fromkeys(_matching(job, archives, damaged))
     if ids:
         _collect(archives, ids, wanted, damaged)
-        # The originals of a conversation's other members may be filed under ids that nobody named.
-        others = {name for copy in wanted.copies for name in copy.ids} - ids
-        if others:
-            wanted.originals.clear()
-            _collect(archives, ids | others, Wanted(originals=wanted.originals), [])
+        add_originals(archives, {*ids, *(name for copy in wanted.copies for name in copy.ids)}, wanted)
     if settings.src and damaged and not archives:
         raise damaged[0]
     return wanted, damaged
 
 
-def _read_run(job: Job, archives: list[Archive], damaged: list[StoreError], wanted: Wanted) -> set[str]:
+def _read_run(job: Job, archives: list[Archive], damaged: list[StoreError], wanted: Wanted) -> dict[str, float | None]:
     """Note the run's edits, the latest first, and return the sessions whose rows it archived."""
     run = job.settings.run
     if str(run).lower() == "last":
@@ -50,7 +48,7 @@ def _read_run(job: Job, archives: list[Archive], damaged: list[StoreError], want
     job.outcome.details["reversed_run"] = run if own else None
     if run and run != job.settings.run and not own:
         job.warn(f"the last run that changed rows, {run}, has no archive. Only a backup can bring its rows back.")
-    ids: set[str] = set()
+    ids = {}
     for archive in own:
         for entry in archive.entries():
             if entry["record"] == "edits":
@@ -58,7 +56,7 @@ def _read_run(job: Job, archives: list[Archive], damaged: list[StoreError], want
             elif entry["record"] == "created":
                 wanted.created.update((each.id, each) for each in Listed(archive, entry).conversation.members)
             elif entry["record"] in (*_WHOLE, "cells"):
-                ids.update(entry["ids"])
+                ids.update({each["id"]: each.get("started_at") for each in entry["sessions"]})
     return ids
 
 
@@ -74,25 +72,49 @@ def _matching(job: Job, archives: list[Archive], damaged: list[StoreError]) -> s
     return ids
 
 
-def _collect(archives: list[Archive], ids: set[str], wanted: Wanted, damaged: list[StoreError]) -> None:
-    """Take the newest copy of each session, and all originals of its slimmed cells."""
-    found: set[str] = set()
+def add_originals(archives: list[Archive], ids: set[str], wanted: Wanted) -> None:
+    """Note where the originals of these sessions' slimmed cells are. A damaged archive has been reported already."""
+    for archive in archives if ids else ():
+        with suppress(StoreError):
+            for entry in archive.entries(naming=ids):
+                if entry["record"] == "cells" and not ids.isdisjoint(entry["ids"]):
+                    read = partial(archive.items, {"place": entry["place"]})
+                    for name in entry["ids"]:
+                        wanted.originals.setdefault(name, []).append(read)
+
+
+def _collect(archives: list[Archive], ids: Mapping[str, float | None], wanted: Wanted, damaged: list[StoreError]) -> None:
+    """Take the newest copy of each session: the one with the latest activity, else the one written last.
+
+    `ids` gives when each session began, where that matters: Hermes can use an id again for another session.
+    """
+    best: dict[tuple[str, bool], tuple[float, Copy]] = {}
     for archive in archives:
-        copies, parents, originals = [], {}, []
+        found, parents = [], {}
         try:
             for entry in archive.entries(naming=ids):
-                read = partial(archive.items, {"place": entry["place"]})
                 parents.update(entry.get("children", {}))
-                if entry["record"] == "cells" and not ids.isdisjoint(entry["ids"]):
-                    originals += [(name, read) for name in entry["ids"]]
-                elif entry["record"] in _WHOLE and ids.intersection(entry["ids"]) - found:
-                    states, names = states_of(Listed(archive, entry).conversation.members), tuple(each[0] for each in entry["files"])
-                    copies.append(Copy(states, read, entry["children"], names, orphan=entry["record"] == "orphans"))
+                if entry["record"] in _WHOLE and not ids.keys().isdisjoint(entry["ids"]):
+                    conversation = Listed(archive, entry).conversation
+                    if all(ids.get(each.id) in (None, each.started_at) for each in conversation.members):
+                        read, names = partial(archive.items, {"place": entry["place"]}), tuple(each[0] for each in entry["files"])
+                        found.append(
+                            (
+                                conversation.last_active,
+                                Copy(states_of(conversation.members), read, entry["children"], names, entry["record"] == "orphans"),
+                            )
+                        )
         except StoreError as problem:
             damaged.append(problem)
             continue
-        wanted.copies += copies
         wanted.parents = {**parents, **wanted.parents}
-        for name, read in originals:
-            wanted.originals.setdefault(name, []).append(read)
-        found.update(name for copy in copies if not copy.orphan for name in copy.ids)
+        for active, copy in found:
+            key = copy.ids[0], copy.orphan
+            if key not in best or active > best[key][0]:
+                best[key] = active, copy
+    taken: set[str] = set()
+    for _active, copy in sorted(best.values(), key=lambda each: (each[1].orphan, -each[0])):
+        if not taken.issuperset(copy.ids):
+            wanted.copies.append(copy)
+            taken.update(copy.ids)
+    wanted.copies.reverse()  # oldest first: the search index takes rising ids fastest

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 
-from ..model import Fate, Plan, Session
+from ..model import Fate, Session
 from ..rules import orphans
 from ..store import rows, sessions, transcripts
 from ..store.transcripts import Transcript
@@ -17,18 +17,23 @@ from .worksite import Worksite
 _MESSAGE_BYTES = 2000  # what a message weighs in a batch
 
 
-def plan_removal(job: Job, connection: sqlite3.Connection, found: Survey, plan: Plan) -> None:
+def leftovers(job: Job, connection: sqlite3.Connection, found: Survey) -> dict[str, Session]:
+    """A stand-in for each missing session that has left something."""
     snapshot = found.snapshot
     _owned, loose = transcripts.by_session(job.store, snapshot.sessions)
     names = {*snapshot.orphans, *loose, *(each.parent for each in snapshot.sessions.values() if each.parent)}
     if "session_model_usage" in found.schema.owned:
         names.update(row[0] for row in connection.execute("SELECT DISTINCT session_id FROM session_model_usage"))
     newest = f"SELECT max(timestamp) FROM messages WHERE session_id = ? AND timestamp BETWEEN {EARLIEST} AND {LATEST}"
-    leftovers = {}
+    stand_ins = {}
     for name in filter(sessions.is_clean_text, names - snapshot.sessions.keys()):
         times = [connection.execute(newest, (name,)).fetchone()[0] or 0, *(each.modified / 1e9 for each in loose.get(name, ()))]
-        leftovers[name] = Session(name, last_active=max(times), messages=snapshot.orphans.get(name, 0))
-    plan.orphans = orphans.removable(leftovers, snapshot, job.settings, job.now)
+        stand_ins[name] = Session(name, last_active=max(times), messages=snapshot.orphans.get(name, 0))
+    return stand_ins
+
+
+def removable(job: Job, found: Survey, stand_ins: dict[str, Session]) -> list[Fate]:
+    return orphans.removable(stand_ins, found.snapshot, job.settings, job.now)
 
 
 def note(job: Job, fates: list[Fate], files: dict[str, list[Transcript]]) -> None:
@@ -37,23 +42,27 @@ def note(job: Job, fates: list[Fate], files: dict[str, list[Transcript]]) -> Non
         counts["sessions"] += 1
         counts["messages"] += fate.conversation.total("messages")
         counts["files"] += len(files.get(fate.conversation.id, ()))
-        job.outcome.changed = True
+        job.outcome.note("orphans", fate.conversation.ids)
 
 
 def apply(site: Worksite, fates: list[Fate]) -> None:
     job, writer = site.job, site.writer
-    fingerprints = archiving.write_conversations(job, writer.connection, writer.schema, fates, site.files, record="orphans")
+    fingerprints = archiving.write_conversations(
+        job, writer.connection, writer.schema, [fate for fate in fates if fate.archive], site.files, record="orphans"
+    )
     reclaiming.note_pending(site)
     job.progress("orphans")
 
     def work(connection: sqlite3.Connection, batch: list[Fate]) -> list[Fate]:
-        """A session that came back shows in the fingerprint, as one more row."""
         claims = job.guards.read(connection, writer.schema).reasons
         same = [
             fate
             for fate in batch
             if fate.conversation.id not in claims
-            and fingerprints[fate.conversation.id] == rows.Fingerprint(rows.read(connection, writer.schema, fate.conversation.ids)).value
+            and (
+                not fate.archive
+                or fingerprints[fate.conversation.id] == rows.Fingerprint(rows.read(connection, writer.schema, fate.conversation.ids)).value
+            )
             and not sessions.read_some(connection, writer.schema, fate.conversation.ids)
         ]
         rows.delete(connection, writer.schema, [fate.conversation.id for fate in same])

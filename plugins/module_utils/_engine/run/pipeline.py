@@ -31,14 +31,14 @@ def maintain(job: Job) -> None:
     job.settings = replace(
         settings, backup=settings.backup and "backup" in options, vacuum=settings.vacuum if "vacuum" in options else "never"
     )
-    found, _plan = carry_out(job, _PLANNERS[job.request.command])
+    found, _plan = _carry_out(job, _PLANNERS[job.request.command])
     if job.request.command == "maintain" and any(files.names_in(folder) for folder in job.archive_folders):
         from .catalog import expire
 
         expire(job, found)
 
 
-def carry_out(job: Job, planner: Planner) -> tuple[Survey, Plan]:
+def _carry_out(job: Job, planner: Planner) -> tuple[Survey, Plan]:
     job.progress("plan")
     found, plan = job.read(lambda connection: make_plan(job, connection, planner))
     job.warn(*plan.warnings)
@@ -85,7 +85,7 @@ def make_plan(job: Job, connection: sqlite3.Connection, planner: Planner) -> tup
     if removing_orphans:
         from . import orphans
 
-        orphans.plan_removal(job, connection, found, plan)
+        plan.orphans = orphans.removable(job, found, orphans.leftovers(job, connection, found))
     return found, plan
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
+from ..errors import StoreError
 from ..model import Edit
 from ..rules import strategy
 from ..store import connection as db
@@ -34,7 +35,13 @@ def restore(job: Job) -> None:
         return
     job.progress("find")
     with ExitStack() as resources:
-        bring_back(job, sources.find(job, resources))
+        wanted = sources.find(job, resources)
+        try:
+            bring_back(job, wanted)
+        except sqlite3.IntegrityError as error:
+            raise StoreError(
+                f"rows from {job.settings.src or 'the archives'} do not fit this store ({error})", "Restore the others by ids"
+            ) from None
 
 
 def bring_back(job: Job, wanted: Wanted) -> None:
@@ -51,7 +58,7 @@ def bring_back(job: Job, wanted: Wanted) -> None:
     slimmed = job.read(lambda connection: unslimming.applicable(connection, wanted, present))
     unslimmed = {name for names, _size in slimmed.values() for name in names}
     edits = job.read(lambda connection: _applicable(connection, schema, wanted, [copy for copy, _shape in missing]))
-    unmerged = job.read(lambda connection: unmerging.removable(job, connection, schema, wanted.created))
+    unmerged = job.read(lambda connection: unmerging.removable(job, connection, schema, wanted))
     if not (missing or edits or slimmed or unmerged):
         return
     size = (sum(shape.size for _copy, shape in missing) + sum(each[1] for each in slimmed.values())) * _STORED_PER_BYTE[schema.layout]
@@ -61,7 +68,7 @@ def bring_back(job: Job, wanted: Wanted) -> None:
         job.warn(f"this store has no place for {some(unplaced)}; those cells stay in the source only.")
     job.outcome.changed = any(copy.files for copy, _shape in missing)
     if job.request.check:
-        _forecast(job, missing, edits, size)
+        _forecast(job, missing, edits, size, {each.title for each in unmerged})
         job.outcome.note("unslimmed", unslimmed)
         unmerging.forecast(job, unmerged)
         return
@@ -72,7 +79,7 @@ def bring_back(job: Job, wanted: Wanted) -> None:
         site = Worksite(job, writer)
         try:
             if unmerged:  # first, since a merged session often has the title of an original
-                unmerging.apply(site, wanted.created)
+                unmerging.apply(site, wanted)
             _insert(site, missing, wanted)
             unslimming.apply(site, slimmed)
             _reverse(site, edits)
@@ -157,10 +164,10 @@ def _explain_placement(job: Job) -> None:
         del details[key][job.settings.id_limit :]
 
 
-def _forecast(job: Job, missing: list[tuple[Copy, Outline]], edits: list[Edit], size: int) -> None:
+def _forecast(job: Job, missing: list[tuple[Copy, Outline]], edits: list[Edit], size: int, freed_titles: set[str | None]) -> None:
     def place_all(connection: sqlite3.Connection) -> list[Placement]:
         claimed: set[Any] = set()
-        return [insertion.place(connection, shape, claimed) for _copy, shape in missing]
+        return [insertion.place(connection, shape, claimed, freed_titles) for _copy, shape in missing]
 
     outcome = job.outcome
     for (_copy, shape), placement in zip(missing, job.read(place_all)):

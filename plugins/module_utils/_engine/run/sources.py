@@ -39,6 +39,8 @@ def find(job: Job, resources: ExitStack) -> Wanted:
         raise InputError(f"run needs archives, and {source} is not one", "Use ids or match with a backup or an export")
     else:
         wanted = _in_backup(job, source, resources) if kind == "backup" else _in_export(job, source)
+        own, _unreadable = shelf.open_all(shelf.paths(job.archive_folders))
+        finding.add_originals(own, {name for copy in wanted.copies for name in copy.ids}, wanted)
     _account_for_ids(job, wanted, damaged)
     return wanted
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from ..model import Conversation, Snapshot
+from ..model import Conversation, Guards, Snapshot
 from ..rules.protection import claim_on
 from ..rules.strategy import BATCH_SECONDS
 from ..store import sessions
@@ -20,6 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _FIRST_LIVE_BATCH = MIB // 8
 _IDLE_BATCH = 16 * MIB
+_NO_SNAPSHOT = Snapshot("", {}, Guards({}))  # for a restore, which rechecks nothing
 
 
 def portions(items: Iterable[T], weigh: Callable[[T], int], limit: float) -> Iterator[list[T]]:
@@ -39,19 +40,14 @@ def _take(waiting: deque[T], weigh: Callable[[T], int], limit: float) -> tuple[l
 
 class Worksite:
     def __init__(
-        self, job: Job, writer: Writer, snapshot: Snapshot | None = None, files: dict[str, list[Transcript]] | None = None
+        self, job: Job, writer: Writer, snapshot: Snapshot = _NO_SNAPSHOT, files: dict[str, list[Transcript]] | None = None
     ) -> None:
         self.job, self.writer = job, writer
-        self._snapshot = snapshot
+        self.snapshot = snapshot
         self.files = files or {}
         self.removed = {"sessions": 0, "messages": 0}
         self._live_batch: float = _FIRST_LIVE_BATCH
         self._most: float = _IDLE_BATCH
-
-    @property
-    def snapshot(self) -> Snapshot:
-        assert self._snapshot is not None
-        return self._snapshot
 
     def in_batches(
         self, items: Sequence[T], weigh: Callable[[T], int], work: Callable[[sqlite3.Connection, list[T]], R]

@@ -171,13 +171,8 @@ class Archive:
         with self._refusing("its manifest is damaged"):
             for data in self._lines(self._manifest):
                 if not 0 < len(needles) <= 20 or any(needle in data for needle in needles):
-                    entry = records.parse(data)
-                    yield {
-                        **entry,
-                        "record": str(entry["record"]),
-                        "ids": [str(name) for name in entry["ids"]],
-                        "place": Place(*entry["place"]),
-                    }
+                    entry = records.checked_entry(records.parse(data))
+                    yield {**entry, "place": Place(*entry["place"])}
 
     def items(self, entry: Json) -> Iterator[Item]:
         with self._refusing("a record was altered"):

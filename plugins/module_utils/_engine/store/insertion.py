@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from itertools import count, groupby
 from typing import Any, NamedTuple
 
@@ -52,13 +52,13 @@ def outline(rows: Iterable[Row], schema: Schema) -> Outline:
     return Outline(titles, messages, unplaced, size, set() if titles else owners)
 
 
-def place(connection: sqlite3.Connection, shape: Outline, claimed: set[Any]) -> Placement:
+def place(connection: sqlite3.Connection, shape: Outline, claimed: set[Any], freed_titles: Container[Any] = ()) -> Placement:
     """Decide how the rows fit. `claimed` holds the titles and message ids of conversations placed before, and grows."""
     present = {row[0] for row in select_in(connection, "SELECT id FROM sessions WHERE id IN (?)", shape.titles)}
     titles = {}
     for session, title in shape.titles.items():
         if title is not None and session not in present:
-            free = free_title(connection, title, claimed, "restored")
+            free = title if title in freed_titles and title not in claimed else free_title(connection, title, claimed, "restored")
             claimed.add(free)
             if free != title:
                 titles[session] = free
@@ -126,9 +126,12 @@ def insert_messages(connection: sqlite3.Connection, schema: Schema, messages: It
     columns: list[str] = []
     for cells in messages:
         if not columns:
-            columns = [quoted(name) for name in {"id": None, **cells}]
+            columns = [quoted(name) for name in cells]
             connection.execute("DROP TABLE IF EXISTS temp.staged")
             connection.execute(f"CREATE TEMP TABLE staged ({', '.join(columns)})")
+            expected = cells.keys()
+        if cells.keys() != expected:
+            raise sqlite3.IntegrityError("the messages of one conversation have different columns")
         insert_row(connection, "temp.staged", cells)
     if not columns:
         return

@@ -24,6 +24,12 @@ class Slimmed(NamedTuple):
 
 Item = Union[Row, Chunk, Edit, Slimmed]
 
+_KEYS: dict[str, dict[str, type]] = {
+    "sessions": {"id": str},
+    "messages": {"id": int, "session_id": str},
+    "session_model_usage": {"session_id": str},
+    "async_delegations": {"parent_session_id": str},
+}
 _PLAIN = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -83,10 +89,47 @@ def decode(data: bytes) -> Item:
     content = parse(data)
     kind = content.pop("type")
     if kind == "row":
-        return Row(content["table"], tuple(content["row"]), tuple(content["row"].values()))
+        cells = _cells(content["row"])
+        if content["table"] in _KEYS:
+            _require(all(isinstance(cells[name], expected) for name, expected in _KEYS[content["table"]].items()))
+        return Row(_name(content["table"]), tuple(cells), tuple(cells.values()))
     if kind == "file":
-        return Chunk(content["name"], content["modified"], raw_bytes(content["data"]))
-    return {"edit": Edit, "cells": Slimmed}[kind](**content)  # type: ignore[no-any-return]
+        _require(isinstance(content["modified"], int) and abs(content["modified"]) < 2**63)
+        return Chunk(_name(content["name"]), content["modified"], raw_bytes(content["data"]))
+    session, before, after = _name(content["session"]), _cells(content["before"]), _cells(content["after"])
+    _require(bool(before) and before.keys() == after.keys())
+    return Edit(session, before, after) if kind == "edit" else Slimmed(session, int(content["message"]), before, after)
+
+
+def _require(condition: bool) -> None:
+    """A checksum shows that a record is as it was written, not that it was written well."""
+    if not condition:
+        raise ValueError
+
+
+def _name(value: Any) -> str:
+    _require(isinstance(value, str) and "\0" not in value)
+    raw_bytes(value)
+    return str(value)
+
+
+def _cells(cells: Json) -> Json:
+    for cell in cells.values():
+        if isinstance(cell, str):
+            if not cell.isascii():
+                raw_bytes(cell)
+        else:
+            _require(cell is None or isinstance(cell, (float, bytes)) or (isinstance(cell, int) and -(2**63) <= cell < 2**63))
+    return cells
+
+
+def checked_entry(entry: Json) -> Json:
+    """A manifest's entry, or ValueError and its kin if it is not one."""
+    _require(isinstance(entry["ids"], list) and [each["id"] for each in entry["sessions"]] == list(map(_name, entry["ids"])) != [])
+    _require(isinstance(entry["keep_until"], (int, float, type(None))) and isinstance(entry["owner"], (str, type(None))))
+    if _name(entry["record"]) in ("conversation", "orphans"):
+        _require(all(_name(file[0]) for file in entry["files"]) and all(map(_name, entry["children"].values())))
+    return entry
 
 
 def summary(session: Session) -> Json:
