@@ -1200,7 +1200,7 @@ options:
   similarity:
     description: How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer.
     type: float
-    default: 0.3
+    default: 0.32
   harnesses:
     description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
     type: list
@@ -1811,7 +1811,7 @@ options:
   similarity:
     description: How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer.
     type: float
-    default: 0.3
+    default: 0.32
   harnesses:
     description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
     type: list

@@ -8,10 +8,9 @@ from collections.abc import Sequence
 
 from ..module_utils._engine.host.results import signed_size, totals
 from ..module_utils._engine.model import Json
+from ..module_utils._engine.run.outcome import REVERSIBLE
 from ..module_utils._engine.units import size_text
 from ._report.untrusted import items, mapping, text, texts
-
-_REVERSIBLE = ("closed", "pruned", "hidden", "slimmed", "created", "retitled")
 
 
 def lines(hosts: dict[str, Json], check: bool) -> list[str]:
@@ -47,7 +46,7 @@ def undo_command(hosts: dict[str, Json], playbook: str, inventories: Sequence[st
     changed = {
         host: result
         for host, result in hosts.items()
-        if any(store.get("archives") and any(store.get(action) for action in _REVERSIBLE) for store in result.get("stores", ()))
+        if any(store.get("archives") and any(store.get(action) for action in REVERSIBLE) for store in result.get("stores", ()))
     }
     if not changed:
         return None

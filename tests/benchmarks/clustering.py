@@ -9,13 +9,10 @@ from .bench import LARGE, USUAL, copy_of, ours
 
 
 def clustering():
-    for part, files in (("used for tuning", ("tuning-1", "tuning-2")), ("held out", ("held-out",))):
-        count, right, wrong, missed = labelled.score(*files)
-        precision, recall = labelled.precision_and_recall(*files)
-        yield (
-            f"{count} conversations, {part}",
-            f"precision {precision:.3f} ({len(wrong)} wrong pairs); recall {recall:.3f} ({len(right)} of {len(right) + len(missed)})",
-        )
+    for label, parts in (("used for tuning", labelled.TUNING), ("held out", labelled.HELD_OUT)):
+        score = labelled.score(parts)
+        figure = f"precision {score.precision:.3f} ({score.wrong} wrong pairs); recall {score.recall:.3f} ({score.right} of {score.right + score.missed})"
+        yield f"{score.conversations} conversations, {label}", figure
     small, large = (_cost(sessions) for sessions in (USUAL, LARGE))
     yield (
         f"Clustering {LARGE:,} sessions against {USUAL:,}",

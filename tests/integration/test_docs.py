@@ -67,7 +67,7 @@ def test_links_and_variables_in_a_page_exist(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         assert not anchor or anchor in [
-            each.lower().replace(" ", "-") for each in re.findall(r"^#+ (.*)$", path.read_text(), re.MULTILINE)
+            re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in re.findall(r"^#+ (.*)$", path.read_text(), re.MULTILINE)
         ], anchor
     assert set(re.findall(rf"{PREFIX}([a-z_]+)", text)) <= {*variables(), "result"}
 

@@ -174,10 +174,10 @@ def test_other_harnesses_join_on_request_and_are_imported_once(home, tmp_path, m
     assert home.ok("info", **both)["by_harness"] == {}
 
 
-@pytest.mark.parametrize("parts", [["tuning-1", "tuning-2"], ["held-out"]])
+@pytest.mark.parametrize("parts", [labelled.TUNING, labelled.HELD_OUT])
 def test_clustering_is_precise_on_the_model_labelled_conversations(parts):
-    precision, recall = labelled.precision_and_recall(*parts)
-    assert precision >= 0.98 and recall >= 0.8
+    score = labelled.score(parts)
+    assert score.precision >= 0.98 and score.recall >= 0.8
 
 
 def test_an_undo_keeps_the_merged_session_when_its_originals_cannot_come_back(home):

@@ -12,6 +12,7 @@ ROW_BYTES = 128 * MIB
 LINE_BYTES = 8 * ROW_BYTES  # JSON can write a byte as six
 UNPACKED_BYTES = 16 * 1024 * MIB
 NESTING = 200
+TITLE_LENGTH = 100  # Hermes's own limit
 
 
 def parse_json(data: str | bytes) -> Any:

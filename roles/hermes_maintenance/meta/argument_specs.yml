@@ -239,7 +239,7 @@ argument_specs:
       hermes_maintenance_similarity:
         description: How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer.
         type: float
-        default: 0.3
+        default: 0.32
       hermes_maintenance_harnesses:
         description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
         type: list

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import glob
 import os
-import pwd
 import shlex
 import shutil
 import subprocess
@@ -13,21 +12,15 @@ from contextlib import suppress
 from ..config.cron import Cron
 from ..errors import EngineError, Refusal
 from ..model import Json
-from .discovery import Home
+from .discovery import Home, account_of
 
 _OTHERWISE = "or use schedule: systemd or hermes, or keep if something else runs the playbook"
-
-
-def _account(uid: int) -> str | None:
-    with suppress(KeyError):
-        return pwd.getpwuid(uid).pw_name
-    return None
 
 
 def require(home: Home) -> None:
     if not shutil.which("crontab"):
         raise Refusal("this host has no crontab command", f"Install cron, {_OTHERWISE}")
-    if not _account(home.uid) and (os.geteuid() or not shutil.which("setpriv")):
+    if not account_of(home.uid) and (os.geteuid() or not shutil.which("setpriv")):
         raise Refusal(f"uid {home.uid} has no account, and so no crontab", f"Install setpriv and use --become, {_OTHERWISE}")
     if set(home.path) & set("\\\n\r"):
         raise Refusal("a crontab cannot hold a path with a backslash or a line break", "Use schedule: hermes")
@@ -51,7 +44,7 @@ def changes(home: Home, time: Cron, command: list[str] | None) -> list[Json]:
     """Arguments for ansible.builtin.cron. With no command the line is to go."""
     if not shutil.which("crontab"):
         return []
-    owner, name = _account(home.uid), f"hermes_ops.sessions {home.key}"
+    owner, name = account_of(home.uid), f"hermes_ops.sessions {home.key}"
     job = _job(home, command, owner) if command else None
     # An owner with no account gets a line in root's crontab, which drops root before it runs anything of the owner's.
     wanted = {**({"root": None} if os.geteuid() == 0 else {}), owner or "root": job}
@@ -74,7 +67,7 @@ def _job(home: Home, command: list[str], owner: str | None) -> str:
 
 
 def _installed(user: str, name: str) -> str | None:
-    own = user == _account(os.geteuid())
+    own = user == account_of(os.geteuid())
     listed = subprocess.run(["crontab", *([] if own else ["-u", user]), "-l"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
     lines = os.fsdecode(listed.stdout).split("\n")
     return next((line for marker, line in zip(lines, lines[1:]) if marker == f"#Ansible: {name}"), None)

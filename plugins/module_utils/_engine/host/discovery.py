@@ -35,6 +35,13 @@ class Found(NamedTuple):
     errors: list[tuple[str, str]]  # path and message
 
 
+def account_of(uid: int) -> str | None:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return None
+
+
 def locate(written: str) -> tuple[str, tuple[str, ...]]:
     """The home that a path means, and the profile if it names just one."""
     path = os.path.expanduser(written)

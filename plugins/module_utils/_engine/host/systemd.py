@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import pwd
-from contextlib import suppress
 
 from ..config.cron import Cron
 from ..errors import Refusal
 from ..model import Json
-from .discovery import Home
+from ..store import files
+from .discovery import Home, account_of
 
 
 def require() -> None:
@@ -18,7 +17,7 @@ def require() -> None:
 
 
 def doubt() -> str | None:
-    name = pwd.getpwuid(os.geteuid()).pw_name
+    name = account_of(os.geteuid())
     if os.geteuid() and not os.path.exists(f"/var/lib/systemd/linger/{name}"):
         return f"a user timer fires only while {name} is logged in. Run `loginctl enable-linger {name}`, or use --become."
     return None
@@ -30,20 +29,22 @@ def changes(home: Home, time: Cron, command: list[str] | None) -> list[Json]:
     name = f"hermes-sessions-{home.key}"
     wanted = unit_files(home, time, command) if command else {"service": None, "timer": None}
     link = f"{folder}/timers.target.wants/{name}.timer"
-    if all(_content(f"{folder}/{name}.{kind}") == text for kind, text in wanted.items()) and os.path.lexists(link) == bool(command):
+    if all(files.content(f"{folder}/{name}.{kind}") == (text and text.encode()) for kind, text in wanted.items()) and os.path.lexists(
+        link
+    ) == bool(command):
         return []
-    files = [{"path": f"{folder}/{name}.{kind}", "content": text} for kind, text in wanted.items()]
+    units = [{"path": f"{folder}/{name}.{kind}", "content": text} for kind, text in wanted.items()]
     unit = {
         "timer": f"{name}.timer",
         "scope": "user" if os.geteuid() else "system",
         "folder": folder,
         "running": os.path.isdir("/run/systemd/system"),
     }
-    return [{**unit, "state": "present" if command else "absent", "files": files if command else [*files, {"path": link, "content": None}]}]
+    return [{**unit, "state": "present" if command else "absent", "files": units if command else [*units, {"path": link, "content": None}]}]
 
 
 def unit_files(home: Home, time: Cron, command: list[str]) -> dict[str, str | None]:
-    identity = "" if os.geteuid() else f"User={home.uid}\n" + ("" if _has_account(home.uid) else f"Group={home.gid or home.uid}\n")
+    identity = "" if os.geteuid() else f"User={home.uid}\n" + ("" if account_of(home.uid) else f"Group={home.gid or home.uid}\n")
     # systemd refuses some characters in the program's own path, but none in an argument.
     start = " ".join(map(_quoted, ["/usr/bin/env", *command]))
     heading = f"# Managed by hermes_ops.sessions\n[Unit]\nDescription=Hermes session maintenance ({home.key})\n\n"
@@ -54,18 +55,6 @@ def unit_files(home: Home, time: Cron, command: list[str]) -> dict[str, str | No
     }
 
 
-def _has_account(uid: int) -> bool:
-    with suppress(KeyError):
-        return bool(pwd.getpwuid(uid))
-    return False
-
-
 def _quoted(word: str) -> str:
     escaped = "".join(chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\' else f"\\x{byte:02x}" for byte in os.fsencode(word))
     return '"' + escaped.replace("%", "%%").replace("$", "$$") + '"'
-
-
-def _content(path: str) -> str | None:
-    with suppress(OSError), open(path, errors="replace") as source:
-        return source.read()
-    return None

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from . import words
+
 Turn = tuple[str, str]
 """A role and its text."""
 
@@ -12,7 +14,6 @@ SECTIONS = {"goal": "Goal", "decisions": "Decisions", "outcome": "Outcome", "ope
 DIGEST_CHARACTERS = 6000
 _WINDOW, _LONGEST_SECRET = 8000, 1200
 _ENDS, _MIDDLE, _PER_TURN = 3, 30, 600
-_SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _DECISION = re.compile(
     r"\b(?:decid|agree|chose|let'?s (?:go|use)|we(?:'ll| will) use|go with|instead|switched|settled)|决定|決定|採用|решил|entschied|decidi",
     re.IGNORECASE,
@@ -43,9 +44,9 @@ def extract(conversations: Sequence[Sequence[Turn]]) -> dict[str, list[str]]:
     turns = [turn for conversation in conversations for turn in conversation]
 
     def sentences(pattern: re.Pattern[str], source: Sequence[Turn]) -> list[str]:
-        return list(dict.fromkeys(_line(part, 240) for _role, text in source for part in _SENTENCE.split(text) if pattern.search(part)))[
-            -6:
-        ]
+        return list(
+            dict.fromkeys(_line(part, 240) for _role, text in source for part in words.SENTENCE_END.split(text) if pattern.search(part))
+        )[-6:]
 
     goals = (next((text for role, text in conversation if role == "user"), "") for conversation in conversations)
     unanswered = [f"Unanswered: {_line(turns[-1][1], 240)}"] if turns and turns[-1][0] == "user" else []

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .. import content
 from ..model import Json
 from ..units import iso, plausible
-from . import content
 
 EXPORT_KEY, EXPORT_FORMAT = "hermes_ops_export", 1
 _BACKTICKS = re.compile("`+")

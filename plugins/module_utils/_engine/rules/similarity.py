@@ -1,8 +1,8 @@
 """Groups of conversations that repeat or continue one task.
 
 Each conversation is a TF-IDF vector of its opening turns. Only pairs that share one of their heaviest terms are compared,
-so the work grows with the number of conversations, not of pairs. A wrong merge is far worse than a missed one, so two
-further tests can only veto: the requests must be alike in themselves, and must not be one template about two things.
+so the work grows with the number of conversations, not of pairs. A wrong merge is far worse than a missed one, so further
+tests can only veto: the requests must be alike in themselves, and must not be about two things.
 """
 
 from __future__ import annotations
@@ -16,13 +16,12 @@ from typing import NamedTuple
 
 from . import words
 
-THRESHOLD = 0.3
 _REQUEST_SHARE = 0.5  # of the threshold, that the requests alone must reach
 _KEYS, _NEIGHBOURS, _MOST_TERMS = 12, 20, 160
 _OPENING_CHARACTERS, _LEAST_TERMS = 1500, 4
 _ASSISTANT_WEIGHT = 0.7
 _PRIOR_DOCUMENTS = 30  # keeps weights sane in a store with few conversations
-_SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 Vector = dict[str, float]
 
 
@@ -57,7 +56,7 @@ def document(name: str, scope: Hashable, cwd: str | None, turns: Iterable[tuple[
     return Document(name, scope, cwd, tuple(said["user"]), "\n".join(each[: _OPENING_CHARACTERS // 3] for each in said["assistant"]))
 
 
-def clusters(documents: Sequence[Document], threshold: float = THRESHOLD) -> list[Cluster]:
+def clusters(documents: Sequence[Document], threshold: float) -> list[Cluster]:
     points = _points(documents)
     links = sorted(((score, a, b) for a, b in _candidates(points) if (score := _score(points[a], points[b], threshold))), reverse=True)
     groups = {position: [position] for position in range(len(points))}
@@ -84,7 +83,7 @@ def _cluster(points: list[_Point], members: list[int], score: float) -> Cluster:
 
 def _without_boilerplate(documents: Sequence[Document]) -> list[list[str]]:
     """Drop sentences that open several different requests. A request that is nothing else is a repeat, and stays whole."""
-    split = [[[part.strip() for part in _SENTENCE.split(text) if part.strip()] for text in each.requests] for each in documents]
+    split = [[[part.strip() for part in words.SENTENCE_END.split(text) if part.strip()] for text in each.requests] for each in documents]
     endings: dict[int, set[int]] = defaultdict(set)
     for sentences in (turns[0] for turns in split if turns):
         for sentence in sentences[:-1]:
@@ -146,9 +145,25 @@ def _score(a: _Point, b: _Point, threshold: float) -> float:
     return score if score >= threshold and _cosine(a.request, b.request) >= threshold * _REQUEST_SHARE and not _conflict(a, b) else 0.0
 
 
+def _other_figures(a: _Point, b: _Point) -> bool:
+    """Both requests are full of figures, and neither conversation mentions any of the other's."""
+
+    def figures(*texts: str) -> set[str]:
+        return set(_FIGURE.findall(" ".join(texts)))
+
+    first, second = figures(a.opening), figures(b.opening)
+    return (
+        min(len(first), len(second)) >= 2
+        and first.isdisjoint(figures(*b.document.requests, b.document.replies))
+        and second.isdisjoint(figures(*a.document.requests, a.document.replies))
+    )
+
+
 def _conflict(a: _Point, b: _Point) -> bool:
-    """Two projects, or one template filled in two ways."""
+    """Two projects, two sets of figures, or one template filled in two ways."""
     if a.document.cwd and b.document.cwd and a.document.cwd != b.document.cwd:
+        return True
+    if _other_figures(a, b):
         return True
     # A template shows in its small words too.
     first, second = (words.terms(each.opening, common=frozenset())[:_MOST_TERMS] for each in (a, b))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from .. import content
 from ..model import Json
 from ..units import size_text
-from . import content
 
 REASONING_TEXT = ("reasoning", "reasoning_content")
 # Providers check signatures in these, so a marker would make a resumed chat fail. They become NULL.

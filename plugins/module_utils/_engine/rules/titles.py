@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from ..limits import TITLE_LENGTH
 from ..units import iso
 from . import words
 
-LONGEST = 100
 _SUFFIX = re.compile(r"(?:\s#\d+)+$")
 _JUNK = re.compile(
     r"""(?x)
@@ -41,7 +41,7 @@ def is_junk(title: str | None, session: str = "") -> bool:
 def clean(title: str) -> str:
     """As Hermes would store it, and with no " #2", which would capture `hermes -r` for the bare title."""
     printable = "".join(each if each.isprintable() else " " for each in title)
-    return " ".join(printable.split()).replace(" #", " no. ")[:LONGEST].rstrip()
+    return " ".join(printable.split()).replace(" #", " no. ")[:TITLE_LENGTH].rstrip()
 
 
 def from_text(texts: Iterable[str]) -> str | None:
@@ -70,7 +70,7 @@ class Register:
     def claim(self, title: str, moment: float, session: str) -> str:
         short = " ".join(title.split()[:6])
         marks = (iso(moment)[:10], iso(moment)[:16], session[-12:], session)
-        for candidate in (title, *(f"{short[: LONGEST - len(mark) - 1].rstrip()} {mark}"[:LONGEST] for mark in marks)):
+        for candidate in (title, *(f"{short[: TITLE_LENGTH - len(mark) - 1].rstrip()} {mark}"[:TITLE_LENGTH] for mark in marks)):
             if candidate.casefold() not in self._taken:
                 break
         self._taken.add(candidate.casefold())

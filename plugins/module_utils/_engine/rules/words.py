@@ -9,6 +9,7 @@ import unicodedata
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Myanmar, Khmer, kana, Han
 UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = re.compile(rf"(?:(?![{_UNSPACED}])[^\W_])+(?:[-_./#:](?:(?![{_UNSPACED}])[^\W_])+)*")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _PIECE = re.compile(r"[^\W_]+")
 _HIRAGANA = re.compile("[\u3040-\u309f]")
 _STEM = 6

@@ -1,4 +1,4 @@
-"""The hermes_compact and hermes_retitle commands: propose, then put the proposals through the pipeline as a plan."""
+"""The hermes_compact command: propose merges, then put them through the pipeline as a plan."""
 
 from __future__ import annotations
 
@@ -9,51 +9,34 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from ..config.options import Settings
-from ..config.proposals import Proposal, read_proposals
-from ..model import Conversation, Edit, Fate, Json, Merge, Plan, Session, Snapshot
+from ..model import Fate, Json, Merge, Plan, Session, Snapshot
 from ..rules import digests, protection, retention, titles
 from ..units import iso, stamp
-from . import pipeline, survey
+from . import pipeline, proposing, survey
 from .advice import some
 from .inventory import Inventory, Known
 from .job import Job
+from .proposing import Accepted
 from .survey import Survey
 
 END_REASON = "merged"
 
 
-def run(job: Job) -> None:
-    merging = job.request.command == "compact"
+def compact(job: Job) -> None:
     waiting: set[str] = set()
 
     def work(connection: sqlite3.Connection) -> tuple[Survey, Plan]:
-        found = survey.take(job, connection)
-        found = survey.measured(found, connection) if merging else found
-        inventory, plan = Inventory(job, connection, found), Plan()
-        job.outcome.spared.clear()
-        own: list[Json] = []
-        if job.settings.entries is None:
-            own = _propose_merges(inventory) if merging else _propose_titles(inventory)
-        elif merging and job.settings.entries:
+        inventory = Inventory(job, connection, survey.measured(survey.take(job, connection), connection))
+        if job.settings.entries:
             waiting.update(each.conversation.id for members, _about in _groups(inventory) for each in members)
-        if job.settings.propose:
-            job.outcome.details["entries"] = own
-        else:
-            proposals = [
-                each
-                for each in (read_proposals(own) if job.settings.entries is None else job.settings.entries)
-                if each.store == job.store.path
-            ]
-            (_plan_merges if merging else _plan_titles)(inventory, proposals, plan)
-        return found, plan
+        return inventory.found, _plan(inventory, proposing.accepted(inventory, _propose))
 
-    job.settings = replace(job.settings, vacuum=job.settings.vacuum if merging else "never", archive=True)
     job.progress("plan")
     found, plan = job.read(work)
-    if job.settings.propose or not plan.changes_rows:
+    if not plan.merge:
         return
     pipeline.execute(job, found, plan)
-    if plan.merge and not (job.request.check or job.settings.match or job.outcome.spared.keys() & {"changed", "max_lock"}):
+    if not (job.request.check or job.settings.match or job.outcome.spared.keys() & {"changed", "max_lock"}):
         job.read(lambda connection: _settle(job, connection, waiting))
 
 
@@ -103,7 +86,7 @@ def _free(job: Job, members: list[Known]) -> list[Known]:
     return free if len(free) > 1 or (job.settings.match and free and free[0].foreign is not None) else []
 
 
-def _propose_merges(inventory: Inventory) -> list[Json]:
+def _propose(inventory: Inventory) -> list[Json]:
     entries = []
     for members, about in _groups(inventory):
         free = _free(inventory.job, members)
@@ -126,28 +109,10 @@ def _propose_merges(inventory: Inventory) -> list[Json]:
     return entries
 
 
-def _current(inventory: Inventory, proposals: list[Proposal]) -> list[tuple[Proposal, list[Known]]]:
-    """The proposals whose conversations are as they were. A conversation counts in its first proposal only."""
-    found, stale = [], []
-    used: set[str] = set()
-    for proposal in proposals:
-        members = inventory.unchanged(proposal.sessions)
-        if members is None or used.intersection(proposal.sessions):
-            stale.append(next(iter(proposal.sessions)))
-        else:
-            used.update(proposal.sessions)
-            found.append((proposal, members))
-    if stale:
-        inventory.job.outcome.spared["changed"] += len(stale)
-        inventory.job.warn(
-            f"{len(stale)} proposals are skipped because their sessions have changed, are gone or are listed twice: {some(stale)}."
-        )
-    return found
-
-
-def _plan_merges(inventory: Inventory, proposals: list[Proposal], plan: Plan) -> None:
+def _plan(inventory: Inventory, proposals: Accepted) -> Plan:
+    plan = Plan()
     job, snapshot = inventory.job, inventory.found.snapshot
-    groups = [(proposal, _free(job, members)) for proposal, members in _current(inventory, proposals)]
+    groups = [(proposal, _free(job, members)) for proposal, members in proposals]
     for _proposal, free in groups:
         if len({each.scope for each in free}) > 1:
             job.warn(f"a proposal with {free[0].conversation.id} spans different users or chats, and is skipped.")
@@ -172,6 +137,7 @@ def _plan_merges(inventory: Inventory, proposals: list[Proposal], plan: Plan) ->
         fates = [Fate(each.conversation, "compact", None, archive_keep=job.settings.archive_keep) for each in going]
         plan.merge.append(Merge(session, proposal.summary, originals, fates, free[-1].conversation, free[-1].foreign))
     _warn_of_retention(job, plan, snapshot, job.settings)
+    return plan
 
 
 def _merged_session(free: list[Known], originals: tuple[str, ...]) -> Session:
@@ -200,66 +166,3 @@ def _warn_of_retention(job: Job, plan: Plan, snapshot: Snapshot, settings: Setti
     doomed = [f"{name} ({fate.rule})" for name, fate in fates.items() if fate.reason is None]
     if doomed:
         job.warn(f"a merged session is as old as its newest original, so the next maintenance run would archive and prune {some(doomed)}.")
-
-
-def _untitled(known: Known, has_source: bool) -> list[Session]:
-    """The members to name. Where Hermes records who set a title, none recorded counts as a person."""
-    members = known.conversation.members
-
-    def is_junk(member: Session) -> bool:
-        by_person = has_source and member.title is not None and member.title_source in (None, "user")
-        return not by_person and titles.is_junk(member.title, member.id)
-
-    junk = [member for member in members if is_junk(member)]
-    return junk if len(junk) == len(members) else [member for member in junk if member.title is not None]
-
-
-def _propose_titles(inventory: Inventory) -> list[Json]:
-    job, has_source = inventory.job, "title_source" not in inventory.found.snapshot.missing
-    junk_named = (
-        each for each in inventory.known.values() if each.routine and each.conversation.newest("title") and not job.settings.match
-    )
-    entries = []
-    for known in (*inventory.selected(), *junk_named):
-        if known.foreign is not None or not _untitled(known, has_source):
-            continue
-        if known.standing.protection or known.private:
-            job.outcome.spare(known.conversation, known.standing.protection or "sensitive")
-            continue
-        excerpt = inventory.excerpt(known)
-        title = titles.from_text(text for _role, text in excerpt)
-        if title:
-            entries.append(
-                {"store": job.store.path, "title": title, "sessions": [inventory.describe(known)], "digest": digests.for_model([excerpt])}
-            )
-        else:
-            job.outcome.spare(known.conversation, "too_short")
-    return entries
-
-
-def _plan_titles(inventory: Inventory, proposals: list[Proposal], plan: Plan) -> None:
-    snapshot = inventory.found.snapshot
-    has_source = "title_source" not in snapshot.missing
-    register = titles.Register(each.title for each in snapshot.sessions.values() if each.title)
-    for proposal, (known, *_others) in _current(inventory, proposals):
-        if known.standing.protection or known.private:
-            inventory.job.outcome.spare(known.conversation, known.standing.protection or "sensitive")
-            continue
-        members = _untitled(known, has_source)
-        named = _names(
-            known.conversation, members, register.claim(titles.clean(proposal.title), known.conversation.last_active, known.conversation.id)
-        )
-        source = {"title_source": "llm" if proposal.by_model else "derived"} if has_source else {}
-        edits = [
-            Edit(each.id, {"title": each.title, **dict.fromkeys(source, each.title_source)}, {"title": named[each.id], **source})
-            for each in members
-        ]
-        if edits:
-            plan.retitle.append((known.conversation, edits))
-
-
-def _names(conversation: Conversation, members: list[Session], title: str) -> dict[str, str]:
-    """Only real continuations are numbered, so that `hermes -r TITLE` leads to the newest."""
-    ids = [name for name in conversation.ids if any(member.id == name for member in members)]
-    stem = title if len(ids) == 1 else title[: titles.LONGEST - 6].rstrip()
-    return {name: stem if not position else f"{stem} #{position + 1}" for position, name in enumerate(ids)}

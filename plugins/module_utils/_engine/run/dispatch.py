@@ -18,18 +18,18 @@ from .job import Job, Request
 from .outcome import Outcome
 
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
-    from . import backing_up, compacting, dreaming, erasing, exporting, facts, info, pipeline, restoring  # noqa: F401
+    from . import backing_up, compacting, dreaming, erasing, exporting, facts, info, pipeline, restoring, retitling  # noqa: F401
 
 _HANDLERS = {
     "backup": ("backing_up", "back_up"),
-    "compact": ("compacting", "run"),
+    "compact": ("compacting", "compact"),
     "dream": ("dreaming", "dream"),
     "erase": ("erasing", "erase"),
     "export": ("exporting", "export"),
     "facts": ("facts", "gather"),
     "info": ("info", "inform"),
     "restore": ("restoring", "restore"),
-    "retitle": ("compacting", "run"),
+    "retitle": ("retitling", "retitle"),
 }
 
 

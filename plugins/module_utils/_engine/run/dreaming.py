@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import sqlite3
 
-from ..config.proposals import read_proposals
 from ..model import Json
 from ..rules import digests, titles, topics
 from ..store import files, ledger
 from ..units import iso
-from . import survey
+from . import proposing, survey
 from .inventory import Inventory, Known
 from .job import Job
 
@@ -54,14 +53,13 @@ def _update(job: Job, connection: sqlite3.Connection, before: dict[str, Json]) -
     inventory = Inventory(job, connection, survey.take(job, connection))
     open_to_it = {name: each for name, each in inventory.known.items() if not each.private}
     notes = {name: note for name, note in before.items() if name in open_to_it}
-    proposals = job.settings.entries
-    if proposals is None:
-        new = [each for each in inventory.selected() if not each.private and notes.get(each.conversation.id, {}).get("stamp") != each.stamp]
-        entries = [entry for entry in (_propose(inventory, each) for each in new) if entry]
-        job.outcome.details.update({"entries": entries} if job.settings.propose else {})
-        proposals = read_proposals(entries)
-    for proposal in (each for each in proposals if each.store == job.store.path):
-        for known in (each for each in inventory.unchanged(proposal.sessions) or () if not each.private):
+
+    def propose(_inventory: Inventory) -> list[Json]:
+        new = (each for each in inventory.selected() if not each.private and notes.get(each.conversation.id, {}).get("stamp") != each.stamp)
+        return [entry for each in new if (entry := _propose(inventory, each))]
+
+    for proposal, members in proposing.accepted(inventory, propose):
+        for known in (each for each in members if not each.private):
             conversation = known.conversation
             notes[conversation.id] = {
                 "ids": conversation.ids,

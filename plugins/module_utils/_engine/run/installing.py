@@ -30,7 +30,7 @@ def install(request: Request) -> Json:
             )
         wanted = _wanted_files(root, request.extra, report)
         for path, content in wanted.items():
-            if _content(path) != content:
+            if files.content(path) != content:
                 report["changed"] = True
                 if not request.check:
                     _put(path, content)
@@ -76,12 +76,6 @@ def _changes(old: Json | None, new: Json) -> list[str]:
         return json.dumps(options[name], ensure_ascii=False) if name in options else "the default"
 
     return [f"{name}: {written(old, name)} -> {written(new, name)}" for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
-
-
-def _content(path: str) -> bytes | None:
-    with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as source:
-        return source.read()
-    return None
 
 
 def _put(path: str, content: bytes | None) -> None:

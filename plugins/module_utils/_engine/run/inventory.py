@@ -12,9 +12,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from .. import content
 from ..errors import EngineError
 from ..model import Conversation, Session
-from ..rules import content, digests, matching, protection, retention, similarity
+from ..rules import digests, matching, protection, retention, similarity
 from ..rules.digests import Turn
 from ..rules.protection import Standing
 from ..store import connection as db

@@ -28,6 +28,7 @@ ACTIONS = (
     "retitled",
     "indexed",
 )
+REVERSIBLE = ("closed", "pruned", "hidden", "unhidden", "slimmed", "created", "retitled")
 
 
 @dataclass(eq=False, repr=False)

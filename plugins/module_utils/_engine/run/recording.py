@@ -8,8 +8,8 @@ from ..rules import urgency
 from ..store import ledger, wal
 from ..units import DAY, iso
 from .job import Job
+from .outcome import REVERSIBLE
 
-_REVERSIBLE = ("closed", "pruned", "hidden", "unhidden", "slimmed", "created", "retitled")
 _SIZE_SAMPLES = 60
 
 
@@ -36,7 +36,7 @@ def record(job: Job) -> None:
         if result["status"] == "ok":
             changes["last_success"] = time.time()
             changes["sizes"] = _with_sample(job.ledger.get("sizes", []), [job.now, result["bytes_before"], result["bytes_after"]])
-    if request.command != "restore" and (any(result[action] for action in _REVERSIBLE) or result.get("orphans_removed")):
+    if request.command != "restore" and (any(result[action] for action in REVERSIBLE) or result.get("orphans_removed")):
         changes["last_change"] = request.run
     job.ledger.update(**changes)
 

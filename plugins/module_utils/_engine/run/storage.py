@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 
 from ..errors import Refusal
 from ..model import Json
-from ..rules import conversations, strategy
+from ..rules import conversations, slimming, strategy
 from ..store import backups, files, integrity, search, sessions, shelf, transcripts
 from ..store import connection as db
 from ..store.schema import Schema
@@ -20,7 +20,6 @@ from . import survey
 from .job import Job
 from .survey import Survey
 
-REASONING = ("reasoning", "reasoning_content", "reasoning_details", "codex_reasoning_items")
 _LARGEST = 10
 _NOTABLE_SHARE = 0.1
 
@@ -55,7 +54,9 @@ def where_the_bytes_are(job: Job, connection: sqlite3.Connection, found: Survey)
 def _by_kind(connection: sqlite3.Connection, schema: Schema) -> dict[str, int]:
     content = sessions.bytes_of("content")
     has_image = f"{search.NUL_PREFIXED} AND instr(CAST(content AS BLOB), CAST(';base64,' AS BLOB))"
-    reasoning = sessions.bytes_of(*(name for name in REASONING if name in schema.columns["messages"]))
+    reasoning = sessions.bytes_of(
+        *(name for name in (*slimming.REASONING_TEXT, *slimming.REASONING_DATA) if name in schema.columns["messages"])
+    )
     totals = {"tool_output": 0, "reasoning": 0, "images": 0}
     kind = f"CASE WHEN {has_image} THEN 'images' WHEN role = 'tool' THEN 'tool_output' END"
     for name, size, thought in db.scan_messages(connection, f"{kind}, {content}, {reasoning}"):

@@ -39,6 +39,12 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
+def content(path: str) -> bytes | None:
+    with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as source:
+        return source.read()
+    return None
+
+
 def size_of(path: str) -> int:
     try:
         return os.stat(path).st_size

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from .. import content
 from ..errors import InputError
 from ..limits import LINE_BYTES, ROW_BYTES, parse_json
 from ..model import Json, Session
@@ -113,7 +114,7 @@ def rows_of(document: Json) -> list[Row]:
         given = {**_DEFAULTS, "timestamp": document["started_at"], **{key: value for key, value in message.items() if value is not None}}
         given.update(session_id=name, id=message["id"] if ordered else None)
         if isinstance(given.get("content"), (list, dict)):
-            given["content"] = "\0json:" + json.dumps(given["content"])
+            given["content"] = content.stored(given["content"])
         found.append(_row("messages", {column: given.get(column) for column in columns}))
     return found
 

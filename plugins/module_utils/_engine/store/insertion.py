@@ -8,14 +8,13 @@ from collections.abc import Container, Iterable, Mapping
 from itertools import count, groupby
 from typing import Any, NamedTuple
 
+from ..limits import TITLE_LENGTH
 from ..model import Json
 from .connection import quoted, scalar, select_in
 from .records import raw_bytes
 from .rows import Row
 from .schema import Schema
 from .sessions import is_clean_text
-
-TITLE_LENGTH = 100
 
 
 class Outline(NamedTuple):
