@@ -67,6 +67,10 @@ def test_env_values_are_found_however_the_file_was_saved(home, form, line):
     assert (first["content"], second["content"]) == ("it is [REDACTED:env], true, on example/model-name", '{"p": "[REDACTED:env]"')
 
 
+def test_an_env_value_is_found_whichever_way_its_accents_are_composed():
+    assert Redactor(["se\u0301same-42"]).text("s\u00e9same-42") == "[REDACTED:env]"
+
+
 def test_env_values_can_span_lines_and_hold_escapes():
     assert secrets_in_env('A_KEY="one\ntwo three"\n# B_KEY=commented\nC_KEY="quo\\"ted"\n') == {"one\ntwo three", 'quo\\"ted', 'quo"ted'}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
@@ -39,7 +40,9 @@ def secrets_in_env(text: str) -> set[str]:
 class Redactor:
     def __init__(self, secrets: Iterable[str] = (), patterns: Iterable[str] = (), personal: Iterable[str] = ()) -> None:
         self.counts: Counter[str] = Counter()
-        self._secrets = sorted({spelling for secret in secrets for spelling in _spellings(secret)}, key=len, reverse=True)
+        self._secrets = sorted(
+            {spelling for secret in secrets for form in _forms(secret) for spelling in _spellings(form)}, key=len, reverse=True
+        )
         shapes = [
             *CREDENTIALS,
             *(Shape("pattern", ("",), each) for each in patterns),
@@ -108,6 +111,11 @@ class Redactor:
     def _mark(self, kind: str) -> str:
         self.counts[kind] += 1
         return f"[REDACTED:{kind}]"
+
+
+def _forms(secret: str) -> set[str]:
+    """An editor may save an accent as one character or as two."""
+    return {secret, unicodedata.normalize("NFC", secret), unicodedata.normalize("NFD", secret)}
 
 
 def _spellings(secret: str) -> set[str]:
