@@ -19,6 +19,10 @@
         undo_playbook: "{{ playbook_dir }}/restore.yml"
       run_once: true # noqa: run-once[task]
 
+    - name: Note the sessions that merging takes away, which need no title
+      ansible.builtin.set_fact:
+        _hermes_merged: "{{ hermes_maintenance_result.stores | map(attribute='ids.merged') | flatten }}"
+
     - name: Replace junk titles
       ansible.builtin.import_role:
         name: hermes_ops.sessions.hermes_maintenance

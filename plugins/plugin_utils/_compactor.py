@@ -37,7 +37,9 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
         endpoint = None if llm is None else read_endpoint(llm)
         with values.reading("proposals"):
             file = None if path is None else ProposalsFile(values.text(path), self._variables["inventory_hostname"], self.command)
-        if not endpoint and not file:
+        # In a preview of compact.yml the merges have not happened, so their sessions are still there to be retitled.
+        merged = set(self._variables.get("_hermes_merged", ())) if self.command == "retitle" and self._task.check_mode else set()
+        if not endpoint and not file and not merged:
             return self._call()
         about: Json = {"proposals": file.path} if file else {}
         if file and (not self._task.check_mode or file.is_edited()):
@@ -46,6 +48,7 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
         if not proposed.get("stores"):
             return proposed
         entries = [entry for store in proposed["stores"] for entry in store.pop("entries", ())]
+        entries = [entry for entry in entries if merged.isdisjoint(each["id"] for each in entry["sessions"])]
         if endpoint:
             entries = self._consult(endpoint, entries, about)
         entries = [{key: value for key, value in entry.items() if key != "digest"} for entry in entries]

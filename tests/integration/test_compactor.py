@@ -53,7 +53,8 @@ def test_the_playbook_applies_only_the_reviewed_file_as_it_was_edited(home, tmp_
         return play(tmp_path, ROOT / "compact.yml", *arguments, cwd=tmp_path, homes=[home], **options)
 
     assert "Run with --check first" in compact(expect=2).output
-    assert "merged=3" in compact("--check").output and home.files() == before and stat.S_IMODE(path.stat().st_mode) == 0o600
+    preview = compact("--check").output
+    assert "merged=3" in preview and "retitled=2" in preview and home.files() == before and stat.S_IMODE(path.stat().st_mode) == 0o600
 
     content = yaml.safe_load(path.read_text())
     (entry,) = content["hosts"]["localhost"]["compact"]["entries"]

@@ -88,6 +88,7 @@ SUBSETS = ("default", "storage", "integrity", "all")
 
 
 def option(kind: Kind, default: Any, help: str) -> Any:
+    # pylint: disable-next=invalid-field-call
     return field(default=None if default is None else kind.read(default), metadata={"option": Option(kind, default, help)})
 
 

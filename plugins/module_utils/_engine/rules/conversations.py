@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 
 from ..model import Conversation, Session
@@ -52,12 +52,13 @@ def group(sessions: Mapping[str, Session]) -> list[Conversation]:
         if root.id in root_of:
             continue
         root_of[root.id] = root.id
-        chain = [root]
-        for member in chain:
-            for child in sorted(continuations.get(member.id, ()), key=lambda each: (each.started_at or 0, each.id)):
+        chain, waiting = [], deque([root])
+        while waiting:
+            chain.append(waiting.popleft())
+            for child in sorted(continuations.get(chain[-1].id, ()), key=lambda each: (each.started_at or 0, each.id)):
                 if child.id not in root_of:
                     root_of[child.id] = root.id
-                    chain.append(child)
+                    waiting.append(child)
         chains.append(chain)
     return _owners_first(Conversation(tuple(chain), root_of.get(delegated_by.get(chain[0].id, ""))) for chain in chains)
 

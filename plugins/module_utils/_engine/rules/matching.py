@@ -57,7 +57,7 @@ def _equals(name: str, value: str, pattern: str) -> bool:
 
 
 def _within(name: str, bound: float, conversation: Conversation) -> bool:
-    first, _, rest = name.partition("_")
+    first, _underscore, rest = name.partition("_")
     if first in ("min", "max"):
         amount = conversation.total(rest)
         return bool(amount >= bound if first == "min" else amount <= bound)

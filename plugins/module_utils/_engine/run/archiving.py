@@ -51,7 +51,7 @@ def new_archive(job: Job, schema: Schema, keeps: Iterable[float | None]) -> Iter
     if job.settings.archive_dir:
         job.ledger.add("archive_folders", job.archive_folder)
     path = shelf.new_path(job.archive_folder, job.request.run, job.now)
-    with archive.writing(path, header) as writer:
+    with archive.writing(path, header) as writer:  # pylint: disable=contextmanager-generator-missing-cleanup
         yield writer
     job.outcome.archives.append(path)
     job.outcome.archive_bytes += files.size_of(path)

@@ -50,7 +50,7 @@ def conversations(home: str, warn: Callable[[str], None]) -> Iterator[Foreign]:
 
 
 def _records(path: str) -> Iterator[dict[str, Any]]:
-    broken = None
+    broken = ""
     with open(path, "rb") as file:
         for number, data in enumerate(iter(lambda: file.readline(limits.LINE_BYTES + 1), b""), 1):
             if len(data) > limits.LINE_BYTES:
@@ -59,14 +59,14 @@ def _records(path: str) -> Iterator[dict[str, Any]]:
             if not line:
                 continue
             if broken:
-                raise broken
+                raise InputError(broken)
             try:
                 yield fields_of(limits.parse_json(line))
             except ValueError:
                 # Only the last line can be a record that is still being written.
-                broken = InputError(f"it is corrupt, as line {number} is not JSON")
+                broken = f"it is corrupt, as line {number} is not JSON"
                 if not line.startswith("{"):
-                    raise broken from None
+                    raise InputError(broken) from None
 
 
 def _conversation(path: str, session_id: str) -> Foreign | None:
