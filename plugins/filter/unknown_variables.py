@@ -35,16 +35,24 @@ from collections.abc import Callable, Iterable
 
 from ..plugin_utils._variables import PREFIX, variables
 
+_LEFT_OVER = "_raw_params"  # where Ansible puts the words of a -e that have no name
+_ALSO_CALLED = {"older_than": "prune_after"}
+
 
 def unknown_variables(names: Iterable[str]) -> list[str]:
     known = [*variables(), "result"]
-    complaints = []
-    for name in sorted(set(names) - {PREFIX + each for each in known}):
-        close = difflib.get_close_matches(name.lower().split("_", 2)[-1], known, n=1, cutoff=0.5)
-        complaints.append(
-            f"Unknown variable {name}: " + (f"did you mean {PREFIX}{close[0]}?" if close else "docs/reference.md lists the known ones.")
+    return [_complaint(name, known) for name in sorted(set(names) - {PREFIX + each for each in known})]
+
+
+def _complaint(name: str, known: list[str]) -> str:
+    if name == _LEFT_OVER:
+        return (
+            "A value given with -e has a space, and Ansible cut it there: 6 months would mean 6 days. "
+            f"Leave the space out, or quote the value too, as in -e \"{PREFIX}prune_after='6 months'\"."
         )
-    return complaints
+    written = name.lower().split("_", 2)[-1]
+    close = difflib.get_close_matches(_ALSO_CALLED.get(written, written), known, n=1, cutoff=0.5)
+    return f"Unknown variable {name}: " + (f"did you mean {PREFIX}{close[0]}?" if close else "docs/reference.md lists the known ones.")
 
 
 class FilterModule:

@@ -33,7 +33,7 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
     trouble = "".join(f", {total[status]} {status}" for status in ("skipped", "failed") if total[status])
     found.append(
         f"Total: {total['stores']} stores{trouble}: zombies={total['closed']} pruned={total['pruned']} "
-        + (f"restored={total['restored']} " if total["restored"] else "")
+        + "".join(f"{action}={total[action]} " for action in ("slimmed", "expired", "restored") if total[action])
         + f"freed={size_text(total['freed_bytes'])} backups={signed_size(total['backup_bytes'])} "
         f"archives={signed_size(total['archive_bytes'])} net={signed_size(total['net_bytes'])}"
     )

@@ -86,6 +86,7 @@ def test_the_main_job_runs_on_the_oldest_and_newest_ansible_core(home, tmp_path,
     ("variables", "words"),
     [
         ({"prune_afer": 3}, "did you mean hermes_maintenance_prune_after"),
+        ({"older_than": 3}, "did you mean hermes_maintenance_prune_after"),
         ({"prune_after": "3m"}, "minutes or months"),
         ({"prune_after": True}, "is a boolean"),
         ({"match": {"source": "cron"}}, "do not narrow maintenance"),
@@ -95,6 +96,14 @@ def test_the_usual_mistakes_are_refused_and_change_nothing(home, tmp_path, varia
     home.add("old", 100)
     before = home.files()
     assert words in play(tmp_path, "maintain.yml", homes=[home], expect=2, **variables).output and home.files() == before
+
+
+def test_a_value_that_ansible_cuts_at_a_space_is_refused_and_a_quoted_one_is_read_whole(home, tmp_path):
+    home.add("old", 100)
+    home.add("older", 200)
+    cut = play(tmp_path, "maintain.yml", "-e", "hermes_maintenance_prune_after=6 months", homes=[home], expect=2)
+    whole = play(tmp_path, "maintain.yml", "--diff", "-e", "hermes_maintenance_prune_after='6 months'", homes=[home])
+    assert "cut it there" in cut.output and "prune_after 180d" in whole.output and home.ids() == {"old"}
 
 
 def test_yaml_own_dates_and_the_action_group_reach_the_modules(home, tmp_path):

@@ -215,3 +215,9 @@ def test_a_preview_reads_the_wal_of_a_killed_writer_and_leaves_it_alone(home, tm
     after = copy.files()
     assert after.keys() == before.keys() and all(after[name] == before[name] for name in before if not name.endswith("-shm"))
     assert copy.ok()["ids"]["pruned"] == ["in_wal"]
+
+
+def test_the_estimate_allows_for_the_pages_that_empty_tables_keep(sample):
+    options = {"prune_after": 1, "include_archived": True}
+    preview, result = sample.ok(check=True, **options), sample.ok(**options)
+    assert result["pruned"] and 0.7 < preview["bytes_after"] / result["bytes_after"] < 1.5

@@ -379,3 +379,11 @@ def test_max_size_spares_a_class_that_says_never(home):
 def test_values_that_would_remove_far_more_than_was_meant_are_refused(home, options):
     with pytest.raises(InputError):
         home.run(**options)
+
+
+def test_an_erase_that_is_blocked_names_the_setting_that_releases_it(home):
+    home.add("a", 100)
+    home.ok()
+    home.ok("restore", ids="a")
+    assert "a (restored). Erase again after you set restore_grace: 0." in home.run("erase", match={"ids": "a"})["reason"]
+    assert home.ok("erase", match={"ids": "a"}, restore_grace=0)["erased"] == 1

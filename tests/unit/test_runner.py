@@ -71,6 +71,7 @@ def test_run_preview_status_find_restore_and_undo(home):
     assert runner(home, "--quiet") == "" and "maintain ok" in runner(home, "status")
     assert runner(home, "find", "lighthouse") == "default  a  archived  2026-02-21  Lighthouse ?[2J notes\n"
     assert "restored=1" in runner(home, "restore", "a") and "restored=1" in runner(home, "undo")
+    assert "nothing is reversed" in runner(home, "undo", "nope", status=1)
     assert "has nope" in runner(home, "restore", "nope", status=1) and "Exit status" in runner(home, "--help")
 
 
@@ -92,6 +93,21 @@ def test_exit_codes_tell_locked_failed_and_bad_policy_apart_and_each_notifies(ho
     ):
         policy.write_text(text)
         assert words in runner(home, status=4) and words in (home.folder / "maintenance/runner.log").read_text()
+
+
+def test_a_source_without_sessions_shows_in_a_preview_but_notifies_nobody(home, tmp_path):
+    install(home, notify_command=f"cat >> {tmp_path / 'notes'}", retention={"match": {"source": "slack"}, "delete_after": 3})
+    assert "'slack'" in runner(home, "--dry-run") and runner(home, "--quiet") == "" and not (tmp_path / "notes").exists()
+
+
+def test_uninstalling_for_no_profile_leaves_the_store_and_an_archive_that_is_due(home):
+    home.add("archived", 100)
+    install(home, archive_keep=1, now=NOW - 5 * DAY)
+    home.add("old", 100)
+    archives = home.archives()
+    result = install(home, schedule="none", profiles="no-such-profile")
+    assert not result.get("failed") and not (home.folder / "maintenance/runner.pyz").exists()
+    assert home.ids() == {"old"} and home.archives() == archives != []
 
 
 def test_a_policy_edited_on_windows_is_read(home):

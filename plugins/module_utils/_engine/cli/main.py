@@ -21,7 +21,7 @@ from ..store import files, trust
 from . import attention, display
 
 OK, FAILED, LOCKED, BAD_POLICY = 0, 1, 3, 4  # 2 is argparse's, for bad arguments
-_EPILOG = "Exit status: 0 done, 1 a store failed or was skipped, 2 bad arguments, 3 another run has the lock, 4 bad policy."
+_EPILOG = "Exit status: 0 done, 1 failed, skipped or not found, 2 bad arguments, 3 another run has the lock, 4 bad policy."
 _RESTARTED = "HERMES_SESSIONS_RESTARTED"
 
 
@@ -105,6 +105,8 @@ def main() -> int:
         if scheduled and not (os.geteuid() == 0 and trust.weak_spot(folder)):
             attention.after_run(folder, message, policy.get("notify_command"))
         return failure
+    if not check:  # a source that has no session today is worth a line in a preview, but no message every night
+        result["warnings"] = [each for each in result["warnings"] if not each.startswith(results.UNSEEN_SOURCE)]
     text, concerns = display.render(command, result, check), attention.concerns(result)
     if check and command == "maintain":
         text = "".join(each["prepared"] for each in results.diff(result["stores"])) + text
@@ -114,11 +116,12 @@ def main() -> int:
         display.write(json.dumps(result, indent=1))
     elif concerns or not given.get("quiet"):
         display.write("\n".join([text, *concerns]))
-    return _status(result)
+    return _status(result, undoing=given["command"] == "undo")
 
 
-def _status(result: Json) -> int:
+def _status(result: Json, undoing: bool) -> int:
     troubled = [store for store in result["stores"] if store["status"] != "ok"]
     if troubled and all(store.get("locked") for store in troubled):
         return LOCKED
-    return FAILED if troubled or result.get("failed") or not result["stores"] else OK
+    no_such_run = undoing and not any(store.get("reversed_run") for store in result["stores"])
+    return FAILED if troubled or no_such_run or result.get("failed") or not result["stores"] else OK

@@ -109,7 +109,8 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
     read["overrides"] = tuple(_read_override(entry, position) for position, entry in enumerate(read.get("overrides", ()), 1))
     given = frozenset(name for name, value in read.items() if value != ())
     if spec.needs_one_of and not given & set(spec.needs_one_of):
-        raise InputError(f"{spec.module} was given nothing to select by", f"Set {' or '.join(spec.needs_one_of)}")
+        prefixed = " (for restore.yml, with the prefix hermes_maintenance_)" if command == "restore" else ""
+        raise InputError(f"{spec.module} was given nothing to select by", f"Set {' or '.join(spec.needs_one_of)}{prefixed}")
     settings = Settings(given=given, **read)
     if settings.database and given & {"ids", "match", "run", "src"}:
         raise InputError("database replaces everything, so it cannot be combined with ids, match, run or src")

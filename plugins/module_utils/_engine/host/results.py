@@ -13,6 +13,7 @@ from ..run.outcome import ACTIONS
 from ..units import duration_text, size_text
 from .discovery import Found
 
+UNSEEN_SOURCE = "No store on this host has a session from the source"
 _SUMMED = (*ACTIONS, "sessions", "messages", "bytes_before", "bytes_after", "freed_bytes", "backup_bytes", "archive_bytes", "net_bytes")
 
 
@@ -38,10 +39,7 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
         if store["status"] == "skipped":
             warnings.append(f"{store['path']} is skipped: {store['reason']}")
     unseen = [set(store.pop("unseen_sources")) for store in stores if isinstance(store.get("unseen_sources"), list)]
-    warnings += [
-        f"No store on this host has a session from the source {name!r}. Check its spelling."
-        for name in sorted(set.intersection(*unseen or [set()]))
-    ]
+    warnings += [f"{UNSEEN_SOURCE} {name!r}. If one should, check its spelling." for name in sorted(set.intersection(*unseen or [set()]))]
     warnings += _misspelt_profiles(settings, stores)
     if not stores:
         where = f"in {', '.join(settings.homes)}" if settings.homes else "on this host"
@@ -96,9 +94,11 @@ def with_services(result: Json, services: Json) -> Json:
 
 def _unrestored(settings: Settings, stores: list[Json], warnings: list[str]) -> list[str]:
     if settings.run and not any(store.get("reversed_run") for store in stores):
-        warnings.append(f"No archive on this host is from the run {settings.run}, so nothing is reversed here.")
+        which = "the last run" if settings.run == "last" else f"the run {settings.run}"
+        warnings.append(f"No archive on this host is from {which}, so nothing is reversed here.")
     absent = [name for name in settings.ids if all(name in (store.get("not_found") or ()) for store in stores)]
-    return [f"No store or archive on this host has {', '.join(absent)}. Look for it with hermes_sessions_info."] if absent else []
+    remedy = "Look for it with hermes_sessions_info, or with the runner's find"
+    return [f"No store or archive on this host has {', '.join(absent)}. {remedy}."] if absent else []
 
 
 def signed_size(size: float) -> str:
@@ -120,6 +120,9 @@ def _diff_lines(store: Json) -> Iterable[str]:
     yield f"=== {store['path']}"
     if store["status"] != "ok":
         yield f"  {store['status']}: {store['reason']}"
+    policy = store.get("policy")
+    if isinstance(policy, dict):
+        yield "  ages: " + ", ".join(f"{name} {policy.get(name)}" for name in ("zombie_after", "prune_after"))
     ids = store.get("ids") or {}
     archived, pruned = set(ids.get("archived", ())), set(ids.get("pruned", ()))
     for action in ACTIONS:

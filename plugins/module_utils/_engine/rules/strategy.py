@@ -39,6 +39,7 @@ class Load(NamedTuple):
     pages: Pages
     held: bool
     share: float = 0.0  # of the rows' bytes that go
+    root_pages: int = 0  # every table and index keeps one, however empty
     deletes: bool = False
     table_bytes: int = 0  # of the pages that deleting the rows rewrites
     can_rebuild: bool = False
@@ -51,7 +52,8 @@ class Load(NamedTuple):
 
     @property
     def kept_bytes(self) -> int:
-        return int(self.pages.used_bytes * (1 - self.share))
+        used = self.pages.used_bytes
+        return int(used - max(0, used - self.root_pages * self.pages.size) * self.share)
 
 
 class Reclaim(NamedTuple):

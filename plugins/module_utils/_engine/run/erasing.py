@@ -15,6 +15,18 @@ from .catalog import Catalog
 from .job import Job
 from .survey import Survey
 
+_RELEASED_BY = {
+    "held": "lift the hold",
+    "hidden": "set include_archived: true",
+    "open": "close them with hermes_close",
+    "pinned": "unpin them",
+    "recent": "lower min_idle",
+    "restored": "set restore_grace: 0",
+    "routed": "send /new in that chat",
+    "routes_unknown": "repair the gateway's routes",
+    **dict.fromkeys(("undated", "ledger", "unknown_reference", "external_media", "unreadable_id", "too_large"), "delete them in Hermes"),
+}
+
 
 def erase(job: Job) -> None:
     job.settings = replace(job.settings, backup=False, archive=False, vacuum="auto")
@@ -34,7 +46,8 @@ def erase(job: Job) -> None:
     _list_other_copies(job, chosen)
     if protected:
         names = advice.some([f"{name} ({reason})" for name, reason in sorted(protected.items())])
-        raise StoreError(f"these matching sessions are protected and remain: {names}", "End, unpin or release them, then erase again")
+        steps = sorted({_RELEASED_BY.get(reason, "wait until Hermes is done with them") for reason in protected.values()})
+        raise StoreError(f"these matching sessions are protected and remain: {names}", f"Erase again after you {' and '.join(steps)}")
     for problem in catalog.damaged:
         raise StoreError(f"{problem.cause}, and it may still hold the text", "Remove that file, or put back a good copy and erase again")
     _require_scrubbed(job)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..model import Json, Plan, WalState
 from ..rules import strategy
 from ..rules.strategy import Disk, Load, Reclaim, Strategy
+from ..store import connection as db
 from ..store import files, hazards, integrity, search, transcripts, wal
 from ..store.transcripts import Transcript
 from ..store.writer import Overrun
@@ -98,6 +99,7 @@ def _chart(
         found.pages,
         job.holders.held,
         share=going / sum(snapshot.sizes.values()) if going else 0.0,
+        root_pages=db.root_pages(connection),
         deletes=bool(plan.delete),
         table_bytes=min(
             going, found.pages.size * sum(fate.conversation.total("messages") + len(fate.conversation.members) for fate in plan.delete)

@@ -37,6 +37,7 @@ def _current(inventory: Inventory, proposals: list[Proposal]) -> Accepted:
     if stale:
         inventory.job.outcome.spared["changed"] += len(stale)
         inventory.job.warn(
-            f"{len(stale)} proposals are skipped because their sessions have changed, are gone or are listed twice: {some(stale)}."
+            f"{len(stale)} proposals are skipped because they were applied already, "
+            f"or their sessions have changed or are listed twice: {some(stale)}."
         )
     return found

@@ -131,5 +131,9 @@ def pages(connection: sqlite3.Connection) -> Pages:
     return Pages(size, total, free, incremental=auto == 2, wal_mode=mode == "wal")
 
 
+def root_pages(connection: sqlite3.Connection) -> int:
+    return int(scalar(connection, "SELECT count(*) + 1 FROM sqlite_master WHERE rootpage > 0"))
+
+
 def bytes_on_disk(path: str) -> int:
     return files.size_of(path) + files.size_of(os.path.realpath(path) + "-wal")
