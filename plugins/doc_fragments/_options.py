@@ -1198,9 +1198,9 @@ options:
     type: bool
     default: false
   similarity:
-    description: How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer.
+    description: The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer.
     type: float
-    default: 0.32
+    default: 0.95
   harnesses:
     description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
     type: list
@@ -1809,9 +1809,9 @@ options:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
   similarity:
-    description: How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer.
+    description: The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer.
     type: float
-    default: 0.32
+    default: 0.95
   harnesses:
     description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
     type: list

@@ -9,8 +9,12 @@ from .bench import LARGE, USUAL, copy_of, ours
 
 
 def clustering():
-    for label, parts in (("used for tuning", labelled.TUNING), ("held out", labelled.HELD_OUT)):
-        score = labelled.score(parts)
+    for label, score in (
+        ("plain, for tuning", labelled.score(labelled.PLAIN)),
+        ("hard, for tuning", labelled.score(labelled.HARD)),
+        ("held out", labelled.score(labelled.HELD_OUT)),
+        ("held out, at a similarity of 0.7", labelled.score(labelled.HELD_OUT, 0.7)),
+    ):
         figure = f"precision {score.precision:.3f} ({score.wrong} wrong pairs); recall {score.recall:.3f} ({score.right} of {score.right + score.missed})"
         yield f"{score.conversations} conversations, {label}", figure
     small, large = (_cost(sessions) for sessions in (USUAL, LARGE))

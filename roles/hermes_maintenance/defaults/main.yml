@@ -60,7 +60,7 @@ hermes_maintenance_notify_command: null
 hermes_maintenance_metrics_dir: null
 hermes_maintenance_expect_every: never
 hermes_maintenance_facts: true
-hermes_maintenance_similarity: 0.32
+hermes_maintenance_similarity: 0.95
 hermes_maintenance_harnesses: []
 hermes_maintenance_llm: null
 hermes_maintenance_proposals: null

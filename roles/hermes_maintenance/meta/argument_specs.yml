@@ -237,9 +237,9 @@ argument_specs:
         type: bool
         default: true
       hermes_maintenance_similarity:
-        description: How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer.
+        description: The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer.
         type: float
-        default: 0.32
+        default: 0.95
       hermes_maintenance_harnesses:
         description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
         type: list

@@ -263,7 +263,7 @@ class Settings:
 
     # The compactor
     similarity: float = option(
-        Kind(_share, "float"), 0.32, "How alike, from 0 to 1, conversations must be to count as one task. Higher merges fewer."
+        Kind(_share, "float"), 0.95, "The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer."
     )
     harnesses: tuple[str, ...] = option(
         Kind(values.names(_harness), "list", "str"),

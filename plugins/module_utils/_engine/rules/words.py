@@ -10,8 +10,16 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff" 
 UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = re.compile(rf"(?:(?![{_UNSPACED}])[^\W_])+(?:[-_./#:](?:(?![{_UNSPACED}])[^\W_])+)*")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
+RESUMING = re.compile(
+    r"\b(?:back (?:to|on|at|with)|again|continu|pick(?:ing)? up|follow(?:ing)?[ -]up|update(?: on|:)|still|earlier|yesterday|last time"
+    r"|you (?:said|suggested|gave|mentioned|wrote)|as discussed|more on|carry(?:ing)? on|returning to|so i (?:did|tried)"
+    r"|nochmal|zurück zu|weiter mit|wieder|sigo|volviendo|vuelvo|retomo|otra vez|de nuevo|retour|reprend|продолж|снова|опять|верн[её]|возвращ)"
+    r"|接着|继续|回到|上次|昨天|刚才|続き|さっき|昨日|先日|ต่อจาก|กลับมา|이어서|아까",
+    re.IGNORECASE,
+)
 _PIECE = re.compile(r"[^\W_]+")
 _HIRAGANA = re.compile("[\u3040-\u309f]")
+_ACCENT = re.compile("[\u0300-\u036f]")
 _STEM = 6
 COMMON = frozenset(
     """a about above after again against all also am an and any are as at back be because been before being below between both but by can
@@ -20,9 +28,11 @@ COMMON = frozenset(
     needs no not now of off ok okay on once one only or other our out over own please re right s same see she should so some still such sure
     t take tell than thank thanks that the their them then there these they this those through to too try under until up us use using ve
     very want was way we well were what when where which while who why will with without would yes yet you your
-    der die das den dem ein eine einen und ist ich für mit von zu im auf nicht bitte mein meine wie
-    el la los las un una de del en es que por para con mi se al lo como le les des et est pour je
-    и в на не с что как по для мне я из за от это у к""".split()  # noqa: SIM905
+    der die das den dem ein eine einen einem einer und oder aber ist sind hat habe kann ich du er sie wir mir mich für mit von zu zum zur
+    im auf aus bei nach nicht noch nur auch dann wenn dass hier bitte hilf mein meine meinen meinem wie
+    el la los las un una de del en es que qué por para con mi tu su se al lo como cómo pero si más muy ya hay está tengo puedo ayúdame aquí
+    le les des du au aux et ou est sont dans sur avec pas qui ce mon ma mes pour je vous une voici
+    и в на не с что как по для мне я из за от это у к но или если то же бы уже ещё еще чтобы при до так вот мой меня нужно помоги""".split()  # noqa: SIM905
 )
 
 
@@ -49,6 +59,8 @@ def terms(text: str, common: frozenset[str] = COMMON) -> list[str]:
 def stem(word: str) -> str:
     if not word.isalpha():
         return word
+    if not word.isascii():  # accents are often left out
+        word = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word)))
     for ending in ("ing", "ed", "es", "s", "e"):
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             return word.removesuffix(ending)[:_STEM]

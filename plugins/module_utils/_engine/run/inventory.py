@@ -15,7 +15,7 @@ from typing import NamedTuple
 from .. import content
 from ..errors import EngineError
 from ..model import Conversation, Session
-from ..rules import digests, matching, protection, retention, similarity
+from ..rules import digests, matching, protection, retention, similarity, vectors
 from ..rules.digests import Turn
 from ..rules.protection import Standing
 from ..store import connection as db
@@ -152,7 +152,7 @@ class Inventory:
     def clusters(self, among: list[Known]) -> list[similarity.Cluster]:
         ordered = sorted(among, key=lambda each: (each.conversation.last_active, each.conversation.id))
         documents = [
-            similarity.document(each.conversation.id, each.scope, each.conversation.newest("cwd"), self.turns(each)) for each in ordered
+            vectors.document(each.conversation.id, each.scope, each.conversation.newest("cwd"), self.turns(each)) for each in ordered
         ]
         return similarity.clusters(documents, self.job.settings.similarity)
 
