@@ -89,12 +89,17 @@ def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
     return Strategy("batches" if load.deletes else "none", BATCH_SECONDS if load.deletes else 0.0, slice_bytes, tight=bool(shortage))
 
 
+def is_bloated(pages: Pages) -> bool:
+    """Whether the free pages alone, with nothing deleted, are a reason to vacuum."""
+    return pages.free_bytes >= max(MIB, pages.total_bytes * _WORTH_A_REWRITE)
+
+
 def choose_reclaim(load: Load, disks: Disks, settings: Settings) -> Reclaim:
     pages = load.pages
     gain = pages.total_bytes - load.kept_bytes
     much = gain >= pages.total_bytes * _WORTH_A_REWRITE
     forced = settings.vacuum == "always" and (gain > 0 or load.fragmented)
-    if settings.vacuum == "never" or not (load.unreclaimed or forced or (much and gain >= MIB)):
+    if settings.vacuum == "never" or not (load.unreclaimed or forced or is_bloated(pages)):
         return Reclaim()
     seconds = load.kept_bytes * _VACUUM_KEPT * load.slowness / 1e9
     why_not = _against_vacuum(seconds, load, disks, settings)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..config.commands import COMMANDS
 from ..config.options import Settings
 from ..model import Plan, Snapshot
-from ..rules import planning, urgency
+from ..rules import planning, strategy, urgency
 from ..store import files, hazards
 from . import advice, backing_up, survey
 from .job import Job
@@ -94,5 +94,7 @@ def _may_have_work(job: Job, found: Survey, plan: Plan) -> bool:
     if plan.changes_rows or plan.copy or job.settings.verify_terms or job.ledger.get("pending_files"):
         return True
     wal_size = files.size_of(job.store.path + "-wal")
-    reclaimable = job.ledger.get("pending") or found.pages.free or wal_size > urgency.NOTICE_BYTES or job.request.command == "vacuum"
+    reclaimable = (
+        job.ledger.get("pending") or strategy.is_bloated(found.pages) or wal_size > urgency.NOTICE_BYTES or job.request.command == "vacuum"
+    )
     return job.settings.vacuum == "always" or bool(job.settings.vacuum == "auto" and reclaimable)
