@@ -147,9 +147,10 @@ def test_claude_parent_loops_end(root, read):
     assert said(read(claude_code)) == {"pair": ["ask", "answer"], "self": ["ask"]}
 
 
-def test_claude_odd_bytes(root, read):
+@pytest.mark.parametrize("line_end", [b"\r\n\r\n", b"\r"])
+def test_claude_odd_bytes(root, read, line_end):
     path = claude_session(root, "s", ["aXb", "\ud800\u2028😀"])
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"X", b"\xff").replace(b"\n", b"\r\n\r\n") + b'[1]\n{"type": "\xe6')
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"X", b"\xff").replace(b"\n", line_end) + b'[1]\n{"type": "\xe6')
     assert said(read(claude_code)) == {"s": ["a\ufffdb", "\ufffd\u2028😀"]}
 
 

@@ -31,6 +31,7 @@ FORMS = {
     "lines as Windows saves them": lambda sessions: (
         "\ufeff\r\n" + "\r\n\r\n".join(json.dumps(each, ensure_ascii=False) for each in sessions)
     ),
+    "lines that end in CR alone": lambda sessions: "".join(json.dumps(each, ensure_ascii=False) + "\r" for each in sessions),
     "a list": json.dumps,
     "an indented list with a BOM": lambda sessions: "\ufeff" + json.dumps(sessions, indent=2, ensure_ascii=False).replace("\n", "\r\n"),
     "a lineage": lambda sessions: json.dumps({**sessions[-1], "segments": sessions}, indent=1),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from .errors import InputError
@@ -13,6 +14,13 @@ LINE_BYTES = 8 * ROW_BYTES  # JSON can write a byte as six
 UNPACKED_BYTES = 16 * 1024 * MIB
 NESTING = 200
 TITLE_LENGTH = 100  # Hermes's own limit
+
+
+def bounded_lines(path: str) -> Iterator[bytes]:
+    """A file's lines, however they end, byte for byte. One past LINE_BYTES is cut a byte later, for the caller to refuse."""
+    with open(path, encoding="latin-1", newline="") as file:  # one character a byte
+        while line := file.readline(LINE_BYTES + 1).encode("latin-1"):
+            yield line
 
 
 def parse_json(data: str | bytes) -> Any:

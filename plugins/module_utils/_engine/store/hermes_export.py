@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .. import content
 from ..errors import InputError
-from ..limits import LINE_BYTES, ROW_BYTES, parse_json
+from ..limits import LINE_BYTES, ROW_BYTES, bounded_lines, parse_json
 from ..model import Json, Session
 from ..units import plausible, size_text
 from . import files, sessions
@@ -44,19 +44,18 @@ def index(path: str) -> list[Exported]:
 
 
 def _documents(path: str) -> Iterator[tuple[str, Callable[[], Any]]]:
-    with open(path, "rb") as source:
-        offset, first = 0, True
-        for number, line in enumerate(iter(partial(source.readline, LINE_BYTES + 1), b""), 1):
-            if len(line) > LINE_BYTES:
-                raise InputError(f"{path}, line {number}, is longer than {size_text(LINE_BYTES)}, which is past the limit on record size")
-            text = line.removeprefix(b"\xef\xbb\xbf").strip()
-            if text and first and not (text.startswith(b"{") and text.endswith(b"}")):
-                yield from _whole_file(path)
-                return
-            if text:
-                first = False
-                yield f"line {number}", partial(_read_at, path, offset, len(line))
-            offset += len(line)
+    offset, first = 0, True
+    for number, line in enumerate(bounded_lines(path), 1):
+        if len(line) > LINE_BYTES:
+            raise InputError(f"{path}, line {number}, is longer than {size_text(LINE_BYTES)}, which is past the limit on record size")
+        text = line.removeprefix(b"\xef\xbb\xbf").strip()
+        if text and first and not (text.startswith(b"{") and text.endswith(b"}")):
+            yield from _whole_file(path)
+            return
+        if text:
+            first = False
+            yield f"line {number}", partial(_read_at, path, offset, len(line))
+        offset += len(line)
 
 
 def _read_at(path: str, offset: int, length: int) -> Any:

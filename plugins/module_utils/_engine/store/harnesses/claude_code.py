@@ -51,22 +51,21 @@ def conversations(home: str, warn: Callable[[str], None]) -> Iterator[Foreign]:
 
 def _records(path: str) -> Iterator[dict[str, Any]]:
     broken = ""
-    with open(path, "rb") as file:
-        for number, data in enumerate(iter(lambda: file.readline(limits.LINE_BYTES + 1), b""), 1):
-            if len(data) > limits.LINE_BYTES:
-                raise InputError(f"line {number} is longer than {limits.LINE_BYTES / MIB:g} MiB, which is past the line length limit")
-            line = data.decode("utf-8-sig", "replace").strip()
-            if not line:
-                continue
-            if broken:
-                raise InputError(broken)
-            try:
-                yield fields_of(limits.parse_json(line))
-            except ValueError:
-                # Only the last line can be a record that is still being written.
-                broken = f"it is corrupt, as line {number} is not JSON"
-                if not line.startswith("{"):
-                    raise InputError(broken) from None
+    for number, data in enumerate(limits.bounded_lines(path), 1):
+        if len(data) > limits.LINE_BYTES:
+            raise InputError(f"line {number} is longer than {limits.LINE_BYTES / MIB:g} MiB, which is past the line length limit")
+        line = data.decode("utf-8-sig", "replace").strip()
+        if not line:
+            continue
+        if broken:
+            raise InputError(broken)
+        try:
+            yield fields_of(limits.parse_json(line))
+        except ValueError:
+            # Only the last line can be a record that is still being written.
+            broken = f"it is corrupt, as line {number} is not JSON"
+            if not line.startswith("{"):
+                raise InputError(broken) from None
 
 
 def _conversation(path: str, session_id: str) -> Foreign | None:
