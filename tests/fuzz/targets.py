@@ -109,7 +109,7 @@ def _restoring(folder, path, mutate):
         shutil.rmtree(target.folder)
         Home(target.folder)
         result = target.run("restore", src=str(path))
-        assert "unexpected" not in str(result["reason"]), result["reason"]
+        assert "This is a bug" not in str(result["reason"]), result["reason"]
         assert result["status"] == "ok" or (target.rows() == empty and str(path) in result["reason"]), result["reason"]
         assert target.sql("PRAGMA integrity_check") == [("ok",)]
         assert {each.name for each in folder.iterdir()} <= {"home", "target", path.name}
