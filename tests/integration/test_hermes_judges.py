@@ -1,11 +1,13 @@
-"""Real Hermes on stores that were slimmed, upgraded or filled from its own export."""
+"""Real Hermes on stores that were slimmed, upgraded, or filled from its own export or another harness."""
 
 import json
 import subprocess
 
 import pytest
 
-from tests.support.homes import IMAGE, Home
+from tests.support.harnesses import claude_session
+from tests.support.homes import DAY, IMAGE, NOW, Home
+from tests.support.tasks import PHOTOS
 from tools import hermes_envs
 
 
@@ -48,3 +50,14 @@ def test_what_hermes_exports_restores_into_another_store(tmp_path, schema):
     query = "SELECT id, role, content, tool_calls, timestamp FROM messages"
     assert target.sql(query) == source.sql(query)
     target.assert_hermes_works("a", "lighthouse")
+
+
+@pytest.mark.parametrize("schema", hermes_envs.RELEASES)
+def test_hermes_resumes_a_merge_that_took_in_a_claude_code_log(tmp_path, monkeypatch, schema):
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
+    home = Home(tmp_path / "home", schema)
+    home.add("photos0", 7, messages=PHOTOS[0])
+    claude_session(tmp_path / ".claude/projects", "c1", PHOTOS[2], at=NOW - 5 * DAY)
+    (name,) = home.exactly("compact", harnesses="claude_code")["ids"]["created"]
+    home.assert_hermes_works(name, "quokka")  # a word that only the log has
+    home.assert_sound()

@@ -5,6 +5,8 @@ import os
 
 import pytest
 
+from plugins.module_utils._engine import limits
+from plugins.module_utils._engine.store import hermes_export
 from tests.support.holders import holding
 from tests.support.homes import IMAGE, NOW, run
 
@@ -66,6 +68,15 @@ def test_sessions_come_back_from_json_however_it_was_saved(home, tmp_path, form)
 def test_a_bad_export_is_refused_whole(home, tmp_path, text, words):
     (tmp_path / "export.jsonl").write_text(text)
     assert words in home.run("restore", src=str(tmp_path / "export.jsonl"))["reason"] and not home.ids()
+
+
+def test_an_export_with_a_line_past_the_limit_is_refused_whole(home, tmp_path, monkeypatch):
+    for module in (limits, hermes_export):
+        monkeypatch.setattr(module, "LINE_BYTES", 1000)
+    path = tmp_path / "export.jsonl"
+    path.write_text(FORMS["lines"]([exported("a", messages=[]), exported("bb", title="x" * 1000)]))
+    reason = home.run("restore", src=str(path))["reason"]
+    assert f"{path}, line 2" in reason and "limit on record size" in reason and not home.ids()
 
 
 def test_a_source_is_never_poured_into_several_stores(home):
