@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
+_LOCAL_ROUTE = re.compile(r"agent:[^:]+:local:dm:(.+)")
 
 
 class Store(NamedTuple):
@@ -59,14 +61,34 @@ class Session(NamedTuple):
     delegate_from: str | None = None
     forked_from: tuple[str, ...] = ()
     merged_from: tuple[str, ...] = ()
+    stored_source: str | None = None  # "local", where that hides the surface that made the session
+    # From the gateway runtime's receipts and ledger:
+    lineage: str | None = None  # the session whose receipt lists this one
+    job: str | None = None  # the cron job that it is a run of
+    admitted: bool = False
+    keyed: bool = False  # Hermes derives the id, and would arrive at it again
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.source, self.stored_source) if self.stored_source else (self.source,)
+
+    def same_row(self, other: Session) -> bool:
+        """Leaves out the parent link, which a prune itself clears, and what is recorded outside the row."""
+        return self._replace(parent=other.parent, lineage=other.lineage, job=other.job, admitted=other.admitted, keyed=other.keyed) == other
 
     @property
     def is_open(self) -> bool:
         return self.ended_at is None
 
 
+def local_chat(session_key: object) -> str | None:
+    """The session that a local route is named after. Such a route outlives its session's end, so it is no sign of use."""
+    found = _LOCAL_ROUTE.fullmatch(session_key) if isinstance(session_key, str) else None
+    return found[1] if found else None
+
+
 class Conversation(NamedTuple):
-    """A compression chain, oldest member first. It is named after that member."""
+    """A compression chain or a receipt's lineage, oldest member first. It is named after that member."""
 
     members: tuple[Session, ...]
     owner: str | None = None  # for a delegate, the conversation that started it
@@ -92,11 +114,19 @@ class Conversation(NamedTuple):
         return sum(getattr(member, name) for member in self.members)
 
 
+class Doubt(NamedTuple):
+    """What is not understood about a session, and what its owner can do."""
+
+    cause: str
+    remedy: str
+
+
 class Guards(NamedTuple):
     """Claims on sessions that are recorded outside their own rows."""
 
     reasons: Mapping[str, str]
     routes_known: bool = True
+    doubts: Mapping[str, Doubt] = {}
 
 
 class Pages(NamedTuple):

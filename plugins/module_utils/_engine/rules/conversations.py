@@ -37,8 +37,11 @@ def group(sessions: Mapping[str, Session]) -> list[Conversation]:
     for session in sessions.values():
         parent = sessions.get(session.parent or "")
         kind = link_kind(session, parent) if parent else None
-        if parent and kind == "compression":
+        if parent and (kind == "compression" or (session.lineage and session.lineage == parent.lineage)):
             continuations[parent.id].append(session)
+            continue
+        if session.lineage != session.id and session.lineage in sessions:  # its link is broken, but the receipt lists it
+            continuations[str(session.lineage)].append(session)
             continue
         roots.append(session)
         if parent and kind == "delegate":

@@ -39,6 +39,8 @@ def _passes(name: str, wanted: Any, conversation: Conversation, profile: str, an
         return any(name in wanted for member in conversation.members for name in (member.id, *(member.merged_from if any_member else ())))
     if name == "profile":
         found: list[Any] = [profile]
+    elif name == "source":
+        found = [each for member in conversation.members[0 if any_member else -1 :] for each in member.sources]
     elif any_member:
         found = [getattr(member, name) for member in conversation.members]
     else:

@@ -21,7 +21,7 @@ def plan_maintain(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
     decided = retention.fates(standings, settings.retention, snapshot, settings, now)
     if settings.max_size is not None and snapshot.sizes:
         sizes = {fate.conversation.id: _size_after_slimming(fate, snapshot, now) for fate in decided}
-        decided, warning = retention.fit_size(decided, sizes, settings.max_size)
+        decided, warning = retention.fit_size(decided, sizes, settings.max_size, now)
         plan.warnings += [warning] if warning else []
     _divide(plan, decided)
     plan.slim = [fate for fate in slim_candidates(plan, now) if any(name in snapshot.bulky for name in fate.conversation.ids)]
@@ -72,6 +72,7 @@ def plan_erase(snapshot: Snapshot, settings: Settings, now: float, chosen: set[s
     for conversation, protected, _hold, _sensitive in protection.standings(snapshot, settings, now):
         if not chosen.isdisjoint(conversation.ids):
             reason = protected or ("open" if any(member.is_open for member in conversation.members) else None)
+            reason = reason or ("keyed" if any(member.keyed for member in conversation.members) else None)
             decided.append(Fate(conversation, "match", reason, archive=False))
     _divide(plan, decided)
     return plan
@@ -117,7 +118,7 @@ def _close_zombies(plan: Plan, standings: list[Standing], settings: Settings, no
         ends = {
             member.id: {"ended_at": member.last_active, "end_reason": member.end_reason or ZOMBIE_END_REASON}
             for member in conversation.members
-            if idle and member.is_open and member.source.lower() not in settings.zombie_exclude_sources
+            if idle and member.is_open and not any(each.lower() in settings.zombie_exclude_sources for each in member.sources)
         }
         if not ends:
             after.append(standing)

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from ..config.options import Settings
 from ..config.policy import RetentionClass
 from ..model import Conversation, Guards, Snapshot
+from ..units import DAY
 from . import conversations, matching
 
 # No gateway routes these, so they can be judged even when the routes cannot be read.
-LOCAL_SOURCES = frozenset({"cli", "cron", "tui", "desktop", "subagent", "tool", "acp", "kanban", "oneshot"})
+LOCAL_SOURCES = frozenset({"cli", "cron", "tui", "desktop", "subagent", "tool", "acp", "kanban", "oneshot", "local"})
+RETRY_WINDOW = 7 * DAY
 
 
 class Standing(NamedTuple):
@@ -69,6 +71,15 @@ def _protection(conversation: Conversation, snapshot: Snapshot, settings: Settin
         return "restored"
     if not settings.include_archived and any(member.hidden or (member.archived and member.id not in marks.hidden) for member in members):
         return "hidden"
+    return None
+
+
+def against_retiring(conversation: Conversation, now: float) -> str | None:
+    """Why the gateway runtime needs the conversation's rows, though it may be closed, hidden or slimmed."""
+    if any(member.keyed for member in conversation.members):
+        return "keyed"
+    if any(member.admitted for member in conversation.members) and not reached(conversation.last_active, RETRY_WINDOW, now):
+        return "retry_window"
     return None
 
 

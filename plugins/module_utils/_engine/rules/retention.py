@@ -10,7 +10,7 @@ from ..config.policy import INHERIT, RetentionClass
 from ..model import Conversation, Fate, Snapshot
 from ..units import size_text
 from . import matching
-from .protection import Standing
+from .protection import Standing, against_retiring
 
 DEFAULT_RULE = "prune_after"
 _CRON_RUN = re.compile(r"cron_(.+?)_\d{8}_\d{6}")
@@ -50,6 +50,7 @@ def _fate(standing: Standing, rule: RetentionClass, among_latest: bool, settings
             reason = "not_due"
         if among_latest and reason != "open":
             reason = "keep_last"
+        reason = reason or against_retiring(conversation, now)
     archiving = standing.sensitive or rule  # a sensitive mark limits copies whichever class governs
     return Fate(
         conversation,
@@ -68,7 +69,7 @@ def _fate(standing: Standing, rule: RetentionClass, among_latest: bool, settings
 
 def cron_job(conversation: Conversation) -> str | None:
     found = _CRON_RUN.match(conversation.id)
-    return found.group(1) if found else None
+    return conversation.newest("job") or (found.group(1) if found else None)
 
 
 def _latest_runs(conversations: list[Conversation], rules: list[RetentionClass]) -> set[str]:
@@ -96,7 +97,7 @@ def keep_delegates(decided: list[Fate]) -> list[Fate]:
     return result
 
 
-def fit_size(decided: list[Fate], sizes: dict[str, int], limit: int) -> tuple[list[Fate], str | None]:
+def fit_size(decided: list[Fate], sizes: dict[str, int], limit: int, now: float) -> tuple[list[Fate], str | None]:
     """Also let the oldest unprotected conversations go until the rest fit. Returns the fates and a warning."""
     going = {fate.conversation.id for fate in decided if fate.reason is None}
     remaining = sum(size for name, size in sizes.items() if name not in going)
@@ -104,7 +105,7 @@ def fit_size(decided: list[Fate], sizes: dict[str, int], limit: int) -> tuple[li
     for fate in decided:
         name, owner = fate.conversation.id, fate.conversation.owner
         follows_owner = fate.reason == "parent_stays"
-        spare = fate.reason in ("not_due", "not_selected") and remaining > limit
+        spare = fate.reason in ("not_due", "not_selected") and remaining > limit and not against_retiring(fate.conversation, now)
         if (follows_owner or spare) and (owner is None or owner in going):
             going.add(name)
             remaining -= sizes[name]

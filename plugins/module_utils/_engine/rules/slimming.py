@@ -6,6 +6,8 @@ import json
 from typing import Any
 
 from .. import content
+from ..errors import InputError
+from ..limits import parse_json
 from ..model import Json
 from ..units import size_text
 
@@ -36,6 +38,34 @@ def replacements(message: Json, threshold: int) -> Json:
         if slim != parts:
             changes["content"] = content.stored(slim)
     return changes
+
+
+def without_copies(cell: Any, threshold: int) -> str | None:
+    """A JSON cell of the gateway's ledger, less what slimming takes from messages. None if it has nothing of the kind."""
+    try:
+        whole = parse_json(cell)
+    except (ValueError, TypeError, InputError):
+        return None
+    slim = _slim_json(whole, max(threshold, SMALLEST))
+    return None if slim == whole else json.dumps(slim, separators=(",", ":"))
+
+
+def _slim_json(value: Any, threshold: int) -> Any:
+    if isinstance(value, list):
+        return [_slim_json(each, threshold) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if content.is_image(value):
+        return _without_image(value) if len(json.dumps(value)) > threshold else value
+    slim = {}
+    for name, item in value.items():
+        is_output = name == "content" and value.get("role") == "tool"
+        amount = len(json.dumps(item)) if is_output or name in (*COLUMNS[1:], "last_reasoning") else 0
+        if amount > threshold:
+            slim[name] = None if name in REASONING_DATA else _marker("tool output" if is_output else "reasoning", amount)
+        else:
+            slim[name] = _slim_json(item, threshold)
+    return slim
 
 
 def _without_image(part: Any) -> Any:

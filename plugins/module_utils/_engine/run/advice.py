@@ -7,6 +7,7 @@ from typing import Any
 from ..config.options import Settings
 from ..config.policy import INHERIT, RetentionClass
 from ..model import Json, Plan
+from ..rules import doubts
 from ..store import hermes_config, transcripts
 from ..units import DAY, duration_text, size_text
 from .job import Job
@@ -28,11 +29,22 @@ def give(job: Job, found: Survey, plan: Plan) -> None:
     huge = sorted(name for name, reason in snapshot.guards.reasons.items() if reason == "too_large" and name in snapshot.sessions)
     if huge:
         job.warn(f"{some(huge)} cannot be archived and stay in the store: they are past the limit on record size or on unpacked size.")
-    details["unseen_sources"] = _unseen_sources(job.settings, {each.source.lower() for each in snapshot.sessions.values()})
+    details["unseen_sources"] = _unseen_sources(
+        job.settings, {source.lower() for each in snapshot.sessions.values() for source in each.sources}
+    )
+    _report_stuck(job, found, plan)
     if job.request.command in ("maintain", "info"):
         details["policy"] = policy_in_force(job.settings)
         _report_orphans(job, found, plan)
         _warn_of_auto_prune(job, found)
+
+
+def _report_stuck(job: Job, found: Survey, plan: Plan) -> None:
+    stuck = doubts.stuck(plan.kept, found.snapshot.guards, job.now)
+    if stuck:
+        job.outcome.details["stuck"] = [each._asdict() for each in stuck[: job.settings.id_limit or 1]]
+        job.outcome.details["stuck_sessions"] = sum(each.sessions for each in stuck)
+    job.warn(*(f"{each.sessions} sessions are past their age but stay, because {each.cause}. {each.remedy}." for each in stuck[:_NAMED]))
 
 
 def _unseen_sources(settings: Settings, seen: set[str]) -> list[str]:
@@ -70,7 +82,7 @@ def _report_orphans(job: Job, found: Survey, plan: Plan) -> None:
 
 
 def _warn_of_auto_prune(job: Job, found: Survey) -> None:
-    days = job.read(lambda connection: hermes_config.auto_prune_days(job.store, connection, found.schema))
+    days = job.read(lambda connection: hermes_config.auto_prune_days(job.store, connection, found.schema, job.now))
     if days is None:
         return
     settings = job.settings

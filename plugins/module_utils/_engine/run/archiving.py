@@ -30,7 +30,7 @@ def expected_bytes(plan: Plan, snapshot: Snapshot, owned: Files) -> int:
 
 
 def files_of(conversation: Conversation, owned: Files) -> list[Transcript]:
-    return [each for name in conversation.ids for each in owned.get(name, ())]
+    return list(dict.fromkeys(each for name in conversation.ids for each in owned.get(name, ())))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from ..config.options import Settings
-from ..model import Fate, Json, Merge, Plan, Session, Snapshot
+from ..model import Fate, Json, Merge, Plan, Session, Snapshot, local_chat
 from ..rules import digests, protection, retention, titles
 from ..units import iso, stamp
 from . import pipeline, proposing, survey
@@ -40,10 +40,12 @@ def compact(job: Job) -> None:
         job.read(lambda connection: _settle(job, connection, waiting))
 
 
-def _reason_to_stay(known: Known) -> str | None:
+def _reason_to_stay(job: Job, known: Known) -> str | None:
     standing = known.standing
-    return standing.protection or (
-        "sensitive" if standing.sensitive else "open" if any(each.is_open for each in known.conversation.members) else None
+    return (
+        standing.protection
+        or ("sensitive" if standing.sensitive else "open" if any(each.is_open for each in known.conversation.members) else None)
+        or protection.against_retiring(known.conversation, job.now)
     )
 
 
@@ -53,7 +55,7 @@ def _settle(job: Job, connection: sqlite3.Connection, waiting: set[str]) -> None
     `waiting` were in a group before the run too; a model or a person passed them over, and may be asked again.
     """
     inventory = Inventory(job, connection, survey.take(job, connection))
-    apart = [each.stamp for each in inventory.selected() if not _reason_to_stay(each) and each.conversation.id not in waiting]
+    apart = [each.stamp for each in inventory.selected() if not _reason_to_stay(job, each) and each.conversation.id not in waiting]
     job.ledger.update(apart={"similarity": job.settings.similarity, "stamps": sorted(apart)})
 
 
@@ -72,16 +74,16 @@ def _groups(inventory: Inventory) -> list[tuple[list[Known], Json]]:
         ([inventory.known[name] for name in each.ids], {"score": each.score, "reason": each.reason})
         for each in inventory.clusters(selected)
     ]
-    return [group for group in groups if not apart.issuperset(each.stamp for each in group[0] if not _reason_to_stay(each))]
+    return [group for group in groups if not apart.issuperset(each.stamp for each in group[0] if not _reason_to_stay(job, each))]
 
 
 def _free(job: Job, members: list[Known]) -> list[Known]:
     """Oldest first, without the protected. Empty if that leaves nothing to merge; one import alone will do."""
     for each in members:
-        if reason := _reason_to_stay(each):
+        if reason := _reason_to_stay(job, each):
             job.outcome.spare(each.conversation, reason)
     free = sorted(
-        (each for each in members if not _reason_to_stay(each)), key=lambda each: (each.conversation.last_active, each.conversation.id)
+        (each for each in members if not _reason_to_stay(job, each)), key=lambda each: (each.conversation.last_active, each.conversation.id)
     )
     return free if len(free) > 1 or (job.settings.match and free and free[0].foreign is not None) else []
 
@@ -120,7 +122,7 @@ def _plan(inventory: Inventory, proposals: Accepted) -> Plan:
     delegates: dict[str | None, list[Known]] = defaultdict(list)
     listed = {each.conversation.id for _proposal, free in groups for each in free}
     for each in inventory.known.values():
-        if each.conversation.id not in listed and not _reason_to_stay(each):
+        if each.conversation.id not in listed and not _reason_to_stay(job, each):
             delegates[each.conversation.owner].append(each)
     leaving = {name for _proposal, free in groups for each in free for name in each.conversation.ids}
     register = titles.Register(each.title for each in snapshot.sessions.values() if each.title and each.id not in leaving)
@@ -146,6 +148,8 @@ def _merged_session(free: list[Known], originals: tuple[str, ...]) -> Session:
     own = next((each.conversation for each in reversed(free) if each.foreign is None), None)
     name = f"{stamp(newest.last_active)[:-1].replace('T', '_')}_m{zlib.crc32(ascii(sorted(originals)).encode()) >> 8:06x}"
     inherited = {field: (own or newest).newest(field) for field in ("model", "user", "chat_id", "chat_type", "cwd", "branch")}
+    if local_chat((own or newest).newest("session_key")):
+        inherited.update(chat_id=None, chat_type=None)
     started = min(newest.members[-1].started_at or newest.last_active, newest.last_active)
     return Session(
         name, own.newest("source") if own else "cli", None, started, newest.last_active, END_REASON, newest.last_active, **inherited

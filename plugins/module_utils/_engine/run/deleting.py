@@ -6,12 +6,13 @@ import sqlite3
 from contextlib import nullcontext, suppress
 
 from ..errors import StoreError
-from ..model import Fate, Snapshot
+from ..model import Fate, Snapshot, Store
 from ..rules.strategy import Strategy
-from ..store import rows, search, transcripts
+from ..store import guards, holders, rows, search, transcripts
+from ..store.gateway import markers
 from ..store.transcripts import Transcript
 from ..store.writer import DiskFull, Overrun
-from . import archiving, reclaiming
+from . import archiving, reclaiming, spilled
 from .job import Job
 from .worksite import Worksite, portions
 
@@ -21,6 +22,7 @@ def apply(site: Worksite, fates: list[Fate], strategy: Strategy) -> None:
         return
     deleter = Deleter(site, len(fates))
     reclaiming.note_pending(site)
+    _expire_markers(site)
     try:
         if strategy.delete == "rebuild":
             deleter.archive(fates)
@@ -42,11 +44,24 @@ def apply(site: Worksite, fates: list[Fate], strategy: Strategy) -> None:
                 site.job.outcome.spare(fate.conversation, deleter.skipped.get(fate.conversation.id, "not_reached"))
 
 
+def _expire_markers(site: Worksite) -> None:
+    """Only Hermes's own prune would, and it is off by default. A gateway that began before a marker may still have the route."""
+    job = site.job
+    if not site.writer.schema.runtime.known:
+        return
+    gateways = (holders.find(path) for path in {job.store.path, Store(job.store.home, "default").path})
+    before = min(job.now - markers.LIFETIME, *map(holders.earliest_start, gateways))
+    with suppress(ValueError, OSError, Overrun, DiskFull):  # they can wait for the next run
+        routed = guards.named_in_route_files(job.store.home)
+        with site.writer.transaction() as connection:
+            markers.expire(connection, before, routed)
+
+
 def finish_interrupted(job: Job, snapshot: Snapshot) -> None:
     """Remove the archived files of sessions that a killed run had deleted."""
     noted = job.ledger.get("pending_files") or {}
     left = [Transcript(*each) for session, listed in noted.items() if session not in snapshot.sessions for each in listed]
-    left = [each for each in left if transcripts.describe(job.store, each.name) == each]
+    left = [each for each in left if not each.spilled and transcripts.describe(job.store, each.name) == each]
     job.outcome.changed |= bool(left)
     job.outcome.removed_bytes += sum(each.size for each in left)
     if not job.request.check:
@@ -68,6 +83,7 @@ class Deleter:
         site = self.site
         wanted = [fate for fate in fates if fate.archive]
         self.fingerprints = archiving.write_conversations(self.job, site.writer.connection, site.writer.schema, wanted, site.files)
+        spilled.note_archived(self.job, (each for fate in fates for each in archiving.files_of(fate.conversation, site.files)))
         self.job.ledger.update(
             pending_files={name: site.files[name] for fate in fates for name in fate.conversation.ids if name in site.files} or None
         )
@@ -120,6 +136,8 @@ class Deleter:
         members = [member for fate in fates for member in fate.conversation.members]
         with search.rebuilt_afterwards(connection, schema) if rebuild else nullcontext():
             counts = rows.delete(connection, schema, [member.id for member in members])
+        if schema.runtime.known:
+            markers.retire(connection, (member.id for member in members), self.job.request.started)
         if counts != (len(members), sum(member.messages for member in members)):
             raise StoreError(
                 "a delete touched other rows than planned, and was rolled back", "Look for triggers that were added to the store"

@@ -152,7 +152,15 @@ def _require_safe_for_root(job: Job) -> None:
     if os.geteuid():
         return
     store = job.store
-    folders = (store.folder, store.path, store.file("sessions"), ledger.path(store), job.backup_folder, job.archive_folder)
+    folders = (
+        store.folder,
+        store.path,
+        store.file("sessions"),
+        store.file("cache"),
+        ledger.path(store),
+        job.backup_folder,
+        job.archive_folder,
+    )
     for path in folders:
         anchor = files.existing_ancestor(path)
         weak = trust.weak_spot(anchor)

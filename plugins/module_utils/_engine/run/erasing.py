@@ -23,8 +23,11 @@ _RELEASED_BY = {
     "recent": "lower min_idle",
     "restored": "set restore_grace: 0",
     "routed": "send /new in that chat",
+    "unfinished_turn": "resume them in Hermes and settle the unfinished turn",
     "routes_unknown": "repair the gateway's routes",
-    **dict.fromkeys(("undated", "ledger", "unknown_reference", "external_media", "unreadable_id", "too_large"), "delete them in Hermes"),
+    **dict.fromkeys(
+        ("undated", "ledger", "unknown_reference", "external_media", "unreadable_id", "too_large", "keyed"), "delete them in Hermes"
+    ),
 }
 
 
@@ -69,7 +72,7 @@ def _plan(job: Job, connection: sqlite3.Connection, catalog: Catalog) -> tuple[S
     chosen = lineage.carrying_text_of(matched)
     held = catalog.held(found) & chosen
     plan = planning.plan_erase(snapshot, job.settings, job.now, chosen - held)
-    leftovers = orphans.leftovers(job, connection, found)
+    leftovers = orphans.leftovers(job, connection, found, tombstones=True)
     plan.orphans = [
         fate._replace(archive=False) for fate in orphans.removable(job, found, leftovers) if fate.conversation.id in chosen - held
     ]

@@ -13,7 +13,7 @@ from ..store import connection as db
 from ..store import files, hazards, integrity, search, transcripts, wal
 from ..store.transcripts import Transcript
 from ..store.writer import Overrun
-from . import archiving, backing_up, deleting, editing, merging, orphans, proving, reclaiming, slimming
+from . import archiving, backing_up, deleting, editing, merging, orphans, proving, reclaiming, slimming, spilled
 from .backing_up import BackupPlan
 from .job import Job, OutOfTime
 from .survey import Survey
@@ -41,6 +41,8 @@ def execute(job: Job, found: Survey, plan: Plan) -> None:
     wal_before = wal.inspect(job.store.path)
     terms = proving.find_terms(job, found.schema) if job.settings.verify_terms else {}
     owned = dict(ChainMap(*transcripts.by_session(job.store, found.snapshot.sessions))) if plan.removing or plan.copy else {}
+    if plan.removing or plan.copy or plan.slim:
+        spilled.add_to(job, found.schema, owned)
     if plan.copy:
         plan.copy = archiving.not_yet_copied(job, found, plan.copy, owned)
     course = job.read(lambda connection: _chart(job, connection, found, plan, owned, reclaiming.wal_is_worth_shrinking(job, wal_before)))
@@ -51,6 +53,7 @@ def execute(job: Job, found: Survey, plan: Plan) -> None:
         _forecast(job, found, course)
     else:
         _carry_out(job, found, course, wal_before)
+    spilled.remove(job, found.schema)
     proving.note_unarchived(job, plan)
     if terms:
         proving.prove_terms(job, found, terms)
@@ -154,7 +157,8 @@ def _forecast(job: Job, found: Survey, course: Course) -> None:
         outcome.note("archived", fate.conversation.ids if fate.archive else ())
     for fate in plan.delete:
         outcome.note("pruned", fate.conversation.ids, fate.rule)
-        outcome.removed_bytes += sum(each.size for name in fate.conversation.ids for each in course.files.get(name, ()))
+        outcome.removed_bytes += sum(each.size for name in fate.conversation.ids for each in course.files.get(name, ()) if not each.spilled)
+    outcome.removed_bytes += spilled.expected_bytes(plan, course.files)
     for fate in plan.slim:
         outcome.note("slimmed", (name for name in fate.conversation.ids if name in found.snapshot.bulky), fate.rule)
     if plan.orphans:

@@ -101,7 +101,14 @@ def _collect(archives: list[Archive], ids: Mapping[str, float | None], wanted: W
                         found.append(
                             (
                                 conversation.last_active,
-                                Copy(states_of(conversation.members), read, entry["children"], names, entry["record"] == "orphans"),
+                                Copy(
+                                    states_of(conversation.members),
+                                    read,
+                                    entry["children"],
+                                    names,
+                                    entry["record"] == "orphans",
+                                    archive.header.get("profile"),
+                                ),
                             )
                         )
         except StoreError as problem:

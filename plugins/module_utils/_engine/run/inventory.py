@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from .. import content
 from ..errors import EngineError
-from ..model import Conversation, Session
+from ..model import Conversation, Session, local_chat
 from ..rules import digests, matching, protection, retention, similarity, vectors
 from ..rules.digests import Turn
 from ..rules.protection import Standing
@@ -54,6 +54,8 @@ class Known(NamedTuple):
         """Conversations of different users or chats never merge."""
         newest = self.conversation.newest
         platform = None if self.foreign is not None or newest("source") in protection.LOCAL_SOURCES else newest("source")
+        if local_chat(newest("session_key")):  # each local conversation is a chat of its own
+            return platform, newest("user"), None, None
         return platform, newest("user"), newest("chat_id"), newest("session_key")
 
     @property

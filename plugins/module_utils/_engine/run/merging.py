@@ -11,6 +11,7 @@ from functools import partial
 from ..model import Conversation, Json, Merge
 from ..rules.digests import Turn
 from ..store import insertion, sessions
+from ..store.gateway import adoption, markers
 from ..store.schema import Schema
 from . import archiving, inventory, reclaiming
 from .deleting import Deleter
@@ -103,11 +104,17 @@ def _record(site: Worksite, merges: list[Merge]) -> None:
 
 def _insert(connection: sqlite3.Connection, schema: Schema, merge: Merge, turns: list[Turn]) -> None:
     session = merge.session
+    config: Json = {"_merged_from": merge.originals}
     cells = {
         **sessions.to_row(session._replace(title=insertion.free_title(connection, session.title, set(), "merged"), title_source="user")),
         "message_count": len(turns),
-        "model_config": json.dumps({"_merged_from": merge.originals}),
     }
+    if schema.runtime.present:
+        cells = adoption.unowned(cells)
+        config["_merged_for"] = {name: getattr(session, name) for name in sessions.MERGED_FOR if getattr(session, name)}
+    if schema.runtime.known:
+        markers.revive(connection, [session.id])
+    cells["model_config"] = json.dumps(config)
     insertion.insert_row(connection, "sessions", {name: cell for name, cell in cells.items() if name in schema.columns["sessions"]})
     messages = ({"session_id": session.id, "role": role, "content": text, "timestamp": session.last_active} for role, text in turns)
     for message in messages:

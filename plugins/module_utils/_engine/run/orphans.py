@@ -7,9 +7,10 @@ import sqlite3
 from ..model import Fate, Session
 from ..rules import orphans
 from ..store import rows, sessions, transcripts
+from ..store.gateway import markers
 from ..store.transcripts import Transcript
 from ..units import EARLIEST, LATEST
-from . import archiving, reclaiming
+from . import archiving, reclaiming, spilled
 from .job import Job
 from .survey import Survey
 from .worksite import Worksite
@@ -17,13 +18,15 @@ from .worksite import Worksite
 _MESSAGE_BYTES = 2000  # what a message weighs in a batch
 
 
-def leftovers(job: Job, connection: sqlite3.Connection, found: Survey) -> dict[str, Session]:
-    """A stand-in for each missing session that has left something."""
+def leftovers(job: Job, connection: sqlite3.Connection, found: Survey, tombstones: bool = False) -> dict[str, Session]:
+    """A stand-in for each missing session that has left something. Hermes means to leave `tombstones`, but they hold replies."""
     snapshot = found.snapshot
     _owned, loose = transcripts.by_session(job.store, snapshot.sessions)
     names = {*snapshot.orphans, *loose, *(each.parent for each in snapshot.sessions.values() if each.parent)}
     if "session_model_usage" in found.schema.owned:
         names.update(row[0] for row in connection.execute("SELECT DISTINCT session_id FROM session_model_usage"))
+    if tombstones and found.schema.runtime.known:
+        names.update(markers.with_tombstones(connection))
     newest = f"SELECT max(timestamp) FROM messages WHERE session_id = ? AND timestamp BETWEEN {EARLIEST} AND {LATEST}"
     stand_ins = {}
     for name in filter(sessions.is_clean_text, names - snapshot.sessions.keys()):
@@ -51,6 +54,7 @@ def apply(site: Worksite, fates: list[Fate]) -> None:
         job, writer.connection, writer.schema, [fate for fate in fates if fate.archive], site.files, record="orphans"
     )
     reclaiming.note_pending(site)
+    spilled.note_archived(job, (each for fate in fates for each in site.files.get(fate.conversation.id, ())))
     job.progress("orphans")
 
     def work(connection: sqlite3.Connection, batch: list[Fate]) -> list[Fate]:
@@ -66,6 +70,8 @@ def apply(site: Worksite, fates: list[Fate]) -> None:
             and not sessions.read_some(connection, writer.schema, fate.conversation.ids)
         ]
         rows.delete(connection, writer.schema, [fate.conversation.id for fate in same])
+        if writer.schema.runtime.known:
+            markers.drop_tombstones(connection, (fate.conversation.id for fate in same if not fate.archive))
         return same
 
     for _batch, done in site.in_batches(fates, lambda fate: _MESSAGE_BYTES * (1 + fate.conversation.total("messages")), work):

@@ -111,5 +111,13 @@ def summary(result: Json) -> str:
     others = "".join(f" {action}={result[action]}" for action in ACTIONS[3:] if result[action])
     return (
         f"{result['profile']}: zombies={result['closed']} pruned={result['pruned']}{others} freed={size_text(result['freed_bytes'])} "
-        f"remaining={result['sessions']} sessions, {result['messages']} messages"
+        f"remaining={result['sessions']} sessions, {result['messages']} messages{_stuck(result)}"
     )
+
+
+def _stuck(result: Json) -> str:
+    if not result.get("stuck"):
+        return ""
+    first = result["stuck"][0]
+    most = "most " if len(result["stuck"]) > 1 else ""
+    return f"; {result['stuck_sessions']} past their age stay, {most}because {first['cause']}. {first['remedy']}."

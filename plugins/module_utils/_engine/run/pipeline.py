@@ -91,7 +91,7 @@ def make_plan(job: Job, connection: sqlite3.Connection, planner: Planner) -> tup
 
 def _may_have_work(job: Job, found: Survey, plan: Plan) -> bool:
     """A quick look, so that a run with nothing to do need not load the rest of the engine."""
-    if plan.changes_rows or plan.copy or job.settings.verify_terms or job.ledger.get("pending_files"):
+    if plan.changes_rows or plan.copy or job.settings.verify_terms or job.ledger.get("pending_files") or job.ledger.get("pending_spill"):
         return True
     wal_size = files.size_of(job.store.path + "-wal")
     reclaimable = (

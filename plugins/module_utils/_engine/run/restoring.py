@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Any
 
 from ..errors import StoreError
-from ..model import Edit
+from ..model import Edit, Store
 from ..rules import strategy
 from ..store import connection as db
 from ..store import files, hazards, insertion, rows, sessions, transcripts
 from ..store import schema as schemas
+from ..store.gateway import markers
 from ..store.insertion import Outline, Placement
 from ..store.rows import Row
 from ..store.schema import Schema
 from ..store.transcripts import Chunk
+from ..store.writer import Writer
 from . import reclaiming, sources, unmerging, unslimming
 from .advice import some
 from .job import Job, OutOfTime
@@ -75,6 +77,7 @@ def bring_back(job: Job, wanted: Wanted) -> None:
     # Marked first: a crash must not leave restored sessions for the next run to prune.
     touched = [name for copy, _shape in missing for name in copy.ids] + [edit.session for edit in edits] + list(unslimmed)
     job.ledger.update(restored={**job.ledger.get("restored", {}), **dict.fromkeys(touched, job.now)})
+    _lift_fences(job, schema, touched)
     with job.writing() as writer:
         site = Worksite(job, writer)
         try:
@@ -89,6 +92,16 @@ def bring_back(job: Job, wanted: Wanted) -> None:
         reclaiming.make_room(site)
         counts = rows.counts(writer.connection)
     job.outcome.sessions, job.outcome.messages = counts["sessions"], counts["messages"]
+
+
+def _lift_fences(job: Job, schema: Schema, ids: list[str]) -> None:
+    """Hermes fences a named profile's deleted sessions in the home's own store too."""
+    root, profile = Store(job.store.home, "default"), job.store.profile
+    if root == job.store or not schema.runtime.present or not files.size_of(root.path):
+        return
+    if db.read(root.path, lambda connection: schemas.inspect(connection).runtime.present and markers.fences(connection, profile, ids)):
+        with closing(Writer(root, job.settings.max_lock, job.temp_folder)) as writer, writer.transaction() as connection:
+            markers.lift_fences(connection, profile, ids)
 
 
 def _rows(copy: Copy, wanted: Wanted) -> Iterator[Row]:
@@ -196,6 +209,7 @@ def _insert(site: Worksite, missing: list[tuple[Copy, Outline]], wanted: Wanted)
     for copy, _shape in missing:
         if copy.files:
             transcripts.write_missing(job.store, (item for item in copy.read() if isinstance(item, Chunk)))
+    unslimming.put_back_files(site, (read for copy, _shape in missing for name in copy.ids for read in wanted.originals.get(name, ())))
     # Those that keep their message ids go first, so that a renumbered one cannot take them.
     ordered = sorted(missing, key=lambda each: insertion.place(writer.connection, each[1], set()).renumber)
     done = 0

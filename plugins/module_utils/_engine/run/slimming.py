@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..model import Conversation, Fate
+from ..model import Conversation, Fate, Json
 from ..rules import slimming
-from ..store import cells, rows
-from ..store.records import Slimmed
+from ..store import cells, rows, spill, transcripts
+from ..store.gateway import holdings
+from ..store.records import Item, Slimmed
 from ..store.schema import Schema
-from . import archiving, reclaiming
+from ..store.transcripts import Transcript
+from . import archiving, reclaiming, spilled
 from .job import Job
 from .survey import Survey
 from .worksite import Worksite
@@ -27,6 +29,9 @@ def _changes(job: Job, connection: sqlite3.Connection, schema: Schema, conversat
         after = slimming.replacements(message, threshold)
         if after:
             yield Slimmed(message["session_id"], message["id"], {name: message[name] for name in after}, after)
+    for session, table, key, column, cell in holdings.texts(connection, conversation.ids, threshold) if schema.runtime.known else ():
+        if slim := slimming.without_copies(cell, threshold):
+            yield Slimmed(session, 0, {column: cell}, {column: slim}, table, key)
 
 
 def measured(job: Job, connection: sqlite3.Connection, found: Survey, candidates: list[Fate]) -> Survey:
@@ -44,6 +49,7 @@ def apply(site: Worksite, fates: list[Fate]) -> None:
     job = site.job
     job.progress("slim")
     fingerprints = _archive(site, [fate for fate in fates if fate.archive])
+    spilled.note_archived(job, (each for fate in fates for each in _spilled(site, fate)))
     reclaiming.note_pending(site)
 
     def is_archived(connection: sqlite3.Connection, fate: Fate) -> bool:
@@ -61,6 +67,14 @@ def apply(site: Worksite, fates: list[Fate]) -> None:
             job.outcome.note("slimmed", sessions, fate.rule)
 
 
+def _spilled(site: Worksite, fate: Fate) -> list[Transcript]:
+    """The files that the slimmed cells name. Hermes removes a file that no message names."""
+    own = [each for each in archiving.files_of(fate.conversation, site.files) if each.spilled]
+    changes = _changes(site.job, site.writer.connection, site.writer.schema, fate.conversation) if own else ()
+    named = {name for change in changes for cell in change.before.values() for name in spill.named_in(cell)}
+    return [each for each in own if each.name in named]
+
+
 def _fingerprint(site: Worksite, connection: sqlite3.Connection, fate: Fate) -> int:
     changes = _changes(site.job, connection, site.writer.schema, fate.conversation)
     return rows.Fingerprint(map(_as_row, changes)).value
@@ -74,17 +88,21 @@ def _archive(site: Worksite, fates: list[Fate]) -> dict[str, int]:
     job, writer = site.job, site.writer
     fingerprints = {fate.conversation.id: rows.Fingerprint() for fate in fates}
 
-    def originals(conversation: Conversation) -> Iterator[Slimmed]:
+    def originals(conversation: Conversation, files: list[Transcript]) -> Iterator[Item]:
         for change in _changes(job, writer.connection, writer.schema, conversation):
             fingerprints[conversation.id].add(_as_row(change))
             yield change
+        for file in files:
+            yield from transcripts.read(job.store, file)
+
+    def describe(fate: Fate, files: list[Transcript]) -> Json:
+        return {**archiving.entry(job, "cells", fate.conversation, fate.rule, fate.archive_keep), "files": files}
 
     if fates:
         with archiving.new_archive(job, writer.schema, (fate.archive_keep for fate in fates)) as output:
             for fate in fates:
-                output.add(
-                    originals(fate.conversation), partial(archiving.entry, job, "cells", fate.conversation, fate.rule, fate.archive_keep)
-                )
+                files = _spilled(site, fate)
+                output.add(originals(fate.conversation, files), partial(describe, fate, files))
     return {name: each.value for name, each in fingerprints.items()}
 
 
@@ -92,8 +110,4 @@ def _slim(site: Worksite, connection: sqlite3.Connection, fate: Fate) -> set[str
     schema = site.writer.schema
     # The originals are not kept in memory: the transaction already guarantees that they are unchanged.
     changes = [change._replace(before={}) for change in _changes(site.job, connection, schema, fate.conversation)]
-    return {
-        change.session
-        for change in changes
-        if cells.swap(connection, schema, change.session, change.message, {"id": change.message}, change.after)
-    }
+    return {change.session for change in changes if cells.swap(connection, schema, change, {}, change.after)}

@@ -15,7 +15,7 @@ from ..store import backups, rows, sessions, shelf
 from ..store import connection as db
 from ..store import schema as schemas
 from ..store.rows import Row
-from . import finding
+from . import adopting, finding
 from .job import Job
 from .wanted import Copy, Wanted, states_of
 
@@ -42,6 +42,8 @@ def find(job: Job, resources: ExitStack) -> Wanted:
         own, _unreadable = shelf.open_all(shelf.paths(job.archive_folders))
         finding.add_originals(own, {name for copy in wanted.copies for name in copy.ids}, wanted)
     _account_for_ids(job, wanted, damaged)
+    if source and any(state.local for copy in wanted.copies for state in copy.states):
+        job.read(lambda connection: adopting.adopt_strangers(job, connection, wanted))
     return wanted
 
 
@@ -74,7 +76,10 @@ def _in_backup(job: Job, path: str, resources: ExitStack) -> Wanted:
     schema = schemas.inspect(backup)
     known = sessions.read_all(backup, schema).sessions
     chosen = _chosen(job, known, sessions.missing_fields(schema))
-    copies = [Copy(states_of(each.members), partial(rows.read, backup, schema, each.ids), children) for each, children in chosen]
+    profile = job.store.profile if backups.receipt(path).get("store") == job.store.path else None
+    copies = [
+        Copy(states_of(each.members), partial(rows.read, backup, schema, each.ids), children, profile=profile) for each, children in chosen
+    ]
     return Wanted(copies, parents={name: each.parent for name, each in known.items() if each.parent})
 
 

@@ -35,7 +35,11 @@ def take(job: Job, connection: sqlite3.Connection) -> Survey:
     finally:
         connection.rollback()
     sessions.require_seconds(reading)
-    guards = guards._replace(reasons={**guards.reasons, **dict.fromkeys(reading.unreadable, "unreadable_id")})
+    reasons = {**dict.fromkeys(reading.doubts, "ledger"), **guards.reasons, **dict.fromkeys(reading.unreadable, "unreadable_id")}
+    doubts = {
+        name: doubt for name, doubt in {**reading.doubts, **guards.doubts}.items() if reasons[name] in ("ledger", "unknown_reference")
+    }
+    guards = guards._replace(reasons=reasons, doubts=doubts)
     snapshot = Snapshot(job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.ledger.marks, reading.orphans)
     job.outcome.sessions, job.outcome.messages = len(snapshot.sessions), Survey(snapshot, schema, pages).messages
     return Survey(snapshot, schema, pages)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from ..store import cells
+from ..store import cells, transcripts
 from ..store.records import Slimmed
 from ..store.rows import Row
+from ..store.transcripts import Chunk
 from .wanted import Reader, Wanted
 from .worksite import Worksite
 
@@ -17,18 +19,25 @@ def _originals(readers: Iterable[Reader]) -> Iterator[Slimmed]:
 
 
 def overlaid(rows: Iterable[Row], ids: list[str], wanted: Wanted) -> Iterator[Row]:
-    by_message: dict[int, list[Slimmed]] = {}
+    by_table: dict[str, dict[tuple[Any, ...], list[Slimmed]]] = {}
+    columns = {}
     for original in _originals(read for name in ids for read in wanted.originals.get(name, ())):
-        by_message.setdefault(original.message, []).append(original)
+        by_table.setdefault(original.table, {}).setdefault(tuple(original.where.values()), []).append(original)
+        columns[original.table] = tuple(original.where)
     for row in rows:
-        if by_message and row.table == "messages":
-            message = row.as_dict()
-            for original in by_message.get(message["id"], ()):
-                if original.session == message["session_id"] and all(message.get(name) == cell for name, cell in original.after.items()):
-                    message.update(original.before)
-            yield row._replace(cells=tuple(message.values()))
-        else:
+        if row.table not in by_table:
             yield row
+            continue
+        cells = row.as_dict()
+        for original in by_table[row.table].get(tuple(map(cells.get, columns[row.table])), ()):
+            if all(cells.get(name) == cell for name, cell in original.after.items()):
+                cells.update(original.before)
+        yield row._replace(cells=tuple(cells.values()))
+
+
+def put_back_files(site: Worksite, readers: Iterable[Reader]) -> None:
+    for read in dict.fromkeys(readers):
+        transcripts.write_missing(site.job.store, (item for item in read() if isinstance(item, Chunk)))
 
 
 def applicable(connection: sqlite3.Connection, wanted: Wanted, present: Iterable[str]) -> dict[Reader, tuple[set[str], int]]:
@@ -37,7 +46,7 @@ def applicable(connection: sqlite3.Connection, wanted: Wanted, present: Iterable
     for read in dict.fromkeys(read for name in present for read in wanted.originals.get(name, ())):
         sessions, size = set(), 0
         for each in _originals([read]):
-            if cells.holds(connection, each.session, each.message, each.after):
+            if cells.holds(connection, each):
                 sessions.add(each.session)
                 size += sum(len(cell) for cell in each.before.values() if isinstance(cell, (str, bytes)))
         if sessions:
@@ -48,12 +57,9 @@ def applicable(connection: sqlite3.Connection, wanted: Wanted, present: Iterable
 def apply(site: Worksite, records: dict[Reader, tuple[set[str], int]]) -> None:
     def work(connection: sqlite3.Connection, batch: list[Reader]) -> set[str]:
         schema = site.writer.schema
-        return {
-            each.session
-            for each in _originals(batch)
-            if cells.swap(connection, schema, each.session, each.message, each.after, each.before)
-        }
+        return {each.session for each in _originals(batch) if cells.swap(connection, schema, each, each.after, each.before)}
 
     outcome = site.job.outcome
+    put_back_files(site, records)
     for _batch, done in site.in_batches(list(records), lambda read: records[read][1], work):
         outcome.note("unslimmed", (done or set()) - set(outcome.ids["unslimmed"]))

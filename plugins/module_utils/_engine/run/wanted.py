@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..model import Edit, Session
+from ..model import Edit, Session, local_chat
 from ..store.records import Item
 
 Reader = Callable[[], Iterator[Item]]
@@ -20,10 +20,21 @@ class State(NamedTuple):
     ended_at: Any
     end_reason: str | None
     archived: bool
+    local: bool  # the gateway runtime made or adopted it
 
 
 def states_of(members: Iterable[Session]) -> tuple[State, ...]:
-    return tuple(State(each.id, each.started_at, each.ended_at, each.end_reason, each.archived) for each in members)
+    return tuple(
+        State(
+            each.id,
+            each.started_at,
+            each.ended_at,
+            each.end_reason,
+            each.archived,
+            "local" in each.sources or bool(local_chat(each.session_key)),
+        )
+        for each in members
+    )
 
 
 class Copy(NamedTuple):
@@ -34,6 +45,7 @@ class Copy(NamedTuple):
     children: dict[str, str]  # sessions outside it that had their parent in it
     files: tuple[str, ...] = ()
     orphan: bool = False  # it has no session row
+    profile: str | None = None  # that it was taken from, if known
 
     @property
     def ids(self) -> list[str]:

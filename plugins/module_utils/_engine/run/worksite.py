@@ -104,5 +104,5 @@ class Worksite:
             for conversation in conversations
             if claim_on(conversation, guards) is None
             and new_parents.isdisjoint(conversation.ids)
-            and all(member.id in fresh and fresh[member.id]._replace(parent=member.parent) == member for member in conversation.members)
+            and all(member.id in fresh and fresh[member.id].same_row(member) for member in conversation.members)
         }

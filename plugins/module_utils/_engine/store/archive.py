@@ -24,7 +24,7 @@ from ..units import MIB, size_text
 from . import files, records
 from .records import Item
 
-FORMAT = 1
+FORMAT = 2
 _GZIP = 31
 _LEVEL = 1  # higher levels gain a tenth and take twice as long
 _TRAILER = re.compile(rb'\{"type":"trailer".*\}\n')

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..model import Json
 from .connection import quoted, select_in
 from .insertion import bound, mark
+from .records import Slimmed
 from .schema import Schema
 from .sessions import bytes_of
 
@@ -25,23 +26,22 @@ def _has(cells: Mapping[str, object]) -> str:
     return " AND ".join(f"{quoted(name)} IS {mark(cell)}" for name, cell in cells.items())
 
 
-def holds(connection: sqlite3.Connection, session: str, message: int, cells: Json) -> bool:
-    query = f"SELECT 1 FROM messages WHERE id = ? AND session_id = ? AND {_has(cells)}"
-    return bool(connection.execute(query, (message, session, *map(bound, cells.values()))).fetchall())
+def holds(connection: sqlite3.Connection, change: Slimmed) -> bool:
+    """Whether the cells are as slimming left them."""
+    wanted = {**change.where, **change.after}
+    return bool(connection.execute(f"SELECT 1 FROM {change.table} WHERE {_has(wanted)}", [*map(bound, wanted.values())]).fetchall())
 
 
-def swap(connection: sqlite3.Connection, schema: Schema, session: str, message: int, old: Json, new: Json) -> bool:
+def swap(connection: sqlite3.Connection, schema: Schema, change: Slimmed, old: Json, new: Json) -> bool:
     """Replace cells if they still have the old values. The display order, which a trigger resets, is written back."""
     ordered = "content" in new and "display_identity" in schema.columns["messages"]
     peers = "id = ?1 OR (session_id = ?2 AND display_identity = (SELECT display_identity FROM messages WHERE id = ?1))"
-    order = (
-        connection.execute(f"SELECT display_identity, display_order, id FROM messages WHERE {peers}", (message, session)).fetchall()
-        if ordered
-        else []
-    )
+    query = f"SELECT display_identity, display_order, id FROM messages WHERE {peers}"
+    order = connection.execute(query, (change.message, change.session)).fetchall() if ordered else []
     assignments = ", ".join(f"{quoted(name)} = {mark(cell)}" for name, cell in new.items())
-    values = (*map(bound, new.values()), message, session, *map(bound, old.values()))
-    changed = connection.execute(f"UPDATE messages SET {assignments} WHERE id = ? AND session_id = ? AND {_has(old)}", values).rowcount
+    wanted = {**change.where, **old}
+    values = [*map(bound, new.values()), *map(bound, wanted.values())]
+    changed = connection.execute(f"UPDATE {change.table} SET {assignments} WHERE {_has(wanted)}", values).rowcount
     if changed and order:
         connection.executemany("UPDATE messages SET display_identity = ?, display_order = ? WHERE id = ?", order)
     return bool(changed)

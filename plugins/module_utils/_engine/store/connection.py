@@ -25,7 +25,11 @@ def _decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
-class _Immutable(sqlite3.Connection):
+class _Connection(sqlite3.Connection):
+    memo: dict[str, Any]
+
+
+class _Immutable(_Connection):
     """A connection that takes no locks."""
 
 
@@ -33,12 +37,17 @@ def is_immutable(connection: sqlite3.Connection) -> bool:
     return isinstance(connection, _Immutable)
 
 
+def memo(connection: sqlite3.Connection) -> dict[str, Any]:
+    """A place for what was worked out from the store, which lasts as long as the connection."""
+    return connection.memo if isinstance(connection, _Connection) else {}
+
+
 def connect(path: str, query: str) -> sqlite3.Connection:
     """A connection in autocommit mode. Text that is not valid UTF-8 keeps its bytes, as lone surrogates."""
     escaped = "".join(chr(byte) if byte < 0x80 and chr(byte) not in "%?#" else f"%{byte:02x}" for byte in os.fsencode(path))
-    factory = _Immutable if "immutable" in query else sqlite3.Connection
+    factory = _Immutable if "immutable" in query else _Connection
     connection = sqlite3.connect(f"file://{escaped}?{query}", uri=True, timeout=BUSY_SECONDS, isolation_level=None, factory=factory)
-    connection.text_factory = _decode
+    connection.text_factory, connection.memo = _decode, {}
     return connection
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
+import time
 from contextlib import suppress
 
 from ..model import Holder, Holders
@@ -21,6 +23,17 @@ def find(path: str) -> Holders:
     except OSError:
         pids = []
     return _from_proc(real, pids) if pids else _from_lsof(real)
+
+
+def earliest_start(holders: Holders) -> float:
+    """When the oldest of them started, in Unix seconds: infinity if there is none, and zero if that cannot be told."""
+    try:
+        with open(f"{PROC}/uptime") as uptime:
+            boot = time.time() - float(uptime.read().split()[0])
+        ticks = [int(_read(each.pid, "stat").rpartition(")")[2].split()[19]) for each in holders.processes]
+    except (OSError, ValueError, IndexError):
+        return 0.0 if holders.held else math.inf
+    return min((boot + each / os.sysconf("SC_CLK_TCK") for each in ticks), default=math.inf) if holders.known else 0.0
 
 
 def _identity(path: str) -> tuple[int, int] | None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ..limits import TITLE_LENGTH
 from ..model import Json
 from .connection import quoted, scalar, select_in
+from .gateway import holdings, markers
 from .records import raw_bytes
 from .rows import Row
 from .schema import Schema
@@ -95,8 +96,10 @@ def insert_row(connection: sqlite3.Connection, table: str, cells: Json, verb: st
 def insert(connection: sqlite3.Connection, schema: Schema, rows: Iterable[Row], placement: Placement) -> None:
     """Sessions go in before their messages, which the trigram triggers need. The rows come in that order."""
     wanted = set(placement.sessions)
+    if schema.runtime.present and "state_meta" in schema.columns and "gateway_routing" in schema.columns:
+        markers.revive(connection, placement.sessions)
     for table, group in groupby(rows, key=lambda row: row.table):
-        if table not in (*schema.owned, "sessions", "system_prompts", "state_meta") or table not in schema.columns:
+        if table not in (*schema.owned, "sessions", "system_prompts", "state_meta", *holdings.TABLES) or table not in schema.columns:
             continue
         known = set(schema.columns[table])
         fitted = ({name: cell for name, cell in zip(row.columns, row.cells) if name in known} for row in group)
@@ -111,6 +114,8 @@ def insert(connection: sqlite3.Connection, schema: Schema, rows: Iterable[Row], 
                         table,
                         {**cells, **({"title": placement.titles[cells["id"]]} if cells["id"] in placement.titles else {})},
                     )
+            elif table == "session_admissions" and scalar(connection, f"SELECT 1 FROM {table} WHERE seq = ?", cells.get("seq")):
+                insert_row(connection, table, {**cells, "seq": None}, "INSERT OR IGNORE")
             elif table not in schema.owned or cells[schema.owned[table]] in wanted:
                 insert_row(connection, quoted(table), cells, "INSERT OR IGNORE")
     connection.executemany(

@@ -14,12 +14,18 @@ from .transcripts import Chunk
 
 
 class Slimmed(NamedTuple):
-    """Cells of one message, as they were and as slimming left them."""
+    """Cells of one message, or of a ledger row that repeats it, as they were and as slimming left them."""
 
     session: str
     message: int
     before: Json
     after: Json
+    table: str = "messages"
+    key: Json = {}  # of a row outside messages
+
+    @property
+    def where(self) -> Json:
+        return self.key or {"id": self.message, "session_id": self.session}
 
 
 Item = Union[Row, Chunk, Edit, Slimmed]
@@ -30,6 +36,7 @@ _KEYS: dict[str, dict[str, type]] = {
     "session_model_usage": {"session_id": str},
     "async_delegations": {"parent_session_id": str},
 }
+_SLIMMED_TABLES = ("messages", "state_meta", "session_admissions", "worker_receipts")
 _PLAIN = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -98,7 +105,11 @@ def decode(data: bytes) -> Item:
         return Chunk(_name(content["name"]), content["modified"], raw_bytes(content["data"]))
     session, before, after = _name(content["session"]), _cells(content["before"]), _cells(content["after"])
     _require(bool(before) and before.keys() == after.keys())
-    return Edit(session, before, after) if kind == "edit" else Slimmed(session, int(content["message"]), before, after)
+    if kind == "edit":
+        return Edit(session, before, after)
+    table, key = content.get("table", "messages"), _cells(content.get("key", {}))
+    _require(table in _SLIMMED_TABLES and bool(key) == (table != "messages"))
+    return Slimmed(session, int(content["message"]), before, after, table, key)
 
 
 def _require(condition: bool) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ..model import Edit, Json
 from .connection import quoted, select_in
+from .gateway import holdings
 from .schema import META_PREFIXES, Schema
 
 
@@ -46,6 +47,8 @@ def read(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iter
             yield from select(table, column, ids)
     if "state_meta" in schema.columns:
         yield from select("state_meta", "key", _meta_keys(ids), "key")
+    for table, column, values in holdings.selections(connection, ids) if schema.runtime.known else ():
+        yield from select(table, column, values, "key" if table == "state_meta" else "rowid")
 
 
 def _meta_keys(ids: Iterable[str]) -> list[str]:
@@ -53,7 +56,10 @@ def _meta_keys(ids: Iterable[str]) -> list[str]:
 
 
 class Fingerprint:
-    """Tells whether rows changed between archiving and deleting. It ignores the parent link, which a prune itself clears."""
+    """Tells whether rows changed between archiving and deleting.
+
+    It ignores the parent link, which a prune itself clears, and local routes, which a gateway saves again and again.
+    """
 
     def __init__(self, rows: Iterable[Row] = ()) -> None:
         self.value = 0
@@ -62,6 +68,8 @@ class Fingerprint:
 
     def add(self, row: Row) -> None:
         cells = row.cells
+        if row.table == "gateway_routing":
+            return
         if row.table == "sessions":
             cells = tuple(cell for name, cell in zip(row.columns, cells) if name != "parent_session_id")
         self.value = zlib.crc32(marshal.dumps(cells, 2), self.value)  # version 2 does not depend on object identity
@@ -90,6 +98,8 @@ def delete(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> tu
         connection.execute(f"DELETE FROM {table} WHERE {column} {going}")
     if "state_meta" in schema.columns:
         connection.executemany("DELETE FROM state_meta WHERE key = ?", ((key,) for key in _meta_keys(ids)))
+    for table, column, values in reversed(holdings.selections(connection, ids)) if schema.runtime.known else ():
+        connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", ((value,) for value in values))
     sessions = connection.execute(f"DELETE FROM sessions WHERE id {going}").rowcount
     connection.execute(f"UPDATE sessions SET parent_session_id = NULL WHERE parent_session_id {going}")
     if prompts:

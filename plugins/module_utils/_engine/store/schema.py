@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from ..errors import Refusal
 from .connection import quoted, scalar
+from .gateway import protocol
+from .gateway.protocol import Runtime
 
 _REQUIRED = {
     "sessions": ("id", "source", "started_at", "ended_at", "end_reason", "parent_session_id"),
@@ -17,7 +19,6 @@ _REQUIRED = {
 OWNED = {"messages": "session_id", "session_model_usage": "session_id", "async_delegations": "parent_session_id"}
 META_PREFIXES = ("goal:", "loop:", "heartbeat:")
 _UNDERSTOOD = frozenset({*OWNED, "sessions", "compression_locks", "session_turn_leases", "telegram_dm_topic_bindings"})
-_LEDGERS = frozenset({"session_admissions", "worker_executions", "worker_receipts"})
 
 
 class SearchIndex(NamedTuple):
@@ -35,8 +36,9 @@ class Schema(NamedTuple):
     version: int | None
     columns: dict[str, tuple[str, ...]]  # of ordinary tables
     indexes: tuple[SearchIndex, ...]
-    strangers: tuple[tuple[str, str], ...]  # a reason to spare, and a query for the sessions that it applies to
+    strangers: tuple[tuple[str, str], ...]  # a table that we do not know, and a query for the sessions that it names
     rewrites_cells: bool  # a trigger on messages changes messages
+    runtime: Runtime
 
     @property
     def layout(self) -> str:
@@ -77,13 +79,14 @@ def inspect(connection: sqlite3.Connection) -> Schema:
     )
     version = scalar(connection, "SELECT max(version) FROM schema_version") if "version" in columns.get("schema_version", ()) else None
     rewrites = any(re.search(r"UPDATE\s+messages\s+SET", sql, re.IGNORECASE) for _name, sql in triggers)
-    return Schema(version if isinstance(version, int) else None, columns, indexes, _strangers(connection, columns), rewrites)
+    version = version if isinstance(version, int) else None
+    runtime = protocol.recognise(connection, version, columns, {name for kind, name, _table, _sql in objects if kind == "trigger"})
+    return Schema(version, columns, indexes, _strangers(connection, columns), rewrites, runtime)
 
 
 def _strangers(connection: sqlite3.Connection, columns: dict[str, tuple[str, ...]]) -> tuple[tuple[str, str], ...]:
     found = []
-    for table in sorted(columns.keys() - _UNDERSTOOD):
-        reason = "ledger" if table in _LEDGERS else "unknown_reference"
+    for table in sorted(columns.keys() - _UNDERSTOOD - protocol.TABLES.keys()):
         targets = {name: ("sessions", "id") for name in columns[table] if name == "session_id" or name.endswith("_session_id")}
         for key in connection.execute(f"PRAGMA foreign_key_list({quoted(table)})"):
             targets[key[3]] = (key[2].lower(), key[4] or "id")
@@ -91,6 +94,9 @@ def _strangers(connection: sqlite3.Connection, columns: dict[str, tuple[str, ...
             if target in _REQUIRED:
                 session = "id" if target == "sessions" else "session_id"
                 found.append(
-                    (reason, f"SELECT {session} FROM {target} WHERE {quoted(key_column)} IN (SELECT {quoted(name)} FROM {quoted(table)})")
+                    (table, f"SELECT {session} FROM {target} WHERE {quoted(key_column)} IN (SELECT {quoted(name)} FROM {quoted(table)})")
                 )
+            elif target in protocol.SESSION_COLUMNS and {key_column, protocol.SESSION_COLUMNS[target]} <= set(columns.get(target, ())):
+                named = f"{quoted(key_column)} IN (SELECT {quoted(name)} FROM {quoted(table)})"
+                found.append((table, f"SELECT {protocol.SESSION_COLUMNS[target]} FROM {target} WHERE {named}"))
     return tuple(found)

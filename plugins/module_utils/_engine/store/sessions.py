@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from ..errors import Refusal
 from ..limits import ROW_BYTES, UNPACKED_BYTES
-from ..model import Session
+from ..model import Doubt, Session
 from ..units import EARLIEST, LATEST, plausible
 from .connection import quoted, scan_messages, select_in
+from .gateway import holdings, receipts
 from .schema import Schema
 
 _TEXT_COLUMNS = {
@@ -41,6 +42,7 @@ _READ = (
     *_COLUMN_OF.values(),
     "id",
     "source",
+    "created_source",
     "started_at",
     "ended_at",
     "last_activity_at",
@@ -51,6 +53,8 @@ _READ = (
     "handoff_state",
     "model_config",
 )
+# Hermes adopts only an unowned local session, so a merged one keeps these in model_config, where filters still see them.
+MERGED_FOR = ("source", "user", "chat_id", "chat_type")
 _OTHER_UNIT = f"BETWEEN {EARLIEST * 1e3} AND {LATEST * 1e9}"  # milli-, micro- or nanoseconds
 _ACTIVITY = (
     f"SELECT session_id, count(*), max(CASE WHEN timestamp BETWEEN {EARLIEST} AND {LATEST} THEN timestamp END), "
@@ -63,6 +67,7 @@ class Reading(NamedTuple):
     orphans: dict[str, int]
     unreadable: list[str]  # ids that are not text, under a stand-in name
     in_seconds: bool
+    doubts: dict[str, Doubt]
 
 
 def missing_fields(schema: Schema) -> frozenset[str]:
@@ -85,7 +90,13 @@ def read_all(connection: sqlite3.Connection, schema: Schema) -> Reading:
         other_starts += isinstance(row["started_at"], (int, float)) and EARLIEST * 1e3 <= row["started_at"] <= LATEST * 1e9
         sessions[row["id"]] = from_row(row, count, newest)
     in_seconds = other_starts * 2 <= len(sessions) and other_unit * 2 <= messages
-    return Reading(sessions, {name: each[0] for name, each in activity.items()}, unreadable, in_seconds)
+    return Reading(
+        sessions,
+        {name: each[0] for name, each in activity.items()},
+        unreadable,
+        in_seconds,
+        receipts.annotate(connection, schema, sessions),
+    )
 
 
 def require_seconds(reading: Reading) -> None:
@@ -126,9 +137,11 @@ def from_row(row: Mapping[str, Any], messages: int, newest_message: float | None
     get = row.get
     started = plausible(get("started_at"))
     texts: dict[str, Any] = {name: sys.intern(str(row[column])) for name, column in _TEXT_COLUMNS.items() if get(column) is not None}
+    hidden_surface = get("source") == "local" and get("created_source") not in (None, "", "local")
+    texts["source"] = sys.intern(str(get("created_source" if hidden_surface else "source") or ""))
     return Session(
         id=row["id"],
-        source=sys.intern(str(get("source") or "")),
+        stored_source="local" if hidden_surface else None,
         started_at=started,
         ended_at=get("ended_at") if not isinstance(get("ended_at"), bytes) else 0,
         last_active=max(newest_message or 0, plausible(get("last_activity_at")) or 0) or started,
@@ -140,8 +153,7 @@ def from_row(row: Mapping[str, Any], messages: int, newest_message: float | None
         archived=bool(get("archived")),
         hidden=bool(get("hidden")),
         handing_off=get("handoff_state") in ("pending", "running"),
-        **_markers(get("model_config")),
-        **texts,
+        **{**texts, **_markers(get("model_config"))},
     )
 
 
@@ -153,8 +165,9 @@ def _markers(model_config: Any) -> dict[str, Any]:
     except (ValueError, TypeError, RecursionError):
         return {}
     named = {key: value for key, value in config.items() if isinstance(value, str)}
-    merged = config.get("_merged_from")
+    merged, behalf = config.get("_merged_from"), config.get("_merged_for")
     return {
+        **({name: str(behalf[name]) for name in MERGED_FOR if behalf.get(name)} if isinstance(behalf, dict) else {}),
         "delegate_from": named.get("_delegate_from"),
         "forked_from": tuple(named[key] for key in ("_branched_from", "_reset_from") if key in named),
         "merged_from": tuple(map(str, merged)) if isinstance(merged, list) else (),
@@ -182,5 +195,8 @@ def measure(connection: sqlite3.Connection, schema: Schema) -> tuple[dict[str, i
         sizes[session] += size
         if size > ROW_BYTES or has_media:
             spared[session] = "external_media" if has_media else "too_large"
+    for session, size in holdings.sizes(connection) if schema.runtime.known else ():
+        if session in sizes:
+            sizes[session] += size
     spared.update((name, "too_large") for name, size in sizes.items() if size > UNPACKED_BYTES // 8)
     return sizes, spared

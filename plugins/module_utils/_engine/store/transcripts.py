@@ -1,4 +1,4 @@
-"""The files that Hermes keeps for sessions in the profile's sessions folder."""
+"""The files that Hermes keeps for sessions: transcripts in the sessions folder, and spilled tool output."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from ..model import Store
 from ..units import MIB
 from . import files
 
+SPILL_FOLDERS = ("cache/spillover", "cache/pruned")
 _DUMP_STAMP = re.compile(r"_\d{8}_\d{6}(?:_\d+)?$")
 
 
@@ -23,11 +24,24 @@ class Transcript(NamedTuple):
     size: int
     modified: int  # nanoseconds
 
+    @property
+    def spilled(self) -> bool:
+        return _is_spilled(self.name)
+
 
 class Chunk(NamedTuple):
     name: str
     modified: int
     data: bytes
+
+
+def _is_spilled(name: str) -> bool:
+    """Spilled output is named by its path inside the profile, a transcript by its bare name."""
+    return name.startswith(tuple(folder + "/" for folder in SPILL_FOLDERS)) and os.path.normpath(name) == name
+
+
+def _path(store: Store, name: str) -> str:
+    return store.file(name) if _is_spilled(name) else store.file("sessions", name)
 
 
 def _possible_owners(name: str) -> list[str]:
@@ -60,23 +74,23 @@ def by_session(store: Store, known: Container[str]) -> tuple[dict[str, list[Tran
 
 
 def describe(store: Store, name: str) -> Transcript | None:
-    with suppress(FileNotFoundError):
-        status = os.lstat(store.file("sessions", name))
+    with suppress(OSError):  # a name from a message can be anything
+        status = os.lstat(_path(store, name))
         if stat.S_ISREG(status.st_mode):
             return Transcript(name, status.st_size, status.st_mtime_ns)
     return None
 
 
 def read(store: Store, transcript: Transcript) -> Iterator[Chunk]:
-    with suppress(FileNotFoundError), open(os.open(store.file("sessions", transcript.name), os.O_RDONLY | os.O_NOFOLLOW), "rb") as source:
+    with suppress(FileNotFoundError), open(os.open(_path(store, transcript.name), os.O_RDONLY | os.O_NOFOLLOW), "rb") as source:
         yield Chunk(transcript.name, transcript.modified, source.read(MIB))
         while data := source.read(MIB):
             yield Chunk(transcript.name, transcript.modified, data)
 
 
 def remove_unchanged(store: Store, transcripts: Iterable[Transcript]) -> int:
-    """Returns the bytes removed."""
-    unchanged = [each for each in transcripts if describe(store, each.name) == each]
+    """Returns the bytes removed. Spilled output is left, since another session may name it."""
+    unchanged = [each for each in transcripts if not each.spilled and describe(store, each.name) == each]
     for transcript in unchanged:
         files.remove(store.file("sessions", transcript.name))
     return sum(each.size for each in unchanged)
@@ -84,8 +98,8 @@ def remove_unchanged(store: Store, transcripts: Iterable[Transcript]) -> int:
 
 def write_missing(store: Store, chunks: Iterable[Chunk]) -> None:
     for (name, modified), parts in groupby(chunks, key=lambda chunk: (chunk.name, chunk.modified)):
-        path = store.file("sessions", name)
-        if os.path.basename(name) != name or not _possible_owners(name) or os.path.lexists(path):
+        path = _path(store, name)
+        if not (_is_spilled(name) or (os.path.basename(name) == name and _possible_owners(name))) or os.path.lexists(path):
             continue
         with files.writing(path) as output:
             output.writelines(part.data for part in parts)
