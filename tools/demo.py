@@ -1,4 +1,4 @@
-"""`make demo`: real Hermes makes a few homes in a scratch folder, and the playbooks maintain them."""
+"""`make demo`: a few homes are made in a scratch folder, and the playbooks maintain them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,13 @@ from . import hermes_envs
 from .hermes_envs import ROOT
 
 # Home, profile folder, schema and number of sessions.
-STORES = (("laptop", "", 22, 90), ("laptop", "profiles/research", 22, 40), ("gateway", "", 14, 120), ("old-server", "", 11, 50))
+STORES = (
+    ("laptop", "", 22, 90),
+    ("laptop", "profiles/research", 22, 40),
+    ("gateway", "", 14, 120),
+    ("old-server", "", 11, 50),
+    ("workstation", "", 33, 120),
+)
 
 
 def say(text: str) -> None:
@@ -47,11 +53,12 @@ def play(scratch: Path, title: str, playbook: str, *arguments: str) -> None:
 
 
 def make_homes(scratch: Path) -> None:
-    say(f"Hermes {', '.join(hermes_envs.RELEASES.values())} are making stores in {scratch} ...")
+    say(f"Hermes {', '.join(hermes_envs.RELEASES.values())} and a generator for 0.23 are making stores in {scratch} ...")
     hosts = {}
     for seed, (name, profile, schema, sessions) in enumerate(STORES):
         hermes_envs.make_store(scratch / name / profile, sessions, schema, seed)
-        hosts[name] = {"hermes_maintenance_homes": [str(scratch / name)], "hermes_maintenance_python": str(hermes_envs.python(schema))}
+        python = hermes_envs.python(schema) if schema in hermes_envs.RELEASES else sys.executable  # the one that built the index
+        hosts[name] = {"hermes_maintenance_homes": [str(scratch / name)], "hermes_maintenance_python": str(python)}
     common = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, "hermes_maintenance_id_limit": 3}
     common.update(
         hermes_maintenance_schedule="keep", hermes_maintenance_report_dir=str(scratch / "report")

@@ -6,7 +6,10 @@ import fcntl
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+from . import make_store_33
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASES = {11: "0.13.0", 14: "0.16.0", 22: "0.19.0"}  # by schema version
@@ -70,6 +73,9 @@ def environment(home: Path) -> dict[str, str]:
 
 
 def make_store(home: Path, sessions: int, schema: int = 22, seed: int = 1, now: float | None = None) -> None:
+    if schema == make_store_33.SCHEMA:  # no Hermes of that age is on PyPI
+        make_store_33.write(home, sessions, seed, now or time.time())
+        return
     arguments = ["--home", str(home), "--sessions", str(sessions), "--seed", str(seed), *(["--now", str(now)] if now else [])]
     scratch = {**environment(CACHE / "unused"), "HERMES_HOME": str(home)}
     subprocess.run([python(schema), ROOT / "tools/make_store.py", *arguments], env=scratch, check=True, stdout=subprocess.DEVNULL)

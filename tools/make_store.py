@@ -18,8 +18,9 @@ import random
 import sqlite3
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 DAY = 86400
 COMMON = (
@@ -86,31 +87,31 @@ class Text:
         return json.dumps({"output": body, "exit_code": 0})
 
 
-def main() -> None:
-    ap = argparse.ArgumentParser(description=__doc__)
-    ap.add_argument("--home", required=True)
-    ap.add_argument("--sessions", type=int, default=1800)
-    ap.add_argument("--seed", type=int, default=1)
-    ap.add_argument("--now", type=float, default=time.time())
-    a = ap.parse_args()
-    path = Path(a.home).resolve() / "state.db"
-    if path.exists():
-        sys.exit("refusing to add to an existing store: %s" % path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    os.environ["HERMES_HOME"] = str(path.parent)
-    from hermes_state import SessionDB
+class Message(NamedTuple):
+    timestamp: float
+    role: str
+    content: str
+    tool_call_id: str | None
+    tool_calls: str | None
+    tool_name: str | None
 
-    SessionDB(db_path=path).close()
-    c = sqlite3.connect(path, isolation_level=None)
-    c.executescript("PRAGMA synchronous=OFF; PRAGMA cache_size=-200000; PRAGMA temp_store=2; PRAGMA foreign_keys=ON")
-    r = random.Random(a.seed)
+
+class Draft(NamedTuple):
+    """A session, whatever schema it is written in."""
+
+    row: dict[str, Any]  # the columns of `sessions` that every schema has
+    messages: list[Message]
+    job: tuple[str, str] | None  # a cron run's job id and prompt
+
+
+def drafts(sessions: int, seed: int, now: float) -> Iterator[Draft]:
+    """Oldest first. A session that ends in compression is continued by the next."""
+    r = random.Random(seed)
     t = Text(r)
     system = [t.prose(r.randint(6000, 14000)) for _ in range(4)]
     jobs = [("%012x" % r.getrandbits(48), t.prose(r.randint(600, 4000))) for _ in range(12)]
-    starts = sorted(a.now - 3600 - r.random() * (120 * DAY - 3600) for _ in range(a.sessions))
-    rows: list[Any] = []
+    starts = sorted(now - 3600 - r.random() * (120 * DAY - 3600) for _ in range(sessions))
     parent: Any = None
-    c.execute("BEGIN")
     for n, start in enumerate(starts):
         stamp = time.strftime("%Y%m%d_%H%M%S", time.gmtime(start))
         cron = parent is None and r.random() < 0.78
@@ -141,11 +142,12 @@ def main() -> None:
                 msgs.append(("tool", t.output(t.size(1300, 1.4, 100000)), cid, None, tool))
             msgs.append(("assistant", t.prose(t.size(500, 0.8, 8000)), None, None, None))
         ts = start
-        span = min(a.now - start, 120 if cron else r.expovariate(1 / 7200) + 60)
+        span = min(now - start, 120 if cron else r.expovariate(1 / 7200) + 60)
+        timed = []
         for m in msgs:
             ts += span / (len(msgs) + 1)
-            rows.append((ts, sid) + m)
-        compressed = not cron and n + 1 < a.sessions and r.random() < 0.15
+            timed.append(Message(ts, *m))
+        compressed = not cron and n + 1 < sessions and r.random() < 0.15
         reason = (
             "compression"
             if compressed
@@ -154,32 +156,76 @@ def main() -> None:
             else ("cron_complete" if cron else "cli_close" if source == "cli" else "session_reset")
         )
         ended = None if reason is None else min(ts, starts[n + 1]) if compressed else ts
-        c.execute(
-            "INSERT INTO sessions(id,source,model,system_prompt,parent_session_id,started_at,ended_at,end_reason,"
-            "message_count,tool_call_count,input_tokens,output_tokens,title) VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?)",
-            (
-                sid,
-                source,
-                "example/model-1",
-                r.choice(system),
-                parent and parent[0],
-                start,
-                ended,
-                reason,
-                len(msgs),
-                sum(m[0] == "tool" for m in msgs),
-                r.randint(2000, 200000),
-                r.randint(100, 9000),
-                None if cron else "%s %d" % (" ".join(t.words(3)), n),
-            ),
-        )
+        row = {
+            "id": sid,
+            "source": source,
+            "model": "example/model-1",
+            "system_prompt": r.choice(system),
+            "parent_session_id": parent and parent[0],
+            "started_at": start,
+            "ended_at": ended,
+            "end_reason": reason,
+            "message_count": len(msgs),
+            "tool_call_count": sum(m[0] == "tool" for m in msgs),
+            "input_tokens": r.randint(2000, 200000),
+            "output_tokens": r.randint(100, 9000),
+            "title": None if cron else "%s %d" % (" ".join(t.words(3)), n),
+        }
+        yield Draft(row, timed, (job, prompt) if cron else None)
         parent = (sid, source) if compressed else None
-    rows.sort(key=lambda x: x[0])  # overlapping sessions interleave, as in a gateway
+
+
+def new_store(home: str | Path) -> Path:
+    path = Path(home).resolve() / "state.db"
+    if path.exists():
+        sys.exit("refusing to add to an existing store: %s" % path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    c = sqlite3.connect(path, isolation_level=None)
+    c.executescript("PRAGMA synchronous=OFF; PRAGMA cache_size=-200000; PRAGMA temp_store=2; PRAGMA foreign_keys=ON")
+    return c
+
+
+def insert(c: sqlite3.Connection, table: str, row: dict[str, Any]) -> None:
+    c.execute("INSERT INTO %s(%s) VALUES(%s)" % (table, ",".join(row), ",".join("?" * len(row))), list(row.values()))
+
+
+def insert_messages(c: sqlite3.Connection, rows: list[dict[str, Any]]) -> None:
+    """Inside a transaction, which is renewed now and then and left open."""
+    rows.sort(key=lambda x: x["timestamp"])  # overlapping sessions interleave, as in a gateway
     for i, row in enumerate(rows):
-        c.execute("INSERT INTO messages(timestamp,session_id,role,content,tool_call_id,tool_calls,tool_name) VALUES(?,?,?,?,?,?,?)", row)
+        insert(c, "messages", row)
         if i % 500 == 499:
             c.execute("COMMIT")
             c.execute("BEGIN")
+
+
+def arguments(description: str | None) -> argparse.Namespace:
+    ap = argparse.ArgumentParser(description=description)
+    ap.add_argument("--home", required=True)
+    ap.add_argument("--sessions", type=int, default=1800)
+    ap.add_argument("--seed", type=int, default=1)
+    ap.add_argument("--now", type=float, default=time.time())
+    return ap.parse_args()
+
+
+def main() -> None:
+    a = arguments(__doc__)
+    path = new_store(a.home)
+    os.environ["HERMES_HOME"] = str(path.parent)
+    from hermes_state import SessionDB
+
+    SessionDB(db_path=path).close()
+    c = connect(path)
+    rows: list[dict[str, Any]] = []
+    c.execute("BEGIN")
+    for draft in drafts(a.sessions, a.seed, a.now):
+        insert(c, "sessions", draft.row)
+        rows += ({"session_id": draft.row["id"], **m._asdict()} for m in draft.messages)
+    insert_messages(c, rows)
     c.execute("COMMIT")
     c.close()
     print(json.dumps({"sessions": a.sessions, "messages": len(rows), "bytes": path.stat().st_size, "now": a.now}))
