@@ -25,7 +25,7 @@ def newest(tmp_path):
     return Home(tmp_path / "home", 31)
 
 
-@pytest.fixture(params=SCHEMAS)
+@pytest.fixture(params=[*SCHEMAS, 33])
 def any_home(request, tmp_path):
     return Home(tmp_path / "home", request.param)
 

@@ -144,6 +144,13 @@ stores:
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
+    stuck:
+      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
+        C(cause), C(remedy) and number of C(sessions).
+      type: list
+    stuck_sessions:
+      description: How many sessions those are in all.
+      type: int
     orphans_removed:
       description: For how many missing C(sessions) how many C(messages) and C(files) were removed.
       type: dict

@@ -151,6 +151,13 @@ stores:
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
+    stuck:
+      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
+        C(cause), C(remedy) and number of C(sessions).
+      type: list
+    stuck_sessions:
+      description: How many sessions those are in all.
+      type: int
     terms:
       description: For each of O(verify_terms), the sessions that search found C(before) and C(after).
       type: dict

@@ -148,6 +148,13 @@ stores:
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
+    stuck:
+      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
+        C(cause), C(remedy) and number of C(sessions).
+      type: list
+    stuck_sessions:
+      description: How many sessions those are in all.
+      type: int
     backup:
       description: The backup that was written, or null.
       type: str
@@ -206,6 +213,9 @@ stores:
     renumbered:
       description: Restored sessions whose messages got new ids.
       type: list
+    adopted:
+      description: The new ids of local sessions that were restored into another profile, by their old ids.
+      type: dict
     reversed_run:
       description: The run that O(run) meant here, if this store has archives of it.
       type: str

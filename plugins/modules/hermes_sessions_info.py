@@ -71,6 +71,13 @@ stores:
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
+    stuck:
+      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
+        C(cause), C(remedy) and number of C(sessions).
+      type: list
+    stuck_sessions:
+      description: How many sessions those are in all.
+      type: int
     policy:
       description: The policy in force for this store, with overrides and recorded holds.
       type: dict

@@ -18,6 +18,7 @@ DAY = 86400
 NOW = 1780272000.0  # 2026-06-01, when everything in the sample stores is over 90 days old
 SHARED = hermes_envs.ROOT.parent / "shared/stores"
 SCHEMAS = [11, 14, 22, 31, "31-upgraded-from-22"]
+GENERATED = (*hermes_envs.RELEASES, 33)
 IMAGE = "\0json:" + json.dumps(
     [{"type": "text", "text": "look"}, {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "QUJD" * 3000}}]
 )
@@ -45,7 +46,7 @@ class Home:
         self.folder, self.schema = Path(folder), schema
         self.path = self.folder / "state.db"
         self.folder.mkdir(parents=True, exist_ok=True)
-        if not sample and schema in hermes_envs.RELEASES:
+        if not sample and schema in GENERATED:
             shutil.copyfile(empty_store(schema), self.path)
             return
         need(SHARED.is_dir(), "the sample stores in ../shared")

@@ -1,6 +1,7 @@
 """Stores of Hermes 0.23 (schema 33), where local sessions have receipts, routes and ledger rows."""
 
 import json
+import shutil
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from tests.support import interrupting, tasks
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, Home
 from tests.support.lineages import assert_accepted
+from tools import hermes_envs
 
 DUE = (
     "local-a01 local-a02 local-a03 local-a04 20260103_090000_a00005 local-b01 20260111_090000_b00002 cron_aaaaaaaaaaaa "
@@ -63,7 +65,9 @@ def test_defaults_prune_what_hermes_would_and_undo_gives_back_every_cell(current
     assert sorted(current.ids()) == current.named(KEPT)
     assert result["spared"] == {"open": 3, "pinned": 1, "routed": 1, "unfinished_turn": 1} and result["warnings"] == []
     assert not spill.exists()
-    left = str(current.sql("SELECT key, value FROM state_meta WHERE key NOT GLOB ? || '*'", MARKER) + current.sql("SELECT * FROM gateway_routing"))
+    left = str(
+        current.sql("SELECT key, value FROM state_meta WHERE key NOT GLOB ? || '*'", MARKER) + current.sql("SELECT * FROM gateway_routing")
+    )
     assert not [name for name in current.named(DUE) if name in left]
     marker = json.loads(current.meta(MARKER + current.one("local-a01")))
     assert marker == {"retired_at": pytest.approx(time.time(), abs=600), "own": True, "expires": True}
@@ -139,7 +143,9 @@ def test_slimming_reaches_the_ledger_and_spilled_files_and_is_undone(current):
     spill = current.write(SPILL, "plankton")
     turn = [{"role": "tool", "content": output}, {"role": "assistant", "content": "High tide is at noon."}]
     current.sql("UPDATE messages SET content = ? WHERE session_id = ? AND role = 'tool'", output, name)
-    current.set_meta(f"gateway.admission.result.v1.{current.admission('local-a02')}", {"result": {"messages": turn, "last_reasoning": output}})
+    current.set_meta(
+        f"gateway.admission.result.v1.{current.admission('local-a02')}", {"result": {"messages": turn, "last_reasoning": output}}
+    )
     current.sql("UPDATE worker_receipts SET result_json = ? WHERE sequence = 1", json.dumps({"messages": turn}))
     before = current.rows()
     policy = {"prune_after": "never", "retention": [{"match": {"source": "tui"}, "slim_after": 1}]}
@@ -270,7 +276,9 @@ def test_what_is_not_understood_is_spared_aloud(current, cause):
     assert sorted(current.ids()) == current.named(f"{KEPT} {touched}")
     assert result["stuck_sessions"] >= len(current.named(touched))
     count = f"{result['stuck_sessions']} "
-    assert all(cause in text and count in text and result["stuck"][0]["remedy"] in text for text in (result["summary"], *result["warnings"]))
+    assert all(
+        cause in text and count in text and result["stuck"][0]["remedy"] in text for text in (result["summary"], *result["warnings"])
+    )
     assert len(result["warnings"]) == 1
 
 
@@ -330,10 +338,24 @@ def test_a_marker_outlasts_a_gateway_that_began_before_it(current, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("config", "stamp", "warned"), [("", None, False), ("", NOW - 40 * DAY, False), ("", NOW - DAY, True), ("sessions: {auto_prune: true}", None, True)]
+    ("config", "stamp", "warned"),
+    [("", None, False), ("", NOW - 40 * DAY, False), ("", NOW - DAY, True), ("sessions: {auto_prune: true}", None, True)],
 )
 def test_auto_prune_is_warned_of_only_where_it_is_on(current, config, stamp, warned):
     current.write("config.yaml", config)
     if stamp:
         current.set_meta("last_auto_prune", str(stamp))
     assert any("auto-prune" in each for each in current.ok(check=True)["warnings"]) == warned
+
+
+def test_a_generated_store_goes_and_comes_back_cell_for_cell(tmp_path):
+    hermes_envs.make_store(tmp_path / "made", 150, 33, now=NOW)
+    home = Home(tmp_path / "home", 33)
+    shutil.copytree(tmp_path / "made", home.folder, dirs_exist_ok=True)
+    before, spilled = home.rows(), sorted(home.folder.glob("cache/*/*"))
+    result = home.exactly(prune_after=20)
+    assert_accepted(home.path)
+    assert result["pruned"] > 100 and "stuck" not in result and len(list(home.folder.glob("cache/*/*"))) < len(spilled)
+    home.exactly("restore", run="last")
+    assert_accepted(home.path)
+    assert home.rows() == before and sorted(home.folder.glob("cache/*/*")) == spilled
