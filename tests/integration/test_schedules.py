@@ -1,12 +1,14 @@
 """Schedules that really fire, with the real cron daemon and a real gateway."""
 
 import json
+import os
+import shlex
 import time
 
 import pytest
 
 from plugins.module_utils._engine.host import driver
-from tests.support import needs
+from tests.support import installs, needs
 from tests.support.gateway import gateway, wait_for
 from tests.support.homes import DAY, NOW, Home
 from tests.support.machine import machine
@@ -45,6 +47,36 @@ def test_real_cron_fires_the_line_for_an_account_and_for_a_bare_uid(public_path,
             wait_for(log.exists, "cron to fire", seconds=150)
             assert {path.stat().st_uid for path in home.folder.rglob("*")} == {host.uids.get(owner, owner)}
         assert not any(home.ids() for home in (*homes.values(), late))
+
+
+def test_real_cron_fires_after_hermes_replaced_the_hosts_only_python(public_path, tmp_path):
+    cron = needs.program("cron")
+    with machine(public_path, "agent") as host:
+        account = public_path / "agent"
+        home = Home(account / AWKWARD)
+        first = installs.install(home, "3.14.1", account)
+        host.give(account, "agent")
+        options = {"homes": [home], "schedule": "cron", "schedule_time": "* * * * *", "program": host.playbook}
+        play(tmp_path, "maintain.yml", **options)
+        marker, line = host.crontab("agent").splitlines()
+
+        # Release 1.0.0 named the interpreter in the line, and installed no python.sh.
+        earlier = shlex.join([str(first), "-I", str(home.folder / "maintenance/runner.pyz"), "--quiet"]).replace("%", "\\%")
+        (public_path / "earlier").write_text(f"{marker}\n* * * * * {earlier}\n")
+        host.run("crontab", "-u", "agent", public_path / "earlier")
+        (home.folder / "maintenance/python.sh").unlink()
+        play(tmp_path, "maintain.yml", **options)
+        assert host.crontab("agent").splitlines() == [marker, line] and play(tmp_path, "maintain.yml", **options).changed == 0
+
+        installs.install(home, "3.14.2", account)
+        add_prunable(home, "old")
+        host.give(account, "agent")
+        for python in filter(os.path.exists, ("/usr/bin/python3", "/usr/local/bin/python3")):
+            host.run("mount", "--bind", "/dev/null", python)
+        host.start(cron, "-f")
+        log = home.folder / "maintenance/runner.log"
+        wait_for(lambda: log.exists() and log.read_text(), "cron to fire", seconds=150)
+        assert "pruned=1" in log.read_text() and not home.ids() and not first.exists()
 
 
 def test_switching_leaves_exactly_one_schedule_and_none_removes_only_its_own(public_path, tmp_path):
@@ -86,7 +118,7 @@ def test_switching_leaves_exactly_one_schedule_and_none_removes_only_its_own(pub
         apply("none", python=hermes_envs.python())
         assert schedules() == (0, 0, 0) and "/bin/true" in host.crontab("agent") and "other/maintenance" in host.crontab("agent")
         left = {path.name for path in (home.folder / "maintenance").iterdir()}
-        assert {"history.jsonl", "holds.json"} <= left and not left & {"runner.pyz", "policy.json", "schedule.json"}
+        assert {"history.jsonl", "holds.json"} <= left and not left & {"runner.pyz", "python.sh", "policy.json", "schedule.json"}
         assert home.backups() and home.archives() and not list(home.folder.glob("scripts/*"))
 
 

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
+from collections.abc import Callable
+from typing import Any
 
 from .errors import explain
 from .model import Json
 from .run.dispatch import run_home
 from .run.job import Request
 from .store import trust
+
+_NOT_TEXT = re.compile(r"[\ud800-\udfff]+")
 
 
 def serve(message: Json) -> int:
@@ -21,8 +26,39 @@ def serve(message: Json) -> int:
             uid, gid = trust.owner_of(request.home)
             if uid:
                 trust.become(uid, gid)
-        reply: Json = {"stores": run_home(request)}
+        reply: Json = {"stores": answer(request)}
     except Exception as error:  # noqa: BLE001 - the caller reports it; a traceback would help nobody
-        reply = {"error": str(explain(error))}
+        reply = {"error": _as_text(str(explain(error)))}
     sys.stdout.write("\n" + json.dumps(reply) + "\n")
     return 0
+
+
+def answer(request: Request, watcher: Callable[[Json], None] | None = None) -> list[Json]:
+    """The results of one home, fit to leave the worker."""
+    return [_as_text(store) for store in run_home(request, watcher)]
+
+
+def _as_text(value: Any) -> Any:
+    """The engine keeps bytes that are not UTF-8 as lone surrogates, which Ansible refuses. Each run of them becomes U+FFFD."""
+    if isinstance(value, str):
+        return value if value.isascii() else _NOT_TEXT.sub("\ufffd", value)
+    if isinstance(value, (list, tuple)):
+        return [_as_text(each) for each in value]
+    if isinstance(value, dict):
+        mended: dict[Any, Any] = {}
+        for key, each in value.items():
+            _add(mended, _as_text(key), _as_text(each))
+        return mended
+    return value
+
+
+def _add(tally: dict[Any, Any], key: Any, value: Any) -> None:
+    """Keys that come from a store head counts, lists or tables of those. Two that now read alike share their total."""
+    earlier = tally.get(key)
+    if isinstance(earlier, dict) and isinstance(value, dict):
+        for inner, each in value.items():
+            _add(earlier, inner, each)
+    elif any(isinstance(earlier, kind) and isinstance(value, kind) for kind in (list, (int, float))):
+        tally[key] = earlier + value
+    elif earlier is None:
+        tally[key] = value

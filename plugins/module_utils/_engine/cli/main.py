@@ -70,17 +70,21 @@ def _request(given: Mapping[str, Any]) -> tuple[str, Json]:
     return command, {**options, **{option: given[flag] for flag, option in (("profile", "profiles"), ("now", "now")) if flag in given}}
 
 
-def _settle(runner: str, home: str, options: Json) -> None:
-    """Continue under Hermes's own Python, at low priority."""
+def _settle(runner: str, home: str, options: Json) -> list[str]:
+    """Continue under Hermes's own Python, at low priority. Returns warnings."""
     weak = trust.weak_spot(runner) if os.geteuid() == 0 else None
     if weak:
         raise EngineError(f"another account can change {weak}, so root must not run this", "Run it as the home's owner, with sudo -u")
-    python = interpreter.choose(home, options.get("python") and values.path(options["python"]))
+    named = options.get("python") and os.path.expanduser(values.path(options["python"]))
+    gone = named and not os.path.exists(named)
+    python = interpreter.choose(home, None if gone else named)
     if python != sys.executable and not os.environ.pop(_RESTARTED, None):
         os.execve(python, [python, "-I", runner, *sys.argv[1:]], {**os.environ, _RESTARTED: "1"})
     os.umask(0o077)
     with suppress(OSError):
         os.nice(10)
+    remedy = "Correct python, or leave it out to follow Hermes's own, and run maintain.yml again"
+    return [f"python: {named} is gone, so this run used {sys.executable}. {remedy}."] if gone else []
 
 
 def main() -> int:
@@ -95,7 +99,7 @@ def main() -> int:
     try:
         policy, extra = _read_policy(os.path.join(folder, POLICY))
         failure = FAILED
-        _settle(runner, home, policy)
+        warnings = _settle(runner, home, policy)
         options = {name: value for name, value in policy.items() if name in COMMANDS[command].options}
         with display.progress_bar(enabled=sys.stderr.isatty() and not given.get("quiet")) as watcher:
             result = driver.run(command, {**options, **chosen, "homes": [home]}, check, extra, partial(launch.run_here, watcher=watcher))
@@ -105,6 +109,7 @@ def main() -> int:
         if scheduled and not (os.geteuid() == 0 and trust.weak_spot(folder)):
             attention.after_run(folder, message, policy.get("notify_command"))
         return failure
+    result["warnings"] += warnings
     if not check:  # a source that has no session today is worth a line in a preview, but no message every night
         result["warnings"] = [each for each in result["warnings"] if not each.startswith(results.UNSEEN_SOURCE)]
     text, concerns = display.render(command, result, check), attention.concerns(result)

@@ -10,7 +10,7 @@ import subprocess
 from contextlib import suppress
 
 from ..config.cron import Cron
-from ..errors import EngineError, Refusal
+from ..errors import Refusal
 from ..model import Json
 from .discovery import Home, account_of
 
@@ -60,10 +60,7 @@ def _job(home: Home, command: list[str], owner: str | None) -> str:
     if not owner:
         identity = [f"--reuid={home.uid}", f"--regid={home.gid or home.uid}", "--clear-groups", "--no-new-privs"]
         command = [str(shutil.which("setpriv")), *identity, "env", "HOME=/", *command]
-    line = shlex.join(command)
-    if set(line) & set("\\\n\r\0"):
-        raise EngineError("the interpreter's path cannot stand in a crontab", "Set python to another")
-    return line.replace("%", "\\%")
+    return shlex.join(command).replace("%", "\\%")
 
 
 def _installed(user: str, name: str) -> str | None:

@@ -77,10 +77,10 @@ def run_worker(home: Home, settings: Settings, request: Json) -> list[Json]:
 
 def run_here(_home: Home, _settings: Settings, request: Json, watcher: Callable[[Json], None] | None = None) -> list[Json]:
     """Do a worker's job in this process, for a caller that is the owner already."""
-    from ..run.dispatch import run_home
     from ..run.job import Request
+    from ..worker import answer
 
-    stores: list[Json] = json.loads(json.dumps(run_home(Request(**json.loads(json.dumps(request))), watcher)))  # as through a pipe
+    stores: list[Json] = json.loads(json.dumps(answer(Request(**json.loads(json.dumps(request))), watcher)))  # as through a pipe
     return stores
 
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import base64
 import os
-import sys
 import zlib
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -18,6 +17,7 @@ from ..config.cron import Cron
 from ..config.options import OPTIONS, Settings
 from ..errors import EngineError, Refusal
 from ..model import Json
+from ..run import installing, starter
 from ..units import MINUTE
 from . import bundle, crontab, systemd
 from .discovery import Home
@@ -38,7 +38,8 @@ def arrange(
         installed = install(extra)
         if installed["status"] != "ok":
             raise EngineError(str(installed.get("reason")).removesuffix("."))
-        command = [_lasting(str(installed.get("python"))), "-I", os.path.join(home.path, "maintenance", "runner.pyz"), "--quiet"]
+        folder = os.path.join(home.path, "maintenance")
+        command = ["/bin/sh", os.path.join(folder, starter.NAME), "-I", os.path.join(folder, installing.RUNNER), "--quiet"]
         report["cron"] = crontab.changes(home, time, command if kind == "cron" else None)
         report["units"] = systemd.changes(home, time, command if kind == "systemd" else None)
         report["changed"] = bool(installed.get("changed") is True or report["cron"] or report["units"])
@@ -47,11 +48,6 @@ def arrange(
     except EngineError as error:
         report.update(problem=f"no schedule is installed: {error}", failed=not isinstance(error, Refusal))
     return report
-
-
-def _lasting(python: str) -> str:
-    """Ansible's own interpreter may be in a virtual environment that is gone tomorrow. Its base will do as well."""
-    return os.path.realpath(python) if python == sys.executable else python
 
 
 def _require_possible(home: Home, settings: Settings) -> None:

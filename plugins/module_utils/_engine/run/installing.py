@@ -1,4 +1,4 @@
-"""The worker's part of scheduling: the runner, its policy, and the job in Hermes's own cron."""
+"""The worker's part of scheduling: the runner, what starts it, its policy, and the job in Hermes's own cron."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from contextlib import suppress
 from ..errors import EngineError, explain
 from ..model import Json, Store
 from ..store import files, hermes_cron, ledger, trust
+from . import starter
 from .job import Request
 
 FORMAT = 1
@@ -21,7 +22,7 @@ RUNNER, POLICY, SCHEDULE = "runner.pyz", "policy.json", "schedule.json"
 def install(request: Request) -> Json:
     """`request.extra` has the schedule's `kind`, `time` and `deliver`, the `runner` and the `policy`."""
     root = Store(request.home, "default")
-    report: Json = {"profile": "default", "path": ledger.path(root, RUNNER), "status": "ok", "warnings": [], "python": sys.executable}
+    report: Json = {"profile": "default", "path": ledger.path(root, RUNNER), "status": "ok", "warnings": []}
     report.update(changed=False, policy_changes=[])
     try:
         if os.geteuid() == 0 and (weak := trust.weak_spot(files.existing_ancestor(report["path"]))):
@@ -46,15 +47,16 @@ def install(request: Request) -> Json:
 
 def _wanted_files(root: Store, extra: Json, report: Json) -> dict[str, bytes | None]:
     """None for a file that should not be there."""
-    runner, policy, schedule = (ledger.path(root, name) for name in (RUNNER, POLICY, SCHEDULE))
+    runner, start, policy, schedule = (ledger.path(root, name) for name in (RUNNER, starter.NAME, POLICY, SCHEDULE))
     script = hermes_cron.script_path(root)
     if extra["kind"] == "none":
-        return dict.fromkeys((runner, policy, schedule, script))
+        return dict.fromkeys((runner, start, policy, schedule, script))
     report["policy_changes"] = _changes(_document(policy).get("options"), extra["policy"]["options"])
     earlier, stated = _document(schedule), {"kind": extra["kind"], "time": extra["time"]}
     installed = earlier["installed"] if "installed" in earlier and stated.items() <= earlier.items() else time.time()
     return {
         runner: base64.b64decode(extra["runner"]),
+        start: starter.script(sys.executable, str(extra["policy"]["options"].get("notify_command") or "")),
         policy: files.document(FORMAT, extra["policy"]),
         schedule: files.document(FORMAT, {**stated, "installed": installed}),
         script: hermes_cron.SCRIPT if extra["kind"] == "hermes" else None,

@@ -8,6 +8,7 @@ import sys
 
 from ..errors import EngineError
 from ..model import Json, Store
+from . import hermes_install
 
 _NAME = "hermes-sessions-maintenance"
 SCRIPT = b'''"""Installed by hermes_ops.sessions. Hermes delivers what this prints."""
@@ -54,16 +55,27 @@ def set_job(root: Store, wanted: Json | None) -> None:
         )
     if not is_as_wanted(root, wanted):
         raise EngineError(
-            f"`hermes cron` did not change its jobs as asked ({said[-1]})", "Set python to Hermes's interpreter, or choose another schedule"
+            f"`hermes cron` did not change its jobs as asked ({said[-1]})",
+            "Check that the home's owner can run `hermes cron list` and that no other account can change that command, "
+            "or set python to the interpreter of Hermes's virtual environment, or choose another schedule",
         )
+
+
+def _program(home: str) -> list[str]:
+    """A Python that Hermes's package manager installed finds Hermes only through the launcher."""
+    has_hermes = hermes_install.in_virtual_environment(sys.executable) and os.path.exists(
+        os.path.join(os.path.dirname(sys.executable), "hermes")
+    )
+    launchers = [os.path.join(home, hermes_install.OWN_LAUNCHER), *([] if has_hermes else hermes_install.launchers_on_host())]
+    return next(([each] for each in launchers if hermes_install.may_launch(each)), [sys.executable, "-I", "-m", "hermes_cli.main"])
 
 
 def _hermes(root: Store, *arguments: str) -> str:
     """Returns its last line. Without -p, Hermes would follow the active profile."""
     import subprocess
 
-    command = [sys.executable, "-I", "-m", "hermes_cli.main", "-p", "default", "cron", *arguments]
-    environment = {**os.environ, "HERMES_HOME": root.home}
+    command = [*_program(root.home), "-p", "default", "cron", *arguments]
+    environment = {**os.environ, "HERMES_HOME": root.home, "HERMES_DISABLE_LAZY_INSTALLS": "1"}  # or it may finish an update first
     try:
         done = subprocess.run(
             command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=120, check=False
