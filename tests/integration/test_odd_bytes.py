@@ -67,12 +67,12 @@ def test_the_engine_in_process_and_the_runner_show_the_same_text(odd):
     [
         ("info", {"titles": True, "clusters": True}),
         ("export", {}),
-        ("archive", {}),
+        ("archive", {"older_than": 1}),
         ("backup", {}),
         ("compact", {}),
         ("retitle", {}),
         ("dream", {}),
-        ("erase", {"ids": "old"}),
+        ("erase", {"match": {"ids": "old"}}),
     ],
 )
 def test_every_other_command_works_and_answers_in_utf8(odd, command, options):

@@ -5,6 +5,7 @@ This reads files in the home, so it runs as the home's owner.
 
 from __future__ import annotations
 
+import codecs
 import json
 import os
 import re
@@ -90,7 +91,8 @@ def _handed_to(launcher: str) -> str | None:
 
 
 def _head(path: str, size: int = 4096) -> str:
+    """No codec is named: once root is given up, the module's Python may be unable to import one."""
     if os.path.isfile(path):  # opening a pipe would wait for ever
-        with suppress(OSError), open(path, encoding="utf-8-sig", errors="surrogateescape") as source:
-            return source.read(size)
+        with suppress(OSError), open(path, "rb") as source:
+            return os.fsdecode(source.read(size).removeprefix(codecs.BOM_UTF8))
     return ""
