@@ -38,8 +38,7 @@ def arrange(
         installed = install(extra)
         if installed["status"] != "ok":
             raise EngineError(str(installed.get("reason")).removesuffix("."))
-        folder = os.path.join(home.path, "maintenance")
-        command = ["/bin/sh", os.path.join(folder, starter.NAME), "-I", os.path.join(folder, installing.RUNNER), "--quiet"]
+        command = ["/bin/sh", os.path.join(home.path, "maintenance", starter.NAME), installing.RUNNER, "--quiet"]
         report["cron"] = crontab.changes(home, time, command if kind == "cron" else None)
         report["units"] = systemd.changes(home, time, command if kind == "systemd" else None)
         report["changed"] = bool(installed.get("changed") is True or report["cron"] or report["units"])

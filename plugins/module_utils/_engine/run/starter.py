@@ -13,9 +13,11 @@ from ..store.hermes_install import OWN_LAUNCHER
 
 NAME = "python.sh"
 _HEADING = """#!/bin/sh
-# Managed by hermes_ops.sessions, format 1. Passes its arguments to a Python that this host has now.
+# Managed by hermes_ops.sessions, format 1. Runs a file of this folder under a Python that the host has now.
 """
 _SEARCH = r"""
+file=${1:?usage: sh python.sh runner.pyz [ARGUMENT...]}
+shift
 given_path=$PATH
 PATH=/usr/bin:/bin:$PATH
 folder=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit 1
@@ -79,7 +81,7 @@ if { [ "$me" != 0 ] && works "$installed_under"; } ||
         /usr/bin/python3 /usr/local/bin/python3 "$(command -v python3)"
 then
     PATH=$given_path
-    exec "$python" "$@"
+    exec "$python" -I "$folder/$file" "$@"
 fi
 
 message="Error: nothing was maintained: $installed_under cannot be run, and no other Python 3.9+ was found"
