@@ -12,6 +12,7 @@ from ..rules.protection import reached
 from ..store import backups, files, rows, schema
 from ..store import connection as db
 from ..units import duration_text
+from . import soundness
 from .job import Job
 
 _COMPRESSED_SHARE = 0.5
@@ -47,6 +48,8 @@ def _still_serves(job: Job, backup: Backup, covering: float) -> bool:
 
 
 def forecast(job: Job, intended: BackupPlan) -> None:
+    if intended.make or intended.remove:
+        soundness.require(job)
     job.outcome.backup_bytes = intended.size
     job.outcome.changed |= intended.make
     _note_reuse(job, intended)
@@ -77,7 +80,7 @@ def apply(job: Job, intended: BackupPlan) -> None:
         if blocking and job.holders.held and settings.max_lock is not None and elapsed > settings.max_lock * 0.8:
             raise Refusal(
                 f"in DELETE journal mode a backup keeps Hermes from writing, and this one takes longer than max_lock ({duration_text(settings.max_lock)})",
-                "Run with Hermes stopped (service_action: stop), raise max_lock, or set backup: false",
+                "Run with Hermes stopped (service_action: stop), or raise max_lock",
             )
         if settings.backup_timeout is not None and elapsed > settings.backup_timeout:
             raise StoreError(
@@ -90,10 +93,13 @@ def apply(job: Job, intended: BackupPlan) -> None:
         job.ledger.add("backup_folders", job.backup_folder)
     made = backups.make(job.store, job.backup_folder, {"run": job.request.run, "taken": job.now}, settings.compress, on_progress)
     job.outcome.backup, job.outcome.backup_bytes, job.outcome.changed = made.path, made.size, True
+    soundness.note_passed(job)
 
 
 def rotate(job: Job, reserve: int = 0) -> None:
     going = rotation.surplus(backups.listed(job.backup_folder), job.settings, job.now, reserve)
+    if going:  # once the store is damaged, an old backup may be the only good copy of some rows
+        soundness.require(job)
     for backup in going:
         backups.remove(backup)
     _note_removed(job, going)

@@ -12,6 +12,7 @@ from ..rules.lineage import Lineage
 from ..store import archive as archives
 from ..store import files, records, shelf
 from ..store.archive import Archive
+from . import soundness
 from .job import Job
 from .survey import Survey
 
@@ -122,9 +123,11 @@ def expire(job: Job, found: Survey) -> None:
     if any(map(has_due, catalog.archives)):
         job.progress("expire")
         held = catalog.held(found)
-        job.outcome.note(
-            "expired",
-            catalog.strike(lambda entry: is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"]), has_due),
-            "archive_keep",
-        )
+
+        def going(entry: Json) -> bool:
+            return is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"])
+
+        if any(rule.hold for rule in job.settings.retention) and any(has_due(each.archive) and going(each.entry) for each in catalog):
+            soundness.require(job)
+        job.outcome.note("expired", catalog.strike(going, has_due), "archive_keep")
     job.warn(*map(str, catalog.damaged))

@@ -30,7 +30,7 @@ def restore_database(job: Job) -> None:
     _require_alone(job)
     with backups.unpacked(source, job.temp_folder) as plain:
         try:
-            backups.verify_database(plain, backups.receipt(source))
+            backups.verify_database(plain, backups.receipt(source), job.store)
             with closing(db.connect(plain, "mode=ro&immutable=1")) as backup:
                 coming = _sessions(backup)
         except (StoreError, sqlite3.Error) as error:
@@ -92,7 +92,7 @@ def _current(job: Job) -> tuple[dict[str, Session] | None, bool]:
     current = None
     try:
         current = job.read(_sessions)
-        return current, not job.read(integrity.table_faults)
+        return current, not job.read(lambda connection: integrity.table_faults(connection, job.store))
     except (sqlite3.DatabaseError, Refusal) as error:
         if isinstance(error, sqlite3.OperationalError) and "malformed" not in str(error):
             raise

@@ -10,10 +10,10 @@ from ..model import Json, Plan, WalState
 from ..rules import strategy
 from ..rules.strategy import Disk, Load, Reclaim, Strategy
 from ..store import connection as db
-from ..store import files, hazards, integrity, search, transcripts, wal
+from ..store import files, hazards, search, transcripts, wal
 from ..store.transcripts import Transcript
 from ..store.writer import Overrun
-from . import archiving, backing_up, deleting, editing, merging, orphans, proving, reclaiming, slimming
+from . import archiving, backing_up, deleting, editing, merging, orphans, proving, reclaiming, slimming, soundness
 from .backing_up import BackupPlan
 from .job import Job, OutOfTime
 from .survey import Survey
@@ -46,6 +46,11 @@ def execute(job: Job, found: Survey, plan: Plan) -> None:
     course = job.read(lambda connection: _chart(job, connection, found, plan, owned, reclaiming.wal_is_worth_shrinking(job, wal_before)))
     job.outcome.details["strategy"] = _describe(course)
     job.warn(*filter(None, [course.reclaim.why_not]))
+    soundness.require_routes(job, plan)
+    if not job.request.check:
+        backing_up.apply(job, course.backup)  # first, since the check of a new backup serves for the store too
+    if course.rewrites or course.shrink_wal or plan.copy or job.ledger.get("pending_files"):
+        soundness.require(job)
     deleting.finish_interrupted(job, found.snapshot)
     if job.request.check:
         _forecast(job, found, course)
@@ -68,12 +73,8 @@ def _export(job: Job, found: Survey, plan: Plan) -> None:
 
 def _carry_out(job: Job, found: Survey, course: Course, wal_before: WalState) -> None:
     plan, owned = course.plan, course.files
-    backing_up.apply(job, course.backup)
     _export(job, found, plan)
     if course.rewrites or course.shrink_wal:
-        if course.rewrites and not course.backup.make and not course.backup.reused and not _check_would_block(course):
-            job.progress("check")
-            job.read(integrity.require_sound)
         with job.writing() as writer:
             _apply(Worksite(job, writer, found.snapshot, course.files), course)
         reclaiming.report_wal(job, wal_before)
@@ -81,10 +82,6 @@ def _carry_out(job: Job, found: Survey, course: Course, wal_before: WalState) ->
         job.read(lambda connection: archiving.write_copies(job, connection, found, plan.copy, owned))
     if job.settings.backup:
         backing_up.rotate(job)
-
-
-def _check_would_block(course: Course) -> bool:
-    return course.load.held and not course.load.pages.wal_mode
 
 
 def _chart(

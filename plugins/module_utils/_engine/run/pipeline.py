@@ -11,7 +11,7 @@ from ..config.options import Settings
 from ..model import Plan, Snapshot
 from ..rules import planning, strategy, urgency
 from ..store import files, hazards
-from . import advice, backing_up, survey
+from . import advice, backing_up, soundness, survey
 from .job import Job
 from .survey import Survey
 
@@ -51,6 +51,8 @@ def _carry_out(job: Job, planner: Planner) -> tuple[Survey, Plan]:
 
 
 def execute(job: Job, found: Survey, plan: Plan) -> None:
+    if job.request.command == "erase":  # it goes on to the archives, and its "nothing matches" must be true as well
+        soundness.require(job)
     if _may_have_work(job, found, plan):
         from . import executing
 

@@ -17,7 +17,7 @@ from ..store.insertion import Outline, Placement
 from ..store.rows import Row
 from ..store.schema import Schema
 from ..store.transcripts import Chunk
-from . import reclaiming, sources, unmerging, unslimming
+from . import reclaiming, soundness, sources, unmerging, unslimming
 from .advice import some
 from .job import Job, OutOfTime
 from .wanted import Copy, Wanted
@@ -138,6 +138,7 @@ def _require_safe(job: Job, schema: Schema, size: int) -> None:
     around = hazards.around(job.store, job.holders, job.settings.allow_shared_mount) + hazards.replication(job.store, schema)
     for hazard in around or job.read(lambda connection: hazards.in_index(connection, job.store, schema)):
         raise hazard
+    soundness.require(job)
     strategy.require_room({"store": size}, {"store": strategy.Disk(*files.free_space(job.store.path))})
 
 

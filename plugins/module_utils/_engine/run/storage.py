@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
-import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 
-from ..errors import Refusal
 from ..model import Json
-from ..rules import conversations, slimming, strategy
+from ..rules import conversations, slimming
 from ..store import backups, files, integrity, search, sessions, shelf, transcripts
 from ..store import connection as db
 from ..store.schema import Schema
 from ..units import size_text
 from . import survey
 from .job import Job
+from .soundness import scratch_copy
 from .survey import Survey
 
 _LARGEST = 10
@@ -128,29 +125,6 @@ def _findings(report: Json, found: Survey) -> list[Json]:
     ]
 
 
-@contextmanager
-def scratch_copy(job: Job, size: int) -> Iterator[str]:
-    """The path of a copy of the store in a folder of its own, which goes afterwards."""
-    import tempfile
-
-    parent = files.existing_ancestor(job.temp_folder)
-    strategy.require_room({"temp": size}, {"temp": strategy.Disk(*files.free_space(parent))})
-    started, limit = time.monotonic(), job.settings.max_lock
-
-    def give_way(_done: float, blocking: bool) -> None:
-        if blocking and job.holders.held and limit is not None and time.monotonic() - started > limit * 0.8:
-            raise Refusal(
-                "in DELETE journal mode copying the store keeps Hermes from writing for longer than max_lock",
-                "Stop Hermes, or raise max_lock",
-            )
-
-    with tempfile.TemporaryDirectory(dir=parent) as folder:
-        path = os.path.join(folder, "state.db")
-        job.read(lambda connection: backups.copy_database(connection, path, give_way))
-        yield path
-
-
 def check_integrity(job: Job, found: Survey) -> Json:
     with scratch_copy(job, found.pages.total_bytes) as path, closing(db.connect(path, "mode=rw")) as copy:
-        search.load_tokenizer(copy, job.store, found.schema)
-        return integrity.report(copy, found.schema)
+        return integrity.report(copy, job.store, found.schema)

@@ -17,7 +17,7 @@ from ..store import schema as schemas
 from ..store.archive import Archive
 from ..store.rows import Row
 from ..store.schema import Schema
-from . import storage
+from . import soundness
 from .catalog import Catalog
 from .job import Job
 from .survey import Survey
@@ -30,7 +30,7 @@ def verify(job: Job, catalog: Catalog, found: Survey) -> None:
         checks: dict[str, Callable[[], object]] = {}
         if rehearsal and catalog.archives:
             copy = stack.enter_context(
-                closing(db.connect(stack.enter_context(storage.scratch_copy(job, found.pages.total_bytes)), "mode=rw"))
+                closing(db.connect(stack.enter_context(soundness.scratch_copy(job, found.pages.total_bytes)), "mode=rw"))
             )
             search.load_tokenizer(copy, job.store, found.schema)
             checks.update((each.path, partial(_rehearse, each, copy, found.schema)) for each in catalog.archives)
@@ -81,11 +81,9 @@ def _messages(source: Iterator[Row]) -> Iterator[dict[str, object]]:
 
 def _check_backup(job: Job, backup: Backup, rehearsal: bool) -> None:
     with backups.unpacked(backup.path, job.temp_folder, always_copy=rehearsal) as path:
-        backups.verify_database(path, backups.receipt(backup.path))
+        backups.verify_database(path, backups.receipt(backup.path), job.store)
         if rehearsal:
             with closing(db.connect(path, "mode=rw")) as copy:
-                schema = schemas.inspect(copy)
-                search.load_tokenizer(copy, job.store, schema)
-                report = integrity.report(copy, schema)
+                report = integrity.report(copy, job.store, schemas.inspect(copy))
             if report["table_faults"] or report["index_faults"]:
                 raise StoreError(f"{os.path.basename(backup.path)} has faults: {report['table_faults'] or report['index_faults']}")

@@ -41,12 +41,17 @@ def source_signature(store: Store) -> list[list[int] | None]:
     return [list(each) if each and each[1] else None for each in signatures]
 
 
+def keeps_writers_out(source: sqlite3.Connection) -> bool:
+    """Whether nobody can commit while this connection reads."""
+    return not db.pages(source).wal_mode and not db.is_immutable(source)
+
+
 def copy_database(source: sqlite3.Connection, path: str, on_progress: Callable[[float, bool], None]) -> dict[str, int]:
     """Copy one snapshot and return its counts. The read transaction keeps a busy writer from restarting the copy for ever.
 
     `on_progress` gets the share done, and whether this read keeps writers out. It raises to stop the copy.
     """
-    blocking = not db.pages(source).wal_mode and not db.is_immutable(source)
+    blocking = keeps_writers_out(source)
     source.execute("BEGIN")
     try:
         counts = rows.counts(source)
@@ -69,7 +74,7 @@ def make(store: Store, folder: str, about: Json, compress: bool, on_progress: Ca
             return copy_database(source, draft, on_progress)
 
         counts = db.read(store.path, copy)
-        verify_database(draft, counts)
+        verify_database(draft, counts, store)
         if compress:
             _compress(draft)
         noted = {**about, **counts, "store": store.path, "source": signature, "written": time.time(), "bytes": files.size_of(draft)}
@@ -79,9 +84,9 @@ def make(store: Store, folder: str, about: Json, compress: bool, on_progress: Ca
     return Backup(path, noted["bytes"], noted["taken"], noted["written"])
 
 
-def verify_database(path: str, expected: Json) -> None:
+def verify_database(path: str, expected: Json, store: Store) -> None:
     with closing(db.connect(path, "mode=ro&immutable=1")) as copy:
-        integrity.require_sound(copy)
+        integrity.require_none(integrity.table_faults(copy, store))
         if any(expected.get(name, count) != count for name, count in rows.counts(copy).items()):
             raise StoreError("the backup does not hold the rows that the store did", "Check the disk that holds the backups")
 

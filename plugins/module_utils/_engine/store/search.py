@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import fcntl
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from ..errors import StoreError
 from ..model import Store
-from . import trust
+from . import triggers, trust
 from .connection import quoted, scalar, scan_messages, select_in
 from .schema import Schema, SearchIndex
 
 NUL_PREFIXED = "typeof(content) = 'text' AND content >= char(0) AND content < char(1)"
+_VIRTUAL_TABLES = "SELECT sql FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
+_CONTENT_OPTION = re.compile(r""",\s*content(?:_rowid)?\s*=\s*(?:'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|\w*)""", re.IGNORECASE)
 
 
-def load_tokenizer(connection: sqlite3.Connection, store: Store, schema: Schema) -> None:
+def load_tokenizer(connection: sqlite3.Connection, store: Store, schema: Schema | None = None) -> None:
     """Load Hermes's optional CJK tokenizer if an index needs it. A failure shows in `unusable_indexes`."""
-    if not any("cjk_unicode61" in index.sql for index in schema.indexes):
+    definitions = [index.sql for index in schema.indexes] if schema else [row[0] for row in connection.execute(_VIRTUAL_TABLES)]
+    if not any("cjk_unicode61" in sql for sql in definitions):
         return
     for library in (
         os.environ.get("HERMES_FTS5_CJK_SO"),
@@ -86,7 +91,9 @@ def markers(connection: sqlite3.Connection, schema: Schema) -> list[str]:
 
 
 def can_rebuild(connection: sqlite3.Connection, schema: Schema) -> bool:
-    return bool(schema.indexes) and all(index.triggers for index in schema.indexes) and not markers(connection, schema)
+    """Whether we know what the store's own triggers would leave in every index."""
+    known = all(index.triggers and triggers.recipe(connection, index) for index in schema.indexes)
+    return bool(schema.indexes) and known and not markers(connection, schema)
 
 
 def is_merged(connection: sqlite3.Connection, schema: Schema) -> bool:
@@ -111,16 +118,20 @@ def rebuild_admission(store: Store, schema: Schema) -> Iterator[bool]:
 
 @contextmanager
 def rebuilt_afterwards(connection: sqlite3.Connection, schema: Schema) -> Iterator[None]:
-    """Let the body delete messages with no trigger firing, then index what is left. Needs an open transaction."""
+    """Let the body delete messages with no trigger firing, then index what is left. Needs an open transaction, and `can_rebuild`."""
+    recipes = [triggers.recipe(connection, index) for index in schema.indexes]
     for index in schema.indexes:
         for name, _sql in index.triggers:
             connection.execute(f"DROP TRIGGER IF EXISTS {quoted(name)}")
     yield
-    for index in schema.indexes:
+    for index, recipe in zip(schema.indexes, recipes):
+        if recipe is None:
+            raise StoreError(f"the triggers of {index.name} changed during the run", "Run again")
         if index.inline:
             _refill_inline(connection, index)
-        else:
-            _command(connection, index, "rebuild")
+        else:  # FTS5's own rebuild would read the content table, which need not be what the triggers index
+            _command(connection, index, "delete-all")
+            connection.execute(f"INSERT INTO {quoted(index.name)}({recipe.columns}) {recipe.query} ORDER BY new.id")
     for sql in dict(trigger for index in schema.indexes for trigger in index.triggers).values():
         connection.execute(sql)
 
@@ -165,6 +176,23 @@ def merge_step(connection: sqlite3.Connection, index: SearchIndex, pages: int, f
     return connection.total_changes - before > 1
 
 
-def check(connection: sqlite3.Connection, index: SearchIndex, against_messages: bool) -> None:
+def check(connection: sqlite3.Connection, index: SearchIndex, against_content: bool) -> None:
     """FTS5's own integrity check. It takes the write lock, so run it on a copy."""
-    _command(connection, index, "integrity-check", int(against_messages))
+    _command(connection, index, "integrity-check", int(against_content))
+
+
+def check_against(copy: sqlite3.Connection, index: SearchIndex, recipe: triggers.Recipe) -> None:
+    """Compare an index that keeps no text with what its triggers would put in it. For a scratch copy only: this edits the schema."""
+    view = "hermes_sessions_expected"
+    definition = _CONTENT_OPTION.sub("", index.sql).rpartition(")")[0] + f"\n, content={view}, content_rowid=rowid)"
+    filled = recipe.columns.lower().replace('"', "").split(" , ")
+    unfilled = "".join(f", NULL AS {column}" for column in _columns(copy, index) if column[1:-1].lower() not in filled)
+    copy.execute("BEGIN")
+    try:
+        copy.execute(f"CREATE VIEW {view} AS WITH given({recipe.columns}) AS ({recipe.query}) SELECT *{unfilled} FROM given")
+        copy.execute("PRAGMA writable_schema = ON")
+        copy.execute("UPDATE sqlite_master SET sql = ? WHERE name = ?", (definition, index.name))
+        copy.execute("PRAGMA writable_schema = RESET")
+        check(copy, index, against_content=True)
+    finally:
+        copy.rollback()
