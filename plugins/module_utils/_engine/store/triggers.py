@@ -52,7 +52,7 @@ def recipe(connection: sqlite3.Connection, index: SearchIndex) -> Recipe | None:
     columns, values = added.groups()
     when, body = (re.sub(r"\bold \.", "new .", part) for part in (removing.when, removing.body))
     if index.inline:
-        undoes = when in ("1", adding.when) and re.fullmatch(rf"delete from {re.escape(name)} where rowid = new \. (?:row)?id", body)
+        undoes = when in ("1", adding.when) and body in (f"delete from {name} where rowid = new . {key}" for key in ("id", "rowid"))
     else:
         command = _normalised("'delete'", texts)
         undoes = when == adding.when and body == f"insert into {name} ( {name} , {columns} ) values ( {command} , {values} )"
