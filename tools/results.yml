@@ -123,4 +123,4 @@ store:
   days_until_full: [int, "When that growth fills the disk. Null if the store is not growing.", facts]
   facts: [dict, "With O(facts), what C(hermes_sessions_facts) returns for the store, after the run.", maintain]
   storage: [dict, "With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store, and C(findings).", facts]
-  integrity: [dict, "With that subset, whether all is C(ok), and the faults of tables, foreign keys and search indexes apart.", facts]
+  integrity: [dict, "With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, and the C(indexes_not_compared) with messages.", facts]

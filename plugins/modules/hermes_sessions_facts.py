@@ -171,7 +171,8 @@ stores:
         and C(findings).
       type: dict
     integrity:
-      description: With that subset, whether all is C(ok), and the faults of tables, foreign keys and search indexes apart.
+      description: With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, and
+        the C(indexes_not_compared) with messages.
       type: dict
 ansible_facts:
   description: RV(stores), as C(hermes_sessions.stores).

@@ -101,3 +101,18 @@ def test_every_module_runs_and_returns_only_documented_keys(home, tmp_path):
     for name, result in zip(steps, results):
         assert result["stores"][0].keys() <= generate.result_keys("store", name).keys(), name
     assert home.ids() == {"old"}
+
+
+def test_a_store_of_hermes_0_23_is_pruned_and_put_back_and_says_what_it_leaves(tmp_path):
+    home = Home(tmp_path / "home", 33, sample=True)
+    rows, ids = home.rows(), home.ids()
+    preview = play(tmp_path, "maintain.yml", "--check", "--diff", homes=[home])
+    assert "default: zombies=0 pruned=14 " in play(tmp_path, "maintain.yml", homes=[home]).output
+    assert ids - home.ids() == named(preview.output, "pruned")[str(home.path)]
+    play(tmp_path, "restore.yml", homes=[home], run="last")
+    assert home.rows() == rows
+
+    home.sql("UPDATE schema_version SET version = 34")
+    output = play(tmp_path, "maintain.yml", "--check", homes=[home], restore_grace=0).output
+    assert "19 past their age stay, because schema 34 is newer than 33. Upgrade" in output
+    assert "19 sessions are past their age but stay" in (tmp_path / "report/report.html").read_text()

@@ -131,9 +131,9 @@ def test_an_archive_of_a_newer_format_is_refused_with_the_remedy(home, monkeypat
 
     home.add("a", 100)
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "FORMAT", 2)
+        patch.setattr(archive, "FORMAT", 99)
         home.ok()
-    assert json.loads(archived_text(home).splitlines()[0])["format"] == 2
+    assert json.loads(archived_text(home).splitlines()[0])["format"] == 99
     assert "Upgrade the collection" in home.run("restore", ids="a")["reason"]
 
 

@@ -89,7 +89,10 @@ def encode(item: Item) -> bytes:
         return line({"type": "row", "table": item.table, "row": item.as_dict()})
     if isinstance(item, Chunk):
         return line({"type": "file", "name": item.name, "modified": item.modified, "data": item.data.decode("utf-8", "surrogateescape")})
-    return line({"type": "edit" if isinstance(item, Edit) else "cells", **item._asdict()})
+    if isinstance(item, Edit):
+        return line({"type": "edit", **item._asdict()})
+    ledger = {"of": item.table, "key": item.key} if item.key else {}
+    return line({"type": "cells", "session": item.session, "message": item.message, "before": item.before, "after": item.after, **ledger})
 
 
 def decode(data: bytes) -> Item:
@@ -107,7 +110,7 @@ def decode(data: bytes) -> Item:
     _require(bool(before) and before.keys() == after.keys())
     if kind == "edit":
         return Edit(session, before, after)
-    table, key = content.get("table", "messages"), _cells(content.get("key", {}))
+    table, key = content.get("of", "messages"), _cells(content.get("key", {}))
     _require(table in _SLIMMED_TABLES and bool(key) == (table != "messages"))
     return Slimmed(session, int(content["message"]), before, after, table, key)
 
