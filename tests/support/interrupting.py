@@ -24,10 +24,15 @@ _WRITES = {
 }
 
 
-def watched(home, watcher, command="maintain", **options):
-    """`watcher` gets each progress report. Returns the store's result."""
+def watched_run(home, watcher, command="maintain", **options):
+    """`watcher` gets each progress report. Returns the whole result."""
     options = {"homes": [str(home)], "now": NOW, **options}
-    return driver.run(command, options, False, worker=lambda *arguments: launch.run_here(*arguments, watcher))["stores"][0]
+    return driver.run(command, options, False, worker=lambda *arguments: launch.run_here(*arguments, watcher))
+
+
+def watched(home, watcher, command="maintain", **options):
+    """The same, returning the store's result."""
+    return watched_run(home, watcher, command, **options)["stores"][0]
 
 
 def at_step(step, action):
