@@ -1,0 +1,87 @@
+"""How rows are deleted and space is given back."""
+
+import pytest
+
+from plugins.module_utils._engine.errors import Refusal
+from plugins.module_utils._engine.model import Pages
+from plugins.module_utils._engine.rules.strategy import Disk, Load, choose_delete, choose_reclaim
+from tests.unit.rules.made_up import settings
+
+MB = 10**6
+
+
+def load(free=0, incremental=False, held=False, **rest):
+    """Of a store of 1 GB, with `free` MB of it unused."""
+    return Load(Pages(1000, MB, free * 1000, incremental, True), held, **rest)
+
+
+def disks(free, **elsewhere):
+    """One disk with `free` MB, but for the places that have their own."""
+    shared = dict.fromkeys(("store", "backup", "archive", "temp"), Disk(0, free * MB))
+    return {**shared, **{place: Disk(device, room * MB) for device, (place, room) in enumerate(elsewhere.items(), 1)}}
+
+
+ROOMY = disks(9000)
+HALF = {"deletes": True, "can_rebuild": True, "share": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("work", "room", "options", "method", "tight"),
+    [
+        (load(), ROOMY, {}, "none", False),
+        (load(**{**HALF, "share": 0.4}), ROOMY, {}, "rebuild", False),
+        (load(**{**HALF, "share": 0.39}), ROOMY, {}, "batches", False),
+        (load(**{**HALF, "can_rebuild": False}), ROOMY, {}, "batches", False),
+        (load(**HALF, held=True), ROOMY, {}, "batches", False),
+        (load(**HALF, held=True), ROOMY, {"max_lock": "5min"}, "rebuild", False),
+        (load(**HALF, held=True), ROOMY, {"max_lock": "never"}, "rebuild", False),
+        (load(**HALF), disks(700), {}, "batches", False),
+        (load(**HALF), disks(700, temp=300), {}, "rebuild", False),
+        (load(**HALF, backup_bytes=1000 * MB), disks(50, backup=1000), {}, "batches", False),
+        (load(**HALF, archive_bytes=100 * MB, incremental=True), disks(50), {}, "batches", True),
+    ],
+)
+def test_how_to_delete(work, room, options, method, tight):
+    chosen = choose_delete(work, room, settings(**options))
+    assert (chosen.delete, chosen.tight) == (method, tight)
+
+
+@pytest.mark.parametrize(
+    ("work", "room", "options", "remedy"),
+    [
+        (load(**HALF, backup_bytes=1000 * MB, incremental=True), disks(50), {}, "another disk with backup_dir"),
+        (load(**HALF, archive_bytes=100 * MB), disks(50), {}, "another disk with archive_dir"),
+        (load(**HALF, archive_bytes=100 * MB, incremental=True), disks(50), {"vacuum": "never"}, "another disk with archive_dir"),
+        (load(**HALF, archive_bytes=100 * MB, incremental=True), disks(9000, archive=50), {}, "Free 50"),
+        (load(**HALF), disks(1), {}, "needed: WAL"),
+    ],
+)
+def test_no_room_is_refused_with_a_remedy(work, room, options, remedy):
+    with pytest.raises(Refusal, match=remedy):
+        choose_delete(work, room, settings(**options))
+
+
+@pytest.mark.parametrize(
+    ("work", "room", "options", "method", "why_not"),
+    [
+        (load(free=199), ROOMY, {}, "none", None),
+        (load(free=200), ROOMY, {}, "full", None),
+        (load(free=900, unreclaimed=True), ROOMY, {"vacuum": "never"}, "none", None),
+        (load(), ROOMY, {"vacuum": "always"}, "none", None),
+        (load(fragmented=True, incremental=True), ROOMY, {"vacuum": "always"}, "full", None),
+        (load(free=1, unreclaimed=True), ROOMY, {}, "full", None),
+        (load(free=1, unreclaimed=True, incremental=True), ROOMY, {}, "incremental", None),
+        (load(free=1, unreclaimed=True, incremental=True, has_remains=True), ROOMY, {}, "full", None),
+        (load(free=300, incremental=True), ROOMY, {}, "full", None),
+        (load(free=300, incremental=True, held=True), ROOMY, {}, "incremental", None),
+        (load(free=300, held=True), ROOMY, {}, "skipped", "max_lock"),
+        (load(free=900, held=True), ROOMY, {}, "full", None),
+        (load(free=900, held=True, slowness=10), ROOMY, {}, "skipped", "max_lock"),
+        (load(free=300), disks(1000), {}, "skipped", "temp_dir"),
+        (load(free=300), disks(1000, temp=1000), {}, "full", None),
+    ],
+)
+def test_how_to_give_space_back(work, room, options, method, why_not):
+    chosen = choose_reclaim(work, room, settings(**options))
+    assert chosen.method == method
+    assert why_not in chosen.why_not if why_not else chosen.why_not is None
