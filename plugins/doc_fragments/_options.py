@@ -10,7 +10,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -21,14 +22,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -37,14 +41,14 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   id_limit:
     description: The most session ids, or conversations, listed under one key of a store's result.
     type: int
     default: 1000
   zombie_after:
     description: Close open sessions that have been idle this long.
-    type: raw
+    type: str
     default: 1d
   zombie_exclude_sources:
     description: Sources whose open sessions are never closed.
@@ -55,7 +59,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -69,20 +74,25 @@ options:
     type: str
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
   expect_every:
     description: Call a store overdue when its last success is older than this. By default its schedule decides.
-    type: raw
+    type: str
     default: never
   gather_subset:
     description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch
       copy of the store, and V(all) does both.
     type: list
     elements: str
+    choices:
+      - default
+      - storage
+      - integrity
+      - all
     default:
       - default
 attributes:
@@ -102,7 +112,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -113,14 +124,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -129,7 +143,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -139,7 +153,7 @@ options:
     default: 1000
   zombie_after:
     description: Close open sessions that have been idle this long.
-    type: raw
+    type: str
     default: 1d
   zombie_exclude_sources:
     description: Sources whose open sessions are never closed.
@@ -149,12 +163,13 @@ options:
       - desktop
   prune_after:
     description: Delete conversations idle this long, unless their class sets C(delete_after).
-    type: raw
+    type: str
     default: 90d
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -162,7 +177,7 @@ options:
         delete_after: 7d
   min_idle:
     description: Protect conversations that were active within this time.
-    type: raw
+    type: str
     default: 2h
   include_archived:
     description: Treat sessions that were archived or hidden in Hermes like any other.
@@ -170,25 +185,28 @@ options:
     default: false
   restore_grace:
     description: Protect restored sessions for this long.
-    type: raw
+    type: str
     default: 30d
   max_size:
     description: Also delete the oldest unprotected conversations until the rows' bytes fit in this size.
-    type: raw
+    type: str
     default: never
   max_delete:
     description: Skip a store, before writing, where more sessions than this would be deleted. A count, or a share such as
       V(25%).
-    type: raw
+    type: str
     default: never
   slim_min_size:
     description: Slimming replaces tool output, reasoning and inline images larger than this.
-    type: raw
+    type: str
     default: 2kB
   orphans:
     description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and
       removes them.
-    type: raw
+    type: str
+    choices:
+      - report
+      - remove
     default: report
   dest:
     description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
@@ -196,7 +214,11 @@ options:
   format:
     description: The form of exports. V(jsonl) is one file with a line for each conversation; V(json) and V(markdown) are
       a file for each.
-    type: raw
+    type: str
+    choices:
+      - jsonl
+      - json
+      - markdown
     default: jsonl
   redact:
     description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
@@ -204,16 +226,22 @@ options:
     default: true
   redact_patterns:
     description: Regular expressions for more text to redact.
-    type: raw
+    type: list
+    elements: str
     default: []
   redact_personal:
     description: Personal data to redact as well, from V(email), V(phone) and V(ip).
     type: list
     elements: str
+    choices:
+      - email
+      - phone
+      - ip
     default: []
   verify_terms:
     description: Words that search must still find after the run, if it found them before. The store fails otherwise.
-    type: raw
+    type: list
+    elements: str
     default: []
   archive:
     description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
@@ -224,7 +252,7 @@ options:
     type: str
   archive_keep:
     description: How long newly archived rows are kept, unless their class says otherwise.
-    type: raw
+    type: str
     default: never
   backup:
     description: Make and verify a copy of the whole database before changing it.
@@ -235,7 +263,7 @@ options:
     type: str
   backup_keep:
     description: Remove our backups at this age. The newest always stays.
-    type: raw
+    type: str
     default: 30d
   backup_count:
     description: The most backups kept for a store.
@@ -243,15 +271,15 @@ options:
     default: 3
   backup_max_size:
     description: The most space that a store's backups take together. The newest always stays.
-    type: raw
+    type: str
     default: never
   backup_reuse:
     description: Let a verified backup younger than this serve in place of a new one.
-    type: raw
+    type: str
     default: never
   backup_timeout:
     description: Give up on a backup that takes longer than this.
-    type: raw
+    type: str
     default: 1h
   compress:
     description: Compress backups with gzip.
@@ -260,7 +288,11 @@ options:
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
       fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
-    type: raw
+    type: str
+    choices:
+      - auto
+      - always
+      - never
     default: auto
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
@@ -268,11 +300,11 @@ options:
     default: true
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   max_duration:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
-    type: raw
+    type: str
     default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -284,18 +316,29 @@ options:
   services:
     description: What O(service_action) acts on. Each entry is a system unit's name, a dictionary with C(name) and C(user)
       for a user unit, or a dictionary with your own C(stop) and C(start) shell commands.
-    type: raw
+    type: list
+    elements: raw
     default: []
   service_action:
     description: V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the
       controller goes away. V(restart) restarts them after a run that changed something. V(none) leaves them alone.
-    type: raw
+    type: str
+    choices:
+      - none
+      - stop
+      - restart
     default: none
   schedule:
     description: How each home gets maintained from now on, by a runner installed with this policy. V(cron) is a line in the
       owner's crontab, V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed alone,
       and V(none) removes it. Crontab lines and units are written by the role, not by the module.
-    type: raw
+    type: str
+    choices:
+      - cron
+      - systemd
+      - hermes
+      - keep
+      - none
     default: keep
   schedule_time:
     description: When the schedule fires, in the host's time zone. Five cron fields, or V(daily), V(weekly) or V(monthly).
@@ -303,7 +346,7 @@ options:
     default: 0 4 1 * *
   schedule_spread:
     description: Delay each home's schedule by its own stable share of this time, such as V(2h).
-    type: raw
+    type: str
     default: never
   deliver:
     description: With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram).
@@ -317,7 +360,7 @@ options:
     type: str
   expect_every:
     description: Call a store overdue when its last success is older than this. By default its schedule decides.
-    type: raw
+    type: str
     default: never
   facts:
     description: Also return each store's facts as they are after the run, under C(facts).
@@ -328,6 +371,11 @@ options:
       copy of the store, and V(all) does both.
     type: list
     elements: str
+    choices:
+      - default
+      - storage
+      - integrity
+      - all
     default:
       - default
 attributes:
@@ -347,7 +395,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -358,14 +407,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -374,7 +426,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -384,7 +436,7 @@ options:
     default: 1000
   zombie_after:
     description: Close open sessions that have been idle this long.
-    type: raw
+    type: str
     default: 1d
   zombie_exclude_sources:
     description: Sources whose open sessions are never closed.
@@ -395,7 +447,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -403,7 +456,7 @@ options:
         delete_after: 7d
   min_idle:
     description: Protect conversations that were active within this time.
-    type: raw
+    type: str
     default: 2h
   include_archived:
     description: Treat sessions that were archived or hidden in Hermes like any other.
@@ -411,7 +464,7 @@ options:
     default: false
   restore_grace:
     description: Protect restored sessions for this long.
-    type: raw
+    type: str
     default: 30d
   archive:
     description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
@@ -422,15 +475,15 @@ options:
     type: str
   archive_keep:
     description: How long newly archived rows are kept, unless their class says otherwise.
-    type: raw
+    type: str
     default: never
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   max_duration:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
-    type: raw
+    type: str
     default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -456,7 +509,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -467,14 +521,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -483,7 +540,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -494,7 +551,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -505,13 +563,13 @@ options:
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
-    type: raw
+    type: dict
   older_than:
     description: Select only conversations that have been idle this long.
-    type: raw
+    type: str
   min_idle:
     description: Protect conversations that were active within this time.
-    type: raw
+    type: str
     default: 2h
   include_archived:
     description: Treat sessions that were archived or hidden in Hermes like any other.
@@ -519,16 +577,17 @@ options:
     default: false
   restore_grace:
     description: Protect restored sessions for this long.
-    type: raw
+    type: str
     default: 30d
   max_delete:
     description: Skip a store, before writing, where more sessions than this would be deleted. A count, or a share such as
       V(25%).
-    type: raw
+    type: str
     default: never
   verify_terms:
     description: Words that search must still find after the run, if it found them before. The store fails otherwise.
-    type: raw
+    type: list
+    elements: str
     default: []
   archive:
     description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
@@ -539,7 +598,7 @@ options:
     type: str
   archive_keep:
     description: How long newly archived rows are kept, unless their class says otherwise.
-    type: raw
+    type: str
     default: never
   backup:
     description: Make and verify a copy of the whole database before changing it.
@@ -550,7 +609,7 @@ options:
     type: str
   backup_keep:
     description: Remove our backups at this age. The newest always stays.
-    type: raw
+    type: str
     default: 30d
   backup_count:
     description: The most backups kept for a store.
@@ -558,15 +617,15 @@ options:
     default: 3
   backup_max_size:
     description: The most space that a store's backups take together. The newest always stays.
-    type: raw
+    type: str
     default: never
   backup_reuse:
     description: Let a verified backup younger than this serve in place of a new one.
-    type: raw
+    type: str
     default: never
   backup_timeout:
     description: Give up on a backup that takes longer than this.
-    type: raw
+    type: str
     default: 1h
   compress:
     description: Compress backups with gzip.
@@ -574,11 +633,11 @@ options:
     default: false
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   max_duration:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
-    type: raw
+    type: str
     default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -604,7 +663,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -615,14 +675,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -631,7 +694,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -642,7 +705,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -653,13 +717,13 @@ options:
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
-    type: raw
+    type: dict
   older_than:
     description: Select only conversations that have been idle this long.
-    type: raw
+    type: str
   min_idle:
     description: Protect conversations that were active within this time.
-    type: raw
+    type: str
     default: 2h
   include_archived:
     description: Treat sessions that were archived or hidden in Hermes like any other.
@@ -667,24 +731,29 @@ options:
     default: false
   restore_grace:
     description: Protect restored sessions for this long.
-    type: raw
+    type: str
     default: 30d
   max_delete:
     description: Skip a store, before writing, where more sessions than this would be deleted. A count, or a share such as
       V(25%).
-    type: raw
+    type: str
     default: never
   action:
     description: V(copy) writes an archive. V(move) also deletes. V(hide) and V(unhide) set Hermes's own C(archived) flag,
       which frees nothing.
-    type: raw
+    type: str
+    choices:
+      - copy
+      - move
+      - hide
+      - unhide
     default: copy
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
   archive_keep:
     description: How long newly archived rows are kept, unless their class says otherwise.
-    type: raw
+    type: str
     default: never
   backup:
     description: Make and verify a copy of the whole database before changing it.
@@ -695,7 +764,7 @@ options:
     type: str
   backup_keep:
     description: Remove our backups at this age. The newest always stays.
-    type: raw
+    type: str
     default: 30d
   backup_count:
     description: The most backups kept for a store.
@@ -703,15 +772,15 @@ options:
     default: 3
   backup_max_size:
     description: The most space that a store's backups take together. The newest always stays.
-    type: raw
+    type: str
     default: never
   backup_reuse:
     description: Let a verified backup younger than this serve in place of a new one.
-    type: raw
+    type: str
     default: never
   backup_timeout:
     description: Give up on a backup that takes longer than this.
-    type: raw
+    type: str
     default: 1h
   compress:
     description: Compress backups with gzip.
@@ -719,11 +788,11 @@ options:
     default: false
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   max_duration:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
-    type: raw
+    type: str
     default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -749,7 +818,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -760,14 +830,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -776,7 +849,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -787,7 +860,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -802,7 +876,7 @@ options:
     type: str
   backup_keep:
     description: Remove our backups at this age. The newest always stays.
-    type: raw
+    type: str
     default: 30d
   backup_count:
     description: The most backups kept for a store.
@@ -810,15 +884,15 @@ options:
     default: 3
   backup_max_size:
     description: The most space that a store's backups take together. The newest always stays.
-    type: raw
+    type: str
     default: never
   backup_reuse:
     description: Let a verified backup younger than this serve in place of a new one.
-    type: raw
+    type: str
     default: never
   backup_timeout:
     description: Give up on a backup that takes longer than this.
-    type: raw
+    type: str
     default: 1h
   compress:
     description: Compress backups with gzip.
@@ -827,7 +901,11 @@ options:
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
       fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
-    type: raw
+    type: str
+    choices:
+      - auto
+      - always
+      - never
     default: auto
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
@@ -835,11 +913,11 @@ options:
     default: true
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   max_duration:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
-    type: raw
+    type: str
     default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -865,7 +943,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -876,14 +955,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -892,7 +974,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -903,7 +985,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -914,7 +997,7 @@ options:
     type: str
   backup_keep:
     description: Remove our backups at this age. The newest always stays.
-    type: raw
+    type: str
     default: 30d
   backup_count:
     description: The most backups kept for a store.
@@ -922,15 +1005,15 @@ options:
     default: 3
   backup_max_size:
     description: The most space that a store's backups take together. The newest always stays.
-    type: raw
+    type: str
     default: never
   backup_reuse:
     description: Let a verified backup younger than this serve in place of a new one.
-    type: raw
+    type: str
     default: never
   backup_timeout:
     description: Give up on a backup that takes longer than this.
-    type: raw
+    type: str
     default: 1h
   compress:
     description: Compress backups with gzip.
@@ -938,7 +1021,7 @@ options:
     default: false
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
 attributes:
   check_mode:
@@ -957,7 +1040,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -968,14 +1052,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -984,7 +1071,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -995,7 +1082,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -1006,7 +1094,7 @@ options:
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
-    type: raw
+    type: dict
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
@@ -1015,11 +1103,11 @@ options:
     type: str
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   max_duration:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
-    type: raw
+    type: str
     default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -1060,7 +1148,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -1071,14 +1160,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -1087,7 +1179,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -1097,12 +1189,13 @@ options:
     default: 1000
   prune_after:
     description: Delete conversations idle this long, unless their class sets C(delete_after).
-    type: raw
+    type: str
     default: 90d
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -1113,10 +1206,10 @@ options:
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
-    type: raw
+    type: dict
   min_idle:
     description: Protect conversations that were active within this time.
-    type: raw
+    type: str
     default: 2h
   include_archived:
     description: Treat sessions that were archived or hidden in Hermes like any other.
@@ -1124,23 +1217,28 @@ options:
     default: false
   restore_grace:
     description: Protect restored sessions for this long.
-    type: raw
+    type: str
     default: 30d
   redact_patterns:
     description: Regular expressions for more text to redact.
-    type: raw
+    type: list
+    elements: str
     default: []
   redact_personal:
     description: Personal data to redact as well, from V(email), V(phone) and V(ip).
     type: list
     elements: str
+    choices:
+      - email
+      - phone
+      - ip
     default: []
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
   archive_keep:
     description: How long newly archived rows are kept, unless their class says otherwise.
-    type: raw
+    type: str
     default: never
   backup:
     description: Make and verify a copy of the whole database before changing it.
@@ -1151,7 +1249,7 @@ options:
     type: str
   backup_keep:
     description: Remove our backups at this age. The newest always stays.
-    type: raw
+    type: str
     default: 30d
   backup_count:
     description: The most backups kept for a store.
@@ -1159,15 +1257,15 @@ options:
     default: 3
   backup_max_size:
     description: The most space that a store's backups take together. The newest always stays.
-    type: raw
+    type: str
     default: never
   backup_reuse:
     description: Let a verified backup younger than this serve in place of a new one.
-    type: raw
+    type: str
     default: never
   backup_timeout:
     description: Give up on a backup that takes longer than this.
-    type: raw
+    type: str
     default: 1h
   compress:
     description: Compress backups with gzip.
@@ -1176,7 +1274,11 @@ options:
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
       fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
-    type: raw
+    type: str
+    choices:
+      - auto
+      - always
+      - never
     default: auto
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
@@ -1184,11 +1286,11 @@ options:
     default: true
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   max_duration:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
-    type: raw
+    type: str
     default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -1205,12 +1307,15 @@ options:
     description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
     type: list
     elements: str
+    choices:
+      - claude_code
+      - opencode
     default: []
   llm:
-    description: An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
+    description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
       and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-      by extraction.
-    type: raw
+      by extraction. Secret, so never logged or stored: C(api_key).'
+    type: dict
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
       it holds.
@@ -1221,7 +1326,8 @@ options:
     default: false
   entries:
     description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
-    type: raw
+    type: list
+    elements: dict
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -1239,7 +1345,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -1250,14 +1357,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -1266,7 +1376,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -1277,7 +1387,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -1288,10 +1399,10 @@ options:
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
-    type: raw
+    type: dict
   min_idle:
     description: Protect conversations that were active within this time.
-    type: raw
+    type: str
     default: 2h
   include_archived:
     description: Treat sessions that were archived or hidden in Hermes like any other.
@@ -1299,23 +1410,28 @@ options:
     default: false
   restore_grace:
     description: Protect restored sessions for this long.
-    type: raw
+    type: str
     default: 30d
   redact_patterns:
     description: Regular expressions for more text to redact.
-    type: raw
+    type: list
+    elements: str
     default: []
   redact_personal:
     description: Personal data to redact as well, from V(email), V(phone) and V(ip).
     type: list
     elements: str
+    choices:
+      - email
+      - phone
+      - ip
     default: []
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
   archive_keep:
     description: How long newly archived rows are kept, unless their class says otherwise.
-    type: raw
+    type: str
     default: never
   backup:
     description: Make and verify a copy of the whole database before changing it.
@@ -1326,7 +1442,7 @@ options:
     type: str
   backup_keep:
     description: Remove our backups at this age. The newest always stays.
-    type: raw
+    type: str
     default: 30d
   backup_count:
     description: The most backups kept for a store.
@@ -1334,15 +1450,15 @@ options:
     default: 3
   backup_max_size:
     description: The most space that a store's backups take together. The newest always stays.
-    type: raw
+    type: str
     default: never
   backup_reuse:
     description: Let a verified backup younger than this serve in place of a new one.
-    type: raw
+    type: str
     default: never
   backup_timeout:
     description: Give up on a backup that takes longer than this.
-    type: raw
+    type: str
     default: 1h
   compress:
     description: Compress backups with gzip.
@@ -1350,11 +1466,11 @@ options:
     default: false
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   max_duration:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
-    type: raw
+    type: str
     default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -1364,10 +1480,10 @@ options:
     type: bool
     default: false
   llm:
-    description: An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
+    description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
       and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-      by extraction.
-    type: raw
+      by extraction. Secret, so never logged or stored: C(api_key).'
+    type: dict
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
       it holds.
@@ -1378,7 +1494,8 @@ options:
     default: false
   entries:
     description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
-    type: raw
+    type: list
+    elements: dict
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -1396,7 +1513,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -1407,14 +1525,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -1423,7 +1544,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -1434,7 +1555,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -1445,26 +1567,34 @@ options:
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
-    type: raw
+    type: dict
   redact_patterns:
     description: Regular expressions for more text to redact.
-    type: raw
+    type: list
+    elements: str
     default: []
   redact_personal:
     description: Personal data to redact as well, from V(email), V(phone) and V(ip).
     type: list
     elements: str
+    choices:
+      - email
+      - phone
+      - ip
     default: []
   harnesses:
     description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
     type: list
     elements: str
+    choices:
+      - claude_code
+      - opencode
     default: []
   llm:
-    description: An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
+    description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
       and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-      by extraction.
-    type: raw
+      by extraction. Secret, so never logged or stored: C(api_key).'
+    type: dict
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
       it holds.
@@ -1475,7 +1605,8 @@ options:
     default: false
   entries:
     description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
-    type: raw
+    type: list
+    elements: dict
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -1493,7 +1624,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -1504,14 +1636,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -1520,7 +1655,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -1531,7 +1666,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -1542,17 +1678,21 @@ options:
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
-    type: raw
+    type: dict
   older_than:
     description: Select only conversations that have been idle this long.
-    type: raw
+    type: str
   dest:
     description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
     type: str
   format:
     description: The form of exports. V(jsonl) is one file with a line for each conversation; V(json) and V(markdown) are
       a file for each.
-    type: raw
+    type: str
+    choices:
+      - jsonl
+      - json
+      - markdown
     default: jsonl
   redact:
     description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
@@ -1560,12 +1700,17 @@ options:
     default: true
   redact_patterns:
     description: Regular expressions for more text to redact.
-    type: raw
+    type: list
+    elements: str
     default: []
   redact_personal:
     description: Personal data to redact as well, from V(email), V(phone) and V(ip).
     type: list
     elements: str
+    choices:
+      - email
+      - phone
+      - ip
     default: []
 attributes:
   check_mode:
@@ -1584,7 +1729,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -1595,14 +1741,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -1611,7 +1760,7 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   run_id:
     description: The id to give this run, so that several hosts can share one.
     type: str
@@ -1622,7 +1771,8 @@ options:
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -1633,10 +1783,10 @@ options:
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
-    type: raw
+    type: dict
   min_idle:
     description: Protect conversations that were active within this time.
-    type: raw
+    type: str
     default: 2h
   include_archived:
     description: Treat sessions that were archived or hidden in Hermes like any other.
@@ -1644,7 +1794,7 @@ options:
     default: false
   restore_grace:
     description: Protect restored sessions for this long.
-    type: raw
+    type: str
     default: 30d
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
@@ -1654,7 +1804,7 @@ options:
     type: str
   backup_keep:
     description: Remove our backups at this age. The newest always stays.
-    type: raw
+    type: str
     default: 30d
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
@@ -1662,11 +1812,11 @@ options:
     default: true
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   max_duration:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
-    type: raw
+    type: str
     default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -1692,7 +1842,8 @@ options:
   homes:
     description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
       the homes of all accounts are discovered.
-    type: raw
+    type: list
+    elements: str
     default: []
   profiles:
     description: Profiles to work on, as globs. A home's own store is C(default).
@@ -1703,14 +1854,17 @@ options:
   overrides:
     description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
       Later entries win.
-    type: raw
+    type: list
+    elements: dict
     default: []
   python:
     description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
-    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-    type: raw
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
     default: []
   worker_home:
     description: The home's path as seen through O(worker_command).
@@ -1719,14 +1873,14 @@ options:
   now:
     description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
       is a forecast, allowed only where nothing is written.
-    type: raw
+    type: str
   id_limit:
     description: The most session ids, or conversations, listed under one key of a store's result.
     type: int
     default: 1000
   zombie_after:
     description: Close open sessions that have been idle this long.
-    type: raw
+    type: str
     default: 1d
   zombie_exclude_sources:
     description: Sources whose open sessions are never closed.
@@ -1736,12 +1890,13 @@ options:
       - desktop
   prune_after:
     description: Delete conversations idle this long, unless their class sets C(delete_after).
-    type: raw
+    type: str
     default: 90d
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
-    type: raw
+    type: list
+    elements: dict
     default:
       - name: cron
         match:
@@ -1752,10 +1907,10 @@ options:
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
-    type: raw
+    type: dict
   min_idle:
     description: Protect conversations that were active within this time.
-    type: raw
+    type: str
     default: 2h
   include_archived:
     description: Treat sessions that were archived or hidden in Hermes like any other.
@@ -1763,29 +1918,37 @@ options:
     default: false
   restore_grace:
     description: Protect restored sessions for this long.
-    type: raw
+    type: str
     default: 30d
   max_size:
     description: Also delete the oldest unprotected conversations until the rows' bytes fit in this size.
-    type: raw
+    type: str
     default: never
   slim_min_size:
     description: Slimming replaces tool output, reasoning and inline images larger than this.
-    type: raw
+    type: str
     default: 2kB
   orphans:
     description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and
       removes them.
-    type: raw
+    type: str
+    choices:
+      - report
+      - remove
     default: report
   redact_patterns:
     description: Regular expressions for more text to redact.
-    type: raw
+    type: list
+    elements: str
     default: []
   redact_personal:
     description: Personal data to redact as well, from V(email), V(phone) and V(ip).
     type: list
     elements: str
+    choices:
+      - email
+      - phone
+      - ip
     default: []
   archive:
     description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
@@ -1796,14 +1959,14 @@ options:
     type: str
   archive_keep:
     description: How long newly archived rows are kept, unless their class says otherwise.
-    type: raw
+    type: str
     default: never
   backup_dir:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
-    type: raw
+    type: str
     default: 5s
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -1816,6 +1979,9 @@ options:
     description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
     type: list
     elements: str
+    choices:
+      - claude_code
+      - opencode
     default: []
   clusters:
     description: Also list the groups of conversations that repeat or continue one task.
@@ -1827,12 +1993,17 @@ options:
     default: false
   words:
     description: List only conversations that contain all of these words or phrases, in the store or in archives.
-    type: raw
+    type: list
+    elements: str
     default: []
   verify:
     description: V(checksums) reads every archive and backup through. V(rehearsal) also restores each into a scratch copy.
       V(none) does neither.
-    type: raw
+    type: str
+    choices:
+      - none
+      - checksums
+      - rehearsal
     default: none
 attributes:
   check_mode:

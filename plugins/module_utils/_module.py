@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ._engine.config import secrets
 from ._engine.config.commands import COMMANDS
 from ._engine.config.options import OPTIONS
 from ._engine.errors import explain
@@ -17,23 +18,57 @@ if TYPE_CHECKING:
     from ._engine.cli import main  # noqa: F401
 
 
+# Ansible masks a secret wherever it occurs in a result. A short one, such as a 1 among variables, occurs in ids and counts.
+_SHORTEST_MASKED = 6
+
+
 def argument_spec(command: str) -> dict[str, dict[str, Any]]:
     spec = {}
     for name in COMMANDS[command].options:
-        kind, default, _help = OPTIONS[name]
-        declared = {"type": kind.type, "elements": kind.elements, "default": default}
+        option, kind = OPTIONS[name], OPTIONS[name].kind
+        declared = {
+            "type": kind.type,
+            "elements": kind.elements,
+            "choices": list(kind.choices) or None,
+            "default": option.default,
+            "no_log": bool(option.secret) or None,
+        }
         spec[name] = {key: value for key, value in declared.items() if value is not None}
-        if "keep" in name or "key" in name:  # these are not secrets, whatever Ansible guesses from their names
-            spec[name]["no_log"] = False
-        if name == "llm":
-            spec[name]["no_log"] = True
     return spec
 
 
+class _Module(AnsibleModule):  # type: ignore[misc]
+    """Leaves to the engine the options that it reads as typed, and the secrets: Ansible would mask a whole dictionary.
+
+    `options` is for the engine. `params`, which Ansible logs and returns, holds no secret.
+    """
+
+    def __init__(self, command: str) -> None:
+        self._typed: dict[str, Any] = {}
+        self.options: dict[str, Any] = {}
+        super().__init__(argument_spec=argument_spec(command), supports_check_mode=True)
+        self._put_back()
+
+    def _load_params(self) -> None:
+        super()._load_params()
+        for name in self.argument_spec.keys() & self.params.keys():
+            if OPTIONS[name].secret or not OPTIONS[name].kind.converted:
+                self._typed[name] = self.params.pop(name)
+        self.no_log_values.update(text for text in secrets.texts(self._typed) if len(text) >= _SHORTEST_MASKED)
+
+    def _log_invocation(self) -> None:
+        self._put_back()
+        super()._log_invocation()
+
+    def _put_back(self) -> None:
+        self.options = {**self.params, **self._typed}
+        self.params.update(secrets.hidden(self._typed))
+
+
 def run_module(command: str, facts: bool = False) -> None:
-    module = AnsibleModule(argument_spec=argument_spec(command), supports_check_mode=True)
+    module = _Module(command)
     try:
-        result = driver.run(command, module.params, module.check_mode)
+        result = driver.run(command, module.options, module.check_mode)
         if module._diff and COMMANDS[command].writes:
             result["diff"] = results.diff(result["stores"], result.get("schedules", ()))
     except Exception as error:  # noqa: BLE001 - an operator gets a cause and a remedy, never a traceback

@@ -34,7 +34,7 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def _run(self, llm: Any, path: Any) -> Json:
-        endpoint = None if llm is None else read_endpoint(llm)
+        endpoint = None if llm is None else read_endpoint(values.unquoted(llm))
         with values.reading("proposals"):
             file = None if path is None else ProposalsFile(values.text(path), self._variables["inventory_hostname"], self.command)
         # In a preview of compact.yml the merges have not happened, so their sessions are still there to be retitled.

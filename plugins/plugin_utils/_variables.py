@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..module_utils._engine.config.commands import COMMANDS
-from ..module_utils._engine.config.options import FLAG, OPTIONS, TEXT, Kind, Option
+from ..module_utils._engine.config.kinds import FLAG, TEXT, Kind, Option
+from ..module_utils._engine.config.options import OPTIONS
 
 PREFIX = "hermes_maintenance_"
 
@@ -33,7 +34,9 @@ OWN: dict[str, Option] = {
     ),
     "dream": Option(FLAG, False, "Let C(compact.yml) also write the memory index."),
     "serial": Option(
-        Kind(lambda value: value), "100%", "Batch size of C(maintain.yml); after a batch with a failure it stops. Give it with C(-e)."
+        Kind(lambda value: value, "raw"),
+        "100%",
+        "Batch size of C(maintain.yml), as a count, a share or a list of them; after a batch with a failure it stops. Give it with C(-e).",
     ),
 }
 
@@ -43,5 +46,5 @@ def variables() -> dict[str, Option]:
     used = {name for commands in ENTRY_POINTS.values() for command in commands for name in COMMANDS[command].options if name not in PRIVATE}
     return {
         **{name: option._replace(default=ROLE_DEFAULTS.get(name, option.default)) for name, option in OPTIONS.items() if name in used},
-        **OWN,
+        **{name: option._replace(group="The playbooks") for name, option in OWN.items()},
     }

@@ -8,8 +8,38 @@ argument_specs:
       hermes_maintenance_homes:
         description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
           the homes of all accounts are discovered.
-        type: raw
+        type: list
+        elements: str
         default: []
+      hermes_maintenance_prune_after:
+        description: Delete conversations idle this long, unless their class sets C(delete_after).
+        type: str
+        default: 90d
+      hermes_maintenance_retention:
+        description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever
+          it stands. Modules that do a single step use only the holds and C(sensitive) marks. A list, a single entry, or the
+          same as JSON text.
+        type: raw
+        default:
+          - name: cron
+            match:
+              source: cron
+            delete_after: 7d
+      hermes_maintenance_max_size:
+        description: Also delete the oldest unprotected conversations until the rows' bytes fit in this size.
+        type: str
+        default: never
+      hermes_maintenance_schedule:
+        description: How each home gets maintained from now on, by a runner installed with this policy. V(cron) is a line
+          in the owner's crontab, V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed
+          alone, and V(none) removes it. Crontab lines and units are written by the role, not by the module. One of V(cron),
+          V(systemd), V(hermes), V(keep), V(none).
+        type: str
+        default: cron
+      hermes_maintenance_schedule_time:
+        description: When the schedule fires, in the host's time zone. Five cron fields, or V(daily), V(weekly) or V(monthly).
+        type: str
+        default: 0 4 1 * *
       hermes_maintenance_profiles:
         description: Profiles to work on, as globs. A home's own store is C(default).
         type: list
@@ -18,15 +48,17 @@ argument_specs:
           - '*'
       hermes_maintenance_overrides:
         description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change
-          there. Later entries win.
+          there. Later entries win. A list, a single entry, or the same as JSON text.
         type: raw
         default: []
       hermes_maintenance_python:
         description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
         type: str
       hermes_maintenance_worker_command:
-        description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes).
-        type: raw
+        description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+          into words.
+        type: list
+        elements: str
         default: []
       hermes_maintenance_worker_home:
         description: The home's path as seen through O(hermes_maintenance_worker_command).
@@ -35,7 +67,7 @@ argument_specs:
       hermes_maintenance_now:
         description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future
           time is a forecast, allowed only where nothing is written.
-        type: raw
+        type: str
       hermes_maintenance_run_id:
         description: The id to give this run, so that several hosts can share one.
         type: str
@@ -45,7 +77,7 @@ argument_specs:
         default: 1000
       hermes_maintenance_zombie_after:
         description: Close open sessions that have been idle this long.
-        type: raw
+        type: str
         default: 1d
       hermes_maintenance_zombie_exclude_sources:
         description: Sources whose open sessions are never closed.
@@ -53,28 +85,15 @@ argument_specs:
         elements: str
         default:
           - desktop
-      hermes_maintenance_prune_after:
-        description: Delete conversations idle this long, unless their class sets C(delete_after).
-        type: raw
-        default: 90d
-      hermes_maintenance_retention:
-        description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever
-          it stands. Modules that do a single step use only the holds and C(sensitive) marks.
-        type: raw
-        default:
-          - name: cron
-            match:
-              source: cron
-            delete_after: 7d
       hermes_maintenance_match:
         description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
           C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
           C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
-          C(started_before), C(active_after), C(active_before).
+          C(started_before), C(active_after), C(active_before). A dictionary, or the same as JSON text.
         type: raw
       hermes_maintenance_min_idle:
         description: Protect conversations that were active within this time.
-        type: raw
+        type: str
         default: 2h
       hermes_maintenance_include_archived:
         description: Treat sessions that were archived or hidden in Hermes like any other.
@@ -82,33 +101,29 @@ argument_specs:
         default: false
       hermes_maintenance_restore_grace:
         description: Protect restored sessions for this long.
-        type: raw
+        type: str
         default: 30d
-      hermes_maintenance_max_size:
-        description: Also delete the oldest unprotected conversations until the rows' bytes fit in this size.
-        type: raw
-        default: never
       hermes_maintenance_max_delete:
         description: Skip a store, before writing, where more sessions than this would be deleted. A count, or a share such
           as V(25%).
-        type: raw
+        type: str
         default: never
       hermes_maintenance_slim_min_size:
         description: Slimming replaces tool output, reasoning and inline images larger than this.
-        type: raw
+        type: str
         default: 2kB
       hermes_maintenance_orphans:
         description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives
-          and removes them.
-        type: raw
+          and removes them. One of V(report), V(remove).
+        type: str
         default: report
       hermes_maintenance_dest:
         description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
         type: str
       hermes_maintenance_format:
         description: The form of exports. V(jsonl) is one file with a line for each conversation; V(json) and V(markdown)
-          are a file for each.
-        type: raw
+          are a file for each. One of V(jsonl), V(json), V(markdown).
+        type: str
         default: jsonl
       hermes_maintenance_redact:
         description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
@@ -116,16 +131,18 @@ argument_specs:
         default: true
       hermes_maintenance_redact_patterns:
         description: Regular expressions for more text to redact.
-        type: raw
+        type: list
+        elements: str
         default: []
       hermes_maintenance_redact_personal:
-        description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+        description: Personal data to redact as well, from V(email), V(phone) and V(ip). Any of V(email), V(phone), V(ip).
         type: list
         elements: str
         default: []
       hermes_maintenance_verify_terms:
         description: Words that search must still find after the run, if it found them before. The store fails otherwise.
-        type: raw
+        type: list
+        elements: str
         default: []
       hermes_maintenance_archive:
         description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
@@ -136,7 +153,7 @@ argument_specs:
         type: str
       hermes_maintenance_archive_keep:
         description: How long newly archived rows are kept, unless their class says otherwise.
-        type: raw
+        type: str
         default: never
       hermes_maintenance_backup:
         description: Make and verify a copy of the whole database before changing it.
@@ -147,7 +164,7 @@ argument_specs:
         type: str
       hermes_maintenance_backup_keep:
         description: Remove our backups at this age. The newest always stays.
-        type: raw
+        type: str
         default: 30d
       hermes_maintenance_backup_count:
         description: The most backups kept for a store.
@@ -155,15 +172,15 @@ argument_specs:
         default: 3
       hermes_maintenance_backup_max_size:
         description: The most space that a store's backups take together. The newest always stays.
-        type: raw
+        type: str
         default: never
       hermes_maintenance_backup_reuse:
         description: Let a verified backup younger than this serve in place of a new one.
-        type: raw
+        type: str
         default: never
       hermes_maintenance_backup_timeout:
         description: Give up on a backup that takes longer than this.
-        type: raw
+        type: str
         default: 1h
       hermes_maintenance_compress:
         description: Compress backups with gzip.
@@ -171,8 +188,9 @@ argument_specs:
         default: false
       hermes_maintenance_vacuum:
         description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when
-          a fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
-        type: raw
+          a fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not. One of
+          V(auto), V(always), V(never).
+        type: str
         default: auto
       hermes_maintenance_incremental_vacuum:
         description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
@@ -180,11 +198,11 @@ argument_specs:
         default: true
       hermes_maintenance_max_lock:
         description: The longest that one step may keep a running Hermes from writing.
-        type: raw
+        type: str
         default: 5s
       hermes_maintenance_max_duration:
         description: Stop between steps once a host's run has taken this long. The next run carries on.
-        type: raw
+        type: str
         default: never
       hermes_maintenance_temp_dir:
         description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -195,28 +213,19 @@ argument_specs:
         default: false
       hermes_maintenance_services:
         description: What O(hermes_maintenance_service_action) acts on. Each entry is a system unit's name, a dictionary with
-          C(name) and C(user) for a user unit, or a dictionary with your own C(stop) and C(start) shell commands.
+          C(name) and C(user) for a user unit, or a dictionary with your own C(stop) and C(start) shell commands. A list,
+          a single entry, or the same as JSON text.
         type: raw
         default: []
       hermes_maintenance_service_action:
         description: V(stop) stops O(hermes_maintenance_services) while there is work to do and starts them again, also when
           the run fails or the controller goes away. V(restart) restarts them after a run that changed something. V(none)
-          leaves them alone.
-        type: raw
-        default: none
-      hermes_maintenance_schedule:
-        description: How each home gets maintained from now on, by a runner installed with this policy. V(cron) is a line
-          in the owner's crontab, V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed
-          alone, and V(none) removes it. Crontab lines and units are written by the role, not by the module.
-        type: raw
-        default: cron
-      hermes_maintenance_schedule_time:
-        description: When the schedule fires, in the host's time zone. Five cron fields, or V(daily), V(weekly) or V(monthly).
+          leaves them alone. One of V(none), V(stop), V(restart).
         type: str
-        default: 0 4 1 * *
+        default: none
       hermes_maintenance_schedule_spread:
         description: Delay each home's schedule by its own stable share of this time, such as V(2h).
-        type: raw
+        type: str
         default: never
       hermes_maintenance_deliver:
         description: With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram).
@@ -230,7 +239,7 @@ argument_specs:
         type: str
       hermes_maintenance_expect_every:
         description: Call a store overdue when its last success is older than this. By default its schedule decides.
-        type: raw
+        type: str
         default: never
       hermes_maintenance_facts:
         description: Also return each store's facts as they are after the run, under C(facts).
@@ -242,21 +251,23 @@ argument_specs:
         default: 0.95
       hermes_maintenance_harnesses:
         description: Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.
+          Any of V(claude_code), V(opencode).
         type: list
         elements: str
         default: []
       hermes_maintenance_llm:
-        description: An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
+        description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
           and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-          by extraction.
+          by extraction. Secret, so never logged or stored: C(api_key). A dictionary, or the same as JSON text.'
         type: raw
+        no_log: true
       hermes_maintenance_proposals:
         description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly
           what it holds.
         type: str
       hermes_maintenance_gather_subset:
         description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks
-          a scratch copy of the store, and V(all) does both.
+          a scratch copy of the store, and V(all) does both. Any of V(default), V(storage), V(integrity), V(all).
         type: list
         elements: str
         default:
@@ -298,6 +309,7 @@ argument_specs:
         type: bool
         default: false
       hermes_maintenance_serial:
-        description: Batch size of C(maintain.yml); after a batch with a failure it stops. Give it with C(-e).
+        description: Batch size of C(maintain.yml), as a count, a share or a list of them; after a batch with a failure it
+          stops. Give it with C(-e).
         type: raw
         default: 100%

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..limits import parse_json
 from ..model import Json
-from . import policy, values
+from . import policy, secrets, values
 from .options import OPTIONS, Settings
 
 
@@ -130,24 +128,19 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
 def _read_all(raw: Mapping[str, Any]) -> Json:
     read = {}
     for name, value in raw.items():
-        with values.reading(name):
+        with values.reading(name), secrets.unspoken(name, value):
             if value is not None:
-                read[name] = OPTIONS[name].kind.read(_unquoted(value) if OPTIONS[name].kind.type == "raw" else value)
+                read[name] = OPTIONS[name].kind.read(value if OPTIONS[name].kind.converted else values.unquoted(value))
             elif OPTIONS[name].default not in (None, []):
                 raise InputError("the value is missing", "Give one, or leave the option out for its default")
     return read
 
 
-def _unquoted(value: Any) -> Any:
-    """A list or dictionary from a survey or from `-e name=value` arrives as text."""
-    with suppress(ValueError):
-        return parse_json(value) if isinstance(value, str) and value.lstrip().startswith(("[", "{")) else value
-    return value
-
-
 def _read_override(entry: Any, position: int) -> Json:
     """An override may name any option, so that one list serves every module. Its values stay raw."""
     with values.reading(f"overrides: entry {position}"):
+        if not isinstance(entry, Mapping):  # not quoted, since it may hold a secret
+            raise InputError("it is not a dictionary")
         given = values.mapping(entry, OPTIONS)
         read = _read_all(given)
         if not read.get("homes") and not read.get("profiles"):
@@ -173,7 +166,7 @@ def options_for(command: str, raw: Mapping[str, Any], overrides: list[Json], pro
 
 def _with_marks(overriding: Any, base: Any) -> list[Any]:
     """An override replaces the classes, but not the holds and sensitive marks, unless it has a class of the same name."""
-    ours, theirs = (list(values.many(lambda each: each)(_unquoted(each))) for each in (overriding, base))
+    ours, theirs = (list(values.many(lambda each: each)(values.unquoted(each))) for each in (overriding, base))
     names = {rule.name for rule in policy.read_retention(ours)}
     return ours + [
         item for item, rule in zip(theirs, policy.read_retention(theirs)) if (rule.hold or rule.sensitive) and rule.name not in names

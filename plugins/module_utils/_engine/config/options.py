@@ -1,319 +1,287 @@
-"""The option table. Argument specs, documentation, role variables and the runner's checks all come from here."""
+"""The option table. Argument specs, documentation, role variables and the runner's checks all come from here.
+
+Each class is a group, and its docstring the group's heading. To add an option, add a field to a group, name it in the
+commands that take it, and run `make generate`.
+"""
 
 from __future__ import annotations
 
-import re
-import shlex
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any
 
-from ..errors import InputError
-from . import policy, services, values
+from . import kinds, policy, services, values
 from .cron import Cron, read_cron
+from .kinds import Kind, Option, one_of, option, some_of
 from .policy import DeleteLimit, Match, RetentionClass
 from .proposals import Proposal, read_proposals
 from .services import Service
 
 
-class Kind(NamedTuple):
-    """How an option is read, and what Ansible is told about it.
+@dataclass(init=False, eq=False, repr=False)
+class _Stores:
+    """Which stores, and when"""
 
-    Most are `raw`: Ansible's own conversions would hide mistakes, such as a boolean given for a duration.
-    """
-
-    read: Callable[[Any], Any]
-    type: str = "raw"
-    elements: str | None = None
-
-
-class Option(NamedTuple):
-    kind: Kind
-    default: Any
-    help: str
-
-
-def _run_id(value: Any) -> str:
-    name = values.text(value)
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
-        raise InputError(f"{name!r} cannot be a run's id", "Use up to 64 letters, digits, - and _")
-    return name
-
-
-def _command(value: Any) -> tuple[str, ...]:
-    try:
-        return values.many(values.text)(value if isinstance(value, (list, tuple)) else shlex.split(values.text(value)))
-    except ValueError as error:
-        raise InputError(f"{value!r} cannot be split into words: {error}") from None
-
-
-def _pattern(value: Any) -> str:
-    try:
-        return re.compile(values.text(value)).pattern
-    except re.error as error:
-        raise InputError(f"{value!r} is not a regular expression: {error}") from None
-
-
-def _database(value: Any) -> str:
-    return "last" if values.word(value) == "last" else values.path(value)
-
-
-def _share(value: Any) -> float:
-    share = values.number(value)
-    if not 0 < share <= 1:
-        raise InputError(f"{value} is not above 0 and at most 1")
-    return share
-
-
-def _harness(value: Any) -> str:
-    spelled = re.sub(r"[-_ ]", "", values.word(value))
-    return values.choice("claude_code", "opencode")({"claude": "claude_code", "claudecode": "claude_code"}.get(spelled, spelled))
-
-
-def _paths(value: Any) -> tuple[str, ...]:
-    return values.many(values.path)([line for line in value.splitlines() if line.strip()] or value if isinstance(value, str) else value)
-
-
-def _choice(*choices: str, true: str = "", false: str = "") -> Kind:
-    """`true` and `false` name what YAML's yes and no mean, where they can mean only one thing."""
-    read = values.choice(*choices)
-    return Kind(lambda value: read((true if value else false) or value if isinstance(value, bool) else value))
-
-
-AGE, TIMEOUT, SIZE, MOMENT = Kind(values.age), Kind(values.timeout), Kind(values.size), Kind(values.moment)
-FLAG, COUNT, PATH, TEXT = Kind(values.boolean, "bool"), Kind(values.count, "int"), Kind(values.path, "str"), Kind(values.text, "str")
-WORDS, IDS = Kind(values.names(values.word), "list", "str"), Kind(values.names(values.session_id), "list", "str")
-TEXTS = Kind(values.many(values.text))
-SUBSETS = ("default", "storage", "integrity", "all")
-
-
-def option(kind: Kind, default: Any, help: str) -> Any:
-    # pylint: disable-next=invalid-field-call
-    return field(default=None if default is None else kind.read(default), metadata={"option": Option(kind, default, help)})
-
-
-@dataclass(eq=False, repr=False)
-class Settings:
-    """Every option, read and checked. A duration or size of None means never."""
-
-    given: frozenset[str] = frozenset()
-
-    # Which stores, and when
     homes: tuple[str, ...] = option(
-        Kind(_paths),
+        kinds.PATHS,
         [],
         "Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). "
         "When empty, the homes of all accounts are discovered.",
     )
-    profiles: tuple[str, ...] = option(WORDS, ["*"], "Profiles to work on, as globs. A home's own store is C(default).")
+    profiles: tuple[str, ...] = option(kinds.WORDS, ["*"], "Profiles to work on, as globs. A home's own store is C(default).")
     overrides: tuple[dict[str, Any], ...] = option(
-        Kind(values.many(lambda entry: entry)),
+        Kind(values.many(lambda entry: entry), "list", "dict"),
         [],
         "Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later entries win.",
     )
-    python: str | None = option(PATH, None, "Interpreter of the worker. By default Hermes's own if one is found, else the module's.")
+    python: str | None = option(kinds.PATH, None, "Interpreter of the worker. By default Hermes's own if one is found, else the module's.")
     worker_command: tuple[str, ...] = option(
-        Kind(_command), [], "A prefix that starts the worker inside a container, such as C(docker exec -i hermes)."
+        kinds.COMMAND,
+        [],
+        "A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split into words.",
     )
-    worker_home: str = option(PATH, "/opt/data", "The home's path as seen through O(worker_command).")
+    worker_home: str = option(kinds.PATH, "/opt/data", "The home's path as seen through O(worker_command).")
     now: float | None = option(
-        MOMENT,
+        kinds.MOMENT,
         None,
         "The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. "
         "A future time is a forecast, allowed only where nothing is written.",
     )
-    run_id: str | None = option(Kind(_run_id, "str"), None, "The id to give this run, so that several hosts can share one.")
-    id_limit: int = option(COUNT, 1000, "The most session ids, or conversations, listed under one key of a store's result.")
+    run_id: str | None = option(kinds.RUN_ID, None, "The id to give this run, so that several hosts can share one.")
+    id_limit: int = option(kinds.COUNT, 1000, "The most session ids, or conversations, listed under one key of a store's result.")
 
-    # What goes and what stays
-    zombie_after: float | None = option(AGE, "1d", "Close open sessions that have been idle this long.")
-    zombie_exclude_sources: tuple[str, ...] = option(WORDS, ["desktop"], "Sources whose open sessions are never closed.")
-    prune_after: float | None = option(AGE, "90d", "Delete conversations idle this long, unless their class sets C(delete_after).")
+
+@dataclass(init=False, eq=False, repr=False)
+class _Retention:
+    """What goes and what stays"""
+
+    zombie_after: float | None = option(kinds.AGE, "1d", "Close open sessions that have been idle this long.")
+    zombie_exclude_sources: tuple[str, ...] = option(kinds.WORDS, ["desktop"], "Sources whose open sessions are never closed.")
+    prune_after: float | None = option(kinds.AGE, "90d", "Delete conversations idle this long, unless their class sets C(delete_after).")
     retention: tuple[RetentionClass, ...] = option(
-        Kind(policy.read_retention),
+        Kind(policy.read_retention, "list", "dict"),
         [{"name": "cron", "match": {"source": "cron"}, "delete_after": "7d"}],
         "Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it stands. "
         "Modules that do a single step use only the holds and C(sensitive) marks.",
     )
     match: Match | None = option(
-        Kind(policy.read_match),
+        Kind(policy.read_match, "dict"),
         None,
         f"Filters that must all hold; a list means any of its values. The filters are {', '.join(f'C({name})' for name in policy.FILTERS)}.",
     )
-    older_than: float | None = option(AGE, None, "Select only conversations that have been idle this long.")
-    min_idle: float | None = option(AGE, "2h", "Protect conversations that were active within this time.")
-    include_archived: bool = option(FLAG, False, "Treat sessions that were archived or hidden in Hermes like any other.")
-    restore_grace: float | None = option(AGE, "30d", "Protect restored sessions for this long.")
+    older_than: float | None = option(kinds.AGE, None, "Select only conversations that have been idle this long.")
+    min_idle: float | None = option(kinds.AGE, "2h", "Protect conversations that were active within this time.")
+    include_archived: bool = option(kinds.FLAG, False, "Treat sessions that were archived or hidden in Hermes like any other.")
+    restore_grace: float | None = option(kinds.AGE, "30d", "Protect restored sessions for this long.")
     max_size: int | None = option(
-        Kind(values.size_limit), "never", "Also delete the oldest unprotected conversations until the rows' bytes fit in this size."
+        Kind(values.size_limit, "str"), "never", "Also delete the oldest unprotected conversations until the rows' bytes fit in this size."
     )
     max_delete: DeleteLimit | None = option(
-        Kind(policy.read_delete_limit),
+        Kind(policy.read_delete_limit, "str"),
         "never",
         "Skip a store, before writing, where more sessions than this would be deleted. A count, or a share such as V(25%).",
     )
     action: str = option(
-        _choice("copy", "move", "hide", "unhide"),
+        one_of("copy", "move", "hide", "unhide"),
         "copy",
         "V(copy) writes an archive. V(move) also deletes. V(hide) and V(unhide) set Hermes's own C(archived) flag, which frees nothing.",
     )
 
-    slim_min_size: int | None = option(SIZE, "2kB", "Slimming replaces tool output, reasoning and inline images larger than this.")
+    slim_min_size: int | None = option(kinds.SIZE, "2kB", "Slimming replaces tool output, reasoning and inline images larger than this.")
     orphans: str = option(
-        _choice("report", "remove"),
+        one_of("report", "remove"),
         "report",
         "V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and removes them.",
     )
 
-    # Exports
-    dest: str | None = option(PATH, None, "Where exports go, in a subfolder for each store. By default the profile's C(session-exports).")
+
+@dataclass(init=False, eq=False, repr=False)
+class _Exports:
+    """Exports"""
+
+    dest: str | None = option(
+        kinds.PATH, None, "Where exports go, in a subfolder for each store. By default the profile's C(session-exports)."
+    )
     format: str = option(
-        _choice("jsonl", "json", "markdown"),
+        one_of("jsonl", "json", "markdown"),
         "jsonl",
         "The form of exports. V(jsonl) is one file with a line for each conversation; V(json) and V(markdown) are a file for each.",
     )
-    redact: bool = option(FLAG, True, "Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.")
-    redact_patterns: tuple[str, ...] = option(Kind(values.many(_pattern)), [], "Regular expressions for more text to redact.")
+    redact: bool = option(kinds.FLAG, True, "Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.")
+    redact_patterns: tuple[str, ...] = option(kinds.PATTERNS, [], "Regular expressions for more text to redact.")
     redact_personal: tuple[str, ...] = option(
-        Kind(values.names(values.choice("email", "phone", "ip")), "list", "str"),
+        some_of("email", "phone", "ip"),
         [],
         "Personal data to redact as well, from V(email), V(phone) and V(ip).",
     )
 
-    # Safety nets
+
+@dataclass(init=False, eq=False, repr=False)
+class _Safety:
+    """Safety nets"""
+
     verify_terms: tuple[str, ...] = option(
-        TEXTS, [], "Words that search must still find after the run, if it found them before. The store fails otherwise."
+        kinds.TEXTS, [], "Words that search must still find after the run, if it found them before. The store fails otherwise."
     )
     archive: bool = option(
-        FLAG, True, "Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone."
+        kinds.FLAG, True, "Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone."
     )
     archive_dir: str | None = option(
-        PATH, None, "Where archives go, in a subfolder for each store. By default the profile's C(session-archive)."
+        kinds.PATH, None, "Where archives go, in a subfolder for each store. By default the profile's C(session-archive)."
     )
     archive_keep: float | None = option(
-        Kind(values.lifetime), "never", "How long newly archived rows are kept, unless their class says otherwise."
+        kinds.LIFETIME, "never", "How long newly archived rows are kept, unless their class says otherwise."
     )
-    backup: bool = option(FLAG, True, "Make and verify a copy of the whole database before changing it.")
-    backup_dir: str | None = option(PATH, None, "Where backups go, in a subfolder for each store. By default the profile's C(backups).")
-    backup_keep: float | None = option(AGE, "30d", "Remove our backups at this age. The newest always stays.")
-    backup_count: int = option(Kind(values.positive_count, "int"), 3, "The most backups kept for a store.")
-    backup_max_size: int | None = option(SIZE, "never", "The most space that a store's backups take together. The newest always stays.")
-    backup_reuse: float | None = option(AGE, "never", "Let a verified backup younger than this serve in place of a new one.")
-    backup_timeout: float | None = option(TIMEOUT, "1h", "Give up on a backup that takes longer than this.")
-    compress: bool = option(FLAG, False, "Compress backups with gzip.")
+    backup: bool = option(kinds.FLAG, True, "Make and verify a copy of the whole database before changing it.")
+    backup_dir: str | None = option(
+        kinds.PATH, None, "Where backups go, in a subfolder for each store. By default the profile's C(backups)."
+    )
+    backup_keep: float | None = option(kinds.AGE, "30d", "Remove our backups at this age. The newest always stays.")
+    backup_count: int = option(kinds.POSITIVE_COUNT, 3, "The most backups kept for a store.")
+    backup_max_size: int | None = option(
+        kinds.SIZE, "never", "The most space that a store's backups take together. The newest always stays."
+    )
+    backup_reuse: float | None = option(kinds.AGE, "never", "Let a verified backup younger than this serve in place of a new one.")
+    backup_timeout: float | None = option(kinds.TIMEOUT, "1h", "Give up on a backup that takes longer than this.")
+    compress: bool = option(kinds.FLAG, False, "Compress backups with gzip.")
 
-    # Beside a running Hermes
+
+@dataclass(init=False, eq=False, repr=False)
+class _Live:
+    """Beside a running Hermes"""
+
     vacuum: str = option(
-        _choice("auto", "always", "never", false="never"),
+        one_of("auto", "always", "never", false="never"),
         "auto",
         "When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a fifth of the file is free. "
         "V(always) rewrites the file whenever that gains anything. V(never) does not.",
     )
     incremental_vacuum: bool = option(
-        FLAG, True, "Switch a store to incremental vacuum during a full VACUUM, so that later runs need none."
+        kinds.FLAG, True, "Switch a store to incremental vacuum during a full VACUUM, so that later runs need none."
     )
-    max_lock: float | None = option(TIMEOUT, "5s", "The longest that one step may keep a running Hermes from writing.")
+    max_lock: float | None = option(kinds.TIMEOUT, "5s", "The longest that one step may keep a running Hermes from writing.")
     max_duration: float | None = option(
-        TIMEOUT, "never", "Stop between steps once a host's run has taken this long. The next run carries on."
+        kinds.TIMEOUT, "never", "Stop between steps once a host's run has taken this long. The next run carries on."
     )
-    temp_dir: str | None = option(PATH, None, "Where SQLite keeps its temporary files, such as the copy that VACUUM makes.")
+    temp_dir: str | None = option(kinds.PATH, None, "Where SQLite keeps its temporary files, such as the copy that VACUUM makes.")
     allow_shared_mount: bool = option(
-        FLAG, False, "Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open."
+        kinds.FLAG, False, "Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open."
     )
     services: tuple[Service, ...] = option(
-        Kind(values.many(services.read_service)),
+        Kind(values.many(services.read_service), "list", "raw"),
         [],
         "What O(service_action) acts on. Each entry is a system unit's name, a dictionary with C(name) and C(user) for a user unit, "
         "or a dictionary with your own C(stop) and C(start) shell commands.",
     )
     service_action: str = option(
-        _choice("none", "stop", "restart", false="none"),
+        one_of("none", "stop", "restart", false="none"),
         "none",
         "V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the controller goes away. "
         "V(restart) restarts them after a run that changed something. V(none) leaves them alone.",
     )
 
-    # Unattended runs
+
+@dataclass(init=False, eq=False, repr=False)
+class _Unattended:
+    """Unattended runs"""
+
     schedule: str = option(
-        _choice("cron", "systemd", "hermes", "keep", "none", false="none"),
+        one_of("cron", "systemd", "hermes", "keep", "none", false="none"),
         "keep",
         "How each home gets maintained from now on, by a runner installed with this policy. V(cron) is a line in the owner's crontab, "
         "V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed alone, and V(none) removes it. "
         "Crontab lines and units are written by the role, not by the module.",
     )
     schedule_time: Cron = option(
-        Kind(read_cron, "str"),
+        Kind(read_cron, "str", converted=True),
         "0 4 1 * *",
         "When the schedule fires, in the host's time zone. Five cron fields, or V(daily), V(weekly) or V(monthly).",
     )
     schedule_spread: float | None = option(
-        TIMEOUT, "never", "Delay each home's schedule by its own stable share of this time, such as V(2h)."
+        kinds.TIMEOUT, "never", "Delay each home's schedule by its own stable share of this time, such as V(2h)."
     )
-    deliver: str = option(TEXT, "local", "With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram).")
+    deliver: str = option(kinds.TEXT, "local", "With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram).")
     notify_command: str | None = option(
-        TEXT, None, "A shell command that the runner hands its summary to, on stdin, when something needs attention."
+        kinds.TEXT, None, "A shell command that the runner hands its summary to, on stdin, when something needs attention."
     )
     metrics_dir: str | None = option(
-        PATH, None, "The folder of Prometheus's textfile collector. Real runs write a file for each home there."
+        kinds.PATH, None, "The folder of Prometheus's textfile collector. Real runs write a file for each home there."
     )
     expect_every: float | None = option(
-        AGE, "never", "Call a store overdue when its last success is older than this. By default its schedule decides."
+        kinds.AGE, "never", "Call a store overdue when its last success is older than this. By default its schedule decides."
     )
-    facts: bool = option(FLAG, False, "Also return each store's facts as they are after the run, under C(facts).")
+    facts: bool = option(kinds.FLAG, False, "Also return each store's facts as they are after the run, under C(facts).")
 
-    # The compactor
+
+@dataclass(init=False, eq=False, repr=False)
+class _Compactor:
+    """The compactor"""
+
     similarity: float = option(
-        Kind(_share, "float"), 0.95, "The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer."
+        kinds.SHARE, 0.95, "The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer."
     )
     harnesses: tuple[str, ...] = option(
-        Kind(values.names(_harness), "list", "str"),
+        kinds.HARNESSES,
         [],
         "Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.",
     )
     llm: Any = option(
-        Kind(lambda value: value),
+        Kind(lambda value: value, "dict"),
         None,
         "An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url) and C(model), and "
         "optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works by extraction.",
+        secret=("api_key",),
     )
     proposals: str | None = option(
-        TEXT, None, "A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what it holds."
+        kinds.TEXT,
+        None,
+        "A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what it holds.",
     )
-    propose: bool = option(FLAG, False, "Set by the action plugin, to get proposals from the host. Not for playbooks.")
+    propose: bool = option(kinds.FLAG, False, "Set by the action plugin, to get proposals from the host. Not for playbooks.")
     entries: tuple[Proposal, ...] | None = option(
-        Kind(read_proposals), None, "Set by the action plugin, to hand proposals to the host. Not for playbooks."
+        Kind(read_proposals, "list", "dict"), None, "Set by the action plugin, to hand proposals to the host. Not for playbooks."
     )
 
-    # Reading and restoring
-    clusters: bool = option(FLAG, False, "Also list the groups of conversations that repeat or continue one task.")
+
+@dataclass(init=False, eq=False, repr=False)
+class _Reading:
+    """Reading and restoring"""
+
+    clusters: bool = option(kinds.FLAG, False, "Also list the groups of conversations that repeat or continue one task.")
     gather_subset: tuple[str, ...] = option(
-        Kind(values.names(values.choice(*SUBSETS)), "list", "str"),
+        some_of("default", "storage", "integrity", "all"),
         ["default"],
         "What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch copy "
         "of the store, and V(all) does both.",
     )
-    ids: tuple[str, ...] = option(IDS, [], "Sessions to restore, each with its whole conversation.")
-    run: str | None = option(
-        Kind(_run_id, "str"), None, "The id of a run to reverse, or V(last) for each store's last run that changed rows."
-    )
+    ids: tuple[str, ...] = option(kinds.IDS, [], "Sessions to restore, each with its whole conversation.")
+    run: str | None = option(kinds.RUN_ID, None, "The id of a run to reverse, or V(last) for each store's last run that changed rows.")
     src: str | None = option(
-        PATH,
+        kinds.PATH,
         None,
         "Where to restore from, on the host. An archive, a folder of archives, a backup, or JSON from C(hermes sessions export). "
         "By default the profile's archives are searched.",
     )
     database: str | None = option(
-        Kind(_database, "str"), None, "Replace the whole database with the backup at this path, or with V(last), the newest."
+        kinds.DATABASE, None, "Replace the whole database with the backup at this path, or with V(last), the newest."
     )
-    titles: bool = option(FLAG, False, "Include titles, redacted. They are conversation text, and results may end up in logs.")
+    titles: bool = option(kinds.FLAG, False, "Include titles, redacted. They are conversation text, and results may end up in logs.")
     words: tuple[str, ...] = option(
-        TEXTS, [], "List only conversations that contain all of these words or phrases, in the store or in archives."
+        kinds.TEXTS, [], "List only conversations that contain all of these words or phrases, in the store or in archives."
     )
     verify: str = option(
-        _choice("none", "checksums", "rehearsal", true="checksums", false="none"),
+        one_of("none", "checksums", "rehearsal", true="checksums", false="none"),
         "none",
         "V(checksums) reads every archive and backup through. V(rehearsal) also restores each into a scratch copy. V(none) does neither.",
     )
 
 
-OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings) if each.metadata}
+@dataclass(eq=False, repr=False)
+class Settings(_Stores, _Retention, _Exports, _Safety, _Live, _Unattended, _Compactor, _Reading):
+    """Every option, read and checked. A duration or size of None means never."""
+
+    given: frozenset[str] = frozenset()
+
+
+OPTIONS: dict[str, Option] = {
+    each.name: each.metadata["option"]._replace(group=group.__doc__) for group in Settings.__bases__ for each in fields(group)
+}

@@ -6,10 +6,11 @@ import datetime
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ..errors import InputError
+from ..limits import parse_json
 from ..units import DAY, HOUR, MINUTE, plausible
 
 _NUMBER = r"(\d{1,15}(?:\.\d{0,15})?|\.\d{1,15})"
@@ -50,13 +51,24 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Did you mean {close[0]}? If not, remove it" if close else f"Use one of: {', '.join(names)}"
 
 
+def unquoted(value: Any) -> Any:
+    """A list or dictionary from a survey or from `-e name=value` arrives as text."""
+    with suppress(ValueError):
+        return parse_json(value) if isinstance(value, str) and value.lstrip().startswith(("[", "{")) else value
+    return value
+
+
+def key_name(written: Any) -> str:
+    return re.sub(r"[-\s]", "_", str(written).strip().lower())
+
+
 def mapping(value: Any, known: Iterable[str]) -> dict[str, Any]:
     """A dictionary whose keys are all known, whatever their letter case."""
     if not isinstance(value, Mapping):
         raise InputError(f"{value!r} is not a dictionary")
     clean: dict[str, Any] = {}
     for written, item in value.items():
-        key = re.sub(r"[-\s]", "_", str(written).strip().lower())
+        key = key_name(written)
         if key not in known:
             raise InputError(f"unknown key {written!r}", suggest(key, known))
         if key in clean:

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..config import secrets
 from ..config.commands import RUNNER_OPTIONS
 from ..config.cron import Cron
 from ..config.options import OPTIONS, Settings
@@ -64,9 +65,9 @@ def _time(home: Home, settings: Settings) -> Cron:
 
 
 def _policy(home: Home, options: Mapping[str, Any], overrides: list[Json], subfolder: str) -> Json:
-    """Only what differs from the defaults, so that a person can read it."""
+    """Only what differs from the defaults, so that a person can read it, and no secret."""
     kept = {name: options[name] for name in RUNNER_OPTIONS if options.get(name, OPTIONS[name].default) != OPTIONS[name].default}
     if home.only_profiles:
         kept["profiles"] = list(home.only_profiles)
     narrowed = [{name: entry[name] for name in ("profiles", *RUNNER_OPTIONS) if name in entry} for entry in overrides if entry["profiles"]]
-    return {"options": {**kept, **({"overrides": narrowed} if narrowed else {})}, "subfolder": subfolder}
+    return {"options": secrets.without({**kept, **({"overrides": narrowed} if narrowed else {})}), "subfolder": subfolder}

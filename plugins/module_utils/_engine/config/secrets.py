@@ -1,0 +1,78 @@
+"""What follows from an option's `secret` mark. Options are taken as they were typed, valid or not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ..errors import InputError
+from ..model import Json
+from . import values
+from .options import OPTIONS
+
+HIDDEN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"  # Ansible's word for it
+
+
+def without(options: Mapping[str, Any]) -> Json:
+    """Valid options, fit to be stored. A dictionary keeps its other keys."""
+    kept = {}
+    for name, value in options.items():
+        mark = OPTIONS[name].secret
+        if name == "overrides":
+            kept[name] = [without(entry) for entry in _entries(value)]
+        elif not mark or value is None:
+            kept[name] = value
+        elif mark is not True:
+            kept[name] = {key: item for key, item in values.unquoted(value).items() if values.key_name(key) not in mark}
+    return kept
+
+
+def hidden(options: Mapping[str, Any]) -> Json:
+    """Options, fit to be logged. What is not understood is hidden too, since it may be a misspelt secret."""
+    shown: Json = {}
+    for written, value in options.items():
+        name = values.key_name(written)
+        if name == "overrides" and value:
+            shown[written] = [hidden(entry) if isinstance(entry, Mapping) else HIDDEN for entry in _entries(value)]
+        else:
+            shown[written] = value if value is None or (name in OPTIONS and not OPTIONS[name].secret) else HIDDEN
+    return shown
+
+
+def texts(options: Mapping[str, Any]) -> Iterator[str]:
+    """Each secret value."""
+    for written, value in options.items():
+        name = values.key_name(written)
+        if name == "overrides":
+            yield from (text for entry in _entries(value) if isinstance(entry, Mapping) for text in texts(entry))
+        elif name in OPTIONS and (mark := OPTIONS[name].secret):
+            read = values.unquoted(value)
+            if mark is not True and isinstance(read, Mapping):
+                yield from _leaves([item for key, item in read.items() if values.key_name(key) in mark])
+            else:
+                yield from _leaves([value, read])
+
+
+@contextmanager
+def unspoken(name: str, value: Any) -> Iterator[None]:
+    """Replace a complaint that quotes a secret of this option."""
+    try:
+        yield
+    except InputError as error:
+        said = str(error).lower()
+        if any(form.lower() in said for text in texts({name: value}) for form in (text, repr(text)[1:-1])):
+            raise InputError("it is not valid", "The value is secret and is not shown; compare it with the reference") from None
+        raise
+
+
+def _entries(overrides: Any) -> tuple[Any, ...]:
+    return values.many(lambda entry: entry)(values.unquoted(overrides))
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, (Mapping, list, tuple)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _leaves(item)
+    elif value is not None and str(value).strip():
+        yield str(value).strip()

@@ -1,0 +1,106 @@
+"""The option table as module documentation, as the role's defaults and specs, and as the reference's tables."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any
+
+import yaml
+
+from plugins.module_utils._engine.config.kinds import Option
+from plugins.module_utils._engine.config.options import OPTIONS
+from plugins.plugin_utils._variables import PREFIX, ROLE_DEFAULTS, variables
+
+from .markup import NOTICE, dump, linked, markdown
+
+FIRST = ("homes", "prune_after", "retention", "max_size", "schedule", "schedule_time")
+SPELLINGS = (
+    "A duration is written like `36h`, `90d` or `6mo`, a size like `500MB`, and `never` turns either off. "
+    "Choices may be in any letter case, and one value may stand for a list."
+)
+
+
+def grouped(options: dict[str, Option]) -> dict[str, dict[str, Option]]:
+    groups = {"What most people set": {name: options[name] for name in FIRST}}
+    for name, option in options.items():
+        if name not in FIRST:
+            groups.setdefault(option.group, {})[name] = option
+    return groups
+
+
+def described(option: Option) -> str:
+    if isinstance(option.secret, tuple):
+        return f"{option.help} Secret, so never logged or stored: {', '.join(f'C({key})' for key in option.secret)}."
+    return f"{option.help} Secret, so never logged or stored." if option.secret else option.help
+
+
+def declared(option: Option, known: Any, prefix: str = "") -> dict[str, Any]:
+    fields = {
+        "description": linked(described(option), known, prefix),
+        "type": option.kind.type,
+        "elements": option.kind.elements,
+        "choices": list(option.kind.choices) or None,
+        "default": option.default,
+    }
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _in_role(option: Option, known: Any) -> dict[str, Any]:
+    """Ansible checks a role's variables before we can read them. What it would check too strictly is said in words."""
+    spec = declared(option, known, PREFIX)
+    if spec.pop("choices", None):
+        spec["description"] += f" {_choices(option)}"
+    if spec["type"] == "dict" or spec.get("elements") in ("dict", "raw"):
+        shapes = "A list, a single entry," if spec.pop("elements", None) else "A dictionary,"
+        spec.update(type="raw", description=f"{spec['description']} {shapes} or the same as JSON text.")
+    return {**spec, "no_log": True} if option.secret else spec
+
+
+def _choices(option: Option) -> str:
+    return f"{'Any' if option.kind.type == 'list' else 'One'} of {', '.join(f'V({each})' for each in option.kind.choices)}."
+
+
+def role_specs() -> str:
+    known = variables()
+    main = {
+        "short_description": "Keep Hermes session stores small, healthy and recoverable",
+        "description": "Each variable is the module option of the same name.",
+        "options": {PREFIX + name: _in_role(option, known) for group in grouped(known).values() for name, option in group.items()},
+    }
+    return f"---\n# {NOTICE}\n{dump({'argument_specs': {'main': main}})}"
+
+
+def role_defaults() -> str:
+    def comment(text: str) -> str:
+        return textwrap.fill(markdown(text), 118, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False) + "\n"
+
+    blocks = [f"---\n# {NOTICE}\n{comment(SPELLINGS)}"]
+    for title, group in grouped(variables()).items():
+        blocks.append(f"# ==== {title} ====\n")
+        for name, option in group.items():
+            unnamed = any(f"V({each})" not in option.help for each in option.kind.choices)
+            blocks.append(comment(f"{described(option)} {_choices(option) if unnamed else ''}") + dump({PREFIX + name: option.default}))
+    return "\n".join(blocks)
+
+
+def reference_tables() -> list[str]:
+    def default(option: Option) -> str:
+        return "" if option.default is None else f"`{yaml.safe_dump([option.default], default_flow_style=True, width=200).strip()[1:-1]}`"
+
+    def kind(option: Option) -> str:
+        choices = ", ".join(f"`{each}`" for each in option.kind.choices)
+        elements = "str or dict" if option.kind.elements == "raw" else option.kind.elements
+        return f"list of {choices or elements}" if elements else choices or option.kind.type
+
+    def in_role(name: str) -> str:
+        return "no" if name not in known else f"yes, default {default(known[name])}" if name in ROLE_DEFAULTS else "yes"
+
+    known = variables()
+    lines = ["", "## Options and role variables", "", f"A role variable is the name with the prefix `{PREFIX}`. {SPELLINGS}"]
+    for title, group in grouped({**OPTIONS, **known}).items():
+        lines += ["", f"### {title}", "", "| Name | Type | Default | Role variable | Meaning |", "|---|---|---|---|---|"]
+        lines += [
+            f"| `{name}` | {kind(option)} | {default(OPTIONS.get(name, option))} | {in_role(name)} | {markdown(described(option))} |"
+            for name, option in group.items()
+        ]
+    return lines
