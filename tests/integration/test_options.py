@@ -23,7 +23,7 @@ hermes_maintenance_now: 2026-06-01
 hermes_maintenance_gather_subset: Storage
 hermes_maintenance_redact_personal: EMAIL, ip
 hermes_maintenance_redact_patterns: 'x{2,3}'  # one pattern, whatever commas it has
-hermes_maintenance_retention: '[{"name": "c", "match": {"source": "cron"}, "delete_after": 7}]'
+hermes_maintenance_retention: '[{"name": "c", "match": {"min_messages": 500}, "delete_after": 7}]'
 hermes_maintenance_overrides: {profiles: work, retention: {match: {started_after: 2026-01-01}, delete_after: 1}}
 hermes_maintenance_match: ""
 """

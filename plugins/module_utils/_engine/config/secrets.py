@@ -16,7 +16,7 @@ HIDDEN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"  # Ansible's word for it
 
 def without(options: Mapping[str, Any]) -> Json:
     """Valid options, fit to be stored. A dictionary keeps its other keys."""
-    kept = {}
+    kept: Json = {}
     for name, value in options.items():
         mark = OPTIONS[name].secret
         if name == "overrides":
