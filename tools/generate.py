@@ -1,4 +1,4 @@
-"""Write every file that repeats the option table or tools/results.yml. With --check, fail if one is stale."""
+"""Write every file that repeats the option table or the records of results. With --check, fail if one is stale."""
 
 from __future__ import annotations
 
@@ -7,20 +7,18 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from plugins.module_utils._engine.config.commands import COMMANDS
 from plugins.module_utils._engine.config.options import OPTIONS
 from plugins.plugin_utils._variables import ENTRY_POINTS, PREFIX, PRIVATE
 
-from .markup import NOTICE, dump, linked, markdown
+from .markup import NOTICE, dump
 from .option_docs import declared, reference_tables, role_defaults, role_specs
+from .result_docs import result_keys, result_tables
 
 ROOT = Path(__file__).resolve().parent.parent
 ROLE = "roles/hermes_maintenance"
 # The playbooks choose these once for all hosts.
 FALLBACKS = {"run_id": "_hermes_run", "now": "_hermes_now", "proposals": "_hermes_proposals | default([]) | first"}
-RESULTS = yaml.safe_load((ROOT / "tools/results.yml").read_text())
 
 
 def fragments() -> str:
@@ -36,15 +34,6 @@ def fragments() -> str:
     return f"# {NOTICE}\n# Private to this collection.\n\nfrom __future__ import annotations\n\n\nclass ModuleDocFragment:\n" + "\n".join(
         blocks
     )
-
-
-def result_keys(section: str, command: str) -> dict[str, Any]:
-    tags = {command, "writing" if COMMANDS[command].writes else "reading"}
-    return {
-        key: {"description": linked(text, COMMANDS[command].options), "type": kind}
-        for key, (kind, text, *scope) in RESULTS[section].items()
-        if not scope or tags & set(scope[0].split())
-    }
 
 
 def module(command: str) -> str:
@@ -116,12 +105,7 @@ def reference() -> str:
         for name, each in COMMANDS.items()
     ]
     lines += reference_tables()
-    for title, section in (("Result", "top"), ("Each entry of `stores`", "store")):
-        lines += ["", f"## {title}", "", "| Key | Type | From | Meaning |", "|---|---|---|---|"]
-        lines += [
-            f"| `{key}` | {kind} | {scope[0] if scope else 'all'} | {markdown(text)} |"
-            for key, (kind, text, *scope) in RESULTS[section].items()
-        ]
+    lines += result_tables()
     return "\n".join(lines) + "\n"
 
 

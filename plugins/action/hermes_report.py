@@ -8,7 +8,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._engine.model import Json
+from ..module_utils._engine.model.plain import Json
 from ..plugin_utils import _summary
 from ..plugin_utils._report import building, folder, formats
 from ..plugin_utils._report.model import Report

@@ -9,8 +9,8 @@ from ansible.module_utils.basic import AnsibleModule
 from ._engine.config import secrets
 from ._engine.config.commands import COMMANDS
 from ._engine.config.options import OPTIONS
-from ._engine.errors import explain
 from ._engine.host import driver, results
+from ._engine.store.system.failures import explain
 
 if TYPE_CHECKING:
     # Ansible ships a module with the files that it finds imported, wherever the import stands. These two are started as programs.

@@ -64,24 +64,9 @@ stores:
     warnings:
       description: What deserves attention in this store.
       type: list
-    run:
-      description: The run's id.
+    trouble:
+      description: C(lost_writes) when the cause is a process whose writes no longer reach the store.
       type: str
-    changed:
-      description: Whether anything changed, or would. The run history does not count.
-      type: bool
-    estimate:
-      description: True in check mode, where sizes are estimates. Counts and ids are exact.
-      type: bool
-    summary:
-      description: One line for people.
-      type: str
-    locked:
-      description: True when the store was skipped because another run has it.
-      type: bool
-    complete:
-      description: False when the run stopped early and the next one carries on.
-      type: bool
     closed:
       description: Sessions closed.
       type: int
@@ -130,8 +115,20 @@ stores:
     indexed:
       description: Conversations added to or updated in the memory index.
       type: int
+    run:
+      description: The run's id.
+      type: str
+    changed:
+      description: Whether anything changed, or would. The run history does not count.
+      type: bool
+    estimate:
+      description: True in check mode, where sizes are estimates. Counts and ids are exact.
+      type: bool
+    summary:
+      description: One line for people.
+      type: str
     ids:
-      description: For each of the counts above, the session ids, up to O(id_limit).
+      description: For each count of sessions, their ids, up to O(id_limit).
       type: dict
     spared:
       description: Sessions that stay, counted by reason.
@@ -139,28 +136,14 @@ stores:
     by_rule:
       description: The counts by the class or option behind them.
       type: dict
-    undated:
-      description: Sessions that are kept because they have no usable date.
-      type: list
-    stuck:
-      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
-        C(cause), C(remedy) and number of C(sessions).
-      type: list
-    stuck_sessions:
-      description: How many sessions those are in all.
-      type: int
     backup:
       description: The backup that was written, or null.
-      type: str
-    backup_reused:
-      description: The earlier backup that served in place of a new one.
       type: str
     backups_removed:
       description: Backups that rotation removed.
       type: list
     archives:
-      description: The paths of the archives that were written. From C(hermes_sessions_info), all archives, each with C(path),
-        C(run), C(time), C(bytes) and C(first_expiry).
+      description: The paths of the archives that were written.
       type: list
     backup_bytes:
       description: What the new backup takes.
@@ -180,6 +163,31 @@ stores:
     net_bytes:
       description: The change in disk use, counting backups, archives and transcript files. Negative when space was gained.
       type: int
+    sessions:
+      description: Sessions in the store after the run.
+      type: int
+    messages:
+      description: Messages in the store after the run.
+      type: int
+    locked:
+      description: True when the store was skipped because another run has it.
+      type: bool
+    complete:
+      description: False when the run stopped early and the next one carries on.
+      type: bool
+    undated:
+      description: Sessions that are kept because they have no usable date.
+      type: list
+    stuck:
+      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
+        C(cause), C(remedy) and number of C(sessions).
+      type: list
+    stuck_sessions:
+      description: How many sessions those are in all.
+      type: int
+    backup_reused:
+      description: The earlier backup that served in place of a new one.
+      type: str
     strategy:
       description: How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the
         C(expected_lock) in seconds.
@@ -191,16 +199,9 @@ stores:
       description: Session and message counts at the C(baseline), C(removed), added C(by_others) and C(final).
       type: dict
     wal:
-      description: In facts, the WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).
-        After a write, its figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
+      description: The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
         and the C(freed_bytes).
       type: dict
-    sessions:
-      description: Sessions in the store; after the run, for a module that writes.
-      type: int
-    messages:
-      description: Messages in the store; after the run, for a module that writes.
-      type: int
 """
 
 from ..module_utils._module import run_module

@@ -66,24 +66,9 @@ stores:
     warnings:
       description: What deserves attention in this store.
       type: list
-    run:
-      description: The run's id.
+    trouble:
+      description: C(lost_writes) when the cause is a process whose writes no longer reach the store.
       type: str
-    changed:
-      description: Whether anything changed, or would. The run history does not count.
-      type: bool
-    estimate:
-      description: True in check mode, where sizes are estimates. Counts and ids are exact.
-      type: bool
-    summary:
-      description: One line for people.
-      type: str
-    locked:
-      description: True when the store was skipped because another run has it.
-      type: bool
-    complete:
-      description: False when the run stopped early and the next one carries on.
-      type: bool
     closed:
       description: Sessions closed.
       type: int
@@ -132,8 +117,20 @@ stores:
     indexed:
       description: Conversations added to or updated in the memory index.
       type: int
+    run:
+      description: The run's id.
+      type: str
+    changed:
+      description: Whether anything changed, or would. The run history does not count.
+      type: bool
+    estimate:
+      description: True in check mode, where sizes are estimates. Counts and ids are exact.
+      type: bool
+    summary:
+      description: One line for people.
+      type: str
     ids:
-      description: For each of the counts above, the session ids, up to O(id_limit).
+      description: For each count of sessions, their ids, up to O(id_limit).
       type: dict
     spared:
       description: Sessions that stay, counted by reason.
@@ -141,6 +138,45 @@ stores:
     by_rule:
       description: The counts by the class or option behind them.
       type: dict
+    backup:
+      description: The backup that was written, or null.
+      type: str
+    backups_removed:
+      description: Backups that rotation removed.
+      type: list
+    archives:
+      description: The paths of the archives that were written.
+      type: list
+    backup_bytes:
+      description: What the new backup takes.
+      type: int
+    archive_bytes:
+      description: What the new archives take.
+      type: int
+    bytes_before:
+      description: Database plus WAL on disk before the run.
+      type: int
+    bytes_after:
+      description: Database plus WAL on disk after the run.
+      type: int
+    freed_bytes:
+      description: By how much they shrank; never negative.
+      type: int
+    net_bytes:
+      description: The change in disk use, counting backups, archives and transcript files. Negative when space was gained.
+      type: int
+    sessions:
+      description: Sessions in the store after the run.
+      type: int
+    messages:
+      description: Messages in the store after the run.
+      type: int
+    locked:
+      description: True when the store was skipped because another run has it.
+      type: bool
+    complete:
+      description: False when the run stopped early and the next one carries on.
+      type: bool
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
@@ -161,37 +197,9 @@ stores:
     protected:
       description: Matching sessions that could not be erased, with the reason.
       type: dict
-    backup:
-      description: The backup that was written, or null.
-      type: str
     backup_reused:
       description: The earlier backup that served in place of a new one.
       type: str
-    backups_removed:
-      description: Backups that rotation removed.
-      type: list
-    archives:
-      description: The paths of the archives that were written. From C(hermes_sessions_info), all archives, each with C(path),
-        C(run), C(time), C(bytes) and C(first_expiry).
-      type: list
-    backup_bytes:
-      description: What the new backup takes.
-      type: int
-    archive_bytes:
-      description: What the new archives take.
-      type: int
-    bytes_before:
-      description: Database plus WAL on disk before the run.
-      type: int
-    bytes_after:
-      description: Database plus WAL on disk after the run.
-      type: int
-    freed_bytes:
-      description: By how much they shrank; never negative.
-      type: int
-    net_bytes:
-      description: The change in disk use, counting backups, archives and transcript files. Negative when space was gained.
-      type: int
     strategy:
       description: How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the
         C(expected_lock) in seconds.
@@ -203,16 +211,9 @@ stores:
       description: Session and message counts at the C(baseline), C(removed), added C(by_others) and C(final).
       type: dict
     wal:
-      description: In facts, the WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).
-        After a write, its figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
+      description: The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
         and the C(freed_bytes).
       type: dict
-    sessions:
-      description: Sessions in the store; after the run, for a module that writes.
-      type: int
-    messages:
-      description: Messages in the store; after the run, for a module that writes.
-      type: int
 """
 
 from ..module_utils._module import run_module

@@ -61,37 +61,17 @@ stores:
     warnings:
       description: What deserves attention in this store.
       type: list
-    wal:
-      description: In facts, the WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).
-        After a write, its figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
-        and the C(freed_bytes).
-      type: dict
-    sessions:
-      description: Sessions in the store; after the run, for a module that writes.
-      type: int
-    messages:
-      description: Messages in the store; after the run, for a module that writes.
-      type: int
-    schema:
-      description: Hermes's schema version.
-      type: int
-    search_layout:
-      description: C(inline), C(external) or C(none).
+    trouble:
+      description: C(lost_writes) when the cause is a process whose writes no longer reach the store.
       type: str
-    incremental_vacuum:
-      description: Whether the store can shrink without a full VACUUM.
+    vanished:
+      description: True for a store that was maintained before and is gone.
       type: bool
     bytes:
       description: Database plus WAL on disk.
       type: int
     database_bytes:
       description: The database file alone.
-      type: int
-    logical_bytes:
-      description: The size of the database once the WAL is checkpointed.
-      type: int
-    free_bytes:
-      description: Free pages inside the database.
       type: int
     disk_free_bytes:
       description: Free space on its disk.
@@ -105,6 +85,9 @@ stores:
     sqlite:
       description: The worker's SQLite C(version), and whether it has the C(wal_reset_race).
       type: dict
+    wal:
+      description: The WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).
+      type: dict
     holders:
       description: Other processes that have the store open, each with C(pid), C(command) and C(deleted_sidecar).
       type: list
@@ -114,10 +97,54 @@ stores:
     hazards:
       description: Reasons for which writing would be refused.
       type: list
+    last_run:
+      description: The id, command, time, status and summary of the last real run.
+      type: dict
+    last_success:
+      description: When the whole pipeline last succeeded.
+      type: str
+    last_backup:
+      description: When the newest verified backup was taken.
+      type: str
+    progress:
+      description: The C(step) that a run is at, the share C(done), and whether it is still C(running).
+      type: dict
+    schedule:
+      description: The installed schedule's C(kind), C(time) and C(next) firing, or null.
+      type: dict
+    overdue:
+      description: Null, or why the store is not being maintained as it should be.
+      type: str
+    growth_per_day:
+      description: Bytes a day, net of maintenance, over the last 60 days that had a run. Null until that spans half a day.
+      type: int
+    days_until_full:
+      description: When that growth fills the disk. Null if the store is not growing.
+      type: int
+    schema:
+      description: Hermes's schema version.
+      type: int
+    search_layout:
+      description: C(inline), C(external) or C(none).
+      type: str
+    incremental_vacuum:
+      description: Whether the store can shrink without a full VACUUM.
+      type: bool
+    logical_bytes:
+      description: The size of the database once the WAL is checkpointed.
+      type: int
+    free_bytes:
+      description: Free pages inside the database.
+      type: int
+    sessions:
+      description: Sessions in the store.
+      type: int
     conversations:
-      description: In facts, the number of conversations. From C(hermes_sessions_info), the newest O(id_limit) of them, each
-        with C(ids), C(class), C(fate), C(reason), the C(actions) of a run now, C(hide_at), C(slim_at) and C(delete_at).
-      type: raw
+      description: The number of conversations.
+      type: int
+    messages:
+      description: Messages in the store.
+      type: int
     orphan_messages:
       description: Messages whose session no longer exists.
       type: int
@@ -139,33 +166,6 @@ stores:
     by_age:
       description: Sessions last active within a C(day), C(week), C(month), C(quarter) or C(year), C(older), or C(undated).
       type: dict
-    last_run:
-      description: The id, command, time, status and summary of the last real run.
-      type: dict
-    last_success:
-      description: When the whole pipeline last succeeded.
-      type: str
-    last_backup:
-      description: When the newest verified backup was taken.
-      type: str
-    progress:
-      description: The C(step) that a run is at, the share C(done), and whether it is still C(running).
-      type: dict
-    schedule:
-      description: The installed schedule's C(kind), C(time) and C(next) firing, or null.
-      type: dict
-    overdue:
-      description: Null, or why the store is not being maintained as it should be.
-      type: str
-    vanished:
-      description: True for a store that was maintained before and is gone.
-      type: bool
-    growth_per_day:
-      description: Bytes a day, net of maintenance, over the last 60 days that had a run. Null until that spans half a day.
-      type: int
-    days_until_full:
-      description: When that growth fills the disk. Null if the store is not growing.
-      type: int
     storage:
       description: With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store,
         and C(findings).

@@ -68,6 +68,9 @@ stores:
     warnings:
       description: What deserves attention in this store.
       type: list
+    trouble:
+      description: C(lost_writes) when the cause is a process whose writes no longer reach the store.
+      type: str
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
@@ -84,44 +87,38 @@ stores:
     orphans:
       description: The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.
       type: dict
-    archives:
-      description: The paths of the archives that were written. From C(hermes_sessions_info), all archives, each with C(path),
-        C(run), C(time), C(bytes) and C(first_expiry).
+    conversations:
+      description: The newest O(id_limit) conversations, each with C(ids), C(class), C(fate), C(reason), the C(actions) of
+        a run now, C(hide_at), C(slim_at) and C(delete_at).
       type: list
-    wal:
-      description: In facts, the WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).
-        After a write, its figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
-        and the C(freed_bytes).
-      type: dict
+    in_archives:
+      description: With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), C(class)
+        and C(keep_until).
+      type: list
+    matched:
+      description: How many conversations of the store pass O(match) and O(words).
+      type: int
     sessions:
-      description: Sessions in the store; after the run, for a module that writes.
+      description: Sessions in the store.
       type: int
     messages:
-      description: Messages in the store; after the run, for a module that writes.
+      description: Messages in the store.
       type: int
+    archives:
+      description: All archives, each with C(path), C(run), C(time), C(bytes) and C(first_expiry).
+      type: list
+    backups:
+      description: The verified backups, each with C(path), C(time) and C(bytes).
+      type: list
     by_harness:
       description: With O(clusters) or O(harnesses), the conversations by harness.
       type: dict
     clusters:
       description: With O(clusters), the groups, each with its C(ids), C(score) and C(reason).
       type: list
-    matched:
-      description: How many conversations of the store pass O(match) and O(words).
-      type: int
-    in_archives:
-      description: With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), C(class)
-        and C(keep_until).
-      type: list
-    backups:
-      description: The verified backups, each with C(path), C(time) and C(bytes).
-      type: list
     verified:
       description: With O(verify), the files that C(passed) and the C(faults).
       type: dict
-    conversations:
-      description: In facts, the number of conversations. From C(hermes_sessions_info), the newest O(id_limit) of them, each
-        with C(ids), C(class), C(fate), C(reason), the C(actions) of a run now, C(hide_at), C(slim_at) and C(delete_at).
-      type: raw
 """
 
 from ..module_utils._module import run_module

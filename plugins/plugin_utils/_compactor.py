@@ -13,8 +13,9 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._engine.config import values
 from ..module_utils._engine.config.commands import COMMANDS
-from ..module_utils._engine.errors import EngineError, explain
-from ..module_utils._engine.model import Json
+from ..module_utils._engine.model.errors import EngineError
+from ..module_utils._engine.model.plain import Json
+from ..module_utils._engine.store.system.failures import explain
 from ._llm import Endpoint, Model, Unusable, read_endpoint
 from ._proposals import ProposalsFile
 

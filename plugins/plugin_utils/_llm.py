@@ -6,10 +6,10 @@ import json
 from typing import Any, NamedTuple
 
 from ..module_utils._engine.config import values
-from ..module_utils._engine.errors import EngineError, InputError
-from ..module_utils._engine.model import Json
-from ..module_utils._engine.rules import digests, titles, words
-from ..module_utils._engine.rules.redaction import Redactor
+from ..module_utils._engine.model.errors import EngineError, InputError
+from ..module_utils._engine.model.plain import Json
+from ..module_utils._engine.rules.text import digests, titles, words
+from ..module_utils._engine.rules.text.redaction import Redactor
 
 _TEXT, _LIST = {"type": "string"}, {"type": "array", "items": {"type": "string"}, "maxItems": 6}
 _FIELDS: dict[str, Json] = {

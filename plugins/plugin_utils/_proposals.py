@@ -14,9 +14,9 @@ import yaml
 
 from ..module_utils._engine.config import values
 from ..module_utils._engine.config.proposals import read_proposals
-from ..module_utils._engine.errors import InputError
-from ..module_utils._engine.model import Json
-from ..module_utils._engine.store import files
+from ..module_utils._engine.model.errors import InputError
+from ..module_utils._engine.model.plain import Json
+from ..module_utils._engine.store.system import files
 
 FORMAT = 1
 _HEADING = """\

@@ -7,9 +7,9 @@ import shlex
 from collections.abc import Sequence
 
 from ..module_utils._engine.host.results import signed_size, totals
-from ..module_utils._engine.model import Json
-from ..module_utils._engine.run.outcome import REVERSIBLE
-from ..module_utils._engine.units import size_text
+from ..module_utils._engine.model.enums import REVERSIBLE
+from ..module_utils._engine.model.plain import Json
+from ..module_utils._engine.model.units import size_text
 from ._report.untrusted import items, mapping, text, texts
 
 

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from plugins.module_utils._engine.rules import likeness, vectors
+from plugins.module_utils._engine.rules.duplicates import likeness, vectors
 from tests.support import labelled
 
 ROUNDS, PENALTY = 400, 0.02

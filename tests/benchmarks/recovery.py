@@ -5,7 +5,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from plugins.module_utils._engine.rules.redaction import Redactor
+from plugins.module_utils._engine.rules.text.redaction import Redactor
 from tools import hermes_envs
 
 from .bench import LARGE, MADE, copy_of, ours, spread, timed

@@ -4,7 +4,7 @@ import random
 import tempfile
 import time
 
-from plugins.module_utils._engine.units import DAY, iso
+from plugins.module_utils._engine.model.units import DAY, iso
 from plugins.plugin_utils._report import building, folder, formats
 
 

@@ -7,8 +7,8 @@ import shutil
 from contextlib import suppress
 
 from plugins.module_utils._engine.config import cron, policy, values
-from plugins.module_utils._engine.errors import InputError
-from plugins.module_utils._engine.store import wal
+from plugins.module_utils._engine.model.errors import InputError
+from plugins.module_utils._engine.store.db import wal
 from plugins.module_utils._engine.store.harnesses import claude_code
 from tests.support.harnesses import claude_session
 from tests.support.holders import holding

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plugins.module_utils._engine.config.options import Settings
-from plugins.module_utils._engine.rules import similarity, vectors
+from plugins.module_utils._engine.rules.duplicates import similarity, vectors
 
 # In the plain files a restated task keeps its names and figures. In the hard ones it often does not.
 PLAIN, HARD, HELD_OUT = ("tuning-1", "tuning-2", "tuning-3", "tuning-4"), ("tuning-5", "tuning-6", "tuning-7"), ("held-out",)

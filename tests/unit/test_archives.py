@@ -127,11 +127,11 @@ def test_an_erase_fails_naming_what_is_protected_and_erases_the_rest(home):
 
 
 def test_an_archive_of_a_newer_format_is_refused_with_the_remedy(home, monkeypatch):
-    from plugins.module_utils._engine.store import archive
+    from plugins.module_utils._engine.store.archive import container
 
     home.add("a", 100)
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "FORMAT", 99)
+        patch.setattr(container, "FORMAT", 99)
         home.ok()
     assert json.loads(archived_text(home).splitlines()[0])["format"] == 99
     assert "Upgrade the collection" in home.run("restore", ids="a")["reason"]

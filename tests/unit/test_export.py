@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils._engine.rules.redaction import Redactor, secrets_in_env
+from plugins.module_utils._engine.rules.text.redaction import Redactor, secrets_in_env
 from tests.support import secrets
 from tests.support.homes import IMAGE
 

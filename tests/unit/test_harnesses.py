@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from plugins.module_utils._engine import limits
-from plugins.module_utils._engine.store import connection
+from plugins.module_utils._engine.model import limits
+from plugins.module_utils._engine.store.db import connection
 from plugins.module_utils._engine.store.harnesses import claude_code, opencode
 from plugins.module_utils._engine.store.harnesses.common import Foreign, Turn
 from tests.support.harnesses import AT, claude_file, claude_session, opencode_session

@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from plugins.module_utils._engine.store import hazards
+from plugins.module_utils._engine.store.system import hazards
 from tests.support.holders import holding
 from tests.support.homes import IMAGE, SHARED, Home
 

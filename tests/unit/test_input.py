@@ -7,8 +7,9 @@ import yaml
 
 from plugins.module_utils._engine.config import values
 from plugins.module_utils._engine.config.commands import read_settings
-from plugins.module_utils._engine.errors import InputError
-from plugins.module_utils._engine.store import archive, sessions
+from plugins.module_utils._engine.model.errors import InputError
+from plugins.module_utils._engine.store.archive import container
+from plugins.module_utils._engine.store.db import sessions
 from tests.support.homes import DAY
 
 
@@ -118,5 +119,5 @@ def test_a_conversation_with_a_row_past_the_limit_stays_in_the_store(home, monke
 def test_an_archive_past_a_limit_is_refused_by_that_limits_name(home, monkeypatch, limit, words):
     home.add("a", 100, messages=["x" * 3_000_000])
     home.ok()
-    monkeypatch.setattr(archive, limit, 1_500_000)
+    monkeypatch.setattr(container, limit, 1_500_000)
     assert words in home.run("restore", ids="a")["reason"] and not home.ids()

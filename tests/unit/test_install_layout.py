@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from plugins.module_utils._engine.host import crontab, driver, interpreter, systemd
+from plugins.module_utils._engine.host import driver, interpreter
+from plugins.module_utils._engine.host.schedule import crontab, systemd
 from tests.support import installs, needs
 from tests.support.homes import NOW, Home
 from tools import hermes_envs

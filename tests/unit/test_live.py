@@ -5,8 +5,9 @@ import time
 
 import pytest
 
-from plugins.module_utils._engine.rules import strategy
-from plugins.module_utils._engine.store import holders, rows, wal, writer
+from plugins.module_utils._engine.rules.space import strategy
+from plugins.module_utils._engine.store.db import rows, wal, writer
+from plugins.module_utils._engine.store.system import holders
 from tests.support.holders import holding
 from tests.support.homes import NOW
 from tests.support.interrupting import at_step, watched

@@ -6,9 +6,9 @@ import stat
 
 import pytest
 
-from plugins.module_utils._engine.errors import InputError
-from plugins.module_utils._engine.model import Store
-from plugins.module_utils._engine.store import ledger
+from plugins.module_utils._engine.model.errors import InputError
+from plugins.module_utils._engine.model.storage import Store
+from plugins.module_utils._engine.store import maintenance
 from tests.support.homes import DAY, NOW, Home, run
 
 
@@ -104,7 +104,7 @@ def test_files_are_private_and_archives_open_with_ordinary_tools(home):
 
 def test_a_second_run_skips_at_once_while_the_first_has_the_lock(home):
     home.add("a", 100)
-    with ledger.lock(Store(str(home), "default")):
+    with maintenance.lock(Store(str(home), "default")):
         result = home.run()
     assert (result["status"], result["locked"]) == ("skipped", True)
     assert "another maintenance run" in result["reason"] and home.ids() == {"a"}

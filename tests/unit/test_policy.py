@@ -6,7 +6,7 @@ import os
 import pytest
 import yaml
 
-from plugins.module_utils._engine.errors import InputError
+from plugins.module_utils._engine.model.errors import InputError
 from tests.support.homes import DAY, IMAGE, NOW, Home, noise, run
 from tools.hermes_envs import ROOT
 

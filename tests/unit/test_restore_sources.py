@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from plugins.module_utils._engine import limits
-from plugins.module_utils._engine.store import hermes_export
+from plugins.module_utils._engine.model import limits
+from plugins.module_utils._engine.store.hermes import exports as hermes_export
 from tests.support.holders import holding
 from tests.support.homes import IMAGE, NOW, run
 

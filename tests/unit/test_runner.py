@@ -11,10 +11,10 @@ import time
 import pytest
 
 from plugins.module_utils._engine.config.cron import read_cron
-from plugins.module_utils._engine.errors import InputError
-from plugins.module_utils._engine.host import crontab, scheduling
-from plugins.module_utils._engine.model import Store
-from plugins.module_utils._engine.store import ledger
+from plugins.module_utils._engine.host.schedule import arrangement, crontab
+from plugins.module_utils._engine.model.errors import InputError
+from plugins.module_utils._engine.model.storage import Store
+from plugins.module_utils._engine.store import maintenance
 from tests.support import needs
 from tests.support.homes import DAY, NOW, Home, run
 from tools.hermes_envs import ROOT
@@ -80,7 +80,7 @@ def test_exit_codes_tell_locked_failed_and_bad_policy_apart_and_each_notifies(ho
     install(home, notify_command=f"cat >> {notes}")
     runner(home)
     assert not notes.exists()
-    with ledger.lock(Store(str(home), "default")):
+    with maintenance.lock(Store(str(home), "default")):
         runner(home, status=3)
     home.profile("broken").path.write_bytes(b"garbage" * 999)
     assert "not a database" in runner(home, "--quiet", status=1)
@@ -229,5 +229,7 @@ def test_the_spread_is_stable_and_within_its_window():
     from plugins.module_utils._engine.config.options import Settings
     from plugins.module_utils._engine.host.discovery import Home as Place
 
-    times = [[scheduling._time(Place(f"/home/{n}", 0, 0), Settings(schedule_spread=7200)).fields for n in range(30)] for _twice in range(2)]
+    times = [
+        [arrangement._time(Place(f"/home/{n}", 0, 0), Settings(schedule_spread=7200)).fields for n in range(30)] for _twice in range(2)
+    ]
     assert times[0] == times[1] and len(set(times[0])) > 15 and {each[1] for each in times[0]} == {"4", "5"}

@@ -4,7 +4,8 @@ import sqlite3
 
 import pytest
 
-from plugins.module_utils._engine.store import backups, integrity
+from plugins.module_utils._engine.store.backup import snapshot
+from plugins.module_utils._engine.store.db import integrity
 from tests.support.damage import free_a_page_in_use, lost_write, unindexed
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, noise
@@ -146,14 +147,14 @@ def test_a_delete_mode_store_with_a_writer_is_checked_on_a_copy_or_skipped(home,
         holder.do("db.execute('BEGIN IMMEDIATE'); append()")
         assert_stops(home, backup=False)
         assert len(checked) == 2 and str(home.path) not in checked
-        copy, clock = backups.copy_database, backups.time.monotonic
+        copy, clock = snapshot.copy_database, snapshot.time.monotonic
 
         def slow_copy(*arguments):
             with monkeypatch.context() as patch:
-                patch.setattr(backups.time, "monotonic", lambda: clock() + 60)
+                patch.setattr(snapshot.time, "monotonic", lambda: clock() + 60)
                 return copy(*arguments)
 
-        monkeypatch.setattr(backups, "copy_database", slow_copy)
+        monkeypatch.setattr(snapshot, "copy_database", slow_copy)
         assert_stops(home, status="skipped", words="longer than max_lock", backup=False)
 
 

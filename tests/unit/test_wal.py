@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from plugins.module_utils._engine.model import WalState
-from plugins.module_utils._engine.rules import urgency
-from plugins.module_utils._engine.store import writer
+from plugins.module_utils._engine.model.storage import WalState
+from plugins.module_utils._engine.rules.space import urgency
+from plugins.module_utils._engine.store.db import writer
 from tests.support.holders import holding
 
 MIB = 1 << 20

@@ -9,11 +9,11 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .errors import explain
-from .model import Json
-from .run.dispatch import run_home
-from .run.job import Request
-from .store import trust
+from .commands.dispatch import run_home
+from .model.plain import Json
+from .runtime.request import Request
+from .store.system import trust
+from .store.system.failures import explain
 
 _NOT_TEXT = re.compile(r"[\ud800-\udfff]+")
 

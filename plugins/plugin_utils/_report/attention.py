@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...module_utils._engine.model import Json
-from ...module_utils._engine.units import size_text
+from ...module_utils._engine.model.plain import Json
+from ...module_utils._engine.model.units import size_text
 from .model import URGENT, WARNING, Finding, Host
 
 URGENT_DAYS, WARNING_DAYS = 14, 60

@@ -7,8 +7,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._engine.model import Json
-from ...module_utils._engine.units import iso, plausible
+from ...module_utils._engine.model.plain import Json
+from ...module_utils._engine.model.units import iso, plausible
 from . import attention
 from .model import FORMAT, Host, Report, read_host, read_store
 from .untrusted import mapping, number, text, texts

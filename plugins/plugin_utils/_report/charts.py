@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from ...module_utils._engine.model import Json
-from ...module_utils._engine.units import DAY
+from ...module_utils._engine.model.plain import Json
+from ...module_utils._engine.model.units import DAY
 from .attention import URGENT_DAYS, WARNING_DAYS
 from .formats import count, size
 from .model import URGENCIES, URGENT, WARNING, Report

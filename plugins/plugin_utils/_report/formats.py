@@ -8,8 +8,8 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from ...module_utils._engine.model import Json
-from ...module_utils._engine.units import size_text
+from ...module_utils._engine.model.plain import Json
+from ...module_utils._engine.model.units import size_text
 from .model import FORMAT, URGENT, WARNING, Report, read_store
 
 TITLES = {"run": "Maintenance run", "preview": "Preview: nothing was changed, and sizes are estimates", "report": "Read-only report"}

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._engine.model import Json
+from ...module_utils._engine.model.plain import Json
 from .untrusted import items, mapping, number, sizes, text, texts
 
 FORMAT = 1

@@ -1,7 +1,7 @@
 """Sessions, snapshots and settings that come from no database."""
 
 from plugins.module_utils._engine.config.commands import read_settings
-from plugins.module_utils._engine.model import Conversation, Guards, Session, Snapshot
+from plugins.module_utils._engine.model.sessions import Conversation, Guards, Session, Snapshot
 
 DAY = 86400
 NOW = 1780272000.0  # 2026-06-01

@@ -2,8 +2,8 @@
 
 import pytest
 
-from plugins.module_utils._engine.rules.conversations import group, link_kind
-from plugins.module_utils._engine.rules.lineage import Lineage
+from plugins.module_utils._engine.rules.retention.conversations import group, link_kind
+from plugins.module_utils._engine.rules.retention.lineage import Lineage
 from tests.unit.rules.made_up import by_id, conversation, session
 
 COMPRESSED = {"end_reason": "compression"}

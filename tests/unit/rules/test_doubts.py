@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils._engine.model import Doubt, Guards
-from plugins.module_utils._engine.rules.doubts import stuck
-from plugins.module_utils._engine.rules.planning import plan_maintain
+from plugins.module_utils._engine.model.sessions import Doubt, Guards
+from plugins.module_utils._engine.rules.retention.doubts import stuck
+from plugins.module_utils._engine.rules.retention.planning import plan_maintain
 from tests.unit.rules.made_up import NOW, session, settings, snapshot
 
 ODD = Doubt("a table that is not known names them", "Upgrade the collection")

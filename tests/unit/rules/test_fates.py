@@ -9,9 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils._engine.errors import Refusal
-from plugins.module_utils._engine.model import Guards, Marks
-from plugins.module_utils._engine.rules.planning import check_delete_limit, plan_archive, plan_close, plan_export, plan_maintain, plan_prune
+from plugins.module_utils._engine.model.errors import Refusal
+from plugins.module_utils._engine.model.sessions import Guards, Marks
+from plugins.module_utils._engine.rules.retention.planning import (
+    check_delete_limit,
+    plan_archive,
+    plan_close,
+    plan_export,
+    plan_maintain,
+    plan_prune,
+)
 from tests.unit.rules.made_up import DAY, NOW, session, settings, snapshot
 
 GOLDEN = Path(__file__).parents[2] / "data/golden/fates.golden"

@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils._engine.config.policy import read_match
-from plugins.module_utils._engine.rules.matching import covers, selects
+from plugins.module_utils._engine.rules.retention.matching import covers, selects
 from tests.unit.rules.made_up import NOW, conversation, session
 
 CHAT = conversation(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from plugins.module_utils._engine.model import Guards, Marks
-from plugins.module_utils._engine.rules.protection import against_retiring, standings
+from plugins.module_utils._engine.model.sessions import Guards, Marks
+from plugins.module_utils._engine.rules.retention.protection import against_retiring, standings
 from tests.unit.rules.made_up import DAY, NOW, conversation, session, settings, snapshot
 
 ROUTED, BLIND = {"guards": Guards({"a": "routed"})}, {"guards": Guards({}, routes_known=False)}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils._engine.errors import Refusal
-from plugins.module_utils._engine.model import Pages
-from plugins.module_utils._engine.rules.strategy import Disk, Load, choose_delete, choose_reclaim
+from plugins.module_utils._engine.model.errors import Refusal
+from plugins.module_utils._engine.model.storage import Pages
+from plugins.module_utils._engine.rules.space.strategy import Disk, Load, choose_delete, choose_reclaim
 from tests.unit.rules.made_up import settings
 
 MB = 10**6
@@ -43,7 +43,7 @@ HALF = {"deletes": True, "can_rebuild": True, "share": 0.5}
 )
 def test_how_to_delete(work, room, options, method, tight):
     chosen = choose_delete(work, room, settings(**options))
-    assert (chosen.delete, chosen.tight) == (method, tight)
+    assert (chosen.method, chosen.tight) == (method, tight)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import subprocess
 import time
 from contextlib import suppress
 
-from ..model import Json
-from ..store import files
-from ..units import MIB, iso
+from ..model.plain import Json
+from ..model.units import MIB, iso
+from ..store.system import files
 
 _LOG_BYTES = MIB // 2  # for each of two files
 _NOTIFY_SECONDS = 60

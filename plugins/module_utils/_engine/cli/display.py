@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..model import Json
-from ..units import size_text
+from ..model.plain import Json
+from ..model.units import size_text
 
 _BAR = 24
 

@@ -11,13 +11,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from ..commands.schedule.install import FORMAT, POLICY
 from ..config import values
 from ..config.commands import COMMANDS, RUNNER_OPTIONS, read_settings
-from ..errors import EngineError, InputError, explain
 from ..host import driver, interpreter, launch, results
-from ..model import Json
-from ..run.installing import FORMAT, POLICY
-from ..store import files, trust
+from ..model.errors import EngineError, InputError
+from ..model.plain import Json
+from ..store.system import files, trust
+from ..store.system.failures import explain
 from . import attention, display
 
 OK, FAILED, LOCKED, BAD_POLICY = 0, 1, 3, 4  # 2 is argparse's, for bad arguments
@@ -55,7 +56,7 @@ def _read_policy(path: str) -> tuple[Json, Json]:
         policy = values.mapping(files.read_document(path, FORMAT), ("options", "subfolder"))
         options = values.mapping(policy.get("options"), ("overrides", *RUNNER_OPTIONS))
         read_settings("maintain", options)
-    return options, {"subfolder": os.path.basename(str(policy["subfolder"]))} if policy.get("subfolder") else {}
+    return options, {"runner": True, "subfolder": os.path.basename(str(policy.get("subfolder") or ""))}
 
 
 def _request(given: Mapping[str, Any]) -> tuple[str, Json]:
@@ -110,8 +111,6 @@ def main() -> int:
             attention.after_run(folder, message, policy.get("notify_command"))
         return failure
     result["warnings"] += warnings
-    if not check:  # a source that has no session today is worth a line in a preview, but no message every night
-        result["warnings"] = [each for each in result["warnings"] if not each.startswith(results.UNSEEN_SOURCE)]
     text, concerns = display.render(command, result, check), attention.concerns(result)
     if check and command == "maintain":
         text = "".join(each["prepared"] for each in results.diff(result["stores"])) + text

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from ..errors import InputError
-from ..model import Json
+from ..model.errors import InputError
+from ..model.plain import Json
 from . import policy, secrets, values
+from .needs import Need
 from .options import OPTIONS, Settings
 
 
@@ -17,11 +18,12 @@ class Command(NamedTuple):
     options: tuple[str, ...]
     writes: bool = True
     needs_one_of: tuple[str, ...] = ()
+    needs: Need = Need.NOTHING
 
 
-def _command(module: str, *groups: str, writes: bool = True, needs_one_of: str = "") -> Command:
+def _command(module: str, *groups: str, writes: bool = True, needs_one_of: str = "", needs: Need = Need.NOTHING) -> Command:
     names = {name for group in (_EVERY, *groups) for name in group.split()}
-    return Command(module, tuple(sorted(names, key=list(OPTIONS).index)), writes, tuple(needs_one_of.split()))
+    return Command(module, tuple(sorted(names, key=list(OPTIONS).index)), writes, tuple(needs_one_of.split()), needs)
 
 
 _EVERY = "homes profiles overrides python worker_command worker_home now retention id_limit"
@@ -39,7 +41,11 @@ _VACUUM = "vacuum incremental_vacuum"
 
 COMMANDS = {
     "facts": _command(
-        "hermes_sessions_facts", "gather_subset expect_every backup_dir archive_dir temp_dir max_lock", _ZOMBIES, writes=False
+        "hermes_sessions_facts",
+        "gather_subset expect_every backup_dir archive_dir temp_dir max_lock",
+        _ZOMBIES,
+        writes=False,
+        needs=Need.ROLL_CALL,
     ),
     "maintain": _command(
         "hermes_maintain",
@@ -51,6 +57,7 @@ COMMANDS = {
         _BACKUP,
         _ARCHIVES,
         _VACUUM,
+        needs=Need.UPKEEP | Need.ROLL_CALL,
     ),
     "close": _command("hermes_close", "archive", _ZOMBIES, _GUARDS, _WRITING, _ARCHIVES),
     "prune": _command(
@@ -65,17 +72,26 @@ COMMANDS = {
     "archive": _command(
         "hermes_archive", "match older_than max_delete action", _GUARDS, _WRITING, _BACKUP, _ARCHIVES, needs_one_of="match older_than"
     ),
-    "vacuum": _command("hermes_vacuum", _WRITING, _BACKUP, _VACUUM),
+    "vacuum": _command("hermes_vacuum", _WRITING, _BACKUP, _VACUUM, needs=Need.SMALL_GAINS),
     "backup": _command("hermes_backup", "run_id max_lock", _ROTATION),
     "restore": _command(
-        "hermes_restore", "ids match run src database archive_dir backup_dir", _WRITING, needs_one_of="ids match run src database"
+        "hermes_restore",
+        "ids match run src database archive_dir backup_dir",
+        _WRITING,
+        needs_one_of="ids match run src database",
+        needs=Need.EVERY_STORE | Need.UNDOING,
     ),
     "compact": _command("hermes_compact", "similarity harnesses prune_after", _COMPACTOR, _GUARDS, _WRITING, _BACKUP, _ARCHIVES, _VACUUM),
     "retitle": _command("hermes_retitle", _COMPACTOR, _GUARDS, _WRITING, _BACKUP, _ARCHIVES),
     "dream": _command("hermes_dream", "harnesses run_id", _COMPACTOR),
     "export": _command("hermes_export", "match older_than run_id", _EXPORT),
     "erase": _command(
-        "hermes_erase", "match archive_dir backup_dir backup_keep incremental_vacuum", _GUARDS, _WRITING, needs_one_of="match"
+        "hermes_erase",
+        "match archive_dir backup_dir backup_keep incremental_vacuum",
+        _GUARDS,
+        _WRITING,
+        needs_one_of="match",
+        needs=Need.EVERY_STORE | Need.SCRUBBING,
     ),
     "info": _command(
         "hermes_sessions_info",

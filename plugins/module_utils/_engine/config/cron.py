@@ -6,7 +6,7 @@ import datetime
 import re
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..model.errors import InputError
 from . import values
 
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import field
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..model.errors import InputError
 from . import values
 
 

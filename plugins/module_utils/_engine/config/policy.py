@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..model.errors import InputError
 from . import values
 
 Match = Mapping[str, Any]

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ..errors import InputError
-from ..model import Json
+from ..model.errors import InputError
+from ..model.plain import Json
 from . import values
 from .options import OPTIONS
 

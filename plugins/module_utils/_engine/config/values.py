@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ..errors import InputError
-from ..limits import parse_json
-from ..units import DAY, HOUR, MINUTE, plausible
+from ..model.errors import InputError
+from ..model.limits import parse_json
+from ..model.units import DAY, HOUR, MINUTE, plausible
 
 _NUMBER = r"(\d{1,15}(?:\.\d{0,15})?|\.\d{1,15})"
 _TIME_UNITS = {

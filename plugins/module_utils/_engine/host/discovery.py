@@ -9,8 +9,8 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..errors import InputError
-from ..store import trust
+from ..model.errors import InputError
+from ..store.system import trust
 
 # Where known deployments keep a home that is not in an account's folder.
 LAYOUTS = ("/opt/data", "/opt/hermes/data", "/var/lib/hermes", "/var/lib/hermes/.hermes", "/sandbox/.hermes")

@@ -10,12 +10,16 @@ from contextlib import suppress
 from typing import Any
 
 from ..config.commands import COMMANDS, options_for, read_settings
+from ..config.needs import Need
 from ..config.options import Settings
-from ..errors import EngineError, InputError, explain
-from ..model import Json, Store
-from ..run.outcome import Outcome
-from ..store import files, trust
-from ..units import MINUTE, iso, stamp
+from ..model.enums import Trouble, VacuumMethod
+from ..model.errors import EngineError, InputError
+from ..model.plain import Json
+from ..model.storage import Store
+from ..model.units import MINUTE, iso, stamp
+from ..runtime.outcome import Outcome
+from ..store.system import files, trust
+from ..store.system.failures import explain
 from . import discovery, launch, results
 from .discovery import Home
 
@@ -51,9 +55,9 @@ def run(command: str, options: Mapping[str, Any], check: bool, extra: Json | Non
     schedules = [visit.schedule(check) for visit in visits if visit.settings.schedule != "keep"]
     stores, services = _with_services(settings, check, visit_all)
     found.warnings.extend(filter(None, (visit.write_metrics(stores) for visit in visits if not check)))
-    result = results.combine(command, settings, stores, found, common)
-    result["become"] = os.geteuid() == 0 and "SUDO_USER" in os.environ
-    if command == "maintain":
+    about = {**common, "become": os.geteuid() == 0 and "SUDO_USER" in os.environ}
+    result = results.combine(command, settings, stores, found, about, unattended=bool((extra or {}).get("runner")) and not check)
+    if Need.UPKEEP in COMMANDS[command].needs:
         result = results.with_schedules(result, schedules)
     return results.with_services(result, services) if services else result
 
@@ -86,13 +90,13 @@ class _Visit:
             return [_failure(request, check, self.home.path, explain(error))]
 
     def schedule(self, check: bool) -> Json:
-        from . import scheduling
+        from .schedule import arrangement
 
         def install(extra: Json) -> Json:
             answers = self.worker(self.home, self.settings, {**self.request, "command": "install", "check": check, "extra": extra})
             return answers[0] if answers else {"status": "failed", "reason": "the worker gave no answer"}
 
-        return scheduling.arrange(self.home, self.settings, self.options, self.overrides, self.request["subfolder"], install)
+        return arrangement.arrange(self.home, self.settings, self.options, self.overrides, self.request["subfolder"], install)
 
     def write_metrics(self, stores: list[Json]) -> str | None:
         if not self.settings.metrics_dir:
@@ -170,4 +174,4 @@ def _with_services(settings: Settings, check: bool, visit_all: Callable[[bool], 
 
 def _blocked(store: Json) -> bool:
     strategy = store.get("strategy") or {}
-    return bool(strategy.get("held") and strategy.get("vacuum") == "skipped") or "Restart that process" in str(store.get("reason"))
+    return bool(strategy.get("held") and strategy.get("vacuum") == VacuumMethod.SKIPPED) or store.get("trouble") == Trouble.LOST_WRITES

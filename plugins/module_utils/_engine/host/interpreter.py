@@ -11,8 +11,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..errors import EngineError
-from ..store import hermes_install
+from ..model.errors import EngineError
+from ..store.hermes import install as hermes_install
 
 _IN_HOME = ("hermes-agent/venv", "hermes-agent/.venv", "venv", ".venv")
 _ON_HOST = ("/usr/local/lib/hermes-agent/venv", "/usr/local/lib/hermes-agent/.venv", "/opt/hermes/.venv")

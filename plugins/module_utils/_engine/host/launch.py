@@ -10,9 +10,10 @@ from functools import partial
 from typing import Any
 
 from ..config.options import Settings
-from ..errors import EngineError, explain
-from ..model import Json
-from ..store import trust
+from ..model.errors import EngineError
+from ..model.plain import Json
+from ..store.system import trust
+from ..store.system.failures import explain
 from . import bundle, interpreter
 from .discovery import Home
 
@@ -77,7 +78,7 @@ def run_worker(home: Home, settings: Settings, request: Json) -> list[Json]:
 
 def run_here(_home: Home, _settings: Settings, request: Json, watcher: Callable[[Json], None] | None = None) -> list[Json]:
     """Do a worker's job in this process, for a caller that is the owner already."""
-    from ..run.job import Request
+    from ..runtime.request import Request
     from ..worker import answer
 
     stores: list[Json] = json.loads(json.dumps(answer(Request(**json.loads(json.dumps(request))), watcher)))  # as through a pipe

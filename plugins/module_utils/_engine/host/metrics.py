@@ -9,9 +9,10 @@ from functools import partial
 from typing import Any
 
 from ..config import values
-from ..errors import EngineError, explain
-from ..model import Json
-from ..store import files, trust
+from ..model.errors import EngineError
+from ..model.plain import Json
+from ..store.system import files, trust
+from ..store.system.failures import explain
 from . import launch
 from .discovery import Home
 

@@ -7,14 +7,25 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..config.commands import COMMANDS, names_profile
+from ..config.needs import Need
 from ..config.options import Settings
-from ..model import Json
-from ..run.outcome import ACTIONS
-from ..units import duration_text, size_text
+from ..model.enums import Action, Status
+from ..model.plain import ABSENT, Json, plain
+from ..model.results import HostResult
+from ..model.units import duration_text, size_text
 from .discovery import Found
 
-UNSEEN_SOURCE = "No store on this host has a session from the source"
-_SUMMED = (*ACTIONS, "sessions", "messages", "bytes_before", "bytes_after", "freed_bytes", "backup_bytes", "archive_bytes", "net_bytes")
+_SUMMED = (
+    *map(str, Action),
+    "sessions",
+    "messages",
+    "bytes_before",
+    "bytes_after",
+    "freed_bytes",
+    "backup_bytes",
+    "archive_bytes",
+    "net_bytes",
+)
 
 
 def amount(value: Any) -> Any:
@@ -32,28 +43,33 @@ def totals(stores: Iterable[Json]) -> Json:
     }
 
 
-def combine(command: str, settings: Settings, stores: list[Json], found: Found, about: Json) -> Json:
-    warnings = [*found.warnings]
+def combine(command: str, settings: Settings, stores: list[Json], found: Found, about: Json, unattended: bool) -> Json:
+    needs, warnings = COMMANDS[command].needs, [*found.warnings]
     for store in stores:
         warnings += [f"{store['path']}: {each}" for each in store["warnings"]]
         if store["status"] == "skipped":
             warnings.append(f"{store['path']} is skipped: {store['reason']}")
-    unseen = [set(store.pop("unseen_sources")) for store in stores if isinstance(store.get("unseen_sources"), list)]
-    warnings += [f"{UNSEEN_SOURCE} {name!r}. If one should, check its spelling." for name in sorted(set.intersection(*unseen or [set()]))]
+    unseen = _unseen_sources(stores)
+    warnings += [] if unattended else unseen  # worth a line when a person is there, but no message every night
     warnings += _misspelt_profiles(settings, stores)
     if not stores:
         where = f"in {', '.join(settings.homes)}" if settings.homes else "on this host"
         among = "" if settings.profiles == ("*",) else f" for the profiles {', '.join(settings.profiles)}"
         warnings.append(f"No Hermes store was found {where}{among}. Name the folder that holds state.db in homes.")
-    result = {"changed": any(store.get("changed") is True for store in stores), "stores": stores, "warnings": warnings, "now": about["now"]}
-    if COMMANDS[command].writes:
-        result.update(run=about["run"], totals=totals(stores))
-    # A restore or an erase that was skipped has not done what a person asked for.
-    failing = ("failed", "skipped") if command in ("restore", "erase") else ("failed",)
+    writes = COMMANDS[command].writes
+    about_host = HostResult(about["now"], about["become"], about["run"] if writes else ABSENT, totals(stores) if writes else ABSENT)
+    result = {"changed": any(store.get("changed") is True for store in stores), "stores": stores, "warnings": warnings, **plain(about_host)}
+    failing = (Status.FAILED, Status.SKIPPED) if Need.EVERY_STORE in needs else (Status.FAILED,)
     problems = [f"{store['path']}: {store['reason']}" for store in stores if store["status"] in failing]
-    if command == "restore":
+    if Need.UNDOING in needs:
         problems += _unrestored(settings, stores, warnings)
     return _failing(result, problems)
+
+
+def _unseen_sources(stores: list[Json]) -> list[str]:
+    unseen = [set(store.pop("unseen_sources")) for store in stores if isinstance(store.get("unseen_sources"), list)]
+    names = sorted(set.intersection(*unseen or [set()]))
+    return [f"No store on this host has a session from the source {name!r}. If one should, check its spelling." for name in names]
 
 
 def _misspelt_profiles(settings: Settings, stores: list[Json]) -> list[str]:
@@ -125,7 +141,7 @@ def _diff_lines(store: Json) -> Iterable[str]:
         yield "  ages: " + ", ".join(f"{name} {policy.get(name)}" for name in ("zombie_after", "prune_after"))
     ids = store.get("ids") or {}
     archived, pruned = set(ids.get("archived", ())), set(ids.get("pruned", ()))
-    for action in ACTIONS:
+    for action in ids:
         sign = "-" if action in ("pruned", "erased", "expired", "merged") else "+" if action in ("restored", "created") else " "
         for name in ids.get(action, ()):
             if action != "archived" or name not in pruned:

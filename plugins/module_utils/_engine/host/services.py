@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ..config.services import Service
-from ..errors import EngineError
+from ..model.errors import EngineError
 
 _SECONDS = 300
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
-from ... import limits
-from ...errors import InputError
-from ...units import MIB, plausible
+from ...model import limits
+from ...model.errors import InputError
+from ...model.units import MIB, plausible
 from .common import Foreign, Turn, assemble, fields_of, names_in, skipped, text_blocks, text_of
 
 _INJECTED = re.compile(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ...errors import EngineError
+from ...model.errors import EngineError
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

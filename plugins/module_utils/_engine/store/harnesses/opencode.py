@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from ... import limits
-from ...errors import InputError, StoreError
-from ...units import MIB, plausible
-from ..connection import read
+from ...model import limits
+from ...model.errors import InputError, StoreError
+from ...model.units import MIB, plausible
+from ..db.connection import read
 from .common import Foreign, Turn, assemble, fields_of, names_in, skipped, text_blocks, text_of
 
 _NAME = re.compile(r"opencode(-.+)?\.db")

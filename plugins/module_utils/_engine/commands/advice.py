@@ -1,0 +1,106 @@
+"""What a run tells the operator besides its actions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..config.options import Settings
+from ..config.policy import INHERIT, RetentionClass
+from ..model.plain import Json
+from ..model.plans import Plan
+from ..model.reasons import Reason
+from ..model.units import DAY, duration_text, size_text, some
+from ..rules.retention import doubts
+from ..runtime.job import Job
+from ..runtime.survey import Survey
+from ..store.hermes import config as hermes_config
+from ..store.hermes import transcripts
+
+_NAMED = 5
+
+
+def give(job: Job, found: Survey, plan: Plan) -> None:
+    snapshot, details = found.snapshot, job.outcome.details
+    undated = sorted(name for name, session in snapshot.sessions.items() if session.last_active is None)
+    if undated:
+        details.undated = undated[: job.settings.id_limit]
+        job.warn(f"{len(undated)} sessions have no usable date and are kept: {some(undated)}.")
+    huge = sorted(name for name, reason in snapshot.guards.reasons.items() if reason is Reason.TOO_LARGE and name in snapshot.sessions)
+    if huge:
+        job.warn(f"{some(huge)} cannot be archived and stay in the store: they are past the limit on record size or on unpacked size.")
+    details.unseen_sources = _unseen_sources(
+        job.settings, {source.lower() for each in snapshot.sessions.values() for source in each.sources}
+    )
+    _report_stuck(job, found, plan)
+
+
+def on_the_policy(job: Job, found: Survey, plan: Plan) -> None:
+    job.outcome.details.policy = policy_in_force(job.settings)
+    _report_orphans(job, found, plan)
+    _warn_of_auto_prune(job, found)
+
+
+def _report_stuck(job: Job, found: Survey, plan: Plan) -> None:
+    stuck = doubts.stuck(plan.kept, found.snapshot.guards, job.now)
+    if stuck:
+        job.outcome.details.stuck = stuck[: job.settings.id_limit or 1]
+        job.outcome.details.stuck_sessions = sum(each.sessions for each in stuck)
+    job.warn(*(f"{each.sessions} sessions are past their age but stay, because {each.cause}. {each.remedy}." for each in stuck[:_NAMED]))
+
+
+def _unseen_sources(settings: Settings, seen: set[str]) -> list[str]:
+    """The default class is not the operator's spelling, so it needs no warning."""
+    matches = [settings.match or {}, *(rule.match for rule in settings.retention if rule not in Settings.retention)]
+    return sorted({source for match in matches for source in match.get("source", ())} - seen)
+
+
+def policy_in_force(settings: Settings) -> Json:
+    def written(rule: RetentionClass) -> Json:
+        stated: dict[str, Any] = {
+            key: value for key, value in rule._asdict().items() if value != RetentionClass._field_defaults.get(key, ())
+        }
+        return {key: duration_text(value) if key.endswith(("_after", "_keep")) else value for key, value in stated.items()}
+
+    return {
+        **{name: duration_text(getattr(settings, name)) for name in ("zombie_after", "prune_after", "min_idle", "archive_keep")},
+        "max_size": "never" if settings.max_size is None else size_text(settings.max_size),
+        **{name: getattr(settings, name) for name in ("archive", "backup", "vacuum", "include_archived")},
+        "retention": [written(rule) for rule in settings.retention],
+    }
+
+
+def _report_orphans(job: Job, found: Survey, plan: Plan) -> None:
+    sessions = found.snapshot.sessions
+    counts = {
+        "messages": sum(found.snapshot.orphans.values()),
+        "files": sum(map(len, transcripts.by_session(job.store, sessions)[1].values())),
+        "dangling_parents": sum(1 for each in sessions.values() if each.parent and each.parent not in sessions),
+    }
+    job.outcome.details.orphans = counts
+    if any(counts.values()) and not plan.orphans and job.settings.orphans == "report":
+        parts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items() if count)
+        job.warn(f"sessions that no longer exist have left {parts}. Set orphans: remove to archive and remove them.")
+
+
+def _warn_of_auto_prune(job: Job, found: Survey) -> None:
+    days = job.read(lambda connection: hermes_config.auto_prune_days(job.store, connection, found.schema, job.now))
+    if days is None:
+        return
+    settings = job.settings
+
+    def outlives(age: float | None, archived: bool) -> bool:
+        """At the same age it is a race, which matters only if we would have archived."""
+        return age is None or age > days * DAY or (age == days * DAY and archived)
+
+    rules = ["prune_after"] * outlives(settings.prune_after, settings.archive) + [
+        rule.name
+        for rule in settings.retention
+        if rule.hold
+        or rule.keep_last
+        or (rule.delete_after != INHERIT and outlives(rule.delete_after, bool(rule.archive and settings.archive)))
+    ]
+    if rules:
+        job.warn(
+            f"Hermes's own auto-prune deletes sessions after {days:g} days, with no archive, and so can take what {', '.join(rules)} keeps or has "
+            f"not yet archived. Set sessions.auto_prune to false in {job.store.file('config.yaml')}."
+        )

@@ -1,0 +1,17 @@
+"""The hermes_backup command."""
+
+from __future__ import annotations
+
+from ..pipeline import executor
+from ..rules.space import strategy
+from ..runtime.job import Job
+from ..steps.copies import backup, rotate
+from ..store.db import connection as db
+from ..store.db import rows, schema
+
+
+def back_up(job: Job) -> None:
+    _schema, pages, job.outcome.counts = job.read(lambda each: (schema.inspect(each), db.pages(each), rows.counts(each)))
+    intended = backup.intend(job, pages)
+    strategy.require_room({"backup": intended.room}, job.places.disks())
+    executor.execute(job, executor.Course([backup.BackUp(intended), *rotate.after(job, intended)]))

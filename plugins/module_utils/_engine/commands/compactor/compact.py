@@ -1,0 +1,194 @@
+"""The hermes_compact command: propose merges, then put them through the pipeline as a plan."""
+
+from __future__ import annotations
+
+import zlib
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from ...config.options import Settings
+from ...model.effects import Effects
+from ...model.plain import Json
+from ...model.plans import Fate, Merge, Plan
+from ...model.reasons import Reason
+from ...model.results import Merged
+from ...model.sessions import Session, Snapshot, local_chat
+from ...model.units import iso, some, stamp
+from ...pipeline import executor, planner
+from ...rules.retention import classes as retention
+from ...rules.retention import protection
+from ...rules.text import digests, titles
+from ...runtime import survey
+from ...runtime.job import Job
+from ...runtime.survey import Survey
+from ...runtime.worksite import Worksite
+from ...steps.step import Stage, Step
+from ...store.db.connection import Connection
+from . import proposals
+from .inventory import Inventory, Known
+from .proposals import Accepted
+
+END_REASON = "merged"
+
+
+def compact(job: Job) -> None:
+    waiting: set[str] = set()
+
+    def work(connection: Connection) -> tuple[Survey, Plan]:
+        inventory = Inventory(job, connection, survey.measured(survey.take(job, connection), connection))
+        if job.settings.entries:
+            waiting.update(each.conversation.id for members, _about in _groups(inventory) for each in members)
+        return inventory.found, _plan(inventory, proposals.accepted(inventory, _propose))
+
+    job.progress("plan")
+    found, plan = job.read(work)
+    if not plan.merge:
+        return
+    course = planner.chart(job, found, plan)
+    executor.execute(job, course._replace(steps=[*course.steps, *([] if job.settings.match else [NoteApart(frozenset(waiting))])]))
+
+
+def _reason_to_stay(job: Job, known: Known) -> Reason | None:
+    standing, is_open = known.standing, any(each.is_open for each in known.conversation.members)
+    own = Reason.SENSITIVE if standing.sensitive else Reason.OPEN if is_open else None
+    return standing.protection or own or protection.against_retiring(known.conversation, job.now)
+
+
+@dataclass(frozen=True)
+class NoteApart(Step):
+    """Merging shifts the weights of words, which could tip what is left into new groups. So note that these stay apart."""
+
+    stage = Stage.AFTER
+    waiting: frozenset[str]  # in a group before the run too; a model or a person passed them over, and may be asked again
+
+    def effects(self) -> Effects:
+        return Effects()
+
+    def apply(self, site: Worksite) -> None:
+        job = site.job
+        if not job.outcome.spared.keys() & {Reason.CHANGED, Reason.MAX_LOCK}:
+            selected = job.read(lambda connection: Inventory(job, connection, survey.take(job, connection)).selected())
+            apart = [each.stamp for each in selected if not _reason_to_stay(job, each) and each.conversation.id not in self.waiting]
+            with job.remembering() as memory:
+                memory.apart = {"similarity": job.settings.similarity, "stamps": sorted(apart)}
+
+
+def _groups(inventory: Inventory) -> list[tuple[list[Known], Json]]:
+    job, selected = inventory.job, inventory.selected()
+    if job.settings.match:
+        scopes: dict[Hashable, list[Known]] = defaultdict(list)
+        for each in selected:
+            scopes[each.scope].append(each)
+        if len(scopes) > 1:
+            job.warn(f"match names conversations of {len(scopes)} different users or chats, which are merged apart.")
+        return [(members, {"reason": "named by match"}) for members in scopes.values()]
+    noted = job.memory.apart or {}
+    apart = set(noted["stamps"]) if noted.get("similarity") == job.settings.similarity else set()
+    groups = [
+        ([inventory.known[name] for name in each.ids], {"score": each.score, "reason": each.reason})
+        for each in inventory.clusters(selected)
+    ]
+    return [group for group in groups if not apart.issuperset(each.stamp for each in group[0] if not _reason_to_stay(job, each))]
+
+
+def _free(job: Job, members: list[Known]) -> list[Known]:
+    """Oldest first, without the protected. Empty if that leaves nothing to merge; one import alone will do."""
+    for each in members:
+        if reason := _reason_to_stay(job, each):
+            job.outcome.spare(each.conversation, reason)
+    free = sorted(
+        (each for each in members if not _reason_to_stay(job, each)), key=lambda each: (each.conversation.last_active, each.conversation.id)
+    )
+    return free if len(free) > 1 or (job.settings.match and free and free[0].foreign is not None) else []
+
+
+def _propose(inventory: Inventory) -> list[Json]:
+    entries = []
+    for members, about in _groups(inventory):
+        free = _free(inventory.job, members)
+        if not free:
+            continue
+        excerpts = [inventory.excerpt(each) for each in free]
+        named = (each.conversation.newest("title") for each in reversed(free))
+        kept = next((inventory.redact(titles.base(each)) for each in named if not titles.is_junk(each)), None)
+        title = kept or titles.from_text(text for excerpt in excerpts for _role, text in excerpt) or "Merged conversations"
+        entries.append(
+            {
+                "store": inventory.job.store.path,
+                "title": titles.clean(title),
+                **about,
+                "sessions": [inventory.describe(each) for each in free],
+                "summary": digests.summary(digests.extract(excerpts)),
+                "digest": digests.for_model(excerpts),
+            }
+        )
+    return entries
+
+
+def _plan(inventory: Inventory, accepted: Accepted) -> Plan:
+    job, snapshot = inventory.job, inventory.found.snapshot
+    groups = [(proposal, free) for proposal, members in accepted if (free := _of_one_scope(job, _free(job, members)))]
+    delegates: dict[str | None, list[Known]] = defaultdict(list)
+    listed = {each.conversation.id for _proposal, free in groups for each in free}
+    for each in inventory.known.values():
+        if each.conversation.id not in listed and not _reason_to_stay(job, each):
+            delegates[each.conversation.owner].append(each)
+    leaving = {name for _proposal, free in groups for each in free for name in each.conversation.ids}
+    register = titles.Register(each.title for each in snapshot.sessions.values() if each.title and each.id not in leaving)
+    merges = []
+    for proposal, free in groups:
+        originals = tuple(name for each in free for name in each.conversation.ids)
+        session, fates = _merged_session(free, originals), _leaving(job, free, delegates)
+        if session.id in snapshot.sessions:
+            job.warn(f"{session.id} is a merge of the same sessions already, so they are left alone.")
+            continue
+        session = session._replace(title=register.claim(titles.clean(proposal.title), session.last_active or 0, session.id))
+        merges.append(Merge(session, proposal.summary, originals, fates, free[-1].conversation, free[-1].foreign))
+    plan = Plan(merge=tuple(merges))
+    _warn_of_retention(job, plan, snapshot, job.settings)
+    return plan
+
+
+def _of_one_scope(job: Job, free: list[Known]) -> list[Known]:
+    if len({each.scope for each in free}) <= 1:
+        return free
+    job.warn(f"a proposal with {free[0].conversation.id} spans different users or chats, and is skipped.")
+    return []
+
+
+def _leaving(job: Job, free: list[Known], delegates: dict[str | None, list[Known]]) -> list[Fate]:
+    going = [each for each in free if each.foreign is None]
+    for each in going:  # delegates would be left detached, and would fill the list that merging is meant to clear
+        going += delegates.pop(each.conversation.id, ())
+    return [Fate(each.conversation, "compact", None, archive_keep=job.settings.archive_keep) for each in going]
+
+
+def _merged_session(free: list[Known], originals: tuple[str, ...]) -> Session:
+    """It has the age of the newest original, and no parent: Hermes does not list a plain child."""
+    newest = free[-1].conversation
+    own = next((each.conversation for each in reversed(free) if each.foreign is None), None)
+    name = f"{stamp(newest.last_active)[:-1].replace('T', '_')}_m{zlib.crc32(ascii(sorted(originals)).encode()) >> 8:06x}"
+    inherited = {field: (own or newest).newest(field) for field in ("model", "user", "chat_id", "chat_type", "cwd", "branch")}
+    if local_chat((own or newest).newest("session_key")):
+        inherited.update(chat_id=None, chat_type=None)
+    started = min(newest.members[-1].started_at or newest.last_active, newest.last_active)
+    return Session(
+        name, own.newest("source") if own else "cli", None, started, newest.last_active, END_REASON, newest.last_active, **inherited
+    )
+
+
+def _warn_of_retention(job: Job, plan: Plan, snapshot: Snapshot, settings: Settings) -> None:
+    after = replace(snapshot, sessions={each.session.id: each.session for each in plan.merge})
+    fates = {
+        each.conversation.id: each
+        for each in retention.fates(protection.standings(after, settings, job.now), settings.retention, after, settings, job.now)
+    }
+    job.outcome.details.merges = [
+        Merged(each.session.id, list(each.originals), iso(due) if due else None)
+        for each in plan.merge[: settings.id_limit]
+        for due in [fates[each.session.id].delete_at]
+    ]
+    doomed = [f"{name} ({fate.rule})" for name, fate in fates.items() if fate.reason is None]
+    if doomed:
+        job.warn(f"a merged session is as old as its newest original, so the next maintenance run would archive and prune {some(doomed)}.")

@@ -1,0 +1,145 @@
+"""Run a command on every store of a home. One bad store does not stop the others."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ..config.commands import COMMANDS, names_profile, options_for, read_settings
+from ..config.needs import Need
+from ..model.enums import Status
+from ..model.errors import InputError, Refusal
+from ..model.plain import Json, plain
+from ..model.results import Details
+from ..model.storage import Store
+from ..runtime import history, holds, preparation
+from ..runtime.job import Job
+from ..runtime.outcome import Outcome
+from ..runtime.progress import Watcher
+from ..runtime.request import Request
+from ..store import maintenance
+from ..store.db import connection as db
+from ..store.hermes import profiles
+from ..store.system.failures import explain
+
+if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
+    from . import backup, erase, export, maintain  # noqa: F401
+    from .compactor import compact, dream, retitle  # noqa: F401
+    from .inspect import facts, info  # noqa: F401
+    from .restore import restore  # noqa: F401
+
+_HANDLERS = {
+    "archive": "maintain.archive",
+    "backup": "backup.back_up",
+    "close": "maintain.close",
+    "compact": "compactor.compact.compact",
+    "dream": "compactor.dream.dream",
+    "erase": "erase.erase",
+    "export": "export.export",
+    "facts": "inspect.facts.gather",
+    "info": "inspect.info.inform",
+    "maintain": "maintain.maintain",
+    "prune": "maintain.prune",
+    "restore": "restore.restore.restore",
+    "retitle": "compactor.retitle.retitle",
+    "vacuum": "maintain.vacuum",
+}
+
+
+def _handler(command: str) -> Callable[[Job], None]:
+    """Imported on demand: a worker compiles its source at every start, and most runs have nothing to do."""
+    module, _dot, function = _HANDLERS[command].rpartition(".")
+    handler: Callable[[Job], None] = getattr(import_module(f".{module}", __package__), function)
+    return handler
+
+
+def run_home(request: Request, watcher: Watcher | None = None) -> list[Json]:
+    if request.command not in COMMANDS:
+        from .schedule.install import install
+
+        return [install(request)]
+    needs = COMMANDS[request.command].needs
+    settings = read_settings(request.command, options_for(request.command, request.options, request.overrides, None))
+    present = profiles.stores_in(request.home, even_missing=bool(settings.database))
+    gone = profiles.vanished(request.home, present) if Need.ROLL_CALL in needs else []
+    stores = [
+        store
+        for store in present + gone
+        if names_profile(settings.profiles, store.profile) and store.profile in (request.only_profiles or [store.profile])
+    ]
+    request.extra["several"] = request.extra.get("several") or len(stores) > 1
+    found = [_vanished(request, store) if store in gone else _run_store(request, store, watcher) for store in stores]
+    if Need.UPKEEP in needs and not request.check:
+        with suppress(OSError):
+            profiles.remember(request.home, [store for store, each in zip(stores, found) if each["status"] == Status.OK])
+    return found
+
+
+def _vanished(request: Request, store: Store) -> Json:
+    outcome = Outcome(details=Details(vanished=True))
+    forget = f"delete {profiles.marker(store)} if it was meant to go"
+    outcome.stop(Refusal("it was maintained before and has vanished", f"Bring it back with hermes_restore and database=last, or {forget}"))
+    if not COMMANDS[request.command].writes:
+        return outcome.heading(store)
+    return {**outcome.result(store, request.run, request.check, 0), "facts": plain(outcome.details)}
+
+
+def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
+    settings = read_settings(request.command, options_for(request.command, request.options, request.overrides, store.profile))
+    writes = COMMANDS[request.command].writes
+    real = writes and not request.check and not settings.propose
+    job = Job(request, store, settings, [*([partial(maintenance.write_progress, store)] if real else []), *filter(None, [watcher])])
+    try:
+        preparation.require_safe_for_root(job)
+        if real:
+            with maintenance.lock(store):
+                _attempt(job, real=True)
+                history.record(job)
+        else:
+            _attempt(job, real=False)
+    except Exception as error:  # noqa: BLE001 - whatever it is, it belongs in this store's result
+        job.outcome.stop(job.outcome.error or explain(error))
+    job.warn(*job.guards.warnings)
+    if settings.facts or settings.metrics_dir:
+        job.outcome.details.facts = _facts_after(Job(request, store, job.settings))
+    return job.outcome.result(store, request.run, request.check, settings.id_limit) if writes else job.outcome.heading(store)
+
+
+def _facts_after(job: Job) -> Json:
+    with suppress(Exception):  # the run's own result already says what is wrong with the store
+        preparation.require_safe_for_root(job)
+        _handler("facts")(job)
+    return dict(plain(job.outcome.report or {}))
+
+
+def _attempt(job: Job, real: bool) -> None:
+    try:
+        job.outcome.bytes_before = db.bytes_on_disk(job.store.path)
+        _require_a_turn(job)
+        holds.apply_recorded(job, record=real)
+        if real:
+            preparation.clear_up(job)
+        _handler(job.request.command)(job)
+    except Exception as error:  # noqa: BLE001
+        job.outcome.stop(explain(error))
+    if real:
+        with suppress(OSError):
+            job.outcome.bytes_after = db.bytes_on_disk(job.store.path)
+    if job.outcome.changed:
+        job.request.extra["busy"] = True  # from here on max_duration can turn stores away
+
+
+def _require_a_turn(job: Job) -> None:
+    settings = job.settings
+    if (settings.src or settings.database) and job.request.extra.get("several"):
+        raise InputError("src and database restore into one store, and several are addressed", "Name it with homes and profiles")
+    if not settings.database and not os.stat(job.store.path).st_size and not job.outcome.bytes_before:
+        raise Refusal(
+            "the file is empty", "Start Hermes once to create the store, or bring back a backup with hermes_restore and database=last"
+        )
+    if job.out_of_time and job.request.extra.get("busy"):
+        raise Refusal("max_duration ran out before this store's turn", "The next run carries on")

@@ -1,0 +1,138 @@
+"""The hermes_sessions_facts command. It only reads."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterable
+
+from ...config.cron import read_cron
+from ...model.enums import Trouble, Urgency
+from ...model.facts import Facts, Schedule, WalFacts
+from ...model.sessions import Session
+from ...model.storage import Store
+from ...model.units import DAY, MIB, iso
+from ...rules.retention import planning
+from ...rules.space import upkeep, urgency
+from ...runtime import survey
+from ...runtime.job import Job
+from ...runtime.survey import Survey
+from ...store import maintenance
+from ...store.db import connection as db
+from ...store.db import wal
+from ...store.system import files, hazards
+from ...store.system.failures import explain
+
+_AGES = (("day", DAY), ("week", 7 * DAY), ("month", 30 * DAY), ("quarter", 90 * DAY), ("year", 365 * DAY))
+
+
+def gather(job: Job) -> None:
+    job.outcome.report = facts = _condition(job)
+    _add_upkeep(facts, job)
+    try:
+        found = job.read(lambda connection: survey.take(job, connection))
+    except db.Error as error:
+        facts.wal = facts.wal._replace(urgency=Urgency.HIGH, reason=str(explain(error)))
+        raise
+    _add_database(facts, job, found)
+    _add_sessions(facts, job, found)
+    subsets = set(job.settings.gather_subset)
+    if subsets & {"storage", "all"}:
+        from .storage import where_the_bytes_are
+
+        facts.storage = job.read(lambda connection: where_the_bytes_are(job, connection, found))
+    if subsets & {"integrity", "all"}:
+        from .storage import check_integrity
+
+        facts.integrity = check_integrity(job, found)
+
+
+def _condition(job: Job) -> Facts:
+    """What can be said without opening the database, so also of a corrupt one. Call with no connection open."""
+    store, free = job.store, files.free_space(job.store.path)[1]
+    unsafe = hazards.around(store, job.holders, job.settings.allow_shared_mount)
+    kind = hazards.filesystem(store.path)
+    if kind == "zfs":
+        job.warn("it is on ZFS, where one corruption in WAL mode has been reported. Keep backups on.")
+    return Facts(
+        bytes=db.bytes_on_disk(store.path),
+        database_bytes=files.size_of(store.path),
+        disk_free_bytes=free,
+        filesystem=kind,
+        python=sys.executable,
+        sqlite={"version": db.VERSION, "wal_reset_race": wal.has_reset_race(db.VERSION_INFO)},
+        wal=_wal(job, free, [str(each) for each in unsafe if each.trouble is Trouble.LOST_WRITES]),
+        holders=list(job.holders.processes),
+        holders_known=job.holders.known,
+        hazards=[str(each) for each in unsafe],
+        progress=maintenance.read_progress(store),
+        vanished=False,
+    )
+
+
+def _wal(job: Job, free: int, lost_writes: list[str]) -> WalFacts:
+    state = wal.inspect(job.store.path)
+    level, reason = urgency.judge(state, job.memory.wal_pending, free, lost_writes)
+    return WalFacts(
+        bytes=state.size,
+        active_frames=state.frames,
+        backfilled_frames=state.backfilled,
+        active_mib=None if state.active_bytes is None else round(state.active_bytes / MIB, 2),
+        pending_mib=round(urgency.pending_bytes(state) / MIB, 2),
+        consistent=state.problem is None,
+        over_10_mib=state.size > urgency.NOTICE_BYTES,
+        over_50_mib=state.size > urgency.WARNING_BYTES,
+        urgency=level,
+        reason=reason,
+    )
+
+
+def _add_upkeep(facts: Facts, job: Job) -> None:
+    memory = job.memory
+    installed = files.read_document(maintenance.path(Store(job.store.home, "default"), "schedule.json"), maintenance.FORMAT)
+    cron = read_cron(installed["time"]) if installed else None
+    growth = upkeep.growth_per_day(memory.sizes, facts.bytes, job.now)
+    newest = max((each.taken for each in job.places.backups()), default=None)
+    facts.last_run, facts.last_backup = memory.last_run, iso(newest) if newest else None
+    facts.last_success = iso(memory.last_success) if memory.last_success else None
+    facts.schedule = Schedule(installed["kind"], str(cron), iso(cron.next_after(job.now) or 0)) if cron else None
+    since, every = installed.get("installed", 0), job.settings.expect_every
+    facts.overdue = upkeep.overdue(memory.last_maintain, memory.last_success, cron, since, every, job.now)
+    facts.growth_per_day = None if growth is None else round(growth)
+    facts.days_until_full = round(facts.disk_free_bytes / growth) if growth and growth > 0 else None
+
+
+def _add_database(facts: Facts, job: Job, found: Survey) -> None:
+    facts.schema, facts.search_layout = found.schema.version, found.schema.layout
+    facts.incremental_vacuum = found.pages.incremental
+    facts.logical_bytes, facts.free_bytes = found.pages.total_bytes, found.pages.free_bytes
+    facts.hazards += [str(each) for each in hazards.replication(job.store, found.schema)]
+
+
+def _add_sessions(facts: Facts, job: Job, found: Survey) -> None:
+    snapshot = found.snapshot
+    everyone = list(snapshot.sessions.values())
+    plan = planning.plan_close(snapshot, job.settings, job.now)
+    zombies = [snapshot.sessions[edit.session] for change in plan.close for edit in change.edits]
+    facts.sessions, facts.conversations, facts.messages = len(everyone), len(plan.kept), found.messages
+    facts.orphan_messages = sum(snapshot.orphans.values())
+    facts.tokens, facts.cost = sum(each.tokens for each in everyone), round(sum(each.cost for each in everyone), 4)
+    facts.by_source, facts.zombies_by_source = _by_source(everyone), _by_source(zombies)
+    facts.by_state = {
+        "open": sum(each.is_open for each in everyone),
+        "ended": sum(not each.is_open for each in everyone),
+        "zombie": len(zombies),
+        "hidden": sum(each.archived or each.hidden for each in everyone),
+        "pinned": sum(each.pinned for each in everyone),
+    }
+    facts.by_age = {**dict.fromkeys((*dict(_AGES), "older", "undated"), 0), **Counter(_age(each, job.now) for each in everyone)}
+
+
+def _by_source(sessions: Iterable[Session]) -> dict[str, int]:
+    return dict(Counter(each.source for each in sessions).most_common())
+
+
+def _age(session: Session, now: float) -> str:
+    if session.last_active is None:
+        return "undated"
+    return next((name for name, limit in _AGES if now - session.last_active < limit), "older")

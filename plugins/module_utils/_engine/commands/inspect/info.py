@@ -1,0 +1,158 @@
+"""The hermes_sessions_info command: what happens to each conversation and when, and what the archives hold. It only reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from ...model.enums import BOOKKEEPING
+from ...model.errors import StoreError
+from ...model.facts import Info
+from ...model.plain import Json
+from ...model.plans import Fate, Plan
+from ...model.sessions import Conversation
+from ...model.units import iso
+from ...pipeline import planner
+from ...rules.retention import matching, planning
+from ...runtime.catalog import Catalog, Listed
+from ...runtime.job import Job
+from ...runtime.secrets import redactor_for
+from ...runtime.survey import Survey
+from ...store.archive.container import Archive
+from ...store.db import search
+from ...store.db.connection import Connection
+from ...store.db.rows import Row
+from ...store.system import files
+from .. import advice
+from ..compactor.inventory import Inventory
+
+
+def inform(job: Job) -> None:
+    settings = job.settings
+    found, plan = job.read(lambda connection: planner.decide(job, connection, planning.plan_maintain))
+    job.warn(*plan.warnings, *planning.unchecked_match(settings, found.snapshot))
+    advice.give(job, found, plan)
+    advice.on_the_policy(job, found, plan)
+    catalog = Catalog(job)
+    job.outcome.report = info = _conversations(job, found, plan, catalog)
+    info.archives = [_archive(each) for each in catalog.archives]
+    info.backups = [{"path": each.path, "time": iso(each.taken), "bytes": each.size} for each in job.places.backups()]
+    if settings.clusters or settings.harnesses:
+        job.read(lambda connection: _add_clusters(info, Inventory(job, connection, found)))
+    if settings.verify == "none":
+        job.warn(*map(str, catalog.damaged))
+    else:
+        from .verify import verify
+
+        info.verified = verify(job, catalog, found)
+        if info.verified.faults:
+            raise StoreError("; ".join(info.verified.faults), "Replace these files with good copies, and make a new backup")
+
+
+def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog) -> Info:
+    settings, redactor, actions = job.settings, redactor_for(job), _actions(plan)
+    saying = job.read(lambda connection: _saying(connection, found, settings.words)) if settings.words else []
+    fates = [
+        fate
+        for fate in sorted((*plan.delete, *plan.kept), key=lambda each: each.conversation.last_active, reverse=True)
+        if _passes(job, fate.conversation, found.snapshot.missing) and all(each.intersection(fate.conversation.ids) for each in saying)
+    ]
+    archived = islice(_archived(job, catalog), settings.id_limit) if settings.match or settings.words else ()
+    return Info(
+        conversations=redactor.value([_forecast(job, fate, actions) for fate in fates[: settings.id_limit]]),
+        in_archives=redactor.value(list(archived)),
+        matched=len(fates),
+        sessions=len(found.snapshot.sessions),
+        messages=found.messages,
+    )
+
+
+def _archive(archive: Archive) -> Json:
+    size, expiry = files.size_of(archive.path), _time(archive.header.get("first_expiry"))
+    return {"path": archive.path, "run": archive.run, "time": iso(archive.written), "bytes": size, "first_expiry": expiry}
+
+
+def _add_clusters(info: Info, inventory: Inventory) -> None:
+    settings = inventory.job.settings
+    groups = inventory.clusters([each for each in inventory.selected() if not each.routine]) if settings.clusters else []
+    info.by_harness, info.clusters = inventory.by_harness(), [each._asdict() for each in groups[: settings.id_limit]]
+
+
+def _time(moment: float | None) -> str | None:
+    return iso(moment) if moment else None
+
+
+def _passes(job: Job, conversation: Conversation, missing: frozenset[str]) -> bool:
+    return not job.settings.match or matching.selects(job.settings.match, conversation, job.store.profile, missing)
+
+
+def _saying(connection: Connection, found: Survey, words: Iterable[str]) -> list[set[str]]:
+    return [search.sessions_saying(connection, found.schema, word) for word in words]
+
+
+def _actions(plan: Plan) -> dict[str, list[str]]:
+    steps = {
+        "close": [change.conversation for change in plan.close],
+        "export": [fate.conversation for fate in plan.delete if fate.export],
+        "archive": [fate.conversation for fate in plan.delete if fate.archive],
+        "prune": [fate.conversation for fate in plan.delete],
+        "slim": [fate.conversation for fate in plan.slim],
+        "hide": [change.conversation for change in plan.hide],
+    }
+    found: dict[str, list[str]] = {}
+    for action, conversations in steps.items():
+        for conversation in conversations:
+            found.setdefault(conversation.id, []).append(action)
+    return found
+
+
+def describe(job: Job, conversation: Conversation) -> Json:
+    return {
+        "id": conversation.id,
+        "ids": conversation.ids,
+        "source": conversation.newest("source"),
+        "messages": conversation.total("messages"),
+        "last_active": _time(conversation.last_active),
+        **({"title": conversation.newest("title")} if job.settings.titles else {}),
+    }
+
+
+def _forecast(job: Job, fate: Fate, actions: dict[str, list[str]]) -> Json:
+    return {
+        **describe(job, fate.conversation),
+        "class": fate.rule,
+        "fate": "keep" if fate.reason else "prune",
+        "reason": fate.reason,
+        "actions": actions.get(fate.conversation.id, []),
+        "sensitive": fate.sensitive,
+        **{name: _time(getattr(fate, name)) for name in ("hide_at", "slim_at", "delete_at")},
+    }
+
+
+def _archived(job: Job, catalog: Catalog) -> Iterator[Json]:
+    seen: set[tuple[str, ...]] = set()
+    for listed in catalog:
+        entry = listed.entry
+        key = (entry["record"], *entry["ids"])
+        if entry["record"] in BOOKKEEPING or key in seen or not _passes(job, listed.conversation, listed.missing):
+            continue
+        try:
+            if job.settings.words and not _says(listed, job.settings.words):
+                continue
+        except StoreError as problem:
+            job.warn(str(problem))
+            continue
+        seen.add(key)
+        where = {"archive": listed.archive.path, "run": listed.archive.run, "record": entry["record"]}
+        yield {**describe(job, listed.conversation), **where, "class": entry["class"], "keep_until": _time(entry["keep_until"])}
+
+
+def _says(listed: Listed, words: Iterable[str]) -> bool:
+    wanted = {word.casefold() for word in words}
+    for item in listed.archive.items(listed.entry):
+        cells = item.as_dict() if isinstance(item, Row) else getattr(item, "before", {})
+        text = " ".join(str(cells.get(name) or "") for name in ("title", "content", "tool_calls")).casefold()
+        wanted = {word for word in wanted if word not in text}
+        if not wanted:
+            return True
+    return False

@@ -1,0 +1,88 @@
+"""Prove that archives and backups can be used: by their checksums, or by restoring them into a scratch copy."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import zip_longest
+
+from ...model.enums import RecordKind
+from ...model.errors import BadCopy, StoreError
+from ...model.facts import Verified
+from ...model.storage import Backup
+from ...runtime import soundness
+from ...runtime.catalog import Catalog
+from ...runtime.job import Job
+from ...runtime.survey import Survey
+from ...store.archive.container import Archive
+from ...store.backup import snapshot
+from ...store.backup.place import BackupPlace
+from ...store.db import connection as db
+from ...store.db import insertion, integrity, rows, search
+from ...store.db import schema as schemas
+from ...store.db.connection import Connection
+from ...store.db.rows import Row
+from ...store.db.schema import Schema
+from ...store.system.failures import explain
+
+
+def verify(job: Job, catalog: Catalog, found: Survey) -> Verified:
+    faults, passed = [problem.cause for problem in catalog.damaged], []
+    with ExitStack() as stack:
+        for path, check in _checks(job, catalog, found, stack).items():
+            try:
+                check()
+                passed.append(path)
+            except (StoreError, db.Error, OSError) as error:
+                names_it = isinstance(error, BadCopy) or getattr(error, "filename", None) == path
+                faults.append(explain(error).cause if names_it else f"{path}: {explain(error).cause}")
+    return Verified(job.settings.verify, passed, faults)
+
+
+def _checks(job: Job, catalog: Catalog, found: Survey, stack: ExitStack) -> dict[str, Callable[[], object]]:
+    rehearsal = job.settings.verify == "rehearsal"
+    checks: dict[str, Callable[[], object]] = {each.path: each.verify for each in catalog.archives}
+    if rehearsal and catalog.archives:
+        copy = stack.enter_context(db.scratch(stack.enter_context(soundness.scratch_copy(job, found.pages.total_bytes))))
+        search.load_tokenizer(copy, job.store, found.schema)
+        checks.update((each.path, partial(_rehearse, each, copy, found.schema)) for each in catalog.archives)
+    for place in job.places.all_backups:
+        checks.update((each.path, partial(_check_backup, job, place, each, rehearsal)) for each in place.listed())
+    return checks
+
+
+def _check_backup(job: Job, place: BackupPlace, backup: Backup, rehearsal: bool) -> None:
+    with place.opened(backup, job.places.temp, writable=rehearsal) as path:
+        snapshot.verify_database(path, snapshot.receipt(backup.path), job.store)
+        if rehearsal:
+            with db.scratch(path) as copy:
+                report = integrity.report(copy, job.store, schemas.inspect(copy))
+            if report["table_faults"] or report["index_faults"]:
+                raise StoreError(f"{os.path.basename(backup.path)} has faults: {report['table_faults'] or report['index_faults']}")
+
+
+def _rehearse(archive: Archive, copy: Connection, schema: Schema) -> None:
+    """Each conversation goes into the scratch copy, is read back and compared, and is rolled back."""
+    archive.verify()
+    for entry in (each for each in archive.entries() if each["record"] == RecordKind.CONVERSATION):
+
+        def archived(entry: dict[str, object] = entry) -> Iterator[Row]:
+            return (item for item in archive.items(entry) if isinstance(item, Row))
+
+        with db.rolled_back(copy):
+            rows.delete(copy, schema, entry["ids"])
+            insertion.insert(copy, schema, archived(), insertion.place(copy, insertion.outline(archived(), schema), set()))
+            pairs = zip_longest(_messages(archived()), _messages(rows.read(copy, schema, entry["ids"])))
+            if any(put is None or got is None or any(got.get(name, cell) != cell for name, cell in put.items()) for put, got in pairs):
+                raise StoreError(f"{entry['ids'][0]} did not come back as it was archived")
+
+
+def _messages(source: Iterator[Row]) -> Iterator[dict[str, object]]:
+    """Without the cells that renumbering changes."""
+    return (
+        {name: cell for name, cell in row.as_dict().items() if name not in ("id", "display_order")}
+        for row in source
+        if row.table == "messages"
+    )

@@ -1,0 +1,70 @@
+"""The hermes_restore command: bring conversations back, reverse a run, or replace the database."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+from ...model.errors import StoreError
+from ...model.units import some
+from ...pipeline import executor
+from ...rules.space import strategy
+from ...runtime.job import Job
+from ...steps.restore import fences, insert, recount, reverse, unmerge, unslim
+from ...steps.restore.wanted import Wanted
+from ...steps.step import Step
+from ...store.db import connection as db
+from ...store.db import rows, sessions
+from ...store.db import schema as schemas
+from ...store.db.schema import Schema
+from ...store.system import hazards
+from . import sources
+
+_OUT_OF_TIME = "max_duration ran out before everything was back. Run the restore again to carry on."
+
+
+def restore(job: Job) -> None:
+    if job.settings.database:
+        from .database import restore_database
+
+        restore_database(job)
+        return
+    job.progress("find")
+    with ExitStack() as resources:
+        wanted = sources.find(job, resources)
+        try:
+            executor.execute(job, executor.Course(_steps(job, wanted), out_of_time=_OUT_OF_TIME))
+        except db.IntegrityError as error:
+            source = job.settings.src or "the archives"
+            raise StoreError(f"rows from {source} do not fit this store ({error})", "Restore the others by ids") from None
+
+
+def _steps(job: Job, wanted: Wanted) -> list[Step]:
+    """Every record is read and checked here, before the first write, so a damaged one leaves the store unchanged."""
+    schema, job.outcome.counts = job.read(lambda connection: (schemas.inspect(connection), rows.counts(connection)))
+    named = {name for copy in wanted.copies for name in copy.ids} | wanted.originals.keys()
+    present = job.read(lambda connection: sessions.read_some(connection, schema, named))
+    missing = insert.missing(job, schema, wanted, present)
+    slimmed = job.read(lambda connection: unslim.applicable(connection, wanted, present))
+    edits = job.read(lambda connection: reverse.applicable(connection, schema, wanted, [each.copy for each in missing]))
+    unmerged = job.read(lambda connection: unmerge.removable(job, connection, schema, wanted))
+    if not (missing or edits or slimmed or unmerged):
+        return []
+    size = recount.stored_size(sum(each.shape.size for each in missing) + sum(each.size for each in slimmed), schema)
+    _require_safe(job, schema, size)
+    if unplaced := sorted({name for each in missing for name in each.shape.unplaced}):
+        job.warn(f"this store has no place for {some(unplaced)}; those cells stay in the source only.")
+    return [
+        *fences.plan(job, schema, [name for each in missing for name in each.copy.ids]),
+        *([unmerge.Unmerge(wanted, unmerged)] if unmerged else []),  # first: it often has the title of an original
+        insert.Insert(job, missing, wanted, frozenset(each.title for each in unmerged)),
+        unslim.Unslim(slimmed),
+        reverse.Reverse(edits),
+        recount.Recount(job.outcome.bytes_before + size),
+    ]
+
+
+def _require_safe(job: Job, schema: Schema, size: int) -> None:
+    around = hazards.around(job.store, job.holders, job.settings.allow_shared_mount) + hazards.replication(job.store, schema)
+    for hazard in around or job.read(lambda connection: hazards.in_index(connection, job.store, schema)):
+        raise hazard
+    strategy.require_room({"store": size}, job.places.disks())

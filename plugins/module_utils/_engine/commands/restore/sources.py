@@ -1,0 +1,71 @@
+"""Find what a restore wants in whatever `src` is: archives, a backup, or an export made by Hermes."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from contextlib import ExitStack, suppress
+from typing import Protocol
+
+from ...model.errors import InputError
+from ...runtime.job import Job
+from ...steps.restore.wanted import Wanted
+from ...store.archive import shelf
+from ...store.db import sessions
+from . import strangers
+from .from_archives import Archives
+from .from_database import Database
+from .from_export import HermesExport
+
+_GZIP, _SQLITE = b"\x1f\x8b", b"SQLite format 3\0"
+
+
+class Source(Protocol):
+    """Where a restore can read from. A new kind is a file beside this one, and a line in `_chosen_source`."""
+
+    def find(self, job: Job, resources: ExitStack) -> Wanted:
+        """What the options ask for. `resources` keeps open what the copies are read from."""
+
+
+def find(job: Job, resources: ExitStack) -> Wanted:
+    wanted = _chosen_source(job).find(job, resources)
+    _account_for_ids(job, wanted)
+    if job.settings.src and any(state.local for copy in wanted.copies for state in copy.states):
+        job.read(lambda connection: strangers.adopt_strangers(job, connection, wanted))
+    return wanted
+
+
+def _chosen_source(job: Job) -> Source:
+    if not job.settings.src:
+        return Archives(shelf.paths(job.places.all_archives))
+    path = os.path.expanduser(job.settings.src)
+    if not os.path.exists(path):
+        raise InputError(f"src: {path} does not exist, or the store's owner cannot reach it")
+    if os.path.samefile(path, job.store.path):
+        raise InputError("src is the store itself")
+    source = Archives(shelf.paths([path])) if os.path.isdir(path) else _of_file(path)
+    if job.settings.run and not isinstance(source, Archives):
+        raise InputError(f"run needs archives, and {path} is not one", "Use ids or match with a backup or an export")
+    return source
+
+
+def _account_for_ids(job: Job, wanted: Wanted) -> None:
+    """An id that this store never had is no error here: it may belong to another profile."""
+    absent = set(job.settings.ids).difference(name for copy in wanted.copies for name in copy.ids)
+    absent -= job.read(lambda connection: sessions.existing(connection, absent))
+    job.outcome.details.not_found = sorted(absent)
+    if absent and wanted.damaged:
+        raise wanted.damaged[0]
+    job.warn(*map(str, wanted.damaged))
+    if job.settings.match and not wanted.copies and not wanted.originals:
+        job.warn("match selects nothing that is kept for this store.")
+
+
+def _of_file(path: str) -> Source:
+    with open(path, "rb") as source:
+        head = source.read(4096)
+    packed = head.startswith(_GZIP)
+    with suppress(zlib.error):
+        if (zlib.decompressobj(31).decompress(head, len(_SQLITE)) if packed else head).startswith(_SQLITE):
+            return Database(path)
+    return Archives([path]) if packed or path.endswith(".jsonl.gz") else HermesExport(path)

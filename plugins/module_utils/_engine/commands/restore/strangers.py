@@ -1,0 +1,43 @@
+"""A local conversation that is restored where its receipt does not hold comes back as one that Hermes adopts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from ...model.units import some
+from ...runtime.job import Job
+from ...steps.restore import unslim
+from ...steps.restore.wanted import Copy, Wanted
+from ...store.archive.records import Item
+from ...store.db import schema as schemas
+from ...store.db.connection import Connection
+from ...store.db.rows import Row
+from ...store.hermes.gateway import adoption, receipts
+
+
+def adopt_strangers(job: Job, connection: Connection, wanted: Wanted) -> None:
+    has_runtime = schemas.inspect(connection).runtime.known
+    homes = receipts.homes_named(connection) if has_runtime else set()
+    names: dict[str, str] = {}
+    for position, copy in enumerate(wanted.copies):
+        profile = job.store.profile
+        namespace = None if copy.profile == profile else {"default": "main", "main": "main~"}.get(profile, profile)
+        rows = (item for item in copy.read() if isinstance(item, Row))
+        if any(state.local for state in copy.states) and not (
+            has_runtime and adoption.has_a_receipt_here(connection, rows, namespace, homes)
+        ):
+            names.update((state.id, adoption.fresh_id(state.id, state.started_at)) for state in copy.states)
+            states = tuple(state._replace(id=names[state.id], local=False) for state in copy.states)
+            children = {child: names.get(parent, parent) for child, parent in copy.children.items()}
+            wanted.copies[position] = copy._replace(states=states, children=children, read=partial(_items, copy, wanted, names))
+    renamed = {old: new for old, new in names.items() if old != new}
+    if renamed:
+        job.outcome.details.adopted = dict(list(renamed.items())[: job.settings.id_limit])
+        job.warn(f"Hermes ties a local session to its profile, so here they have new ids: {some(sorted(renamed.values()))}.")
+
+
+def _items(copy: Copy, wanted: Wanted, names: dict[str, str]) -> Iterator[Item]:
+    rows = unslim.overlaid((item for item in copy.read() if isinstance(item, Row)), copy.ids, wanted)
+    yield from filter(None, (adoption.adopted(row, names) for row in rows))
+    yield from (item for item in (copy.read() if copy.files else ()) if not isinstance(item, Row))

@@ -1,0 +1,90 @@
+"""The worker's part of scheduling: the runner, what starts it, its policy, and the job in Hermes's own cron."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from functools import partial
+
+from ...model.errors import EngineError
+from ...model.plain import Json
+from ...model.storage import Store
+from ...pipeline import executor
+from ...runtime.request import Request
+from ...store import maintenance
+from ...store.hermes import cron as hermes_cron
+from ...store.system import files, trust
+from ...store.system.failures import explain
+from . import starter
+
+FORMAT = 1
+RUNNER, POLICY, SCHEDULE = "runner.pyz", "policy.json", "schedule.json"
+
+
+def install(request: Request) -> Json:
+    """`request.extra` has the schedule's `kind`, `time` and `deliver`, the `runner` and the `policy`."""
+    root = Store(request.home, "default")
+    report: Json = {"profile": "default", "path": maintenance.path(root, RUNNER), "status": "ok", "warnings": []}
+    report.update(changed=False, policy_changes=[])
+    try:
+        if os.geteuid() == 0 and (weak := trust.weak_spot(files.existing_ancestor(report["path"]))):
+            raise EngineError(
+                f"another account can change {weak}, so root will not run a file from there", "Make that path writable by root alone"
+            )
+        wanted = _wanted_files(root, request.extra, report)
+        changes = [partial(_put, path, content) for path, content in wanted.items() if files.content(path) != content]
+        job = {"time": request.extra["time"], "deliver": request.extra["deliver"]} if request.extra["kind"] == "hermes" else None
+        if not hermes_cron.is_as_wanted(root, job):
+            changes.append(partial(hermes_cron.set_job, root, job))
+        report["changed"] = bool(changes)
+        executor.perform(request, changes)
+    except (EngineError, OSError) as error:
+        report.update(status="failed", reason=str(explain(error)))
+    return report
+
+
+def _wanted_files(root: Store, extra: Json, report: Json) -> dict[str, bytes | None]:
+    """None for a file that should not be there."""
+    runner, start, policy, schedule = (maintenance.path(root, name) for name in (RUNNER, starter.NAME, POLICY, SCHEDULE))
+    script = hermes_cron.script_path(root)
+    if extra["kind"] == "none":
+        return dict.fromkeys((runner, start, policy, schedule, script))
+    report["policy_changes"] = _changes(_document(policy).get("options"), extra["policy"]["options"])
+    earlier, stated = _document(schedule), {"kind": extra["kind"], "time": extra["time"]}
+    installed = earlier["installed"] if "installed" in earlier and stated.items() <= earlier.items() else time.time()
+    return {
+        runner: base64.b64decode(extra["runner"]),
+        start: starter.script(sys.executable, str(extra["policy"]["options"].get("notify_command") or "")),
+        policy: files.document(FORMAT, extra["policy"]),
+        schedule: files.document(FORMAT, {**stated, "installed": installed}),
+        script: hermes_cron.SCRIPT if extra["kind"] == "hermes" else None,
+    }
+
+
+def _document(path: str) -> Json:
+    """A damaged one is about to be replaced."""
+    with suppress(EngineError):
+        return files.read_document(path, FORMAT)
+    return {}
+
+
+def _changes(old: Json | None, new: Json) -> list[str]:
+    if not isinstance(old, dict):
+        return ["a policy is installed for scheduled runs"]
+
+    def written(options: Json, name: str) -> str:
+        return json.dumps(options[name], ensure_ascii=False) if name in options else "the default"
+
+    return [f"{name}: {written(old, name)} -> {written(new, name)}" for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
+
+
+def _put(path: str, content: bytes | None) -> None:
+    if content is None:
+        files.remove(path)
+        return
+    with files.writing(path) as output:
+        output.write(content)

@@ -1,0 +1,75 @@
+"""Give each home exactly one schedule.
+
+The worker installs the runner. Crontab lines and units are left to Ansible's own modules: the result lists the changes
+that they have to make, so a host that is already right costs no further task.
+"""
+
+from __future__ import annotations
+
+import base64
+import os
+import zlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ...commands.schedule import starter
+from ...commands.schedule.install import RUNNER
+from ...config import secrets
+from ...config.commands import RUNNER_OPTIONS
+from ...config.cron import Cron
+from ...config.options import OPTIONS, Settings
+from ...model.errors import EngineError, Refusal
+from ...model.plain import Json
+from ...model.units import MINUTE
+from .. import bundle
+from ..discovery import Home
+from . import crontab, systemd
+
+
+def arrange(
+    home: Home, settings: Settings, options: Mapping[str, Any], overrides: list[Json], subfolder: str, install: Callable[[Json], Json]
+) -> Json:
+    """`install` runs the worker's part. A schedule that cannot work here is a `problem`, and changes nothing."""
+    kind, time = settings.schedule, _time(home, settings)
+    report: Json = {"home": home.path, "kind": kind, "time": None if kind == "none" else str(time), "changed": False, "policy_changes": []}
+    report.update(problem=None, failed=False, cron=[], units=[])
+    try:
+        _require_possible(home, settings)
+        extra: Json = {"kind": kind, "time": str(time), "deliver": settings.deliver}
+        if kind != "none":
+            extra.update(runner=base64.b64encode(bundle.zipapp()).decode(), policy=_policy(home, options, overrides, subfolder))
+        installed = install(extra)
+        if installed["status"] != "ok":
+            raise EngineError(str(installed.get("reason")).removesuffix("."))
+        command = ["/bin/sh", os.path.join(home.path, "maintenance", starter.NAME), RUNNER, "--quiet"]
+        report["cron"] = crontab.changes(home, time, command if kind == "cron" else None)
+        report["units"] = systemd.changes(home, time, command if kind == "systemd" else None)
+        report["changed"] = bool(installed.get("changed") is True or report["cron"] or report["units"])
+        report["policy_changes"] = [str(each) for each in installed.get("policy_changes") or ()]
+        report["problem"] = crontab.doubt() if kind == "cron" else systemd.doubt() if kind == "systemd" else None
+    except EngineError as error:
+        report.update(problem=f"no schedule is installed: {error}", failed=not isinstance(error, Refusal))
+    return report
+
+
+def _require_possible(home: Home, settings: Settings) -> None:
+    if settings.worker_command and settings.schedule in ("cron", "systemd"):
+        raise Refusal("a host's scheduler would start the runner as root inside the container", "Use schedule: hermes, or keep with AWX")
+    if settings.schedule == "cron":
+        crontab.require(home)
+    elif settings.schedule == "systemd":
+        systemd.require()
+
+
+def _time(home: Home, settings: Settings) -> Cron:
+    window = int((settings.schedule_spread or 0) // MINUTE)
+    return settings.schedule_time.shifted(zlib.crc32(os.fsencode(os.uname().nodename + home.path)) % window if window else 0)
+
+
+def _policy(home: Home, options: Mapping[str, Any], overrides: list[Json], subfolder: str) -> Json:
+    """Only what differs from the defaults, so that a person can read it, and no secret."""
+    kept = {name: options[name] for name in RUNNER_OPTIONS if options.get(name, OPTIONS[name].default) != OPTIONS[name].default}
+    if home.only_profiles:
+        kept["profiles"] = list(home.only_profiles)
+    narrowed = [{name: entry[name] for name in ("profiles", *RUNNER_OPTIONS) if name in entry} for entry in overrides if entry["profiles"]]
+    return {"options": secrets.without({**kept, **({"overrides": narrowed} if narrowed else {})}), "subfolder": subfolder}

@@ -1,0 +1,70 @@
+"""A home's line in its owner's crontab."""
+
+from __future__ import annotations
+
+import glob
+import os
+import shlex
+import shutil
+import subprocess
+from contextlib import suppress
+
+from ...config.cron import Cron
+from ...model.errors import Refusal
+from ...model.plain import Json
+from ..discovery import Home, account_of
+
+_OTHERWISE = "or use schedule: systemd or hermes, or keep if something else runs the playbook"
+
+
+def require(home: Home) -> None:
+    if not shutil.which("crontab"):
+        raise Refusal("this host has no crontab command", f"Install cron, {_OTHERWISE}")
+    if not account_of(home.uid) and (os.geteuid() or not shutil.which("setpriv")):
+        raise Refusal(f"uid {home.uid} has no account, and so no crontab", f"Install setpriv and use --become, {_OTHERWISE}")
+    if set(home.path) & set("\\\n\r"):
+        raise Refusal("a crontab cannot hold a path with a backslash or a line break", "Use schedule: hermes")
+
+
+def doubt() -> str | None:
+    """A line that no daemon reads is the failure that goes unnoticed."""
+    names = set()
+    for path in glob.glob("/proc/[0-9]*/comm"):
+        with suppress(OSError), open(path, "rb") as source:
+            names.add(source.read().strip())
+    sees_all = os.path.exists("/proc/1/comm")
+    return (
+        "no cron daemon is running, so the schedule will not fire. Start cron."
+        if sees_all and not names & {b"cron", b"crond", b"fcron"}
+        else None
+    )
+
+
+def changes(home: Home, time: Cron, command: list[str] | None) -> list[Json]:
+    """Arguments for ansible.builtin.cron. With no command the line is to go."""
+    if not shutil.which("crontab"):
+        return []
+    owner, name = account_of(home.uid), f"hermes_ops.sessions {home.key}"
+    job = _job(home, command, owner) if command else None
+    # An owner with no account gets a line in root's crontab, which drops root before it runs anything of the owner's.
+    wanted = {**({"root": None} if os.geteuid() == 0 else {}), owner or "root": job}
+    found = []
+    for user, line in wanted.items():
+        if _installed(user, name) != (line and f"{time} {line}"):
+            schedule = dict(zip(("minute", "hour", "day", "month", "weekday"), time.fields))
+            found.append({"name": name, "user": user, "state": "present" if line else "absent", "job": line or "", **schedule})
+    return found
+
+
+def _job(home: Home, command: list[str], owner: str | None) -> str:
+    if not owner:
+        identity = [f"--reuid={home.uid}", f"--regid={home.gid or home.uid}", "--clear-groups", "--no-new-privs"]
+        command = [str(shutil.which("setpriv")), *identity, "env", "HOME=/", *command]
+    return shlex.join(command).replace("%", "\\%")
+
+
+def _installed(user: str, name: str) -> str | None:
+    own = user == account_of(os.geteuid())
+    listed = subprocess.run(["crontab", *([] if own else ["-u", user]), "-l"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    lines = os.fsdecode(listed.stdout).split("\n")
+    return next((line for marker, line in zip(lines, lines[1:]) if marker == f"#Ansible: {name}"), None)

@@ -1,0 +1,99 @@
+"""The closed sets of words that results are made of. Each value is public, and stays as it is."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+
+class Word(str, Enum):
+    """A member is its value wherever text is wanted. It may have a meaning, from which the manual is generated."""
+
+    meaning: str
+
+    def __new__(cls, value: str, meaning: str = "") -> Word:
+        member = str.__new__(cls, value)
+        member._value_, member.meaning = value, meaning
+        return member
+
+    def __str__(self) -> str:
+        return str.__str__(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
+    def __hash__(self) -> int:
+        return str.__hash__(self)
+
+
+class Action(Word):
+    """What a run does to sessions. Each is a count in a result, and a key of its `ids`."""
+
+    CLOSED = "closed", "Sessions closed."
+    ARCHIVED = "archived", "Sessions written whole to an archive."
+    PRUNED = "pruned", "Sessions deleted."
+    EXPORTED = "exported", "Sessions written to an export that is new or has changed."
+    HIDDEN = "hidden", "Sessions hidden."
+    UNHIDDEN = "unhidden", "Sessions shown again."
+    SLIMMED = "slimmed", "Sessions whose bulky cells were replaced."
+    EXPIRED = "expired", "Sessions whose archived rows reached their retention date and were removed."
+    ERASED = "erased", "Sessions removed for good."
+    RESTORED = "restored", "Sessions brought back."
+    REOPENED = "reopened", "Sessions whose closing was reversed."
+    UNSLIMMED = "unslimmed", "Sessions whose slimmed cells were put back."
+    MERGED = "merged", "Sessions merged into a new one."
+    CREATED = "created", "New sessions made by merging."
+    RETITLED = "retitled", "Sessions whose title changed."
+    INDEXED = "indexed", "Conversations added to or updated in the memory index."
+
+
+REVERSIBLE = (Action.CLOSED, Action.PRUNED, Action.HIDDEN, Action.UNHIDDEN, Action.SLIMMED, Action.CREATED, Action.RETITLED)
+
+
+class Status(Word):
+    OK = "ok"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+class Trouble(Word):
+    """Causes of a skip or failure that callers act on."""
+
+    LOST_WRITES = "lost_writes"
+
+
+class DeleteMethod(Word):
+    NONE = "none"
+    REBUILD = "rebuild"
+    BATCHES = "batches"
+
+
+class VacuumMethod(Word):
+    NONE = "none"
+    FULL = "full"
+    INCREMENTAL = "incremental"
+    SKIPPED = "skipped"
+
+    @property
+    def happens(self) -> bool:
+        return self in (VacuumMethod.FULL, VacuumMethod.INCREMENTAL)
+
+
+class Urgency(Word):
+    NONE = "none"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+class RecordKind(Word):
+    """What a record of an archive holds."""
+
+    CONVERSATION = "conversation"
+    ORPHANS = "orphans"
+    CELLS = "cells"
+    EDITS = "edits"
+    CREATED = "created"
+
+
+WHOLE_RECORDS = (RecordKind.CONVERSATION, RecordKind.ORPHANS)
+BOOKKEEPING = (RecordKind.EDITS, RecordKind.CREATED)  # records that hold no messages

@@ -1,0 +1,104 @@
+"""The records of the commands that only read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .enums import Urgency
+from .plain import Json
+from .results import key
+from .storage import Holder
+
+
+class WalFacts(NamedTuple):
+    bytes: int
+    active_frames: int | None
+    backfilled_frames: int | None
+    active_mib: float | None
+    pending_mib: float
+    consistent: bool
+    over_10_mib: bool
+    over_50_mib: bool
+    urgency: Urgency
+    reason: str
+
+
+class Schedule(NamedTuple):
+    kind: str
+    time: str
+    next: str
+
+
+class Verified(NamedTuple):
+    method: str
+    passed: list[str]
+    faults: list[str]
+
+
+@dataclass(eq=False, repr=False)
+class Facts:
+    """From hermes_sessions_facts. A store that cannot be opened has only some."""
+
+    bytes: int = key("Database plus WAL on disk.")
+    database_bytes: int = key("The database file alone.")
+    disk_free_bytes: int = key("Free space on its disk.")
+    filesystem: str | None = key("The type of its file system.")
+    python: str = key("The worker's interpreter.")
+    sqlite: Json = key("The worker's SQLite C(version), and whether it has the C(wal_reset_race).")
+    wal: WalFacts = key("The WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).")
+    holders: list[Holder] = key("Other processes that have the store open, each with C(pid), C(command) and C(deleted_sidecar).")
+    holders_known: bool = key("False when some process could not be inspected.")
+    hazards: list[str] = key("Reasons for which writing would be refused.")
+    last_run: Json | None = key("The id, command, time, status and summary of the last real run.")
+    last_success: str | None = key("When the whole pipeline last succeeded.")
+    last_backup: str | None = key("When the newest verified backup was taken.")
+    progress: Json | None = key("The C(step) that a run is at, the share C(done), and whether it is still C(running).")
+    schedule: Schedule | None = key("The installed schedule's C(kind), C(time) and C(next) firing, or null.")
+    overdue: str | None = key("Null, or why the store is not being maintained as it should be.")
+    vanished: bool = key("True for a store that was maintained before and is gone.")
+    growth_per_day: int | None = key(
+        "Bytes a day, net of maintenance, over the last 60 days that had a run. Null until that spans half a day."
+    )
+    days_until_full: int | None = key("When that growth fills the disk. Null if the store is not growing.")
+    schema: int | None = key("Hermes's schema version.")
+    search_layout: str = key("C(inline), C(external) or C(none).")
+    incremental_vacuum: bool = key("Whether the store can shrink without a full VACUUM.")
+    logical_bytes: int = key("The size of the database once the WAL is checkpointed.")
+    free_bytes: int = key("Free pages inside the database.")
+    sessions: int = key("Sessions in the store.")
+    conversations: int = key("The number of conversations.")
+    messages: int = key("Messages in the store.")
+    orphan_messages: int = key("Messages whose session no longer exists.")
+    tokens: int = key("Input plus output tokens.")
+    cost: float = key("Actual cost in US dollars, else estimated.")
+    by_source: dict[str, int] = key("Sessions by source.")
+    zombies_by_source: dict[str, int] = key("Open sessions that a run would close, by source.")
+    by_state: dict[str, int] = key("Sessions that are C(open), C(ended), a C(zombie), C(hidden) and C(pinned).")
+    by_age: dict[str, int] = key("Sessions last active within a C(day), C(week), C(month), C(quarter) or C(year), C(older), or C(undated).")
+    storage: Json = key(
+        "With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store, and C(findings)."
+    )
+    integrity: Json = key(
+        "With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, and the C(indexes_not_compared) with messages."
+    )
+
+
+@dataclass(eq=False, repr=False)
+class Info:
+    """From hermes_sessions_info."""
+
+    conversations: list[Json] = key(
+        "The newest O(id_limit) conversations, each with C(ids), C(class), C(fate), C(reason), the C(actions) of a run now, C(hide_at), C(slim_at) and C(delete_at)."
+    )
+    in_archives: list[Json] = key(
+        "With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), C(class) and C(keep_until)."
+    )
+    matched: int = key("How many conversations of the store pass O(match) and O(words).")
+    sessions: int = key("Sessions in the store.")
+    messages: int = key("Messages in the store.")
+    archives: list[Json] = key("All archives, each with C(path), C(run), C(time), C(bytes) and C(first_expiry).")
+    backups: list[Json] = key("The verified backups, each with C(path), C(time) and C(bytes).")
+    by_harness: dict[str, int] = key("With O(clusters) or O(harnesses), the conversations by harness.")
+    clusters: list[Json] = key("With O(clusters), the groups, each with its C(ids), C(score) and C(reason).")
+    verified: Verified = key("With O(verify), the files that C(passed) and the C(faults).")

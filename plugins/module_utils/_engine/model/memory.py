@@ -1,0 +1,38 @@
+"""What runs remember about a store."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .plain import Json
+from .sessions import Marks
+
+
+@dataclass(repr=False)
+class Memory:
+    """The fields are the keys of maintenance/state.json."""
+
+    last_run: Json | None = None
+    last_maintain: Json | None = None
+    last_success: float | None = None
+    last_change: str | None = None  # the run that `run: last` reverses
+    sizes: list[list[float]] = field(default_factory=list)  # a time, and the store's size before and after that run
+    wal_pending: int | None = None
+    restored: dict[str, float] = field(default_factory=dict)  # when each session came back
+    hidden: list[str] = field(default_factory=list)
+    imported: list[str] = field(default_factory=list)  # sessions of other harnesses that a merge took in
+    apart: Json | None = None  # conversations that the compactor left ungrouped
+    database_restored: list[Any] | None = None  # the backup, and the store's signature afterwards
+    archive_folders: list[str] = field(default_factory=list)
+    backup_folders: list[str] = field(default_factory=list)
+    # Work that is still owed, so that a later run finishes it:
+    pending: list[str] = field(default_factory=list)  # see rules/space/owed.py
+    pending_files: dict[str, list[Any]] | None = None  # archived transcripts, by session
+    pending_spill: list[Any] | None = None
+    needs_rewrite: bool = False
+    slowness: float = 1.0
+
+    @property
+    def marks(self) -> Marks:
+        return Marks(self.restored, frozenset(self.hidden))

@@ -1,0 +1,42 @@
+"""Why a session stays. To add a reason, name it here and return it from rules/retention/protection.py."""
+
+from __future__ import annotations
+
+from .enums import Word
+
+
+class Reason(Word):
+    NOT_DUE = "not_due", "Younger than its class or `prune_after` allows"
+    NOT_SELECTED = "not_selected", "No rule deletes it, or it is outside `match`"
+    SELECTED = "selected", "`hermes_archive` copies, hides or unhides it"
+    FOREVER = "forever", "Its class says `delete_after: never`, which also holds against `max_size`"
+    OPEN = "open", "Not ended. Only closing can change that"
+    KEEP_LAST = "keep_last", "One of the latest runs of its cron job"
+    PARENT_STAYS = "parent_stays", "A delegate of a conversation that stays"
+    HELD = "held", "Under a hold"
+    SENSITIVE = "sensitive", "Its sensitive class allows no archive, merge or new title"
+    PINNED = "pinned", "Pinned in Hermes"
+    ROUTED = "routed", "A gateway of any profile in the home sends a chat to it"
+    ROUTES_UNKNOWN = "routes_unknown", "From a messaging platform, and the routes cannot be read"
+    LEASED = "leased", "Hermes is taking a turn in it"
+    LOCKED = "locked", "Hermes is compressing it"
+    ACTIVE = "active", "Open in a CLI, TUI or desktop"
+    BACKGROUND = "background", "Work that it started is not delivered yet"
+    UNFINISHED_TURN = "unfinished_turn", "A turn is queued, running, or was cut off with its outcome unknown"
+    RETRY_WINDOW = "retry_window", "It had a turn in the last seven days, which a client of Hermes 0.23 may still retry"
+    KEYED = "keyed", "Hermes derives its id, as for bot chats, rooms and webhooks"
+    RECENT = "recent", "Active within `min_idle`"
+    RESTORED = "restored", "Restored within `restore_grace`"
+    HIDDEN = "hidden", "Archived or hidden in Hermes; see `include_archived`"
+    UNDATED = "undated", "It has no plausible time"
+    LEDGER = "ledger", "Its receipt, ledger rows or gateway keys are not understood"
+    UNKNOWN_REFERENCE = "unknown_reference", "A table that this collection does not know refers to it"
+    EXTERNAL_MEDIA = "external_media", "Its messages point at media files that an archive would not hold"
+    UNREADABLE_ID = "unreadable_id", "Its id is not text"
+    TOO_LARGE = "too_large", "A row is past the limit on record size"
+    TOO_SHORT = "too_short", "It has too few words for a title"
+    PRESENT = "present", "A restore found it in the store already"
+    CHANGED = "changed", "It changed between the plan and the delete"
+    MAX_LOCK = "max_lock", "It did not fit in `max_lock`"
+    NOT_REACHED = "not_reached", "`max_duration` ran out first"
+    ORPHAN_IN_USE = "recent, routed or held", "What is left of a missing session is recent, routed or held"

@@ -1,0 +1,197 @@
+"""The records that results are made from. The modules' documentation and the reference are generated from them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .enums import DeleteMethod, Status, Trouble, VacuumMethod
+from .plain import ABSENT, Json
+from .reasons import Reason
+
+
+def key(help: str, commands: str = "") -> Any:
+    """A key of a result, left out until it is set. `commands` are those that return it, if not all that use the record."""
+    return field(default=ABSENT, metadata={"help": help, "commands": commands})  # pylint: disable=invalid-field-call
+
+
+class Stuck(NamedTuple):
+    reason: Reason
+    cause: str
+    remedy: str
+    sessions: int
+
+
+class Approach(NamedTuple):
+    delete: DeleteMethod
+    vacuum: VacuumMethod
+    held: bool
+    expected_lock: float
+
+
+class Counts(NamedTuple):
+    sessions: int = 0
+    messages: int = 0
+
+    def plus(self, other: Counts, times: int = 1) -> Counts:
+        return Counts(self.sessions + times * other.sessions, self.messages + times * other.messages)
+
+
+class Proof(NamedTuple):
+    baseline: Counts
+    removed: Counts
+    by_others: Counts
+    final: Counts
+
+
+class WalFigures(NamedTuple):
+    bytes: int
+    active_frames: int | None
+    backfilled_frames: int | None
+
+
+class WalReport(NamedTuple):
+    method: str
+    busy: bool
+    frames: int
+    frames_checkpointed: int
+    before: WalFigures = ABSENT
+    after: WalFigures = ABSENT
+    freed_bytes: int = ABSENT
+
+
+class Holding(NamedTuple):
+    path: str
+    until: str | None
+
+
+class StillHeld(NamedTuple):
+    backups: list[Holding]
+    exports: list[str] = ABSENT
+    unchecked: list[str] = ABSENT
+
+
+class Found(NamedTuple):
+    """How many sessions search finds a term in."""
+
+    before: int
+    after: int
+
+
+class Merged(NamedTuple):
+    id: str
+    originals: list[str]
+    delete_at: str | None
+
+
+@dataclass(eq=False, repr=False)
+class Heading:
+    """What every command says of a store."""
+
+    home: str = key("The Hermes home.")
+    profile: str = key("The profile; C(default) for the home's own store.")
+    path: str = key("The path of C(state.db).")
+    status: Status = key("C(ok), C(skipped) (nothing unsafe was attempted) or C(failed).")
+    reason: str | None = key("The cause and the remedy, unless the status is C(ok).")
+    warnings: list[str] = key("What deserves attention in this store.")
+    trouble: Trouble = key("C(lost_writes) when the cause is a process whose writes no longer reach the store.")
+
+
+@dataclass(eq=False, repr=False)
+class Tally:
+    """What every command that writes says, besides a count for each action."""
+
+    run: str = key("The run's id.")
+    changed: bool = key("Whether anything changed, or would. The run history does not count.")
+    estimate: bool = key("True in check mode, where sizes are estimates. Counts and ids are exact.")
+    summary: str = key("One line for people.")
+    ids: dict[str, list[str]] = key("For each count of sessions, their ids, up to O(id_limit).")
+    spared: dict[Reason, int] = key("Sessions that stay, counted by reason.")
+    by_rule: dict[str, dict[str, int]] = key("The counts by the class or option behind them.")
+    backup: str | None = key("The backup that was written, or null.")
+    backups_removed: list[str] = key("Backups that rotation removed.")
+    archives: list[str] = key("The paths of the archives that were written.")
+    backup_bytes: int = key("What the new backup takes.")
+    archive_bytes: int = key("What the new archives take.")
+    bytes_before: int = key("Database plus WAL on disk before the run.")
+    bytes_after: int = key("Database plus WAL on disk after the run.")
+    freed_bytes: int = key("By how much they shrank; never negative.")
+    net_bytes: int = key("The change in disk use, counting backups, archives and transcript files. Negative when space was gained.")
+    sessions: int | None = key("Sessions in the store after the run.")
+    messages: int | None = key("Messages in the store after the run.")
+
+
+@dataclass(eq=False, repr=False)
+class Details:
+    """What a command says only when it applies. Lists and counters that steps report add up; other values replace."""
+
+    locked: bool = key("True when the store was skipped because another run has it.")
+    complete: bool = key("False when the run stopped early and the next one carries on.")
+    undated: list[str] = key("Sessions that are kept because they have no usable date.", "writing info")
+    stuck: list[Stuck] = key(
+        "Why sessions that are past their age stay because something is not understood. Each entry has the C(reason), C(cause), C(remedy) and number of C(sessions).",
+        "writing info",
+    )
+    stuck_sessions: int = key("How many sessions those are in all.", "writing info")
+    policy: Json = key("The policy in force for this store, with overrides and recorded holds.", "maintain info")
+    orphans: dict[str, int] = key(
+        "The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.", "maintain info"
+    )
+    orphans_removed: Counter[str] = key(
+        "For how many missing C(sessions) how many C(messages) and C(files) were removed.", "maintain erase"
+    )
+    terms: dict[str, Found] = key("For each of O(verify_terms), the sessions that search found C(before) and C(after).", "maintain prune")
+    still_held_by: StillHeld = key(
+        "For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase, also the C(exports), and C(unchecked) copies made by others.",
+        "maintain prune erase",
+    )
+    protected: dict[str, Reason] = key("Matching sessions that could not be erased, with the reason.", "erase")
+    exports: list[str] = key("The export files, up to O(id_limit).", "maintain export")
+    redacted: dict[str, int] = key("How many secrets were replaced, by kind.", "maintain export")
+    backup_reused: str = key("The earlier backup that served in place of a new one.")
+    strategy: Approach = key(
+        "How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the C(expected_lock) in seconds."
+    )
+    longest_lock: float = key("The longest that the run held the write lock, in seconds.")
+    proof: Proof = key("Session and message counts at the C(baseline), C(removed), added C(by_others) and C(final).")
+    wal: WalReport = key(
+        "The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy), and the C(freed_bytes)."
+    )
+    renamed: list[str] = key("Restored sessions whose title was taken and got a suffix.", "restore")
+    renumbered: list[str] = key("Restored sessions whose messages got new ids.", "restore")
+    adopted: dict[str, str] = key("The new ids of local sessions that were restored into another profile, by their old ids.", "restore")
+    reversed_run: str | None = key("The run that O(run) meant here, if this store has archives of it.", "restore")
+    not_found: list[str] = key("Those of O(ids) that neither this store nor its archives have.", "restore")
+    database: str = key("The backup that replaced the database.", "restore")
+    lost: list[str] = key("Sessions that are newer than that backup, and remain only in the copy saved first.", "restore")
+    moved_aside: list[str] = key("Where a corrupt database and its sidecars were moved.", "restore")
+    merges: list[Merged] = key(
+        "For each merged session its C(id), its C(originals), and when retention would delete it (C(delete_at)).", "compact"
+    )
+    index: str = key("The path of the memory index.", "dream")
+    vanished: bool = key("True for a store that was maintained before and is gone.", "facts maintain")
+    facts: Json = key("With O(facts), what C(hermes_sessions_facts) returns for the store, after the run.", "maintain")
+    # For the host and the controller, which take them out of the result:
+    unseen_sources: list[str] = ABSENT
+    entries: list[Json] = ABSENT
+
+
+@dataclass(eq=False, repr=False)
+class HostResult:
+    """What a module returns, besides its stores."""
+
+    now: float = key("The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview.")
+    become: bool = key("Whether the module ran as root through sudo.")
+    run: str = key("The run's id.", "writing")
+    totals: dict[str, int] = key("The number of stores by status, and the sums of their counts and sizes.", "writing")
+    services: Json = key("With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).", "maintain")
+    schedules: list[Json] = key(
+        "Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), and the C(cron) lines and C(units) that the role has to change.",
+        "maintain",
+    )
+    proposals: str = key("The proposals file that was written or applied.", "compact retitle dream")
+    model_calls: int = key("How many requests went to the model.", "compact retitle dream")
+    left_alone: list[Json] = key(
+        "Proposals that the model vetoed or failed on, each with its C(store), C(ids) and C(reason).", "compact retitle dream"
+    )

@@ -1,0 +1,87 @@
+"""A store as a file: where it is, its pages, its WAL, its backups and who holds it."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+
+class Store(NamedTuple):
+    """One profile of one home."""
+
+    home: str
+    profile: str
+
+    @property
+    def folder(self) -> str:
+        return self.home if self.profile == "default" else os.path.join(self.home, "profiles", self.profile)
+
+    @property
+    def path(self) -> str:
+        return self.file("state.db")
+
+    def file(self, *names: str) -> str:
+        return os.path.join(self.folder, *names)
+
+
+class Pages(NamedTuple):
+    size: int
+    total: int
+    free: int
+    incremental: bool
+    wal_mode: bool
+
+    @property
+    def total_bytes(self) -> int:
+        return self.total * self.size
+
+    @property
+    def free_bytes(self) -> int:
+        return self.free * self.size
+
+    @property
+    def used_bytes(self) -> int:
+        return self.total_bytes - self.free_bytes
+
+
+class Backup(NamedTuple):
+    path: str
+    size: int
+    taken: float  # the run's `now`, which gives its age
+    written: float  # the clock, which gives its order
+    store: str | None = None
+    source: Any = None  # the store's signature when it was taken
+    before_restore: bool = False  # it is what a database restore replaced
+
+
+class Holder(NamedTuple):
+    pid: int
+    command: str
+    deleted_sidecar: bool = False
+
+
+class Holders(NamedTuple):
+    processes: tuple[Holder, ...] = ()
+    known: bool = True
+
+    @property
+    def held(self) -> bool:
+        """Unknown holders count as holders."""
+        return bool(self.processes) or not self.known
+
+    def describe(self) -> str:
+        return ", ".join(f"{holder.command} (pid {holder.pid})" for holder in self.processes) or "processes that cannot be inspected"
+
+
+class WalState(NamedTuple):
+    """A WAL as its headers describe it. The frame counts are None when the headers do not agree."""
+
+    size: int = 0
+    frames: int | None = 0
+    backfilled: int | None = 0
+    page_size: int = 0
+    problem: str | None = None
+
+    @property
+    def active_bytes(self) -> int | None:
+        return None if self.frames is None else self.frames * self.page_size

@@ -1,0 +1,64 @@
+"""The steps of maintenance. To add one, write its file under steps/ and list it here.
+
+Steps run stage by stage, and within a stage in this order. A step's module is loaded only if `when` allows that it may have
+work: a worker compiles its source at every start, and most runs have nothing to do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..config.needs import Need
+from ..steps.step import Situation, Step
+from ..store.system import files
+
+if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
+    from ..steps.copies import archive, backup, export, rotate, strike  # noqa: F401
+    from ..steps.proof import count, terms, unarchived  # noqa: F401
+    from ..steps.rows import edit, merge, orphans, prune, slim  # noqa: F401
+    from ..steps.space import search_index, session_files, vacuum, wal  # noqa: F401
+
+
+class Entry(NamedTuple):
+    module: str  # relative to steps/
+    when: Callable[[Situation], object] = lambda _situation: True
+    function: str = "plan"
+    follows_method: bool = False  # it is planned from the method, which is chosen for the effects of the others
+
+    def plan(self, situation: Situation) -> Iterable[Step]:
+        if not self.when(situation):
+            return ()
+        steps: Iterable[Step] = getattr(import_module(self.module, Step.__module__.rpartition(".")[0]), self.function)(situation)
+        return steps
+
+
+def _has_method(it: Situation) -> bool:
+    return it.method is not None
+
+
+def _may_expire(it: Situation) -> bool:
+    return it.job.needs(Need.UPKEEP) and any(map(files.names_in, it.job.places.all_archives))
+
+
+STEPS = [
+    Entry(".copies.backup", _has_method, follows_method=True),
+    Entry(".space.session_files", lambda it: it.files or it.job.memory.pending_files or it.job.memory.pending_spill),
+    Entry(".copies.export", lambda it: any(fate.export for fate in it.plan.delete)),
+    Entry(".rows.edit", lambda it: it.plan.close, "plan_close"),
+    Entry(".rows.orphans", lambda it: it.plan.orphans),
+    Entry(".rows.prune", lambda it: it.plan.delete),
+    Entry(".rows.merge", lambda it: it.plan.merge),
+    Entry(".rows.slim", lambda it: it.plan.slim),
+    Entry(".rows.edit", lambda it: it.plan.hide or it.plan.unhide or it.plan.retitle),
+    Entry(".space.search_index", _has_method, follows_method=True),
+    Entry(".space.vacuum", _has_method, follows_method=True),
+    Entry(".space.wal", _has_method, follows_method=True),
+    Entry(".proof.count", _has_method, follows_method=True),
+    Entry(".copies.archive", lambda it: it.plan.copy),
+    Entry(".copies.rotate", lambda it: it.job.settings.backup, follows_method=True),
+    Entry(".proof.unarchived", lambda it: it.method and not it.job.needs(Need.SCRUBBING), follows_method=True),
+    Entry(".proof.terms", lambda it: it.job.settings.verify_terms),
+    Entry(".copies.strike", _may_expire),
+]

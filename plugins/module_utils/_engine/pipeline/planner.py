@@ -1,0 +1,85 @@
+"""The one planner: from a snapshot to the rules' plan, and from that plan to the steps that carry it out."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from ..config.needs import Need
+from ..config.options import Settings
+from ..model.plans import Plan
+from ..model.sessions import Snapshot
+from ..rules.retention import planning
+from ..rules.space import strategy, urgency
+from ..runtime import survey
+from ..runtime.job import Job
+from ..runtime.survey import Survey
+from ..steps.step import Situation, Stage, Step
+from ..store.db.connection import Connection
+from ..store.hermes import transcripts
+from ..store.hermes.transcripts import Transcript
+from ..store.system import files, hazards
+from . import order
+from .executor import Course
+
+Rules = Callable[[Snapshot, Settings, float], Plan]
+
+
+def decide(job: Job, connection: Connection, rules: Rules) -> tuple[Survey, Plan]:
+    """Plan on the cheap snapshot first. Messages are read only if the plan turns out to depend on them."""
+    found = survey.take(job, connection)
+    plan = rules(found.snapshot, job.settings, job.now)
+    if candidates := planning.slim_candidates(plan.kept, job.now):
+        from ..steps.rows import slim
+
+        found = found._replace(snapshot=replace(found.snapshot, bulky=slim.savings(job, connection, found.schema, candidates)))
+    removing_orphans = job.settings.orphans == "remove"
+    by_size = job.settings.max_size is not None
+    if plan.delete or plan.copy or found.snapshot.bulky or by_size or (removing_orphans and found.snapshot.orphans):
+        found = survey.measured(found, connection)
+        plan = rules(found.snapshot, job.settings, job.now)
+    if removing_orphans:
+        from ..rules.retention import orphans
+
+        plan = plan._replace(orphans=orphans.removable(survey.leftovers(job, connection, found), found.snapshot, job.settings, job.now))
+    return found, plan
+
+
+def chart(job: Job, found: Survey, plan: Plan) -> Course:
+    """The steps for a plan, fitted to the store's disk and holders. Raises Refusal where writing would be unsafe."""
+    situation = Situation(job, found, plan, _files(job, found, plan))
+    work = [[] if entry.follows_method else list(entry.plan(situation)) for entry in order.STEPS]
+    steps = [step for planned in work for step in planned]
+    if _may_write(situation, steps):
+        from . import fitting
+
+        situation = situation._replace(method=fitting.choose_method(situation, steps))
+    else:
+        unsafe = hazards.around(job.store, job.holders, job.settings.allow_shared_mount)
+        job.warn(*(f"writing would be refused: {hazard}" for hazard in unsafe))
+    steps = [step for entry, planned in zip(order.STEPS, work) for step in (entry.plan(situation) if entry.follows_method else planned)]
+    return Course(tuple(steps), situation)
+
+
+def _files(job: Job, found: Survey, plan: Plan) -> Mapping[str, list[Transcript]]:
+    if not (plan.removing or plan.copy or plan.slim):
+        return {}
+    from ..store.hermes import spill
+
+    owned = dict(ChainMap(*transcripts.by_session(job.store, found.snapshot.sessions)))
+    for file, sessions in sorted(job.read(lambda connection: spill.sessions_by_file(connection, found.schema, job.store)).items()):
+        for name in sessions:
+            owned[name] = [*owned.get(name, ()), file]
+    return owned
+
+
+def _may_write(situation: Situation, steps: list[Step]) -> bool:
+    """A quick look, so that a run with nothing to do need not load the rest of the engine."""
+    job, memory = situation.job, situation.job.memory
+    if any(step.stage is Stage.ROWS for step in steps) or situation.plan.copy or job.settings.verify_terms:
+        return True
+    large_wal = files.size_of(job.store.path + "-wal") > urgency.NOTICE_BYTES
+    reclaimable = memory.pending or strategy.is_bloated(situation.found.pages) or large_wal or job.needs(Need.SMALL_GAINS)
+    wanted = job.settings.vacuum == "always" or (job.settings.vacuum == "auto" and reclaimable)
+    return bool(wanted or memory.pending_files or memory.pending_spill)

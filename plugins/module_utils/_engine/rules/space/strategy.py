@@ -1,0 +1,170 @@
+"""How to delete and how to give space back, from the share that goes, the holders and the free space."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ...config.options import Settings
+from ...model.enums import DeleteMethod, VacuumMethod
+from ...model.errors import Refusal
+from ...model.storage import Pages, WalState
+from ...model.units import MIB, duration_text, size_text
+from .rotation import BackupPlan
+
+# Seconds of write lock per GB, from `make bench` with a margin. A slower host overruns once and falls back.
+_REINDEX_KEPT, _DROP_ALL, _VACUUM_KEPT = 55.0, 2.0, 8.0
+BATCH_SECONDS = 0.2
+_LOCK_SHARE = 0.7  # plan within this share of max_lock
+
+_REBUILD_FROM = 0.4  # the share deleted from which indexing the survivors beats unindexing the rest
+_WORTH_A_REWRITE = 0.2
+_SLICE_BYTES = 32 * MIB
+_WAL_PER_ROW_BYTE = 8  # the rows, two more copies in an inline index, and the index entries
+_LEAST_WAL = 6 * MIB  # FTS5 merges a few MB in the course of even a small delete
+_SETTING_FOR = {"backup": "backup_dir (or backup: false)", "archive": "archive_dir", "temp": "temp_dir"}
+
+
+class Disk(NamedTuple):
+    device: int
+    free: int
+
+
+Disks = Mapping[str, Disk]
+"""By place: store, backup, archive and temp."""
+
+
+class Load(NamedTuple):
+    """What a run has to get through."""
+
+    pages: Pages
+    held: bool
+    share: float = 0.0  # of the rows' bytes that go
+    root_pages: int = 0  # every table and index keeps one, however empty
+    deletes: bool = False
+    table_bytes: int = 0  # of the pages that deleting the rows rewrites
+    can_rebuild: bool = False
+    unreclaimed: bool = False  # rows went, now or earlier, and their space has not been given back
+    fragmented: bool = False
+    has_remains: bool = False  # deleted text may linger in pages that are in use, and only a rewrite removes it
+    backup_bytes: int = 0
+    archive_bytes: int = 0
+    slowness: float = 1.0  # how much slower than expected this store's last VACUUM was
+
+    @property
+    def kept_bytes(self) -> int:
+        used = self.pages.used_bytes
+        return int(used - max(0, used - self.root_pages * self.pages.size) * self.share)
+
+
+class Reclaim(NamedTuple):
+    method: VacuumMethod = VacuumMethod.NONE
+    lock_seconds: float = 0.0
+    why_not: str | None = None
+
+
+class Strategy(NamedTuple):
+    method: DeleteMethod = DeleteMethod.NONE
+    lock_seconds: float = 0.0
+    slice_bytes: int = _SLICE_BYTES
+    tight: bool = False  # give space back after every slice
+
+
+class Method(NamedTuple):
+    """How a run goes about its writing."""
+
+    load: Load
+    wal: WalState  # before the run
+    reclaim: Reclaim
+    merge: bool  # the search index
+    rewrites: bool  # rows or pages change
+    shrink_wal: bool
+    delete: Strategy = Strategy()
+    backup: BackupPlan | None = None
+
+    @property
+    def writes(self) -> bool:
+        return self.rewrites or self.shrink_wal
+
+
+def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
+    """Raises Refusal when not even the thriftiest way has room."""
+    nets = {"backup": load.backup_bytes, "archive": load.archive_bytes}
+    if load.deletes and load.can_rebuild and load.share >= _REBUILD_FROM:
+        seconds = (load.kept_bytes * _REINDEX_KEPT + load.pages.used_bytes * _DROP_ALL) / 1e9
+        journal = load.kept_bytes * 1.2 + load.table_bytes
+        if _fits_lock(seconds, load, settings) and not _shortage({**nets, "store": journal, "temp": load.kept_bytes / 2}, disks):
+            return Strategy(DeleteMethod.REBUILD, seconds)
+    wal = min(_LEAST_WAL, load.pages.total_bytes)
+    shortage = _shortage({**nets, "store": wal}, disks)
+    pays_its_way = (
+        load.deletes and load.pages.incremental and settings.vacuum != "never" and disks["archive"].device == disks["store"].device
+    )
+    if shortage and (not pays_its_way or _shortage({**nets, "archive": min(load.archive_bytes, MIB), "store": wal}, disks)):
+        raise Refusal(*shortage)
+    left = disks["store"].free - sum(need for place, need in nets.items() if disks[place].device == disks["store"].device)
+    slice_bytes = min(_SLICE_BYTES, max(left, wal) // (2 * _WAL_PER_ROW_BYTE))
+    method, seconds = (DeleteMethod.BATCHES, BATCH_SECONDS) if load.deletes else (DeleteMethod.NONE, 0.0)
+    return Strategy(method, seconds, slice_bytes, tight=bool(shortage))
+
+
+def is_bloated(pages: Pages) -> bool:
+    """Whether the free pages alone, with nothing deleted, are a reason to vacuum."""
+    return pages.free_bytes >= max(MIB, pages.total_bytes * _WORTH_A_REWRITE)
+
+
+def choose_reclaim(load: Load, disks: Disks, settings: Settings) -> Reclaim:
+    pages = load.pages
+    gain = pages.total_bytes - load.kept_bytes
+    much = gain >= pages.total_bytes * _WORTH_A_REWRITE
+    forced = settings.vacuum == "always" and (gain > 0 or load.fragmented)
+    if settings.vacuum == "never" or not (load.unreclaimed or forced or is_bloated(pages)):
+        return Reclaim()
+    seconds = load.kept_bytes * _VACUUM_KEPT * load.slowness / 1e9
+    why_not = _against_vacuum(seconds, load, disks, settings)
+    # Incremental vacuum frees whole pages only, so after a large delete a rewrite gives back more.
+    if pages.incremental and (why_not or not (much or forced or load.has_remains)):
+        return Reclaim(VacuumMethod.INCREMENTAL, BATCH_SECONDS)
+    return Reclaim(VacuumMethod.SKIPPED, 0.0, why_not) if why_not else Reclaim(VacuumMethod.FULL, seconds)
+
+
+def _against_vacuum(seconds: float, load: Load, disks: Disks, settings: Settings) -> str | None:
+    if not _fits_lock(seconds, load, settings):
+        return slow_vacuum(seconds, settings)
+    copy = load.kept_bytes * 1.1
+    shortage = _shortage({"backup": load.backup_bytes, "archive": load.archive_bytes, "store": copy, "temp": copy}, disks)
+    return f"VACUUM is skipped: {shortage[0]}. {shortage[1]}. Hermes reuses the freed pages meanwhile." if shortage else None
+
+
+def slow_vacuum(seconds: float, settings: Settings) -> str:
+    return (
+        f"VACUUM is skipped: it would keep Hermes waiting about {duration_text(seconds)}, and max_lock is {duration_text(settings.max_lock)}. "
+        "Run once with Hermes stopped (service_action: stop), or raise max_lock. Hermes reuses the freed pages meanwhile."
+    )
+
+
+def _fits_lock(seconds: float, load: Load, settings: Settings) -> bool:
+    return not load.held or settings.max_lock is None or seconds <= settings.max_lock * _LOCK_SHARE
+
+
+def require_room(needs: Mapping[str, float], disks: Disks) -> None:
+    shortage = _shortage(needs, disks)
+    if shortage:
+        raise Refusal(*shortage)
+
+
+def _shortage(needs: Mapping[str, float], disks: Disks) -> tuple[str, str] | None:
+    """The cause and remedy if some disk cannot take all that is meant for it."""
+    totals: Counter[int] = Counter()
+    for place, need in needs.items():
+        totals[disks[place].device] += int(need)
+    for device, total in totals.items():
+        places = [place for place, need in needs.items() if need and disks[place].device == device]
+        if places and total > disks[places[0]].free:
+            missing = size_text(total - disks[places[0]].free)
+            parts = ", ".join(f"{'WAL' if place == 'store' else place} {size_text(needs[place])}" for place in places)
+            movable = [_SETTING_FOR[place] for place in places if place in _SETTING_FOR]
+            remedy = f"Free {missing}" + (f", or choose another disk with {' and '.join(movable)}" if movable else "")
+            return f"{missing} of free space is missing (needed: {parts}; free: {size_text(disks[places[0]].free)})", remedy
+    return None

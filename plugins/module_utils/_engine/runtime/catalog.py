@@ -1,0 +1,68 @@
+"""What all of a store's archives hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..model.enums import BOOKKEEPING, RecordKind
+from ..model.errors import StoreError
+from ..model.plain import Json
+from ..model.sessions import Conversation, Session
+from ..rules.retention import matching, protection
+from ..rules.retention.lineage import Lineage
+from ..store.archive import records, shelf
+from ..store.archive.container import Archive
+from .job import Job
+from .survey import Survey
+
+
+class Listed(NamedTuple):
+    archive: Archive
+    entry: Json
+
+    @property
+    def conversation(self) -> Conversation:
+        return Conversation(tuple(map(records.from_summary, self.entry["sessions"])), self.entry.get("owner"))
+
+    @property
+    def missing(self) -> frozenset[str]:
+        """Fields that the record cannot be filtered by."""
+        if self.entry["record"] == RecordKind.ORPHANS:
+            return frozenset(Session._fields) - {"id"}
+        return frozenset(self.archive.header.get("missing", ())) | ({"title"} if self.entry["record"] in BOOKKEEPING else set())
+
+
+class Catalog:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.archives, damaged = shelf.open_all(shelf.paths(job.places.all_archives))
+        self.damaged: list[StoreError] = [*damaged]
+
+    def __iter__(self) -> Iterator[Listed]:
+        """Newest first. An archive that turns out damaged moves to `damaged`."""
+        for archive in list(self.archives):
+            try:
+                for entry in archive.entries():
+                    yield Listed(archive, entry)
+            except StoreError as problem:
+                self.archives.remove(archive)
+                self.damaged.append(problem)
+
+    def held(self, found: Survey) -> set[str]:
+        """The sessions under a hold, in the store or in any archive, with their delegates."""
+        holds = [rule.match for rule in self.job.settings.retention if rule.hold]
+        if not holds:
+            return set()
+        standings = protection.standings(found.snapshot, self.job.settings, self.job.now)
+        ids = {name for each in standings if each.hold for name in each.conversation.ids}
+        for listed in self:
+            covered = any(matching.covers(match, listed.conversation, self.job.store.profile, listed.missing) for match in holds)
+            if covered and listed.entry["record"] not in BOOKKEEPING:
+                ids.update(listed.entry["ids"])
+        return self.add_to(Lineage()).with_delegates(ids)
+
+    def add_to(self, lineage: Lineage) -> Lineage:
+        for listed in self:
+            lineage.add(listed.conversation, listed.entry.get("delegates", ()))
+        return lineage

@@ -1,0 +1,53 @@
+"""Note a real run in the store's history, and what the next run and the facts need to know of it."""
+
+from __future__ import annotations
+
+import time
+
+from ..config.needs import Need
+from ..model.enums import REVERSIBLE, Status
+from ..model.plain import Json
+from ..model.units import DAY, iso
+from ..rules.space import urgency
+from ..store import maintenance
+from ..store.db import wal
+from .job import Job
+
+_SIZE_SAMPLES = 60
+_LEFT_OUT = ("home", "profile", "path", "ids", "policy", "unseen_sources")
+
+
+def record(job: Job) -> None:
+    request = job.request
+    result = job.outcome.result(job.store, request.run, False, job.settings.id_limit)
+    brief = {
+        "run": request.run,
+        "command": request.command,
+        "time": iso(time.time()),
+        "status": result["status"],
+        "reason": result["reason"],
+    }
+    filled = {key: value for key, value in result.items() if value and key not in _LEFT_OUT}
+    ids = {action: names for action, names in result["ids"].items() if names}
+    maintenance.clear_progress(job.store)
+    maintenance.append_history(job.store, {**brief, "now": iso(job.now), **filled, "ids": ids})
+    _remember(job, {**brief, "summary": result["summary"]}, [job.now, result["bytes_before"], result["bytes_after"]])
+
+
+def _remember(job: Job, brief: Json, sample: list[float]) -> None:
+    outcome = job.outcome
+    with job.remembering() as memory:
+        memory.last_run, memory.wal_pending = brief, urgency.pending_bytes(wal.inspect(job.store.path))
+        if job.needs(Need.UPKEEP):
+            memory.last_maintain = brief
+            if outcome.status is Status.OK:
+                memory.last_success, memory.sizes = time.time(), _with_sample(memory.sizes, sample)
+        if not job.needs(Need.UNDOING) and (any(map(outcome.count, REVERSIBLE)) or outcome.details.orphans_removed):
+            memory.last_change = job.request.run
+
+
+def _with_sample(samples: list[list[float]], sample: list[float]) -> list[list[float]]:
+    """Runs close together share one sample."""
+    if samples and abs(sample[0] - samples[-1][0]) < DAY / 2:
+        return [*samples[:-1], [*samples[-1][:2], sample[2]]]
+    return [*samples, sample][-_SIZE_SAMPLES:]

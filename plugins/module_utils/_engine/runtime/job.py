@@ -1,0 +1,96 @@
+"""One command on one store: the parts of a run, put together."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from ..config.commands import COMMANDS
+from ..config.needs import Need
+from ..config.options import Settings
+from ..model.memory import Memory
+from ..model.storage import Holders, Store
+from ..store import maintenance
+from ..store.db import connection as db
+from ..store.db.connection import Connection
+from ..store.hermes.guards import GuardReader
+from ..store.system import holders
+from .outcome import Outcome
+from .places import Places
+from .progress import Progress, Watcher
+from .request import Request
+
+if TYPE_CHECKING:
+    from ..store.db.writer import Writer
+
+T = TypeVar("T")
+
+
+class Unfinished(Exception):
+    """The work stops here, in good order. The argument is the warning."""
+
+
+class OutOfTime(Unfinished):
+    """max_duration has passed."""
+
+
+class Job:
+    def __init__(self, request: Request, store: Store, settings: Settings, watchers: Sequence[Watcher] = ()) -> None:
+        self.request, self.store, self.settings = request, store, settings
+        self.now = request.now
+        self.outcome = Outcome()
+        self.progress = Progress(request.run, store, watchers)
+        self.guards = GuardReader(store, request.now)
+        self.found_sound = False  # the store passed a whole check in this run, or a page-for-page copy of it did
+
+    def needs(self, need: Need) -> bool:
+        return need in COMMANDS[self.request.command].needs
+
+    @property
+    def places(self) -> Places:
+        return Places(self.store, self.settings, self.request.subfolder, lambda: self.memory)
+
+    @cached_property
+    def memory(self) -> Memory:
+        """Change it through `remembering`, under the store's lock."""
+        return maintenance.read_memory(self.store)
+
+    @contextmanager
+    def remembering(self) -> Iterator[Memory]:
+        """Give fields new values inside the block. They are on disk when it ends."""
+        before = copy(self.memory)
+        yield self.memory
+        if self.memory != before:
+            maintenance.write_memory(self.store, self.memory)
+
+    @cached_property
+    def holders(self) -> Holders:
+        """As of the start. A writer keeps its own view fresh."""
+        return holders.find(self.store.path)
+
+    def read(self, work: Callable[[Connection], T]) -> T:
+        return db.read(self.store.path, work)
+
+    @contextmanager
+    def writing(self) -> Iterator[Writer]:
+        from ..store.db.writer import Writer
+
+        with closing(Writer(self.store, self.settings.max_lock, self.places.temp)) as writer:
+            yield writer
+            self.outcome.details.longest_lock = round(writer.longest_lock, 3)
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.settings.max_duration is not None and time.time() - self.request.started > self.settings.max_duration
+
+    def check_time(self) -> None:
+        """Call this after a piece of work, not before the first, so that every run gets somewhere."""
+        if self.out_of_time:
+            raise OutOfTime
+
+    def warn(self, *warnings: str) -> None:
+        self.outcome.warnings += warnings

@@ -1,0 +1,142 @@
+"""What a run did to one store, or would do, and its form as a result."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ..model.effects import Effects
+from ..model.enums import Action, Status
+from ..model.errors import EngineError, Locked, Refusal
+from ..model.plain import ABSENT, Json, given, plain
+from ..model.reasons import Reason
+from ..model.results import Counts, Details, Heading, Tally
+from ..model.sessions import Conversation
+from ..model.storage import Store
+from ..model.units import size_text
+
+if TYPE_CHECKING:
+    from ..model.facts import Facts, Info
+
+ORPHANS = "orphans"  # an action that results show as orphans_removed
+_IN_EVERY_SUMMARY = (Action.CLOSED, Action.ARCHIVED, Action.PRUNED)
+
+
+@dataclass(eq=False, repr=False)
+class Outcome:
+    error: EngineError | None = None
+    changed: bool = False
+    ids: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by action
+    spared: Counter[Reason] = field(default_factory=Counter)
+    by_rule: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    backup: str | None = None
+    backups_removed: list[str] = field(default_factory=list)
+    archives: list[str] = field(default_factory=list)
+    backup_bytes: int = 0
+    archive_bytes: int = 0
+    removed_bytes: int = 0
+    bytes_before: int = 0
+    bytes_after: int | None = None
+    counts: Counts | None = None  # of the store, as the run leaves it
+    change: Counts = Counts()  # the run's own part in them
+    warnings: list[str] = field(default_factory=list)
+    details: Details = field(default_factory=Details)
+    report: Facts | Info | None = None  # of a command that only reads
+
+    @property
+    def status(self) -> Status:
+        return Status.OK if self.error is None else Status.SKIPPED if isinstance(self.error, Refusal) else Status.FAILED
+
+    def add(self, effects: Effects) -> None:
+        for mark in effects.marks:
+            self.note(*mark)
+        self.spared.update(effects.spared)
+        self.change = self.change.plus(effects.counts)
+        self.counts = self.counts and self.counts.plus(effects.counts)
+        self.changed |= effects.changed or bool(effects.backup or effects.backups_removed or effects.archives)
+        self.backup = effects.backup or self.backup
+        self.backup_bytes += effects.backup_bytes
+        self.backups_removed += effects.backups_removed
+        self.archives += effects.archives
+        self.archive_bytes += effects.archive_bytes
+        self.removed_bytes += effects.removed_bytes
+        self.bytes_after = self.bytes_after if effects.bytes_after is None else effects.bytes_after
+        self.warnings += effects.warnings
+        if effects.details:
+            self._add_details(effects.details)
+        if effects.failure:
+            raise effects.failure
+
+    def _add_details(self, details: Details) -> None:
+        for name, value in given(details).items():
+            earlier = getattr(self.details, name)
+            if isinstance(earlier, Counter):
+                earlier.update(value)
+            else:
+                setattr(self.details, name, earlier + value if isinstance(earlier, list) else value)
+
+    def note(self, action: str, ids: Iterable[str], rule: str | None = None) -> None:
+        names = list(ids)
+        self.ids[action] += names
+        self.changed = self.changed or bool(names)
+        if rule and names:
+            self.by_rule[rule][action] += len(names)
+
+    def spare(self, conversation: Conversation, reason: Reason) -> None:
+        self.spared[reason] += len(conversation.members)
+
+    def stop(self, error: EngineError) -> None:
+        self.error = error
+        if isinstance(error, Locked):
+            self.details.locked = True
+
+    def heading(self, store: Store) -> Json:
+        reason, trouble = str(self.error) if self.error else None, (self.error and self.error.trouble) or ABSENT
+        heading = Heading(store.home, store.profile, store.path, self.status, reason, list(dict.fromkeys(self.warnings)), trouble)
+        return {**plain(heading), **plain(self.details), **plain(self.report or {})}
+
+    def result(self, store: Store, run: str, estimate: bool, id_limit: int) -> Json:
+        after = self.bytes_before if self.bytes_after is None else self.bytes_after
+        actions: list[str] = [*Action, *(name for name in self.ids if name not in (*Action, ORPHANS))]
+        tally = Tally(
+            run=run,
+            changed=self.changed,
+            estimate=estimate,
+            summary=self._summary(store, actions, max(0, self.bytes_before - after)),
+            ids={action: sorted(self.ids.get(action, ()))[:id_limit] for action in actions},
+            spared=dict(sorted(self.spared.items())),
+            by_rule={rule: dict(counts) for rule, counts in self.by_rule.items()},
+            backup=self.backup,
+            backups_removed=self.backups_removed,
+            archives=self.archives,
+            backup_bytes=self.backup_bytes,
+            archive_bytes=self.archive_bytes,
+            bytes_before=self.bytes_before,
+            bytes_after=after,
+            freed_bytes=max(0, self.bytes_before - after),
+            net_bytes=after - self.bytes_before + self.backup_bytes + self.archive_bytes - self.removed_bytes,
+            sessions=self.counts.sessions if self.counts else None,
+            messages=self.counts.messages if self.counts else None,
+        )
+        return {**self.heading(store), **{str(action): self.count(action) for action in actions}, **plain(tally)}
+
+    def count(self, action: str) -> int:
+        return len(self.ids.get(action, ()))
+
+    def _summary(self, store: Store, actions: list[str], freed: int) -> str:
+        if self.error:
+            return f"{store.profile}: {self.status}: {self.error}"
+        others = "".join(f" {each}={self.count(each)}" for each in actions if self.count(each) and each not in _IN_EVERY_SUMMARY)
+        sessions, messages = self.counts or (None, None)
+        return (
+            f"{store.profile}: zombies={self.count(Action.CLOSED)} pruned={self.count(Action.PRUNED)}{others} "
+            f"freed={size_text(freed)} remaining={sessions} sessions, {messages} messages{self._stuck()}"
+        )
+
+    def _stuck(self) -> str:
+        if not self.details.stuck:
+            return ""
+        first, most = self.details.stuck[0], "most " if len(self.details.stuck) > 1 else ""
+        return f"; {self.details.stuck_sessions} past their age stay, {most}because {first.cause}. {first.remedy}."

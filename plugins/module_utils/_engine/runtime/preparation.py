@@ -1,0 +1,51 @@
+"""What comes before any command: a place where root may work, and no leftovers of a killed run."""
+
+from __future__ import annotations
+
+import os
+
+from ..model.errors import EngineError
+from ..store import maintenance
+from ..store.db import connection as db
+from ..store.system import files, hazards, trust
+from .job import Job
+
+
+def require_safe_for_root(job: Job) -> None:
+    """A worker stays root only where no other account can swap a file under it."""
+    if os.geteuid():
+        return
+    store, places = job.store, job.places
+    for path in (
+        store.folder,
+        store.path,
+        store.file("sessions"),
+        store.file("cache"),
+        maintenance.path(store),
+        places.backup.path,
+        places.archive,
+    ):
+        anchor = files.existing_ancestor(path)
+        weak = trust.weak_spot(anchor)
+        if weak and (anchor == path or weak != anchor or not os.stat(anchor).st_mode & 0o1000):
+            raise EngineError(
+                f"the store is root's, but another account can change {weak}, so root will not work there",
+                "Give the home to the account that runs Hermes, or make that path writable by root alone",
+            )
+
+
+def clear_up(job: Job) -> None:
+    """Clear what a killed run left, and let SQLite roll back or recover what it must."""
+    from ..store.archive import shelf
+
+    store, places = job.store, job.places
+    for folder in (maintenance.path(store), store.folder, store.file("sessions"), places.exports, *shelf.folders(places.archive)):
+        files.clear_partials(folder)
+    places.backup.clear_leftovers()
+    if (
+        not job.settings.database
+        and db.needs_recovery(store.path)
+        and not hazards.around(store, job.holders, job.settings.allow_shared_mount)
+    ):
+        with job.writing():
+            pass

@@ -1,0 +1,17 @@
+"""The redactor of a run, which knows the secrets in the home's .env files."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from ..rules.text.redaction import Redactor, secrets_in_env
+from .job import Job
+
+
+def redactor_for(job: Job) -> Redactor:
+    secrets: set[str] = set()
+    for folder in (job.store.folder, job.store.home):
+        with suppress(FileNotFoundError), open(os.path.join(folder, ".env"), encoding="utf-8-sig", errors="surrogateescape") as env:
+            secrets |= secrets_in_env(env.read())
+    return Redactor(secrets, job.settings.redact_patterns, job.settings.redact_personal)

@@ -1,0 +1,81 @@
+"""The gate before any change: what a decision was read through must be free of damage."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ..model.errors import Refusal
+from ..model.plans import Plan
+from ..rules.retention import protection
+from ..rules.space import strategy
+from ..store.backup import snapshot
+from ..store.db import connection as db
+from ..store.db import integrity
+from ..store.db.connection import Connection
+from ..store.hermes import profiles
+from ..store.system import files
+from .job import Job
+
+
+def require(job: Job) -> None:
+    """Check the whole store, once in a job. Where the read would keep Hermes from writing, a copy is checked."""
+
+    def check_in_place(connection: Connection) -> list[str] | None:
+        blocks = job.settings.max_lock is not None and snapshot.keeps_writers_out(connection)
+        return None if blocks else integrity.table_faults(connection, job.store)
+
+    if job.found_sound:
+        return
+    job.progress("check")
+    faults = job.read(check_in_place)  # returned, not raised: a read that a writer disturbed is repeated
+    if faults is None:
+        with scratch_copy(job, files.size_of(job.store.path)) as path, db.frozen(path) as copy:
+            faults = integrity.table_faults(copy, job.store)
+    integrity.require_none(faults)
+    job.found_sound = True
+
+
+def require_routes(job: Job, plan: Plan) -> None:
+    """Any profile's gateway can route a chat to this store, so a plan that touches chats rests on their routes too."""
+    touched = [fate.conversation for fate in (*plan.removing, *plan.slim)]
+    touched += [change.conversation for change in (*plan.close, *plan.hide, *plan.retitle)]
+    if all(member.source in protection.LOCAL_SOURCES for each in touched for member in each.members):
+        return
+    for sibling in profiles.stores_in(job.store.home):
+        with suppress(OSError, db.Error):  # a store that cannot be opened was warned of when the routes were read
+            if sibling != job.store and (fault := db.read(sibling.path, integrity.route_fault)):
+                raise Refusal(
+                    f"the routes in {sibling.path} are damaged ({fault}), so chats in this store may be in use",
+                    f"Mend profile {sibling.profile} first. {integrity.REMEDY}",
+                )
+
+
+def keeps_hermes_waiting(job: Job, since: float) -> bool:
+    """Whether a read that blocks writers has gone on for as long as it may."""
+    limit = job.settings.max_lock
+    return job.holders.held and limit is not None and time.monotonic() - since > limit * 0.8
+
+
+@contextmanager
+def scratch_copy(job: Job, size: int) -> Iterator[str]:
+    """The path of a copy of the store in a folder of its own, which goes afterwards."""
+    import tempfile
+
+    parent = files.existing_ancestor(job.places.temp)
+    strategy.require_room({"temp": size}, {"temp": strategy.Disk(*files.free_space(parent))})
+    started = time.monotonic()
+
+    def give_way(_done: float, blocking: bool) -> None:
+        if blocking and keeps_hermes_waiting(job, started):
+            raise Refusal(
+                "in DELETE journal mode copying the store keeps Hermes from writing for longer than max_lock",
+                "Stop Hermes, or raise max_lock",
+            )
+
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        path = os.path.join(folder, "state.db")
+        job.read(lambda connection: snapshot.copy_database(connection, path, give_way))
+        yield path

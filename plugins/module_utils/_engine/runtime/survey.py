@@ -1,0 +1,71 @@
+"""Take a snapshot of a store."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..model.reasons import Reason
+from ..model.results import Counts
+from ..model.sessions import Session, Snapshot
+from ..model.storage import Pages
+from ..store.db import connection as db
+from ..store.db import schema as schemas
+from ..store.db import sessions
+from ..store.db.connection import Connection
+from ..store.db.schema import Schema
+from .job import Job
+
+
+class Survey(NamedTuple):
+    snapshot: Snapshot
+    schema: Schema
+    pages: Pages
+
+    @property
+    def messages(self) -> int:
+        return sum(each.messages for each in self.snapshot.sessions.values()) + sum(self.snapshot.orphans.values())
+
+
+def take(job: Job, connection: Connection) -> Survey:
+    """Reads indexes and session rows, but no message."""
+    with db.rolled_back(connection):
+        schema = schemas.inspect(connection)
+        reading = sessions.read_all(connection, schema)
+        guards = job.guards.read(connection, schema)
+        pages = db.pages(connection)
+    sessions.require_seconds(reading)
+    reasons = {**dict.fromkeys(reading.doubts, Reason.LEDGER), **guards.reasons, **dict.fromkeys(reading.unreadable, Reason.UNREADABLE_ID)}
+    doubted = (Reason.LEDGER, Reason.UNKNOWN_REFERENCE)
+    doubts = {name: doubt for name, doubt in {**reading.doubts, **guards.doubts}.items() if reasons[name] in doubted}
+    guards = guards._replace(reasons=reasons, doubts=doubts)
+    snapshot = Snapshot(job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.memory.marks, reading.orphans)
+    found = Survey(snapshot, schema, pages)
+    job.outcome.counts = Counts(len(snapshot.sessions), found.messages)
+    return found
+
+
+def leftovers(job: Job, connection: Connection, found: Survey, tombstones: bool = False) -> dict[str, Session]:
+    """A stand-in for each missing session that has left something. Hermes means to leave `tombstones`, but they hold replies."""
+    from ..store.db import messages
+    from ..store.hermes import transcripts
+    from ..store.hermes.gateway import markers
+
+    snapshot = found.snapshot
+    _owned, loose = transcripts.by_session(job.store, snapshot.sessions)
+    parents = (each.parent for each in snapshot.sessions.values() if each.parent)
+    names = {*snapshot.orphans, *loose, *parents, *sessions.with_usage(connection, found.schema)}
+    if tombstones and found.schema.runtime.known:
+        names.update(markers.with_tombstones(connection))
+    stand_ins = {}
+    for name in filter(sessions.is_clean_text, names - snapshot.sessions.keys()):
+        times = [messages.newest_time(connection, name), *(each.modified / 1e9 for each in loose.get(name, ()))]
+        stand_ins[name] = Session(name, last_active=max(times), messages=snapshot.orphans.get(name, 0))
+    return stand_ins
+
+
+def measured(survey: Survey, connection: Connection) -> Survey:
+    """With the size of every session, which takes a read of every message."""
+    sizes, spared = sessions.measure(connection, survey.schema)
+    guards = survey.snapshot.guards
+    return survey._replace(snapshot=replace(survey.snapshot, sizes=sizes, guards=guards._replace(reasons={**guards.reasons, **spared})))

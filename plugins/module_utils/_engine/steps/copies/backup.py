@@ -1,0 +1,97 @@
+"""Make a verified backup, or let an earlier one serve."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...model.effects import Effects
+from ...model.errors import Refusal, StoreError
+from ...model.results import Details
+from ...model.storage import Backup, Pages
+from ...model.units import duration_text
+from ...rules.retention.protection import reached
+from ...rules.space import rotation
+from ...rules.space.rotation import BackupPlan
+from ...runtime import soundness
+from ...runtime.job import Job
+from ...store.backup import snapshot
+from ..step import Situation, Stage, Step
+from .rotate import rotate
+
+if TYPE_CHECKING:
+    from ...runtime.worksite import Worksite
+
+_COMPRESSED_SHARE = 0.5
+
+
+def plan(situation: Situation) -> Iterator[Step]:
+    if situation.method and situation.method.backup:
+        yield BackUp(situation.method.backup)
+
+
+def intend(job: Job, pages: Pages, covering: float = 0.0) -> BackupPlan:
+    """`covering` is the time of the newest activity that only a backup would preserve."""
+    settings, existing = job.settings, job.places.backup.listed()
+    if existing and _still_serves(job, existing[0], covering):
+        return BackupPlan(reused=existing[0])
+    size = int(pages.total_bytes * (_COMPRESSED_SHARE if settings.compress else 1))
+    freed_first = sum(each.size for each in rotation.surplus(existing, settings, job.now, reserve=size))
+    return BackupPlan(size=size, room=max(0, pages.total_bytes + size * settings.compress - freed_first))
+
+
+def _still_serves(job: Job, backup: Backup, covering: float) -> bool:
+    reuse = job.settings.backup_reuse
+    if reuse is not None and not reached(backup.taken, reuse, job.now) and backup.taken > covering:
+        return True
+    return backup.path.endswith(".gz") == job.settings.compress and backup.source == snapshot.source_signature(job.store)
+
+
+@dataclass(frozen=True)
+class BackUp(Step):
+    stage = Stage.BACKUP
+    intended: BackupPlan
+
+    @property
+    def rests_on_the_store(self) -> bool:
+        return not self.intended.reused
+
+    def effects(self) -> Effects:
+        reused = self.intended.reused
+        return Effects(details=Details(backup_reused=reused.path)) if reused else Effects(changed=True, backup_bytes=self.intended.size)
+
+    def apply(self, site: Worksite) -> None:
+        job = site.job
+        if self.intended.reused:
+            site.did(self.effects())
+            return
+        rotate(job, reserve=self.intended.size)
+        job.progress("backup")
+        if job.settings.backup_dir:
+            with job.remembering() as memory:
+                memory.backup_folders = sorted({*memory.backup_folders, job.places.backup.path})
+        made = job.places.backup.make(job.store, {"run": job.request.run, "taken": job.now}, job.settings.compress, _watch(job))
+        site.did(Effects(backup=made.path, backup_bytes=made.size))
+        job.found_sound = True
+
+
+def _watch(job: Job) -> Callable[[float, bool], None]:
+    settings, started = job.settings, time.monotonic()
+
+    def on_progress(done: float, blocking: bool) -> None:
+        job.progress("backup", done)
+        if blocking and soundness.keeps_hermes_waiting(job, started):
+            raise Refusal(
+                "in DELETE journal mode a backup keeps Hermes from writing, "
+                f"and this one takes longer than max_lock ({duration_text(settings.max_lock)})",
+                "Run with Hermes stopped (service_action: stop), or raise max_lock",
+            )
+        if settings.backup_timeout is not None and time.monotonic() - started > settings.backup_timeout:
+            raise StoreError(
+                f"the backup took longer than backup_timeout ({duration_text(settings.backup_timeout)})",
+                "Raise it, or use a faster backup_dir",
+            )
+
+    return on_progress

@@ -1,0 +1,131 @@
+"""Write redacted copies for people."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+
+from ...model.effects import Effects, Mark
+from ...model.enums import Action
+from ...model.plain import Json
+from ...model.plans import Fate
+from ...model.results import Details
+from ...model.units import MIB
+from ...rules.text import documents
+from ...rules.text.redaction import Redactor
+from ...runtime import other_copies
+from ...runtime.job import Job
+from ...runtime.secrets import redactor_for
+from ...runtime.worksite import Worksite
+from ...store.db import rows
+from ...store.db.connection import Connection
+from ...store.db.schema import Schema
+from ...store.system import files
+from ..step import Situation, Stage, Step
+
+_EXTENSIONS = {"jsonl": "jsonl", "json": "json", "markdown": "md"}
+Save = Callable[[str, Iterable[bytes]], bool]
+"""Takes a path and its content, and returns whether that content is new."""
+
+
+def plan(situation: Situation) -> Iterator[Step]:
+    yield Export(situation.job, situation.found.schema, [fate for fate in situation.plan.delete if fate.export])
+
+
+@dataclass(frozen=True)
+class Export(Step):
+    stage = Stage.BEFORE
+    job: Job
+    schema: Schema
+    fates: Sequence[Fate]
+
+    def effects(self) -> Effects:
+        return self.job.read(lambda connection: self._render(connection, _differs))[0]
+
+    def apply(self, site: Worksite) -> None:
+        effects, written = self.job.read(lambda connection: self._render(connection, _save))
+        other_copies.note_exports(self.job, written)
+        site.did(effects)
+
+    def _render(self, connection: Connection, save: Save) -> tuple[Effects, dict[str, list[str]]]:
+        """Also returns the sessions in each file that is new."""
+        job, redactor, groups, written = self.job, redactor_for(self.job), self._by_path(), {}
+        for position, (path, members) in enumerate(groups.items()):
+            job.progress("export", position / len(groups))
+            texts = (text for fate in members for text in self._document(connection, fate, redactor))
+            if save(path, (text.encode(errors="replace") for text in texts)):
+                written[path] = [session for fate in members for session in fate.conversation.ids]
+        details = Details(exports=list(groups)[: job.settings.id_limit], redacted=dict(redactor.counts))
+        return Effects([Mark(Action.EXPORTED, ids) for ids in written.values()], details=details), written
+
+    def _by_path(self) -> dict[str, Sequence[Fate]]:
+        form, namer = self.job.settings.format, redactor_for(self.job)
+        groups: dict[str, Sequence[Fate]]
+        if form == "jsonl":  # named after its conversations, so that one export never replaces another
+            digest = hashlib.sha256(repr(sorted(fate.conversation.id for fate in self.fates)).encode()).hexdigest()
+            groups = {f"sessions-{digest[:12]}": self.fates} if self.fates else {}
+        else:
+            groups = {_file_name(fate.conversation.id, namer): [fate] for fate in self.fates}
+        return {os.path.join(self.job.places.exports, f"{name}.{_EXTENSIONS[form]}"): fates for name, fates in groups.items()}
+
+    def _document(self, connection: Connection, fate: Fate, redactor: Redactor) -> Iterator[str]:
+        settings = self.job.settings
+
+        def clean(row: Json) -> Json:
+            cells = documents.readable(row)
+            return {name: redactor.value(cell) for name, cell in cells.items()} if settings.redact or fate.sensitive else cells
+
+        sessions, others = _sessions_first(rows.read(connection, self.schema, fate.conversation.ids))
+        if sessions:  # else Hermes deleted it meanwhile
+            sessions.sort(key=lambda each: fate.conversation.ids.index(each["id"]))
+            render = documents.as_markdown if settings.format == "markdown" else documents.as_json
+            yield from render([*map(clean, sessions)], (clean(row.as_dict()) for row in others if row.table == "messages"))
+
+
+def _sessions_first(source: Iterator[rows.Row]) -> tuple[list[Json], Iterator[rows.Row]]:
+    """The sessions, each with its system prompt, and the rows that follow them."""
+    prompts, sessions = {}, []
+    for row in source:
+        cells = row.as_dict()
+        if row.table == "system_prompts":
+            prompts[cells["hash"]] = cells["prompt"]
+        elif row.table == "sessions":
+            sessions.append({**cells, "system_prompt": cells.get("system_prompt") or prompts.get(cells.get("system_prompt_hash"))})
+        else:
+            return sessions, chain([row], source)
+    return sessions, source
+
+
+def _file_name(session: str, redactor: Redactor) -> str:
+    name = re.sub(r"[^A-Za-z0-9_.-]|^\.", "_", redactor.text(session))[:150]
+    return name if name == session else f"{name}-{hashlib.sha256(ascii(session).encode()).hexdigest()[:8]}"
+
+
+def _digest(pieces: Iterable[bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.digest()
+
+
+def _content(path: str) -> Iterator[bytes]:
+    with suppress(FileNotFoundError), open(path, "rb") as existing:
+        yield from iter(lambda: existing.read(MIB), b"")
+
+
+def _differs(path: str, pieces: Iterable[bytes]) -> bool:
+    return _digest(pieces) != _digest(_content(path))
+
+
+def _save(path: str, pieces: Iterable[bytes]) -> bool:
+    with files.partial(os.path.dirname(path)) as draft:
+        with open(draft, "wb") as output:
+            output.writelines(pieces)
+        if is_new := _differs(path, _content(draft)):
+            files.publish(draft, path)
+    return is_new

@@ -1,0 +1,43 @@
+"""Write the memory index, and the notes that it is made from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...model.effects import Effects
+from ...model.plain import Json
+from ...rules.text import topics
+from ...runtime.job import Job
+from ...runtime.worksite import Worksite
+from ...store import maintenance
+from ...store.system import files
+from ..step import Stage, Step
+
+FORMAT = 1
+PAGE, NOTES = "memory-index.md", "memory-index.json"
+
+
+def notes_of(job: Job) -> dict[str, Json]:
+    notes: dict[str, Json] = files.read_document(maintenance.path(job.store, NOTES), FORMAT).get("conversations", {})
+    return notes
+
+
+def forgetting(job: Job, ids: set[str]) -> list[Step]:
+    notes = notes_of(job)
+    kept = {name: note for name, note in notes.items() if ids.isdisjoint(note["ids"])}
+    return [WriteIndex(kept)] if kept != notes else []
+
+
+@dataclass(frozen=True)
+class WriteIndex(Step):
+    stage = Stage.AFTER
+    notes: dict[str, Json]
+
+    def effects(self) -> Effects:
+        return Effects(changed=True)
+
+    def apply(self, site: Worksite) -> None:
+        with files.writing(maintenance.path(site.job.store, PAGE)) as page:
+            page.write(topics.page(self.notes).encode(errors="replace"))
+        files.write_document(maintenance.path(site.job.store, NOTES), FORMAT, {"conversations": self.notes})
+        site.did(self.effects())

@@ -1,0 +1,57 @@
+"""Remove the backups that are past the limits on age, count and size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...model.effects import Effects
+from ...model.storage import Backup
+from ...rules.space import rotation
+from ...rules.space.rotation import BackupPlan
+from ...runtime.job import Job
+from ..step import Situation, Stage, Step
+
+if TYPE_CHECKING:
+    from ...runtime.worksite import Worksite
+
+
+def plan(situation: Situation) -> Iterator[Step]:
+    return after(situation.job, situation.method.backup if situation.method else None)
+
+
+def after(job: Job, backup: BackupPlan | None) -> Iterator[Step]:
+    coming = [Backup("", backup.size, job.now, float("inf"))] if backup and not backup.reused else []
+    going = rotation.surplus([*job.places.backup.listed(), *coming], job.settings, job.now)
+    if going or coming:
+        yield Rotate(going)
+
+
+def _removing(backups: Sequence[Backup]) -> Effects:
+    return Effects(backups_removed=[each.path for each in backups], removed_bytes=sum(each.size for each in backups))
+
+
+def rotate(job: Job, reserve: int = 0) -> None:
+    from ...runtime import soundness
+
+    place = job.places.backup
+    going = rotation.surplus(place.listed(), job.settings, job.now, reserve)
+    if going:  # once the store is damaged, an old backup may be the only good copy of some rows
+        soundness.require(job)
+    for backup in going:
+        place.remove(backup)
+    job.outcome.add(_removing(going))
+
+
+@dataclass(frozen=True)
+class Rotate(Step):
+    stage = Stage.AFTER
+    rests_on_the_store = True
+    going: Sequence[Backup]
+
+    def effects(self) -> Effects:
+        return _removing(self.going)
+
+    def apply(self, site: Worksite) -> None:
+        rotate(site.job)

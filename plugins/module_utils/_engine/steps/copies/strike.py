@@ -1,0 +1,117 @@
+"""Take records out of archives: those past their retention date, or those that are erased."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...model.effects import Effects, Mark
+from ...model.enums import BOOKKEEPING, Action
+from ...model.errors import StoreError
+from ...model.plain import Json
+from ...runtime.catalog import Catalog
+from ...store.archive import container, shelf
+from ...store.archive.container import Archive
+from ...store.system import files
+from ..step import Situation, Stage, Step
+
+if TYPE_CHECKING:
+    from ...runtime.worksite import Worksite
+
+
+def plan(situation: Situation) -> Iterator[Step]:
+    """Expiry. A hold keeps a record past its date."""
+    job = situation.job
+
+    def is_due(moment: object) -> bool:
+        return isinstance(moment, (int, float)) and moment <= job.now
+
+    catalog = Catalog(job)
+    due = [each for each in catalog.archives if is_due(each.header.get("first_expiry"))]
+    held = catalog.held(situation.found) if due else set()
+
+    def going(entry: Json) -> bool:
+        return is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"])
+
+    cuts = cuts_in(catalog, due, going)
+    job.warn(*map(str, catalog.damaged))
+    if cuts:
+        holds = any(rule.hold for rule in job.settings.retention)
+        yield Expire(cuts, going, Action.EXPIRED, "archive_keep", lambda problem: job.warn(str(problem)), holds)
+
+
+class Cut(NamedTuple):
+    archive: Archive
+    ids: set[str]  # the sessions whose text goes
+    size: int
+    expiries: set[float | None]  # of the records that stay
+
+
+def cuts_in(catalog: Catalog, archives: Iterable[Archive], going: Callable[[Json], bool]) -> list[Cut]:
+    """An archive that turns out damaged is added to the catalog's."""
+    cuts = []
+    for archive in list(archives):
+        ids: set[str] = set()
+        size, expiries = 0, set()
+        try:
+            for entry in archive.entries():
+                if going(entry):
+                    ids.update(entry["ids"] if entry["record"] not in BOOKKEEPING else ())
+                    size += entry["place"].length
+                else:
+                    expiries.add(entry.get("keep_until"))
+        except StoreError as problem:
+            catalog.damaged.append(problem)
+            continue
+        if size:
+            cuts.append(Cut(archive, ids, size if expiries else files.size_of(archive.path), expiries))
+    return cuts
+
+
+@dataclass(frozen=True)
+class Strike(Step):
+    stage = Stage.AFTER
+    cuts: Sequence[Cut]
+    going: Callable[[Json], bool]
+    action: Action
+    rule: str
+    on_damage: Callable[[StoreError], None]
+    after_holds: bool = False  # the choice depends on holds, which are read from the store
+
+    @property
+    def rests_on_the_store(self) -> bool:
+        return self.after_holds
+
+    def effects(self) -> Effects:
+        return self._of(self.cuts)
+
+    def _of(self, cuts: Sequence[Cut]) -> Effects:
+        ids = sorted({name for cut in cuts for name in cut.ids})
+        return Effects([Mark(self.action, ids, self.rule)], changed=bool(cuts), removed_bytes=sum(cut.size for cut in cuts))
+
+    def apply(self, site: Worksite) -> None:
+        done = []
+        for cut in self.cuts:
+            before = files.size_of(cut.archive.path)
+            try:
+                self._rewrite(cut)
+            except StoreError as problem:
+                self.on_damage(problem)
+            else:
+                done.append(cut._replace(size=before - files.size_of(cut.archive.path)))
+        site.did(self._of(done))
+
+    def _rewrite(self, cut: Cut) -> None:
+        if not cut.expiries:
+            shelf.remove(cut.archive.path)
+            return
+        header = {**cut.archive.header, "first_expiry": min(filter(None, cut.expiries), default=None)}
+        with container.writing(cut.archive.path, header) as output:
+            for entry in cut.archive.entries():
+                if not self.going(entry):
+                    output.copy(cut.archive, entry)
+
+
+class Expire(Strike):
+    progress = "expire"

@@ -1,0 +1,46 @@
+"""For rows that go with no archive, say which backups still hold their text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...model.effects import Effects
+from ...model.enums import Action
+from ...model.results import Details, Holding, StillHeld
+from ...runtime import other_copies
+from ...runtime.job import Job
+from ...runtime.worksite import Worksite
+from ..step import Situation, Stage, Step
+
+
+def plan(situation: Situation) -> Iterator[Step]:
+    backup = situation.method.backup if situation.method else None
+    ids = frozenset(name for fate in (*situation.plan.delete, *situation.plan.slim) if not fate.archive for name in fate.conversation.ids)
+    if ids:
+        yield NameHoldingBackups(situation.job, ids, new_backup=bool(backup and not backup.reused))
+
+
+@dataclass(frozen=True)
+class NameHoldingBackups(Step):
+    stage = Stage.AFTER
+    job: Job
+    ids: frozenset[str]
+    new_backup: bool
+
+    def effects(self) -> Effects:
+        return self._of([Holding("this run's backup", other_copies.kept_until(self.job, self.job.now))] * self.new_backup)
+
+    def apply(self, site: Worksite) -> None:
+        site.did(self._of([]))
+
+    def _of(self, coming: list[Holding]) -> Effects:
+        gone = {name for action in (Action.PRUNED, Action.SLIMMED) for name in self.job.outcome.ids[action]} & self.ids
+        if not gone:
+            return Effects()
+        holding = coming + other_copies.backups_holding(self.job, gone)
+        places = ", ".join(f"{each.path} (until {each.until or 'it rotates out'})" for each in holding)
+        warning = (
+            f"{len(gone)} sessions get no archive, but their text stays in {places}. The newest backup stays until a newer one is made."
+        )
+        return Effects(details=Details(still_held_by=StillHeld(holding)), warnings=[warning] * bool(holding))

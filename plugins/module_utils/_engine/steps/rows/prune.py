@@ -1,0 +1,115 @@
+"""Archive conversations, then delete them, by rebuilding the search index or in batches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from ...model.effects import Effects
+from ...model.enums import Action, DeleteMethod
+from ...model.plans import Fate
+from ...model.reasons import Reason
+from ...model.storage import Store
+from ...rules.space import owed
+from ...runtime import pacing, retirement
+from ...runtime.retirement import Retirement
+from ...runtime.worksite import Worksite, portions
+from ...store.db import search
+from ...store.db.connection import Connection
+from ...store.db.writer import DiskFull, Overrun
+from ...store.hermes import guards
+from ...store.hermes.gateway import markers
+from ...store.system import holders
+from ..step import Situation, Step
+
+
+def plan(situation: Situation) -> Iterator[Step]:
+    fates = situation.plan.delete
+    stated = retirement.expected(Action.PRUNED, fates, situation.found.snapshot, situation.files)
+    yield Prune(fates, stated._replace(removal=stated.removal and stated.removal._replace(rows=-sum(stated.counts))))
+
+
+@dataclass(frozen=True)
+class Prune(Step):
+    fates: Sequence[Fate]
+    stated: Effects
+
+    def effects(self) -> Effects:
+        return self.stated
+
+    def apply(self, site: Worksite) -> None:
+        going = Retirement(site, Action.PRUNED, len(self.fates))
+        site.owe_space()
+        _expire_markers(site)
+        try:
+            (self._at_once if site.method.delete.method is DeleteMethod.REBUILD else self._in_slices)(site, going)
+        finally:
+            for conversation in (fate.conversation for fate in self.fates if fate.conversation.id not in going.gone):
+                site.job.outcome.spare(conversation, going.skipped.get(conversation.id, Reason.NOT_REACHED))
+
+    def _at_once(self, site: Worksite, going: Retirement) -> None:
+        going.archive(self.fates)
+        if not _rebuild(site, going, self.fates):
+            details = site.job.outcome.details
+            details.strategy = details.strategy._replace(delete=DeleteMethod.BATCHES)
+            _in_batches(site, going, self.fates)
+
+    def _in_slices(self, site: Worksite, going: Retirement) -> None:
+        for position, portion in enumerate(portions(self.fates, going.weigh, site.method.delete.slice_bytes)):
+            if position:
+                site.job.check_time()
+            going.archive(portion)
+            _in_batches(site, going, portion)
+            if site.method.delete.tight:
+                pacing.release_pages(site)
+                site.make_room()
+
+
+def _delete(going: Retirement, connection: Connection, fates: Sequence[Fate], rebuild: bool = False) -> list[Fate]:
+    removable = going.removable(connection, fates)
+    going.remove(connection, removable, rebuild)
+    return removable
+
+
+def _in_batches(site: Worksite, going: Retirement, fates: Sequence[Fate]) -> None:
+    site.job.progress("prune", len(going.gone) / going.total)
+    for batch, deleted in site.in_batches(fates, going.weigh, partial(_delete, going)):
+        going.committed(batch, deleted)
+    going.forget_files()
+
+
+def _rebuild(site: Worksite, going: Retirement, fates: Sequence[Fate]) -> bool:
+    """False if it had to give way; nothing has changed then."""
+    job, writer = site.job, site.writer
+    job.progress("prune")
+    with job.remembering() as memory:
+        memory.needs_rewrite = True
+    deleted = None
+    with writer.leaving_remains(), search.rebuild_admission(job.store, writer.schema) as admitted, suppress(Overrun, DiskFull):
+        if admitted:
+            with writer.transaction() as connection:
+                if not search.can_rebuild(connection, writer.schema):
+                    raise Overrun
+                attempt = _delete(going, connection, fates, rebuild=True)
+            deleted = attempt
+    if deleted is not None:
+        going.committed(fates, deleted)
+        with job.remembering() as memory:  # a new index has nothing to merge away, but the old one's pages were not zeroed
+            memory.pending_files, memory.pending = None, [owed.VACUUM]
+    writer.rest()
+    return deleted is not None
+
+
+def _expire_markers(site: Worksite) -> None:
+    """Only Hermes's own prune would, and it is off by default. A gateway that began before a marker may still have the route."""
+    job = site.job
+    if not site.writer.schema.runtime.known:
+        return
+    gateways = (holders.find(path) for path in {job.store.path, Store(job.store.home, "default").path})
+    before = min(job.now - markers.LIFETIME, *map(holders.earliest_start, gateways))
+    with suppress(ValueError, OSError, Overrun, DiskFull):  # they can wait for the next run
+        routed = guards.named_in_route_files(job.store.home)
+        with site.writer.transaction() as connection:
+            markers.expire(connection, before, routed)

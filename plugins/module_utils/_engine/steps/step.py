@@ -1,0 +1,65 @@
+"""What a step is: it plans from a situation, states its effects, and applies them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from ..model.effects import Effects
+from ..model.plans import Plan
+from ..runtime.job import Job
+from ..runtime.survey import Survey
+
+if TYPE_CHECKING:
+    from ..rules.space.strategy import Method
+    from ..runtime.worksite import Worksite
+    from ..store.hermes.transcripts import Transcript
+
+
+class Stage(Enum):
+    """When a step runs. The executor goes through the stages in this order."""
+
+    BACKUP = auto()  # before the store is checked, since the check of a new backup serves for the store too
+    BEFORE = auto()
+    ROWS = auto()  # with the writer open. A step here causes a backup, and is left for the next run when time runs out
+    SPACE = auto()  # likewise
+    SETTLE = auto()  # with the writer open, whatever was left undone
+    AFTER = auto()
+
+
+WITH_WRITER = (Stage.ROWS, Stage.SPACE, Stage.SETTLE)
+
+
+class Situation(NamedTuple):
+    """What steps plan from."""
+
+    job: Job
+    found: Survey
+    plan: Plan
+    files: Mapping[str, list[Transcript]] = {}  # by session, where the plan removes, copies or slims any
+    method: Method | None = None  # for the steps that are planned once it is chosen; None if there is nothing to write
+
+
+class Step(ABC):
+    """Subclasses are frozen dataclasses. A module with a step of maintenance also has `plan(situation)`, which lists it."""
+
+    stage: ClassVar[Stage] = Stage.ROWS
+    progress: ClassVar[str | None] = None  # reported as it begins. None for a step that is brief or reports for itself
+
+    @property
+    def rests_on_the_store(self) -> bool:
+        """Whether the store must pass a whole check first."""
+        return self.stage in WITH_WRITER
+
+    @abstractmethod
+    def effects(self) -> Effects:
+        """What `apply` will do if the store stays as it is. This is the preview."""
+
+    def prepare(self, site: Worksite) -> None:  # noqa: B027 - most steps need nothing
+        """Called once the writer is open, before any step uses it."""
+
+    @abstractmethod
+    def apply(self, site: Worksite) -> None:
+        """Do it, and pass each part's effects to `site.did` as it is committed."""

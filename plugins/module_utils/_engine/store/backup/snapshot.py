@@ -1,0 +1,108 @@
+"""Copies of a whole database: taking, verifying, packing and putting back."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from ...model.errors import BadCopy, StoreError
+from ...model.plain import Json
+from ...model.results import Counts
+from ...model.storage import Store
+from ...model.units import MIB
+from ..db import connection as db
+from ..db import integrity, rows
+from ..system import files
+
+FORMAT = 1
+_STEP_PAGES = 1024
+
+
+def receipt(path: str) -> Json:
+    return files.read_document(path + ".json", FORMAT)
+
+
+def source_signature(store: Store) -> list[list[int] | None]:
+    """Changes with every commit. An empty WAL counts as none, since readers create one."""
+    signatures = (files.signature(path) for path in (store.path, os.path.realpath(store.path) + "-wal"))
+    return [list(each) if each and each[1] else None for each in signatures]
+
+
+def keeps_writers_out(source: sqlite3.Connection) -> bool:
+    """Whether nobody can commit while this connection reads."""
+    return not db.pages(source).wal_mode and not db.is_immutable(source)
+
+
+def copy_database(source: sqlite3.Connection, path: str, on_progress: Callable[[float, bool], None]) -> Counts:
+    """Copy one snapshot and return its counts. The read transaction keeps a busy writer from restarting the copy for ever.
+
+    `on_progress` gets the share done, and whether this read keeps writers out. It raises to stop the copy.
+    """
+    blocking = keeps_writers_out(source)
+    source.execute("BEGIN")
+    try:
+        counts = rows.counts(source)
+        with closing(db.connect(path, "mode=rwc")) as target:
+            target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            source.backup(target, pages=_STEP_PAGES, progress=lambda _status, left, total: on_progress(1 - left / total, blocking))
+    finally:
+        source.rollback()
+    return counts
+
+
+def verify_database(path: str, expected: Json, store: Store) -> None:
+    with closing(db.connect(path, "mode=ro&immutable=1")) as copy:
+        integrity.require_none(integrity.table_faults(copy, store))
+        if any(expected.get(name, count) != count for name, count in rows.counts(copy)._asdict().items()):
+            raise StoreError("the backup does not hold the rows that the store did", "Check the disk that holds the backups")
+
+
+def compress(path: str) -> None:
+    import gzip
+    import shutil
+
+    with files.partial(os.path.dirname(path)) as packed:
+        with open(path, "rb") as source, gzip.open(packed, "wb", compresslevel=1) as output:
+            shutil.copyfileobj(source, output, MIB)
+        with gzip.open(packed) as check:  # reading to the end compares gzip's checksum
+            while check.read(MIB):
+                pass
+        os.replace(packed, path)
+
+
+@contextmanager
+def unpacked(path: str, temp_folder: str, always_copy: bool = False) -> Iterator[str]:
+    """The path of the backup as a plain database: itself, or a scratch copy if it is compressed or a copy is wanted."""
+    import gzip
+    import tempfile
+    import zlib
+
+    with open(path, "rb") as probe:
+        compressed = probe.read(2) == b"\x1f\x8b"
+    if not compressed and not always_copy:
+        yield path
+        return
+    with tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)) as folder:
+        plain = os.path.join(folder, "state.db")
+        with gzip.open(path) if compressed else open(path, "rb") as source, open(plain, "wb") as output:
+            try:
+                head = source.read(100)
+                # Stop at the size that the database's own header states, whatever the file would unpack to.
+                left = int.from_bytes(head[28:32], "big") * (int.from_bytes(head[16:18], "big") & 0xFFFE or 65536)
+                output.write(head)
+                while left > 0 and (piece := source.read(MIB)):
+                    left -= output.write(piece)
+            except (EOFError, zlib.error, gzip.BadGzipFile):
+                raise BadCopy(path, f"the backup {path} is cut short or altered", "Use another one") from None
+        yield plain
+
+
+def overwrite(backup: str, path: str) -> None:
+    """Through SQLite, so that the file stays the same one and an old WAL cannot be replayed over it."""
+    with db.frozen(backup) as source, closing(db.connect(path, "mode=rw")) as store:
+        mode = db.scalar(store, "PRAGMA journal_mode")
+        source.backup(store)
+        db.scalar(store, "SELECT count(*) FROM sqlite_master")
+        db.scalar(store, f"PRAGMA journal_mode = {mode}")  # the copy brings the backup's mode with it

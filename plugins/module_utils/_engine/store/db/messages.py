@@ -1,0 +1,29 @@
+"""Questions about messages that need no whole rows."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+
+from ...model import content
+from ...model.units import EARLIEST, LATEST
+from .connection import scalar, select_in
+from .schema import Schema
+
+
+def turns_of(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iterator[tuple[str, str]]:
+    """What the person and the assistant said, without tool traffic or rewound rows."""
+    columns = schema.columns["messages"]
+    standing = " AND (active = 1 OR compacted = 1)" if "compacted" in columns else " AND active = 1" if "active" in columns else ""
+    query = f"SELECT id FROM messages WHERE session_id IN (?) AND role IN ('user', 'assistant'){standing}"
+    for message in sorted(row[0] for row in select_in(connection, query, ids)):
+        for role, stored in connection.execute("SELECT role, content FROM messages WHERE id = ?", (message,)).fetchall():
+            text = content.text_of(stored)
+            if text.strip():
+                yield role, text
+
+
+def newest_time(connection: sqlite3.Connection, session: str) -> float:
+    """Zero if no message has a usable time."""
+    query = f"SELECT max(timestamp) FROM messages WHERE session_id = ? AND timestamp BETWEEN {EARLIEST} AND {LATEST}"
+    return scalar(connection, query, session) or 0.0

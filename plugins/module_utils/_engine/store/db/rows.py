@@ -1,0 +1,128 @@
+"""All the rows that make up some sessions: reading, editing and deleting them."""
+
+from __future__ import annotations
+
+import marshal
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ...model.plain import Json
+from ...model.plans import Edit
+from ...model.results import Counts
+from ..hermes.gateway import holdings
+from .connection import quoted, rolled_back, scalar, select_in
+from .schema import META_PREFIXES, OWNED, Schema
+
+
+class Row(NamedTuple):
+    table: str
+    columns: tuple[str, ...]
+    cells: tuple[Any, ...]
+
+    def as_dict(self) -> Json:
+        return dict(zip(self.columns, self.cells))
+
+
+def read(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iterator[Row]:
+    """In the order that a restore needs: prompts, sessions, then what refers to them."""
+
+    def select(table: str, column: str, keys: Iterable[Any], order: str = "rowid") -> Iterator[Row]:
+        columns = schema.columns[table]
+        return (
+            Row(table, columns, cells)
+            for cells in select_in(connection, f"SELECT * FROM {table} WHERE {column} IN (?) ORDER BY {order}", keys)
+        )
+
+    sessions = list(select("sessions", "id", ids, "id"))
+    prompts = {row.as_dict()[name] for name in schema.prompt_columns for row in sessions} - {None}
+    if prompts:
+        yield from select("system_prompts", "hash", sorted(prompts, key=repr), "hash")
+    yield from sessions
+    # Sorting whole rows would hold them all at once, so sort their ids.
+    yield from select(
+        "messages", "id", sorted(row[0] for row in select_in(connection, "SELECT id FROM messages WHERE session_id IN (?)", ids))
+    )
+    for table, column in schema.owned.items():
+        if table != "messages":
+            yield from select(table, column, ids)
+    if "state_meta" in schema.columns:
+        yield from select("state_meta", "key", _meta_keys(ids), "key")
+    for table, column, values in holdings.selections(connection, ids) if schema.runtime.known else ():
+        yield from select(table, column, values, "key" if table == "state_meta" else "rowid")
+
+
+def _meta_keys(ids: Iterable[str]) -> list[str]:
+    return [prefix + name for name in ids for prefix in META_PREFIXES]
+
+
+class Fingerprint:
+    """Tells whether rows changed between archiving and deleting.
+
+    It ignores the parent link, which a prune itself clears, and local routes, which a gateway saves again and again.
+    """
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        self.value = 0
+        for row in rows:
+            self.add(row)
+
+    def add(self, row: Row) -> None:
+        cells = row.cells
+        if row.table == "gateway_routing":
+            return
+        if row.table == "sessions":
+            cells = tuple(cell for name, cell in zip(row.columns, cells) if name != "parent_session_id")
+        self.value = zlib.crc32(marshal.dumps(cells, 2), self.value)  # version 2 does not depend on object identity
+
+
+def edit(connection: sqlite3.Connection, change: Edit) -> bool:
+    """Apply an edit if the row still has its earlier values, and no other has taken the new title."""
+    assignments = ", ".join(f"{quoted(name)} = ?" for name in change.after)
+    unchanged = " AND ".join(f"{quoted(name)} IS ?" for name in change.before)
+    values = (*change.after.values(), change.session, *change.before.values())
+    return connection.execute(f"UPDATE OR IGNORE sessions SET {assignments} WHERE id = ? AND {unchanged}", values).rowcount == 1
+
+
+def delete(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> tuple[int, int]:
+    """Delete sessions with all that they own, and detach their other children. Returns the sessions and messages deleted.
+
+    Messages go first, because the trigram triggers consult the session's row, and in id order, which FTS5 handles much faster.
+    """
+    connection.execute("CREATE TEMP TABLE IF NOT EXISTS going (id PRIMARY KEY) WITHOUT ROWID")
+    connection.execute("DELETE FROM temp.going")
+    connection.executemany("INSERT INTO temp.going VALUES (?)", ((name,) for name in ids))
+    going = "IN (SELECT id FROM temp.going)"
+    prompts = {row[0] for name in schema.prompt_columns for row in connection.execute(f"SELECT {name} FROM sessions WHERE id {going}")}
+    messages = connection.execute(f"DELETE FROM messages WHERE id IN (SELECT id FROM messages WHERE session_id {going})").rowcount
+    for table, column in schema.owned.items():
+        connection.execute(f"DELETE FROM {table} WHERE {column} {going}")
+    if "state_meta" in schema.columns:
+        connection.executemany("DELETE FROM state_meta WHERE key = ?", ((key,) for key in _meta_keys(ids)))
+    for table, column, values in reversed(holdings.selections(connection, ids)) if schema.runtime.known else ():
+        connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", ((value,) for value in values))
+    sessions = connection.execute(f"DELETE FROM sessions WHERE id {going}").rowcount
+    connection.execute(f"UPDATE sessions SET parent_session_id = NULL WHERE parent_session_id {going}")
+    if prompts:
+        unused = " AND ".join(f"NOT EXISTS (SELECT 1 FROM sessions WHERE {name} = :hash)" for name in schema.prompt_columns)
+        connection.executemany(f"DELETE FROM system_prompts WHERE hash = :hash AND {unused}", ({"hash": each} for each in prompts))
+    return sessions, messages
+
+
+def fingerprint(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> int:
+    return Fingerprint(read(connection, schema, ids)).value
+
+
+def counts(connection: sqlite3.Connection) -> Counts:
+    return Counts(*connection.execute("SELECT (SELECT count(*) FROM sessions), (SELECT count(*) FROM messages)").fetchone())
+
+
+def census(connection: sqlite3.Connection) -> tuple[Counts, int]:
+    """The counts, and a number that changes when another connection commits."""
+    with rolled_back(connection):
+        return counts(connection), scalar(connection, "PRAGMA data_version")
+
+
+def has_rows_of(connection: sqlite3.Connection, table: str, ids: Iterable[str]) -> bool:
+    return any(select_in(connection, f"SELECT 1 FROM {table} WHERE {OWNED.get(table, 'id')} IN (?) LIMIT 1", ids))

@@ -1,0 +1,199 @@
+"""The FTS5 search indexes: probing, rebuilding and merging them, always through FTS5's own commands."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ...model.errors import StoreError
+from ...model.storage import Store
+from ..system import trust
+from . import triggers
+from .connection import quoted, scalar, scan_messages, select_in
+from .schema import Schema, SearchIndex
+
+NUL_PREFIXED = "typeof(content) = 'text' AND content >= char(0) AND content < char(1)"
+_VIRTUAL_TABLES = "SELECT sql FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
+_CONTENT_OPTION = re.compile(r""",\s*content(?:_rowid)?\s*=\s*(?:'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|\w*)""", re.IGNORECASE)
+
+
+def load_tokenizer(connection: sqlite3.Connection, store: Store, schema: Schema | None = None) -> None:
+    """Load Hermes's optional CJK tokenizer if an index needs it. A failure shows in `unusable_indexes`."""
+    definitions = [index.sql for index in schema.indexes] if schema else [row[0] for row in connection.execute(_VIRTUAL_TABLES)]
+    if not any("cjk_unicode61" in sql for sql in definitions):
+        return
+    for library in (
+        os.environ.get("HERMES_FTS5_CJK_SO"),
+        store.file("lib", "libfts5_cjk.so"),
+        os.path.join(store.home, "lib", "libfts5_cjk.so"),
+    ):
+        if library and os.path.exists(library) and not trust.weak_spot(library, os.geteuid()):
+            with suppress(AttributeError, sqlite3.Error):  # some Python builds cannot load extensions
+                connection.enable_load_extension(True)
+                connection.load_extension(library)
+                connection.enable_load_extension(False)
+                return
+
+
+def unusable_indexes(connection: sqlite3.Connection, store: Store, schema: Schema) -> dict[str, str]:
+    load_tokenizer(connection, store, schema)
+    problems = {}
+    for index in schema.indexes:
+        try:
+            matches(connection, index, "probe", limit=1)
+        except sqlite3.OperationalError as error:
+            problems[index.name] = str(error)
+    return problems
+
+
+def matches(connection: sqlite3.Connection, index: SearchIndex, phrase: str, limit: int = -1) -> list[int]:
+    name = quoted(index.name)
+    return [row[0] for row in connection.execute(f"SELECT rowid FROM {name} WHERE {name} MATCH ? LIMIT ?", (quoted(phrase), limit))]
+
+
+def sessions_saying(connection: sqlite3.Connection, schema: Schema, phrase: str) -> set[str]:
+    """The sessions in which any index finds the phrase."""
+    messages = {
+        message for index in schema.indexes if not index.trigram or not phrase.isascii() for message in matches(connection, index, phrase)
+    }
+    return {row[0] for row in select_in(connection, "SELECT session_id FROM messages WHERE id IN (?)", messages)}
+
+
+def built_across_3_48(connection: sqlite3.Connection, schema: Schema) -> bool:
+    """Before 3.48 the trigram tokenizer stopped at a NUL, so only later ones find "json:" in multimodal content."""
+    trigram = [index for index in schema.indexes if index.trigram]
+    multimodal = [row[0] for row in scan_messages(connection, "id", NUL_PREFIXED)] if trigram else []
+    ours = sqlite3.sqlite_version_info >= (3, 48)
+    for index in trigram if multimodal else ():
+        found = set(matches(connection, index, "json:"))
+        for message in multimodal:
+            indexed = scalar(connection, f"SELECT 1 FROM {quoted(index.name + '_docsize')} WHERE id = ?", message)
+            if indexed and (message in found) != ours and _starts_as_json(connection, message):
+                return True
+    return False
+
+
+def _starts_as_json(connection: sqlite3.Connection, message: int) -> bool:
+    return bool(
+        scalar(connection, "SELECT substr(CAST(content AS BLOB), 2, 5) = CAST('json:' AS BLOB) FROM messages WHERE id = ?", message)
+    )
+
+
+def markers(connection: sqlite3.Connection, schema: Schema) -> list[str]:
+    """Hermes's notes that an index is stale or half filled."""
+    if "state_meta" not in schema.columns:
+        return []
+    query = "SELECT key FROM state_meta WHERE key GLOB 'fts_*' AND (key GLOB '*rebuild_*' OR key GLOB '*stale')"
+    return [row[0] for row in connection.execute(query)]
+
+
+def can_rebuild(connection: sqlite3.Connection, schema: Schema) -> bool:
+    """Whether we know what the store's own triggers would leave in every index."""
+    known = all(index.triggers and triggers.recipe(connection, index) for index in schema.indexes)
+    return bool(schema.indexes) and known and not markers(connection, schema)
+
+
+def is_merged(connection: sqlite3.Connection, schema: Schema) -> bool:
+    return all(scalar(connection, f"SELECT count(DISTINCT segid) FROM {quoted(index.name + '_idx')}") <= 1 for index in schema.indexes)
+
+
+@contextmanager
+def rebuild_admission(store: Store, schema: Schema) -> Iterator[bool]:
+    """Take the lock that newer Hermes releases hold while they rebuild an index. Yields whether we have it."""
+    path = store.path + ".fts_rebuild.lock"
+    if schema.layout != "external" and not os.path.exists(path):
+        yield True
+        return
+    with open(path, "ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            yield False
+        else:
+            yield True
+
+
+@contextmanager
+def rebuilt_afterwards(connection: sqlite3.Connection, schema: Schema) -> Iterator[None]:
+    """Let the body delete messages with no trigger firing, then index what is left. Needs an open transaction, and `can_rebuild`."""
+    recipes = [triggers.recipe(connection, index) for index in schema.indexes]
+    for index in schema.indexes:
+        for name, _sql in index.triggers:
+            connection.execute(f"DROP TRIGGER IF EXISTS {quoted(name)}")
+    yield
+    for index, recipe in zip(schema.indexes, recipes):
+        if recipe is None:
+            raise StoreError(f"the triggers of {index.name} changed during the run", "Run again")
+        if index.inline:
+            _refill_inline(connection, index)
+        else:  # FTS5's own rebuild would read the content table, which need not be what the triggers index
+            _command(connection, index, "delete-all")
+            connection.execute(f"INSERT INTO {quoted(index.name)}({recipe.columns}) {recipe.query} ORDER BY new.id")
+    for sql in dict(trigger for index in schema.indexes for trigger in index.triggers).values():
+        connection.execute(sql)
+
+
+def _refill_inline(connection: sqlite3.Connection, index: SearchIndex) -> None:
+    """The index's content table holds the text as Hermes's trigger composed it, so that expression need not be known."""
+    name = quoted(index.name)
+    columns = ", ".join(_columns(connection, index))
+    settings = connection.execute(f"SELECT k, v FROM {quoted(index.name + '_config')} WHERE k <> 'version'").fetchall()
+    connection.execute(f"CREATE TEMP TABLE kept AS SELECT * FROM {quoted(index.name + '_content')} WHERE id IN (SELECT id FROM messages)")
+    connection.execute(f"DROP TABLE {name}")
+    connection.execute(index.sql)
+    for key, value in settings:
+        _command(connection, index, key, value)
+    connection.execute(f"INSERT INTO {name}(rowid, {columns}) SELECT * FROM temp.kept ORDER BY id")
+    connection.execute("DROP TABLE temp.kept")
+
+
+def _columns(connection: sqlite3.Connection, index: SearchIndex) -> list[str]:
+    return [quoted(row[1]) for row in connection.execute(f"PRAGMA table_info({quoted(index.name)})")]
+
+
+def _command(connection: sqlite3.Connection, index: SearchIndex, command: str, argument: object = None) -> None:
+    name = quoted(index.name)
+    connection.execute(f"INSERT INTO {name}({name}, rank) VALUES (?, ?)", (command, argument))
+
+
+def unsettle(connection: sqlite3.Connection, index: SearchIndex) -> None:
+    """Add a segment. FTS5 leaves an index of one segment as it is, even when that holds deleted words."""
+    name, column = quoted(index.name), _columns(connection, index)[0]
+    connection.execute(f"INSERT INTO {name}(rowid, {column}) VALUES (-1, 'zzz')")
+    if index.inline:
+        connection.execute(f"DELETE FROM {name} WHERE rowid = -1")
+    else:
+        connection.execute(f"INSERT INTO {name}({name}, rowid, {column}) VALUES ('delete', -1, 'zzz')")
+
+
+def merge_step(connection: sqlite3.Connection, index: SearchIndex, pages: int, first: bool) -> bool:
+    """Merge about this many pages. The first step schedules a merge of all segments. Returns whether work was done."""
+    before = connection.total_changes
+    _command(connection, index, "merge", -pages if first else pages)
+    return connection.total_changes - before > 1
+
+
+def check(connection: sqlite3.Connection, index: SearchIndex, against_content: bool) -> None:
+    """FTS5's own integrity check. It takes the write lock, so run it on a copy."""
+    _command(connection, index, "integrity-check", int(against_content))
+
+
+def check_against(copy: sqlite3.Connection, index: SearchIndex, recipe: triggers.Recipe) -> None:
+    """Compare an index that keeps no text with what its triggers would put in it. For a scratch copy only: this edits the schema."""
+    view = "hermes_sessions_expected"
+    definition = _CONTENT_OPTION.sub("", index.sql).rpartition(")")[0] + f"\n, content={view}, content_rowid=rowid)"
+    filled = recipe.columns.lower().replace('"', "").split(" , ")
+    unfilled = "".join(f", NULL AS {column}" for column in _columns(copy, index) if column[1:-1].lower() not in filled)
+    copy.execute("BEGIN")
+    try:
+        copy.execute(f"CREATE VIEW {view} AS WITH given({recipe.columns}) AS ({recipe.query}) SELECT *{unfilled} FROM given")
+        copy.execute("PRAGMA writable_schema = ON")
+        copy.execute("UPDATE sqlite_master SET sql = ? WHERE name = ?", (definition, index.name))
+        copy.execute("PRAGMA writable_schema = RESET")
+        check(copy, index, against_content=True)
+    finally:
+        copy.rollback()

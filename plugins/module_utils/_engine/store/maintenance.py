@@ -1,0 +1,79 @@
+"""The profile's maintenance folder: the lock, what runs remember, their history and their progress."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import fields
+
+from ..model.errors import EngineError, Locked
+from ..model.memory import Memory
+from ..model.plain import Json
+from ..model.storage import Store
+from .system import files
+
+FORMAT = 1
+
+
+def path(store: Store, *names: str) -> str:
+    return store.file("maintenance", *names)
+
+
+@contextmanager
+def lock(store: Store) -> Iterator[None]:
+    """Keep out other runs, and the automatic clean-up of Hermes releases that have one. The kernel frees it if we die."""
+    wanted = {os.path.join(files.private_folder(path(store)), "lock"): "another maintenance run"}
+    if os.path.exists(store.path + ".auto-maintenance.lock"):
+        wanted[store.path + ".auto-maintenance.lock"] = "Hermes's own clean-up"
+    with ExitStack() as stack:
+        for name, rival in wanted.items():
+            handle = stack.enter_context(open(os.open(name, os.O_CREAT | os.O_RDWR, 0o600), "rb"))
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Locked(f"{rival} is working on it", "Run again when that is done") from None
+        yield
+
+
+def read_memory(store: Store) -> Memory:
+    content = files.read_document(path(store, "state.json"), FORMAT)
+    return Memory(**{each.name: content[each.name] for each in fields(Memory) if content.get(each.name) is not None})
+
+
+def write_memory(store: Store, memory: Memory) -> None:
+    """Keys that a later release wrote stay."""
+    state, usual = path(store, "state.json"), vars(Memory())
+    others = {key: value for key, value in files.read_document(state, FORMAT).items() if key not in usual}
+    files.write_document(state, FORMAT, {**others, **{key: value for key, value in vars(memory).items() if value != usual[key]}})
+
+
+def append_history(store: Store, entry: Json) -> None:
+    with open(os.open(path(store, "history.jsonl"), os.O_CREAT | os.O_RDWR | os.O_APPEND, 0o600), "rb+") as history:
+        size = history.seek(0, os.SEEK_END)
+        torn = size and os.pread(history.fileno(), 1, size - 1) != b"\n"
+        history.write(b"\n" * bool(torn) + json.dumps({"format": FORMAT, **entry}).encode() + b"\n")
+
+
+def write_progress(store: Store, progress: Json) -> None:
+    with suppress(OSError):  # a full disk must not stop the run that is freeing it
+        files.write_document(path(store, "progress.json"), FORMAT, {**progress, "pid": os.getpid(), "updated": time.time()}, durable=False)
+
+
+def clear_progress(store: Store) -> None:
+    files.remove(path(store, "progress.json"))
+
+
+def read_progress(store: Store) -> Json | None:
+    """The step that a run is at, or was at when it died."""
+    try:
+        progress = files.read_document(path(store, "progress.json"), FORMAT)
+        os.kill(progress["pid"], 0)
+    except (ProcessLookupError, PermissionError):
+        return {**progress, "running": False}
+    except (EngineError, KeyError):
+        return None
+    return {**progress, "running": True}

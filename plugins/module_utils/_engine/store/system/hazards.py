@@ -1,0 +1,96 @@
+"""Conditions under which writing to a store is unsafe."""
+
+from __future__ import annotations
+
+import os
+import re
+import sqlite3
+from contextlib import suppress
+
+from ...model.errors import LostWrites, Refusal
+from ...model.storage import Holders, Store
+from ..db import search
+from ..db.schema import Schema
+
+MOUNT_TABLE = "/proc/self/mountinfo"
+_SHARED = re.compile(r"nfs\d*|cifs|smb\w*|9p|virtiofs|vboxsf|prl_fs|vmhgfs|ceph|glusterfs|lustre|afs|drvfs|fakeowner|fuse(\..*)?")
+
+
+def filesystem(path: str) -> str | None:
+    real = os.path.realpath(path) + "/"
+    kind, longest = None, -1
+    with suppress(OSError), open(MOUNT_TABLE, errors="surrogateescape") as table:
+        for line in table:
+            mount, _dash, source = line.partition(" - ")
+            point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code.group(1), 8)), mount.split()[4]).rstrip("/") + "/"
+            if real.startswith(point) and len(point) >= longest:
+                kind, longest = source.split()[0], len(point)
+    return kind
+
+
+def around(store: Store, holders: Holders, allow_shared_mount: bool) -> list[Refusal]:
+    """Hazards that show without opening the store."""
+    found = []
+    kind = filesystem(store.path)
+    if kind and _SHARED.fullmatch(kind) and not allow_shared_mount:
+        found.append(
+            Refusal(
+                f"it is on a {kind} mount, where holders on other machines cannot be seen and locks are unreliable",
+                "Move the home to a local disk, or stop Hermes everywhere and set allow_shared_mount",
+            )
+        )
+    found += [
+        LostWrites(
+            f"{holder.command} (pid {holder.pid}) holds a WAL or SHM file that was deleted, so its writes no longer reach the store",
+            "Restart that process",
+        )
+        for holder in holders.processes
+        if holder.deleted_sidecar
+    ]
+    return found + _foreign_files(store)
+
+
+def _foreign_files(store: Store) -> list[Refusal]:
+    real = os.path.realpath(store.path)
+    wrong = []
+    for path in (real, real + "-wal", real + "-shm", real + "-journal"):
+        with suppress(FileNotFoundError):
+            status = os.stat(path)
+            if status.st_uid != os.geteuid() or not status.st_mode & 0o200:
+                wrong.append(f"{path} (uid {status.st_uid}, mode {status.st_mode & 0o777:04o})")
+    if not wrong:
+        return []
+    remedy = f"Give each to uid {os.geteuid()} with chown and chmod u+w. Never delete a WAL: it holds commits"
+    return [Refusal(f"the worker runs as uid {os.geteuid()} and does not own or cannot write {', '.join(wrong)}", remedy)]
+
+
+def replication(store: Store, schema: Schema) -> list[Refusal]:
+    tracked = any(name.startswith("_litestream") for name in schema.columns) or os.path.isdir(store.file(".state.db-litestream"))
+    remedy = "Stop Litestream, remove its tracking folder and _litestream tables, run, then start a fresh replica"
+    return (
+        [Refusal("Litestream replicates it, and bulk deletes or a VACUUM under Litestream have corrupted stores", remedy)]
+        if tracked
+        else []
+    )
+
+
+def in_index(connection: sqlite3.Connection, store: Store, schema: Schema) -> list[Refusal]:
+    """Hazards in the search index. This reads every message, so ask only before changing rows."""
+    unusable = search.unusable_indexes(connection, store, schema)
+    if unusable:
+        return [
+            Refusal(
+                f"the search index {name} cannot be opened ({why})",
+                "Set python to Hermes's own interpreter, with its tokenizer in the home's lib folder",
+            )
+            for name, why in unusable.items()
+        ]
+    if search.built_across_3_48(connection, schema):
+        side = "before" if sqlite3.sqlite_version_info >= (3, 48) else "from"
+        return [
+            Refusal(
+                f"its trigram index was built by a SQLite {side} 3.48, and editing it with {sqlite3.sqlite_version} would damage it",
+                "Set python to the interpreter that wrote the store, or have Hermes rebuild its index",
+            )
+        ]
+    return []

@@ -1,0 +1,126 @@
+"""The other processes that have a store open."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import time
+from contextlib import suppress
+
+from ...model.storage import Holder, Holders
+
+PROC = "/proc"
+_SUFFIXES = ("", "-wal", "-shm")
+_HERMES_LIKE = re.compile(r"(?:^|/)hermes(?:-agent|-acp|_cli[\w.]*)?$")
+
+
+def find(path: str) -> Holders:
+    """Files are matched by device and inode, since a container sees other paths. Nothing is opened."""
+    real = os.path.realpath(path)
+    try:
+        pids = [int(name) for name in os.listdir(PROC) if name.isdigit()]
+    except OSError:
+        pids = []
+    return _from_proc(real, pids) if pids else _from_lsof(real)
+
+
+def earliest_start(holders: Holders) -> float:
+    """When the oldest of them started, in Unix seconds: infinity if there is none, and zero if that cannot be told."""
+    try:
+        with open(f"{PROC}/uptime") as uptime:
+            boot = time.time() - float(uptime.read().split()[0])
+        ticks = [int(_read(each.pid, "stat").rpartition(")")[2].split()[19]) for each in holders.processes]
+    except (OSError, ValueError, IndexError):
+        return 0.0 if holders.held else math.inf
+    return min((boot + each / os.sysconf("SC_CLK_TCK") for each in ticks), default=math.inf) if holders.known else 0.0
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _from_proc(path: str, pids: list[int]) -> Holders:
+    wanted = {_identity(path + suffix) for suffix in _SUFFIXES} - {None}
+    locking = _lock_owners(path)
+    found, known = [], True
+    for pid in sorted(set(pids) - {os.getpid()} | locking):
+        try:
+            holds, deleted = _inspect(pid, path, wanted)
+        except PermissionError:
+            holds = deleted = False
+            known = known and (pid in locking or not _could_be_holder(pid))
+        except OSError:
+            holds = deleted = False
+        if holds or pid in locking:
+            found.append(Holder(pid, _read(pid, "comm").strip() or "unknown", deleted))
+    return Holders(tuple(found), known)
+
+
+def _inspect(pid: int, path: str, wanted: set[tuple[int, int] | None]) -> tuple[bool, bool]:
+    holds = deleted = False
+    folder, name = f"{PROC}/{pid}/fd", os.path.basename(path)
+    for descriptor in os.listdir(folder):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            link = os.readlink(f"{folder}/{descriptor}")
+            target = os.path.basename(link)
+            if target.startswith(name):  # a stat of every descriptor could hang on a dead network mount
+                holds = holds or link == f"{path} (deleted)" or _identity(f"{folder}/{descriptor}") in wanted
+                deleted = deleted or target in (f"{name}-wal (deleted)", f"{name}-shm (deleted)")
+    return holds, holds and deleted
+
+
+def _lock_owners(path: str) -> set[int]:
+    """/proc/locks shows holders of other accounts, whose descriptors we may not list."""
+    device, inode = _identity(path) or (0, 0)
+    place = f"{os.major(device):02x}:{os.minor(device):02x}:{inode}"
+    with suppress(OSError), open(f"{PROC}/locks") as locks:
+        return {int(fields[-4]) for fields in map(str.split, locks) if fields[-3] == place} - {os.getpid()}
+    return set()
+
+
+def _read(pid: int, name: str) -> str:
+    with suppress(OSError), open(f"{PROC}/{pid}/{name}", errors="replace") as source:
+        return source.read()
+    return ""
+
+
+def _could_be_holder(pid: int) -> bool:
+    """For a process that we may not inspect: it is the owner's, or it looks like Hermes.
+
+    Init and login helpers such as sshd can run as the owner and be closed to it, and they never open a store.
+    """
+    words = _read(pid, "cmdline").split("\0")
+    if any(_HERMES_LIKE.search(word) for word in words[:3]):
+        return True
+    helper = pid == 1 or _read(pid, "comm").strip() in (
+        "sshd",
+        "sshd-session",
+        "ssh-agent",
+        "gpg-agent",
+        "(sd-pam)",
+        "systemd",
+        "sudo",
+        "su",
+    )
+    uid = re.search(r"^Uid:\s+(\d+)", _read(pid, "status"), re.MULTILINE)
+    return bool(words[0] and not helper and uid and int(uid.group(1)) == os.geteuid())
+
+
+def _from_lsof(path: str) -> Holders:
+    import subprocess
+
+    names = [path + suffix for suffix in _SUFFIXES if os.path.exists(path + suffix)]
+    if not names:
+        return Holders()
+    try:
+        answer = subprocess.run(["lsof", "-w", "-F", "pc", "--", *names], capture_output=True, text=True, timeout=20, check=False)
+    except (OSError, subprocess.TimeoutExpired):
+        return Holders(known=False)
+    found = re.findall(r"^p(\d+)\nc(.*)$", answer.stdout, re.MULTILINE)
+    processes = tuple(Holder(int(pid), command) for pid, command in found if int(pid) != os.getpid())
+    return Holders(processes, known=answer.returncode in (0, 1) and not answer.stderr.strip())
