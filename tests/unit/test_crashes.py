@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import disks
 from tests.support.homes import Home
-from tests.support.interrupting import at_step, at_write, die, die_after, in_child, watched
+from tests.support.interrupting import NEEDING_SPACE, at_step, at_write, die, die_after, in_child, watched, writes_of
 
 SHAPES = [(22, 12, "wal"), (31, 2, "wal"), (22, 2, "delete")]  # rebuild, batches, and a rollback journal
 
@@ -36,8 +36,11 @@ class Scene:
             home.ok("restore", run=run)
         assert home.rows() == self.rows
         assert (home.folder / f"sessions/{self.going[0]}.jsonl").read_text() == "a transcript"
-        shutil.rmtree(home.folder)
-        shutil.copytree(self.pristine, home.folder)
+        self.reset()
+
+    def reset(self):
+        shutil.rmtree(self.home.folder)
+        shutil.copytree(self.pristine, self.home.folder)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -53,10 +56,18 @@ def test_a_kill_at_each_step_boundary(tmp_path, shape):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_kill_at_seeded_random_moments(tmp_path, shape):
     scene, dice = Scene(tmp_path, *shape), random.Random(3)
-    for _round in range(15):
-        write, delay = dice.randint(1, 110), dice.choice([0, dice.random() / 200])
-        in_child(lambda write=write, delay=delay: at_write(write, lambda: die_after(delay) if delay else die(), scene.home.run))
+    writes = writes_of(scene.home.ok)
+    assert set(writes) >= {"write", "fsync", "rename", "unlink", "mkdir", "backup", "begin", "commit", "vacuum"}
+    scene.reset()
+
+    def killed(delay):
+        write = dice.randint(1, len(writes))
+        landed = in_child(lambda: at_write(write, lambda: die_after(delay) if delay else die(), scene.home.run))
         scene.check_and_reset()
+        return landed
+
+    for longest in [0, 0.005] * 7:  # before a write, and somewhere after it
+        assert any(killed(dice.random() * longest) for _try in range(5)), "every run ended before its kill"  # a late one can miss
 
 
 @pytest.mark.parametrize("shape", SHAPES[:2])
@@ -64,7 +75,7 @@ def test_a_full_disk_at_each_write(tmp_path, shape):
     with disks.small_disk(tmp_path / "disk", 12) as disk:
         scene, failures = Scene(disk, *shape), 0
         for number in itertools.count(1):
-            result, reached = at_write(number, lambda: disks.fill(disk), lambda: scene.home.run(temp_dir=str(disk / "temp")))
+            result, reached = at_write(number, lambda: disks.fill(disk), lambda: scene.home.run(temp_dir=str(disk / "temp")), NEEDING_SPACE)
             if not reached:
                 break
             failures += result["status"] != "ok"
@@ -72,3 +83,8 @@ def test_a_full_disk_at_each_write(tmp_path, shape):
             (disk / "ballast").unlink()
             scene.check_and_reset()
     assert failures > 20
+
+
+def test_an_interruption_at_a_step_that_never_comes_fails_its_test(home):
+    with pytest.raises(AssertionError, match="'prune': it never came"):
+        watched(home, at_step("prune", die))
