@@ -53,6 +53,8 @@ def _in_role(option: Option, known: Any) -> dict[str, Any]:
     if spec["type"] == "dict" or spec.get("elements") in ("dict", "raw"):
         shapes = "A list, a single entry," if spec.pop("elements", None) else "A dictionary,"
         spec.update(type="raw", description=f"{spec['description']} {shapes} or the same as JSON text.")
+    if isinstance(option.secret, tuple):  # with no_log on the dictionary itself, ansible-core 2.16 refuses a !vault value in it
+        return {**spec, "options": {key: {"description": "A secret.", "type": "raw", "no_log": True} for key in option.secret}}
     return {**spec, "no_log": True} if option.secret else spec
 
 

@@ -260,7 +260,11 @@ argument_specs:
           and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
           by extraction. Secret, so never logged or stored: C(api_key). A dictionary, or the same as JSON text.'
         type: raw
-        no_log: true
+        options:
+          api_key:
+            description: A secret.
+            type: raw
+            no_log: true
       hermes_maintenance_proposals:
         description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly
           what it holds.
