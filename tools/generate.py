@@ -70,7 +70,7 @@ def role() -> dict[str, str]:
 
 def call(command: str) -> dict[str, Any]:
     def value(name: str) -> str:
-        fallback = f" | default({FALLBACKS[name]} | default(none), true)" if name in FALLBACKS else ""
+        fallback = f" | default({FALLBACKS[name]} | default(omit), true)" if name in FALLBACKS else ""
         return f"{{{{ {PREFIX}{name}{fallback} }}}}"
 
     module_name = COMMANDS[command].module

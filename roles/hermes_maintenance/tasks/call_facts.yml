@@ -8,7 +8,7 @@
     python: '{{ hermes_maintenance_python }}'
     worker_command: '{{ hermes_maintenance_worker_command }}'
     worker_home: '{{ hermes_maintenance_worker_home }}'
-    now: '{{ hermes_maintenance_now | default(_hermes_now | default(none), true) }}'
+    now: '{{ hermes_maintenance_now | default(_hermes_now | default(omit), true) }}'
     id_limit: '{{ hermes_maintenance_id_limit }}'
     zombie_after: '{{ hermes_maintenance_zombie_after }}'
     zombie_exclude_sources: '{{ hermes_maintenance_zombie_exclude_sources }}'

@@ -8,8 +8,8 @@
     python: '{{ hermes_maintenance_python }}'
     worker_command: '{{ hermes_maintenance_worker_command }}'
     worker_home: '{{ hermes_maintenance_worker_home }}'
-    now: '{{ hermes_maintenance_now | default(_hermes_now | default(none), true) }}'
-    run_id: '{{ hermes_maintenance_run_id | default(_hermes_run | default(none), true) }}'
+    now: '{{ hermes_maintenance_now | default(_hermes_now | default(omit), true) }}'
+    run_id: '{{ hermes_maintenance_run_id | default(_hermes_run | default(omit), true) }}'
     id_limit: '{{ hermes_maintenance_id_limit }}'
     retention: '{{ hermes_maintenance_retention }}'
     match: '{{ hermes_maintenance_match }}'
@@ -33,5 +33,5 @@
     temp_dir: '{{ hermes_maintenance_temp_dir }}'
     allow_shared_mount: '{{ hermes_maintenance_allow_shared_mount }}'
     llm: '{{ hermes_maintenance_llm }}'
-    proposals: '{{ hermes_maintenance_proposals | default(_hermes_proposals | default([]) | first | default(none), true) }}'
+    proposals: '{{ hermes_maintenance_proposals | default(_hermes_proposals | default([]) | first | default(omit), true) }}'
   register: hermes_maintenance_result
