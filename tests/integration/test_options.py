@@ -54,7 +54,9 @@ def test_spellings_pass_the_role_and_the_module_without_a_warning(tmp_path, prog
     vault = ["--vault-password-file", str(tmp_path / "secret")]
     command = ["ansible-vault", "encrypt_string", *vault, "sk-never-shown"]
     key = subprocess.run(command, env=environment(tmp_path), stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout
-    (tmp_path / "spelled.yml").write_text(f"{SPELLED}hermes_maintenance_homes: {home.folder}\nhermes_maintenance_llm:\n  api_key: {key}\n")
+    # The templates of 2.16 turn a dictionary with a bare date in it into Python's text for it.
+    spelled = SPELLED.replace("2026-01-01", "'2026-01-01'") if "ansible-2.16" in program else SPELLED
+    (tmp_path / "spelled.yml").write_text(f"{spelled}hermes_maintenance_homes: {home.folder}\nhermes_maintenance_llm:\n  api_key: {key}\n")
     role = {"ansible.builtin.include_role": {"name": "hermes_ops.sessions.hermes_maintenance"}}
     refused = [
         {"hermes_ops.sessions.hermes_maintain": {"homes": home.folder, **each}, "ignore_errors": True}
