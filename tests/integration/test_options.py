@@ -65,7 +65,8 @@ def test_spellings_pass_the_role_and_the_module_without_a_warning(tmp_path, prog
     output = run(tmp_path, program, [role, *refused], "-vvv", "-e", f"@{tmp_path / 'spelled.yml'}", *vault)
     assert set(home.ids()) == {"new"} and "The arg spec validation passed" in output and "sk-never-shown" not in output
     assert "prune_after: false is a boolean" in output and "vacuum: unknown value 'often'" in output
-    assert not [line for line in output.splitlines() if "WARNING" in line and "inventory" not in line and "hosts list" not in line]
+    unrelated = ("inventory", "hosts list", "mapping for `action`")  # the last is about 2.16's own task that validates a role
+    assert not [line for line in output.splitlines() if "WARNING" in line and not any(each in line for each in unrelated)]
 
 
 def test_the_mark_alone_keeps_a_new_option_secret(tmp_path, program):
