@@ -43,7 +43,13 @@ def play(scratch: Path, title: str, playbook: str, *arguments: str) -> None:
     }
     command = ["ansible-playbook", playbook, "-i", str(scratch / "inventory.json"), *arguments]
     done = subprocess.run(
-        command, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        cwd=ROOT,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
     for line in done.stdout.splitlines():
         if done.returncode or (line.strip() and not line.startswith(("PLAY [", "TASK [", "changed: ["))):
@@ -53,13 +59,21 @@ def play(scratch: Path, title: str, playbook: str, *arguments: str) -> None:
 
 
 def make_homes(scratch: Path) -> None:
-    say(f"Hermes {', '.join(hermes_envs.RELEASES.values())} and a generator for 0.23 are making stores in {scratch} ...")
+    say(
+        f"Hermes {', '.join(hermes_envs.RELEASES.values())} and a generator for 0.23 are making stores in {scratch} ..."
+    )
     hosts = {}
     for seed, (name, profile, schema, sessions) in enumerate(STORES):
         hermes_envs.make_store(scratch / name / profile, sessions, schema, seed)
-        python = hermes_envs.python(schema) if schema in hermes_envs.RELEASES else sys.executable  # the one that built the index
+        python = (
+            hermes_envs.python(schema) if schema in hermes_envs.RELEASES else sys.executable
+        )  # the one that built the index
         hosts[name] = {"hermes_maintenance_homes": [str(scratch / name)], "hermes_maintenance_python": str(python)}
-    common = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, "hermes_maintenance_id_limit": 3}
+    common = {
+        "ansible_connection": "local",
+        "ansible_python_interpreter": sys.executable,
+        "hermes_maintenance_id_limit": 3,
+    }
     common.update(
         hermes_maintenance_schedule="keep", hermes_maintenance_report_dir=str(scratch / "report")
     )  # no crontab line is left behind
@@ -72,9 +86,12 @@ def restart_one_task(home: Path) -> None:
 import time, hermes_state
 db = hermes_state.SessionDB()
 for day, (request, reply) in enumerate([
-    ("Move the photo library from the old NAS to Backblaze with rclone", "Start with rclone config to add the Backblaze bucket."),
-    ("I still need to move the NAS photo library to Backblaze using rclone", "We decided on rclone sync with checksums to the Backblaze bucket."),
-    ("Back to the rclone move of the photo library from the NAS to Backblaze", "The rclone sync finished. Next step: check the bucket."),
+    ("Move the photo library from the old NAS to Backblaze with rclone",
+     "Start with rclone config to add the Backblaze bucket."),
+    ("I still need to move the NAS photo library to Backblaze using rclone",
+     "We decided on rclone sync with checksums to the Backblaze bucket."),
+    ("Back to the rclone move of the photo library from the NAS to Backblaze",
+     "The rclone sync finished. Next step: check the bucket."),
 ]):
     name = db.create_session(f"photos_{day}", "cli")
     db.append_message(name, "user", request, timestamp=time.time() - (5 - day) * 86400)
@@ -90,7 +107,15 @@ def main() -> None:
     play(scratch, "The preview changes nothing", "maintain.yml", "--check", "--diff")
     play(scratch, "The run does exactly that", "maintain.yml")
     play(scratch, "A second run is quiet", "maintain.yml")
-    play(scratch, "One host gets everything back", "restore.yml", "--limit", "old-server", "-e", "hermes_maintenance_run=last")
+    play(
+        scratch,
+        "One host gets everything back",
+        "restore.yml",
+        "--limit",
+        "old-server",
+        "-e",
+        "hermes_maintenance_run=last",
+    )
     restart_one_task(scratch / "laptop")
     proposals = ("--limit", "laptop", "-e", f"hermes_maintenance_proposals={scratch / 'proposals.yml'}")
     play(scratch, "The compactor proposes merges and titles", "compact.yml", *proposals, "--check")

@@ -26,13 +26,20 @@ def fragments() -> str:
     for name, command in COMMANDS.items():
         attributes = {
             "check_mode": {"description": "Predicts the result and changes nothing.", "support": "full"},
-            "diff_mode": {"description": "Lists what changes, by session id.", "support": "full" if command.writes else "none"},
+            "diff_mode": {
+                "description": "Lists what changes, by session id.",
+                "support": "full" if command.writes else "none",
+            },
             "idempotent": {"description": "A second run with the same options changes nothing.", "support": "full"},
         }
-        content = {"options": {each: declared(OPTIONS[each], command.options) for each in command.options}, "attributes": attributes}
+        content = {
+            "options": {each: declared(OPTIONS[each], command.options) for each in command.options},
+            "attributes": attributes,
+        }
         blocks.append(f'    {name.upper()} = r"""\n{dump(content)}"""\n')
-    return f"# {NOTICE}\n# Private to this collection.\n\nfrom __future__ import annotations\n\n\nclass ModuleDocFragment:\n" + "\n".join(
-        blocks
+    return (
+        f"# {NOTICE}\n# Private to this collection.\n\nfrom __future__ import annotations\n\n\nclass "
+        "ModuleDocFragment:\n" + "\n".join(blocks)
     )
 
 
@@ -46,14 +53,22 @@ def module(command: str) -> str:
     returned = {key: {**value, "returned": "when it applies"} for key, value in result_keys("top", command).items()}
     returned["stores"] = {**stores, "contains": result_keys("store", command)}
     if command == "facts":
-        returned["ansible_facts"] = {"description": "RV(stores), as C(hermes_sessions.stores).", "type": "dict", "returned": "success"}
+        returned["ansible_facts"] = {
+            "description": "RV(stores), as C(hermes_sessions.stores).",
+            "type": "dict",
+            "returned": "success",
+        }
     source = (ROOT / f"plugins/modules/{COMMANDS[command].module}.py").read_text()
     return re.sub(r'RETURN = r""".*?"""', lambda _found: f'RETURN = r"""\n{dump(returned)}"""', source, flags=re.DOTALL)
 
 
 def role() -> dict[str, str]:
     files = {f"{ROLE}/defaults/main.yml": role_defaults(), f"{ROLE}/meta/argument_specs.yml": role_specs()}
-    calls = {f"{ROLE}/tasks/call_{command}.yml": [call(command)] for commands in ENTRY_POINTS.values() for command in commands}
+    calls = {
+        f"{ROLE}/tasks/call_{command}.yml": [call(command)]
+        for commands in ENTRY_POINTS.values()
+        for command in commands
+    }
     return {**files, **{path: f"---\n# {NOTICE}\n{dump(content)}" for path, content in calls.items()}}
 
 
@@ -64,7 +79,9 @@ def call(command: str) -> dict[str, Any]:
 
     module_name = COMMANDS[command].module
     # The index describes the store as the merges leave it, so it cannot be reviewed together with them.
-    names = [name for name in COMMANDS[command].options if name not in PRIVATE and (command, name) != ("dream", "proposals")]
+    names = [
+        name for name in COMMANDS[command].options if name not in PRIVATE and (command, name) != ("dream", "proposals")
+    ]
     return {
         "name": f"Run {module_name}",
         f"hermes_ops.sessions.{module_name}": {name: value(name) for name in names},
@@ -101,7 +118,8 @@ def reference() -> str:
         "|---|---|---|",
     ]
     lines += [
-        f"| `{each.module}` | {short(name)} | {', '.join(f'`{option}`' for option in each.options if option not in common)} |"
+        f"| `{each.module}` | {short(name)} | "
+        f"{', '.join(f'`{option}`' for option in each.options if option not in common)} |"
         for name, each in COMMANDS.items()
     ]
     lines += reference_tables()
@@ -121,7 +139,11 @@ def generated() -> dict[str, str]:
 
 
 def stale() -> dict[str, str]:
-    return {path: text for path, text in generated().items() if not (ROOT / path).exists() or (ROOT / path).read_text() != text}
+    return {
+        path: text
+        for path, text in generated().items()
+        if not (ROOT / path).exists() or (ROOT / path).read_text() != text
+    }
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-"""Real Hermes and Ansible releases, each in a cached virtual environment, for the tests, the demo and the benchmarks."""
+"""Real Hermes and Ansible releases, each in a cached virtual environment."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from . import make_store_33
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASES = {11: "0.13.0", 14: "0.16.0", 22: "0.19.0"}  # by schema version
-ANSIBLE_RELEASES = {"2.16.20": ">=3.10,<3.13", "2.22.0": ">=3.13"}  # the oldest and newest that we claim, with their Pythons
+ANSIBLE_RELEASES = {
+    "2.16.20": ">=3.10,<3.13",
+    "2.22.0": ">=3.13",
+}  # the oldest and newest that we claim, with their Pythons
 # Outside the home folder, because tests run these interpreters as other accounts.
 CACHE = Path(os.environ.get("HERMES_SESSIONS_CACHE", f"/var/tmp/hermes-sessions-cache-{os.getuid()}"))
 
@@ -76,9 +79,19 @@ def make_store(home: Path, sessions: int, schema: int = 22, seed: int = 1, now: 
     if schema == make_store_33.SCHEMA:  # no Hermes of that age is on PyPI
         make_store_33.write(home, sessions, seed, now or time.time())
         return
-    arguments = ["--home", str(home), "--sessions", str(sessions), "--seed", str(seed), *(["--now", str(now)] if now else [])]
+    arguments = [
+        "--home",
+        str(home),
+        "--sessions",
+        str(sessions),
+        "--seed",
+        str(seed),
+        *(["--now", str(now)] if now else []),
+    ]
     scratch = {**environment(CACHE / "unused"), "HERMES_HOME": str(home)}
-    subprocess.run([python(schema), ROOT / "tools/make_store.py", *arguments], env=scratch, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        [python(schema), ROOT / "tools/make_store.py", *arguments], env=scratch, check=True, stdout=subprocess.DEVNULL
+    )
 
 
 if __name__ == "__main__":

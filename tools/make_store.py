@@ -36,7 +36,30 @@ class Text:
         self.r = r
         syl = [
             a + b + c
-            for a in ["b", "c", "d", "f", "g", "h", "j", "k", "l", "m", "n", "p", "r", "s", "t", "v", "w", "st", "tr", "ch", "sh", "pl"]
+            for a in [
+                "b",
+                "c",
+                "d",
+                "f",
+                "g",
+                "h",
+                "j",
+                "k",
+                "l",
+                "m",
+                "n",
+                "p",
+                "r",
+                "s",
+                "t",
+                "v",
+                "w",
+                "st",
+                "tr",
+                "ch",
+                "sh",
+                "pl",
+            ]
             for b in ["a", "e", "i", "o", "u", "ea", "io"]
             for c in ["", "", "n", "r", "s", "t", "l"]
         ]

@@ -1,7 +1,8 @@
 """Seeded synthetic home of Hermes 0.23 (schema 33). Run `python -m tools.make_store_33`; it needs no Hermes.
 
 The conversations and their canaries are those of make_store.py. Here they get what the gateway runtime keeps: receipts,
-routes, a ledger of turns and spilled tool output. The same --seed/--sessions/--now give the same rows in the same --home,
+routes, a ledger of turns and spilled tool output. The same --seed/--sessions/--now give the same rows in the same
+--home,
 whose path is part of every local id. Digests that only Hermes compares are stand-ins.
 """
 
@@ -93,7 +94,9 @@ class Arranger:
         """A recent conversation that the draft follows after a reset."""
         if draft.job or self.r.random() > 0.35:
             return None
-        ended = [each for each in self.talks[-6:] if each.tip["ended_at"] and each.tip["ended_at"] < draft.row["started_at"]]
+        ended = [
+            each for each in self.talks[-6:] if each.tip["ended_at"] and each.tip["ended_at"] < draft.row["started_at"]
+        ]
         if not ended:
             return None
         lineage = self.r.choice(ended)
@@ -135,7 +138,9 @@ class Writer:
         self.messages: list[Json] = []
         self.routes: Json = {}
         text = Text(r)
-        self.config = compact({"model": {"default": "example/model-1"}, **{f"section_{n}": text.prose(500) for n in range(40)}})
+        self.config = compact(
+            {"model": {"default": "example/model-1"}, **{f"section_{n}": text.prose(500) for n in range(40)}}
+        )
 
     def token(self) -> str:
         return f"{self.r.getrandbits(128):032x}"
@@ -167,10 +172,16 @@ class Writer:
                 admitted[target] = admitted.get(target, 0) + 1
                 self._turn(lineage, target, turn, admitted[target])
         for target, count in admitted.items():
-            self.c.execute("UPDATE sessions SET runtime_revision = ?, runtime_generation = ? WHERE id = ?", (count, count, target))
+            self.c.execute(
+                "UPDATE sessions SET runtime_revision = ?, runtime_generation = ? WHERE id = ?", (count, count, target)
+            )
         resets = sum("model_config" in draft.row for draft in lineage.segments)
         if resets:
-            insert(self.c, "conversation_generations", {"source": lineage.platform, "session_key": route, "generation": resets})
+            insert(
+                self.c,
+                "conversation_generations",
+                {"source": lineage.platform, "session_key": route, "generation": resets},
+            )
         entry = self._entry(lineage, route)
         if lineage.request:
             self._receipt(lineage, entry)
@@ -181,7 +192,9 @@ class Writer:
 
     def _session(self, lineage: Lineage, row: Json, route: str) -> None:
         prompt = digest(row["system_prompt"])
-        self.c.execute("INSERT OR IGNORE INTO system_prompts(hash, prompt) VALUES (?, ?)", (prompt, row["system_prompt"]))
+        self.c.execute(
+            "INSERT OR IGNORE INTO system_prompts(hash, prompt) VALUES (?, ?)", (prompt, row["system_prompt"])
+        )
         renamed = row["title"] and row["id"] == lineage.chat and self.r.random() < 0.4
         added = {
             "source": lineage.surface if lineage.surface in ("cron", "oneshot") else lineage.platform,
@@ -199,7 +212,10 @@ class Writer:
         insert(self.c, "sessions", {**row, **added})
         if renamed:
             result = {"operation": "rename", "revision": 1, "session_id": row["id"], "title": row["title"]}
-            self.meta(f"gateway.mutation.v1.{digest(self.token())}", compact({"digest": digest(compact(result)), "result": result}))
+            self.meta(
+                f"gateway.mutation.v1.{digest(self.token())}",
+                compact({"digest": digest(compact(result)), "result": result}),
+            )
 
     def _spilled(self, message: Message) -> Message:
         if message.role != "tool" or len(message.content) <= SPILL_OVER:
@@ -237,7 +253,11 @@ class Writer:
         if cron:
             result.update(failed=False, cron_job_flags={}, cron_result=[True, reply, reply, None])
         else:  # the reply is kept once, and reply_ref says which message it belongs in
-            outputs = [{"role": "tool", "content": each.content, "tool_call_id": each.tool_call_id} for each in turn if each.role == "tool"]
+            outputs = [
+                {"role": "tool", "content": each.content, "tool_call_id": each.tool_call_id}
+                for each in turn
+                if each.role == "tool"
+            ]
             result.update(_messages_are_turn_suffix=True, messages=[*outputs, {"role": "assistant", "content": None}])
             stored["_stored"] = {"v": 1, "reply_ref": len(outputs)}
         self.meta(f"gateway.admission.result.v1.{admission}", compact(stored))
@@ -246,10 +266,21 @@ class Writer:
 
     def _worker(self, session: str, kind: str, turn: list[Message], generation: int) -> None:
         execution = self.token()
-        results = [{"messages": [{"role": each.role, "content": each.content} for each in turn]}, {"status": "terminal"}]
-        row = {"execution_id": execution, "session_id": session, "kind": kind, "owner_epoch": 1, "generation": generation}
+        results = [
+            {"messages": [{"role": each.role, "content": each.content} for each in turn]},
+            {"status": "terminal"},
+        ]
+        row = {
+            "execution_id": execution,
+            "session_id": session,
+            "kind": kind,
+            "owner_epoch": 1,
+            "generation": generation,
+        }
         insert(
-            self.c, "worker_executions", {**row, "status": "terminal", "adoption_digest": digest(execution), "last_sequence": len(results)}
+            self.c,
+            "worker_executions",
+            {**row, "status": "terminal", "adoption_digest": digest(execution), "last_sequence": len(results)},
         )
         for sequence, text in enumerate(map(compact, results), 1):
             insert(
@@ -268,8 +299,12 @@ class Writer:
             "chat_type": "dm",
             "origin": lineage.origin,
             "metadata": {},
-            **dict.fromkeys(("display_name", "active_turn_token", "active_turn_started_at", "resume_reason", "prev_session_id")),
-            **dict.fromkeys(("suspended", "resume_pending", "expiry_finalized", "is_fresh_reset", "was_auto_reset"), False),
+            **dict.fromkeys(
+                ("display_name", "active_turn_token", "active_turn_started_at", "resume_reason", "prev_session_id")
+            ),
+            **dict.fromkeys(
+                ("suspended", "resume_pending", "expiry_finalized", "is_fresh_reset", "was_auto_reset"), False
+            ),
         }
 
     def _route(self, scope: str, entry: Json, updated: float) -> None:
@@ -280,7 +315,9 @@ class Writer:
         first = lineage.segments[0]
         request: Json = {"request_id": lineage.request}
         if first.job:
-            request.update(cron_job={"id": first.job[0], "name": first.job[1][:30], "prompt": first.job[1]}, extra_prompt=None)
+            request.update(
+                cron_job={"id": first.job[0], "name": first.job[1][:30], "prompt": first.job[1]}, extra_prompt=None
+            )
         else:
             request.update(source=lineage.surface)
         policy = {
@@ -297,7 +334,13 @@ class Writer:
         if not lineage.chat.startswith("local-"):
             binding["legacy_session_id"] = lineage.chat
             self.meta(f"gateway.local_legacy.v1:{lineage.chat}", compact(binding))
-        receipt: Json = {**binding, "request_id": lineage.request, "route": entry["session_key"], "entry": entry, "policy": policy}
+        receipt: Json = {
+            **binding,
+            "request_id": lineage.request,
+            "route": entry["session_key"],
+            "entry": entry,
+            "policy": policy,
+        }
         if len(lineage.segments) > 1:
             receipt["lineage"] = [draft.row["id"] for draft in lineage.segments]
         self.meta(f"gateway.local_policy.v1:{lineage.chat}", compact(receipt))

@@ -24,7 +24,9 @@ def dump(content: Any) -> str:
 
 def linked(text: str, known: Any, prefix: str = "") -> str:
     """O(name) may only name an option of the same module or role."""
-    return re.sub(r"O\((\w+)\)", lambda found: f"O({prefix}{found[1]})" if found[1] in known else f"C({prefix}{found[1]})", text)
+    return re.sub(
+        r"O\((\w+)\)", lambda found: f"O({prefix}{found[1]})" if found[1] in known else f"C({prefix}{found[1]})", text
+    )
 
 
 def markdown(text: str) -> str:

@@ -53,13 +53,21 @@ def _in_role(option: Option, known: Any) -> dict[str, Any]:
     if spec["type"] == "dict" or spec.get("elements") in ("dict", "raw"):
         shapes = "A list, a single entry," if spec.pop("elements", None) else "A dictionary,"
         spec.update(type="raw", description=f"{spec['description']} {shapes} or the same as JSON text.")
-    if isinstance(option.secret, tuple):  # with no_log on the dictionary itself, ansible-core 2.16 refuses a !vault value in it
-        return {**spec, "options": {key: {"description": "A secret.", "type": "raw", "no_log": True} for key in option.secret}}
+    if isinstance(
+        option.secret, tuple
+    ):  # with no_log on the dictionary itself, ansible-core 2.16 refuses a !vault value in it
+        return {
+            **spec,
+            "options": {key: {"description": "A secret.", "type": "raw", "no_log": True} for key in option.secret},
+        }
     return {**spec, "no_log": True} if option.secret else spec
 
 
 def _choices(option: Option) -> str:
-    return f"{'Any' if option.kind.type == 'list' else 'One'} of {', '.join(f'V({each})' for each in option.kind.choices)}."
+    return (
+        f"{'Any' if option.kind.type == 'list' else 'One'} of "
+        f"{', '.join(f'V({each})' for each in option.kind.choices)}."
+    )
 
 
 def role_specs() -> str:
@@ -67,27 +75,41 @@ def role_specs() -> str:
     main = {
         "short_description": "Keep Hermes session stores small, healthy and recoverable",
         "description": "Each variable is the module option of the same name.",
-        "options": {PREFIX + name: _in_role(option, known) for group in grouped(known).values() for name, option in group.items()},
+        "options": {
+            PREFIX + name: _in_role(option, known)
+            for group in grouped(known).values()
+            for name, option in group.items()
+        },
     }
     return f"---\n# {NOTICE}\n{dump({'argument_specs': {'main': main}})}"
 
 
 def role_defaults() -> str:
     def comment(text: str) -> str:
-        return textwrap.fill(markdown(text), 118, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False) + "\n"
+        return (
+            textwrap.fill(markdown(text), 118, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
+            + "\n"
+        )
 
     blocks = [f"---\n# {NOTICE}\n{comment(SPELLINGS)}"]
     for title, group in grouped(variables()).items():
         blocks.append(f"# ==== {title} ====\n")
         for name, option in group.items():
             unnamed = any(f"V({each})" not in option.help for each in option.kind.choices)
-            blocks.append(comment(f"{described(option)} {_choices(option) if unnamed else ''}") + dump({PREFIX + name: option.default}))
+            blocks.append(
+                comment(f"{described(option)} {_choices(option) if unnamed else ''}")
+                + dump({PREFIX + name: option.default})
+            )
     return "\n".join(blocks)
 
 
 def reference_tables() -> list[str]:
     def default(option: Option) -> str:
-        return "" if option.default is None else f"`{yaml.safe_dump([option.default], default_flow_style=True, width=200).strip()[1:-1]}`"
+        return (
+            ""
+            if option.default is None
+            else f"`{yaml.safe_dump([option.default], default_flow_style=True, width=200).strip()[1:-1]}`"
+        )
 
     def kind(option: Option) -> str:
         choices = ", ".join(f"`{each}`" for each in option.kind.choices)
@@ -98,11 +120,23 @@ def reference_tables() -> list[str]:
         return "no" if name not in known else f"yes, default {default(known[name])}" if name in ROLE_DEFAULTS else "yes"
 
     known = variables()
-    lines = ["", "## Options and role variables", "", f"A role variable is the name with the prefix `{PREFIX}`. {SPELLINGS}"]
+    lines = [
+        "",
+        "## Options and role variables",
+        "",
+        f"A role variable is the name with the prefix `{PREFIX}`. {SPELLINGS}",
+    ]
     for title, group in grouped({**OPTIONS, **known}).items():
-        lines += ["", f"### {title}", "", "| Name | Type | Default | Role variable | Meaning |", "|---|---|---|---|---|"]
         lines += [
-            f"| `{name}` | {kind(option)} | {default(OPTIONS.get(name, option))} | {in_role(name)} | {markdown(described(option))} |"
+            "",
+            f"### {title}",
+            "",
+            "| Name | Type | Default | Role variable | Meaning |",
+            "|---|---|---|---|---|",
+        ]
+        lines += [
+            f"| `{name}` | {kind(option)} | {default(OPTIONS.get(name, option))} | {in_role(name)} | "
+            f"{markdown(described(option))} |"
             for name, option in group.items()
         ]
     return lines

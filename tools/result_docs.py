@@ -55,6 +55,9 @@ def result_keys(section: str, command: str) -> dict[str, Any]:
 def result_tables() -> Iterator[str]:
     for title, section in (("Result", "top"), ("Each entry of `stores`", "store")):
         yield from ("", f"## {title}", "", "| Key | Type | From | Meaning |", "|---|---|---|---|")
-        yield from (f"| `{key.name}` | {key.type} | {key.commands or 'all'} | {markdown(key.help)} |" for key in SECTIONS[section])
+        yield from (
+            f"| `{key.name}` | {key.type} | {key.commands or 'all'} | {markdown(key.help)} |"
+            for key in SECTIONS[section]
+        )
     yield from ("", "## Reasons", "", "The keys of `spared`.", "", "| Reason | Meaning |", "|---|---|")
     yield from (f"| `{reason}` | {reason.meaning} |" for reason in Reason)

@@ -38,7 +38,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
         dest = os.path.abspath(options["dest"]) if options["dest"] else None
         report = building.build(hosts, mode, dest and folder.previous(dest))
-        result.update(artifacts=formats.artifacts(report), failures=_failures(report, options["fail_on_urgent"]), files={})
+        result.update(
+            artifacts=formats.artifacts(report), failures=_failures(report, options["fail_on_urgent"]), files={}
+        )
         if dest:
             lines += ["", *formats.table(report)]
             try:
@@ -46,7 +48,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 lines.append(f"Report: {result['files']['html']}")
             except OSError as error:
                 result.update(
-                    failed=True, msg=f"The report cannot be written to {dest}: {error.strerror}. Set hermes_maintenance_report_dir."
+                    failed=True,
+                    msg=f"The report cannot be written to {dest}: {error.strerror}. Set hermes_maintenance_report_dir.",
                 )
         Display().display("\n".join(lines))
         return {**result, "changed": False, "lines": lines, "undo": undo or None}

@@ -50,7 +50,9 @@ def target(hosts: Sequence[str], sources: Sequence[str], pattern: str = "all") -
         return pattern
     named = [source for source in sources if source != "/etc/ansible/hosts"]
     if named:
-        raise AnsibleFilterError(f"The inventory {', '.join(named)} has no hosts. Check its path, or leave out -i to address this machine.")
+        raise AnsibleFilterError(
+            f"The inventory {', '.join(named)} has no hosts. Check its path, or leave out -i to address this machine."
+        )
     return "localhost"
 
 

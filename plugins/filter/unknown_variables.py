@@ -52,7 +52,9 @@ def _complaint(name: str, known: list[str]) -> str:
         )
     written = name.lower().split("_", 2)[-1]
     close = difflib.get_close_matches(_ALSO_CALLED.get(written, written), known, n=1, cutoff=0.5)
-    return f"Unknown variable {name}: " + (f"did you mean {PREFIX}{close[0]}?" if close else "docs/reference.md lists the known ones.")
+    return f"Unknown variable {name}: " + (
+        f"did you mean {PREFIX}{close[0]}?" if close else "docs/reference.md lists the known ones."
+    )
 
 
 class FilterModule:

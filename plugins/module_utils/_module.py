@@ -1,4 +1,7 @@
-"""What every module does: declare a command's options to Ansible, run it, and end the task. Private to this collection."""
+"""What every module does: declare a command's options to Ansible, run it, and end the task.
+
+Private to this collection.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +16,14 @@ from ._engine.host import driver, results
 from ._engine.store.system.failures import explain
 
 if TYPE_CHECKING:
-    # Ansible ships a module with the files that it finds imported, wherever the import stands. These two are started as programs.
+    # Ansible ships a module with the files that it finds imported, wherever the import stands. These two are started as
+    # programs.
     from ._engine import worker  # noqa: F401
     from ._engine.cli import main  # noqa: F401
 
 
-# Ansible masks a secret wherever it occurs in a result. A short one, such as a 1 among variables, occurs in ids and counts.
+# Ansible masks a secret wherever it occurs in a result. A short one, such as a 1 among variables, occurs in ids and
+# counts.
 _SHORTEST_MASKED = 6
 
 

@@ -26,7 +26,11 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
         super().run(tmp, task_vars)
         self._variables = task_vars or {}
-        self._options = {name: value for name, value in self._task.args.items() if name not in ("llm", "proposals", "propose", "entries")}
+        self._options = {
+            name: value
+            for name, value in self._task.args.items()
+            if name not in ("llm", "proposals", "propose", "entries")
+        }
         try:
             return self._run(self._task.args.get("llm"), self._task.args.get("proposals"))
         except (EngineError, OSError) as error:
@@ -37,9 +41,17 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
     def _run(self, llm: Any, path: Any) -> Json:
         endpoint = None if llm is None else read_endpoint(values.unquoted(llm))
         with values.reading("proposals"):
-            file = None if path is None else ProposalsFile(values.text(path), self._variables["inventory_hostname"], self.command)
+            file = (
+                None
+                if path is None
+                else ProposalsFile(values.text(path), self._variables["inventory_hostname"], self.command)
+            )
         # In a preview of compact.yml the merges have not happened, so their sessions are still there to be retitled.
-        merged = set(self._variables.get("_hermes_merged", ())) if self.command == "retitle" and self._task.check_mode else set()
+        merged = (
+            set(self._variables.get("_hermes_merged", ()))
+            if self.command == "retitle" and self._task.check_mode
+            else set()
+        )
         if not endpoint and not file and not merged:
             return self._call()
         about: Json = {"proposals": file.path} if file else {}
@@ -74,7 +86,9 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
                 left[str(why)].append(ids[0])
         about["model_calls"] = model.calls
         for reason, ids in left.items():
-            self._display.warning(f"{self._variables['inventory_hostname']}: {len(ids)} proposals are left alone: {reason}.")
+            self._display.warning(
+                f"{self._variables['inventory_hostname']}: {len(ids)} proposals are left alone: {reason}."
+            )
         return kept
 
     def _call(self, **private: Any) -> Json:
@@ -91,4 +105,8 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
         finally:
             for each, value in zip(holders, before):
                 each.no_log = value
-        return {key: value for key, value in result.items() if not private or key not in ("invocation", "module_stdout", "_ansible_no_log")}
+        return {
+            key: value
+            for key, value in result.items()
+            if not private or key not in ("invocation", "module_stdout", "_ansible_no_log")
+        }

@@ -1,4 +1,7 @@
-"""Ask a model to improve proposals. Its reply is data: it is checked, and can only reword or veto. Private to this collection."""
+"""Ask a model to improve proposals.
+
+Its reply is data: it is checked, and can only reword or veto. Private to this collection.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,14 @@ from ..module_utils._engine.rules.text.redaction import Redactor
 
 _TEXT, _LIST = {"type": "string"}, {"type": "array", "items": {"type": "string"}, "maxItems": 6}
 _FIELDS: dict[str, Json] = {
-    "compact": {"same_task": {"type": "boolean"}, "title": _TEXT, "goal": _TEXT, "decisions": _LIST, "outcome": _TEXT, "open_items": _LIST},
+    "compact": {
+        "same_task": {"type": "boolean"},
+        "title": _TEXT,
+        "goal": _TEXT,
+        "decisions": _LIST,
+        "outcome": _TEXT,
+        "open_items": _LIST,
+    },
     "retitle": {"title": _TEXT},
     "dream": {"title": _TEXT, "topic": _TEXT, "summary": _TEXT},
 }
@@ -53,7 +63,13 @@ class Endpoint(NamedTuple):
 
 def read_endpoint(value: Any) -> Endpoint:
     """Complaints never quote a value, since one of them is a key."""
-    readers = {"base_url": values.text, "model": values.text, "api_key": values.text, "timeout": values.timeout, "max_calls": values.count}
+    readers = {
+        "base_url": values.text,
+        "model": values.text,
+        "api_key": values.text,
+        "timeout": values.timeout,
+        "max_calls": values.count,
+    }
     if not isinstance(value, dict):
         raise InputError("llm must be a dictionary with base_url and model")
     read: dict[str, Any] = {}
@@ -62,9 +78,13 @@ def read_endpoint(value: Any) -> Endpoint:
             try:
                 read.update({} if name == "api_key" and not item else {name: readers[name](item)})
             except InputError as error:
-                raise InputError(f"{name} is not valid" if name in ("api_key", "base_url") else f"{name}: {error.cause}") from None
+                raise InputError(
+                    f"{name} is not valid" if name in ("api_key", "base_url") else f"{name}: {error.cause}"
+                ) from None
         if not {"base_url", "model"} <= read.keys() or not read["base_url"].lower().startswith(("http://", "https://")):
-            raise InputError("it needs a base_url that starts with http:// or https://, and a model", "There is no default endpoint")
+            raise InputError(
+                "it needs a base_url that starts with http:// or https://, and a model", "There is no default endpoint"
+            )
     return Endpoint(**read)
 
 
@@ -77,15 +97,21 @@ class Model:
         try:
             import openai
         except ImportError:
-            raise EngineError("llm needs the Python package openai on the controller", "Install it, or leave llm out") from None
+            raise EngineError(
+                "llm needs the Python package openai on the controller", "Install it, or leave llm out"
+            ) from None
         self._openai, self._endpoint, self.calls = openai, endpoint, 0
         # No retries: max_calls counts requests, and the next run asks again.
-        self._client = openai.OpenAI(base_url=endpoint.base_url, api_key=endpoint.api_key, timeout=endpoint.timeout, max_retries=0)
+        self._client = openai.OpenAI(
+            base_url=endpoint.base_url, api_key=endpoint.api_key, timeout=endpoint.timeout, max_retries=0
+        )
         self._redactor = Redactor([endpoint.api_key] if len(endpoint.api_key) > len("unused") else [])
 
     def improve(self, command: str, entry: Json) -> Json:
         """The entry with the model's words in it. Its sessions are never the model's to choose."""
-        reply = self._redactor.value(self._ask(command, self._redactor.text(str(entry["digest"]))[: digests.DIGEST_CHARACTERS]))
+        reply = self._redactor.value(
+            self._ask(command, self._redactor.text(str(entry["digest"]))[: digests.DIGEST_CHARACTERS])
+        )
         if command == "compact" and not reply["same_task"]:
             raise Unusable("the model judged that these are different tasks")
         title = titles.clean(reply["title"].strip("\"' ."))
@@ -119,14 +145,19 @@ class Model:
                     {"role": "assistant", "content": json.dumps({name: _EXAMPLE_REPLY[name] for name in fields})},
                     {"role": "user", "content": digest},
                 ],
-                response_format={"type": "json_schema", "json_schema": {"name": command, "strict": True, "schema": schema}},
+                response_format={
+                    "type": "json_schema",
+                    "json_schema": {"name": command, "strict": True, "schema": schema},
+                },
                 max_completion_tokens=800,
             )
             choice = completion.choices[0]
             cut_off, text = choice.finish_reason == "length", choice.message.content
         except self._openai.APITimeoutError:
             raise Unusable("the model did not answer within the timeout") from None
-        except self._openai.APIStatusError as error:  # its message may quote the prompt or the key, so only the status is passed on
+        except (
+            self._openai.APIStatusError
+        ) as error:  # its message may quote the prompt or the key, so only the status is passed on
             meaning = {400: " (the prompt may be too long for it)", 401: " (check api_key)", 429: " (rate limit)"}.get(
                 error.status_code, ""
             )
@@ -146,10 +177,15 @@ def _checked(text: Any, fields: Json) -> Json:
     except (ValueError, TypeError, RecursionError):
         raise Unusable("the model's reply is not valid JSON") from None
     types = {"string": str, "boolean": bool, "array": list}
-    if not isinstance(reply, dict) or not all(isinstance(reply.get(name), types[field["type"]]) for name, field in fields.items()):
+    if not isinstance(reply, dict) or not all(
+        isinstance(reply.get(name), types[field["type"]]) for name, field in fields.items()
+    ):
         raise Unusable("the model's reply lacks a field")
     texts = [
-        each for name in fields for each in (reply[name] if isinstance(reply[name], list) else [reply[name]]) if not isinstance(each, bool)
+        each
+        for name in fields
+        for each in (reply[name] if isinstance(reply[name], list) else [reply[name]])
+        if not isinstance(each, bool)
     ]
     if not all(isinstance(each, str) and "\0" not in each for each in texts) or any(
         isinstance(each, bool) for name in fields if isinstance(reply[name], list) for each in reply[name]

@@ -1,4 +1,7 @@
-"""The proposals file on the controller: one YAML file for a fleet, with a section for each host and command. Private to this collection."""
+"""The proposals file on the controller: one YAML file for a fleet, with a section for each host and command.
+
+Private to this collection.
+"""
 
 from __future__ import annotations
 
@@ -60,10 +63,16 @@ class ProposalsFile:
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)  # the error's own text would quote the file
             raise InputError(f"{self.path} is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None
-        if not isinstance(content, dict) or not isinstance(content.get("hosts"), dict) or not str(content.get("format")).isdigit():
+        if (
+            not isinstance(content, dict)
+            or not isinstance(content.get("hosts"), dict)
+            or not str(content.get("format")).isdigit()
+        ):
             raise InputError(f"{self.path} is not a proposals file", "Name another path")
         if int(content["format"]) > FORMAT:
-            raise InputError(f"{self.path} was written by a newer release of hermes_ops.sessions", "Upgrade the collection")
+            raise InputError(
+                f"{self.path} was written by a newer release of hermes_ops.sessions", "Upgrade the collection"
+            )
         hosts: Json = content["hosts"]
         return hosts
 

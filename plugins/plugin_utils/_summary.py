@@ -20,7 +20,9 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
     for host, result in hosts.items():
         if not result.get("stores"):
             problem = result.get("problem")
-            found.append(f"{host}: {problem['status']}: {problem['reason']}" if problem else f"{host}: no Hermes store found")
+            found.append(
+                f"{host}: {problem['status']}: {problem['reason']}" if problem else f"{host}: no Hermes store found"
+            )
         home = None
         for store in result.get("stores", ()):
             if store["home"] != home:
@@ -28,7 +30,10 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
                 found.append(f"{host}:{home}")
             found.append(f"  {store.get('summary') or store['status']}")
         for schedule in map(mapping, items(result.get("schedules"))):
-            found += [f"  policy of {text(schedule.get('home'))}: {change}" for change in texts(schedule.get("policy_changes"))]
+            found += [
+                f"  policy of {text(schedule.get('home'))}: {change}"
+                for change in texts(schedule.get("policy_changes"))
+            ]
     total = totals(stores)
     trouble = "".join(f", {total[status]} {status}" for status in ("skipped", "failed") if total[status])
     found.append(
@@ -37,7 +42,9 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
         + f"freed={size_text(total['freed_bytes'])} backups={signed_size(total['backup_bytes'])} "
         f"archives={signed_size(total['archive_bytes'])} net={signed_size(total['net_bytes'])}"
     )
-    if any(mapping(store.get("policy")).get("archive_keep") == "never" and store.get("archive_bytes") for store in stores):
+    if any(
+        mapping(store.get("policy")).get("archive_keep") == "never" and store.get("archive_bytes") for store in stores
+    ):
         found.append("Archives are kept for ever, unless their class sets archive_keep.")
     return found
 
@@ -46,7 +53,10 @@ def undo_command(hosts: dict[str, Json], playbook: str, inventories: Sequence[st
     changed = {
         host: result
         for host, result in hosts.items()
-        if any(store.get("archives") and any(store.get(action) for action in REVERSIBLE) for store in result.get("stores", ()))
+        if any(
+            store.get("archives") and any(store.get(action) for action in REVERSIBLE)
+            for store in result.get("stores", ())
+        )
     }
     if not changed:
         return None
@@ -59,6 +69,10 @@ def undo_command(hosts: dict[str, Json], playbook: str, inventories: Sequence[st
     for run in sorted({result["run"] for result in changed.values()}):
         # Homes may have been given on the command line, so repeat them where all hosts agree.
         homes = {json.dumps(result.get("homes") or [], ensure_ascii=False) for result in changed.values()}
-        named = ["-e", f'{{"hermes_maintenance_homes": {next(iter(homes))}}}'] if len(homes) == 1 and homes != {"[]"} else []
+        named = (
+            ["-e", f'{{"hermes_maintenance_homes": {next(iter(homes))}}}']
+            if len(homes) == 1 and homes != {"[]"}
+            else []
+        )
         commands.append(shlex.join([*words, "-e", f"hermes_maintenance_run={run}", *named]))
     return "; ".join(commands)

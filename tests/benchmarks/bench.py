@@ -46,14 +46,19 @@ def timed(work):
 
 
 def ours(home, command="maintain", check=False, **options):
-    """Everything that the module does once Ansible has started it, worker included. Adds the worker's `peak` memory in MB."""
+    """Everything that the module does once Ansible has started it, worker included.
+
+    Adds the worker's `peak` memory in MB.
+    """
     peak = home.parent / "peak"
     worker = {
         "worker_command": ["/usr/bin/time", "-f", "%M", "-o", str(peak)],
         "worker_home": str(home),
         "python": str(hermes_envs.python()),
     }
-    seconds, result = timed(lambda: driver.run(command, {"homes": [str(home)], "now": MADE, **worker, **options}, check))
+    seconds, result = timed(
+        lambda: driver.run(command, {"homes": [str(home)], "now": MADE, **worker, **options}, check)
+    )
     (store,) = result["stores"]
     assert store["status"] == "ok", store["reason"]
     return {**store, "seconds": seconds, "peak": int(peak.read_text()) * 1024 / 1e6}
@@ -61,7 +66,9 @@ def ours(home, command="maintain", check=False, **options):
 
 def hermes(home, *arguments):
     command = [hermes_envs.python().with_name("hermes"), *arguments]
-    return timed(lambda: subprocess.run(command, env=hermes_envs.environment(home), cwd=home, capture_output=True, check=True))[0]
+    return timed(
+        lambda: subprocess.run(command, env=hermes_envs.environment(home), cwd=home, capture_output=True, check=True)
+    )[0]
 
 
 def size(home):

@@ -15,7 +15,10 @@ def clustering():
         ("held out", labelled.score(labelled.HELD_OUT)),
         ("held out, at a similarity of 0.7", labelled.score(labelled.HELD_OUT, 0.7)),
     ):
-        figure = f"precision {score.precision:.3f} ({score.wrong} wrong pairs); recall {score.recall:.3f} ({score.right} of {score.right + score.missed})"
+        figure = (
+            f"precision {score.precision:.3f} ({score.wrong} wrong pairs); "
+            f"recall {score.recall:.3f} ({score.right} of {score.right + score.missed})"
+        )
         yield f"{score.conversations} conversations, {label}", figure
     small, large = (_cost(sessions) for sessions in (USUAL, LARGE))
     yield (

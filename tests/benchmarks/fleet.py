@@ -33,9 +33,14 @@ def _measure(folder, profiles):
             for each in (home, *(home.profile(f"p{number}") for number in range(1, profiles))):
                 each.fill(20, 1)
             host.give(home.folder, account)
-        hosts = {account: {"ansible_user": account, "hermes_maintenance_homes": [f"{folder}/{account}/.hermes"]} for account in accounts}
+        hosts = {
+            account: {"ansible_user": account, "hermes_maintenance_homes": [f"{folder}/{account}/.hermes"]}
+            for account in accounts
+        }
         (folder / "inventory.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": host.start_sshd()}}))
-        (folder / "ping.json").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{"ping": {}}]}]))
+        (folder / "ping.json").write_text(
+            json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{"ping": {}}]}])
+        )
 
         def play(playbook):
             """Each run starts with no SSH connection open."""
@@ -43,7 +48,12 @@ def _measure(folder, profiles):
             arguments = ("-i", folder / "inventory.json")
             return timed(
                 lambda: playbooks.play(
-                    folder, playbook, *arguments, program=host.playbook, schedule="cron", env={"ANSIBLE_REMOTE_TMP": "~/.tmp"}
+                    folder,
+                    playbook,
+                    *arguments,
+                    program=host.playbook,
+                    schedule="cron",
+                    env={"ANSIBLE_REMOTE_TMP": "~/.tmp"},
                 )
             )
 

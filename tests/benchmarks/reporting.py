@@ -10,7 +10,11 @@ from plugins.plugin_utils._report import building, folder, formats
 
 def invented_store(chance, profile, now):
     home, size = "/srv/hermes", int(chance.uniform(0.2, 1.5) ** 2 * 9e8)
-    freed, growth, pruned = int(size * chance.uniform(0.1, 0.9)), int(size * chance.uniform(0.002, 0.02)), chance.randrange(40, 900)
+    freed, growth, pruned = (
+        int(size * chance.uniform(0.1, 0.9)),
+        int(size * chance.uniform(0.002, 0.02)),
+        chance.randrange(40, 900),
+    )
     shares = {"telegram": 0.38, "cron": 0.27, "cli": 0.17, "slack": 0.12, "discord": 0.06}
     kinds = {"tool_output": 0.52, "other": 0.22, "reasoning": 0.17, "images": 0.09}
     facts = {
@@ -47,7 +51,9 @@ def invented_store(chance, profile, now):
 
 def invented_fleet(hosts, profiles):
     chance, now = random.Random(5), int(time.time())
-    return {host: {"now": now, "stores": [invented_store(chance, profile, now) for profile in profiles]} for host in hosts}
+    return {
+        host: {"now": now, "stores": [invented_store(chance, profile, now) for profile in profiles]} for host in hosts
+    }
 
 
 def report():

@@ -1,4 +1,7 @@
-"""`make fuzz`: each target for a bounded time. A finding is printed with its seed; keep it in tests/unit/test_fuzz.py."""
+"""`make fuzz`: each target for a bounded time.
+
+A finding is printed with its seed; keep it in tests/unit/test_fuzz.py.
+"""
 
 import itertools
 import random
@@ -15,7 +18,9 @@ for name, target in TARGETS.items():
     findings = {}
     with tempfile.TemporaryDirectory() as folder:
         attempt, deadline = target(Path(folder)), time.monotonic() + seconds
-        for seed in itertools.takewhile(lambda _seed, deadline=deadline: time.monotonic() < deadline, itertools.count()):
+        for seed in itertools.takewhile(
+            lambda _seed, deadline=deadline: time.monotonic() < deadline, itertools.count()
+        ):
             try:
                 attempt(random.Random(seed))
             except Exception as error:  # noqa: BLE001

@@ -14,8 +14,40 @@ from tests.support.harnesses import claude_session
 from tests.support.holders import holding
 from tests.support.homes import NOW, Home
 
-ODD = [None, True, -1, 0, 2**70, 1e308, "", "x", "../x", "\ud800", "\0", [], [[]], ["a", 1], {}, {"$blob": "!"}, {"a": None}]
-PIECES = [*"0123456789.-+:/*, %edhmswykgibtz", "٣", "²", "never", "inf", "nan", "1e9", "9" * 30, "min", "\0", "\n", "T", "Z"]
+ODD = [
+    None,
+    True,
+    -1,
+    0,
+    2**70,
+    1e308,
+    "",
+    "x",
+    "../x",
+    "\ud800",
+    "\0",
+    [],
+    [[]],
+    ["a", 1],
+    {},
+    {"$blob": "!"},
+    {"a": None},
+]
+PIECES = [
+    *"0123456789.-+:/*, %edhmswykgibtz",
+    "٣",
+    "²",
+    "never",
+    "inf",
+    "nan",
+    "1e9",
+    "9" * 30,
+    "min",
+    "\0",
+    "\n",
+    "T",
+    "Z",
+]
 
 
 def mutated_bytes(dice, data):
@@ -39,7 +71,15 @@ def mutated_json(dice, value):
 
 
 def typed_values(_folder):
-    readers = [values.age, values.timeout, values.size, values.moment, values.count, policy.read_delete_limit, cron.read_cron]
+    readers = [
+        values.age,
+        values.timeout,
+        values.size,
+        values.moment,
+        values.count,
+        policy.read_delete_limit,
+        cron.read_cron,
+    ]
     seeds = ["7d", "1.5 GiB", "2026-03-01T04:00:00+01:00", "25%", "*/5 4 1 jan mon-fri", "1772337600"]
 
     def attempt(dice):
@@ -61,7 +101,9 @@ def wal_headers(folder):
         header, index = ((folder / f"home/state.db-{name}").read_bytes() for name in ("wal", "shm"))
 
     def attempt(dice):
-        state = wal.parse(dice.choice([header[:32], mutated_bytes(dice, header[:32])]), mutated_bytes(dice, index[:100]), len(header))
+        state = wal.parse(
+            dice.choice([header[:32], mutated_bytes(dice, header[:32])]), mutated_bytes(dice, index[:100]), len(header)
+        )
         assert (state.frames is None) == (state.problem is not None)
         assert state.problem or state.backfilled <= state.frames and state.active_bytes <= len(header)
 
@@ -69,12 +111,16 @@ def wal_headers(folder):
 
 
 def harness_logs(folder):
-    path = claude_session(folder / ".claude/projects", "s", ["a question", "an answer", "more", "done"], at=NOW, title="T")
+    path = claude_session(
+        folder / ".claude/projects", "s", ["a question", "an answer", "more", "done"], at=NOW, title="T"
+    )
     good = path.read_bytes()
 
     def attempt(dice):
         records = [json.loads(line) for line in good.splitlines()]
-        structured = "\n".join(json.dumps(mutated_json(dice, each) if dice.random() < 0.4 else each) for each in records).encode()
+        structured = "\n".join(
+            json.dumps(mutated_json(dice, each) if dice.random() < 0.4 else each) for each in records
+        ).encode()
         path.write_bytes(dice.choice([structured, mutated_bytes(dice, good)]))
         for each in claude_code.conversations(str(folder), lambda _warning: None):
             assert all(turn.text.encode() for turn in each.turns)
@@ -89,7 +135,9 @@ def repacked(lines):
 
     def member(content, level=1):
         nonlocal data
-        packed = gzip.compress("".join(json.dumps(each, separators=(",", ":")) + "\n" for each in content).encode(), level, mtime=0)
+        packed = gzip.compress(
+            "".join(json.dumps(each, separators=(",", ":")) + "\n" for each in content).encode(), level, mtime=0
+        )
         data += packed
         return [len(data) - len(packed), len(packed), hashlib.sha256(packed).hexdigest()]
 
@@ -100,7 +148,7 @@ def repacked(lines):
 
 
 def _restoring(folder, path, mutate):
-    """Whatever the source holds, the error is a known one, the store stays sound, and a refused source changes nothing."""
+    """The error is a known one, the store stays sound, and a refused source changes nothing."""
     target = Home(folder / "target")
     empty = target.rows()
 
@@ -128,7 +176,9 @@ def archives(folder):
     def mutate(dice):
         at = dice.randrange(len(lines) - 1)
         return (
-            mutated_bytes(dice, good) if dice.random() < 0.3 else repacked([*lines[:at], mutated_json(dice, lines[at]), *lines[at + 1 :]])
+            mutated_bytes(dice, good)
+            if dice.random() < 0.3
+            else repacked([*lines[:at], mutated_json(dice, lines[at]), *lines[at + 1 :]])
         )
 
     return _restoring(folder, folder / "fuzzed.jsonl.gz", mutate)
@@ -150,7 +200,11 @@ def hermes_exports(folder):
     }
 
     def mutate(dice):
-        return mutated_bytes(dice, json.dumps(good).encode()) if dice.random() < 0.3 else json.dumps(mutated_json(dice, good)).encode()
+        return (
+            mutated_bytes(dice, json.dumps(good).encode())
+            if dice.random() < 0.3
+            else json.dumps(mutated_json(dice, good)).encode()
+        )
 
     return _restoring(folder, folder / "fuzzed.jsonl", mutate)
 

@@ -28,7 +28,10 @@ def fleet(tmp_path):
         for name, home in homes.items():
             local = f"ansible_connection: local, ansible_python_interpreter: {sys.executable}"
             lines.append(f"    {name}: {{{local}, hermes_maintenance_homes: [!unsafe '{home}']}}")
-        away = f"ansible_host: 127.0.0.1, ansible_port: {closed.getsockname()[1]}, hermes_maintenance_homes: ['{tmp_path}/none']"
+        away = (
+            f"ansible_host: 127.0.0.1, ansible_port: {closed.getsockname()[1]}, hermes_maintenance_homes: "
+            f"['{tmp_path}/none']"
+        )
         (tmp_path / "hosts.yml").write_text("\n".join([*lines, f"    away: {{{away}}}", ""]))
         yield homes
 
@@ -42,7 +45,10 @@ def job(scratch, cmdline="", playbook="maintain", inherited=None, **survey):
         playbook=f"playbooks/{playbook}.yml",
         inventory=str(scratch / "hosts.yml"),
         cmdline=cmdline,
-        extravars={**{f"hermes_maintenance_{name}": value for name, value in answers.items() if value is not None}, **(inherited or {})},
+        extravars={
+            **{f"hermes_maintenance_{name}": value for name, value in answers.items() if value is not None},
+            **(inherited or {}),
+        },
         envvars=playbooks.environment(scratch),
         quiet=True,
     )
@@ -56,7 +62,10 @@ def job(scratch, cmdline="", playbook="maintain", inherited=None, **survey):
     assert {row["host"] for row in rows} == published["hosts"].keys()
     assert sum(int(row["pruned"] or 0) for row in rows) == published["totals"]["pruned"]
     for row in rows:
-        assert f"<td>{row['host']}</td><td><code>{row['path']}</code>" in files["html"] and f"\n| {row['host']} | " in files["md"]
+        assert (
+            f"<td>{row['host']}</td><td><code>{row['path']}</code>" in files["html"]
+            and f"\n| {row['host']} | " in files["md"]
+        )
     assert files["md"].count("\n| ") - 1 == files["html"].count("<tr data-") == len(rows)
     return done.status, artifacts
 

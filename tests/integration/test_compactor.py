@@ -36,7 +36,13 @@ def test_hermes_lists_finds_and_resumes_the_merged_session_by_title(tmp_path, sc
     with model_server() as model:
         command = [hermes_envs.python(schema).with_name("hermes"), "chat", "-Q", "-r", title, "-q", "where were we"]
         done = subprocess.run(
-            command, env=gateway.configure(home, model), cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+            command,
+            env=gateway.configure(home, model),
+            cwd=tmp_path,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
         )
     assert done.returncode == 0, done.stdout + done.stderr
     assert any(all(text in body for text in ("where were we", PHOTOS[0][0], PHOTOS[2][1])) for body in model.bodies)
@@ -54,14 +60,19 @@ def test_the_playbook_applies_only_the_reviewed_file_as_it_was_edited(home, tmp_
 
     assert "Run with --check first" in compact(expect=2).output
     preview = compact("--check").output
-    assert "merged=3" in preview and "retitled=2" in preview and home.files() == before and stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert (
+        "merged=3" in preview
+        and "retitled=2" in preview
+        and home.files() == before
+        and stat.S_IMODE(path.stat().st_mode) == 0o600
+    )
 
     content = yaml.safe_load(path.read_text())
     (entry,) = content["hosts"]["localhost"]["compact"]["entries"]
     entry.update(title="Фото {{ 6 * 7 }}", summary="Edited by a person.", sessions=entry["sessions"][1:])
-    edited = "\ufeff" + yaml.safe_dump(content, allow_unicode=True).replace("'20260101_093000_123456'", "20260101_093000_123456").replace(
-        "\n", "\r\n"
-    )
+    edited = "\ufeff" + yaml.safe_dump(content, allow_unicode=True).replace(
+        "'20260101_093000_123456'", "20260101_093000_123456"
+    ).replace("\n", "\r\n")
     path.write_bytes(edited.encode())
     assert "merged=2" in compact("--check").output
     home.sql("UPDATE messages SET content = 'changed' WHERE session_id = 'wakes' AND role = 'assistant'")
@@ -69,7 +80,9 @@ def test_the_playbook_applies_only_the_reviewed_file_as_it_was_edited(home, tmp_
         assert "sessions have changed" in compact(llm={"base_url": model.url, "model": "m"}).output
     titles = dict(home.sql("SELECT id, title FROM sessions"))
     assert not model.bodies and len(titles) == 4 and "Фото {{ 6 * 7 }}" in titles.values()
-    assert titles["wakes"] is None and titles["photos0"] and titles["20260101_093000_123456"].startswith("Plan three day")
+    assert (
+        titles["wakes"] is None and titles["photos0"] and titles["20260101_093000_123456"].startswith("Plan three day")
+    )
     assert home.search("Edited by a person") and compact().changed == 0
 
 
@@ -89,7 +102,9 @@ def test_no_secret_key_or_digest_reaches_a_request_a_result_or_verbose_output(ho
     reply = {**GOOD, "topic": "Photos", "summary": "They moved."}
     with model_server(lambda _request: json.dumps(reply)) as model:
         llm = {"base_url": model.url, "model": "m", "api_key": KEY}
-        played = play(tmp_path, "compact.yml", "-vvv", "--diff", homes=[home], review=False, dream=True, llm=llm, retention=marks)
+        played = play(
+            tmp_path, "compact.yml", "-vvv", "--diff", homes=[home], review=False, dream=True, llm=llm, retention=marks
+        )
     assert set(model.keys) == {f"Bearer {KEY}"} and len(model.bodies) == 2 and "rclone" in model.bodies[0]
     for text in (*model.bodies, played.output):
         secrets.assert_clean(text)
@@ -116,13 +131,20 @@ def test_each_bad_reply_leaves_the_group_alone_and_says_why(home, tmp_path):
     restarted(home)
     before = home.rows()
     with model_server(lambda request: FAULTS[request["model"]][0]()) as model:
-        endpoints = [{"base_url": model.url, "model": name, "api_key": KEY, "timeout": 1 if name == "slow" else 60} for name in FAULTS]
+        endpoints = [
+            {"base_url": model.url, "model": name, "api_key": KEY, "timeout": 1 if name == "slow" else 60}
+            for name in FAULTS
+        ]
         endpoints += [
             {"base_url": model.url, "model": "slow", "max_calls": 0},
             {"base_url": f"http://127.0.0.1:{gateway.free_port()}", "model": "m"},
         ]
-        results, output = tasks(tmp_path, *(("hermes_compact", {"homes": [home], "now": NOW, "llm": each}) for each in endpoints))
-    for result, words in zip(results, [*(each[1] for each in FAULTS.values()), "max_calls", "could not be reached"], strict=True):
+        results, output = tasks(
+            tmp_path, *(("hermes_compact", {"homes": [home], "now": NOW, "llm": each}) for each in endpoints)
+        )
+    for result, words in zip(
+        results, [*(each[1] for each in FAULTS.values()), "max_calls", "could not be reached"], strict=True
+    ):
         assert words in result["left_alone"][0]["reason"] and not result["changed"] and not result["failed"]
     assert home.rows() == before and KEY not in output + json.dumps(results)
     home.assert_sound()

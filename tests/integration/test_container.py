@@ -20,7 +20,9 @@ def test_the_worker_runs_inside_as_the_owner_and_results_name_the_hosts_paths(pu
 
     enter = ["unshare", "-m", "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"', str(home), str(inside)]
     (store,) = driver.run(
-        "maintain", {**options, "worker_command": enter, "worker_home": str(inside), "python": "/usr/bin/python3"}, False
+        "maintain",
+        {**options, "worker_command": enter, "worker_home": str(inside), "python": "/usr/bin/python3"},
+        False,
     )["stores"]
     assert (store["pruned"], store["path"], store["backup"]) == (1, str(home.path), str(home.backups()[0]))
     assert {path.stat().st_uid for path in home.folder.rglob("*")} == {10000} and not list(inside.iterdir())

@@ -67,7 +67,8 @@ def test_links_and_variables_in_a_page_exist(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         assert not anchor or anchor in [
-            re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in re.findall(r"^#+ (.*)$", path.read_text(), re.MULTILINE)
+            re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-")
+            for each in re.findall(r"^#+ (.*)$", path.read_text(), re.MULTILINE)
         ], anchor
     assert set(re.findall(rf"{PREFIX}([a-z_]+)", text)) <= {*variables(), "result"}
 
@@ -75,7 +76,11 @@ def test_links_and_variables_in_a_page_exist(page):
 def test_every_reported_fault_names_a_test_that_exists():
     rows = re.findall(r"^\| \[.*\| (.*) \|$", (ROOT / "tests/reported-faults.md").read_text(), re.MULTILINE)
     source = "".join(path.read_text() for path in ROOT.glob("tests/*/test_*.py"))
-    assert len(rows) == 29 and [name for row in rows for name in re.findall(r"`(\w+)`", row) or [row] if f"def {name}(" not in source] == []
+    assert (
+        len(rows) == 29
+        and [name for row in rows for name in re.findall(r"`(\w+)`", row) or [row] if f"def {name}(" not in source]
+        == []
+    )
 
 
 def test_nothing_generated_is_stale():

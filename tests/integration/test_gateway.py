@@ -28,7 +28,9 @@ def test_every_turn_before_during_and_after_a_run_is_stored_and_searchable(tmp_p
         talker.start()
         try:
             (facts, result), _output = tasks(
-                tmp_path, ("hermes_sessions_facts", {"homes": [home]}), ("hermes_maintain", {"homes": [home], "prune_after": 12})
+                tmp_path,
+                ("hermes_sessions_facts", {"homes": [home]}),
+                ("hermes_maintain", {"homes": [home], "prune_after": 12}),
             )
         finally:
             finished.set()

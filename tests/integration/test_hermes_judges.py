@@ -15,11 +15,23 @@ from tools import hermes_envs
 def test_hermes_resumes_a_slimmed_conversation_with_its_tool_calls_paired(tmp_path, schema):
     home = Home(tmp_path / "home", schema)
     calls = json.dumps([{"id": "c1", "type": "function", "function": {"name": "t", "arguments": "{}"}}])
-    thought = {"role": "assistant", "tool_calls": calls, "reasoning": "r" * 5000, "reasoning_details": json.dumps(["d" * 5000])}
+    thought = {
+        "role": "assistant",
+        "tool_calls": calls,
+        "reasoning": "r" * 5000,
+        "reasoning_details": json.dumps(["d" * 5000]),
+    }
     home.add(
         "fat",
         70,
-        messages=["the lighthouse", thought, {"role": "tool", "tool_call_id": "c1", "content": "x" * 9000}, "done", IMAGE, "seen"],
+        messages=[
+            "the lighthouse",
+            thought,
+            {"role": "tool", "tool_call_id": "c1", "content": "x" * 9000},
+            "done",
+            IMAGE,
+            "seen",
+        ],
     )
     assert home.ok(retention={"match": {"source": "cli"}, "slim_after": 60})["slimmed"] == 1
     _user, call, answer, _done, picture, _seen = home.hermes("result = db.get_messages_as_conversation('fat')")
@@ -43,7 +55,12 @@ def test_an_archive_from_hermes_0_13_restores_after_the_upgrade_to_0_19(tmp_path
 @pytest.mark.parametrize("schema", hermes_envs.RELEASES)
 def test_what_hermes_exports_restores_into_another_store(tmp_path, schema):
     source, target = Home(tmp_path / "source", schema), Home(tmp_path / "target")
-    source.add("a", 1, title="Notes", messages=["the lighthouse", {"role": "assistant", "tool_calls": '[{"id": "c"}]'}, IMAGE, "ok"])
+    source.add(
+        "a",
+        1,
+        title="Notes",
+        messages=["the lighthouse", {"role": "assistant", "tool_calls": '[{"id": "c"}]'}, IMAGE, "ok"],
+    )
     command = [hermes_envs.python(schema).with_name("hermes"), "sessions", "export", tmp_path / "out.jsonl"]
     subprocess.run(command, env=hermes_envs.environment(source.folder), cwd=tmp_path, check=True, capture_output=True)
     assert target.exactly("restore", src=str(tmp_path / "out.jsonl"))["warnings"] == []

@@ -9,7 +9,11 @@ from tests.support.machine import machine
 from tools import hermes_envs
 
 # Account, schema, profiles, prune_after, and how many of three sessions that leaves.
-HOSTS = [("fleet-a", 11, [], "90d", 2), ("fleet-b", 14, ["work"], "30d", 1), ("fleet-c", 22, ["work", "play"], "never", 3)]
+HOSTS = [
+    ("fleet-a", 11, [], "90d", 2),
+    ("fleet-b", 14, ["work"], "30d", 1),
+    ("fleet-c", 22, ["work", "play"], "never", 3),
+]
 
 
 def test_check_converge_idempotence_and_verify(public_path, tmp_path):
@@ -30,8 +34,12 @@ def test_check_converge_idempotence_and_verify(public_path, tmp_path):
                 "expected_sessions": dict.fromkeys(["default", *profiles], left),
             }
         inventory = tmp_path / "inventory.json"
-        inventory.write_text(json.dumps({"all": {"hosts": hosts, "vars": {**host.start_sshd(), "hermes_maintenance_now": NOW}}}))
+        inventory.write_text(
+            json.dumps({"all": {"hosts": hosts, "vars": {**host.start_sshd(), "hermes_maintenance_now": NOW}}})
+        )
         environment = {**playbooks.environment(tmp_path), "HERMES_FLEET_INVENTORY": str(inventory), "NO_COLOR": "1"}
         environment.pop("ANSIBLE_REMOTE_TMP")
-        done = subprocess.run([*host.enter, "molecule", "test"], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        done = subprocess.run(
+            [*host.enter, "molecule", "test"], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
     assert done.returncode == 0 and "9 passed" in done.stdout + done.stderr, (done.stdout + done.stderr)[-6000:]

@@ -19,7 +19,9 @@ def odd(home):
         home.add(name, idle)
         text = f"CAST(X'{cut}' AS TEXT)"
         home.sql(f"UPDATE sessions SET source = {text}, model = {text}, title = id || ' ' || {text} WHERE id = ?", name)
-        home.sql(f"UPDATE messages SET content = content || ' ' || {text}, tool_name = {text} WHERE session_id = ?", name)
+        home.sql(
+            f"UPDATE messages SET content = content || ' ' || {text}, tool_name = {text} WHERE session_id = ?", name
+        )
     return home
 
 
@@ -36,7 +38,9 @@ def test_the_modules_report_it_and_undo_gives_the_bytes_back(odd, tmp_path):
     )
     assert not any(each.get("failed") for each in results), output
     info, facts, maintained, found, _restored = (each["stores"][0] for each in results)
-    assert {(each["title"], each["source"]) for each in info["conversations"]} == {(f"{name} {SHOWN}", SHOWN) for name in odd.ids()}
+    assert {(each["title"], each["source"]) for each in info["conversations"]} == {
+        (f"{name} {SHOWN}", SHOWN) for name in odd.ids()
+    }
     assert facts["by_source"] == {SHOWN: 3} and maintained["facts"]["by_source"] == {SHOWN: 2}
     assert [each["title"] for each in found["in_archives"]] == [f"old {SHOWN}"]
     assert odd.rows() == before
@@ -56,7 +60,9 @@ def test_the_engine_in_process_and_the_runner_show_the_same_text(odd):
     odd.ok(schedule="cron", prune_after="never", python=sys.executable)
 
     def runner(*arguments):
-        return subprocess.run([sys.executable, odd.folder / "maintenance/runner.pyz", *arguments], capture_output=True, check=True).stdout
+        return subprocess.run(
+            [sys.executable, odd.folder / "maintenance/runner.pyz", *arguments], capture_output=True, check=True
+        ).stdout
 
     assert f"old {SHOWN}\n" in runner("find", "old").decode()
     assert json.loads(runner("status", "--json"))["stores"][0]["by_source"] == {SHOWN: 3}

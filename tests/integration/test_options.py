@@ -1,4 +1,6 @@
-"""Spellings and secrets on their way through each Ansible release: the role's validation, the module's, the policy file."""
+"""Spellings and secrets on their way through each Ansible release: the role's validation, the module's, the policy
+file.
+"""
 
 import json
 import shutil
@@ -27,7 +29,8 @@ hermes_maintenance_retention: '[{"name": "c", "match": {"min_messages": 500}, "d
 hermes_maintenance_overrides: {profiles: work, retention: {match: {started_after: 2026-01-01}, delete_after: 1}}
 hermes_maintenance_match: ""
 """
-ADDED = """    vault: Any = option(Kind(lambda value: values.mapping(value, ("place", "password", "env")), "dict"), None, "A.", ("password", "env"))
+ADDED = """    vault: Any = option(Kind(lambda value: values.mapping(value, ("place", "password", "env")), "dict"),
+        None, "A.", ("password", "env"))
     pin: str | None = option(kinds.TEXT, None, "B.", secret=True)
     deliver: str"""
 
@@ -41,7 +44,9 @@ def program(request):
 
 
 def run(scratch, program, steps, *arguments, collections=ROOT / "collections"):
-    (scratch / "play.json").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": steps}], default=str))
+    (scratch / "play.json").write_text(
+        json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": steps}], default=str)
+    )
     env = {"ANSIBLE_COLLECTIONS_PATH": str(collections)}
     return play(scratch, scratch / "play.json", *arguments, program=(program,), env=env, now=None).output
 
@@ -53,10 +58,14 @@ def test_spellings_pass_the_role_and_the_module_without_a_warning(tmp_path, prog
     (tmp_path / "secret").write_text("opens\n")
     vault = ["--vault-password-file", str(tmp_path / "secret")]
     command = ["ansible-vault", "encrypt_string", *vault, "sk-never-shown"]
-    key = subprocess.run(command, env=environment(tmp_path), stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout
+    key = subprocess.run(
+        command, env=environment(tmp_path), stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True
+    ).stdout
     # The templates of 2.16 turn a dictionary with a bare date in it into Python's text for it.
     spelled = SPELLED.replace("2026-01-01", "'2026-01-01'") if "ansible-2.16" in program else SPELLED
-    (tmp_path / "spelled.yml").write_text(f"{spelled}hermes_maintenance_homes: {home.folder}\nhermes_maintenance_llm:\n  api_key: {key}\n")
+    (tmp_path / "spelled.yml").write_text(
+        f"{spelled}hermes_maintenance_homes: {home.folder}\nhermes_maintenance_llm:\n  api_key: {key}\n"
+    )
     role = {"ansible.builtin.include_role": {"name": "hermes_ops.sessions.hermes_maintenance"}}
     refused = [
         {"hermes_ops.sessions.hermes_maintain": {"homes": home.folder, **each}, "ignore_errors": True}
@@ -65,8 +74,14 @@ def test_spellings_pass_the_role_and_the_module_without_a_warning(tmp_path, prog
     output = run(tmp_path, program, [role, *refused], "-vvv", "-e", f"@{tmp_path / 'spelled.yml'}", *vault)
     assert set(home.ids()) == {"new"} and "The arg spec validation passed" in output and "sk-never-shown" not in output
     assert "prune_after: false is a boolean" in output and "vacuum: unknown value 'often'" in output
-    unrelated = ("inventory", "hosts list", "mapping for `action`")  # the last is about 2.16's own task that validates a role
-    assert not [line for line in output.splitlines() if "WARNING" in line and not any(each in line for each in unrelated)]
+    unrelated = (
+        "inventory",
+        "hosts list",
+        "mapping for `action`",
+    )  # the last is about 2.16's own task that validates a role
+    assert not [
+        line for line in output.splitlines() if "WARNING" in line and not any(each in line for each in unrelated)
+    ]
 
 
 def test_the_mark_alone_keeps_a_new_option_secret(tmp_path, program):
@@ -87,10 +102,20 @@ def test_the_mark_alone_keeps_a_new_option_secret(tmp_path, program):
         "schedule": "cron",
         "pin": "hush-pin",
         "vault": {"place": "default", "Password": "hush\\'word", "env": {"A": "hush-env", "B": "1"}},
-        "overrides": json.dumps([{"profiles": "work", "PIN": "hush", "vault": json.dumps({"place": "there", "password": "hush-2"})}]),
+        "overrides": json.dumps(
+            [{"profiles": "work", "PIN": "hush", "vault": json.dumps({"place": "there", "password": "hush-2"})}]
+        ),
     }
-    wrong = [{"vault": "password=hush"}, {"pin": ["hush"]}, {"overrides": '[{"pin": "hush"'}, {"overrides": {"homes": "/a", "pni": "hush"}}]
-    steps = [{"hermes_ops.sessions.hermes_maintain": {**options, **each}, "ignore_errors": bool(each)} for each in ({}, *wrong)]
+    wrong = [
+        {"vault": "password=hush"},
+        {"pin": ["hush"]},
+        {"overrides": '[{"pin": "hush"'},
+        {"overrides": {"homes": "/a", "pni": "hush"}},
+    ]
+    steps = [
+        {"hermes_ops.sessions.hermes_maintain": {**options, **each}, "ignore_errors": bool(each)}
+        for each in ({}, *wrong)
+    ]
     output = run(tmp_path, program, steps, "-vvv", "--diff", collections=tmp_path / "collections")
     assert "hush" not in output and "ignored=4" in output
     assert '"old1"' in output and '"profile": "default"' in output

@@ -121,4 +121,6 @@ def test_homes_that_need_become_are_warned_about(public_path):
     found = launch.as_owner(discovery.Home("", ONE, ONE), lambda: discovery.find([str(closed), str(readable)]))
     homes, warnings, errors = found
     assert not homes and not errors
-    assert all("--become" in each for each in warnings) and str(closed) in str(warnings) and str(readable) in str(warnings)
+    assert (
+        all("--become" in each for each in warnings) and str(closed) in str(warnings) and str(readable) in str(warnings)
+    )

@@ -15,7 +15,12 @@ from tools.hermes_envs import ROOT
 
 def call(scratch, *command, cwd=ROOT):
     done = subprocess.run(
-        list(map(str, command)), cwd=cwd, env=playbooks.environment(scratch), stdin=subprocess.DEVNULL, capture_output=True, text=True
+        list(map(str, command)),
+        cwd=cwd,
+        env=playbooks.environment(scratch),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -44,7 +49,10 @@ def test_the_tarball_is_small_and_has_no_leftovers(tarball):
         "roles",
     }
     assert {name.split("/")[0] for name in names} == expected
-    assert not [name for name in names if "__pycache__" in name or "collections" in name] and tarball.stat().st_size < 400_000
+    assert (
+        not [name for name in names if "__pycache__" in name or "collections" in name]
+        and tarball.stat().st_size < 400_000
+    )
 
 
 @pytest.mark.parametrize("way", ["tarball", "git"])
@@ -52,8 +60,14 @@ def test_an_installed_collection_does_the_main_job_from_another_folder(home, tmp
     source = tarball
     if way == "git":  # a repository of the working tree, so that what is not committed yet is tested too
         source = f"git+file://{tmp_path / 'repository'}"
-        shutil.copytree(ROOT, tmp_path / "repository", symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__", "dist"))
-        for step in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "test"]):
+        shutil.copytree(
+            ROOT, tmp_path / "repository", symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__", "dist")
+        )
+        for step in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "test"],
+        ):
             call(tmp_path, needs.program("git"), *step, cwd=tmp_path / "repository")
     call(tmp_path, "ansible-galaxy", "collection", "install", "--offline", source, cwd=tmp_path)
     home.add("old", 100)
@@ -79,7 +93,9 @@ def test_the_main_job_runs_on_the_oldest_and_newest_ansible_core(home, tmp_path,
     assert "default: zombies=1 pruned=1" in play(tmp_path, "maintain.yml", **options).output
     assert play(tmp_path, "maintain.yml", **options).changed == 0
     assert "restored=1" in play(tmp_path, "restore.yml", run="last", **options).output
-    assert "merged" not in play(tmp_path, "compact.yml", "--check", proposals=tmp_path / "proposals.yml", **options).output
+    assert (
+        "merged" not in play(tmp_path, "compact.yml", "--check", proposals=tmp_path / "proposals.yml", **options).output
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,7 +111,9 @@ def test_the_main_job_runs_on_the_oldest_and_newest_ansible_core(home, tmp_path,
 def test_the_usual_mistakes_are_refused_and_change_nothing(home, tmp_path, variables, words):
     home.add("old", 100)
     before = home.files()
-    assert words in play(tmp_path, "maintain.yml", homes=[home], expect=2, **variables).output and home.files() == before
+    assert (
+        words in play(tmp_path, "maintain.yml", homes=[home], expect=2, **variables).output and home.files() == before
+    )
 
 
 def test_a_value_that_ansible_cuts_at_a_space_is_refused_and_a_quoted_one_is_read_whole(home, tmp_path):

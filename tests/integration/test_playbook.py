@@ -38,13 +38,22 @@ def test_preview_run_quiet_second_run_and_undo_on_every_schema(tmp_path):
         closed = was_open - {row[0] for row in home.sql("SELECT id FROM sessions WHERE ended_at IS NULL")}
         assert closed == named(preview.output, "closed")[str(home.path)] != set()
         home.assert_sound()
-    assert re.search(r"^  work: zombies=1 pruned=1 freed=\S+ remaining=0 sessions, 0 messages$", real.output, re.MULTILINE)
+    assert re.search(
+        r"^  work: zombies=1 pruned=1 freed=\S+ remaining=0 sessions, 0 messages$", real.output, re.MULTILINE
+    )
     assert "Total: 6 stores" in real.output
     assert play(tmp_path, "maintain.yml", homes=homes[:-1]).changed == 0
 
     undo = shlex.split(re.search(r"^To undo: (.*)$", real.output, re.MULTILINE)[1])
     assert "hermes_maintenance_homes" in undo[-1]
-    subprocess.run(undo, cwd=tmp_path, env=playbooks.environment(tmp_path), stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    subprocess.run(
+        undo,
+        cwd=tmp_path,
+        env=playbooks.environment(tmp_path),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=True,
+    )
     assert [home.rows() for home in homes] == rows
 
 
@@ -68,7 +77,10 @@ def test_a_bad_store_fails_the_run_after_the_others_are_maintained_and_reported(
     home.add("a", 100)
     home.profile("broken").path.write_bytes(b"garbage" * 1000)
     played = play(tmp_path, "maintain.yml", homes=[home], expect=2)
-    assert "default: zombies=0 pruned=1" in played.output and "broken: failed: SQLite reports: file is not a database" in played.output
+    assert (
+        "default: zombies=0 pruned=1" in played.output
+        and "broken: failed: SQLite reports: file is not a database" in played.output
+    )
 
 
 def test_a_mistyped_inventory_never_falls_back_to_this_machine(home, tmp_path):
@@ -94,9 +106,15 @@ def test_every_module_runs_and_returns_only_documented_keys(home, tmp_path):
         "erase": {"match": {"ids": "zombie"}},
     }
     results, _output = playbooks.tasks(
-        tmp_path, *((generate.COMMANDS[name].module, {"homes": [home], "now": NOW, **options}) for name, options in steps.items())
+        tmp_path,
+        *(
+            (generate.COMMANDS[name].module, {"homes": [home], "now": NOW, **options})
+            for name, options in steps.items()
+        ),
     )
-    assert [(each["failed"], each["changed"]) for each in results] == [(False, generate.COMMANDS[name].writes) for name in steps]
+    assert [(each["failed"], each["changed"]) for each in results] == [
+        (False, generate.COMMANDS[name].writes) for name in steps
+    ]
     assert results[0]["ansible_facts"]["hermes_sessions"]["stores"][0]["sessions"] == 2
     for name, result in zip(steps, results):
         assert result["stores"][0].keys() <= generate.result_keys("store", name).keys(), name

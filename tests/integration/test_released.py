@@ -1,4 +1,6 @@
-"""Release 1.0.0's options, results and commands are still offered, and today's runner and playbooks take over its files."""
+"""Release 1.0.0's options, results and commands are still offered, and today's runner and playbooks take over its
+files.
+"""
 
 import json
 import shutil
@@ -29,7 +31,11 @@ def test_all_that_1_0_0_offered_is_still_offered(runner, tmp_path):
 def test_a_removal_or_another_default_is_noticed_and_an_addition_is_not():
     before = {"keep": {"default": ["a"]}, "old": {"default": 1}, "flags": ["--json", "--now"]}
     after = {"keep": {"default": ["a", "b"]}, "new": {"default": 1}, "flags": ["--json", "--all"]}
-    assert list(withdrawn(before, after)) == ["/keep/default was ['a'] and is ['a', 'b']", "/old is gone", "/flags/--now is gone"]
+    assert list(withdrawn(before, after)) == [
+        "/keep/default was ['a'] and is ['a', 'b']",
+        "/old is gone",
+        "/flags/--now is gone",
+    ]
 
 
 def test_the_runner_follows_the_policy_of_1_0_0_and_undoes_its_runs(released, runner):
@@ -45,7 +51,9 @@ def test_the_runner_follows_the_policy_of_1_0_0_and_undoes_its_runs(released, ru
     for name, idle, source in (("due", 130, "cli"), ("young", 100, "cli"), ("chat", 40, "slack")):
         released.add(name, idle, source=source)
     result = run()
-    assert (result["ids"]["pruned"], result["ids"]["hidden"]) == (["due"], ["chat"]) and result["backup"].endswith(".db.gz")
+    assert (result["ids"]["pruned"], result["ids"]["hidden"]) == (["due"], ["chat"]) and result["backup"].endswith(
+        ".db.gz"
+    )
     assert run("undo", "nightly")["ids"]["restored"] == ["old"]
     assert run("restore", "due")["ids"]["restored"] == ["due"]
 

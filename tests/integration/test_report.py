@@ -28,11 +28,17 @@ def test_report_only_reads_holds_no_conversation_and_keeps_missing_a_home_that_w
     home.add("a", 100, title="zqzqtitle", messages=["zqzqsecret"])
     other = Home(tmp_path / "other")
     before, out = home.files(), tmp_path / "relative"
-    played = play(tmp_path, ROOT / "report.yml", cwd=tmp_path, homes=[home, other], report_dir="relative", fail_on_urgent="true")
+    played = play(
+        tmp_path, ROOT / "report.yml", cwd=tmp_path, homes=[home, other], report_dir="relative", fail_on_urgent="true"
+    )
     assert home.files() == before and played.changed == 0 and f"Report: {out}/report.html\n" in played.output
     assert sorted(path.suffix for path in out.iterdir()) == [".csv", ".html", ".json", ".md"]
     for path in out.iterdir():
-        assert stat.S_IMODE(path.stat().st_mode) == 0o600 and "zqzq" not in path.read_text() and "state.db" in path.read_text()
+        assert (
+            stat.S_IMODE(path.stat().st_mode) == 0o600
+            and "zqzq" not in path.read_text()
+            and "state.db" in path.read_text()
+        )
     assert (written(out)["mode"], written(out)["totals"]["sessions"], written(out)["attention"]) == ("report", 1, [])
 
     shutil.rmtree(other.folder)
@@ -50,7 +56,9 @@ def test_a_report_that_cannot_be_written_fails_the_job_but_still_says_how_to_und
 
 def test_a_preview_announces_changes_to_the_installed_policy():
     schedules = [{"home": "/srv/hermes", "policy_changes": ["prune_after goes from 90d to 30d"]}]
-    assert "  policy of /srv/hermes: prune_after goes from 90d to 30d" in _summary.lines({"a": {"schedules": schedules}}, check=True)
+    assert "  policy of /srv/hermes: prune_after goes from 90d to 30d" in _summary.lines(
+        {"a": {"schedules": schedules}}, check=True
+    )
 
 
 def test_homes_are_remembered_while_a_host_is_away_and_forgotten_when_others_are_asked_for():
@@ -74,7 +82,10 @@ def test_no_value_of_the_wrong_type_breaks_the_report(tmp_path, wrong):
             for each in [wrong, *(spoiled(value) if isinstance(value, dict) else ())]:
                 yield {**given, key: each}
 
-    results = {"a": {**result, "stores": [wrong, *spoiled(store)], "schedules": [wrong]}, "b": dict.fromkeys(result, wrong)}
+    results = {
+        "a": {**result, "stores": [wrong, *spoiled(store)], "schedules": [wrong]},
+        "b": dict.fromkeys(result, wrong),
+    }
     report = building.build(results, "run", {"format": 1, "known_homes": {"a": wrong}})
     folder.write(report, str(tmp_path))
     assert all(line.isprintable() for line in formats.table(report))

@@ -28,7 +28,12 @@ def test_real_cron_fires_the_line_for_an_account_and_for_a_bare_uid(public_path,
         homes = {"agent": Home(public_path / "agent" / AWKWARD), 10000: Home(public_path / "data")}
         for owner, home in homes.items():
             host.give(home.folder, owner)
-        options = {"homes": list(homes.values()), "schedule": "cron", "schedule_time": "* * * * *", "program": host.playbook}
+        options = {
+            "homes": list(homes.values()),
+            "schedule": "cron",
+            "schedule_time": "* * * * *",
+            "program": host.playbook,
+        }
         before = [home.files() for home in homes.values()]
         assert "a policy is installed" in play(tmp_path, "maintain.yml", "--check", **options).output
         assert not host.crontab("agent") and [home.files() for home in homes.values()] == before
@@ -61,12 +66,17 @@ def test_real_cron_fires_after_hermes_replaced_the_hosts_only_python(public_path
         marker, line = host.crontab("agent").splitlines()
 
         # Release 1.0.0 named the interpreter in the line, and installed no python.sh.
-        earlier = shlex.join([str(first), "-I", str(home.folder / "maintenance/runner.pyz"), "--quiet"]).replace("%", "\\%")
+        earlier = shlex.join([str(first), "-I", str(home.folder / "maintenance/runner.pyz"), "--quiet"]).replace(
+            "%", "\\%"
+        )
         (public_path / "earlier").write_text(f"{marker}\n* * * * * {earlier}\n")
         host.run("crontab", "-u", "agent", public_path / "earlier")
         (home.folder / "maintenance/python.sh").unlink()
         play(tmp_path, "maintain.yml", **options)
-        assert host.crontab("agent").splitlines() == [marker, line] and play(tmp_path, "maintain.yml", **options).changed == 0
+        assert (
+            host.crontab("agent").splitlines() == [marker, line]
+            and play(tmp_path, "maintain.yml", **options).changed == 0
+        )
 
         installs.install(home, "3.14.2", account)
         add_prunable(home, "old")
@@ -91,12 +101,18 @@ def test_switching_leaves_exactly_one_schedule_and_none_removes_only_its_own(pub
         hold = [{"name": "legal", "match": {"ids": "x"}, "hold": True}]
 
         def apply(schedule, *arguments, homes=(home,), **options):
-            return play(tmp_path, "maintain.yml", *arguments, homes=homes, schedule=schedule, program=host.playbook, **options)
+            return play(
+                tmp_path, "maintain.yml", *arguments, homes=homes, schedule=schedule, program=host.playbook, **options
+            )
 
         def schedules():
             jobs = home.folder / "cron/jobs.json"
             timers = list(units.glob("timers.target.wants/*"))
-            return host.crontab("agent").count("100\\%"), len(timers), len(json.loads(jobs.read_text())["jobs"]) if jobs.exists() else 0
+            return (
+                host.crontab("agent").count("100\\%"),
+                len(timers),
+                len(json.loads(jobs.read_text())["jobs"]) if jobs.exists() else 0,
+            )
 
         apply("cron", homes=(home, other), prune_after="60d", retention=hold)
         assert schedules() == (1, 0, 0) and "\n0 4 1 * * " in host.crontab("agent")
@@ -106,7 +122,10 @@ def test_switching_leaves_exactly_one_schedule_and_none_removes_only_its_own(pub
 
         assert 'prune_after: "60d" -> "45d"' in apply("systemd", "--check", prune_after="45d").output
         apply("systemd", prune_after="45d", schedule_time="30 3 1 * mon-fri")
-        assert schedules() == (0, 1, 0) and apply("systemd", prune_after="45d", schedule_time="30 3 1 * mon-fri").changed == 0
+        assert (
+            schedules() == (0, 1, 0)
+            and apply("systemd", prune_after="45d", schedule_time="30 3 1 * mon-fri").changed == 0
+        )
         names = [f"/etc/systemd/system/{path.name}" for path in units.glob("hermes-sessions-*")]
         verified = host.run(needs.program("systemd-analyze"), "verify", "--recursive-errors=no", *names, check=False)
         assert len(names) == 2 and verified.returncode == 0, verified.stderr
@@ -116,9 +135,18 @@ def test_switching_leaves_exactly_one_schedule_and_none_removes_only_its_own(pub
         assert schedules() == (0, 0, 1) and not list(units.glob("hermes-*"))
 
         apply("none", python=hermes_envs.python())
-        assert schedules() == (0, 0, 0) and "/bin/true" in host.crontab("agent") and "other/maintenance" in host.crontab("agent")
+        assert (
+            schedules() == (0, 0, 0)
+            and "/bin/true" in host.crontab("agent")
+            and "other/maintenance" in host.crontab("agent")
+        )
         left = {path.name for path in (home.folder / "maintenance").iterdir()}
-        assert {"history.jsonl", "holds.json"} <= left and not left & {"runner.pyz", "python.sh", "policy.json", "schedule.json"}
+        assert {"history.jsonl", "holds.json"} <= left and not left & {
+            "runner.pyz",
+            "python.sh",
+            "policy.json",
+            "schedule.json",
+        }
         assert home.backups() and home.archives() and not list(home.folder.glob("scripts/*"))
 
 
@@ -139,10 +167,14 @@ def test_each_hermes_release_keeps_one_job_and_lets_it_go(tmp_path, schema):
 
     def apply(schedule, **options):
         result = driver.run(
-            "maintain", {"homes": [str(home)], "python": str(hermes_envs.python(schema)), "schedule": schedule, **options}, False
+            "maintain",
+            {"homes": [str(home)], "python": str(hermes_envs.python(schema)), "schedule": schedule, **options},
+            False,
         )
         assert "failed" not in result, result["msg"]
-        return result["changed"], [job["schedule"]["expr"] for job in json.loads((home.folder / "cron/jobs.json").read_text())["jobs"]]
+        return result["changed"], [
+            job["schedule"]["expr"] for job in json.loads((home.folder / "cron/jobs.json").read_text())["jobs"]
+        ]
 
     assert apply("hermes") == (True, ["0 4 1 * *"])
     assert apply("hermes") == (False, ["0 4 1 * *"])

@@ -26,7 +26,10 @@ def own(log):
 
 def test_a_window_opens_only_when_there_is_work(home, tmp_path, log):
     home.add("a", 100)
-    count = f"python3 -c \"import sqlite3; print(sqlite3.connect('{home.path}').execute('SELECT count(*) FROM sessions').fetchone()[0])\" >> {log}"
+    count = (
+        'python3 -c "import sqlite3; '
+        f"print(sqlite3.connect('{home.path}').execute('SELECT count(*) FROM sessions').fetchone()[0])\" >> {log}"
+    )
     window = {"services": [{"stop": count, "start": count}], "service_action": "stop"}
     assert run("maintain", [home], check=True, **window)["services"]["names"] and not log.read_text()
     play(tmp_path, "maintain.yml", homes=[home], **window)
@@ -48,7 +51,12 @@ def test_services_start_again_when_the_module_is_killed(home, log, own):
         return driver.launch.run_here(place, settings, request) if request["check"] else die()
 
     assert in_child(
-        lambda: driver.run("maintain", {"homes": [str(home)], "now": NOW, "services": own, "service_action": "stop"}, False, worker=worker)
+        lambda: driver.run(
+            "maintain",
+            {"homes": [str(home)], "now": NOW, "services": own, "service_action": "stop"},
+            False,
+            worker=worker,
+        )
     )
     wait_for(lambda: log.read_text().split() == ["stop", "start"], "the watchdog")
 
@@ -63,7 +71,8 @@ def test_a_service_that_will_not_stop_fails_the_run_before_it_writes(home, log, 
 def test_running_units_are_restarted_after_a_change_and_stopped_ones_stay_stopped(home, tmp_path, log, monkeypatch):
     home.add("a", 100)
     (tmp_path / "systemctl").write_text(
-        f'#!/bin/sh\ncase "$*" in *is-active*idle*) exit 3;; *is-active*) exit 0;; esac\necho "$* $XDG_RUNTIME_DIR" >> {log}\n'
+        '#!/bin/sh\ncase "$*" in *is-active*idle*) exit 3;; *is-active*) exit 0;; '
+        f'esac\necho "$* $XDG_RUNTIME_DIR" >> {log}\n'
     )
     (tmp_path / "systemctl").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
@@ -72,4 +81,9 @@ def test_running_units_are_restarted_after_a_change_and_stopped_ones_stay_stoppe
     for _twice in range(2):
         run("maintain", [home], services=units, service_action="restart")
     user = f"-- board /run/user/{os.geteuid()}"
-    assert log.read_text().splitlines() == ["stop -- gateway ", f"--user stop {user}", f"--user start {user}", "start -- gateway "]
+    assert log.read_text().splitlines() == [
+        "stop -- gateway ",
+        f"--user stop {user}",
+        f"--user start {user}",
+        "start -- gateway ",
+    ]

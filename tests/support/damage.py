@@ -36,7 +36,9 @@ def free_a_page_in_use(home):
     """The freelist names the root of messages in place of one of its own pages, so each tree is sound by itself."""
     home.sql("CREATE TABLE filler AS SELECT zeroblob(40000)")
     home.sql("DROP TABLE filler")
-    ((root, size),) = home.sql("SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'messages'")
+    ((root, size),) = home.sql(
+        "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'messages'"
+    )
     trunk = int.from_bytes(home.path.read_bytes()[32:36], "big")
     with home.path.open("r+b") as file:
         file.seek((trunk - 1) * size + 8)

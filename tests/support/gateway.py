@@ -43,7 +43,12 @@ def configure(home, model):
     }
     home.write("config.yaml", json.dumps(settings))
     nowhere = f"http://127.0.0.1:{free_port()}"
-    return {**hermes_envs.environment(home.folder), "HTTP_PROXY": nowhere, "HTTPS_PROXY": nowhere, "NO_PROXY": "127.0.0.1,localhost"}
+    return {
+        **hermes_envs.environment(home.folder),
+        "HTTP_PROXY": nowhere,
+        "HTTPS_PROXY": nowhere,
+        "NO_PROXY": "127.0.0.1,localhost",
+    }
 
 
 class Gateway:
@@ -53,7 +58,9 @@ class Gateway:
     def turn(self, session, text):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)
         headers = {"Authorization": f"Bearer {KEY}", "X-Hermes-Session-Id": session, "Content-Type": "application/json"}
-        connection.request("POST", "/v1/chat/completions", json.dumps({"messages": [{"role": "user", "content": text}]}), headers)
+        connection.request(
+            "POST", "/v1/chat/completions", json.dumps({"messages": [{"role": "user", "content": text}]}), headers
+        )
         response = connection.getresponse()
         assert response.status == 200, response.read()
         connection.close()
@@ -69,7 +76,13 @@ def gateway(home):
         home.write(".env", f"API_SERVER_KEY={KEY}\nAPI_SERVER_PORT={port}\n")
         command = [hermes_envs.python(home.schema).with_name("hermes"), "gateway", "run"]
         with subprocess.Popen(
-            command, env=configure(home, model), cwd=home.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            command,
+            env=configure(home, model),
+            cwd=home.folder,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
         ) as process:
             try:
                 wait_for(lambda: listens(port) or process.poll() is not None, "the gateway")

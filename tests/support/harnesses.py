@@ -1,4 +1,7 @@
-"""Builders of Claude Code and OpenCode sessions. Turns alternate from the user's, one second apart, starting at `at`."""
+"""Builders of Claude Code and OpenCode sessions.
+
+Turns alternate from the user's, one second apart, starting at `at`.
+"""
 
 import json
 import re
@@ -9,7 +12,9 @@ from itertools import cycle
 from pathlib import Path
 
 AT = 1_780_000_000
-_SESSION = "(id TEXT PRIMARY KEY, parent_id TEXT, directory TEXT, title TEXT, time_created INTEGER, time_updated INTEGER)"
+_SESSION = (
+    "(id TEXT PRIMARY KEY, parent_id TEXT, directory TEXT, title TEXT, time_created INTEGER, time_updated INTEGER)"
+)
 _ROW = "id TEXT PRIMARY KEY, session_id TEXT, time_created INTEGER, time_updated INTEGER, data TEXT"
 _MESSAGES_V2 = f"session_message ({_ROW}, type TEXT, seq INTEGER)"
 TABLES = {
@@ -20,7 +25,14 @@ TABLES = {
 
 def claude_record(role, uuid, parent, content, *, at=AT, **fields):
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at)) + f".{int(at % 1 * 1000):03}Z"
-    record = {"type": role, "uuid": uuid, "parentUuid": parent, "timestamp": stamp, "cwd": "/work", "isSidechain": False}
+    record = {
+        "type": role,
+        "uuid": uuid,
+        "parentUuid": parent,
+        "timestamp": stamp,
+        "cwd": "/work",
+        "isSidechain": False,
+    }
     return {**record, "message": {"role": role, "content": content}, **fields}
 
 
@@ -44,7 +56,10 @@ def claude_session(root, session_id, turns, *, cwd="/work", at=AT, title=None):
 
 
 def opencode_session(db_path, session_id, turns, *, version=1, cwd="/work", at=AT, title=None):
-    """Add a session, or replace that version's copy of it, and return the path. Both versions in one file make an upgraded store."""
+    """Add a session, or replace that version's copy of it, and return the path.
+
+    Both versions in one file make an upgraded store.
+    """
     path = Path(db_path)
     path.parent.mkdir(parents=True, exist_ok=True)
     start = int(at * 1000)
@@ -60,9 +75,15 @@ def opencode_session(db_path, session_id, turns, *, version=1, cwd="/work", at=A
             name, moment, part = f"{session_id}_{index:06}", start + 1000 * index, {"type": "text", "text": text}
             row = (session_id, moment, moment)
             if version == 1:
-                db.execute("INSERT INTO message VALUES (?, ?, ?, ?, ?)", (f"msg_{name}", *row, json.dumps({"role": role})))
-                db.execute("INSERT INTO part VALUES (?, ?, ?, ?, ?, ?)", (f"prt_{name}", *row, json.dumps(part), f"msg_{name}"))
+                db.execute(
+                    "INSERT INTO message VALUES (?, ?, ?, ?, ?)", (f"msg_{name}", *row, json.dumps({"role": role}))
+                )
+                db.execute(
+                    "INSERT INTO part VALUES (?, ?, ?, ?, ?, ?)", (f"prt_{name}", *row, json.dumps(part), f"msg_{name}")
+                )
             else:
                 data = json.dumps({"text": text} if role == "user" else {"content": [part]})
-                db.execute("INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?, ?)", (f"msg_{name}", *row, data, role, index))
+                db.execute(
+                    "INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?, ?)", (f"msg_{name}", *row, data, role, index)
+                )
     return path

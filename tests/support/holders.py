@@ -12,7 +12,8 @@ db.execute("SELECT count(*) FROM sessions").fetchall()
 written = 0
 def append(text="live"):
     global written
-    db.execute("INSERT INTO messages(session_id, role, content, timestamp) VALUES ('live', 'user', ?, ?)", (text, time.time()))
+    db.execute("INSERT INTO messages(session_id, role, content, timestamp) VALUES ('live', 'user', ?, ?)",
+               (text, time.time()))
     written += 1
 def keep_appending():
     print("going", flush=True)

@@ -20,7 +20,10 @@ SHARED = hermes_envs.ROOT.parent / "shared/stores"
 SCHEMAS = [11, 14, 22, 31, "31-upgraded-from-22"]
 GENERATED = (*hermes_envs.RELEASES, 33)
 IMAGE = "\0json:" + json.dumps(
-    [{"type": "text", "text": "look"}, {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "QUJD" * 3000}}]
+    [
+        {"type": "text", "text": "look"},
+        {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "QUJD" * 3000}},
+    ]
 )
 
 
@@ -36,7 +39,9 @@ def empty_store(schema):
 
 def run(command, homes, check=False, extra=None, **options):
     """The engine in this process, as the caller."""
-    return driver.run(command, {"homes": [str(each) for each in homes], "now": NOW, **options}, check, extra, worker=launch.run_here)
+    return driver.run(
+        command, {"homes": [str(each) for each in homes], "now": NOW, **options}, check, extra, worker=launch.run_here
+    )
 
 
 class Home:
@@ -54,7 +59,14 @@ class Home:
         if sqlite3.sqlite_version_info >= (3, 48):  # the samples were indexed on the other side
             self.sql("INSERT INTO messages_fts_trigram(messages_fts_trigram) VALUES ('rebuild')")
         if not sample:
-            for table in ("messages", "session_model_usage", "telegram_dm_topic_bindings", "gateway_routing", "sessions", "system_prompts"):
+            for table in (
+                "messages",
+                "session_model_usage",
+                "telegram_dm_topic_bindings",
+                "gateway_routing",
+                "sessions",
+                "system_prompts",
+            ):
                 self.sql(f"DELETE FROM {table}")
 
     def __fspath__(self):
@@ -90,7 +102,9 @@ class Home:
     def fill(self, count, idle, prefix="old", size=2000, **details):
         """Sessions with incompressible text. Returns their ids."""
         names = [f"{prefix}{number:05d}" for number in range(count)]
-        self.add_all((name, idle, {"messages": [f"marker{name} question", noise(name, size)], **details}) for name in names)
+        self.add_all(
+            (name, idle, {"messages": [f"marker{name} question", noise(name, size)], **details}) for name in names
+        )
         return names
 
     def route(self, name):
@@ -115,7 +129,8 @@ class Home:
             tables = [
                 row[0]
                 for row in self.sql(
-                    "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE '%fts%' AND name NOT LIKE 'sqlite%'"
+                    "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE '%fts%' AND name NOT LIKE "
+                    "'sqlite%'"
                 )
             ]
             return {table: sorted(map(repr, connection.execute(f"SELECT * FROM {table}"))) for table in tables}
@@ -123,7 +138,9 @@ class Home:
     def files(self):
         """An -shm file counts only by being there: any reader may rewrite it."""
         return {
-            str(path): path.is_file() and not path.name.endswith("-shm") and hashlib.sha256(path.read_bytes()).hexdigest()
+            str(path): path.is_file()
+            and not path.name.endswith("-shm")
+            and hashlib.sha256(path.read_bytes()).hexdigest()
             for path in self.folder.rglob("*")
         }
 
@@ -138,19 +155,31 @@ class Home:
         return word.lower().encode() in raw
 
     def search(self, word):
-        return {row[0] for row in self.sql("SELECT session_id FROM messages WHERE id IN (SELECT rowid FROM messages_fts(?))", f'"{word}"')}
+        return {
+            row[0]
+            for row in self.sql(
+                "SELECT session_id FROM messages WHERE id IN (SELECT rowid FROM messages_fts(?))", f'"{word}"'
+            )
+        }
 
     def assert_sound(self):
         assert self.sql("PRAGMA integrity_check") == [("ok",)]
         assert self.sql("PRAGMA foreign_key_check") == []
         for index in ("messages_fts", "messages_fts_trigram"):
             self.sql(f"INSERT INTO {index}({index}, rank) VALUES ('integrity-check', 1)")
-            assert len(self.sql("SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND name GLOB ?", f"{index}_[idu]*")) == 3
-        assert self.sql("SELECT id FROM messages_fts_docsize ORDER BY id") == self.sql("SELECT id FROM messages ORDER BY id")
+            assert (
+                len(self.sql("SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND name GLOB ?", f"{index}_[idu]*"))
+                == 3
+            )
+        assert self.sql("SELECT id FROM messages_fts_docsize ORDER BY id") == self.sql(
+            "SELECT id FROM messages ORDER BY id"
+        )
 
     def run(self, command="maintain", check=False, **options):
         """This store's result."""
-        (store,) = [each for each in run(command, [self.folder], check, **options)["stores"] if each["path"] == str(self.path)]
+        (store,) = [
+            each for each in run(command, [self.folder], check, **options)["stores"] if each["path"] == str(self.path)
+        ]
         return store
 
     def ok(self, command="maintain", check=False, **options):
@@ -159,7 +188,9 @@ class Home:
         return store
 
     def exactly(self, command="maintain", **options):
-        """Run a command, holding it to its promises: a preview that is exact and leaves no trace, and a quiet second run."""
+        """Run a command, holding it to its promises: a preview that is exact and leaves no trace, and a quiet second
+        run.
+        """
         before = self.files()
         preview = self.ok(command, check=True, **options)
         assert self.files() == before
@@ -172,9 +203,15 @@ class Home:
 
     def hermes(self, code):
         """Run Python under the Hermes release of this schema, with `db` open. Returns the value of `result`."""
-        script = f"import json, pathlib, hermes_state\ndb = hermes_state.SessionDB(db_path=pathlib.Path({str(self.path)!r}))\n{code}\ndb.close()\nprint(json.dumps(result))"
+        script = (
+            "import json, pathlib, hermes_state\ndb = "
+            f"hermes_state.SessionDB(db_path=pathlib.Path({str(self.path)!r}))\n{code}\ndb.close()\nprint(json.dumps(result))"
+        )
         done = subprocess.run(
-            [hermes_envs.python(self.schema), "-I", "-c", script], env=hermes_envs.environment(self.folder), capture_output=True, text=True
+            [hermes_envs.python(self.schema), "-I", "-c", script],
+            env=hermes_envs.environment(self.folder),
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout.splitlines()[-1])
@@ -202,13 +239,24 @@ def _insert_session(connection, name, idle, began=None, open=False, messages=Non
     """`idle` and `began` are days before NOW. A message is its content, or a dictionary of columns."""
     last = NOW - idle * DAY
     messages = [f"question about {name}", "an answer"] if messages is None else messages
-    row = {"id": name, "source": "cli", "started_at": last - 60 if began is None else NOW - began * DAY, "parent_session_id": parent}
+    row = {
+        "id": name,
+        "source": "cli",
+        "started_at": last - 60 if began is None else NOW - began * DAY,
+        "parent_session_id": parent,
+    }
     row.update(ended_at=None if open else last, end_reason=None if open else "cli_close", message_count=len(messages))
     _insert(connection, "sessions", {**row, **columns})
     for position, message in enumerate(messages):
-        cells = {"session_id": name, "role": ("user", "assistant")[position % 2], "timestamp": last - (len(messages) - 1 - position) * 0.01}
+        cells = {
+            "session_id": name,
+            "role": ("user", "assistant")[position % 2],
+            "timestamp": last - (len(messages) - 1 - position) * 0.01,
+        }
         _insert(connection, "messages", {**cells, **(message if isinstance(message, dict) else {"content": message})})
 
 
 def _insert(connection, table, cells):
-    connection.execute(f"INSERT INTO {table}({', '.join(cells)}) VALUES ({', '.join('?' * len(cells))})", list(cells.values()))
+    connection.execute(
+        f"INSERT INTO {table}({', '.join(cells)}) VALUES ({', '.join('?' * len(cells))})", list(cells.values())
+    )

@@ -1,4 +1,6 @@
-"""Hermes's layout with launchers and a Python of its own, around a copy of the system's Python and the code of Hermes 0.19."""
+"""Hermes's layout with launchers and a Python of its own, around a copy of the system's Python and the code of Hermes
+0.19.
+"""
 
 import json
 import shlex
@@ -16,7 +18,10 @@ def write_launcher(path, *command):
 
 
 def install(folder, version, account=None):
-    """Install or update as Hermes does: the launchers keep their paths and the earlier Python goes. Returns the new Python."""
+    """Install or update as Hermes does: the launchers keep their paths and the earlier Python goes.
+
+    Returns the new Python.
+    """
     tools, entry = Path(folder, "tools"), f"python-{version}-linux-x64"
     shutil.rmtree(tools, ignore_errors=True)
     python = tools / entry / "bin/python3"

@@ -13,8 +13,17 @@ from plugins.module_utils._engine.host import driver, launch
 from .homes import NOW
 
 # A write is known by what Python asks of the system or of SQLite, whatever the engine calls it.
-_SYSTEM_CALLS = {os.fsync: "fsync", os.replace: "rename", os.rename: "rename", os.unlink: "unlink", os.remove: "unlink", os.mkdir: "mkdir"}
-_STATEMENT = re.compile(r"(?:pragma )?(begin(?= immediate)|commit|vacuum|incremental_vacuum|wal_checkpoint)\b", re.IGNORECASE)
+_SYSTEM_CALLS = {
+    os.fsync: "fsync",
+    os.replace: "rename",
+    os.rename: "rename",
+    os.unlink: "unlink",
+    os.remove: "unlink",
+    os.mkdir: "mkdir",
+}
+_STATEMENT = re.compile(
+    r"(?:pragma )?(begin(?= immediate)|commit|vacuum|incremental_vacuum|wal_checkpoint)\b", re.IGNORECASE
+)
 NEEDING_SPACE = {"write", "mkdir", "backup", "begin", "commit", "vacuum", "incremental_vacuum", "wal_checkpoint"}
 WRITES = {*NEEDING_SPACE, *_SYSTEM_CALLS.values()}
 
@@ -49,7 +58,10 @@ def watched(home, watcher, command="maintain", **options):
 
 
 def _before_each_write(notice, work):
-    """Run `work`, calling `notice` with the kind of each write that is about to happen. Writes to a file in a row are one."""
+    """Run `work`, calling `notice` with the kind of each write that is about to happen.
+
+    Writes to a file in a row are one.
+    """
     last_file = None
 
     def trace(statement):
@@ -64,7 +76,11 @@ def _before_each_write(notice, work):
         owner, name = getattr(function, "__self__", None), function.__name__
         if function in _SYSTEM_CALLS:
             notice(_SYSTEM_CALLS[function])
-        elif name == "write" and isinstance(owner, (io.BufferedWriter, io.BufferedRandom, io.FileIO)) and owner is not last_file:
+        elif (
+            name == "write"
+            and isinstance(owner, (io.BufferedWriter, io.BufferedRandom, io.FileIO))
+            and owner is not last_file
+        ):
             last_file = owner
             notice("write")
         elif isinstance(owner, sqlite3.Connection) and name == "backup":
@@ -87,7 +103,10 @@ def writes_of(work):
 
 
 def at_write(number, action, work, kinds=WRITES):
-    """Run `work`, calling `action` before its write of that number. Returns its result and whether the action was done."""
+    """Run `work`, calling `action` before its write of that number.
+
+    Returns its result and whether the action was done.
+    """
     seen, done = 0, False
 
     def count(kind):

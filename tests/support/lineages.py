@@ -1,4 +1,4 @@
-"""The conditions under which Hermes 0.23 accepts a local conversation and takes a turn on it, as read from its source."""
+"""The conditions under which Hermes 0.23 accepts a local conversation and takes a turn on it, from its source."""
 
 import json
 import sqlite3
@@ -48,7 +48,9 @@ class _Store:
         if (receipt["session_id"], lineage[0], lineage[-1]) != (root, root, tip) or len(set(lineage)) < len(lineage):
             yield "the lineage does not lead from the receipt's id to its tip"
         if "legacy_session_id" in receipt:
-            binding = {name: receipt[name] for name in ("session_id", "legacy_session_id", "profile_id", "principal_id")}
+            binding = {
+                name: receipt[name] for name in ("session_id", "legacy_session_id", "profile_id", "principal_id")
+            }
             if receipt["legacy_session_id"] != root or json.loads(self.meta.get(LEGACY + root, "null")) != binding:
                 yield "the legacy key does not match the receipt"
         if missing := [name for name in lineage if name not in self.sessions]:
@@ -58,7 +60,11 @@ class _Store:
             yield from self._link(self.sessions[earlier], self.sessions[later])
         if self._continuation(tip):
             yield "the tip has a continuation that the receipt lacks"
-        for column, wanted in (("session_key", receipt["route"]), ("chat_id", root), ("user_id", receipt["principal_id"])):
+        for column, wanted in (
+            ("session_key", receipt["route"]),
+            ("chat_id", root),
+            ("user_id", receipt["principal_id"]),
+        ):
             if self.sessions[tip][column] != wanted:
                 yield f"the tip's {column} differs from the receipt"
         if json.loads(self.routes.get(receipt["route"], "{}")).get("session_id") != tip:
@@ -76,13 +82,14 @@ class _Store:
             yield f"{later['id']} is not the continuation of its parent"
 
     def _continuation(self, name):
-        """The child that goes on after a compression: one compressed in turn, else an open one, else the last active."""
+        """The child after a compression: one compressed in turn, else an open one, else the last active."""
         if self.sessions[name]["end_reason"] != "compression":
             return None
         children = [
             row
             for row in self.sql("SELECT * FROM sessions WHERE parent_session_id = ?", (name,))
-            if row["source"] != "tool" and not any(map(_config(row).get, ("_branched_from", "_delegate_from", "_reset_from")))
+            if row["source"] != "tool"
+            and not any(map(_config(row).get, ("_branched_from", "_delegate_from", "_reset_from")))
         ]
         return max(children, key=self._preference)["id"] if children else None
 
@@ -98,7 +105,9 @@ class _Store:
         receipts, tombstones = self.keys(RECEIPT), self.keys(TOMBSTONE)
         local_routes = {key.partition(":local:dm:")[2] for key in self.routes} - {""}
         local_chats = {row["chat_id"] for row in self.sessions.values() if ":local:dm:" in (row["session_key"] or "")}
-        local_chats |= {name for name, row in self.sessions.items() if row["source"] == "local" and not row["session_key"]}
+        local_chats |= {
+            name for name, row in self.sessions.items() if row["source"] == "local" and not row["session_key"]
+        }
         worked = {row[0] for row in self.sql("SELECT execution_id FROM worker_receipts")}
         identified = {json.loads(each) for each in self.keys("gateway.terminal_identity.v1.").values()}
         for fault, names in {
@@ -109,6 +118,7 @@ class _Store:
             "a worker receipt without its execution": worked - executions.keys(),
             "a result without its admission": self.keys(RESULT).keys() - admissions.keys() - tombstones.keys(),
             "a local session without its receipt": local_chats - receipts.keys(),
-            "a local route or legacy key without its receipt": (local_routes | self.keys(LEGACY).keys()) - receipts.keys(),
+            "a local route or legacy key without its receipt": (local_routes | self.keys(LEGACY).keys())
+            - receipts.keys(),
         }.items():
             yield from (f"{name}: {fault}" for name in sorted(names, key=str))

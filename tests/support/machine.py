@@ -17,7 +17,8 @@ _SETUP = """
 set -e
 for name in passwd group shadow crontab; do [ ! -e /etc/$name ] || mount --bind "$0/$name" /etc/$name; done
 for folder in /run /etc/systemd/system /etc/cron.d; do [ ! -d $folder ] || mount -t tmpfs -o mode=755 none $folder; done
-[ ! -d /var/spool/cron/crontabs ] || mount -t tmpfs -o mode=1730,gid=$(stat -c %g /var/spool/cron/crontabs) none /var/spool/cron/crontabs
+[ ! -d /var/spool/cron/crontabs ] ||
+  mount -t tmpfs -o mode=1730,gid=$(stat -c %g /var/spool/cron/crontabs) none /var/spool/cron/crontabs
 mkdir -p /run/sshd /run/systemd/system
 echo ready
 exec cat
@@ -32,7 +33,9 @@ class Machine:
         self.playbook = (*self.enter, "SYSTEMD_OFFLINE=1", "ansible-playbook")
 
     def run(self, *command, check=True):
-        return subprocess.run([*self.enter, *map(str, command)], capture_output=True, text=True, check=check, stdin=subprocess.DEVNULL)
+        return subprocess.run(
+            [*self.enter, *map(str, command)], capture_output=True, text=True, check=check, stdin=subprocess.DEVNULL
+        )
 
     def path(self, path):
         return Path(f"/proc/{self.pid}/root{path}")
@@ -46,7 +49,9 @@ class Machine:
             os.lchown(path, uid, uid)
 
     def start(self, *command):
-        self.daemons.append(subprocess.Popen([*self.enter, *map(str, command)], stdin=subprocess.DEVNULL, start_new_session=True))
+        self.daemons.append(
+            subprocess.Popen([*self.enter, *map(str, command)], stdin=subprocess.DEVNULL, start_new_session=True)
+        )
 
     def start_sshd(self):
         """Returns the inventory variables that reach it."""
@@ -54,7 +59,8 @@ class Machine:
         for name in ("host_key", "key"):
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / name], check=True)
         (self.folder / "sshd_config").write_text(
-            f"ListenAddress 127.0.0.1\nPort {port}\nHostKey {self.folder}/host_key\nAuthorizedKeysFile {self.folder}/key.pub\n"
+            f"ListenAddress 127.0.0.1\nPort {port}\nHostKey {self.folder}/host_key\nAuthorizedKeysFile "
+            f"{self.folder}/key.pub\n"
             "StrictModes no\nUsePAM no\nPasswordAuthentication no\nMaxStartups 100\nSubsystem sftp internal-sftp\n"
         )
         self.start(needs.program("sshd"), "-D", "-f", self.folder / "sshd_config")
@@ -70,10 +76,16 @@ class Machine:
 
 
 def _write_accounts(folder, accounts):
-    entries = {"passwd": "{name}:x:{uid}:{uid}::{home}:/bin/sh\n", "group": "{name}:x:{uid}:\n", "shadow": "{name}:*:20000::::::\n"}
+    entries = {
+        "passwd": "{name}:x:{uid}:{uid}::{home}:/bin/sh\n",
+        "group": "{name}:x:{uid}:\n",
+        "shadow": "{name}:*:20000::::::\n",
+    }
     homes = {name: folder / name for name in accounts}
     for file, entry in entries.items():
-        added = "".join(entry.format(name=name, uid=FIRST_UID + at, home=homes[name]) for at, name in enumerate(accounts))
+        added = "".join(
+            entry.format(name=name, uid=FIRST_UID + at, home=homes[name]) for at, name in enumerate(accounts)
+        )
         kept = entry.format(name=getpass.getuser()) if file == "shadow" else Path("/etc", file).read_text()
         (folder / file).write_text(kept + added)
     (folder / "crontab").touch()

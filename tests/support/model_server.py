@@ -23,11 +23,20 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.answer(request)
         status, text, finish = (200, answer, "stop") if isinstance(answer, str) else answer
         message = {"role": "assistant", "content": text}
-        reply = {"id": "1", "created": 0, "model": "stub", "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}}
+        reply = {
+            "id": "1",
+            "created": 0,
+            "model": "stub",
+            "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        }
         if status != 200:
             kind, body = "application/json", json.dumps({"error": {"message": text}})
         elif request.get("stream"):
-            chunk = {**reply, "object": "chat.completion.chunk", "choices": [{"index": 0, "delta": message, "finish_reason": finish}]}
+            chunk = {
+                **reply,
+                "object": "chat.completion.chunk",
+                "choices": [{"index": 0, "delta": message, "finish_reason": finish}],
+            }
             kind, body = "text/event-stream", f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
         else:
             choice = {"index": 0, "message": message, "finish_reason": finish}

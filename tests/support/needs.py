@@ -9,9 +9,11 @@ import pytest
 
 def need(available, what):
     if not available:
-        (pytest.fail if os.environ.get("HERMES_SESSIONS_NO_SKIP") and what != os.environ.get("HERMES_SESSIONS_MAY_LACK") else pytest.skip)(
-            f"needs {what}"
-        )
+        (
+            pytest.fail
+            if os.environ.get("HERMES_SESSIONS_NO_SKIP") and what != os.environ.get("HERMES_SESSIONS_MAY_LACK")
+            else pytest.skip
+        )(f"needs {what}")
 
 
 def root():

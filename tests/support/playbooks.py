@@ -68,8 +68,19 @@ def tasks(scratch, *steps, arguments=(), env=None):
     ]
     results = "{{ [" + ", ".join(f"step{at}" for at in range(len(steps))) + "] | to_json }}"
     listed.append(
-        {"ansible.builtin.copy": {"content": results, "dest": str(scratch / "results.json")}, "check_mode": False, "no_log": True}
+        {
+            "ansible.builtin.copy": {"content": results, "dest": str(scratch / "results.json")},
+            "check_mode": False,
+            "no_log": True,
+        }
     )
-    (scratch / "tasks.json").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": listed}], default=str))
-    played = play(scratch, scratch / "tasks.json", *arguments, env={"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections"), **(env or {})})
+    (scratch / "tasks.json").write_text(
+        json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": listed}], default=str)
+    )
+    played = play(
+        scratch,
+        scratch / "tasks.json",
+        *arguments,
+        env={"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections"), **(env or {})},
+    )
     return json.loads((scratch / "results.json").read_text()), played.output

@@ -13,7 +13,8 @@ tests/data/home-1.0.0 is a home of schema 22 at /srv/hermes, and a controller's 
 | share     | Exported `trip`                                                                                       |
 | index     | Wrote the memory index                                                                                |
 
-Then compact.yml proposed to merge `bread0` and `bread1` and to retitle `junk`, report.yml also saw a home /srv/hermes-old,
+Then compact.yml proposed to merge `bread0` and `bread1` and to retitle `junk`, report.yml also saw a home
+/srv/hermes-old,
 and a backup was killed as it began. The proposals end in .txt, so that ansible-lint leaves them as they were written.
 """
 
@@ -35,11 +36,18 @@ WRITTEN_AT = "/srv/hermes"
 
 
 class ReleasedHome(Home):
-    """That home in `scratch`/hermes, and the controller's files in `scratch`. Text files get the new path; all else is as written."""
+    """That home in `scratch`/hermes, and the controller's files in `scratch`.
+
+    Text files get the new path; all else is as written.
+    """
 
     def __init__(self, scratch):
         self.folder, self.schema = scratch / "hermes", 22
-        self.path, self.proposals, self.report = self.folder / "state.db", scratch / "proposals.yml.txt", scratch / "report/report.json"
+        self.path, self.proposals, self.report = (
+            self.folder / "state.db",
+            scratch / "proposals.yml.txt",
+            scratch / "report/report.json",
+        )
         shutil.copytree(DATA / "home-1.0.0", scratch, dirs_exist_ok=True)
         for path in (*self.folder.glob("maintenance/*.json*"), self.proposals, self.report):
             path.write_bytes(path.read_bytes().replace(WRITTEN_AT.encode(), bytes(self.folder)))
@@ -65,14 +73,18 @@ def offered(scratch, runner):
             name: {"options": dict(_options(each["doc"]["options"])), "results": dict(_results(each["return"]))}
             for name, each in documents.items()
         },
-        "role_variables": {name: {"default": value} for name, value in yaml.safe_load((role / "defaults/main.yml").read_text()).items()},
+        "role_variables": {
+            name: {"default": value} for name, value in yaml.safe_load((role / "defaults/main.yml").read_text()).items()
+        },
         "playbooks": sorted(path.name for path in ROOT.glob("playbooks/[a-z]*.yml")),
         "runner": {"flags": _flags(runner), "commands": {name: _flags(runner, name) for name in commands}},
     }
 
 
 def _output(*command, env=None):
-    return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 def _flags(runner, *command):

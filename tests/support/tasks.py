@@ -1,7 +1,10 @@
 """Conversations for the compactor's tests."""
 
 PHOTOS = [
-    ["Move the photo library from the old NAS to Backblaze with rclone", "Start with rclone config to add the Backblaze bucket."],
+    [
+        "Move the photo library from the old NAS to Backblaze with rclone",
+        "Start with rclone config to add the Backblaze bucket.",
+    ],
     [
         "I still need to move the NAS photo library to Backblaze using rclone",
         "We decided on rclone sync with checksums to the Backblaze bucket.",
@@ -19,8 +22,14 @@ OTHERS = [
 
 def restarted(home, prefix="photos", **details):
     """One task begun three times, the last five days ago."""
-    return [home.add(f"{prefix}{number}", 7 - number, messages=messages, **details) for number, messages in enumerate(PHOTOS)]
+    return [
+        home.add(f"{prefix}{number}", 7 - number, messages=messages, **details)
+        for number, messages in enumerate(PHOTOS)
+    ]
 
 
 def unrelated(home):
-    return [home.add(f"other{number}", 6, messages=messages, title=f"Other {number}") for number, messages in enumerate(OTHERS)]
+    return [
+        home.add(f"other{number}", 6, messages=messages, title=f"Other {number}")
+        for number, messages in enumerate(OTHERS)
+    ]

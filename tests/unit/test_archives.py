@@ -80,7 +80,10 @@ def test_archives_and_backups_verify_without_touching_the_store(sample, method):
     sample.ok(compress=True)
     before = sample.files()
     result = sample.ok("info", verify=method)
-    assert sorted(result["verified"]["passed"]) == sorted(map(str, sample.archives() + sample.backups())) and sample.files() == before
+    assert (
+        sorted(result["verified"]["passed"]) == sorted(map(str, sample.archives() + sample.backups()))
+        and sample.files() == before
+    )
     data = sample.backups()[0].read_bytes()
     sample.backups()[0].write_bytes(data[:5000] + bytes(50) + data[5050:])
     assert str(sample.backups()[0]) in sample.run("info", verify=method)["reason"]
@@ -99,10 +102,14 @@ def test_an_erased_word_is_in_neither_the_store_nor_any_archive(any_home):
     backups = any_home.backups()
 
     result = any_home.exactly("erase", match={"user": 7})
-    assert result["ids"]["erased"] == sorted(f"{name}{suffix}" for name in ("pruned", "slimmed", "live") for suffix in ("", "_helper"))
+    assert result["ids"]["erased"] == sorted(
+        f"{name}{suffix}" for name in ("pruned", "slimmed", "live") for suffix in ("", "_helper")
+    )
     assert not any_home.holds_text("zqzqforget") and "zqzqforget" not in archived_text(any_home)
     assert not (any_home.folder / "sessions/live.jsonl").exists() and any_home.backups() == backups
-    assert [each["path"] for each in result["still_held_by"]["backups"]] == [backup] and result["still_held_by"]["exports"] == [export]
+    assert [each["path"] for each in result["still_held_by"]["backups"]] == [backup] and result["still_held_by"][
+        "exports"
+    ] == [export]
     assert any_home.ok("restore", ids="pruned_other")["restored"] == 1
     any_home.assert_sound()
 
@@ -121,7 +128,9 @@ def test_an_erase_fails_naming_what_is_protected_and_erases_the_rest(home):
     home.add("routed", 10, user_id="7")
     home.add("free", 10, user_id="7")
     home.route("routed")
-    result = run("erase", [home], match={"user": "7"}, retention={"name": "h", "match": {"title": "legal"}, "hold": True})
+    result = run(
+        "erase", [home], match={"user": "7"}, retention={"name": "h", "match": {"title": "legal"}, "hold": True}
+    )
     assert result["failed"] and "archived_held (held), routed (routed)" in result["msg"]
     assert home.ids() == {"routed"} and "archived_held" in archived_text(home)
 
@@ -145,7 +154,9 @@ def test_an_erase_reaches_orphans_and_delegates_that_outlived_their_owner(home):
     home.add("helper", 10, parent="owner", source="subagent", messages=["zqzqforget"])
     home.ok()
     assert home.exactly("erase", match={"ids": "lost, owner"})["ids"]["erased"] == ["helper", "lost", "owner"]
-    assert not home.holds_text("zqzqforget") and not home.archives() and not (home.folder / "sessions/lost.jsonl").exists()
+    assert (
+        not home.holds_text("zqzqforget") and not home.archives() and not (home.folder / "sessions/lost.jsonl").exists()
+    )
 
 
 def test_an_erase_names_a_backup_that_holds_the_only_copy(home):

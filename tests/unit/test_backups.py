@@ -34,7 +34,10 @@ def test_a_backup_past_its_deadline_leaves_nothing_and_stops_the_run(home):
 def test_a_year_of_nightly_runs_keeps_backups_within_their_count_and_leaves_others_alone(tmp_path):
     own, shared = Home(tmp_path / "one"), tmp_path / "shared"
     neighbour, profile = Home(tmp_path / "two"), own.profile("work")
-    foreign = [own.write(f"backups/{name}", "theirs") for name in ("pre-update-20250101.zip", "state.db.bak", "hermes-sessions-notes.db")]
+    foreign = [
+        own.write(f"backups/{name}", "theirs")
+        for name in ("pre-update-20250101.zip", "state.db.bak", "hermes-sessions-notes.db")
+    ]
     for other in (neighbour, profile):
         other.ok("backup", backup_dir=str(shared), now=NOW - 400 * DAY)
     others = set(shared.rglob("*.db"))

@@ -27,11 +27,14 @@ def test_duplicates_become_one_ended_session_and_an_undo_brings_the_originals_ba
     result = any_home.exactly("compact")
     (name,) = result["ids"]["created"]
     assert result["ids"]["merged"] == ["helper", *originals] and any_home.ids() == {name, *others} and result["backup"]
-    assert any_home.sql("SELECT title, parent_session_id, ended_at, message_count FROM sessions WHERE id = ?", name) == [
-        ("Photo move", None, NOW - 5 * DAY, 4)
-    ]
+    assert any_home.sql(
+        "SELECT title, parent_session_id, ended_at, message_count FROM sessions WHERE id = ?", name
+    ) == [("Photo move", None, NOW - 5 * DAY, 4)]
     (_role, summary), _noted, *latest = merged_messages(any_home, result)
-    assert all(text in summary for text in (*originals, f"Goal:\n- {PHOTOS[0][0]}", "Decisions:\n- We decided", "Open items:\n- Next step"))
+    assert all(
+        text in summary
+        for text in (*originals, f"Goal:\n- {PHOTOS[0][0]}", "Decisions:\n- We decided", "Open items:\n- Next step")
+    )
     assert latest == list(zip(("user", "assistant"), PHOTOS[2])) and "rclone" not in json.dumps(result)
     any_home.assert_sound()
 
@@ -51,7 +54,13 @@ def test_a_protected_member_is_left_out_and_the_rest_merge(home, reason):
     home.route("photos2") if reason == "routed" else home.sql(
         "UPDATE sessions SET ended_at = NULL WHERE id = 'photos2' AND ?", reason == "open"
     )
-    marks = {"name": "x", "match": {"ids": "photos2"}, "hold": reason == "held", "sensitive": reason == "sensitive", "archive": False}
+    marks = {
+        "name": "x",
+        "match": {"ids": "photos2"},
+        "hold": reason == "held",
+        "sensitive": reason == "sensitive",
+        "archive": False,
+    }
     result = home.exactly("compact", retention=marks)
     assert (result["ids"]["merged"], result["spared"]) == (["photos0", "photos1"], {reason: 1})
     assert "quokka" not in str(merged_messages(home, result))
@@ -64,7 +73,9 @@ def test_different_users_chats_and_projects_never_group(home, column):
     assert not home.exactly("compact")["changed"]
 
 
-@pytest.mark.parametrize("reply", ["Done.", "The provider returned a rate limit error (HTTP 429). Wait a moment, or switch models."])
+@pytest.mark.parametrize(
+    "reply", ["Done.", "The provider returned a rate limit error (HTTP 429). Wait a moment, or switch models."]
+)
 def test_a_stock_reply_joins_a_repeated_request_but_not_two_tasks_on_one_subject(home, reply):
     for name in ("logs", "logs-again"):
         home.add(name, 6, messages=["Rotate the nginx access logs on the staging server weekly", reply])
@@ -87,7 +98,10 @@ def test_match_merges_what_it_names_but_not_across_users(home):
 def test_the_preview_says_when_retention_would_remove_the_merged_session(home):
     restarted(home)
     result = home.ok("compact", check=True, prune_after=3)
-    assert "would archive and prune" in result["warnings"][0] and result["merges"][0]["delete_at"] == "2026-05-30T00:00:00Z"
+    assert (
+        "would archive and prune" in result["warnings"][0]
+        and result["merges"][0]["delete_at"] == "2026-05-30T00:00:00Z"
+    )
 
 
 def test_a_group_with_a_member_that_wakes_is_skipped_whole(home):
@@ -101,10 +115,24 @@ def test_erasing_an_original_erases_the_session_that_it_was_merged_into(home):
     home.ok("compact")
     home.ok("dream")
     home.ok("erase", match={"ids": "photos2"})
-    assert not home.holds_text("quokka") and "rclone" not in (home.folder / "maintenance/memory-index.md").read_text().lower()
+    assert (
+        not home.holds_text("quokka")
+        and "rclone" not in (home.folder / "maintenance/memory-index.md").read_text().lower()
+    )
 
 
-JUNK = ['{"title"', '{"title', "{", "```json", '{"title" #7', "{ #29", "20260101_093000_a1b2c3", "2026-01-01 09:30", "Untitled", None]
+JUNK = [
+    '{"title"',
+    '{"title',
+    "{",
+    "```json",
+    '{"title" #7',
+    "{ #29",
+    "20260101_093000_a1b2c3",
+    "2026-01-01 09:30",
+    "Untitled",
+    None,
+]
 
 
 def test_junk_titles_are_replaced_uniquely_and_can_be_put_back(any_home):
@@ -159,7 +187,9 @@ def test_the_memory_index_is_by_topic_redacted_and_incremental(home):
     assert home.exactly("dream")["ids"]["indexed"] == ["new"]
     home.sql("DELETE FROM messages WHERE session_id = 'leak'")
     home.sql("DELETE FROM sessions WHERE id = 'leak'")
-    assert home.exactly("dream")["changed"] and "`leak`" not in (home.folder / "maintenance/memory-index.md").read_text()
+    assert (
+        home.exactly("dream")["changed"] and "`leak`" not in (home.folder / "maintenance/memory-index.md").read_text()
+    )
     assert memory.read_text() == "mine"
 
 
@@ -184,7 +214,8 @@ def test_other_harnesses_join_on_request_and_are_imported_once(home, tmp_path, m
 
 # Only the plain files reach the 0.8 recall that is aimed at (docs/performance.md). Never tune on the held-out one.
 @pytest.mark.parametrize(
-    ("parts", "precision", "recall"), [(labelled.PLAIN, 0.98, 0.8), (labelled.HARD, 0.97, 0.35), (labelled.HELD_OUT, 0.98, 0.45)]
+    ("parts", "precision", "recall"),
+    [(labelled.PLAIN, 0.98, 0.8), (labelled.HARD, 0.97, 0.35), (labelled.HELD_OUT, 0.98, 0.45)],
 )
 def test_clustering_keeps_its_accuracy_on_the_model_labelled_conversations(parts, precision, recall):
     score = labelled.score(parts)
@@ -195,7 +226,9 @@ def test_an_undo_keeps_the_merged_session_when_its_originals_cannot_come_back(ho
     restarted(home)
     result = home.ok("compact")
     os.remove(result["archives"][0])
-    assert "cannot come back" in home.ok("restore", run="last")["warnings"][0] and home.ids() == set(result["ids"]["created"])
+    assert "cannot come back" in home.ok("restore", run="last")["warnings"][0] and home.ids() == set(
+        result["ids"]["created"]
+    )
 
 
 def test_the_preview_of_an_undo_knows_that_the_merged_title_will_be_free(home):

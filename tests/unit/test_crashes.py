@@ -46,7 +46,17 @@ class Scene:
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_kill_at_each_step_boundary(tmp_path, shape):
     scene = Scene(tmp_path, *shape)
-    for step in ["plan", "backup", "closed", "archive", "prune", "merge", "vacuum", "count", *(["wal"] if shape[2] == "wal" else [])]:
+    for step in [
+        "plan",
+        "backup",
+        "closed",
+        "archive",
+        "prune",
+        "merge",
+        "vacuum",
+        "count",
+        *(["wal"] if shape[2] == "wal" else []),
+    ]:
         assert in_child(lambda step=step: watched(scene.home, at_step(step, die))), step
         progress = scene.home.ok("facts")["progress"]
         assert (progress["step"], progress["running"]) == (step, False)
@@ -67,7 +77,9 @@ def test_a_kill_at_seeded_random_moments(tmp_path, shape):
         return landed
 
     for longest in [0, 0.005] * 7:  # before a write, and somewhere after it
-        assert any(killed(dice.random() * longest) for _try in range(5)), "every run ended before its kill"  # a late one can miss
+        assert any(killed(dice.random() * longest) for _try in range(5)), (
+            "every run ended before its kill"
+        )  # a late one can miss
 
 
 @pytest.mark.parametrize("shape", SHAPES[:2])
@@ -75,7 +87,9 @@ def test_a_full_disk_at_each_write(tmp_path, shape):
     with disks.small_disk(tmp_path / "disk", 12) as disk:
         scene, failures = Scene(disk, *shape), 0
         for number in itertools.count(1):
-            result, reached = at_write(number, lambda: disks.fill(disk), lambda: scene.home.run(temp_dir=str(disk / "temp")), NEEDING_SPACE)
+            result, reached = at_write(
+                number, lambda: disks.fill(disk), lambda: scene.home.run(temp_dir=str(disk / "temp")), NEEDING_SPACE
+            )
             if not reached:
                 break
             failures += result["status"] != "ok"

@@ -17,14 +17,20 @@ def paths(result):
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     """A machine with two accounts and one known layout, all under tmp_path."""
-    accounts = [pwd.struct_passwd((name, "", 1000, 1000, "", str(tmp_path / name), "/bin/sh")) for name in ("one", "two", "gone")]
+    accounts = [
+        pwd.struct_passwd((name, "", 1000, 1000, "", str(tmp_path / name), "/bin/sh"))
+        for name in ("one", "two", "gone")
+    ]
     monkeypatch.setattr(pwd, "getpwall", lambda: accounts)
     monkeypatch.setattr(discovery, "LAYOUTS", (str(tmp_path / "opt/data"), str(tmp_path / "absent")))
     return tmp_path
 
 
 def test_homes_of_every_account_the_environment_and_known_layouts_are_found(machine, monkeypatch):
-    homes = [Home(machine / name) for name in ("custom", "one/.hermes", "one/.hermes-seat", "two/.hermes/profiles/only", "opt/data")]
+    homes = [
+        Home(machine / name)
+        for name in ("custom", "one/.hermes", "one/.hermes-seat", "two/.hermes/profiles/only", "opt/data")
+    ]
     (machine / "two/.hermes-cache").mkdir()
     (machine / "two/.hermes-history").touch()
     monkeypatch.setenv("HERMES_HOME", f"{machine}/custom/")
@@ -93,4 +99,6 @@ def test_a_worker_that_cannot_run_fails_its_home_with_a_remedy(home, python):
 def test_the_worker_gives_the_same_result_as_the_engine_in_process(home):
     home.add("a", 100)
     options = {"homes": [str(home)], "now": "2026-06-01", "run_id": "same"}
-    assert driver.run("maintain", {**options, "python": sys.executable}, True)["stores"] == [home.ok(check=True, run_id="same")]
+    assert driver.run("maintain", {**options, "python": sys.executable}, True)["stores"] == [
+        home.ok(check=True, run_id="same")
+    ]

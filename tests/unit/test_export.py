@@ -52,7 +52,10 @@ def test_hashes_uuids_and_ordinary_code_are_left_alone(text):
 
 def test_personal_data_and_own_patterns_are_redacted_on_request():
     redactor = Redactor(patterns=[r"CUST-\d+"], personal=["email", "phone", "ip"])
-    text = "a.b@example.org 192.0.2.1 2001:db8::1 +1 (202) 555-0100, 202-555-0100 CUST-42; v1.2.3 at 12:30:45 on 2026-01-02, std::vector"
+    text = (
+        "a.b@example.org 192.0.2.1 2001:db8::1 +1 (202) 555-0100, 202-555-0100 CUST-42; "
+        "v1.2.3 at 12:30:45 on 2026-01-02, std::vector"
+    )
     assert redactor.text(text).endswith("[REDACTED:pattern]; v1.2.3 at 12:30:45 on 2026-01-02, std::vector")
     assert redactor.counts == {"email": 1, "ip": 2, "phone": 2, "pattern": 1}
 
@@ -64,7 +67,10 @@ def test_env_values_are_found_however_the_file_was_saved(home, form, line):
     home.add("a", 1, messages=["it is пароль-42, true, on example/model-name", json.dumps({"p": "пароль-42"})[:-1]])
     result = home.ok("export")
     first, second = json.loads(Path(result["exports"][0]).read_text())["messages"]
-    assert (first["content"], second["content"]) == ("it is [REDACTED:env], true, on example/model-name", '{"p": "[REDACTED:env]"')
+    assert (first["content"], second["content"]) == (
+        "it is [REDACTED:env], true, on example/model-name",
+        '{"p": "[REDACTED:env]"',
+    )
 
 
 def test_an_env_value_is_found_whichever_way_its_accents_are_composed():
@@ -72,7 +78,11 @@ def test_an_env_value_is_found_whichever_way_its_accents_are_composed():
 
 
 def test_env_values_can_span_lines_and_hold_escapes():
-    assert secrets_in_env('A_KEY="one\ntwo three"\n# B_KEY=commented\nC_KEY="quo\\"ted"\n') == {"one\ntwo three", 'quo\\"ted', 'quo"ted'}
+    assert secrets_in_env('A_KEY="one\ntwo three"\n# B_KEY=commented\nC_KEY="quo\\"ted"\n') == {
+        "one\ntwo three",
+        'quo\\"ted',
+        'quo"ted',
+    }
 
 
 @pytest.mark.parametrize("form", ["jsonl", "json", "markdown"])
@@ -82,7 +92,10 @@ def test_no_secret_in_any_text_column_reaches_an_export_a_file_name_or_a_result(
     planted = f"{secrets.ALL} correct horse battery"
     newest.add(name, 1, messages=["x", "\0json:" + json.dumps([{"type": "text", "text": planted}])])
     newest.sql("INSERT INTO system_prompts VALUES ('h', ?)", planted)
-    for table, keep in (("sessions", ("id", "parent_session_id", "system_prompt")), ("messages", ("session_id", "content"))):
+    for table, keep in (
+        ("sessions", ("id", "parent_session_id", "system_prompt")),
+        ("messages", ("session_id", "content")),
+    ):
         for row in newest.sql(f"PRAGMA table_info({table})"):
             if row[2] == "TEXT" and row[1] not in keep:
                 newest.sql(
@@ -122,7 +135,9 @@ def test_a_sensitive_class_is_redacted_even_when_redaction_is_off_and_its_variab
     home.add("hr", 1, cwd="/hr", messages=[token])
     home.add("plain", 1, messages=[token])
     home.ok(retention={"name": "hr", "match": {"cwd": "/hr"}, "sensitive": True, "archive": False})
-    texts = {Path(path).stem: Path(path).read_text() for path in home.ok("export", format="json", redact=False)["exports"]}
+    texts = {
+        Path(path).stem: Path(path).read_text() for path in home.ok("export", format="json", redact=False)["exports"]
+    }
     assert token in texts["plain"] and token not in texts["hr"]
     assert home.ok("archive", older_than=0)["ids"]["archived"] == ["plain"]
 

@@ -18,7 +18,10 @@ def test_archives_holds_and_state_of_format_1_still_work(tmp_path):
     shutil.copytree(SAMPLES, home.folder, dirs_exist_ok=True)
     assert home.ok("facts")["last_run"]["run"] == "second"
     assert home.exactly("restore", run="last")["ids"]["restored"] == ["chat"]
-    assert home.sql("SELECT content, reasoning FROM messages ORDER BY id") == [("Привет", b"\x00\xff"), ("bulky " * 500, None)]
+    assert home.sql("SELECT content, reasoning FROM messages ORDER BY id") == [
+        ("Привет", b"\x00\xff"),
+        ("bulky " * 500, None),
+    ]
     assert home.exactly("restore", run="first")["ids"]["reopened"] == ["chat"]
     assert (home.folder / "sessions/chat.jsonl").read_text() == "a transcript"
     home.add("case", 200, title="LEGAL")
@@ -39,8 +42,16 @@ def at_first(released, tmp_path):
 
 
 def test_every_archive_and_backup_of_1_0_0_is_listed_and_passes_a_rehearsal(released):
-    lines = [json.loads(line) for path in released.archives() for line in gzip.decompress(path.read_bytes()).splitlines()]
-    assert {each["record"] for each in lines if each["type"] == "entry"} == {"conversation", "orphans", "cells", "edits", "created"}
+    lines = [
+        json.loads(line) for path in released.archives() for line in gzip.decompress(path.read_bytes()).splitlines()
+    ]
+    assert {each["record"] for each in lines if each["type"] == "entry"} == {
+        "conversation",
+        "orphans",
+        "cells",
+        "edits",
+        "created",
+    }
     assert [path.suffix for path in released.backups()] == [".db", ".gz"]
     info = released.ok("info", verify="rehearsal", words="lighthouse", titles=True)
     assert set(info["verified"]["passed"]) == set(map(str, released.archives() + released.backups()))
@@ -94,11 +105,16 @@ def test_the_marks_of_1_0_0_still_protect_and_its_history_is_continued(released)
     assert result["spared"] == {"held": 1, "restored": 1, "not_due": 6} and {"case", "back"} <= released.ids()
     assert {"private", "quiet"} <= set(result["ids"]["pruned"])  # one that Hermes's user had hidden would stay
     assert "quiet" in result["ids"]["archived"] and "private" not in result["ids"]["archived"]
-    assert history.read_bytes().startswith(before) and json.loads(history.read_bytes().removeprefix(before))["run"] == "today"
+    assert (
+        history.read_bytes().startswith(before)
+        and json.loads(history.read_bytes().removeprefix(before))["run"] == "today"
+    )
 
 
 def test_the_memory_index_of_1_0_0_is_added_to(released):
-    released.add("new", 1, title="Beehive weight", messages=["How heavy is the beehive in June", "About thirty kilograms."])
+    released.add(
+        "new", 1, title="Beehive weight", messages=["How heavy is the beehive in June", "About thirty kilograms."]
+    )
     assert released.exactly("dream")["ids"]["indexed"] == ["new"]
     page = (released.folder / "maintenance/memory-index.md").read_text()
     assert "Beehive weight" in page and "Lisbon on foot" in page

@@ -38,10 +38,16 @@ class Sample(Home):
         return next((row[0] for row in self.sql("SELECT value FROM state_meta WHERE key = ?", key)), None)
 
     def set_meta(self, key, value):
-        self.sql("INSERT OR REPLACE INTO state_meta VALUES (?, ?)", key, value if isinstance(value, str) else json.dumps(value))
+        self.sql(
+            "INSERT OR REPLACE INTO state_meta VALUES (?, ?)",
+            key,
+            value if isinstance(value, str) else json.dumps(value),
+        )
 
     def admission(self, prefix):
-        return self.sql("SELECT admission_id FROM session_admissions WHERE target_session_id = ?", self.one(prefix))[0][0]
+        return self.sql("SELECT admission_id FROM session_admissions WHERE target_session_id = ?", self.one(prefix))[0][
+            0
+        ]
 
     def accepted(self, command="maintain", **options):
         result = self.exactly(command, **options)
@@ -50,7 +56,11 @@ class Sample(Home):
         return result
 
     def anywhere(self, word):
-        return [path.name for path in self.folder.rglob("*") if path.is_file() and word.encode() in path.read_bytes().lower()]
+        return [
+            path.name
+            for path in self.folder.rglob("*")
+            if path.is_file() and word.encode() in path.read_bytes().lower()
+        ]
 
 
 @pytest.fixture
@@ -66,7 +76,8 @@ def test_defaults_prune_what_hermes_would_and_undo_gives_back_every_cell(current
     assert result["spared"] == {"open": 3, "pinned": 1, "routed": 1, "unfinished_turn": 1} and result["warnings"] == []
     assert not spill.exists()
     left = str(
-        current.sql("SELECT key, value FROM state_meta WHERE key NOT GLOB ? || '*'", MARKER) + current.sql("SELECT * FROM gateway_routing")
+        current.sql("SELECT key, value FROM state_meta WHERE key NOT GLOB ? || '*'", MARKER)
+        + current.sql("SELECT * FROM gateway_routing")
     )
     assert not [name for name in current.named(DUE) if name in left]
     marker = json.loads(current.meta(MARKER + current.one("local-a01")))
@@ -85,7 +96,9 @@ def test_a_lineage_goes_and_comes_back_whole_across_resets(current):
 
 
 def test_a_recent_tip_keeps_its_whole_lineage(current):
-    current.sql("UPDATE sessions SET ended_at = ?1, last_activity_at = ?1 WHERE id = ?2", NOW - DAY, current.one("20260224"))
+    current.sql(
+        "UPDATE sessions SET ended_at = ?1, last_activity_at = ?1 WHERE id = ?2", NOW - DAY, current.one("20260224")
+    )
     current.accepted()
     assert current.ids() >= set(current.named(RESET_LINEAGE))
 
@@ -106,7 +119,14 @@ def test_hermes_accepts_every_lineage_after_each_kind_of_write(current, command,
 
 
 def test_source_means_the_surface_that_made_the_session(current):
-    assert current.ok("facts")["by_source"] == {"cli": 6, "cron": 6, "desktop": 4, "telegram": 2, "tui": 1, "oneshot": 1}
+    assert current.ok("facts")["by_source"] == {
+        "cli": 6,
+        "cron": 6,
+        "desktop": 4,
+        "telegram": 2,
+        "tui": 1,
+        "oneshot": 1,
+    }
     assert current.accepted("prune", match={"source": "tui"})["ids"]["pruned"] == current.named("local-a02")
     assert current.accepted("restore", match={"source": "tui"})["ids"]["restored"] == current.named("local-a02")
 
@@ -144,7 +164,8 @@ def test_slimming_reaches_the_ledger_and_spilled_files_and_is_undone(current):
     turn = [{"role": "tool", "content": output}, {"role": "assistant", "content": "High tide is at noon."}]
     current.sql("UPDATE messages SET content = ? WHERE session_id = ? AND role = 'tool'", output, name)
     current.set_meta(
-        f"gateway.admission.result.v1.{current.admission('local-a02')}", {"result": {"messages": turn, "last_reasoning": output}}
+        f"gateway.admission.result.v1.{current.admission('local-a02')}",
+        {"result": {"messages": turn, "last_reasoning": output}},
     )
     current.sql("UPDATE worker_receipts SET result_json = ? WHERE sequence = 1", json.dumps({"messages": turn}))
     before = current.rows()
@@ -153,7 +174,10 @@ def test_slimming_reaches_the_ledger_and_spilled_files_and_is_undone(current):
     assert not current.holds_text("plankton") and current.holds_text("High tide is at noon") and not spill.exists()
 
     assert current.accepted("restore", run="last")["unslimmed"] == 1
-    assert {**current.rows(), "sessions": 0} == {**before, "sessions": 0}  # Hermes's trigger counts each change in transcript_revision
+    assert {**current.rows(), "sessions": 0} == {
+        **before,
+        "sessions": 0,
+    }  # Hermes's trigger counts each change in transcript_revision
     assert spill.read_text() == "plankton"
 
     current.ok(**policy, restore_grace=0)
@@ -229,7 +253,9 @@ def test_a_backup_gives_back_what_hermes_own_prune_took(current):
     before, backup = current.rows(), current.ok("backup")["backup"]
     current.ok("prune", match={"ids": [name]}, archive=False, backup=False)
     current.set_meta(MARKER + name, {"retired_at": NOW, "own": True})
-    current.set_meta(f"gateway.terminal_admission.v1.{admission}", {"admission_id": admission, "target_session_id": name})
+    current.set_meta(
+        f"gateway.terminal_admission.v1.{admission}", {"admission_id": admission, "target_session_id": name}
+    )
     current.set_meta("gateway.terminal_identity.v1.abc", json.dumps(admission))
     current.set_meta(f"gateway.admission.result.v1.{admission}", {"result": {"messages": []}})
     current.accepted("restore", src=backup, ids=[name])
@@ -249,7 +275,9 @@ def test_local_routes_protect_nothing_wherever_they_are_copied(current):
     name = current.one("local-a01")
     current.write("sessions/sessions.json", json.dumps({f"agent:main:local:dm:{name}": {"session_id": name}}))
     current.route(current.one("local-a02"))
-    assert current.accepted()["ids"]["pruned"] == [each for each in current.named(DUE) if not each.startswith("local-a02")]
+    assert current.accepted()["ids"]["pruned"] == [
+        each for each in current.named(DUE) if not each.startswith("local-a02")
+    ]
 
 
 def break_receipt(home):
@@ -257,14 +285,35 @@ def break_receipt(home):
 
 
 UNKNOWN = {
-    "gateway.plans.v9:": (lambda home: home.set_meta(f"gateway.plans.v9:{home.one('20260111')}", "{}"), "local-b01 20260111"),
-    "gateway.votes.v1.": (lambda home: home.set_meta(f"gateway.votes.v1.{home.admission('local-a03')}", "{}"), "local-a03"),
+    "gateway.plans.v9:": (
+        lambda home: home.set_meta(f"gateway.plans.v9:{home.one('20260111')}", "{}"),
+        "local-b01 20260111",
+    ),
+    "gateway.votes.v1.": (
+        lambda home: home.set_meta(f"gateway.votes.v1.{home.admission('local-a03')}", "{}"),
+        "local-a03",
+    ),
     "does not parse": (break_receipt, "local-b01 20260111"),
-    "worker_receipts.mood": (lambda home: home.sql("ALTER TABLE worker_receipts ADD mood"), DUE.replace("cron_aaaaaaaaaaaa", "")),
-    "schema 34": (lambda home: home.sql("UPDATE schema_version SET version = 34"), DUE.replace("cron_aaaaaaaaaaaa", "")),
-    "delete_guard": (lambda home: home.sql("DROP TRIGGER sessions_runtime_ledger_delete_guard"), DUE.replace("cron_aaaaaaaaaaaa", "")),
-    "table notes": (lambda home: home.sql("CREATE TABLE notes AS SELECT ? AS session_id", home.one("local-a01")), "local-a01"),
-    "derives their ids": (lambda home: home.sql("UPDATE sessions SET source = 'webhook' WHERE id GLOB '*e00001'"), "20260114"),
+    "worker_receipts.mood": (
+        lambda home: home.sql("ALTER TABLE worker_receipts ADD mood"),
+        DUE.replace("cron_aaaaaaaaaaaa", ""),
+    ),
+    "schema 34": (
+        lambda home: home.sql("UPDATE schema_version SET version = 34"),
+        DUE.replace("cron_aaaaaaaaaaaa", ""),
+    ),
+    "delete_guard": (
+        lambda home: home.sql("DROP TRIGGER sessions_runtime_ledger_delete_guard"),
+        DUE.replace("cron_aaaaaaaaaaaa", ""),
+    ),
+    "table notes": (
+        lambda home: home.sql("CREATE TABLE notes AS SELECT ? AS session_id", home.one("local-a01")),
+        "local-a01",
+    ),
+    "derives their ids": (
+        lambda home: home.sql("UPDATE sessions SET source = 'webhook' WHERE id GLOB '*e00001'"),
+        "20260114",
+    ),
 }
 
 
@@ -277,7 +326,8 @@ def test_what_is_not_understood_is_spared_aloud(current, cause):
     assert result["stuck_sessions"] >= len(current.named(touched))
     count = f"{result['stuck_sessions']} "
     assert all(
-        cause in text and count in text and result["stuck"][0]["remedy"] in text for text in (result["summary"], *result["warnings"])
+        cause in text and count in text and result["stuck"][0]["remedy"] in text
+        for text in (result["summary"], *result["warnings"])
     )
     assert len(result["warnings"]) == 1
 
@@ -313,13 +363,20 @@ def test_the_ledger_is_checked_again_inside_the_transaction(current, change):
 
 
 def test_a_gateway_that_saves_its_routes_again_holds_nothing_up(current):
-    resave = interrupting.at_step("prune", lambda: current.sql("UPDATE gateway_routing SET updated_at = updated_at + 1"))
+    resave = interrupting.at_step(
+        "prune", lambda: current.sql("UPDATE gateway_routing SET updated_at = updated_at + 1")
+    )
     assert interrupting.watched(current, resave)["pruned"] == 14
 
 
 def test_markers_expire_after_a_week_once_no_gateway_can_have_the_route(current):
     old = {"retired_at": NOW - 8 * DAY, "own": True, "expires": True}
-    for name, marker in {"old": old, "listed": old, "young": {**old, "retired_at": NOW - DAY}, "kept": {"retired_at": 1}}.items():
+    for name, marker in {
+        "old": old,
+        "listed": old,
+        "young": {**old, "retired_at": NOW - DAY},
+        "kept": {"retired_at": 1},
+    }.items():
         current.set_meta(MARKER + name, marker)
     current.write("sessions/sessions.json", json.dumps({"agent:main:local:dm:listed": {"session_id": "listed"}}))
     current.ok("prune", match={"source": "tui"})
@@ -339,7 +396,12 @@ def test_a_marker_outlasts_a_gateway_that_began_before_it(current, monkeypatch):
 
 @pytest.mark.parametrize(
     ("config", "stamp", "warned"),
-    [("", None, False), ("", NOW - 40 * DAY, False), ("", NOW - DAY, True), ("sessions: {auto_prune: true}", None, True)],
+    [
+        ("", None, False),
+        ("", NOW - 40 * DAY, False),
+        ("", NOW - DAY, True),
+        ("sessions: {auto_prune: true}", None, True),
+    ],
 )
 def test_auto_prune_is_warned_of_only_where_it_is_on(current, config, stamp, warned):
     current.write("config.yaml", config)

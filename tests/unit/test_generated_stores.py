@@ -26,7 +26,10 @@ def column(path, statement):
 
 
 def receipts(path):
-    return [json.loads(text) for (text,) in sql(path, f"SELECT value FROM state_meta WHERE key GLOB '{RECEIPT}*' ORDER BY key")]
+    return [
+        json.loads(text)
+        for (text,) in sql(path, f"SELECT value FROM state_meta WHERE key GLOB '{RECEIPT}*' ORDER BY key")
+    ]
 
 
 def generate(folder, sessions, seed=1):
@@ -62,11 +65,18 @@ def test_a_generated_store_has_all_that_the_runtime_leaves(generated):
     assert column(generated, "SELECT scope FROM gateway_routing") == {"", str(generated.parent / "sessions")}
     for prefix in (LEGACY, "gateway.mutation.v1.", "gateway.admission.result.v1."):
         assert sql(generated, f"SELECT 1 FROM state_meta WHERE key GLOB '{prefix}*'"), prefix
-    assert sql(generated, "SELECT 1 FROM worker_receipts") and sql(generated, "SELECT count(*) FROM system_prompts") == [(4,)]
-    assert sql(generated, "SELECT count(*) FROM session_admissions") == sql(generated, "SELECT count(*) FROM messages WHERE role = 'user'")
+    assert sql(generated, "SELECT 1 FROM worker_receipts") and sql(
+        generated, "SELECT count(*) FROM system_prompts"
+    ) == [(4,)]
+    assert sql(generated, "SELECT count(*) FROM session_admissions") == sql(
+        generated, "SELECT count(*) FROM messages WHERE role = 'user'"
+    )
     runs = column(generated, "SELECT request_id FROM session_admissions WHERE principal_id = 'cron-owner'")
     assert len({each.split(":")[1] for each in runs}) == 12
-    named = {Path(text.splitlines()[1]) for text in column(generated, "SELECT content FROM messages WHERE content LIKE '<persisted%'")}
+    named = {
+        Path(text.splitlines()[1])
+        for text in column(generated, "SELECT content FROM messages WHERE content LIKE '<persisted%'")
+    }
     assert named and named == set(generated.parent.glob("cache/spillover/*"))
 
 
@@ -116,7 +126,8 @@ BREAKS = [
     ("UPDATE sessions SET model_config = NULL WHERE id = '{reset}'", "wrong _reset_from"),
     ("UPDATE sessions SET source = 'tool' WHERE id = '{next}'", "not the continuation"),
     (
-        "INSERT INTO sessions(id, source, parent_session_id, started_at, end_reason) VALUES ('rival', 'cli', '{root}', 2e9, 'compression')",
+        "INSERT INTO sessions(id, source, parent_session_id, started_at, end_reason) VALUES ('rival', 'cli', '{root}', "
+        "2e9, 'compression')",
         "not the continuation",
     ),
     (
@@ -124,23 +135,43 @@ BREAKS = [
         "INSERT INTO sessions(id, source, parent_session_id, started_at) VALUES ('later', 'cli', '{tip}', 2e9)",
         "tip has a continuation",
     ),
-    *((f"UPDATE sessions SET {name} = NULL WHERE id = '{{tip}}'", f"tip's {name}") for name in ("session_key", "chat_id", "user_id")),
+    *(
+        (f"UPDATE sessions SET {name} = NULL WHERE id = '{{tip}}'", f"tip's {name}")
+        for name in ("session_key", "chat_id", "user_id")
+    ),
     ("DELETE FROM gateway_routing WHERE scope = '' AND session_key LIKE '%{root}'", "no route"),
-    ("UPDATE gateway_routing SET entry_json = json_set(entry_json, '$.session_id', '{root}') WHERE session_key LIKE '%{root}'", "no route"),
+    (
+        "UPDATE gateway_routing SET entry_json = json_set(entry_json, '$.session_id', "
+        "'{root}') WHERE session_key LIKE '%{root}'",
+        "no route",
+    ),
     (f"UPDATE state_meta SET value = json_remove(value, '$.lineage') WHERE key = '{RECEIPT}{{root}}'", "does not lead"),
     (f"UPDATE state_meta SET value = 'cut' WHERE key = '{RECEIPT}{{root}}'", "unreadable"),
     (f"DELETE FROM state_meta WHERE key = '{RECEIPT}{{root}}'", "local session without its receipt"),
     (f"DELETE FROM state_meta WHERE key = '{RECEIPT}{{root}}'", "local route or legacy key without its receipt"),
-    ("INSERT INTO sessions(id, source, started_at) VALUES ('merged', 'local', 1)", "merged: a local session without its receipt"),
+    (
+        "INSERT INTO sessions(id, source, started_at) VALUES ('merged', 'local', 1)",
+        "merged: a local session without its receipt",
+    ),
     (f"DELETE FROM state_meta WHERE key GLOB '{LEGACY}*'", "legacy key does not match"),
     (f"INSERT INTO state_meta VALUES ('{MARKER}{{next}}', '1')", "marker on a live id"),
-    (f"INSERT INTO state_meta SELECT '{TOMBSTONE}' || min(admission_id), '1' FROM session_admissions", "beside a live admission"),
     (
-        "INSERT INTO state_meta SELECT 'gateway.terminal_identity.v1.x', json_quote(min(admission_id)) FROM session_admissions",
+        f"INSERT INTO state_meta SELECT '{TOMBSTONE}' || min(admission_id), '1' FROM session_admissions",
         "beside a live admission",
     ),
-    ("INSERT INTO state_meta SELECT 'gateway.terminal_worker.v1.' || execution_id, '1' FROM worker_executions", "beside a live execution"),
-    ("UPDATE session_admissions SET target_session_id = 'gone' WHERE target_session_id = '{root}'", "ledger row without its session"),
+    (
+        "INSERT INTO state_meta SELECT 'gateway.terminal_identity.v1.x', "
+        "json_quote(min(admission_id)) FROM session_admissions",
+        "beside a live admission",
+    ),
+    (
+        "INSERT INTO state_meta SELECT 'gateway.terminal_worker.v1.' || execution_id, '1' FROM worker_executions",
+        "beside a live execution",
+    ),
+    (
+        "UPDATE session_admissions SET target_session_id = 'gone' WHERE target_session_id = '{root}'",
+        "ledger row without its session",
+    ),
     ("UPDATE worker_executions SET session_id = 'gone'", "ledger row without its session"),
     ("DELETE FROM worker_executions", "worker receipt without its execution"),
     ("DELETE FROM session_admissions WHERE target_session_id = '{root}'", "result without its admission"),

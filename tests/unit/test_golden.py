@@ -37,7 +37,14 @@ def lived_in(folder, schema=22):
     """One conversation for each thing that a run can do, or must not."""
     home = Home(folder, schema, sample=schema == 33)
     home.fill(12, 100)
-    home.add("recent", 1, title="Beehive", messages=["How heavy is the beehive", "Thirty kilograms."], input_tokens=5, actual_cost_usd=0.25)
+    home.add(
+        "recent",
+        1,
+        title="Beehive",
+        messages=["How heavy is the beehive", "Thirty kilograms."],
+        input_tokens=5,
+        actual_cost_usd=0.25,
+    )
     home.add("active", 0.01)
     home.add("zombie", 3, open=True)
     home.add("ancient_zombie", 200, open=True)
@@ -52,11 +59,18 @@ def lived_in(folder, schema=22):
     home.add("root", 130, end_reason="compression")
     home.add("tip", 120, parent="root")
     home.add("helper", 125, parent="root", source="subagent")
-    home.add("bulky", 15, messages=[IMAGE, "reading", {"role": "tool", "content": noise("tool", 9000), "tool_name": "terminal"}, "done"])
+    home.add(
+        "bulky",
+        15,
+        messages=[IMAGE, "reading", {"role": "tool", "content": noise("tool", 9000), "tool_name": "terminal"}, "done"],
+    )
     for number in range(3):
         home.add(f"cron_job_2026010{number + 1}_000000", 20 - number, source="cron")
     home.write("sessions/old00000.jsonl", "a transcript")
-    home.sql("INSERT INTO messages(session_id, role, content, timestamp) VALUES ('lost', 'user', 'left behind', ?)", NOW - 99 * DAY)
+    home.sql(
+        "INSERT INTO messages(session_id, role, content, timestamp) VALUES ('lost', 'user', 'left behind', ?)",
+        NOW - 99 * DAY,
+    )
     return home
 
 
@@ -200,7 +214,9 @@ def steady(value, folder, began, path=""):
     if not isinstance(value, str):
         return value
     text = re.sub(r"(?<=\dZ-)[0-9a-f]{6}\b", "<random>", value.replace(str(folder), "<tmp>"))
-    text = re.sub(r"\d{4}-\d\d-\d\dT[\d:]{8}Z", lambda found: "<clock>" if began <= found[0] <= clock() else found[0], text)
+    text = re.sub(
+        r"\d{4}-\d\d-\d\dT[\d:]{8}Z", lambda found: "<clock>" if began <= found[0] <= clock() else found[0], text
+    )
     return text if ".policy." in path else re.sub(r"\b[1-9][\d.]*[kM]B\b", "<size>", text)
 
 
@@ -215,7 +231,9 @@ def observe(folder, make, command, options):
         return {"result": run(command, [home], **options)}
     options, steps = {"run_id": "golden", **options}, []
     preview = run(command, [home], check=True, **options)
-    result = watched_run(home, lambda progress: steps.append(f"{progress['profile']}:{progress['step']}"), command, **options)
+    result = watched_run(
+        home, lambda progress: steps.append(f"{progress['profile']}:{progress['step']}"), command, **options
+    )
     return {"preview": preview, "result": result, "steps": [step for step, _repeats in itertools.groupby(steps)]}
 
 

@@ -38,14 +38,19 @@ def db(tmp_path):
 @pytest.fixture
 def read(tmp_path):
     def snapshot():
-        return {path: (path.read_bytes(), path.stat().st_mtime_ns) if path.is_file() else None for path in tmp_path.rglob("*")}
+        return {
+            path: (path.read_bytes(), path.stat().st_mtime_ns) if path.is_file() else None
+            for path in tmp_path.rglob("*")
+        }
 
     def run(reader, *warned):
         before, warnings = snapshot(), []
         found = list(reader.conversations(str(tmp_path), warnings.append))
         assert snapshot() == before
         assert len(warnings) == bool(warned)
-        assert all(str(words) in warnings[0] and "private" not in warnings[0].replace(str(tmp_path), "") for words in warned)
+        assert all(
+            str(words) in warnings[0] and "private" not in warnings[0].replace(str(tmp_path), "") for words in warned
+        )
         return found
 
     return run
@@ -77,7 +82,9 @@ def test_claude_session_and_what_is_left_out(root, read):
     claude_file(root, "alone", [record("assistant", "a", None, "hi")])
     claude_file(root, "empty", [])
     os.mkfifo(path.with_name("pipe.jsonl"))
-    assert read(claude_code) == [Foreign("claude_code", "s", "Trip", "/a b", AT, AT + 1, (Turn("user", "東京?"), Turn("assistant", "نعم")))]
+    assert read(claude_code) == [
+        Foreign("claude_code", "s", "Trip", "/a b", AT, AT + 1, (Turn("user", "東京?"), Turn("assistant", "نعم")))
+    ]
 
 
 def test_claude_config_dir_and_forks(tmp_path, root, read, monkeypatch):
@@ -110,8 +117,20 @@ def test_claude_keeps_only_what_was_said(root, read):
     records = [
         record("user", "a", None, "<command-name>/x</command-name>\n<command-args>no</command-args>"),
         record("user", "b", "a", "no", isMeta=True),
-        record("user", "c", "b", [text("<ide_selection>no</ide_selection>"), text("<system-reminder>no</system-reminder>\n<b>ask</b>")]),
-        piece("d", "c", {"type": "thinking", "thinking": "no"}, text("one"), {"type": "tool_use"}, {"type": "new", "text": "no"}),
+        record(
+            "user",
+            "c",
+            "b",
+            [text("<ide_selection>no</ide_selection>"), text("<system-reminder>no</system-reminder>\n<b>ask</b>")],
+        ),
+        piece(
+            "d",
+            "c",
+            {"type": "thinking", "thinking": "no"},
+            text("one"),
+            {"type": "tool_use"},
+            {"type": "new", "text": "no"},
+        ),
         piece("e", "d", text("two")),
         record("user", "f", "d", [{"type": "tool_result", "content": "no"}]),
         record("new", "g", "f", "no"),
@@ -150,7 +169,9 @@ def test_claude_parent_loops_end(root, read):
 @pytest.mark.parametrize("line_end", [b"\r\n\r\n", b"\r"])
 def test_claude_odd_bytes(root, read, line_end):
     path = claude_session(root, "s", ["aXb", "\ud800\u2028😀"])
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"X", b"\xff").replace(b"\n", line_end) + b'[1]\n{"type": "\xe6')
+    path.write_bytes(
+        b"\xef\xbb\xbf" + path.read_bytes().replace(b"X", b"\xff").replace(b"\n", line_end) + b'[1]\n{"type": "\xe6'
+    )
     assert said(read(claude_code)) == {"s": ["a\ufffdb", "\ufffd\u2028😀"]}
 
 
@@ -158,17 +179,30 @@ def test_claude_odd_bytes(root, read, line_end):
 def test_claude_wrong_types(root, read, wrong):
     middle = record("assistant", "b", "a", "answer")
     changes = [{key: wrong} for key in (*middle, "attachment", "isMeta", "subtype")]
-    changes += [{"message": {"content": content, "id": wrong}} for content in (wrong, [wrong, text(wrong), {"type": wrong}])]
+    changes += [
+        {"message": {"content": content, "id": wrong}} for content in (wrong, [wrong, text(wrong), {"type": wrong}])
+    ]
     for number, change in enumerate(changes):
-        claude_file(root, number, [record("user", "a", None, "ask"), {**middle, **change}, record("user", "c", "b", "end", at=AT + 1)])
+        claude_file(
+            root,
+            number,
+            [record("user", "a", None, "ask"), {**middle, **change}, record("user", "c", "b", "end", at=AT + 1)],
+        )
     found = read(claude_code)
     assert len(found) == len(changes)
-    assert all(each.turns[-1].text.endswith("end") and (each.started_at, each.last_active) == (AT, AT + 1) for each in found)
+    assert all(
+        each.turns[-1].text.endswith("end") and (each.started_at, each.last_active) == (AT, AT + 1) for each in found
+    )
 
 
 @pytest.mark.parametrize(
     ("tail", "cause"),
-    [(DEEP, "nesting limit"), ("private" * 200, "line length limit"), ('{"private\n{}', "line 2"), ("private", "corrupt")],
+    [
+        (DEEP, "nesting limit"),
+        ("private" * 200, "line length limit"),
+        ('{"private\n{}', "line 2"),
+        ("private", "corrupt"),
+    ],
 )
 def test_claude_bad_file_is_skipped(root, read, monkeypatch, tail, cause):
     monkeypatch.setattr(limits, "LINE_BYTES", 1000)
@@ -192,7 +226,9 @@ def test_opencode_session_and_what_is_left_out(db, read, version):
     opencode_session(db, "ancient", ["hi"], version=version, at=5)
     opencode_session(db, "alone", ["", "hi"], version=version)
     sql(db, f"UPDATE {'session' if version == 1 else 'session_v2'} SET parent_id = 's' WHERE id = 'child'")
-    sql(db, f"UPDATE {'part' if version == 1 else 'session_message'} SET data = replace(data, 'X', CAST(x'ff' AS TEXT))")
+    sql(
+        db, f"UPDATE {'part' if version == 1 else 'session_message'} SET data = replace(data, 'X', CAST(x'ff' AS TEXT))"
+    )
     turns = (Turn("user", "東京\ufffd"), Turn("assistant", "a\ufffdb"))
     assert read(opencode) == [Foreign("opencode", "s", "Trip", "/a", AT, AT + 1, turns)]
 
@@ -204,22 +240,45 @@ def test_opencode_1_keeps_only_what_was_said(db, read):
     sql(db, "UPDATE message SET id = 'msg_z' WHERE id = 'msg_s_000000'")
     sql(db, "UPDATE part SET message_id = 'msg_z' WHERE message_id = 'msg_s_000000'")
     parts = [text("no", synthetic=True), text("no", ignored=True), text("no", type="reasoning"), text("no", type="new")]
-    parts += [*WRONG, *(text(wrong, time={"end": wrong}) for wrong in WRONG if wrong != "x"), text("two", time={"end": (AT + 9) * 1000})]
+    parts += [
+        *WRONG,
+        *(text(wrong, time={"end": wrong}) for wrong in WRONG if wrong != "x"),
+        text("two", time={"end": (AT + 9) * 1000}),
+    ]
     for number, part in enumerate(parts):
-        sql(db, "INSERT INTO part VALUES (?, 's', ?, 0, ?, 'msg_s_000001')", f"prt_z{number:02}", (AT + 99) * 1000, json.dumps(part))
+        sql(
+            db,
+            "INSERT INTO part VALUES (?, 's', ?, 0, ?, 'msg_s_000001')",
+            f"prt_z{number:02}",
+            (AT + 99) * 1000,
+            json.dumps(part),
+        )
     found = read(opencode)
     assert (said(found), found[0].last_active) == ({"s": ["ask", "answer\n\ntwo", "more"]}, AT + 9)
 
 
 def test_opencode_2_keeps_only_what_was_said(db, read):
     opencode_session(db, "s", ["ask", "answer"], version=2)
-    rows = [(kind, {"text": "no", "summary": "no"}) for kind in ("system", "synthetic", "skill", "compaction", "new", None)]
+    rows = [
+        (kind, {"text": "no", "summary": "no"}) for kind in ("system", "synthetic", "skill", "compaction", "new", None)
+    ]
     rows += [
-        (kind, data) for wrong in WRONG if wrong != "x" for kind in ("user", "assistant") for data in (wrong, text(wrong, content=wrong))
+        (kind, data)
+        for wrong in WRONG
+        if wrong != "x"
+        for kind in ("user", "assistant")
+        for data in (wrong, text(wrong, content=wrong))
     ]
     rows += [("assistant", {"content": [text("no", type="reasoning"), {"type": "tool"}, text("two")]})]
     for seq, (kind, data) in enumerate(rows, 2):
-        sql(db, "INSERT INTO session_message VALUES (?, 's', 'soon', 0, ?, ?, ?)", f"a{seq}", json.dumps(data), kind, seq)
+        sql(
+            db,
+            "INSERT INTO session_message VALUES (?, 's', 'soon', 0, ?, ?, ?)",
+            f"a{seq}",
+            json.dumps(data),
+            kind,
+            seq,
+        )
     assert said(read(opencode)) == {"s": ["ask", "answer\n\ntwo"]}
 
 
@@ -230,7 +289,9 @@ def test_opencode_upgraded_store_is_a_union_and_credentials_stay_unread(db, read
 
     def watched(*arguments):
         opened = connect(*arguments)
-        opened.set_authorizer(lambda action, table, *_: (action == sqlite3.SQLITE_READ and tables.add(table)) or sqlite3.SQLITE_OK)
+        opened.set_authorizer(
+            lambda action, table, *_: (action == sqlite3.SQLITE_READ and tables.add(table)) or sqlite3.SQLITE_OK
+        )
         return opened
 
     monkeypatch.setattr(connection, "connect", watched)
@@ -265,7 +326,9 @@ def test_opencode_log_of_a_killed_writer_is_read(tmp_path, db, read, monkeypatch
     assert read(opencode)[0].title == "Logged"
 
 
-@pytest.mark.parametrize(("data", "cause"), [(DEEP, "nesting limit"), ("private" * 200, "row size limit"), ('{"private', "corrupt")])
+@pytest.mark.parametrize(
+    ("data", "cause"), [(DEEP, "nesting limit"), ("private" * 200, "row size limit"), ('{"private', "corrupt")]
+)
 def test_opencode_bad_row_costs_one_session(db, read, monkeypatch, data, cause):
     monkeypatch.setattr(limits, "ROW_BYTES", 1000)
     for name in ("bad", "good"):

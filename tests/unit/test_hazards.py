@@ -22,7 +22,9 @@ def assert_refused(home, words, **options):
 @pytest.mark.parametrize("sign", ["table", "folder"])
 def test_a_store_that_litestream_replicates_is_not_written_but_can_be_backed_up(home, sign):
     home.add("a", 100)
-    home.sql("CREATE TABLE _litestream_seq (id, seq)") if sign == "table" else home.write(".state.db-litestream/generation", "1")
+    home.sql("CREATE TABLE _litestream_seq (id, seq)") if sign == "table" else home.write(
+        ".state.db-litestream/generation", "1"
+    )
     assert_refused(home, "Litestream")
     assert home.ok("backup")["backup"]
 
@@ -30,7 +32,8 @@ def test_a_store_that_litestream_replicates_is_not_written_but_can_be_backed_up(
 def mount(home, tmp_path, monkeypatch, kind):
     point = str(home.folder).replace(" ", "\\040")
     (tmp_path / "mounts").write_text(
-        f"1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:9 / {point} rw shared:1 - {kind} host rw\n3 1 0:8 / {point}x rw - nfs h rw\n"
+        f"1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:9 / {point} rw shared:1 - {kind} host rw\n3 1 0:8 / {point}x rw - "
+        "nfs h rw\n"
     )
     monkeypatch.setattr(hazards, "MOUNT_TABLE", str(tmp_path / "mounts"))
 
@@ -63,9 +66,14 @@ def test_a_holder_with_a_deleted_sidecar_stops_all_writes(home):
 def test_an_index_whose_tokenizer_we_lack_is_refused_and_its_triggers_stay(home):
     home.add("a", 100)
     home.sql("CREATE VIRTUAL TABLE messages_fts_cjk USING fts5(content, tokenize='porter')")
-    home.sql("CREATE TRIGGER messages_fts_cjk_delete AFTER DELETE ON messages BEGIN DELETE FROM messages_fts_cjk WHERE rowid = old.id; END")
+    home.sql(
+        "CREATE TRIGGER messages_fts_cjk_delete AFTER DELETE ON messages BEGIN DELETE FROM messages_fts_cjk WHERE "
+        "rowid = old.id; END"
+    )
     connection = home.connect()
-    connection.executescript("PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = replace(sql, 'porter', 'cjk_unicode61')")
+    connection.executescript(
+        "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = replace(sql, 'porter', 'cjk_unicode61')"
+    )
     connection.close()
     assert_refused(home, "messages_fts_cjk cannot be opened")
 
@@ -75,8 +83,14 @@ def test_an_index_from_the_other_side_of_sqlite_3_48_is_refused_and_reported_apa
     if sqlite3.sqlite_version_info >= (3, 48):
         shutil.copyfile(SHARED / "schema-31.db", home.path)
     else:  # index the text after the NUL, as 3.48 does
-        ((message, content),) = home.sql("SELECT id, content FROM messages WHERE content >= char(0) AND content < char(1)")
-        home.sql("INSERT INTO messages_fts_trigram(messages_fts_trigram, rowid, content) VALUES ('delete', ?, ?)", message, content)
+        ((message, content),) = home.sql(
+            "SELECT id, content FROM messages WHERE content >= char(0) AND content < char(1)"
+        )
+        home.sql(
+            "INSERT INTO messages_fts_trigram(messages_fts_trigram, rowid, content) VALUES ('delete', ?, ?)",
+            message,
+            content,
+        )
         home.sql("INSERT INTO messages_fts_trigram(rowid, content) VALUES (?, ?)", message, content[1:])
     assert_refused(home, "3.48")
     report = home.ok("facts", gather_subset="integrity")["integrity"]
@@ -86,7 +100,8 @@ def test_an_index_from_the_other_side_of_sqlite_3_48_is_refused_and_reported_apa
 def test_a_half_filled_index_is_never_rebuilt(newest):
     newest.add("kept", 1)
     newest.sql(
-        "INSERT INTO state_meta VALUES ('fts_rebuild_high_water', '1000000'), ('fts_rebuild_progress', (SELECT max(id) FROM messages))"
+        "INSERT INTO state_meta VALUES ('fts_rebuild_high_water', '1000000'), ('fts_rebuild_progress', "
+        "(SELECT max(id) FROM messages))"
     )
     newest.fill(20, 100)
     assert newest.exactly()["strategy"]["delete"] == "batches"
@@ -95,13 +110,24 @@ def test_a_half_filled_index_is_never_rebuilt(newest):
 
 def test_bytes_are_reported_by_table_index_and_source_with_the_setting_that_helps(home):
     home.fill(100, 1, source="cron", size=10000)
-    home.add("chat", 1, messages=[{"role": "tool", "content": "x" * 300_000}, {"content": "hm", "reasoning": "y" * 7000}])
+    home.add(
+        "chat", 1, messages=[{"role": "tool", "content": "x" * 300_000}, {"content": "hm", "reasoning": "y" * 7000}]
+    )
     before = home.files()
     facts = home.ok("facts", gather_subset="all")
     storage = facts["storage"]
     assert home.files() == before and facts["search_layout"] == "inline" and facts["integrity"]["ok"]
-    assert storage["by_index"]["messages_fts_trigram"] > storage["by_table"]["messages"] > storage["by_source"]["cron"] > 1_000_000
-    assert (storage["by_kind"]["tool_output"], storage["by_kind"]["reasoning"], storage["largest"][0]["id"]) == (300_000, 7000, "chat")
+    assert (
+        storage["by_index"]["messages_fts_trigram"]
+        > storage["by_table"]["messages"]
+        > storage["by_source"]["cron"]
+        > 1_000_000
+    )
+    assert (storage["by_kind"]["tool_output"], storage["by_kind"]["reasoning"], storage["largest"][0]["id"]) == (
+        300_000,
+        7000,
+        "chat",
+    )
     settings = str([each["setting"] for each in storage["findings"]])
     assert "optimize-storage" in settings and "source: cron" in settings and "slim_after" in settings
 

@@ -18,7 +18,8 @@ def setting(name, value, command="maintain"):
 
 
 @pytest.mark.parametrize(
-    "written", [7, 7.0, "7", " 7d ", "7 days", "1W", "168h", "1 Week", "6d 24h", "10080min", "\ufeff7d\r\n", "7\u00a0days"]
+    "written",
+    [7, 7.0, "7", " 7d ", "7 days", "1W", "168h", "1 Week", "6d 24h", "10080min", "\ufeff7d\r\n", "7\u00a0days"],
 )
 def test_spellings_of_a_week(written):
     assert setting("prune_after", written) == 7 * DAY
@@ -52,7 +53,8 @@ def test_never_turns_a_step_off_and_a_bare_timeout_is_seconds(home):
 
 
 @pytest.mark.parametrize(
-    ("written", "size"), [("500MB", 5e8), (" 500 mb ", 5e8), ("0.5G", 5e8), (500_000_000, 5e8), ("2GiB", 2**31), ("never", None)]
+    ("written", "size"),
+    [("500MB", 5e8), (" 500 mb ", 5e8), ("0.5G", 5e8), (500_000_000, 5e8), ("2GiB", 2**31), ("never", None)],
 )
 def test_sizes(written, size):
     assert setting("max_size", written) == size
@@ -96,7 +98,13 @@ def test_booleans_and_one_value_in_place_of_a_list():
     assert setting("profiles", "Work") == setting("profiles", ["work"]) == ("work",)
     assert setting("homes", "/a\r\n\r\n/b/\n") == setting("homes", '["/a", "/b"]') == ("/a", "/b")
     assert setting("retention", "[]") == () and setting("vacuum", False) == "never"
-    for name, written in (("backup", "maybe"), ("vacuum", True), ("homes", "relative/path"), ("homes", ""), ("backup_count", 0)):
+    for name, written in (
+        ("backup", "maybe"),
+        ("vacuum", True),
+        ("homes", "relative/path"),
+        ("homes", ""),
+        ("backup_count", 0),
+    ):
         with pytest.raises(InputError, match=name):
             setting(name, written)
 
@@ -112,10 +120,15 @@ def test_a_conversation_with_a_row_past_the_limit_stays_in_the_store(home, monke
     home.add("huge", 100, messages=["x" * 6000])
     home.add("small", 100)
     result = home.exactly()
-    assert (result["ids"]["pruned"], result["spared"]) == (["small"], {"too_large": 1}) and "limit on record size" in result["warnings"][0]
+    assert (result["ids"]["pruned"], result["spared"]) == (
+        ["small"],
+        {"too_large": 1},
+    ) and "limit on record size" in result["warnings"][0]
 
 
-@pytest.mark.parametrize(("limit", "words"), [("LINE_BYTES", "limit on record size"), ("UNPACKED_BYTES", "limit on unpacked size")])
+@pytest.mark.parametrize(
+    ("limit", "words"), [("LINE_BYTES", "limit on record size"), ("UNPACKED_BYTES", "limit on unpacked size")]
+)
 def test_an_archive_past_a_limit_is_refused_by_that_limits_name(home, monkeypatch, limit, words):
     home.add("a", 100, messages=["x" * 3_000_000])
     home.ok()

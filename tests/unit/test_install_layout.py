@@ -42,7 +42,10 @@ def fire(command, status=0, alone=False):
     """With cron's environment. `alone` hides the host's own Pythons."""
     if alone:
         needs.mount_namespace()
-        hide = 'for each in /usr/bin/python3 /usr/local/bin/python3; do [ ! -e $each ] || mount --bind /dev/null $each; done; exec "$@"'
+        hide = (
+            "for each in /usr/bin/python3 /usr/local/bin/python3; do [ ! -e $each ] || mount --bind /dev/null $each; "
+            'done; exec "$@"'
+        )
         command = ["unshare", "-m", "sh", "-ec", hide, "sh", *command]
     environment = {"PATH": "/usr/bin:/bin", "HOME": os.environ["HOME"]}
     done = subprocess.run([*command, "--now", str(NOW), "--json"], env=environment, capture_output=True, text=True)
@@ -65,7 +68,12 @@ def test_the_homes_launcher_and_then_its_facts_come_before_a_leftover_environmen
     shutil.rmtree(home.folder / "hermes-agent/.hermes")
     home.write("tools/facts.json", "\ufeff" + facts)
     assert interpreter.choose(str(home), None) == str(python)
-    for damaged in ("", "[]", '{"packages": {"python": {"entry": 3}}}', '{"packages": {"python": {"entry": "a\\u0000"}}}'):
+    for damaged in (
+        "",
+        "[]",
+        '{"packages": {"python": {"entry": 3}}}',
+        '{"packages": {"python": {"entry": "a\\u0000"}}}',
+    ):
         home.write("tools/facts.json", damaged)
         assert interpreter.choose(str(home), None) == str(leftover)
 
@@ -109,7 +117,9 @@ def test_a_timers_command_outlives_its_python(home, scheduled, monkeypatch):
     (line,) = [each.removeprefix("ExecStart=") for each in service.splitlines() if each.startswith("ExecStart=")]
     words = line[1:-1].replace("%%", "%").replace("$$", "$").split('" "')
     python = installs.install(home, "3.14.2")
-    assert fire([word.encode().decode("unicode_escape").encode("latin-1") for word in words])["facts"]["python"] == str(python)
+    assert fire([word.encode().decode("unicode_escape").encode("latin-1") for word in words])["facts"]["python"] == str(
+        python
+    )
 
 
 def test_a_named_python_that_is_gone_gives_way_to_hermes_own_aloud(home, tmp_path, scheduled):
@@ -147,7 +157,9 @@ def test_with_no_python_to_trust_the_log_and_notify_command_say_so(home, tmp_pat
 
 
 @pytest.mark.parametrize("place", ["in the home", "elsewhere"])
-def test_hermes_cron_is_changed_through_the_launcher_and_its_script_outlives_the_python(home, tmp_path, scheduled, place):
+def test_hermes_cron_is_changed_through_the_launcher_and_its_script_outlives_the_python(
+    home, tmp_path, scheduled, place
+):
     folder = home.folder if place == "in the home" else tmp_path / "code"
     python = installs.install(folder, "3.14.1", account=tmp_path if place == "elsewhere" else None)
     assert subprocess.run([python, "-I", "-m", "hermes_cli.main"], capture_output=True).returncode
@@ -159,7 +171,11 @@ def test_hermes_cron_is_changed_through_the_launcher_and_its_script_outlives_the
     assert "pruned=1" in log(home)
     maintain(home, schedule="none")
     assert not json.loads((home.folder / "cron/jobs.json").read_text())["jobs"]
-    assert not [*home.folder.glob("scripts/*"), *home.folder.glob("maintenance/*.sh"), *home.folder.glob("maintenance/*.pyz")]
+    assert not [
+        *home.folder.glob("scripts/*"),
+        *home.folder.glob("maintenance/*.sh"),
+        *home.folder.glob("maintenance/*.pyz"),
+    ]
 
 
 def test_a_launcher_that_another_account_can_change_is_not_called(home, scheduled):

@@ -42,7 +42,9 @@ def test_a_large_delete_beside_a_holder_is_cut_into_many_transactions(home, monk
     home.fill(300, 100, size=8000)
     home.fill(500, 1, prefix="new", size=8000)
     batches, delete = [], rows.delete
-    monkeypatch.setattr(rows, "delete", lambda connection, schema, ids: batches.append(len(ids)) or delete(connection, schema, ids))
+    monkeypatch.setattr(
+        rows, "delete", lambda connection, schema, ids: batches.append(len(ids)) or delete(connection, schema, ids)
+    )
     with holding(home):
         assert home.ok("prune", older_than=90, backup=False)["pruned"] == 300
     assert len(batches) > 3 and batches[0] < 20
@@ -53,7 +55,9 @@ WAKINGS = {
     "an edit of the same length": "UPDATE messages SET content = upper(content) WHERE session_id = 'root'",
     "a reopening": "UPDATE sessions SET ended_at = NULL WHERE id = 'tip'",
     "a route": """INSERT INTO gateway_routing VALUES ('', 'key', '{"session_id": "tip"}', 0)""",
-    "a continuation": f"INSERT INTO sessions(id, source, started_at, parent_session_id) VALUES ('next', 'cli', {NOW}, 'tip')",
+    "a continuation": (
+        f"INSERT INTO sessions(id, source, started_at, parent_session_id) VALUES ('next', 'cli', {NOW}, 'tip')"
+    ),
     "a table that refers to it": "CREATE TABLE stars AS SELECT 'root' AS session_id",
 }
 
@@ -133,7 +137,11 @@ def test_max_duration_stops_between_steps_and_later_runs_carry_on(home):
     later.add("a", 100)
     with holding(home):
         first = home.ok(max_duration="0.001s")
-        assert first["complete"] is False and 0 < first["pruned"] < 60 and first["spared"]["not_reached"] == 60 - first["pruned"]
+        assert (
+            first["complete"] is False
+            and 0 < first["pruned"] < 60
+            and first["spared"]["not_reached"] == 60 - first["pruned"]
+        )
         assert later.ids() == {"a"}
         home.assert_sound()
         for _run in range(60):
@@ -210,8 +218,11 @@ def test_under_an_affected_sqlite_no_commit_can_begin_during_our_checkpoints(hom
     with holding(home) as holder:
         holder.do("db.execute('PRAGMA busy_timeout = 0')")
         attempt = (
-            "exec(\"try:\\n db.execute('BEGIN IMMEDIATE'); db.rollback(); written = 0\\nexcept sqlite3.OperationalError: written = 1\")"
+            "exec(\"try:\\n db.execute('BEGIN IMMEDIATE'); db.rollback(); "
+            'written = 0\\nexcept sqlite3.OperationalError: written = 1")'
         )
-        monkeypatch.setattr(writer.Writer, "_checkpoint", lambda *arguments: seen.append(holder.do(attempt)) or checkpoint(*arguments))
+        monkeypatch.setattr(
+            writer.Writer, "_checkpoint", lambda *arguments: seen.append(holder.do(attempt)) or checkpoint(*arguments)
+        )
         home.ok()
     assert seen and set(seen) == {"1"}

@@ -29,7 +29,9 @@ def test_deleted_words_leave_the_file(any_home, going, method):
     result = any_home.exactly()
     assert (result["pruned"], result["strategy"]["delete"]) == (going, method)
     assert result["freed_bytes"] > 0
-    assert not any_home.holds_text("markerzqzqgone" if any_home.schema == 33 else "zqzqgone")  # there a marker names the id for a week
+    assert not any_home.holds_text(
+        "markerzqzqgone" if any_home.schema == 33 else "zqzqgone"
+    )  # there a marker names the id for a week
     assert any_home.search("markernew00003") == {"new00003"}
     any_home.assert_sound()
 
@@ -80,7 +82,8 @@ def test_transcript_files_go_with_their_session_and_come_back(home):
     home.add("a", 100)
     home.add("a_b", 1)
     going = {
-        name: f"{name} \xff".encode("latin-1") for name in ("a.json", "a.jsonl", "session_a.json", "request_dump_a_20260101_000000_1.json")
+        name: f"{name} \xff".encode("latin-1")
+        for name in ("a.json", "a.jsonl", "session_a.json", "request_dump_a_20260101_000000_1.json")
     }
     staying = ["a_b.json", "request_dump_a_b_20260101_000000_1.json", "request_dump_a_b_7.json", "notes.txt"]
     for name, content in {**going, **dict.fromkeys(staying, b"x")}.items():
@@ -116,7 +119,13 @@ def test_runs_are_recorded_and_show_in_the_facts(home):
     before = home.files()
     facts = home.ok("facts")
     assert home.files() == before
-    assert (facts["schema"], facts["messages"], facts["tokens"], facts["cost"], facts["last_run"]) == (22, 4, 7, 0.25, None)
+    assert (facts["schema"], facts["messages"], facts["tokens"], facts["cost"], facts["last_run"]) == (
+        22,
+        4,
+        7,
+        0.25,
+        None,
+    )
     assert facts["by_source"] == {"cron": 1, "cli": 1}
     assert (facts["by_age"]["week"], facts["by_age"]["year"], facts["by_state"]["zombie"]) == (1, 1, 1)
     result = home.ok()
@@ -167,7 +176,9 @@ def test_archive_moves_hides_and_unhides(home):
 def test_a_trigger_that_deletes_more_than_planned_fails_the_store(home):
     home.add("a", 100)
     home.fill(5, 1)
-    home.sql("CREATE TRIGGER greedy AFTER DELETE ON sessions BEGIN DELETE FROM messages WHERE session_id = 'old00001'; END")
+    home.sql(
+        "CREATE TRIGGER greedy AFTER DELETE ON sessions BEGIN DELETE FROM messages WHERE session_id = 'old00001'; END"
+    )
     result = home.run()
     assert result["status"] == "failed" and "do not add up" in result["reason"] and result["backup"]
 
@@ -196,7 +207,9 @@ def test_bad_stores_name_cause_and_remedy_and_the_others_are_still_maintained(tm
     }
     assert stores["default"]["pruned"] == 1
     assert result["failed"] and str(corrupt.path) in result["msg"] and "hermes_restore" in stores["garbage"]["reason"]
-    assert "not Unix seconds" in stores["millis"]["reason"] and any(str(empty.path) in each for each in result["warnings"])
+    assert "not Unix seconds" in stores["millis"]["reason"] and any(
+        str(empty.path) in each for each in result["warnings"]
+    )
     assert before == {path: path.read_bytes() for path in before}
     assert not corrupt.backups()
 
@@ -213,7 +226,9 @@ def test_a_preview_reads_the_wal_of_a_killed_writer_and_leaves_it_alone(home, tm
     before = copy.files()
     assert copy.ok(check=True)["ids"]["pruned"] == ["in_wal"]
     after = copy.files()
-    assert after.keys() == before.keys() and all(after[name] == before[name] for name in before if not name.endswith("-shm"))
+    assert after.keys() == before.keys() and all(
+        after[name] == before[name] for name in before if not name.endswith("-shm")
+    )
     assert copy.ok()["ids"]["pruned"] == ["in_wal"]
 
 

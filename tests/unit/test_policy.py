@@ -11,7 +11,8 @@ from tests.support.homes import DAY, IMAGE, NOW, Home, noise, run
 from tools.hermes_envs import ROOT
 
 EXAMPLE = {
-    key.removeprefix("hermes_maintenance_"): value for key, value in yaml.safe_load((ROOT / "docs/examples/policy.yml").read_text()).items()
+    key.removeprefix("hermes_maintenance_"): value
+    for key, value in yaml.safe_load((ROOT / "docs/examples/policy.yml").read_text()).items()
 }
 BULKY = {"messages": ["hello", {"role": "tool", "content": "x" * 9000}]}
 HOLD = {"name": "legal", "match": {"title": "LEGAL*"}, "hold": True}
@@ -73,9 +74,15 @@ def test_a_run_does_what_info_says_and_last_reverses_all_of_it(example):
 
 def test_info_gives_the_dates_and_forecasts(example):
     (seen,) = example.ok("info", match={"ids": "ref_40"}, **EXAMPLE)["conversations"]
-    assert (seen["hide_at"], seen["slim_at"], seen["delete_at"]) == ("2026-05-22T00:00:00Z", "2026-06-21T00:00:00Z", "2027-04-22T00:00:00Z")
+    assert (seen["hide_at"], seen["slim_at"], seen["delete_at"]) == (
+        "2026-05-22T00:00:00Z",
+        "2026-06-21T00:00:00Z",
+        "2027-04-22T00:00:00Z",
+    )
     assert "title" not in seen
-    assert example.ok("info", match={"ids": "ref_40"}, now="2099-01-01", **EXAMPLE)["conversations"][0]["fate"] == "prune"
+    assert (
+        example.ok("info", match={"ids": "ref_40"}, now="2099-01-01", **EXAMPLE)["conversations"][0]["fate"] == "prune"
+    )
 
 
 def test_what_a_class_hid_is_still_deleted_in_its_time(example):
@@ -116,7 +123,13 @@ def pair(home):
         "chat_id": "-5",
     }
     columns.update(
-        chat_type="dm", end_reason="idle", cwd="/srv/app/x", git_branch="fix/y", tool_call_count=4, input_tokens=100, output_tokens=50
+        chat_type="dm",
+        end_reason="idle",
+        cwd="/srv/app/x",
+        git_branch="fix/y",
+        tool_call_count=4,
+        input_tokens=100,
+        output_tokens=50,
     )
     home.add("TARGET", 10, messages=["a", "b", "c"], estimated_cost_usd=0.5, **columns)
     home.add("target", 50, title="a storm 2", cwd="/srv/application")
@@ -228,7 +241,8 @@ def test_max_size_removes_the_oldest_unprotected_until_the_rows_fit(home):
 
 
 @pytest.mark.parametrize(
-    ("limit", "status"), [(2, "skipped"), (3, "ok"), ("50%", "skipped"), ("75 %", "ok"), (0.5, "skipped"), (0, "skipped")]
+    ("limit", "status"),
+    [(2, "skipped"), (3, "ok"), ("50%", "skipped"), ("75 %", "ok"), (0.5, "skipped"), (0, "skipped")],
 )
 def test_max_delete_stops_a_run_before_it_writes(home, limit, status):
     home.fill(3, 100, open=True)
@@ -249,12 +263,24 @@ def test_orphans_are_reported_then_archived_and_removed_on_request(home):
     os.utime(transcript, (NOW - DAY, NOW - DAY))
     before = home.rows()
     result = home.exactly()
-    assert result["orphans"] == {"messages": 3, "files": 1, "dangling_parents": 1} and "orphans: remove" in result["warnings"][0]
-    assert home.exactly(orphans="remove", archive=False)["orphans_removed"] == {"sessions": 2, "messages": 1, "files": 1}
+    assert (
+        result["orphans"] == {"messages": 3, "files": 1, "dangling_parents": 1}
+        and "orphans: remove" in result["warnings"][0]
+    )
+    assert home.exactly(orphans="remove", archive=False)["orphans_removed"] == {
+        "sessions": 2,
+        "messages": 1,
+        "files": 1,
+    }
     assert not home.holds_text("zqzqlostx") and not transcript.exists()
-    assert home.sql("SELECT parent_session_id FROM sessions") == [(None,)] and not home.sql("SELECT * FROM session_model_usage")
+    assert home.sql("SELECT parent_session_id FROM sessions") == [(None,)] and not home.sql(
+        "SELECT * FROM session_model_usage"
+    )
     home.exactly("restore", run="last")
-    assert all(home.rows()[table] == before[table] for table in ("messages", "session_model_usage")) and transcript.exists()
+    assert (
+        all(home.rows()[table] == before[table] for table in ("messages", "session_model_usage"))
+        and transcript.exists()
+    )
 
 
 def test_verify_terms_fail_a_run_that_loses_one_and_the_preview_says_so_first(home):
@@ -300,7 +326,9 @@ def test_a_past_auto_prune_counts_as_a_sign_that_it_is_on(home):
 def test_a_source_that_no_store_has_gets_a_warning(home):
     home.profile("work").add("a", 1, source="telegram")
     assert run("maintain", [home], check=True)["warnings"] == []
-    (warning,) = run("maintain", [home], check=True, retention={"match": {"source": ["telegram", "telgram"]}})["warnings"]
+    (warning,) = run("maintain", [home], check=True, retention={"match": {"source": ["telegram", "telgram"]}})[
+        "warnings"
+    ]
     assert "'telgram'" in warning
 
 
@@ -313,12 +341,21 @@ def test_images_tool_output_and_reasoning_are_slimmed_and_come_back(sample):
         "reasoning": "zqzqthought " * 400,
         "reasoning_details": json.dumps(["d" * 3000]),
     }
-    sample.add("fat", 70, source="slack", messages=[IMAGE, thought, {"role": "tool", "tool_call_id": "c1", "content": "zqzqoutput " * 900}])
+    sample.add(
+        "fat",
+        70,
+        source="slack",
+        messages=[IMAGE, thought, {"role": "tool", "tool_call_id": "c1", "content": "zqzqoutput " * 900}],
+    )
     if "display_identity" in sample.columns("messages"):
         sample.sql("UPDATE messages SET display_identity = randomblob(8)")
     before, policy = (
         sample.rows(),
-        {"prune_after": "never", "zombie_after": "never", "retention": {"match": {"source": "slack"}, "slim_after": 60}},
+        {
+            "prune_after": "never",
+            "zombie_after": "never",
+            "retention": {"match": {"source": "slack"}, "slim_after": 60},
+        },
     )
     assert sample.exactly(**policy)["ids"]["slimmed"] == ["fat"]
     image, prose, output = sample.sql(
@@ -346,7 +383,10 @@ def test_images_tool_output_and_reasoning_are_slimmed_and_come_back(sample):
 def test_an_override_of_the_classes_keeps_the_holds_and_a_misspelt_profile_is_noticed(home):
     home.add("a", 100, title="LEGAL x")
     result = run(
-        "maintain", [home], retention=[HOLD], overrides=[{"profiles": "default", "retention": []}, {"profiles": "defualt", "backup": False}]
+        "maintain",
+        [home],
+        retention=[HOLD],
+        overrides=[{"profiles": "default", "retention": []}, {"profiles": "defualt", "backup": False}],
     )
     assert result["stores"][0]["spared"] == {"held": 1} and "Did you mean default" in result["warnings"][0]
 
@@ -360,21 +400,26 @@ def test_a_hold_holds_however_its_filter_was_typed(home, tmp_path, match):
 def test_a_delegate_goes_with_its_sensitive_owner_and_gets_no_archive_either(home):
     home.add("owner", 10, source="telegram")
     home.add("helper", 10, source="subagent", parent="owner")
-    result = home.exactly(retention={"name": "s", "match": {"source": "telegram"}, "sensitive": True, "archive": False, "delete_after": 7})
+    result = home.exactly(
+        retention={"name": "s", "match": {"source": "telegram"}, "sensitive": True, "archive": False, "delete_after": 7}
+    )
     assert (result["pruned"], result["archived"]) == (2, 0)
 
 
 def test_max_size_spares_a_class_that_says_never(home):
     home.add("kept", 50, source="slack")
     home.fill(3, 10, size=9000)
-    assert home.exactly(max_size="12kB", retention={"match": {"source": "slack"}, "delete_after": "never"})["spared"] == {
+    assert home.exactly(max_size="12kB", retention={"match": {"source": "slack"}, "delete_after": "never"})[
+        "spared"
+    ] == {
         "forever": 1,
         "not_due": 1,
     }
 
 
 @pytest.mark.parametrize(
-    "options", [{"max_size": 0}, {"max_size": 500}, {"archive_keep": 0}, {"overrides": {"profiles": "x", "older_than": None}}]
+    "options",
+    [{"max_size": 0}, {"max_size": 500}, {"archive_keep": 0}, {"overrides": {"profiles": "x", "older_than": None}}],
 )
 def test_values_that_would_remove_far_more_than_was_meant_are_refused(home, options):
     with pytest.raises(InputError):
@@ -385,5 +430,7 @@ def test_an_erase_that_is_blocked_names_the_setting_that_releases_it(home):
     home.add("a", 100)
     home.ok()
     home.ok("restore", ids="a")
-    assert "a (restored). Erase again after you set restore_grace: 0." in home.run("erase", match={"ids": "a"})["reason"]
+    assert (
+        "a (restored). Erase again after you set restore_grace: 0." in home.run("erase", match={"ids": "a"})["reason"]
+    )
     assert home.ok("erase", match={"ids": "a"}, restore_grace=0)["erased"] == 1

@@ -19,7 +19,8 @@ def random_store(home, dice):
     for number in range(dice.randint(5, 25)):
         source, length = dice.choice(SOURCES), dice.choice([1, 1, 1, 2, 3])
         chain = [
-            f"cron_job{number % 2}_20260101_{number:04d}{link:02d}" if source == "cron" else f"s{number}_{link}" for link in range(length)
+            f"cron_job{number % 2}_20260101_{number:04d}{link:02d}" if source == "cron" else f"s{number}_{link}"
+            for link in range(length)
         ]
         parent = dice.choice([None, None, *(each[0] for each in sessions[-2:])])
         marker = parent and json.dumps({dice.choice(["_delegate_from", "_branched_from"]): parent})
@@ -28,7 +29,12 @@ def random_store(home, dice):
         guarded = dice.choice(chain)
         for link, name in enumerate(chain):
             bulky = [{"role": "tool", "content": noise(name, 6000)}, {"role": "user", "content": IMAGE}]
-            details = {"source": source, "parent": chain[link - 1] if link else parent, "model_config": marker, "title": f"{source} {name}"}
+            details = {
+                "source": source,
+                "parent": chain[link - 1] if link else parent,
+                "model_config": marker,
+                "title": f"{source} {name}",
+            }
             details["messages"] = [f"hello {name}", *dice.sample(bulky, dice.randint(0, 2))]
             details.update({"end_reason": "compression"} if link < length - 1 else {"open": dice.random() < 0.3})
             if name == guarded and guard in columns:
@@ -46,9 +52,17 @@ def random_policy(dice):
     def age():
         return dice.choice(["never", "0", "1d", "7d", "30d", "90d"])
 
-    classes = [{"name": source, "match": {"source": source}, "delete_after": age()} for source in dice.sample(SOURCES, dice.randint(0, 3))]
+    classes = [
+        {"name": source, "match": {"source": source}, "delete_after": age()}
+        for source in dice.sample(SOURCES, dice.randint(0, 3))
+    ]
     for rule in classes:
-        rule.update(hide_after=age(), slim_after=age(), keep_last=dice.choice([0, 0, 1, 3]), archive_keep=dice.choice(["never", "30d"]))
+        rule.update(
+            hide_after=age(),
+            slim_after=age(),
+            keep_last=dice.choice([0, 0, 1, 3]),
+            archive_keep=dice.choice(["never", "30d"]),
+        )
     if dice.random() < 0.3:
         classes.append({"name": "legal", "match": {"title": "telegram s1*"}, "hold": True})
     return {

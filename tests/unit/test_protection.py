@@ -44,7 +44,9 @@ def test_a_pin_spares_its_whole_chain(newest):
 def test_a_delegate_stays_while_its_parent_stays(home):
     for parent, idle in (("young", 1), ("old", 200)):
         home.add(parent, idle, began=250)
-        home.add(f"of_{parent}", 240, parent=parent, source="subagent", model_config=json.dumps({"_delegate_from": parent}))
+        home.add(
+            f"of_{parent}", 240, parent=parent, source="subagent", model_config=json.dumps({"_delegate_from": parent})
+        )
         home.add(f"deep_{parent}", 241, parent=f"of_{parent}", source="subagent")
     result = home.exactly()
     assert result["ids"]["pruned"] == ["deep_old", "of_old", "old"]
@@ -88,7 +90,8 @@ def test_unreadable_routes_spare_every_messaging_session(home):
         (None, f"INSERT INTO compression_locks VALUES ('tip', 'x', 0, {NOW - 60})"),
         (
             "background",
-            "INSERT INTO async_delegations(delegation_id, origin_session, parent_session_id, state, dispatched_at, updated_at) VALUES (1, '', 'tip', 'running', 0, 0)",
+            "INSERT INTO async_delegations(delegation_id, origin_session, parent_session_id, state, dispatched_at, "
+            "updated_at) VALUES (1, '', 'tip', 'running', 0, 0)",
         ),
         ("background", "UPDATE sessions SET handoff_state = 'pending' WHERE id = 'tip'"),
         ("hidden", "UPDATE sessions SET archived = 1 WHERE id = 'tip'"),
@@ -126,7 +129,12 @@ def test_hidden_sessions_go_only_when_included(home):
 
 def test_implausible_cells_are_ignored_and_undated_sessions_are_kept_and_named(home):
     odd = [5e246, 3.9e-310, "yesterday", NOW * 1000]
-    home.add("mixed", 200, model_config='{"_delegate_from', messages=["real", *({"content": "x", "timestamp": each} for each in odd)])
+    home.add(
+        "mixed",
+        200,
+        model_config='{"_delegate_from',
+        messages=["real", *({"content": "x", "timestamp": each} for each in odd)],
+    )
     for number, value in enumerate(odd):
         home.add(f"undated{number}", 200, started_at=value, messages=[{"content": "x", "timestamp": value}])
     home.fill(5, 1)
@@ -137,7 +145,8 @@ def test_implausible_cells_are_ignored_and_undated_sessions_are_kept_and_named(h
 
 def test_ids_that_are_not_text_and_links_that_loop_do_no_harm(home):
     home.sql(
-        "INSERT INTO sessions(id, source, started_at, ended_at) VALUES (NULL, 'cli', ?1, ?1), (CAST(x'ff' AS TEXT), 'cli', ?1, ?1)",
+        "INSERT INTO sessions(id, source, started_at, ended_at) VALUES (NULL, 'cli', ?1, ?1), (CAST(x'ff' AS TEXT), "
+        "'cli', ?1, ?1)",
         NOW - 200 * DAY,
     )
     home.add("a", 200, parent="b", end_reason="compression")
@@ -170,7 +179,12 @@ def test_open_sessions_that_are_left_are_counted_with_the_reason(home):
 
 
 def test_a_class_can_shorten_or_lengthen_the_age(home):
-    for name, idle, source in (("c10", 10, "cron"), ("c60", 60, "cron"), ("t60", 60, "telegram"), ("s120", 120, "slack")):
+    for name, idle, source in (
+        ("c10", 10, "cron"),
+        ("c60", 60, "cron"),
+        ("t60", 60, "telegram"),
+        ("s120", 120, "slack"),
+    ):
         home.add(name, idle, source=source)
     classes = [{"match": {"source": "cron"}, "delete_after": 30}, {"match": {"source": "slack"}, "delete_after": "1y"}]
     assert home.exactly(retention=classes)["ids"]["pruned"] == ["c60"]

@@ -9,7 +9,10 @@ from tests.support.homes import Home
 
 LONG_OUTPUT = {"role": "tool", "content": "opening " + "filler " * 1500 + "tailword"}
 MARK = "(SELECT CAST(value AS INTEGER) FROM state_meta WHERE key = 'fts_tool_full_content_high_water')"
-CUT = f"CASE WHEN ROW.role = 'tool' AND ROW.id > COALESCE({MARK}, -1) THEN substr(ROW.content, 1, 8192) ELSE ROW.content END"
+CUT = (
+    f"CASE WHEN ROW.role = 'tool' AND ROW.id > COALESCE({MARK}, -1) THEN substr(ROW.content, 1, "
+    "8192) ELSE ROW.content END"
+)
 ODD = "ROW.content || ' Old.X; END ) ''q'' ?0 ' || (1.5 >= 1) || x'41' /* it's; */ || -- a note\n (ROW.role != 'tool')"
 EXTERNAL = "content='messages', content_rowid='id'"
 LAYOUTS = {
@@ -23,14 +26,21 @@ LAYOUTS = {
 def lay_out(home, options, text, when, then=""):
     """Replace the word index, with its triggers."""
     add = f'INSERT INTO "messages_fts"(rowid, content) VALUES (new.id, {text.replace("ROW", "new")})'
-    remove = f"INSERT INTO messages_fts(messages_fts, rowid, content) VALUES ('delete', OLD.id, {text.replace('ROW', 'OLD')})"
+    remove = (
+        "INSERT INTO messages_fts(messages_fts, rowid, content) VALUES ('delete', OLD.id, "
+        f"{text.replace('ROW', 'OLD')})"
+    )
     with closing(home.connect()) as connection:
         connection.executescript(f"""
-            DROP TRIGGER messages_fts_insert; DROP TRIGGER messages_fts_delete; DROP TRIGGER messages_fts_update; DROP TABLE messages_fts;
+            DROP TRIGGER messages_fts_insert; DROP TRIGGER messages_fts_delete; DROP TRIGGER messages_fts_update;
+            DROP TABLE messages_fts;
             CREATE VIRTUAL TABLE messages_fts USING fts5(content, tool_name, {options});
-            CREATE TRIGGER messages_fts_insert AFTER INSERT ON messages WHEN {when.replace("ROW", "new")} BEGIN {add}; {then} END;
-            CREATE TRIGGER messages_fts_delete AFTER DELETE ON messages WHEN {when.replace("ROW", "old")} BEGIN {remove}; END;
-            INSERT INTO state_meta SELECT 'fts_tool_full_content_high_water', total(seq) + 1 FROM sqlite_sequence WHERE name = 'messages';
+            CREATE TRIGGER messages_fts_insert AFTER INSERT ON messages WHEN {when.replace("ROW", "new")}
+                BEGIN {add}; {then} END;
+            CREATE TRIGGER messages_fts_delete AFTER DELETE ON messages WHEN {when.replace("ROW", "old")}
+                BEGIN {remove}; END;
+            INSERT INTO state_meta SELECT 'fts_tool_full_content_high_water', total(seq) + 1
+                FROM sqlite_sequence WHERE name = 'messages';
         """)
 
 
@@ -46,7 +56,9 @@ def postings(home):
         found = {}
         for index in ("messages_fts", "messages_fts_trigram"):
             connection.execute(f"CREATE VIRTUAL TABLE temp.{index}_words USING fts5vocab(main, {index}, instance)")
-            found[index] = [connection.execute(f"SELECT * FROM {index}_{part}").fetchall() for part in ("words", "docsize")]
+            found[index] = [
+                connection.execute(f"SELECT * FROM {index}_{part}").fetchall() for part in ("words", "docsize")
+            ]
         return found
 
 
@@ -82,7 +94,8 @@ def test_triggers_that_are_not_understood_mean_batches(newest, tmp_path, unknown
     lay_out(newest, *LAYOUTS["cut past a mark"], then="SELECT 1;" if unknown == "a second statement" else "")
     if unknown == "a trigger on sessions":
         newest.sql(
-            "CREATE TRIGGER titles AFTER UPDATE OF title ON sessions BEGIN INSERT INTO messages_fts(content) VALUES (new.title); END"
+            "CREATE TRIGGER titles AFTER UPDATE OF title ON sessions BEGIN INSERT INTO messages_fts(content) VALUES "
+            "(new.title); END"
         )
     assert prune_beside_the_triggers(newest, tmp_path, "batches")["indexes_not_compared"] == ["messages_fts"]
 

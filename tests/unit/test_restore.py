@@ -20,7 +20,10 @@ def test_cells_keep_their_type_and_bytes(any_home):
     any_home.add(
         "odd",
         100,
-        messages=[{"content": cell, "token_count": count} for cell, count in zip(cells, [2**63 - 1, 1.5, "text", None, -0.25, 9e999])],
+        messages=[
+            {"content": cell, "token_count": count}
+            for cell, count in zip(cells, [2**63 - 1, 1.5, "text", None, -0.25, 9e999])
+        ],
     )
     any_home.sql("UPDATE messages SET reasoning = CAST(x'61ff00fe62' AS TEXT)")
     any_home.sql("UPDATE sessions SET title = CAST(x'74ff' AS TEXT), model = x'0102'")
@@ -84,7 +87,12 @@ def test_taken_message_ids_renumber_the_conversation_in_order(any_home):
     any_home.ok()
     any_home.add("new", 1, messages=[{"id": taken, "content": "squatter"}])
     assert any_home.exactly("restore", ids="old")["renumbered"] == ["old"]
-    assert [row[0] for row in any_home.sql("SELECT content FROM messages ORDER BY id")] == ["squatter", "one", "two", "three"]
+    assert [row[0] for row in any_home.sql("SELECT content FROM messages ORDER BY id")] == [
+        "squatter",
+        "one",
+        "two",
+        "three",
+    ]
     if "display_order" in any_home.columns("messages"):
         assert any_home.sql("SELECT count(*) FROM messages WHERE display_order IS NOT id") == [(0,)]
     any_home.assert_sound()

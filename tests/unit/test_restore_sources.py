@@ -23,7 +23,13 @@ def test_sessions_come_back_from_a_backup(sample, compress):
 def exported(name, **changes):
     messages = [
         {"id": 70 + len(name), "role": "user", "content": json.loads(IMAGE[6:]), "timestamp": NOW},
-        {"id": 90 + len(name), "role": "assistant", "content": "Привет 東京", "tool_calls": [{"id": "c"}], "timestamp": NOW},
+        {
+            "id": 90 + len(name),
+            "role": "assistant",
+            "content": "Привет 東京",
+            "tool_calls": [{"id": "c"}],
+            "timestamp": NOW,
+        },
     ]
     return {"id": name, "source": "cli", "started_at": NOW, "last_active": NOW, "messages": messages, **changes}
 
@@ -33,9 +39,13 @@ FORMS = {
     "lines as Windows saves them": lambda sessions: (
         "\ufeff\r\n" + "\r\n\r\n".join(json.dumps(each, ensure_ascii=False) for each in sessions)
     ),
-    "lines that end in CR alone": lambda sessions: "".join(json.dumps(each, ensure_ascii=False) + "\r" for each in sessions),
+    "lines that end in CR alone": lambda sessions: "".join(
+        json.dumps(each, ensure_ascii=False) + "\r" for each in sessions
+    ),
     "a list": json.dumps,
-    "an indented list with a BOM": lambda sessions: "\ufeff" + json.dumps(sessions, indent=2, ensure_ascii=False).replace("\n", "\r\n"),
+    "an indented list with a BOM": lambda sessions: (
+        "\ufeff" + json.dumps(sessions, indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    ),
     "a lineage": lambda sessions: json.dumps({**sessions[-1], "segments": sessions}, indent=1),
 }
 
@@ -43,7 +53,11 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_sessions_come_back_from_json_however_it_was_saved(home, tmp_path, form):
     path = tmp_path / "export.json"
-    path.write_bytes(FORMS[form]([exported("a", end_reason="compression", ended_at=NOW), exported("bb", parent_session_id="a")]).encode())
+    path.write_bytes(
+        FORMS[form](
+            [exported("a", end_reason="compression", ended_at=NOW), exported("bb", parent_session_id="a")]
+        ).encode()
+    )
     result = home.exactly("restore", src=str(path), ids="bb")
     assert (result["ids"]["restored"], result["warnings"]) == (["a", "bb"], [])
     assert home.sql("SELECT id, content, tool_calls FROM messages WHERE session_id = 'a'") == [

@@ -29,7 +29,11 @@ def test_too_little_room_says_what_is_missing_and_what_to_set_before_writing(dis
     home, _free = crowded(disk, 500, 10)
     for check in (True, False):
         result = home.run(check=check)
-        assert result["status"] == "skipped" and "MB of free space is missing" in result["reason"] and "backup_dir" in result["reason"]
+        assert (
+            result["status"] == "skipped"
+            and "MB of free space is missing" in result["reason"]
+            and "backup_dir" in result["reason"]
+        )
     assert len(home.ids()) == 510 and not home.backups()
 
 
@@ -60,4 +64,6 @@ def test_archives_larger_than_the_free_space_are_written_in_slices(disk):
 def test_a_vacuum_without_room_for_its_wal_is_skipped_with_the_shortfall(disk):
     home, _free = crowded(disk, 20, 150)
     result = home.exactly(backup=False)
-    assert (result["pruned"], result["strategy"]["vacuum"]) == (20, "skipped") and "of free space is missing" in result["warnings"][0]
+    assert (result["pruned"], result["strategy"]["vacuum"]) == (20, "skipped") and "of free space is missing" in result[
+        "warnings"
+    ][0]

@@ -40,14 +40,19 @@ def runner(home, *arguments, status=0, **streams):
 
 
 def test_the_runner_and_the_module_give_the_same_result(sample, tmp_path):
-    policy = {"prune_after": "4mo", "retention": [{"name": "chats", "match": {"source": "telegram"}, "delete_after": "never"}]}
+    policy = {
+        "prune_after": "4mo",
+        "retention": [{"name": "chats", "match": {"source": "telegram"}, "delete_after": "never"}],
+    }
     empty, copy = Home(tmp_path / "empty"), Home(tmp_path / "copy", sample.schema, sample=True)
     install(empty, **policy)
     (copy.folder / "maintenance").mkdir()
     for name in ("runner.pyz", "policy.json"):
         shutil.copy(empty.folder / "maintenance" / name, copy.folder / "maintenance")
     (theirs,), ours = json.loads(runner(copy, "--json"))["stores"], sample.ok(**policy)
-    assert ours["pruned"] and all(theirs[key] == ours[key] for key in ("ids", "spared", "by_rule", "summary", "policy", "bytes_after"))
+    assert ours["pruned"] and all(
+        theirs[key] == ours[key] for key in ("ids", "spared", "by_rule", "summary", "policy", "bytes_after")
+    )
     assert copy.rows() == sample.rows()
 
 
@@ -55,7 +60,9 @@ def test_the_runner_is_the_same_file_everywhere(home, tmp_path):
     other = Home(tmp_path / "other")
     install(home)
     install(other, prune_after=3)
-    assert (home.folder / "maintenance/runner.pyz").read_bytes() == (other.folder / "maintenance/runner.pyz").read_bytes()
+    assert (home.folder / "maintenance/runner.pyz").read_bytes() == (
+        other.folder / "maintenance/runner.pyz"
+    ).read_bytes()
     assert not install(home)["changed"]
 
 
@@ -96,8 +103,12 @@ def test_exit_codes_tell_locked_failed_and_bad_policy_apart_and_each_notifies(ho
 
 
 def test_a_source_without_sessions_shows_in_a_preview_but_notifies_nobody(home, tmp_path):
-    install(home, notify_command=f"cat >> {tmp_path / 'notes'}", retention={"match": {"source": "slack"}, "delete_after": 3})
-    assert "'slack'" in runner(home, "--dry-run") and runner(home, "--quiet") == "" and not (tmp_path / "notes").exists()
+    install(
+        home, notify_command=f"cat >> {tmp_path / 'notes'}", retention={"match": {"source": "slack"}, "delete_after": 3}
+    )
+    assert (
+        "'slack'" in runner(home, "--dry-run") and runner(home, "--quiet") == "" and not (tmp_path / "notes").exists()
+    )
 
 
 def test_uninstalling_for_no_profile_leaves_the_store_and_an_archive_that_is_due(home):
@@ -115,7 +126,8 @@ def test_a_policy_edited_on_windows_is_read(home):
     home.add("a", 10, title="Привет")
     home.write(
         "maintenance/policy.json",
-        '\ufeff{"format": 1,\r\n\r\n "options": {"Retention": {"match": {"title": "привет"}, "delete_after": " 1 Week "}}}\r\n',
+        '\ufeff{"format": 1,\r\n\r\n "options": {"Retention": {"match": {"title": "привет"}, "delete_after": '
+        '" 1 Week "}}}\r\n',
     )
     assert "pruned=1" in runner(home)
 
@@ -174,7 +186,9 @@ def test_a_store_that_vanishes_is_flagged_unless_hermes_deleted_its_profile(home
     shutil.rmtree(home.folder / "profiles")
     home.write("profiles/.deleted/deleted", "deleted")
     for command in ("facts", "maintain"):
-        assert [(each["profile"], each["status"], bool(each.get("vanished"))) for each in run(command, [home])["stores"]] == [
+        assert [
+            (each["profile"], each["status"], bool(each.get("vanished"))) for each in run(command, [home])["stores"]
+        ] == [
             ("default", "ok", False),
             ("lost", "skipped", True),
         ]
@@ -219,7 +233,9 @@ def test_cron_times_are_read_as_typed(written, clean, calendars):
     assert (str(read_cron(written)), read_cron(written).calendars()) == (clean, calendars)
 
 
-@pytest.mark.parametrize("written", ["0 4 1 *", "60 4 * * *", "0 4 31 2 *", "0 4 * * *; rm x", "04:00", "*/0 * * * *", "@reboot"])
+@pytest.mark.parametrize(
+    "written", ["0 4 1 *", "60 4 * * *", "0 4 31 2 *", "0 4 * * *; rm x", "04:00", "*/0 * * * *", "@reboot"]
+)
 def test_bad_cron_times_are_refused(written):
     with pytest.raises(InputError):
         read_cron(written)
@@ -230,6 +246,7 @@ def test_the_spread_is_stable_and_within_its_window():
     from plugins.module_utils._engine.host.discovery import Home as Place
 
     times = [
-        [arrangement._time(Place(f"/home/{n}", 0, 0), Settings(schedule_spread=7200)).fields for n in range(30)] for _twice in range(2)
+        [arrangement._time(Place(f"/home/{n}", 0, 0), Settings(schedule_spread=7200)).fields for n in range(30)]
+        for _twice in range(2)
     ]
     assert times[0] == times[1] and len(set(times[0])) > 15 and {each[1] for each in times[0]} == {"4", "5"}

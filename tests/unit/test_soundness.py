@@ -13,7 +13,9 @@ from tests.support.homes import DAY, NOW, noise
 
 def hide_the_newest_message(home):
     with unindexed(home, "messages"):
-        home.sql("INSERT INTO messages(session_id, role, content, timestamp) VALUES ('chat', 'user', 'still here', ?)", NOW)
+        home.sql(
+            "INSERT INTO messages(session_id, role, content, timestamp) VALUES ('chat', 'user', 'still here', ?)", NOW
+        )
     assert home.sql("SELECT max(timestamp) < ? FROM messages WHERE session_id = 'chat'", NOW) == [(1,)]
 
 
@@ -87,7 +89,11 @@ def test_an_archive_does_not_expire_on_the_word_of_a_damaged_store_that_holds_ar
     newest.add("gone", 100)
     newest.ok(archive_keep="1d", backup=False)
     newest.add("chat", 1)
-    later = {"now": NOW + 2 * DAY, "backup": False, "retention": [{"name": "case", "match": {"source": "slack"}, "hold": True}]}
+    later = {
+        "now": NOW + 2 * DAY,
+        "backup": False,
+        "retention": [{"name": "case", "match": {"source": "slack"}, "hold": True}],
+    }
     assert newest.ok(check=True, **later)["ids"]["expired"] == ["gone"]
     hide_the_newest_message(newest)
     assert_stops(newest, **later)

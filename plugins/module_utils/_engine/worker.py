@@ -39,7 +39,10 @@ def answer(request: Request, watcher: Callable[[Json], None] | None = None) -> l
 
 
 def _as_text(value: Any) -> Any:
-    """The engine keeps bytes that are not UTF-8 as lone surrogates, which Ansible refuses. Each run of them becomes U+FFFD."""
+    """The engine keeps bytes that are not UTF-8 as lone surrogates, which Ansible refuses.
+
+    Each run of them becomes U+FFFD.
+    """
     if isinstance(value, str):
         return value if value.isascii() else _NOT_TEXT.sub("\ufffd", value)
     if isinstance(value, (list, tuple)):

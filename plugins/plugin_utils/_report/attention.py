@@ -22,8 +22,13 @@ def findings(hosts: list[Host]) -> list[Finding]:
     for host in hosts:
         found += _of_host(host)
         for store in host.stores:
-            own = [Finding(level, kind, host.name, store["path"], _sentence(text)) for level, kind, text in _of_store(store)]
-            store["attention"] = next((level for level in (URGENT, WARNING) if any(each.level == level for each in own)), "")
+            own = [
+                Finding(level, kind, host.name, store["path"], _sentence(text))
+                for level, kind, text in _of_store(store)
+            ]
+            store["attention"] = next(
+                (level for level in (URGENT, WARNING) if any(each.level == level for each in own)), ""
+            )
             found += own
     return sorted(found, key=lambda each: each.level != URGENT)
 
@@ -34,13 +39,27 @@ def _sentence(text: str) -> str:
 
 def _of_host(host: Host) -> Iterator[Finding]:
     problems = [each for each in host.schedules if each["problem"]]
-    reasons = [store["reason"] for store in host.stores if store["status"] == "failed"] + [each["problem"] for each in problems]
+    reasons = [store["reason"] for store in host.stores if store["status"] == "failed"] + [
+        each["problem"] for each in problems
+    ]
     explained = host.status == "failed" and any(reason and reason in host.reason for reason in reasons)
     if host.status != "ok" and not explained:
         level = WARNING if host.status == "not run" else URGENT
-        yield Finding(level, host.status, host.name, "", f"{_sentence(host.reason or host.status)} {_REMEDIES.get(host.status, '')}")
+        yield Finding(
+            level,
+            host.status,
+            host.name,
+            "",
+            f"{_sentence(host.reason or host.status)} {_REMEDIES.get(host.status, '')}",
+        )
     elif not host.stores:
-        yield Finding(WARNING, "no store", host.name, "", "No Hermes store was found. Name its folder in hermes_maintenance_homes.")
+        yield Finding(
+            WARNING,
+            "no store",
+            host.name,
+            "",
+            "No Hermes store was found. Name its folder in hermes_maintenance_homes.",
+        )
     for each in problems:
         yield Finding(URGENT, "schedule", host.name, each["home"], _sentence(each["problem"]))
 
@@ -64,7 +83,8 @@ def _of_store(store: Json) -> Iterator[tuple[str, str, str]]:
         yield (
             URGENT if days <= URGENT_DAYS else WARNING,
             "disk",
-            f"At {size_text(store['growth_per_day'] or 0)} a day the disk is full in {days:.0f} day{'' if round(days) == 1 else 's'}. "
+            f"At {size_text(store['growth_per_day'] or 0)} a day the disk is full in {days:.0f} "
+            f"day{'' if round(days) == 1 else 's'}. "
             "Shorten prune_after, set max_size, or add space",
         )
     yield from ((WARNING, "notice", each) for each in store["warnings"])

@@ -29,15 +29,31 @@ def build(results: Mapping[str, Json], mode: str, previous: object = None) -> Re
             known[host.name] = _add_vanished(host, result, mapping(known.get(host.name)))
     moments = [now for result in results.values() if (now := plausible(number(result.get("now"))))]
     runs = [run for result in results.values() if (run := text(result.get("run")))]
-    return Report(mode, iso(time.time()), min(moments, default=None), min(runs, default=None), hosts, attention.findings(hosts), known)
+    return Report(
+        mode,
+        iso(time.time()),
+        min(moments, default=None),
+        min(runs, default=None),
+        hosts,
+        attention.findings(hosts),
+        known,
+    )
 
 
 def _add_vanished(host: Host, result: Json, before: Mapping[str, Any]) -> Json:
-    """A home takes its own history with it when it goes, so only the controller can miss it. Returns what to remember."""
+    """A home takes its own history with it when it goes, so only the controller can miss it.
+
+    Returns what to remember.
+    """
     asked = json.dumps([result.get("homes") or [], result.get("profiles") or ["*"]], default=str)
     # When other homes are asked for, one may be absent just because nobody asked for it.
     known = set(texts(before.get("homes"))) if before.get("asked") == asked else set()
     for home in sorted(known - {store["home"] for store in host.stores}):
-        host.stores.append(read_store(host.name, {"home": home, "path": home, "status": "skipped", "reason": _GONE, "vanished": True}))
+        host.stores.append(
+            read_store(host.name, {"home": home, "path": home, "status": "skipped", "reason": _GONE, "vanished": True})
+        )
     # The entry of a home that could not be opened has the path as it was written, which may not be its real one.
-    return {"asked": asked, "homes": sorted(known | {store["home"] for store in host.stores if store["bytes"] is not None})}
+    return {
+        "asked": asked,
+        "homes": sorted(known | {store["home"] for store in host.stores if store["bytes"] is not None}),
+    }

@@ -44,16 +44,26 @@ def charts(report: Report) -> list[Chart]:
     return [
         *([] if report.mode == "report" else [_before_and_after(report)]),
         Chart("Size by host", _largest(_added((store["host"], store["bytes"]) for store in stores if store["bytes"]))),
-        Chart("Content by source", _largest(_added(pair for store in stores for pair in store["by_source"].items())), _NO_STORAGE),
+        Chart(
+            "Content by source",
+            _largest(_added(pair for store in stores for pair in store["by_source"].items())),
+            _NO_STORAGE,
+        ),
         Chart("Content by kind", _largest(by_kind), _NO_STORAGE),
         Chart("Growth a day", _largest(growth), _NO_HISTORY),
         Chart("Days until the disk is full", _soonest_full(stores), _NO_HISTORY),
-        Chart("Stores by WAL urgency", _bars([(name, urgencies[name]) for name in URGENCIES], count, {"high": URGENT, "medium": WARNING})),
+        Chart(
+            "Stores by WAL urgency",
+            _bars([(name, urgencies[name]) for name in URGENCIES], count, {"high": URGENT, "medium": WARNING}),
+        ),
         Chart(
             "Stores by age of the last backup",
             _bars([(name, ages[name]) for name in (*dict(_AGES), _NO_BACKUP)], count, {_NO_BACKUP: "muted"}),
         ),
-        Chart("Stores by Hermes schema", _bars([(f"schema {name}", total) for name, total in sorted(schemas.most_common(_BARS))], count)),
+        Chart(
+            "Stores by Hermes schema",
+            _bars([(f"schema {name}", total) for name, total in sorted(schemas.most_common(_BARS))], count),
+        ),
     ]
 
 
@@ -68,7 +78,9 @@ def _added(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
     return totals
 
 
-def _bars(pairs: list[tuple[str, float]], write: Callable[[float], str], tones: Mapping[str, str] | None = None) -> list[Bar]:
+def _bars(
+    pairs: list[tuple[str, float]], write: Callable[[float], str], tones: Mapping[str, str] | None = None
+) -> list[Bar]:
     most = max((value for _name, value in pairs), default=0)
     return [Bar(name, write(value), _percent(value, most), (tones or {}).get(name, "")) for name, value in pairs]
 
@@ -88,17 +100,33 @@ def _largest(totals: Mapping[str, float]) -> list[Bar]:
 
 def _before_and_after(report: Report) -> Chart:
     total = report.totals()
-    pairs = [("stores before", total["bytes_before"]), ("stores after", total["bytes_after"]), ("freed", total["freed_bytes"])]
+    pairs = [
+        ("stores before", total["bytes_before"]),
+        ("stores after", total["bytes_after"]),
+        ("freed", total["freed_bytes"]),
+    ]
     pairs += [("backups now", total["backup_bytes"]), ("archives now", total["archive_bytes"])]
     title = "Before and after" + (" (estimate)" if report.mode == "preview" else "")
-    return Chart(title, _bars(pairs, size, {"freed": "good", "stores before": "muted", "backups now": "muted", "archives now": "muted"}))
+    return Chart(
+        title,
+        _bars(
+            pairs, size, {"freed": "good", "stores before": "muted", "backups now": "muted", "archives now": "muted"}
+        ),
+    )
 
 
 def _soonest_full(stores: list[Json]) -> list[Bar]:
     """Scaled to a year at most, so that a disk with decades to go does not flatten the others."""
-    soonest = sorted((store["days_until_full"], _name(store)) for store in stores if store["days_until_full"] is not None)[:_BARS]
+    soonest = sorted(
+        (store["days_until_full"], _name(store)) for store in stores if store["days_until_full"] is not None
+    )[:_BARS]
     return [
-        Bar(name, count(days), _percent(min(days, 365), 365), URGENT if days <= URGENT_DAYS else WARNING if days <= WARNING_DAYS else "")
+        Bar(
+            name,
+            count(days),
+            _percent(min(days, 365), 365),
+            URGENT if days <= URGENT_DAYS else WARNING if days <= WARNING_DAYS else "",
+        )
         for days, name in soonest
     ]
 

@@ -12,7 +12,11 @@ from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import size_text
 from .model import FORMAT, URGENT, WARNING, Report, read_store
 
-TITLES = {"run": "Maintenance run", "preview": "Preview: nothing was changed, and sizes are estimates", "report": "Read-only report"}
+TITLES = {
+    "run": "Maintenance run",
+    "preview": "Preview: nothing was changed, and sizes are estimates",
+    "report": "Read-only report",
+}
 _CSV_COLUMNS = tuple(key for key, value in read_store("", {}).items() if not isinstance(value, (list, dict)))
 _HEADINGS = ("Host", "Store", "Status", "Size", "Sessions", "Pruned", "Freed", "WAL", "Last backup")
 _PRINTED = 100
@@ -51,7 +55,9 @@ def state(row: Json) -> str:
 
 
 def artifacts(report: Report) -> Json:
-    """AWX hands artifacts to the next job of a workflow as variables, so a preview sets the `now` of the job that applies it."""
+    """AWX hands artifacts to the next job of a workflow as variables, so a preview sets the `now` of the job that
+    applies it.
+    """
     found: Json = {"hermes_report": {**_about(report), "totals": report.totals(), "hosts": report.by_host()}}
     if report.mode == "preview" and report.now:
         found["hermes_maintenance_now"] = report.now
@@ -87,14 +93,22 @@ def _no_formula(cell: object) -> object:
 
 def _cells(row: Json) -> Sequence[str]:
     figures = size(row["bytes"]), count(row["sessions"]), count(row["pruned"]), size(row["freed_bytes"])
-    return row["host"], row["path"] or "-", state(row), *figures, row["wal_urgency"] or "-", row["last_backup"][:10] or "-"
+    return (
+        row["host"],
+        row["path"] or "-",
+        state(row),
+        *figures,
+        row["wal_urgency"] or "-",
+        row["last_backup"][:10] or "-",
+    )
 
 
 def _overview(report: Report) -> str:
     total = report.totals()
     done = "" if report.mode == "report" else f"; {count(total['pruned'])} pruned, {size(total['freed_bytes'])} freed"
     return (
-        f"Hosts: {total['hosts']}, stores: {total['stores']}, size: {size(total['bytes'])}, sessions: {count(total['sessions'])}{done}. "
+        f"Hosts: {total['hosts']}, stores: {total['stores']}, size: {size(total['bytes'])}, sessions: "
+        f"{count(total['sessions'])}{done}. "
         f"Urgent: {total['urgent']}, warnings: {total['warnings']}."
     )
 
@@ -107,12 +121,20 @@ def as_markdown(report: Report) -> str:
         return f"| {' | '.join(map(escaped, cells))} |"
 
     attention = [
-        f"- **{each.level}, {each.kind}** {escaped(f'{each.host} {each.path}'.strip())}: {escaped(each.text)}" for each in report.attention
+        f"- **{each.level}, {each.kind}** {escaped(f'{each.host} {each.path}'.strip())}: {escaped(each.text)}"
+        for each in report.attention
     ]
     lines = [
         *("# Hermes session stores", "", f"{TITLES[report.mode]}. Written {report.generated}.", "", _overview(report)),
         *("", "## Needs attention", "", *(attention or ["Nothing."])),
-        *("", "## Stores", "", line(_HEADINGS), "|---|---|---|--:|--:|--:|--:|---|---|", *(line(_cells(row)) for row in rows(report))),
+        *(
+            "",
+            "## Stores",
+            "",
+            line(_HEADINGS),
+            "|---|---|---|--:|--:|--:|--:|---|---|",
+            *(line(_cells(row)) for row in rows(report)),
+        ),
     ]
     return "\n".join(lines) + "\n"
 
@@ -122,12 +144,16 @@ def table(report: Report) -> list[str]:
     grid = [_HEADINGS, *map(_cells, listed[:_PRINTED])]
     widths = [max(map(len, column)) for column in zip(*grid)]
     lines = [
-        "  ".join(cell.rjust(width) if 3 <= at <= 6 else cell.ljust(width) for at, (cell, width) in enumerate(zip(cells, widths))).rstrip()
+        "  ".join(
+            cell.rjust(width) if 3 <= at <= 6 else cell.ljust(width)
+            for at, (cell, width) in enumerate(zip(cells, widths))
+        ).rstrip()
         for cells in grid
     ]
     lines += _more(len(listed), "rows")
     lines += [
-        f"{each.level.capitalize()} ({each.kind}) {f'{each.host} {each.path}'.strip()}: {each.text}" for each in report.attention[:_PRINTED]
+        f"{each.level.capitalize()} ({each.kind}) {f'{each.host} {each.path}'.strip()}: {each.text}"
+        for each in report.attention[:_PRINTED]
     ]
     return [*lines, *_more(len(report.attention), "findings"), _overview(report)]
 

@@ -55,14 +55,20 @@ class Report:
         statuses = [host.status for host in self.hosts]
         return {
             "hosts": len(statuses),
-            **{f"hosts_{status.replace(' ', '_')}": statuses.count(status) for status in ("ok", "failed", "unreachable", "not run")},
+            **{
+                f"hosts_{status.replace(' ', '_')}": statuses.count(status)
+                for status in ("ok", "failed", "unreachable", "not run")
+            },
             **sums(self.stores),
             "urgent": sum(each.level == URGENT for each in self.attention),
             "warnings": sum(each.level == WARNING for each in self.attention),
         }
 
     def by_host(self) -> dict[str, Json]:
-        found = {host.name: {"status": host.status, "reason": host.reason, **sums(host.stores), "urgent": []} for host in self.hosts}
+        found = {
+            host.name: {"status": host.status, "reason": host.reason, **sums(host.stores), "urgent": []}
+            for host in self.hosts
+        }
         for each in self.attention:
             if each.level == URGENT:
                 found[each.host]["urgent"].append(f"{each.path}: {each.text}" if each.path else each.text)

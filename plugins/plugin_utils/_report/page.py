@@ -16,8 +16,12 @@ _FINDINGS_IN_VIEW = 8
 
 
 def as_html(report: Report) -> str:
-    template, style, script = (Path(__file__).with_name(name).read_text("utf-8") for name in ("page.html.j2", "page.css", "page.js"))
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    template, style, script = (
+        Path(__file__).with_name(name).read_text("utf-8") for name in ("page.html.j2", "page.css", "page.js")
+    )
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     environment.filters.update(size=formats.size, figure=formats.count, state=formats.state)
     return environment.from_string(template).render(
         report=report,

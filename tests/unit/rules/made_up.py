@@ -11,7 +11,9 @@ def session(name, idle=100, open=False, **columns):
     """`idle` is days before NOW."""
     last = NOW - idle * DAY
     ending = {} if open else {"ended_at": last, "end_reason": "cli_close"}
-    return Session(name, **{"source": "cli", "started_at": last - 60, "last_active": last, "messages": 2, **ending, **columns})
+    return Session(
+        name, **{"source": "cli", "started_at": last - 60, "last_active": last, "messages": 2, **ending, **columns}
+    )
 
 
 def conversation(*members, owner=None):

@@ -31,8 +31,14 @@ def test_the_kind_of_a_link(parent, child, kind):
 
 GROUPS = {
     "oldest first": ([session("a", 1), session("b", 2)], [("b", None), ("a", None)]),
-    "a chain": ([session("c", parent="b"), session("b", parent="a", **COMPRESSED), session("a", **COMPRESSED)], [("abc", None)]),
-    "two continuations": ([session("a", **COMPRESSED), session("b", 1, parent="a"), session("c", 2, parent="a")], [("acb", None)]),
+    "a chain": (
+        [session("c", parent="b"), session("b", parent="a", **COMPRESSED), session("a", **COMPRESSED)],
+        [("abc", None)],
+    ),
+    "two continuations": (
+        [session("a", **COMPRESSED), session("b", 1, parent="a"), session("c", 2, parent="a")],
+        [("acb", None)],
+    ),
     "an older delegate of the tip": (
         [session("a", **COMPRESSED), session("b", parent="a"), session("d", 200, parent="b")],
         [("ab", None), ("d", "a")],
@@ -41,7 +47,10 @@ GROUPS = {
     "a fork": ([session("a"), session("f", parent="a", forked_from=("a",))], [("a", None), ("f", None)]),
     "a missing parent": ([session("a", parent="gone")], [("a", None)]),
     "a loop": ([session("a", parent="b", **COMPRESSED), session("b", parent="a", **COMPRESSED)], [("ab", None)]),
-    "a receipt over a fork": ([session("a", lineage="a"), session("b", parent="a", forked_from=("a",), lineage="a")], [("ab", None)]),
+    "a receipt over a fork": (
+        [session("a", lineage="a"), session("b", parent="a", forked_from=("a",), lineage="a")],
+        [("ab", None)],
+    ),
     "a receipt over a broken link": ([session("a", lineage="a"), session("b", lineage="a")], [("ab", None)]),
     "two receipts": ([session("a", lineage="a"), session("b", parent="a", lineage="b")], [("a", None), ("b", "a")]),
 }
@@ -54,7 +63,8 @@ def test_sessions_are_grouped(name):
 
 
 @pytest.mark.parametrize(
-    ("start", "with_delegates", "carrying"), [("b", "abd", "abdm"), ("d", "d", "d"), ("o", "o", "mo"), ("m", "m", "abdmo"), ("x", "x", "x")]
+    ("start", "with_delegates", "carrying"),
+    [("b", "abd", "abdm"), ("d", "d", "d"), ("o", "o", "mo"), ("m", "m", "abdmo"), ("x", "x", "x")],
 )
 def test_text_spreads_to_delegates_and_through_merges_but_not_to_other_originals(start, with_delegates, carrying):
     lineage = Lineage()

@@ -33,6 +33,8 @@ def test_only_what_is_due_and_not_understood_is_stuck(columns, guards, options, 
 
 def test_a_doubt_of_its_own_wins_and_the_most_sessions_come_first():
     guards = Guards({"tip": "external_media", "other": "external_media"}, doubts={"tip": ODD})
-    first, second = stuck_among(guards, session("other", 200), session("root", end_reason="compression"), session("tip", parent="root"))
+    first, second = stuck_among(
+        guards, session("other", 200), session("root", end_reason="compression"), session("tip", parent="root")
+    )
     assert (first.cause, first.remedy, first.sessions) == (*ODD, 2)
     assert "media files" in second.cause and second.sessions == 1

@@ -53,19 +53,39 @@ SNAPSHOT = snapshot(
     bulky={"month": 800, "pinned": 800},
 )
 CLI, CRON, HR = {"source": "cli"}, {"source": "cron"}, {"cwd": "/hr"}
-PLANNERS = {"maintain": plan_maintain, "close": plan_close, "prune": plan_prune, "archive": plan_archive, "export": plan_export}
+PLANNERS = {
+    "maintain": plan_maintain,
+    "close": plan_close,
+    "prune": plan_prune,
+    "archive": plan_archive,
+    "export": plan_export,
+}
 POLICIES = [
     ("maintain", {}),
     ("maintain", {"prune_after": "never", "zombie_after": "never", "retention": []}),
     ("maintain", {"prune_after": "1h", "min_idle": 0}),
     ("maintain", {"include_archived": True, "restore_grace": "5d", "zombie_exclude_sources": []}),
-    ("maintain", {"archive": False, "retention": [{"match": CRON, "delete_after": 1, "archive": True, "archive_keep": 30}]}),
+    (
+        "maintain",
+        {"archive": False, "retention": [{"match": CRON, "delete_after": 1, "archive": True, "archive_keep": 30}]},
+    ),
     ("maintain", {"retention": [{"match": CRON, "delete_after": 1, "keep_last": 1}]}),
     ("maintain", {"retention": [{"match": CLI, "delete_after": 1, "keep_last": 4}]}),
-    ("maintain", {"retention": [{"match": {"title": "bud*"}, "delete_after": "never"}, {"match": CLI, "delete_after": 10}]}),
+    (
+        "maintain",
+        {"retention": [{"match": {"title": "bud*"}, "delete_after": "never"}, {"match": CLI, "delete_after": 10}]},
+    ),
     ("maintain", {"retention": [{"match": CLI, "delete_after": 1}, {"name": "legal", "match": HR, "hold": True}]}),
     ("maintain", {"prune_after": 10, "retention": [{"name": "hr", "match": HR, "sensitive": True, "archive": False}]}),
-    ("maintain", {"retention": [{"match": CLI, "slim_after": 10, "hide_after": 25}, {"match": {"source": "telegram"}, "export": True}]}),
+    (
+        "maintain",
+        {
+            "retention": [
+                {"match": CLI, "slim_after": 10, "hide_after": 25},
+                {"match": {"source": "telegram"}, "export": True},
+            ]
+        },
+    ),
     ("maintain", {"max_size": "12kB"}),
     ("maintain", {"max_size": "1kB"}),
     ("close", {}),
@@ -77,7 +97,9 @@ POLICIES = [
 
 
 def described(fate):
-    marks = [name for name in ("protected", "sensitive", "export") if getattr(fate, name)] + ([] if fate.archive else ["no archive"])
+    marks = [name for name in ("protected", "sensitive", "export") if getattr(fate, name)] + (
+        [] if fate.archive else ["no archive"]
+    )
     times = {"delete": fate.delete_at, "hide": fate.hide_at, "slim": fate.slim_at}
     marks += [f"{name} {(moment - NOW) / DAY:+.4g}d" for name, moment in times.items() if moment is not None]
     marks += [f"archived for {fate.archive_keep / DAY:g}d"] if fate.archive_keep else []

@@ -7,7 +7,16 @@ from plugins.module_utils._engine.rules.retention.matching import covers, select
 from tests.unit.rules.made_up import NOW, conversation, session
 
 CHAT = conversation(
-    session("root", 31, source="telegram", title="First", model="Big-1", end_reason="compression", user="+15550100", merged_from=("was",)),
+    session(
+        "root",
+        31,
+        source="telegram",
+        title="First",
+        model="Big-1",
+        end_reason="compression",
+        user="+15550100",
+        merged_from=("was",),
+    ),
     session("tip", 0, stored_source="local", title="[cron] Report", cwd="/work/app", tokens=10),
 )
 
@@ -47,7 +56,9 @@ def test_filters(match, selected, covered):
     assert (selects(*arguments), covers(*arguments)) == (selected, covered)
 
 
-@pytest.mark.parametrize(("match", "column"), [({"cwd": "/work"}, "cwd"), ({"cwd": "/other"}, "cwd"), ({"max_cost": 1}, "cost")])
+@pytest.mark.parametrize(
+    ("match", "column"), [({"cwd": "/work"}, "cwd"), ({"cwd": "/other"}, "cwd"), ({"max_cost": 1}, "cost")]
+)
 def test_a_filter_without_its_column_selects_nothing_and_protects_everything(match, column):
     arguments = read_match(match), CHAT, "default", frozenset({column})
     assert (selects(*arguments), covers(*arguments)) == (False, True)

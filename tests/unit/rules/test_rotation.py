@@ -6,7 +6,9 @@ from plugins.module_utils._engine.model.storage import Backup
 from plugins.module_utils._engine.rules.space.rotation import surplus
 from tests.unit.rules.made_up import DAY, NOW, settings
 
-BACKUPS = [Backup(name, 1000, NOW - age * DAY, NOW - age * DAY) for name, age in {"c": 20, "a": 2, "d": 30, "b": 10}.items()]
+BACKUPS = [
+    Backup(name, 1000, NOW - age * DAY, NOW - age * DAY) for name, age in {"c": 20, "a": 2, "d": 30, "b": 10}.items()
+]
 NO_LIMITS = {"backup_count": 99, "backup_keep": "never"}
 
 

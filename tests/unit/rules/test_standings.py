@@ -43,7 +43,9 @@ def test_one_member_protects_its_conversation(columns, store, options, reason, p
 
 
 def test_delegates_share_a_hold_and_a_sensitive_mark_and_forks_do_not():
-    store = snapshot(session("a"), session("d", parent="a"), session("e", parent="d"), session("f", parent="a", forked_from=("a",)))
+    store = snapshot(
+        session("a"), session("d", parent="a"), session("e", parent="d"), session("f", parent="a", forked_from=("a",))
+    )
     found = standings(store, settings(retention={**HOLD, "sensitive": True, "archive": False}), NOW)
     marks = {each.conversation.id: (each.hold, bool(each.sensitive)) for each in found}
     assert marks == {**dict.fromkeys("ade", ("legal", True)), "f": (None, False)}

@@ -51,7 +51,12 @@ def test_how_to_delete(work, room, options, method, tight):
     [
         (load(**HALF, backup_bytes=1000 * MB, incremental=True), disks(50), {}, "another disk with backup_dir"),
         (load(**HALF, archive_bytes=100 * MB), disks(50), {}, "another disk with archive_dir"),
-        (load(**HALF, archive_bytes=100 * MB, incremental=True), disks(50), {"vacuum": "never"}, "another disk with archive_dir"),
+        (
+            load(**HALF, archive_bytes=100 * MB, incremental=True),
+            disks(50),
+            {"vacuum": "never"},
+            "another disk with archive_dir",
+        ),
         (load(**HALF, archive_bytes=100 * MB, incremental=True), disks(9000, archive=50), {}, "Free 50"),
         (load(**HALF), disks(1), {}, "needed: WAL"),
     ],

@@ -25,4 +25,6 @@ def test_the_account_has_one_crontab_line(host):
 
 def test_all_files_are_private_and_the_accounts_own(host, home):
     assert host.check_output("find %s -name '*.jsonl.gz'", home)
-    assert host.check_output("find %s -mindepth 1 ! -user $(id -u) -o -path '*/session-archive*' -perm /077", home) == ""
+    assert (
+        host.check_output("find %s -mindepth 1 ! -user $(id -u) -o -path '*/session-archive*' -perm /077", home) == ""
+    )

@@ -33,7 +33,10 @@ def after_run(folder: str, text: str, notify_command: object) -> None:
         return
     try:  # the summary goes on stdin, so that nothing in it reaches the shell
         done = subprocess.run(
-            ["/bin/sh", "-c", str(notify_command)], input=text.encode(errors="replace") + b"\n", timeout=_NOTIFY_SECONDS, check=False
+            ["/bin/sh", "-c", str(notify_command)],
+            input=text.encode(errors="replace") + b"\n",
+            timeout=_NOTIFY_SECONDS,
+            check=False,
         )
         if done.returncode:
             _log(folder, f"notify_command ended with status {done.returncode}")

@@ -25,7 +25,9 @@ def render(command: str, result: Json, check: bool) -> str:
     if command == "info":
         return "\n".join(line for store in stores for line in _found(store)) or "Nothing found."
     title = ("Session Maintenance" if command == "maintain" else "Session Restore") + (" Preview" if check else "")
-    return "\n".join([f"=== {title} Start ===", *(f"  {store['summary']}" for store in stores), f"=== {title} Done ==="])
+    return "\n".join(
+        [f"=== {title} Start ===", *(f"  {store['summary']}" for store in stores), f"=== {title} Done ==="]
+    )
 
 
 def _status(store: Json) -> str:
@@ -33,8 +35,11 @@ def _status(store: Json) -> str:
         return f"{store['profile']}: {store['status']}: {store['reason']}"
     last, schedule, progress = store["last_run"], store["schedule"], store["progress"]
     lines = [
-        f"{store['profile']}: {size_text(store['bytes'])}, {store['sessions']} sessions, {store['messages']} messages, WAL urgency {store['wal']['urgency']}",
-        f"  last run: {last['time']} {last['command']} {last['status']} ({last['run']})" if last else "  last run: never",
+        f"{store['profile']}: {size_text(store['bytes'])}, {store['sessions']} sessions, {store['messages']} messages, "
+        f"WAL urgency {store['wal']['urgency']}",
+        f"  last run: {last['time']} {last['command']} {last['status']} ({last['run']})"
+        if last
+        else "  last run: never",
         f"  last backup: {store['last_backup'] or 'never'}",
         *([f"  next run: {schedule['next']} ({schedule['kind']})"] if schedule else []),
         *([f"  running now: {progress['step']} {progress['done']:.0%}"] if progress and progress["running"] else []),
@@ -47,14 +52,18 @@ def _found(store: Json) -> Iterator[str]:
         yield f"{store['profile']}: {store['status']}: {store['reason']}"
     for place, key in (("in store", "conversations"), ("archived", "in_archives")):
         for each in store.get(key, ()):
-            yield f"{store['profile']}  {each['id']}  {place}  {(each['last_active'] or 'undated')[:10]}  {each['title'] or ''}".rstrip()
+            yield (
+                f"{store['profile']}  {each['id']}  {place}  {(each['last_active'] or 'undated')[:10]}  "
+                f"{each['title'] or ''}"
+            ).rstrip()
 
 
 @contextmanager
 def progress_bar(enabled: bool) -> Iterator[Callable[[Json], None] | None]:
     def draw(progress: Json) -> None:
         sys.stderr.write(
-            f"\r\x1b[K{progress['profile']}: {progress['step']:<8} [{'#' * round(progress['done'] * _BAR):<{_BAR}}] {progress['done']:.0%}"
+            f"\r\x1b[K{progress['profile']}: "
+            f"{progress['step']:<8} [{'#' * round(progress['done'] * _BAR):<{_BAR}}] {progress['done']:.0%}"
         )
         sys.stderr.flush()
 

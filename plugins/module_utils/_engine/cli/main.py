@@ -22,7 +22,9 @@ from ..store.system.failures import explain
 from . import attention, display
 
 OK, FAILED, LOCKED, BAD_POLICY = 0, 1, 3, 4  # 2 is argparse's, for bad arguments
-_EPILOG = "Exit status: 0 done, 1 failed, skipped or not found, 2 bad arguments, 3 another run has the lock, 4 bad policy."
+_EPILOG = (
+    "Exit status: 0 done, 1 failed, skipped or not found, 2 bad arguments, 3 another run has the lock, 4 bad policy."
+)
 _RESTARTED = "HERMES_SESSIONS_RESTARTED"
 
 
@@ -34,13 +36,18 @@ def _parser() -> argparse.ArgumentParser:
     flags.add_argument("--profile", action="append", metavar="GLOB", help="work on these profiles only")
     flags.add_argument("--now", metavar="TIME", help="measure ages from this time")
     parser = argparse.ArgumentParser(
-        prog="runner.pyz", description="Maintain the session stores of this Hermes home.", epilog=_EPILOG, parents=[flags]
+        prog="runner.pyz",
+        description="Maintain the session stores of this Hermes home.",
+        epilog=_EPILOG,
+        parents=[flags],
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     add = partial(commands.add_parser, parents=[flags])
     add("run", help="maintain every profile by the installed policy (the default)")
     add("status", help="show sizes, the last run and what is overdue")
-    add("find", help="find conversations by words, in stores and archives").add_argument("words", nargs="+", metavar="WORD")
+    add("find", help="find conversations by words, in stores and archives").add_argument(
+        "words", nargs="+", metavar="WORD"
+    )
     add("restore", help="bring conversations back").add_argument("ids", nargs="+", metavar="ID")
     add("undo", help="reverse a whole run").add_argument(
         "run", nargs="?", default="last", metavar="RUN", help="its id; by default the last"
@@ -68,14 +75,19 @@ def _request(given: Mapping[str, Any]) -> tuple[str, Json]:
         "undo": ("restore", {"run": given.get("run")}),
     }
     command, options = requests[given["command"] or "run"]
-    return command, {**options, **{option: given[flag] for flag, option in (("profile", "profiles"), ("now", "now")) if flag in given}}
+    return command, {
+        **options,
+        **{option: given[flag] for flag, option in (("profile", "profiles"), ("now", "now")) if flag in given},
+    }
 
 
 def _settle(runner: str, home: str, options: Json) -> list[str]:
     """Continue under Hermes's own Python, at low priority. Returns warnings."""
     weak = trust.weak_spot(runner) if os.geteuid() == 0 else None
     if weak:
-        raise EngineError(f"another account can change {weak}, so root must not run this", "Run it as the home's owner, with sudo -u")
+        raise EngineError(
+            f"another account can change {weak}, so root must not run this", "Run it as the home's owner, with sudo -u"
+        )
     named = options.get("python") and os.path.expanduser(values.path(options["python"]))
     gone = named and not os.path.exists(named)
     python = interpreter.choose(home, None if gone else named)
@@ -103,7 +115,9 @@ def main() -> int:
         warnings = _settle(runner, home, policy)
         options = {name: value for name, value in policy.items() if name in COMMANDS[command].options}
         with display.progress_bar(enabled=sys.stderr.isatty() and not given.get("quiet")) as watcher:
-            result = driver.run(command, {**options, **chosen, "homes": [home]}, check, extra, partial(launch.run_here, watcher=watcher))
+            result = driver.run(
+                command, {**options, **chosen, "homes": [home]}, check, extra, partial(launch.run_here, watcher=watcher)
+            )
     except Exception as error:  # noqa: BLE001 - cron would mail a traceback
         message = f"Error: {explain(error)}"
         sys.stderr.write(message + "\n")

@@ -25,9 +25,16 @@ def give(job: Job, found: Survey, plan: Plan) -> None:
     if undated:
         details.undated = undated[: job.settings.id_limit]
         job.warn(f"{len(undated)} sessions have no usable date and are kept: {some(undated)}.")
-    huge = sorted(name for name, reason in snapshot.guards.reasons.items() if reason is Reason.TOO_LARGE and name in snapshot.sessions)
+    huge = sorted(
+        name
+        for name, reason in snapshot.guards.reasons.items()
+        if reason is Reason.TOO_LARGE and name in snapshot.sessions
+    )
     if huge:
-        job.warn(f"{some(huge)} cannot be archived and stay in the store: they are past the limit on record size or on unpacked size.")
+        job.warn(
+            f"{some(huge)} cannot be archived and stay in the store: "
+            "they are past the limit on record size or on unpacked size."
+        )
     details.unseen_sources = _unseen_sources(
         job.settings, {source.lower() for each in snapshot.sessions.values() for source in each.sources}
     )
@@ -45,7 +52,12 @@ def _report_stuck(job: Job, found: Survey, plan: Plan) -> None:
     if stuck:
         job.outcome.details.stuck = stuck[: job.settings.id_limit or 1]
         job.outcome.details.stuck_sessions = sum(each.sessions for each in stuck)
-    job.warn(*(f"{each.sessions} sessions are past their age but stay, because {each.cause}. {each.remedy}." for each in stuck[:_NAMED]))
+    job.warn(
+        *(
+            f"{each.sessions} sessions are past their age but stay, because {each.cause}. {each.remedy}."
+            for each in stuck[:_NAMED]
+        )
+    )
 
 
 def _unseen_sources(settings: Settings, seen: set[str]) -> list[str]:
@@ -59,10 +71,15 @@ def policy_in_force(settings: Settings) -> Json:
         stated: dict[str, Any] = {
             key: value for key, value in rule._asdict().items() if value != RetentionClass._field_defaults.get(key, ())
         }
-        return {key: duration_text(value) if key.endswith(("_after", "_keep")) else value for key, value in stated.items()}
+        return {
+            key: duration_text(value) if key.endswith(("_after", "_keep")) else value for key, value in stated.items()
+        }
 
     return {
-        **{name: duration_text(getattr(settings, name)) for name in ("zombie_after", "prune_after", "min_idle", "archive_keep")},
+        **{
+            name: duration_text(getattr(settings, name))
+            for name in ("zombie_after", "prune_after", "min_idle", "archive_keep")
+        },
         "max_size": "never" if settings.max_size is None else size_text(settings.max_size),
         **{name: getattr(settings, name) for name in ("archive", "backup", "vacuum", "include_archived")},
         "retention": [written(rule) for rule in settings.retention],
@@ -101,6 +118,7 @@ def _warn_of_auto_prune(job: Job, found: Survey) -> None:
     ]
     if rules:
         job.warn(
-            f"Hermes's own auto-prune deletes sessions after {days:g} days, with no archive, and so can take what {', '.join(rules)} keeps or has "
+            f"Hermes's own auto-prune deletes sessions after {days:g} days, with no archive, "
+            f"and so can take what {', '.join(rules)} keeps or has "
             f"not yet archived. Set sessions.auto_prune to false in {job.store.file('config.yaml')}."
         )

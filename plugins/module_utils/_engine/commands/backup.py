@@ -11,7 +11,9 @@ from ..store.db import rows, schema
 
 
 def back_up(job: Job) -> None:
-    _schema, pages, job.outcome.counts = job.read(lambda each: (schema.inspect(each), db.pages(each), rows.counts(each)))
+    _schema, pages, job.outcome.counts = job.read(
+        lambda each: (schema.inspect(each), db.pages(each), rows.counts(each))
+    )
     intended = backup.intend(job, pages)
     strategy.require_room({"backup": intended.room}, job.places.disks())
     executor.execute(job, executor.Course([backup.BackUp(intended), *rotate.after(job, intended)]))

@@ -69,30 +69,45 @@ def run_home(request: Request, watcher: Watcher | None = None) -> list[Json]:
     stores = [
         store
         for store in present + gone
-        if names_profile(settings.profiles, store.profile) and store.profile in (request.only_profiles or [store.profile])
+        if names_profile(settings.profiles, store.profile)
+        and store.profile in (request.only_profiles or [store.profile])
     ]
     request.extra["several"] = request.extra.get("several") or len(stores) > 1
     found = [_vanished(request, store) if store in gone else _run_store(request, store, watcher) for store in stores]
     if Need.UPKEEP in needs and not request.check:
         with suppress(OSError):
-            profiles.remember(request.home, [store for store, each in zip(stores, found) if each["status"] == Status.OK])
+            profiles.remember(
+                request.home, [store for store, each in zip(stores, found) if each["status"] == Status.OK]
+            )
     return found
 
 
 def _vanished(request: Request, store: Store) -> Json:
     outcome = Outcome(details=Details(vanished=True))
     forget = f"delete {profiles.marker(store)} if it was meant to go"
-    outcome.stop(Refusal("it was maintained before and has vanished", f"Bring it back with hermes_restore and database=last, or {forget}"))
+    outcome.stop(
+        Refusal(
+            "it was maintained before and has vanished",
+            f"Bring it back with hermes_restore and database=last, or {forget}",
+        )
+    )
     if not COMMANDS[request.command].writes:
         return outcome.heading(store)
     return {**outcome.result(store, request.run, request.check, 0), "facts": plain(outcome.details)}
 
 
 def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
-    settings = read_settings(request.command, options_for(request.command, request.options, request.overrides, store.profile))
+    settings = read_settings(
+        request.command, options_for(request.command, request.options, request.overrides, store.profile)
+    )
     writes = COMMANDS[request.command].writes
     real = writes and not request.check and not settings.propose
-    job = Job(request, store, settings, [*([partial(maintenance.write_progress, store)] if real else []), *filter(None, [watcher])])
+    job = Job(
+        request,
+        store,
+        settings,
+        [*([partial(maintenance.write_progress, store)] if real else []), *filter(None, [watcher])],
+    )
     try:
         preparation.require_safe_for_root(job)
         if real:
@@ -106,7 +121,11 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
     job.warn(*job.guards.warnings)
     if settings.facts or settings.metrics_dir:
         job.outcome.details.facts = _facts_after(Job(request, store, job.settings))
-    return job.outcome.result(store, request.run, request.check, settings.id_limit) if writes else job.outcome.heading(store)
+    return (
+        job.outcome.result(store, request.run, request.check, settings.id_limit)
+        if writes
+        else job.outcome.heading(store)
+    )
 
 
 def _facts_after(job: Job) -> Json:
@@ -136,10 +155,13 @@ def _attempt(job: Job, real: bool) -> None:
 def _require_a_turn(job: Job) -> None:
     settings = job.settings
     if (settings.src or settings.database) and job.request.extra.get("several"):
-        raise InputError("src and database restore into one store, and several are addressed", "Name it with homes and profiles")
+        raise InputError(
+            "src and database restore into one store, and several are addressed", "Name it with homes and profiles"
+        )
     if not settings.database and not os.stat(job.store.path).st_size and not job.outcome.bytes_before:
         raise Refusal(
-            "the file is empty", "Start Hermes once to create the store, or bring back a backup with hermes_restore and database=last"
+            "the file is empty",
+            "Start Hermes once to create the store, or bring back a backup with hermes_restore and database=last",
         )
     if job.out_of_time and job.request.extra.get("busy"):
         raise Refusal("max_duration ran out before this store's turn", "The next run carries on")

@@ -64,7 +64,9 @@ def erase(job: Job) -> None:
     soundness.require(job)
     executor.execute(job, planner.chart(job, found, plan))
     gone = {*outcome.ids.pop(Action.PRUNED, ()), *outcome.ids.pop(ORPHANS, ())}
-    protected.update((name, Reason.CHANGED) for fate in plan.removing for name in fate.conversation.ids if name not in gone)
+    protected.update(
+        (name, Reason.CHANGED) for fate in plan.removing for name in fate.conversation.ids if name not in gone
+    )
     gone |= _strike(job, catalog, chosen, protected)
     executor.execute(job, executor.Course(memory_index.forgetting(job, gone)))
     outcome.by_rule.clear()
@@ -82,10 +84,17 @@ def _plan(job: Job, connection: Connection, catalog: Catalog) -> Erasure:
     plan = planning.plan_erase(found.snapshot, job.settings, job.now, chosen - held)
     leftovers = survey.leftovers(job, connection, found, tombstones=True)
     removable = orphans.removable(leftovers, found.snapshot, job.settings, job.now)
-    plan = plan._replace(orphans=tuple(fate._replace(archive=False) for fate in removable if fate.conversation.id in chosen - held))
+    plan = plan._replace(
+        orphans=tuple(fate._replace(archive=False) for fate in removable if fate.conversation.id in chosen - held)
+    )
     staying = (leftovers.keys() & chosen).difference(fate.conversation.id for fate in plan.orphans)
     protected = {name: fate.reason for fate in plan.kept for name in fate.conversation.ids if fate.reason}
-    return Erasure(found, plan, chosen, {**dict.fromkeys(staying, Reason.ORPHAN_IN_USE), **protected, **dict.fromkeys(held, Reason.HELD)})
+    return Erasure(
+        found,
+        plan,
+        chosen,
+        {**dict.fromkeys(staying, Reason.ORPHAN_IN_USE), **protected, **dict.fromkeys(held, Reason.HELD)},
+    )
 
 
 def _carrying_the_text(job: Job, snapshot: Snapshot, catalog: Catalog) -> set[str]:
@@ -95,7 +104,9 @@ def _carrying_the_text(job: Job, snapshot: Snapshot, catalog: Catalog) -> set[st
     for conversation, missing in (*everywhere, *((each.conversation, each.missing) for each in catalog)):
         lineage.add(conversation)
         # A merged session answers to its originals' ids, but matching that way must not take its other originals along.
-        itself = conversation._replace(members=tuple(member._replace(merged_from=()) for member in conversation.members))
+        itself = conversation._replace(
+            members=tuple(member._replace(merged_from=()) for member in conversation.members)
+        )
         if matching.selects(match, itself, snapshot.profile, missing, any_member=True):
             matched.update(conversation.ids)
     return catalog.add_to(lineage).carrying_text_of(matched)
@@ -105,7 +116,9 @@ def _strike(job: Job, catalog: Catalog, chosen: set[str], protected: dict[str, R
     def going(entry: Json) -> bool:
         return not chosen.isdisjoint(entry["ids"]) and protected.keys().isdisjoint(entry["ids"])
 
-    step = strike.Strike(strike.cuts_in(catalog, catalog.archives, going), going, Action.ERASED, "match", catalog.damaged.append)
+    step = strike.Strike(
+        strike.cuts_in(catalog, catalog.archives, going), going, Action.ERASED, "match", catalog.damaged.append
+    )
     executor.execute(job, executor.Course([step]))
     return set(job.outcome.ids.pop(Action.ERASED))
 
@@ -113,28 +126,43 @@ def _strike(job: Job, catalog: Catalog, chosen: set[str], protected: dict[str, R
 def _require_done(job: Job, catalog: Catalog, protected: dict[str, Reason]) -> None:
     if protected:
         names = some([f"{name} ({reason})" for name, reason in sorted(protected.items())])
-        steps = sorted({_RELEASED_BY.get(reason, "wait until Hermes is done with them") for reason in protected.values()})
-        raise StoreError(f"these matching sessions are protected and remain: {names}", f"Erase again after you {' and '.join(steps)}")
+        steps = sorted(
+            {_RELEASED_BY.get(reason, "wait until Hermes is done with them") for reason in protected.values()}
+        )
+        raise StoreError(
+            f"these matching sessions are protected and remain: {names}", f"Erase again after you {' and '.join(steps)}"
+        )
     for problem in catalog.damaged:
-        raise StoreError(f"{problem.cause}, and it may still hold the text", "Remove that file, or put back a good copy and erase again")
+        raise StoreError(
+            f"{problem.cause}, and it may still hold the text",
+            "Remove that file, or put back a good copy and erase again",
+        )
     details = job.outcome.details
     method = details.strategy.vacuum if details.strategy else VacuumMethod.NONE
     if method is VacuumMethod.SKIPPED or (details.wal and details.wal.busy) or details.complete is False:
-        raise StoreError("the rows are gone, but their bytes may remain in the file or its WAL", "Follow the warning, then erase again")
+        raise StoreError(
+            "the rows are gone, but their bytes may remain in the file or its WAL",
+            "Follow the warning, then erase again",
+        )
     if method is VacuumMethod.INCREMENTAL:
         job.warn(
-            "a full VACUUM did not fit, so stray copies that Hermes left inside pages may remain. Run hermes_vacuum with Hermes stopped."
+            "a full VACUUM did not fit, so stray copies that Hermes left inside pages may remain. "
+            "Run hermes_vacuum with Hermes stopped."
         )
 
 
 def _list_other_copies(job: Job, ids: set[str]) -> None:
     store = job.store
     theirs = [
-        store.file("backups", name) for name in files.names_in(store.file("backups")) if not name.startswith(("hermes-sessions-", "."))
+        store.file("backups", name)
+        for name in files.names_in(store.file("backups"))
+        if not name.startswith(("hermes-sessions-", "."))
     ]
     beside = ("state-snapshots", "state.db.malformed", "state.db.corrupt")
     theirs += [store.file(name) for name in files.names_in(store.folder) if name.startswith(beside)]
-    held = StillHeld(other_copies.backups_holding(job, ids, job.settings.match), other_copies.exports_holding(job, ids), theirs)
+    held = StillHeld(
+        other_copies.backups_holding(job, ids, job.settings.match), other_copies.exports_holding(job, ids), theirs
+    )
     job.outcome.details.still_held_by = held
     if paths := [each.path for each in held.backups] + held.exports + held.unchecked:
         job.warn(f"the text is, or may be, still in {some(paths)}. Remove them to finish.")

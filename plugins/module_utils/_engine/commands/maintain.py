@@ -35,7 +35,9 @@ def vacuum(job: Job) -> None:
 def _run(job: Job, rules: planner.Rules) -> None:
     options, settings = COMMANDS[job.request.command].options, job.settings
     job.settings = replace(
-        settings, backup=settings.backup and "backup" in options, vacuum=settings.vacuum if "vacuum" in options else "never"
+        settings,
+        backup=settings.backup and "backup" in options,
+        vacuum=settings.vacuum if "vacuum" in options else "never",
     )
     job.progress("plan")
     found, plan = job.read(lambda connection: planner.decide(job, connection, rules))

@@ -21,7 +21,9 @@ class Command(NamedTuple):
     needs: Need = Need.NOTHING
 
 
-def _command(module: str, *groups: str, writes: bool = True, needs_one_of: str = "", needs: Need = Need.NOTHING) -> Command:
+def _command(
+    module: str, *groups: str, writes: bool = True, needs_one_of: str = "", needs: Need = Need.NOTHING
+) -> Command:
     names = {name for group in (_EVERY, *groups) for name in group.split()}
     return Command(module, tuple(sorted(names, key=list(OPTIONS).index)), writes, tuple(needs_one_of.split()), needs)
 
@@ -70,7 +72,13 @@ COMMANDS = {
         needs_one_of="match older_than",
     ),
     "archive": _command(
-        "hermes_archive", "match older_than max_delete action", _GUARDS, _WRITING, _BACKUP, _ARCHIVES, needs_one_of="match older_than"
+        "hermes_archive",
+        "match older_than max_delete action",
+        _GUARDS,
+        _WRITING,
+        _BACKUP,
+        _ARCHIVES,
+        needs_one_of="match older_than",
     ),
     "vacuum": _command("hermes_vacuum", _WRITING, _BACKUP, _VACUUM, needs=Need.SMALL_GAINS),
     "backup": _command("hermes_backup", "run_id max_lock", _ROTATION),
@@ -81,7 +89,9 @@ COMMANDS = {
         needs_one_of="ids match run src database",
         needs=Need.EVERY_STORE | Need.UNDOING,
     ),
-    "compact": _command("hermes_compact", "similarity harnesses prune_after", _COMPACTOR, _GUARDS, _WRITING, _BACKUP, _ARCHIVES, _VACUUM),
+    "compact": _command(
+        "hermes_compact", "similarity harnesses prune_after", _COMPACTOR, _GUARDS, _WRITING, _BACKUP, _ARCHIVES, _VACUUM
+    ),
     "retitle": _command("hermes_retitle", _COMPACTOR, _GUARDS, _WRITING, _BACKUP, _ARCHIVES),
     "dream": _command("hermes_dream", "harnesses run_id", _COMPACTOR),
     "export": _command("hermes_export", "match older_than run_id", _EXPORT),
@@ -103,9 +113,21 @@ COMMANDS = {
 }
 
 # These hold for a whole host, so an override cannot change them.
-_HOST_WIDE = frozenset({"overrides", "now", "run_id", "services", "service_action", "llm", "proposals", "propose", "entries"})
+_HOST_WIDE = frozenset(
+    {"overrides", "now", "run_id", "services", "service_action", "llm", "proposals", "propose", "entries"}
+)
 _PER_HOME = frozenset(
-    {"python", "worker_command", "worker_home", "schedule", "schedule_time", "schedule_spread", "deliver", "notify_command", "metrics_dir"}
+    {
+        "python",
+        "worker_command",
+        "worker_home",
+        "schedule",
+        "schedule_time",
+        "schedule_spread",
+        "deliver",
+        "notify_command",
+        "metrics_dir",
+    }
 )
 # What an installed policy holds. The rest says how Ansible reaches a home, or needs root.
 RUNNER_OPTIONS = tuple(
@@ -120,11 +142,15 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
     """Check a command's options, overrides included. The result has no override applied."""
     spec = COMMANDS[command]
     read = _read_all(values.mapping(raw, spec.options))
-    read["overrides"] = tuple(_read_override(entry, position) for position, entry in enumerate(read.get("overrides", ()), 1))
+    read["overrides"] = tuple(
+        _read_override(entry, position) for position, entry in enumerate(read.get("overrides", ()), 1)
+    )
     given = frozenset(name for name, value in read.items() if value != ())
     if spec.needs_one_of and not given & set(spec.needs_one_of):
         prefixed = " (for restore.yml, with the prefix hermes_maintenance_)" if command == "restore" else ""
-        raise InputError(f"{spec.module} was given nothing to select by", f"Set {' or '.join(spec.needs_one_of)}{prefixed}")
+        raise InputError(
+            f"{spec.module} was given nothing to select by", f"Set {' or '.join(spec.needs_one_of)}{prefixed}"
+        )
     settings = Settings(given=given, **read)
     if settings.database and given & {"ids", "match", "run", "src"}:
         raise InputError("database replaces everything, so it cannot be combined with ids, match, run or src")
@@ -165,7 +191,9 @@ def _read_override(entry: Any, position: int) -> Json:
             if given[name] is None:
                 raise InputError(f"{name}: the value is missing")
             if name in _HOST_WIDE or (name in _PER_HOME and "profiles" in given):
-                raise InputError(f"{name} cannot differ between {'profiles' if name in _PER_HOME else 'the stores of a host'}")
+                raise InputError(
+                    f"{name} cannot differ between {'profiles' if name in _PER_HOME else 'the stores of a host'}"
+                )
         return {**given, "homes": read.get("homes", ()), "profiles": read.get("profiles", ())}
 
 
@@ -174,18 +202,24 @@ def options_for(command: str, raw: Mapping[str, Any], overrides: list[Json], pro
     merged = {name: value for name, value in raw.items() if name != "overrides"}
     for entry in overrides:
         if not entry["profiles"] or (profile is not None and names_profile(entry["profiles"], profile)):
-            merged.update((name, entry[name]) for name in COMMANDS[command].options if name in entry and name not in ("homes", "profiles"))
+            merged.update(
+                (name, entry[name])
+                for name in COMMANDS[command].options
+                if name in entry and name not in ("homes", "profiles")
+            )
     if "retention" in merged and merged["retention"] is not raw.get("retention"):
         merged["retention"] = _with_marks(merged["retention"], raw.get("retention") or [])
     return merged
 
 
 def _with_marks(overriding: Any, base: Any) -> list[Any]:
-    """An override replaces the classes, but not the holds and sensitive marks, unless it has a class of the same name."""
+    """An override replaces the classes, but a hold or sensitive mark only with a class of the same name."""
     ours, theirs = (list(values.many(lambda each: each)(values.unquoted(each))) for each in (overriding, base))
     names = {rule.name for rule in policy.read_retention(ours)}
     return ours + [
-        item for item, rule in zip(theirs, policy.read_retention(theirs)) if (rule.hold or rule.sensitive) and rule.name not in names
+        item
+        for item, rule in zip(theirs, policy.read_retention(theirs))
+        if (rule.hold or rule.sensitive) and rule.name not in names
     ]
 
 

@@ -11,9 +11,27 @@ from . import values
 
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_FIELDS = (("minute", 0, 59, ()), ("hour", 0, 23, ()), ("day", 1, 31, ()), ("month", 1, 12, _MONTHS), ("weekday", 0, 7, _DAYS))
-_WORDS = {"hourly": "0 * * * *", "daily": "0 4 * * *", "nightly": "0 4 * * *", "weekly": "0 4 * * 0", "monthly": "0 4 1 * *"}
-_SPECIALS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *", "@yearly": "0 0 1 1 *"}
+_FIELDS = (
+    ("minute", 0, 59, ()),
+    ("hour", 0, 23, ()),
+    ("day", 1, 31, ()),
+    ("month", 1, 12, _MONTHS),
+    ("weekday", 0, 7, _DAYS),
+)
+_WORDS = {
+    "hourly": "0 * * * *",
+    "daily": "0 4 * * *",
+    "nightly": "0 4 * * *",
+    "weekly": "0 4 * * 0",
+    "monthly": "0 4 1 * *",
+}
+_SPECIALS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
 _SEARCH_DAYS = 8 * 366  # long enough to meet a 29 February
 
 
@@ -48,7 +66,11 @@ class Cron(NamedTuple):
         for day in (start + datetime.timedelta(days=offset) for offset in range(_SEARCH_DAYS)):
             fits = day.day in days, day.isoweekday() % 7 in weekdays
             if day.month in months and (any(fits) if self.either_day else all(fits)):
-                times = (day.replace(hour=hour, minute=minute, second=0, microsecond=0) for hour in hours for minute in minutes)
+                times = (
+                    day.replace(hour=hour, minute=minute, second=0, microsecond=0)
+                    for hour in hours
+                    for minute in minutes
+                )
                 first = next((each for each in times if each > start), None)
                 if first:
                     return first.timestamp()
@@ -76,7 +98,9 @@ def read_cron(value: Any) -> Cron:
     spelled = values.word(value)
     fields = (_WORDS.get(spelled) or _SPECIALS.get(spelled) or spelled).split()
     if len(fields) != len(_FIELDS):
-        raise InputError(f"{spelled!r} is not a cron time", "Write five fields, such as 0 4 * * *, or daily, weekly or monthly")
+        raise InputError(
+            f"{spelled!r} is not a cron time", "Write five fields, such as 0 4 * * *, or daily, weekly or monthly"
+        )
     for position, (_name, low, _high, names) in enumerate(_FIELDS):
         for number, name in enumerate(names, low):
             fields[position] = fields[position].replace(f"-{name}", f"-{number or 7}").replace(name, str(number))

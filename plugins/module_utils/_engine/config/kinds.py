@@ -15,7 +15,8 @@ from . import values
 class Kind(NamedTuple):
     """How a value is read, and what the documentation says about it.
 
-    `read` gets the value as it was typed, because Ansible's conversions would hide mistakes, such as a boolean given for
+    `read` gets the value as it was typed, because Ansible's conversions would hide mistakes, such as a boolean given
+    for
     a duration, and refuse spellings, such as a choice in capitals. Only with `converted` does Ansible convert it first.
     """
 
@@ -36,13 +37,20 @@ class Option(NamedTuple):
 
 def option(kind: Kind, default: Any, help: str, secret: bool | tuple[str, ...] = False) -> Any:
     # pylint: disable-next=invalid-field-call
-    return field(default=None if default is None else kind.read(default), metadata={"option": Option(kind, default, help, secret)})
+    return field(
+        default=None if default is None else kind.read(default),
+        metadata={"option": Option(kind, default, help, secret)},
+    )
 
 
 def one_of(*choices: str, true: str = "", false: str = "") -> Kind:
     """`true` and `false` name what YAML's yes and no mean, where they can mean only one thing."""
     read = values.choice(*choices)
-    return Kind(lambda value: read((true if value else false) or value if isinstance(value, bool) else value), "str", choices=choices)
+    return Kind(
+        lambda value: read((true if value else false) or value if isinstance(value, bool) else value),
+        "str",
+        choices=choices,
+    )
 
 
 def some_of(*choices: str) -> Kind:
@@ -83,11 +91,15 @@ def _share(value: Any) -> float:
 
 def _harness(value: Any) -> str:
     spelled = re.sub(r"[-_ ]", "", values.word(value))
-    return values.choice(*HARNESSES.choices)({"claude": "claude_code", "claudecode": "claude_code"}.get(spelled, spelled))
+    return values.choice(*HARNESSES.choices)(
+        {"claude": "claude_code", "claudecode": "claude_code"}.get(spelled, spelled)
+    )
 
 
 def _paths(value: Any) -> tuple[str, ...]:
-    return values.many(values.path)([line for line in value.splitlines() if line.strip()] or value if isinstance(value, str) else value)
+    return values.many(values.path)(
+        [line for line in value.splitlines() if line.strip()] or value if isinstance(value, str) else value
+    )
 
 
 AGE = Kind(values.age, "str")

@@ -27,17 +27,23 @@ class _Stores:
         "Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). "
         "When empty, the homes of all accounts are discovered.",
     )
-    profiles: tuple[str, ...] = option(kinds.WORDS, ["*"], "Profiles to work on, as globs. A home's own store is C(default).")
+    profiles: tuple[str, ...] = option(
+        kinds.WORDS, ["*"], "Profiles to work on, as globs. A home's own store is C(default)."
+    )
     overrides: tuple[dict[str, Any], ...] = option(
         Kind(values.many(lambda entry: entry), "list", "dict"),
         [],
-        "Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later entries win.",
+        "Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. "
+        "Later entries win.",
     )
-    python: str | None = option(kinds.PATH, None, "Interpreter of the worker. By default Hermes's own if one is found, else the module's.")
+    python: str | None = option(
+        kinds.PATH, None, "Interpreter of the worker. By default Hermes's own if one is found, else the module's."
+    )
     worker_command: tuple[str, ...] = option(
         kinds.COMMAND,
         [],
-        "A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split into words.",
+        "A prefix that starts the worker inside a container, such as C(docker exec -i hermes). "
+        "One string is split into words.",
     )
     worker_home: str = option(kinds.PATH, "/opt/data", "The home's path as seen through O(worker_command).")
     now: float | None = option(
@@ -47,7 +53,9 @@ class _Stores:
         "A future time is a forecast, allowed only where nothing is written.",
     )
     run_id: str | None = option(kinds.RUN_ID, None, "The id to give this run, so that several hosts can share one.")
-    id_limit: int = option(kinds.COUNT, 1000, "The most session ids, or conversations, listed under one key of a store's result.")
+    id_limit: int = option(
+        kinds.COUNT, 1000, "The most session ids, or conversations, listed under one key of a store's result."
+    )
 
 
 @dataclass(init=False, eq=False, repr=False)
@@ -55,42 +63,57 @@ class _Retention:
     """What goes and what stays"""
 
     zombie_after: float | None = option(kinds.AGE, "1d", "Close open sessions that have been idle this long.")
-    zombie_exclude_sources: tuple[str, ...] = option(kinds.WORDS, ["desktop"], "Sources whose open sessions are never closed.")
-    prune_after: float | None = option(kinds.AGE, "90d", "Delete conversations idle this long, unless their class sets C(delete_after).")
+    zombie_exclude_sources: tuple[str, ...] = option(
+        kinds.WORDS, ["desktop"], "Sources whose open sessions are never closed."
+    )
+    prune_after: float | None = option(
+        kinds.AGE, "90d", "Delete conversations idle this long, unless their class sets C(delete_after)."
+    )
     retention: tuple[RetentionClass, ...] = option(
         Kind(policy.read_retention, "list", "dict"),
         [{"name": "cron", "match": {"source": "cron"}, "delete_after": "7d"}],
-        "Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it stands. "
+        "Retention classes, in order. The first whose C(match) fits governs a conversation; "
+        "a hold wins wherever it stands. "
         "Modules that do a single step use only the holds and C(sensitive) marks.",
     )
     match: Match | None = option(
         Kind(policy.read_match, "dict"),
         None,
-        f"Filters that must all hold; a list means any of its values. The filters are {', '.join(f'C({name})' for name in policy.FILTERS)}.",
+        "Filters that must all hold; a list means any of its values. "
+        f"The filters are {', '.join(f'C({name})' for name in policy.FILTERS)}.",
     )
     older_than: float | None = option(kinds.AGE, None, "Select only conversations that have been idle this long.")
     min_idle: float | None = option(kinds.AGE, "2h", "Protect conversations that were active within this time.")
-    include_archived: bool = option(kinds.FLAG, False, "Treat sessions that were archived or hidden in Hermes like any other.")
+    include_archived: bool = option(
+        kinds.FLAG, False, "Treat sessions that were archived or hidden in Hermes like any other."
+    )
     restore_grace: float | None = option(kinds.AGE, "30d", "Protect restored sessions for this long.")
     max_size: int | None = option(
-        Kind(values.size_limit, "str"), "never", "Also delete the oldest unprotected conversations until the rows' bytes fit in this size."
+        Kind(values.size_limit, "str"),
+        "never",
+        "Also delete the oldest unprotected conversations until the rows' bytes fit in this size.",
     )
     max_delete: DeleteLimit | None = option(
         Kind(policy.read_delete_limit, "str"),
         "never",
-        "Skip a store, before writing, where more sessions than this would be deleted. A count, or a share such as V(25%).",
+        "Skip a store, before writing, where more sessions than this would be deleted. A count, "
+        "or a share such as V(25%).",
     )
     action: str = option(
         one_of("copy", "move", "hide", "unhide"),
         "copy",
-        "V(copy) writes an archive. V(move) also deletes. V(hide) and V(unhide) set Hermes's own C(archived) flag, which frees nothing.",
+        "V(copy) writes an archive. V(move) also deletes. V(hide) and V(unhide) set Hermes's own C(archived) flag, "
+        "which frees nothing.",
     )
 
-    slim_min_size: int | None = option(kinds.SIZE, "2kB", "Slimming replaces tool output, reasoning and inline images larger than this.")
+    slim_min_size: int | None = option(
+        kinds.SIZE, "2kB", "Slimming replaces tool output, reasoning and inline images larger than this."
+    )
     orphans: str = option(
         one_of("report", "remove"),
         "report",
-        "V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and removes them.",
+        "V(report) counts messages, files and parent links of sessions that no longer exist. "
+        "V(remove) archives and removes them.",
     )
 
 
@@ -99,14 +122,19 @@ class _Exports:
     """Exports"""
 
     dest: str | None = option(
-        kinds.PATH, None, "Where exports go, in a subfolder for each store. By default the profile's C(session-exports)."
+        kinds.PATH,
+        None,
+        "Where exports go, in a subfolder for each store. By default the profile's C(session-exports).",
     )
     format: str = option(
         one_of("jsonl", "json", "markdown"),
         "jsonl",
-        "The form of exports. V(jsonl) is one file with a line for each conversation; V(json) and V(markdown) are a file for each.",
+        "The form of exports. V(jsonl) is one file with a line for each conversation; "
+        "V(json) and V(markdown) are a file for each.",
     )
-    redact: bool = option(kinds.FLAG, True, "Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.")
+    redact: bool = option(
+        kinds.FLAG, True, "Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless."
+    )
     redact_patterns: tuple[str, ...] = option(kinds.PATTERNS, [], "Regular expressions for more text to redact.")
     redact_personal: tuple[str, ...] = option(
         some_of("email", "phone", "ip"),
@@ -120,13 +148,19 @@ class _Safety:
     """Safety nets"""
 
     verify_terms: tuple[str, ...] = option(
-        kinds.TEXTS, [], "Words that search must still find after the run, if it found them before. The store fails otherwise."
+        kinds.TEXTS,
+        [],
+        "Words that search must still find after the run, if it found them before. The store fails otherwise.",
     )
     archive: bool = option(
-        kinds.FLAG, True, "Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone."
+        kinds.FLAG,
+        True,
+        "Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.",
     )
     archive_dir: str | None = option(
-        kinds.PATH, None, "Where archives go, in a subfolder for each store. By default the profile's C(session-archive)."
+        kinds.PATH,
+        None,
+        "Where archives go, in a subfolder for each store. By default the profile's C(session-archive).",
     )
     archive_keep: float | None = option(
         kinds.LIFETIME, "never", "How long newly archived rows are kept, unless their class says otherwise."
@@ -140,7 +174,9 @@ class _Safety:
     backup_max_size: int | None = option(
         kinds.SIZE, "never", "The most space that a store's backups take together. The newest always stays."
     )
-    backup_reuse: float | None = option(kinds.AGE, "never", "Let a verified backup younger than this serve in place of a new one.")
+    backup_reuse: float | None = option(
+        kinds.AGE, "never", "Let a verified backup younger than this serve in place of a new one."
+    )
     backup_timeout: float | None = option(kinds.TIMEOUT, "1h", "Give up on a backup that takes longer than this.")
     compress: bool = option(kinds.FLAG, False, "Compress backups with gzip.")
 
@@ -152,30 +188,39 @@ class _Live:
     vacuum: str = option(
         one_of("auto", "always", "never", false="never"),
         "auto",
-        "When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a fifth of the file is free. "
+        "When to merge the search index and give disk space back. V(auto) does after rows were deleted, "
+        "or when a fifth of the file is free. "
         "V(always) rewrites the file whenever that gains anything. V(never) does not.",
     )
     incremental_vacuum: bool = option(
         kinds.FLAG, True, "Switch a store to incremental vacuum during a full VACUUM, so that later runs need none."
     )
-    max_lock: float | None = option(kinds.TIMEOUT, "5s", "The longest that one step may keep a running Hermes from writing.")
+    max_lock: float | None = option(
+        kinds.TIMEOUT, "5s", "The longest that one step may keep a running Hermes from writing."
+    )
     max_duration: float | None = option(
         kinds.TIMEOUT, "never", "Stop between steps once a host's run has taken this long. The next run carries on."
     )
-    temp_dir: str | None = option(kinds.PATH, None, "Where SQLite keeps its temporary files, such as the copy that VACUUM makes.")
+    temp_dir: str | None = option(
+        kinds.PATH, None, "Where SQLite keeps its temporary files, such as the copy that VACUUM makes."
+    )
     allow_shared_mount: bool = option(
-        kinds.FLAG, False, "Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open."
+        kinds.FLAG,
+        False,
+        "Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.",
     )
     services: tuple[Service, ...] = option(
         Kind(values.many(services.read_service), "list", "raw"),
         [],
-        "What O(service_action) acts on. Each entry is a system unit's name, a dictionary with C(name) and C(user) for a user unit, "
+        "What O(service_action) acts on. Each entry is a system unit's name, "
+        "a dictionary with C(name) and C(user) for a user unit, "
         "or a dictionary with your own C(stop) and C(start) shell commands.",
     )
     service_action: str = option(
         one_of("none", "stop", "restart", false="none"),
         "none",
-        "V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the controller goes away. "
+        "V(stop) stops O(services) while there is work to do and starts them again, "
+        "also when the run fails or the controller goes away. "
         "V(restart) restarts them after a run that changed something. V(none) leaves them alone.",
     )
 
@@ -187,8 +232,10 @@ class _Unattended:
     schedule: str = option(
         one_of("cron", "systemd", "hermes", "keep", "none", false="none"),
         "keep",
-        "How each home gets maintained from now on, by a runner installed with this policy. V(cron) is a line in the owner's crontab, "
-        "V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed alone, and V(none) removes it. "
+        "How each home gets maintained from now on, by a runner installed with this policy. "
+        "V(cron) is a line in the owner's crontab, "
+        "V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed alone, "
+        "and V(none) removes it. "
         "Crontab lines and units are written by the role, not by the module.",
     )
     schedule_time: Cron = option(
@@ -199,15 +246,21 @@ class _Unattended:
     schedule_spread: float | None = option(
         kinds.TIMEOUT, "never", "Delay each home's schedule by its own stable share of this time, such as V(2h)."
     )
-    deliver: str = option(kinds.TEXT, "local", "With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram).")
+    deliver: str = option(
+        kinds.TEXT, "local", "With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram)."
+    )
     notify_command: str | None = option(
-        kinds.TEXT, None, "A shell command that the runner hands its summary to, on stdin, when something needs attention."
+        kinds.TEXT,
+        None,
+        "A shell command that the runner hands its summary to, on stdin, when something needs attention.",
     )
     metrics_dir: str | None = option(
         kinds.PATH, None, "The folder of Prometheus's textfile collector. Real runs write a file for each home there."
     )
     expect_every: float | None = option(
-        kinds.AGE, "never", "Call a store overdue when its last success is older than this. By default its schedule decides."
+        kinds.AGE,
+        "never",
+        "Call a store overdue when its last success is older than this. By default its schedule decides.",
     )
     facts: bool = option(kinds.FLAG, False, "Also return each store's facts as they are after the run, under C(facts).")
 
@@ -227,18 +280,25 @@ class _Compactor:
     llm: Any = option(
         Kind(lambda value: value, "dict"),
         None,
-        "An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url) and C(model), and "
-        "optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works by extraction.",
+        "An OpenAI-compatible model, which the controller asks with redacted digests. "
+        "A dictionary with C(base_url) and C(model), and "
+        "optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). "
+        "Without it everything works by extraction.",
         secret=("api_key",),
     )
     proposals: str | None = option(
         kinds.TEXT,
         None,
-        "A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what it holds.",
+        "A YAML file on the controller. Check mode writes it for a person to edit; "
+        "a real run applies exactly what it holds.",
     )
-    propose: bool = option(kinds.FLAG, False, "Set by the action plugin, to get proposals from the host. Not for playbooks.")
+    propose: bool = option(
+        kinds.FLAG, False, "Set by the action plugin, to get proposals from the host. Not for playbooks."
+    )
     entries: tuple[Proposal, ...] | None = option(
-        Kind(read_proposals, "list", "dict"), None, "Set by the action plugin, to hand proposals to the host. Not for playbooks."
+        Kind(read_proposals, "list", "dict"),
+        None,
+        "Set by the action plugin, to hand proposals to the host. Not for playbooks.",
     )
 
 
@@ -246,32 +306,43 @@ class _Compactor:
 class _Reading:
     """Reading and restoring"""
 
-    clusters: bool = option(kinds.FLAG, False, "Also list the groups of conversations that repeat or continue one task.")
+    clusters: bool = option(
+        kinds.FLAG, False, "Also list the groups of conversations that repeat or continue one task."
+    )
     gather_subset: tuple[str, ...] = option(
         some_of("default", "storage", "integrity", "all"),
         ["default"],
-        "What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch copy "
+        "What to gather besides the V(default) facts. V(storage) says where the bytes are, "
+        "V(integrity) checks a scratch copy "
         "of the store, and V(all) does both.",
     )
     ids: tuple[str, ...] = option(kinds.IDS, [], "Sessions to restore, each with its whole conversation.")
-    run: str | None = option(kinds.RUN_ID, None, "The id of a run to reverse, or V(last) for each store's last run that changed rows.")
+    run: str | None = option(
+        kinds.RUN_ID, None, "The id of a run to reverse, or V(last) for each store's last run that changed rows."
+    )
     src: str | None = option(
         kinds.PATH,
         None,
-        "Where to restore from, on the host. An archive, a folder of archives, a backup, or JSON from C(hermes sessions export). "
+        "Where to restore from, on the host. An archive, a folder of archives, a backup, "
+        "or JSON from C(hermes sessions export). "
         "By default the profile's archives are searched.",
     )
     database: str | None = option(
         kinds.DATABASE, None, "Replace the whole database with the backup at this path, or with V(last), the newest."
     )
-    titles: bool = option(kinds.FLAG, False, "Include titles, redacted. They are conversation text, and results may end up in logs.")
+    titles: bool = option(
+        kinds.FLAG, False, "Include titles, redacted. They are conversation text, and results may end up in logs."
+    )
     words: tuple[str, ...] = option(
-        kinds.TEXTS, [], "List only conversations that contain all of these words or phrases, in the store or in archives."
+        kinds.TEXTS,
+        [],
+        "List only conversations that contain all of these words or phrases, in the store or in archives.",
     )
     verify: str = option(
         one_of("none", "checksums", "rehearsal", true="checksums", false="none"),
         "none",
-        "V(checksums) reads every archive and backup through. V(rehearsal) also restores each into a scratch copy. V(none) does neither.",
+        "V(checksums) reads every archive and backup through. V(rehearsal) also restores each into a scratch copy. "
+        "V(none) does neither.",
     )
 
 
@@ -283,5 +354,7 @@ class Settings(_Stores, _Retention, _Exports, _Safety, _Live, _Unattended, _Comp
 
 
 OPTIONS: dict[str, Option] = {
-    each.name: each.metadata["option"]._replace(group=group.__doc__) for group in Settings.__bases__ for each in fields(group)
+    each.name: each.metadata["option"]._replace(group=group.__doc__)
+    for group in Settings.__bases__
+    for each in fields(group)
 }

@@ -56,7 +56,9 @@ class RetentionClass(NamedTuple):
 def read_match(value: Any) -> Match:
     given = values.mapping(value, FILTERS)
     if not given:
-        raise InputError("it has no filter, and would select everything", "Add a filter; profile: '*' selects everything on purpose")
+        raise InputError(
+            "it has no filter, and would select everything", "Add a filter; profile: '*' selects everything on purpose"
+        )
     match = {}
     for name, item in given.items():
         with values.reading(name):

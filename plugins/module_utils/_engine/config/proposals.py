@@ -38,7 +38,8 @@ def _read_sessions(value: Any) -> dict[str, str]:
     listed = values.many(lambda each: values.mapping(each, ("id", "hash", "title")))(value or [])
     if not listed or not all(each.get("id") and each.get("hash") for each in listed):
         raise InputError(
-            "each needs the id and the hash that the preview wrote", "To merge sessions of your own choice, preview with match"
+            "each needs the id and the hash that the preview wrote",
+            "To merge sessions of your own choice, preview with match",
         )
     return {values.text(each["id"]): values.word(each["hash"]) for each in listed}
 

@@ -62,7 +62,9 @@ def unspoken(name: str, value: Any) -> Iterator[None]:
     except InputError as error:
         said = str(error).lower()
         if any(form.lower() in said for text in texts({name: value}) for form in (text, repr(text)[1:-1])):
-            raise InputError("it is not valid", "The value is secret and is not shown; compare it with the reference") from None
+            raise InputError(
+                "it is not valid", "The value is secret and is not shown; compare it with the reference"
+            ) from None
         raise
 
 

@@ -140,7 +140,9 @@ def positive_count(value: Any) -> int:
 def _quantity(value: Any, example: str) -> str | None:
     """The lower-case spelling of a duration or size; None for never."""
     if isinstance(value, bool):
-        raise InputError(f"{str(value).lower()} is a boolean", f"Write a value such as {example}, or never to turn it off")
+        raise InputError(
+            f"{str(value).lower()} is a boolean", f"Write a value such as {example}, or never to turn it off"
+        )
     spelled = word(value)
     if spelled.startswith("-"):
         raise InputError(f"{spelled} is negative", "Write never to turn it off")
@@ -154,7 +156,9 @@ def _duration(value: Any, bare_unit: int) -> float | None:
     if re.fullmatch(_NUMBER, spelled):
         seconds = float(spelled) * bare_unit
     elif re.fullmatch(rf"(?:{_NUMBER}\s*[a-z]+\s*)+", spelled):
-        seconds = sum(float(amount) * _time_unit(amount, unit) for amount, unit in re.findall(rf"{_NUMBER}\s*([a-z]+)", spelled))
+        seconds = sum(
+            float(amount) * _time_unit(amount, unit) for amount, unit in re.findall(rf"{_NUMBER}\s*([a-z]+)", spelled)
+        )
     else:
         raise InputError(f"{spelled!r} is not a duration", "Write it like 5s, 30min, 36h, 7d or 2w, or never")
     if seconds > _LONGEST_DURATION:
@@ -179,7 +183,9 @@ def lifetime(value: Any) -> float | None:
     """An age for which something is kept. Zero often means "no limit" elsewhere, and here would remove it at once."""
     seconds = age(value)
     if seconds == 0:
-        raise InputError("zero would remove it at once", "Write never to keep it for ever, or archive: false to make none")
+        raise InputError(
+            "zero would remove it at once", "Write never to keep it for ever, or archive: false to make none"
+        )
     return seconds
 
 
@@ -207,7 +213,10 @@ def size_limit(value: Any) -> int | None:
     """A size that decides what is deleted. A small bare number is more likely a forgotten unit than bytes."""
     limit = size(value)
     if limit is not None and (not limit or (limit < 1e6 and text(value)[-1].isdigit())):
-        raise InputError(f"{text(value)} would leave room for next to nothing", "Add a unit, as in 500MB, or write never for no limit")
+        raise InputError(
+            f"{text(value)} would leave room for next to nothing",
+            "Add a unit, as in 500MB, or write never for no limit",
+        )
     return limit
 
 
@@ -219,14 +228,18 @@ def moment(value: Any) -> float:
         year, month, day, hour, minute, second, sign, zone_hours, zone_minutes = found.groups("0")
         offset = (int(zone_hours) * HOUR + int(zone_minutes) * MINUTE) * (-1 if sign == "-" else 1)
         try:
-            whole = datetime.datetime(*map(int, (year, month, day, hour, minute, float(second))), tzinfo=datetime.timezone.utc)  # type: ignore[misc, arg-type]
+            whole = datetime.datetime(
+                *map(int, (year, month, day, hour, minute, float(second))), tzinfo=datetime.timezone.utc
+            )  # type: ignore[misc, arg-type]
         except ValueError as error:
             raise InputError(f"{spelled} is not a date: {error}") from None
         seconds = whole.timestamp() + float(second) % 1 - offset
     elif re.fullmatch(_NUMBER, spelled):
         seconds = float(spelled)
     else:
-        raise InputError(f"{spelled!r} is not a date with the year first", "Write it like 2026-03-01 or 2026-03-01T04:00:00Z")
+        raise InputError(
+            f"{spelled!r} is not a date with the year first", "Write it like 2026-03-01 or 2026-03-01T04:00:00Z"
+        )
     if plausible(seconds) is None:
         raise InputError(f"{spelled} is not between 2001 and 2103", "Write an ISO date, or Unix time in seconds")
     return seconds

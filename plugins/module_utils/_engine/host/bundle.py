@@ -7,7 +7,8 @@ from functools import cache
 
 PACKAGE = "hermes_sessions"
 
-# The worker's whole command line. Source and request arrive on stdin, so no file has to be readable by the owner or the container.
+# The worker's whole command line. Source and request arrive on stdin, so no file has to be readable by the owner or the
+# container.
 BOOTSTRAP = f"""
 import json, sys
 from importlib.machinery import ModuleSpec
@@ -36,7 +37,11 @@ def zipapp() -> bytes:
     import zipfile
 
     packages = {f"{os.path.dirname(name)}/__init__.py": "" for name in source()}
-    content = {**packages, **source(), "__main__.py": f"from {PACKAGE}.cli.main import main\n\nraise SystemExit(main())\n"}
+    content = {
+        **packages,
+        **source(),
+        "__main__.py": f"from {PACKAGE}.cli.main import main\n\nraise SystemExit(main())\n",
+    }
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_STORED) as archive:
         for name in sorted(content):
@@ -59,8 +64,13 @@ def source() -> dict[str, str]:
 
         payload = __spec__.loader.archive  # type: ignore[union-attr]
         with zipfile.ZipFile(payload) as archive:
-            found = {f"{payload}/{name}": archive.read(name) for name in archive.namelist() if f"{payload}/{name}".startswith(root + "/")}
+            found = {
+                f"{payload}/{name}": archive.read(name)
+                for name in archive.namelist()
+                if f"{payload}/{name}".startswith(root + "/")
+            }
     # Ansible fills some empty __init__.py files with lines of its own.
     return {
-        PACKAGE + path.removeprefix(root): "" if path.endswith("__init__.py") else data.decode() for path, data in sorted(found.items())
+        PACKAGE + path.removeprefix(root): "" if path.endswith("__init__.py") else data.decode()
+        for path, data in sorted(found.items())
     }

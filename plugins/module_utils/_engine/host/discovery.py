@@ -52,7 +52,9 @@ def locate(written: str) -> tuple[str, tuple[str, ...]]:
         path, only = os.path.dirname(path), ("default",)
     for spelling in (path, os.path.realpath(path)):
         parent, name = os.path.split(spelling)
-        if os.path.basename(parent) == "profiles" and (spelling == path or not trust.weak_spot(path, os.geteuid() or os.stat(path).st_uid)):
+        if os.path.basename(parent) == "profiles" and (
+            spelling == path or not trust.weak_spot(path, os.geteuid() or os.stat(path).st_uid)
+        ):
             return os.path.dirname(parent), (name,)
     return path, only
 
@@ -73,18 +75,24 @@ def find(named: Iterable[str]) -> Found:
             closed.append(written)
         except (OSError, InputError) as error:
             if explicit:
-                missing = f"the home {written} does not exist. Correct it in homes, or leave homes empty to discover them."
+                missing = (
+                    f"the home {written} does not exist. Correct it in homes, or leave homes empty to discover them."
+                )
                 found.errors.append((written, missing if isinstance(error, FileNotFoundError) else str(error)))
     # On a laptop root's folder is always closed, and worth a word only when there is nothing else.
     closed = [path for path in closed if explicit or not found.homes or path != os.path.expanduser("~root")]
     if closed:
-        found.warnings.append(f"Could not look into {', '.join(closed)}. Run with --become to include any Hermes home there.")
+        found.warnings.append(
+            f"Could not look into {', '.join(closed)}. Run with --become to include any Hermes home there."
+        )
     return found
 
 
 def _admit(found: Found, home: Home) -> None:
     if os.geteuid() not in (0, home.uid) and home.uid:
-        found.warnings.append(f"{home.path} belongs to uid {home.uid} and is left out. Run with --become to include it.")
+        found.warnings.append(
+            f"{home.path} belongs to uid {home.uid} and is left out. Run with --become to include it."
+        )
         return
     if os.geteuid() and not home.uid and not os.access(home.path, os.W_OK):
         found.warnings.append(f"{home.path} belongs to root and is left out. Run with --become to include it.")
@@ -93,7 +101,11 @@ def _admit(found: Found, home: Home) -> None:
         if other.path == home.path:
             # Of two ways to one home, take the real owner's: another account's link must not stand in for it.
             better = home if (home.uid, home.gid) == trust.owner_of(home.path) else other
-            only = tuple(sorted({*home.only_profiles, *other.only_profiles})) if home.only_profiles and other.only_profiles else ()
+            only = (
+                tuple(sorted({*home.only_profiles, *other.only_profiles}))
+                if home.only_profiles and other.only_profiles
+                else ()
+            )
             found.homes[position] = better._replace(only_profiles=only)
             return
     found.homes.append(home)
@@ -111,7 +123,11 @@ def _candidates(closed: list[str]) -> list[str]:
     accounts.setdefault(os.path.expanduser("~"), pwd.struct_passwd(("", "", os.geteuid(), 0, "", "", "")))
     for folder, account in sorted(accounts.items()):
         try:
-            paths += [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name == ".hermes" or name.startswith(".hermes-")]
+            paths += [
+                os.path.join(folder, name)
+                for name in sorted(os.listdir(folder))
+                if name == ".hermes" or name.startswith(".hermes-")
+            ]
         except PermissionError:
             if (
                 account.pw_uid == 0

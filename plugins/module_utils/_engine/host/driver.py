@@ -33,21 +33,29 @@ def new_run_id() -> str:
     return f"{stamp(time.time())}-{os.urandom(3).hex()}"
 
 
-def run(command: str, options: Mapping[str, Any], check: bool, extra: Json | None = None, worker: Worker = launch.run_worker) -> Json:
+def run(
+    command: str, options: Mapping[str, Any], check: bool, extra: Json | None = None, worker: Worker = launch.run_worker
+) -> Json:
     """Raises InputError for bad options, before any store is opened. Everything else is in the result."""
     settings = read_settings(command, options)
     started = time.time()
     now = started if settings.now is None else settings.now
     if now > started + _CLOCK_SKEW and COMMANDS[command].writes and not check:
         raise InputError(
-            f"now: {iso(now)} is in the future on this host", "A forecast is allowed only in check mode; otherwise check the clocks"
+            f"now: {iso(now)} is in the future on this host",
+            "A forecast is allowed only in check mode; otherwise check the clocks",
         )
     found = discovery.find(settings.homes)
     common: Json = {"command": command, "run": settings.run_id or new_run_id(), "now": now, "started": started}
-    visits = [_Visit(home, settings, options, common, {**(extra or {}), "several": len(found.homes) > 1}, worker) for home in found.homes]
+    visits = [
+        _Visit(home, settings, options, common, {**(extra or {}), "several": len(found.homes) > 1}, worker)
+        for home in found.homes
+    ]
 
     def visit_all(check: bool) -> list[Json]:
-        stores = [_failure(common, check, path, EngineError(message.removesuffix("."))) for path, message in found.errors]
+        stores = [
+            _failure(common, check, path, EngineError(message.removesuffix("."))) for path, message in found.errors
+        ]
         for visit in visits:
             stores += visit.stores(check, busy=any(store.get("changed") for store in stores))
         return stores
@@ -56,7 +64,9 @@ def run(command: str, options: Mapping[str, Any], check: bool, extra: Json | Non
     stores, services = _with_services(settings, check, visit_all)
     found.warnings.extend(filter(None, (visit.write_metrics(stores) for visit in visits if not check)))
     about = {**common, "become": os.geteuid() == 0 and "SUDO_USER" in os.environ}
-    result = results.combine(command, settings, stores, found, about, unattended=bool((extra or {}).get("runner")) and not check)
+    result = results.combine(
+        command, settings, stores, found, about, unattended=bool((extra or {}).get("runner")) and not check
+    )
     if Need.UPKEEP in COMMANDS[command].needs:
         result = results.with_schedules(result, schedules)
     return results.with_services(result, services) if services else result
@@ -65,7 +75,9 @@ def run(command: str, options: Mapping[str, Any], check: bool, extra: Json | Non
 class _Visit:
     """The work in one home."""
 
-    def __init__(self, home: Home, settings: Settings, options: Mapping[str, Any], common: Json, extra: Json, worker: Worker) -> None:
+    def __init__(
+        self, home: Home, settings: Settings, options: Mapping[str, Any], common: Json, extra: Json, worker: Worker
+    ) -> None:
         self.home, self.worker, self.overrides = home, worker, overrides_for(home, settings)
         self.options = options_for(common["command"], options, self.overrides, None)
         self.settings = read_settings(common["command"], self.options)
@@ -83,7 +95,9 @@ class _Visit:
         request = {**self.request, "check": check, "extra": {**self.request["extra"], "busy": busy}}
         try:
             if not check and COMMANDS[request["command"]].writes:
-                for shared in {entry.get(name) for entry in (self.options, *self.overrides) for name in _SHARED_FOLDERS} - {None}:
+                for shared in {
+                    entry.get(name) for entry in (self.options, *self.overrides) for name in _SHARED_FOLDERS
+                } - {None}:
                     _lend_folder(str(shared).strip(), request["subfolder"], self.home)
             return self.worker(self.home, self.settings, request)
         except (EngineError, OSError) as error:
@@ -93,10 +107,14 @@ class _Visit:
         from .schedule import arrangement
 
         def install(extra: Json) -> Json:
-            answers = self.worker(self.home, self.settings, {**self.request, "command": "install", "check": check, "extra": extra})
+            answers = self.worker(
+                self.home, self.settings, {**self.request, "command": "install", "check": check, "extra": extra}
+            )
             return answers[0] if answers else {"status": "failed", "reason": "the worker gave no answer"}
 
-        return arrangement.arrange(self.home, self.settings, self.options, self.overrides, self.request["subfolder"], install)
+        return arrangement.arrange(
+            self.home, self.settings, self.options, self.overrides, self.request["subfolder"], install
+        )
 
     def write_metrics(self, stores: list[Json]) -> str | None:
         if not self.settings.metrics_dir:
@@ -104,7 +122,9 @@ class _Visit:
         from . import metrics
 
         return metrics.write(
-            os.path.expanduser(self.settings.metrics_dir), self.home, [each for each in stores if each["home"] == self.home.path]
+            os.path.expanduser(self.settings.metrics_dir),
+            self.home,
+            [each for each in stores if each["home"] == self.home.path],
         )
 
 
@@ -145,10 +165,14 @@ def _lend_folder(shared: str, subfolder: str, home: Home) -> None:
 def _failure(common: Json, check: bool, home: str, error: EngineError) -> Json:
     outcome, store = Outcome(), Store(home, "default")
     outcome.stop(error)
-    return outcome.result(store, common["run"], check, 0) if COMMANDS[common["command"]].writes else outcome.heading(store)
+    return (
+        outcome.result(store, common["run"], check, 0) if COMMANDS[common["command"]].writes else outcome.heading(store)
+    )
 
 
-def _with_services(settings: Settings, check: bool, visit_all: Callable[[bool], list[Json]]) -> tuple[list[Json], Json | None]:
+def _with_services(
+    settings: Settings, check: bool, visit_all: Callable[[bool], list[Json]]
+) -> tuple[list[Json], Json | None]:
     """Services are touched only for a run that changes something, so a window begins with a preview."""
     action = settings.service_action
     stores = visit_all(check or action == "stop")
@@ -174,4 +198,7 @@ def _with_services(settings: Settings, check: bool, visit_all: Callable[[bool], 
 
 def _blocked(store: Json) -> bool:
     strategy = store.get("strategy") or {}
-    return bool(strategy.get("held") and strategy.get("vacuum") == VacuumMethod.SKIPPED) or store.get("trouble") == Trouble.LOST_WRITES
+    return (
+        bool(strategy.get("held") and strategy.get("vacuum") == VacuumMethod.SKIPPED)
+        or store.get("trouble") == Trouble.LOST_WRITES
+    )

@@ -23,12 +23,14 @@ def choose(home: str, given: str | None) -> str:
         path = os.path.expanduser(given)
         if not os.access(path, os.X_OK) or os.path.isdir(path):
             raise EngineError(
-                f"python: {path} is not a program that uid {os.geteuid()} can run", "Correct python, or leave it out to use Hermes's own"
+                f"python: {path} is not a program that uid {os.geteuid()} can run",
+                "Correct python, or leave it out to use Hermes's own",
             )
         weak = None if os.geteuid() else hermes_install.weak_spot(path)
         if weak:
             raise EngineError(
-                f"python: another account can change {weak}, so root will not run {path}", "Use an interpreter that only root can write"
+                f"python: another account can change {weak}, so root will not run {path}",
+                "Use an interpreter that only root can write",
             )
         return path
     for path in _hermes_pythons(home):
@@ -57,5 +59,9 @@ def _of_gateway(home: str) -> Iterator[str]:
             pid = int(json.loads(record.read(1 << 16))["pid"])
         with open(f"/proc/{pid}/cmdline", errors="surrogateescape") as source:
             program, *arguments = source.read().split("\0")
-        if os.path.isabs(program) and hermes_install.PYTHON.fullmatch(os.path.basename(program)) and "gateway" in arguments:
+        if (
+            os.path.isabs(program)
+            and hermes_install.PYTHON.fullmatch(os.path.basename(program))
+            and "gateway" in arguments
+        ):
             yield program

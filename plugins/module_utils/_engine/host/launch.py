@@ -76,12 +76,16 @@ def run_worker(home: Home, settings: Settings, request: Json) -> list[Json]:
     return [{**store, "home": home.path} for store in stores]
 
 
-def run_here(_home: Home, _settings: Settings, request: Json, watcher: Callable[[Json], None] | None = None) -> list[Json]:
+def run_here(
+    _home: Home, _settings: Settings, request: Json, watcher: Callable[[Json], None] | None = None
+) -> list[Json]:
     """Do a worker's job in this process, for a caller that is the owner already."""
     from ..runtime.request import Request
     from ..worker import answer
 
-    stores: list[Json] = json.loads(json.dumps(answer(Request(**json.loads(json.dumps(request))), watcher)))  # as through a pipe
+    stores: list[Json] = json.loads(
+        json.dumps(answer(Request(**json.loads(json.dumps(request))), watcher))
+    )  # as through a pipe
     return stores
 
 
@@ -93,7 +97,8 @@ def _stores_in(finished: subprocess.CompletedProcess[bytes], command: list[str])
         stores: list[Json] = reply["stores"]
         for store in stores:
             store.update(
-                {key: str(store[key]) for key in ("profile", "path", "status")}, warnings=[str(each) for each in store["warnings"]]
+                {key: str(store[key]) for key in ("profile", "path", "status")},
+                warnings=[str(each) for each in store["warnings"]],
             )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         said = finished.stderr.decode(errors="replace").strip().splitlines()[-1:] or ["no message"]
@@ -108,6 +113,8 @@ def _seen_from_outside(store: Json, inside: str, outside: str) -> Json:
     def translate(value: Any) -> Any:
         if isinstance(value, list):
             return [translate(each) for each in value]
-        return outside + value.removeprefix(inside) if isinstance(value, str) and value.startswith(inside + "/") else value
+        return (
+            outside + value.removeprefix(inside) if isinstance(value, str) and value.startswith(inside + "/") else value
+        )
 
     return {key: translate(value) for key, value in store.items()}

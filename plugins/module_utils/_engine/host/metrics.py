@@ -20,16 +20,25 @@ _URGENCIES = ("none", "low", "medium", "high")
 _METRICS: dict[str, tuple[str, Callable[[Json, Json], Any]]] = {
     "run_ok": ("Whether the last run succeeded.", lambda store, _facts: store["status"] == "ok"),
     "last_run_timestamp_seconds": ("When the last run ended.", lambda _store, _facts: int(time.time())),
-    "last_success_timestamp_seconds": ("When a run last succeeded.", lambda _store, facts: values.moment(facts["last_success"])),
+    "last_success_timestamp_seconds": (
+        "When a run last succeeded.",
+        lambda _store, facts: values.moment(facts["last_success"]),
+    ),
     "next_run_timestamp_seconds": (
         "When the installed schedule fires next.",
         lambda _store, facts: values.moment(facts["schedule"]["next"]),
     ),
-    "last_backup_timestamp_seconds": ("When the newest backup was taken.", lambda _store, facts: values.moment(facts["last_backup"])),
+    "last_backup_timestamp_seconds": (
+        "When the newest backup was taken.",
+        lambda _store, facts: values.moment(facts["last_backup"]),
+    ),
     "size_bytes": ("Database plus WAL on disk.", lambda store, _facts: store["bytes_after"]),
     "disk_free_bytes": ("Free space on the store's disk.", lambda _store, facts: facts["disk_free_bytes"]),
     "wal_bytes": ("Size of the WAL.", lambda _store, facts: facts["wal"]["bytes"]),
-    "wal_urgency": ("0 none, 1 low, 2 medium, 3 high.", lambda _store, facts: _URGENCIES.index(facts["wal"]["urgency"])),
+    "wal_urgency": (
+        "0 none, 1 low, 2 medium, 3 high.",
+        lambda _store, facts: _URGENCIES.index(facts["wal"]["urgency"]),
+    ),
     "sessions": ("Sessions in the store.", lambda store, _facts: store["sessions"]),
     "messages": ("Messages in the store.", lambda store, _facts: store["messages"]),
     "last_run_pruned": ("Sessions that the last run deleted.", lambda store, _facts: store["pruned"]),
@@ -46,7 +55,10 @@ def text(stores: list[Json]) -> str:
                 value = float(pick(store, store.get("facts") or {}))
             except (LookupError, TypeError, ValueError, EngineError):  # a failed store lacks most figures
                 continue
-            lines.append(f'hermes_sessions_{name}{{home="{_label(store["home"])}",profile="{_label(store["profile"])}"}} {value:.15g}')
+            lines.append(
+                f'hermes_sessions_{name}{{home="{_label(store["home"])}",profile="{_label(store["profile"])}"}} '
+                f"{value:.15g}"
+            )
     return "\n".join(lines) + "\n"
 
 

@@ -57,8 +57,15 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
         among = "" if settings.profiles == ("*",) else f" for the profiles {', '.join(settings.profiles)}"
         warnings.append(f"No Hermes store was found {where}{among}. Name the folder that holds state.db in homes.")
     writes = COMMANDS[command].writes
-    about_host = HostResult(about["now"], about["become"], about["run"] if writes else ABSENT, totals(stores) if writes else ABSENT)
-    result = {"changed": any(store.get("changed") is True for store in stores), "stores": stores, "warnings": warnings, **plain(about_host)}
+    about_host = HostResult(
+        about["now"], about["become"], about["run"] if writes else ABSENT, totals(stores) if writes else ABSENT
+    )
+    result = {
+        "changed": any(store.get("changed") is True for store in stores),
+        "stores": stores,
+        "warnings": warnings,
+        **plain(about_host),
+    }
     failing = (Status.FAILED, Status.SKIPPED) if Need.EVERY_STORE in needs else (Status.FAILED,)
     problems = [f"{store['path']}: {store['reason']}" for store in stores if store["status"] in failing]
     if Need.UNDOING in needs:
@@ -69,14 +76,22 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
 def _unseen_sources(stores: list[Json]) -> list[str]:
     unseen = [set(store.pop("unseen_sources")) for store in stores if isinstance(store.get("unseen_sources"), list)]
     names = sorted(set.intersection(*unseen or [set()]))
-    return [f"No store on this host has a session from the source {name!r}. If one should, check its spelling." for name in names]
+    return [
+        f"No store on this host has a session from the source {name!r}. If one should, check its spelling."
+        for name in names
+    ]
 
 
 def _misspelt_profiles(settings: Settings, stores: list[Json]) -> list[str]:
     """An override for a profile that a host lacks is normal in a fleet, so only near misses are reported."""
     present = {store["profile"] for store in stores}
     absent = sorted(
-        {glob for entry in settings.overrides for glob in entry["profiles"] if not any(names_profile((glob,), name) for name in present)}
+        {
+            glob
+            for entry in settings.overrides
+            for glob in entry["profiles"]
+            if not any(names_profile((glob,), name) for name in present)
+        }
     )
     if not absent:
         return []
@@ -91,7 +106,11 @@ def _misspelt_profiles(settings: Settings, stores: list[Json]) -> list[str]:
 
 
 def _failing(result: Json, problems: list[str]) -> Json:
-    return {**result, "failed": True, "msg": "\n".join(filter(None, [result.get("msg"), *problems]))} if problems else result
+    return (
+        {**result, "failed": True, "msg": "\n".join(filter(None, [result.get("msg"), *problems]))}
+        if problems
+        else result
+    )
 
 
 def with_schedules(result: Json, schedules: list[Json]) -> Json:
@@ -142,7 +161,13 @@ def _diff_lines(store: Json) -> Iterable[str]:
     ids = store.get("ids") or {}
     archived, pruned = set(ids.get("archived", ())), set(ids.get("pruned", ()))
     for action in ids:
-        sign = "-" if action in ("pruned", "erased", "expired", "merged") else "+" if action in ("restored", "created") else " "
+        sign = (
+            "-"
+            if action in ("pruned", "erased", "expired", "merged")
+            else "+"
+            if action in ("restored", "created")
+            else " "
+        )
         for name in ids.get(action, ()):
             if action != "archived" or name not in pruned:
                 yield f"{sign} {'archived, pruned' if action == 'pruned' and name in archived else action}: {name}"
@@ -158,7 +183,11 @@ def _diff_lines(store: Json) -> Iterable[str]:
 def _cost_lines(store: Json) -> Iterable[str]:
     strategy = store.get("strategy")
     if strategy:
-        lock = f", Hermes waits up to {duration_text(amount(strategy.get('expected_lock')))}" if strategy.get("held") else ""
+        lock = (
+            f", Hermes waits up to {duration_text(amount(strategy.get('expected_lock')))}"
+            if strategy.get("held")
+            else ""
+        )
         yield f"  method: delete {strategy.get('delete')}, vacuum {strategy.get('vacuum')}{lock}"
     before, after, backup, archive, net = (
         amount(store.get(key)) for key in ("bytes_before", "bytes_after", "backup_bytes", "archive_bytes", "net_bytes")

@@ -34,4 +34,6 @@ def text_of(content: Any) -> str:
     parts = parts_of(content)
     if parts is None:
         return content.replace("\0", "") if isinstance(content, str) else ""
-    return "\n".join("[image]" if is_image(part) else str(part.get("text", "") if isinstance(part, dict) else part) for part in parts)
+    return "\n".join(
+        "[image]" if is_image(part) else str(part.get("text", "") if isinstance(part, dict) else part) for part in parts
+    )

@@ -46,7 +46,15 @@ class Action(Word):
     INDEXED = "indexed", "Conversations added to or updated in the memory index."
 
 
-REVERSIBLE = (Action.CLOSED, Action.PRUNED, Action.HIDDEN, Action.UNHIDDEN, Action.SLIMMED, Action.CREATED, Action.RETITLED)
+REVERSIBLE = (
+    Action.CLOSED,
+    Action.PRUNED,
+    Action.HIDDEN,
+    Action.UNHIDDEN,
+    Action.SLIMMED,
+    Action.CREATED,
+    Action.RETITLED,
+)
 
 
 class Status(Word):

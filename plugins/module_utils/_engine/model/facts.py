@@ -46,8 +46,12 @@ class Facts:
     filesystem: str | None = key("The type of its file system.")
     python: str = key("The worker's interpreter.")
     sqlite: Json = key("The worker's SQLite C(version), and whether it has the C(wal_reset_race).")
-    wal: WalFacts = key("The WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason).")
-    holders: list[Holder] = key("Other processes that have the store open, each with C(pid), C(command) and C(deleted_sidecar).")
+    wal: WalFacts = key(
+        "The WAL's size, active and backfilled frames, consistency, thresholds, C(urgency) and C(reason)."
+    )
+    holders: list[Holder] = key(
+        "Other processes that have the store open, each with C(pid), C(command) and C(deleted_sidecar)."
+    )
     holders_known: bool = key("False when some process could not be inspected.")
     hazards: list[str] = key("Reasons for which writing would be refused.")
     last_run: Json | None = key("The id, command, time, status and summary of the last real run.")
@@ -75,12 +79,16 @@ class Facts:
     by_source: dict[str, int] = key("Sessions by source.")
     zombies_by_source: dict[str, int] = key("Open sessions that a run would close, by source.")
     by_state: dict[str, int] = key("Sessions that are C(open), C(ended), a C(zombie), C(hidden) and C(pinned).")
-    by_age: dict[str, int] = key("Sessions last active within a C(day), C(week), C(month), C(quarter) or C(year), C(older), or C(undated).")
+    by_age: dict[str, int] = key(
+        "Sessions last active within a C(day), C(week), C(month), C(quarter) or C(year), C(older), or C(undated)."
+    )
     storage: Json = key(
-        "With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store, and C(findings)."
+        "With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store, "
+        "and C(findings)."
     )
     integrity: Json = key(
-        "With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, and the C(indexes_not_compared) with messages."
+        "With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, "
+        "and the C(indexes_not_compared) with messages."
     )
 
 
@@ -89,10 +97,12 @@ class Info:
     """From hermes_sessions_info."""
 
     conversations: list[Json] = key(
-        "The newest O(id_limit) conversations, each with C(ids), C(class), C(fate), C(reason), the C(actions) of a run now, C(hide_at), C(slim_at) and C(delete_at)."
+        "The newest O(id_limit) conversations, each with C(ids), C(class), C(fate), C(reason), "
+        "the C(actions) of a run now, C(hide_at), C(slim_at) and C(delete_at)."
     )
     in_archives: list[Json] = key(
-        "With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), C(class) and C(keep_until)."
+        "With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), "
+        "C(class) and C(keep_until)."
     )
     matched: int = key("How many conversations of the store pass O(match) and O(words).")
     sessions: int = key("Sessions in the store.")

@@ -17,7 +17,10 @@ TITLE_LENGTH = 100  # Hermes's own limit
 
 
 def bounded_lines(path: str) -> Iterator[bytes]:
-    """A file's lines, however they end, byte for byte. One past LINE_BYTES is cut a byte later, for the caller to refuse."""
+    """A file's lines, however they end, byte for byte.
+
+    One past LINE_BYTES is cut a byte later, for the caller to refuse.
+    """
     with open(path, encoding="latin-1", newline="") as file:  # one character a byte
         while line := file.readline(LINE_BYTES + 1).encode("latin-1"):
             yield line
@@ -31,7 +34,9 @@ def parse_json(data: str | bytes) -> Any:
         raise _too_deep() from None
     level = [value]
     for _depth in range(NESTING + 1):
-        containers = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, (dict, list))]
+        containers = [
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, (dict, list))
+        ]
         if not containers:
             return value
         level = [item for container in containers for item in container]

@@ -21,7 +21,9 @@ ABSENT: Any = _Absent()
 
 def given(record: Any) -> Json:
     """The fields of a dataclass that have a value."""
-    return {each.name: getattr(record, each.name) for each in fields(record) if getattr(record, each.name) is not ABSENT}
+    return {
+        each.name: getattr(record, each.name) for each in fields(record) if getattr(record, each.name) is not ABSENT
+    }
 
 
 def plain(value: Any) -> Any:

@@ -12,7 +12,10 @@ from .reasons import Reason
 
 
 def key(help: str, commands: str = "") -> Any:
-    """A key of a result, left out until it is set. `commands` are those that return it, if not all that use the record."""
+    """A key of a result, left out until it is set.
+
+    `commands` are those that return it, if not all that use the record.
+    """
     return field(default=ABSENT, metadata={"help": help, "commands": commands})  # pylint: disable=invalid-field-call
 
 
@@ -117,7 +120,9 @@ class Tally:
     bytes_before: int = key("Database plus WAL on disk before the run.")
     bytes_after: int = key("Database plus WAL on disk after the run.")
     freed_bytes: int = key("By how much they shrank; never negative.")
-    net_bytes: int = key("The change in disk use, counting backups, archives and transcript files. Negative when space was gained.")
+    net_bytes: int = key(
+        "The change in disk use, counting backups, archives and transcript files. Negative when space was gained."
+    )
     sessions: int | None = key("Sessions in the store after the run.")
     messages: int | None = key("Messages in the store after the run.")
 
@@ -130,20 +135,25 @@ class Details:
     complete: bool = key("False when the run stopped early and the next one carries on.")
     undated: list[str] = key("Sessions that are kept because they have no usable date.", "writing info")
     stuck: list[Stuck] = key(
-        "Why sessions that are past their age stay because something is not understood. Each entry has the C(reason), C(cause), C(remedy) and number of C(sessions).",
+        "Why sessions that are past their age stay because something is not understood. Each entry has the C(reason), "
+        "C(cause), C(remedy) and number of C(sessions).",
         "writing info",
     )
     stuck_sessions: int = key("How many sessions those are in all.", "writing info")
     policy: Json = key("The policy in force for this store, with overrides and recorded holds.", "maintain info")
     orphans: dict[str, int] = key(
-        "The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.", "maintain info"
+        "The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.",
+        "maintain info",
     )
     orphans_removed: Counter[str] = key(
         "For how many missing C(sessions) how many C(messages) and C(files) were removed.", "maintain erase"
     )
-    terms: dict[str, Found] = key("For each of O(verify_terms), the sessions that search found C(before) and C(after).", "maintain prune")
+    terms: dict[str, Found] = key(
+        "For each of O(verify_terms), the sessions that search found C(before) and C(after).", "maintain prune"
+    )
     still_held_by: StillHeld = key(
-        "For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase, also the C(exports), and C(unchecked) copies made by others.",
+        "For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase, "
+        "also the C(exports), and C(unchecked) copies made by others.",
         "maintain prune erase",
     )
     protected: dict[str, Reason] = key("Matching sessions that could not be erased, with the reason.", "erase")
@@ -151,23 +161,30 @@ class Details:
     redacted: dict[str, int] = key("How many secrets were replaced, by kind.", "maintain export")
     backup_reused: str = key("The earlier backup that served in place of a new one.")
     strategy: Approach = key(
-        "How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the C(expected_lock) in seconds."
+        "How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), "
+        "and the C(expected_lock) in seconds."
     )
     longest_lock: float = key("The longest that the run held the write lock, in seconds.")
     proof: Proof = key("Session and message counts at the C(baseline), C(removed), added C(by_others) and C(final).")
     wal: WalReport = key(
-        "The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy), and the C(freed_bytes)."
+        "The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy), "
+        "and the C(freed_bytes)."
     )
     renamed: list[str] = key("Restored sessions whose title was taken and got a suffix.", "restore")
     renumbered: list[str] = key("Restored sessions whose messages got new ids.", "restore")
-    adopted: dict[str, str] = key("The new ids of local sessions that were restored into another profile, by their old ids.", "restore")
+    adopted: dict[str, str] = key(
+        "The new ids of local sessions that were restored into another profile, by their old ids.", "restore"
+    )
     reversed_run: str | None = key("The run that O(run) meant here, if this store has archives of it.", "restore")
     not_found: list[str] = key("Those of O(ids) that neither this store nor its archives have.", "restore")
     database: str = key("The backup that replaced the database.", "restore")
-    lost: list[str] = key("Sessions that are newer than that backup, and remain only in the copy saved first.", "restore")
+    lost: list[str] = key(
+        "Sessions that are newer than that backup, and remain only in the copy saved first.", "restore"
+    )
     moved_aside: list[str] = key("Where a corrupt database and its sidecars were moved.", "restore")
     merges: list[Merged] = key(
-        "For each merged session its C(id), its C(originals), and when retention would delete it (C(delete_at)).", "compact"
+        "For each merged session its C(id), its C(originals), and when retention would delete it (C(delete_at)).",
+        "compact",
     )
     index: str = key("The path of the memory index.", "dream")
     vanished: bool = key("True for a store that was maintained before and is gone.", "facts maintain")
@@ -181,17 +198,23 @@ class Details:
 class HostResult:
     """What a module returns, besides its stores."""
 
-    now: float = key("The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview.")
+    now: float = key(
+        "The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview."
+    )
     become: bool = key("Whether the module ran as root through sudo.")
     run: str = key("The run's id.", "writing")
     totals: dict[str, int] = key("The number of stores by status, and the sums of their counts and sizes.", "writing")
-    services: Json = key("With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).", "maintain")
+    services: Json = key(
+        "With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).", "maintain"
+    )
     schedules: list[Json] = key(
-        "Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), and the C(cron) lines and C(units) that the role has to change.",
+        "Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), "
+        "and the C(cron) lines and C(units) that the role has to change.",
         "maintain",
     )
     proposals: str = key("The proposals file that was written or applied.", "compact retitle dream")
     model_calls: int = key("How many requests went to the model.", "compact retitle dream")
     left_alone: list[Json] = key(
-        "Proposals that the model vetoed or failed on, each with its C(store), C(ids) and C(reason).", "compact retitle dream"
+        "Proposals that the model vetoed or failed on, each with its C(store), C(ids) and C(reason).",
+        "compact retitle dream",
     )

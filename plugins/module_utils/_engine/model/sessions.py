@@ -56,7 +56,12 @@ class Session(NamedTuple):
 
     def same_row(self, other: Session) -> bool:
         """Leaves out the parent link, which a prune itself clears, and what is recorded outside the row."""
-        return self._replace(parent=other.parent, lineage=other.lineage, job=other.job, admitted=other.admitted, keyed=other.keyed) == other
+        return (
+            self._replace(
+                parent=other.parent, lineage=other.lineage, job=other.job, admitted=other.admitted, keyed=other.keyed
+            )
+            == other
+        )
 
     @property
     def is_open(self) -> bool:
@@ -64,7 +69,10 @@ class Session(NamedTuple):
 
 
 def local_chat(session_key: object) -> str | None:
-    """The session that a local route is named after. Such a route outlives its session's end, so it is no sign of use."""
+    """The session that a local route is named after.
+
+    Such a route outlives its session's end, so it is no sign of use.
+    """
     found = _LOCAL_ROUTE.fullmatch(session_key) if isinstance(session_key, str) else None
     return found[1] if found else None
 
@@ -90,7 +98,9 @@ class Conversation(NamedTuple):
 
     def newest(self, name: str) -> Any:
         """The value of a column in the newest member that has one."""
-        return next((getattr(member, name) for member in reversed(self.members) if getattr(member, name) is not None), None)
+        return next(
+            (getattr(member, name) for member in reversed(self.members) if getattr(member, name) is not None), None
+        )
 
     def total(self, name: str) -> Any:
         return sum(getattr(member, name) for member in self.members)

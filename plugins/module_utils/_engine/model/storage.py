@@ -70,7 +70,10 @@ class Holders(NamedTuple):
         return bool(self.processes) or not self.known
 
     def describe(self) -> str:
-        return ", ".join(f"{holder.command} (pid {holder.pid})" for holder in self.processes) or "processes that cannot be inspected"
+        return (
+            ", ".join(f"{holder.command} (pid {holder.pid})" for holder in self.processes)
+            or "processes that cannot be inspected"
+        )
 
 
 class WalState(NamedTuple):

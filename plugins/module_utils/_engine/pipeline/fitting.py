@@ -30,7 +30,14 @@ def choose_method(situation: Situation, steps: Sequence[Step]) -> Method:
     removes = any(each.removal for each in stated) or owed.without(job.memory.pending, owed.VACUUM)
     merge = settings.vacuum != "never" and bool(removes or reclaim.method is VacuumMethod.FULL)
     rewrites = any(step.stage is Stage.ROWS for step in steps) or merge or reclaim.method.happens
-    method = Method(load, reclaim=reclaim, merge=merge, rewrites=rewrites, wal=state, shrink_wal=_is_worth_shrinking(job, state.size))
+    method = Method(
+        load,
+        reclaim=reclaim,
+        merge=merge,
+        rewrites=rewrites,
+        wal=state,
+        shrink_wal=_is_worth_shrinking(job, state.size),
+    )
     if method.writes:
         _require_safe(situation, rewrites)
     if rewrites and settings.backup:
@@ -74,6 +81,10 @@ def _is_worth_shrinking(job: Job, wal_bytes: int) -> bool:
 
 def _require_safe(situation: Situation, rewrites: bool) -> None:
     job, schema = situation.job, situation.found.schema
-    around = hazards.around(job.store, job.holders, job.settings.allow_shared_mount) + hazards.replication(job.store, schema)
-    for hazard in around or (job.read(lambda connection: hazards.in_index(connection, job.store, schema)) if rewrites else ()):
+    around = hazards.around(job.store, job.holders, job.settings.allow_shared_mount) + hazards.replication(
+        job.store, schema
+    )
+    for hazard in around or (
+        job.read(lambda connection: hazards.in_index(connection, job.store, schema)) if rewrites else ()
+    ):
         raise hazard

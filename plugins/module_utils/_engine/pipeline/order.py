@@ -1,6 +1,7 @@
 """The steps of maintenance. To add one, write its file under steps/ and list it here.
 
-Steps run stage by stage, and within a stage in this order. A step's module is loaded only if `when` allows that it may have
+Steps run stage by stage, and within a stage in this order. A step's module is loaded only if `when` allows that it may
+have
 work: a worker compiles its source at every start, and most runs have nothing to do.
 """
 
@@ -30,7 +31,9 @@ class Entry(NamedTuple):
     def plan(self, situation: Situation) -> Iterable[Step]:
         if not self.when(situation):
             return ()
-        steps: Iterable[Step] = getattr(import_module(self.module, Step.__module__.rpartition(".")[0]), self.function)(situation)
+        steps: Iterable[Step] = getattr(import_module(self.module, Step.__module__.rpartition(".")[0]), self.function)(
+            situation
+        )
         return steps
 
 

@@ -33,7 +33,9 @@ def decide(job: Job, connection: Connection, rules: Rules) -> tuple[Survey, Plan
     if candidates := planning.slim_candidates(plan.kept, job.now):
         from ..steps.rows import slim
 
-        found = found._replace(snapshot=replace(found.snapshot, bulky=slim.savings(job, connection, found.schema, candidates)))
+        found = found._replace(
+            snapshot=replace(found.snapshot, bulky=slim.savings(job, connection, found.schema, candidates))
+        )
     removing_orphans = job.settings.orphans == "remove"
     by_size = job.settings.max_size is not None
     if plan.delete or plan.copy or found.snapshot.bulky or by_size or (removing_orphans and found.snapshot.orphans):
@@ -42,7 +44,9 @@ def decide(job: Job, connection: Connection, rules: Rules) -> tuple[Survey, Plan
     if removing_orphans:
         from ..rules.retention import orphans
 
-        plan = plan._replace(orphans=orphans.removable(survey.leftovers(job, connection, found), found.snapshot, job.settings, job.now))
+        plan = plan._replace(
+            orphans=orphans.removable(survey.leftovers(job, connection, found), found.snapshot, job.settings, job.now)
+        )
     return found, plan
 
 
@@ -58,7 +62,11 @@ def chart(job: Job, found: Survey, plan: Plan) -> Course:
     else:
         unsafe = hazards.around(job.store, job.holders, job.settings.allow_shared_mount)
         job.warn(*(f"writing would be refused: {hazard}" for hazard in unsafe))
-    steps = [step for entry, planned in zip(order.STEPS, work) for step in (entry.plan(situation) if entry.follows_method else planned)]
+    steps = [
+        step
+        for entry, planned in zip(order.STEPS, work)
+        for step in (entry.plan(situation) if entry.follows_method else planned)
+    ]
     return Course(tuple(steps), situation)
 
 
@@ -68,7 +76,9 @@ def _files(job: Job, found: Survey, plan: Plan) -> Mapping[str, list[Transcript]
     from ..store.hermes import spill
 
     owned = dict(ChainMap(*transcripts.by_session(job.store, found.snapshot.sessions)))
-    for file, sessions in sorted(job.read(lambda connection: spill.sessions_by_file(connection, found.schema, job.store)).items()):
+    for file, sessions in sorted(
+        job.read(lambda connection: spill.sessions_by_file(connection, found.schema, job.store)).items()
+    ):
         for name in sessions:
             owned[name] = [*owned.get(name, ()), file]
     return owned
@@ -80,6 +90,8 @@ def _may_write(situation: Situation, steps: list[Step]) -> bool:
     if any(step.stage is Stage.ROWS for step in steps) or situation.plan.copy or job.settings.verify_terms:
         return True
     large_wal = files.size_of(job.store.path + "-wal") > urgency.NOTICE_BYTES
-    reclaimable = memory.pending or strategy.is_bloated(situation.found.pages) or large_wal or job.needs(Need.SMALL_GAINS)
+    reclaimable = (
+        memory.pending or strategy.is_bloated(situation.found.pages) or large_wal or job.needs(Need.SMALL_GAINS)
+    )
     wanted = job.settings.vacuum == "always" or (job.settings.vacuum == "auto" and reclaimable)
     return bool(wanted or memory.pending_files or memory.pending_spill)

@@ -84,7 +84,12 @@ def entry(job: Job, record: RecordKind, conversation: Conversation, rule: str, k
 
 
 def write_conversations(
-    job: Job, connection: Connection, schema: Schema, fates: Sequence[Fate], owned: Files, record: RecordKind = RecordKind.CONVERSATION
+    job: Job,
+    connection: Connection,
+    schema: Schema,
+    fates: Sequence[Fate],
+    owned: Files,
+    record: RecordKind = RecordKind.CONVERSATION,
 ) -> dict[str, int]:
     """Archive whole conversations. Returns the fingerprint of each as it was read."""
     fingerprints: dict[str, int] = {}
@@ -93,14 +98,22 @@ def write_conversations(
     with new_archive(job, schema, (fate.archive_keep for fate in fates)) as output:
         for position, fate in enumerate(fates):
             job.progress("archive", position / len(fates))
-            fingerprints[fate.conversation.id] = _write_conversation(job, connection, schema, fate, owned, output, record)
+            fingerprints[fate.conversation.id] = _write_conversation(
+                job, connection, schema, fate, owned, output, record
+            )
     if record is RecordKind.CONVERSATION:
         job.outcome.note(*_archived(fate.conversation for fate in fates))
     return fingerprints
 
 
 def _write_conversation(
-    job: Job, connection: Connection, schema: Schema, fate: Fate, owned: Files, output: ArchiveWriter, record: RecordKind
+    job: Job,
+    connection: Connection,
+    schema: Schema,
+    fate: Fate,
+    owned: Files,
+    output: ArchiveWriter,
+    record: RecordKind,
 ) -> int:
     conversation, fingerprint = fate.conversation, rows.Fingerprint()
     attached = files_of(conversation, owned)
@@ -114,7 +127,9 @@ def _write_conversation(
 
     def describe() -> Json:
         children = {
-            child: parent for child, parent in sessions.children_of(connection, conversation.ids).items() if child not in conversation.ids
+            child: parent
+            for child, parent in sessions.children_of(connection, conversation.ids).items()
+            if child not in conversation.ids
         }
         members = {member.id: member for member in conversation.members}
         detached = sessions.read_some(connection, schema, filter(sessions.is_clean_text, children))
@@ -122,7 +137,9 @@ def _write_conversation(
             **entry(job, record, conversation, fate.rule, fate.archive_keep),
             "sensitive": fate.sensitive,
             "children": children,
-            "delegates": sorted(name for name, child in detached.items() if link_kind(child, members[children[name]]) == "delegate"),
+            "delegates": sorted(
+                name for name, child in detached.items() if link_kind(child, members[children[name]]) == "delegate"
+            ),
             "files": attached,
             "fingerprint": fingerprint.value,
         }

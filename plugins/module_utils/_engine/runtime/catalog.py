@@ -30,7 +30,9 @@ class Listed(NamedTuple):
         """Fields that the record cannot be filtered by."""
         if self.entry["record"] == RecordKind.ORPHANS:
             return frozenset(Session._fields) - {"id"}
-        return frozenset(self.archive.header.get("missing", ())) | ({"title"} if self.entry["record"] in BOOKKEEPING else set())
+        return frozenset(self.archive.header.get("missing", ())) | (
+            {"title"} if self.entry["record"] in BOOKKEEPING else set()
+        )
 
 
 class Catalog:
@@ -57,7 +59,9 @@ class Catalog:
         standings = protection.standings(found.snapshot, self.job.settings, self.job.now)
         ids = {name for each in standings if each.hold for name in each.conversation.ids}
         for listed in self:
-            covered = any(matching.covers(match, listed.conversation, self.job.store.profile, listed.missing) for match in holds)
+            covered = any(
+                matching.covers(match, listed.conversation, self.job.store.profile, listed.missing) for match in holds
+            )
             if covered and listed.entry["record"] not in BOOKKEEPING:
                 ids.update(listed.entry["ids"])
         return self.add_to(Lineage()).with_delegates(ids)

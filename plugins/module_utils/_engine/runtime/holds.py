@@ -22,15 +22,28 @@ def apply_recorded(job: Job, record: bool) -> None:
     classes = job.settings.retention
     released = {(rule.name, mark) for rule in classes for mark in _MARKS if getattr(rule, mark) is False}
     stated = [
-        json.loads(json.dumps({"name": rule.name, "mark": mark, "match": rule.match, **{key: getattr(rule, key) for key in extras}}))
+        json.loads(
+            json.dumps(
+                {"name": rule.name, "mark": mark, "match": rule.match, **{key: getattr(rule, key) for key in extras}}
+            )
+        )
         for rule in classes
         for mark, extras in _MARKS.items()
         if getattr(rule, mark)
     ]
     # A class whose match was edited keeps its earlier match too: narrowing a hold is a release.
-    standing = [each for each in recorded if (each["name"], each["mark"]) not in released and _key(each) not in map(_key, stated)]
+    standing = [
+        each
+        for each in recorded
+        if (each["name"], each["mark"]) not in released and _key(each) not in map(_key, stated)
+    ]
     job.settings = replace(job.settings, retention=(*classes, *map(_as_class, standing)))
-    job.warn(*(f"the recorded {mark} mark {name!r} is released." for name, mark in released & {_key(each)[:2] for each in recorded}))
+    job.warn(
+        *(
+            f"the recorded {mark} mark {name!r} is released."
+            for name, mark in released & {_key(each)[:2] for each in recorded}
+        )
+    )
     marks = sorted(standing + stated, key=_key)
     if marks != recorded and record:
         files.write_document(path, FORMAT, {"marks": marks})

@@ -85,7 +85,9 @@ class Job:
 
     @property
     def out_of_time(self) -> bool:
-        return self.settings.max_duration is not None and time.time() - self.request.started > self.settings.max_duration
+        return (
+            self.settings.max_duration is not None and time.time() - self.request.started > self.settings.max_duration
+        )
 
     def check_time(self) -> None:
         """Call this after a piece of work, not before the first, so that every run gets somewhere."""

@@ -44,7 +44,8 @@ def _may_hold(job: Job, backup: Backup, ids: set[str], match: Match | None) -> b
     except (db.Error, EngineError):
         return True
     return any(
-        matching.selects(match or {}, each, job.store.profile, sessions.missing_fields(schema), any_member=True) for each in everyone
+        matching.selects(match or {}, each, job.store.profile, sessions.missing_fields(schema), any_member=True)
+        for each in everyone
     )
 
 
@@ -55,7 +56,9 @@ def _exports(job: Job) -> dict[str, list[str]]:
 
 def note_exports(job: Job, written: dict[str, list[str]]) -> None:
     if written:
-        files.write_document(maintenance.path(job.store, "exports.json"), FORMAT, {"files": {**_exports(job), **written}})
+        files.write_document(
+            maintenance.path(job.store, "exports.json"), FORMAT, {"files": {**_exports(job), **written}}
+        )
 
 
 def exports_holding(job: Job, ids: set[str]) -> list[str]:

@@ -94,7 +94,9 @@ class Outcome:
 
     def heading(self, store: Store) -> Json:
         reason, trouble = str(self.error) if self.error else None, (self.error and self.error.trouble) or ABSENT
-        heading = Heading(store.home, store.profile, store.path, self.status, reason, list(dict.fromkeys(self.warnings)), trouble)
+        heading = Heading(
+            store.home, store.profile, store.path, self.status, reason, list(dict.fromkeys(self.warnings)), trouble
+        )
         return {**plain(heading), **plain(self.details), **plain(self.report or {})}
 
     def result(self, store: Store, run: str, estimate: bool, id_limit: int) -> Json:
@@ -128,7 +130,9 @@ class Outcome:
     def _summary(self, store: Store, actions: list[str], freed: int) -> str:
         if self.error:
             return f"{store.profile}: {self.status}: {self.error}"
-        others = "".join(f" {each}={self.count(each)}" for each in actions if self.count(each) and each not in _IN_EVERY_SUMMARY)
+        others = "".join(
+            f" {each}={self.count(each)}" for each in actions if self.count(each) and each not in _IN_EVERY_SUMMARY
+        )
         sessions, messages = self.counts or (None, None)
         return (
             f"{store.profile}: zombies={self.count(Action.CLOSED)} pruned={self.count(Action.PRUNED)}{others} "

@@ -24,7 +24,11 @@ class Places(NamedTuple):
 
     def _folder(self, shared: str | None, default: str) -> str:
         """This store's folder inside a shared one, else the default inside the profile."""
-        return os.path.join(os.path.expanduser(shared), self.subfolder, self.store.profile) if shared else self.store.file(default)
+        return (
+            os.path.join(os.path.expanduser(shared), self.subfolder, self.store.profile)
+            if shared
+            else self.store.file(default)
+        )
 
     @property
     def backup(self) -> BackupFolder:
@@ -49,7 +53,9 @@ class Places(NamedTuple):
 
     @property
     def all_backups(self) -> list[BackupPlace]:
-        return [*map(BackupFolder, sorted({self.backup.path, self.store.file("backups"), *self.memory().backup_folders}))]
+        return [
+            *map(BackupFolder, sorted({self.backup.path, self.store.file("backups"), *self.memory().backup_folders}))
+        ]
 
     def backups(self) -> list[Backup]:
         return [each for place in self.all_backups for each in place.listed()]

@@ -39,7 +39,13 @@ def clear_up(job: Job) -> None:
     from ..store.archive import shelf
 
     store, places = job.store, job.places
-    for folder in (maintenance.path(store), store.folder, store.file("sessions"), places.exports, *shelf.folders(places.archive)):
+    for folder in (
+        maintenance.path(store),
+        store.folder,
+        store.file("sessions"),
+        places.exports,
+        *shelf.folders(places.archive),
+    ):
         files.clear_partials(folder)
     places.backup.clear_leftovers()
     if (

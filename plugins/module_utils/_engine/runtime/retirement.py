@@ -22,7 +22,10 @@ from .worksite import Worksite
 
 
 def effects_of(action: Action, fates: Sequence[Fate]) -> Effects:
-    return Effects([Mark(action, fate.conversation.ids, fate.rule) for fate in fates], counts=leaving(each.conversation for each in fates))
+    return Effects(
+        [Mark(action, fate.conversation.ids, fate.rule) for fate in fates],
+        counts=leaving(each.conversation for each in fates),
+    )
 
 
 def expected(action: Action, fates: Sequence[Fate], snapshot: Snapshot, owned: Files) -> Effects:
@@ -33,7 +36,9 @@ def expected(action: Action, fates: Sequence[Fate], snapshot: Snapshot, owned: F
         unarchived=max((fate.conversation.last_active for fate in fates if not fate.archive), default=0.0),
     )
     freed = sum(each.size for each in _files(fates, owned) if not each.spilled)
-    return going._replace(marks=[*copied.marks, *going.marks], removal=removal, archive_bytes=copied.archive_bytes, removed_bytes=freed)
+    return going._replace(
+        marks=[*copied.marks, *going.marks], removal=removal, archive_bytes=copied.archive_bytes, removed_bytes=freed
+    )
 
 
 def _files(fates: Iterable[Fate], owned: Files) -> list[Transcript]:
@@ -52,7 +57,9 @@ class Retirement:
 
     def archive(self, fates: Sequence[Fate]) -> None:
         site, wanted = self.site, [fate for fate in fates if fate.archive]
-        self._fingerprints = archiver.write_conversations(self.job, site.writer.connection, site.writer.schema, wanted, site.files)
+        self._fingerprints = archiver.write_conversations(
+            self.job, site.writer.connection, site.writer.schema, wanted, site.files
+        )
         site.note_spilled(_files(fates, site.files))
         with self.job.remembering() as memory:
             ids = (name for fate in fates for name in fate.conversation.ids)
@@ -75,7 +82,10 @@ class Retirement:
         return going
 
     def _matches_archive(self, connection: Connection, fate: Fate) -> bool:
-        if any(transcripts.describe(self.job.store, each.name) not in (each, None) for each in _files([fate], self.site.files)):
+        if any(
+            transcripts.describe(self.job.store, each.name) not in (each, None)
+            for each in _files([fate], self.site.files)
+        ):
             return False
         conversation = fate.conversation
         return not fate.archive or self._fingerprints[conversation.id] == rows.fingerprint(
@@ -91,7 +101,8 @@ class Retirement:
             markers.retire(connection, (member.id for member in members), self.job.request.started)
         if counts != (len(members), sum(member.messages for member in members)):
             raise StoreError(
-                "a delete touched other rows than planned, and was rolled back", "Look for triggers that were added to the store"
+                "a delete touched other rows than planned, and was rolled back",
+                "Look for triggers that were added to the store",
             )
 
     def committed(self, fates: Sequence[Fate], deleted: Sequence[Fate] | None) -> None:
@@ -100,5 +111,7 @@ class Retirement:
         reason = Reason.MAX_LOCK if deleted is None else Reason.CHANGED
         self.skipped.update((fate.conversation.id, reason) for fate in fates if fate.conversation.id not in self.gone)
         self.site.did(effects_of(self.action, deleted or ()))
-        self.site.did(Effects(removed_bytes=transcripts.remove_unchanged(self.job.store, _files(deleted or (), self.site.files))))
+        self.site.did(
+            Effects(removed_bytes=transcripts.remove_unchanged(self.job.store, _files(deleted or (), self.site.files)))
+        )
         self.job.progress("prune", len(self.gone) / self.total)

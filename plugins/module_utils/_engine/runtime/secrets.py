@@ -12,6 +12,9 @@ from .job import Job
 def redactor_for(job: Job) -> Redactor:
     secrets: set[str] = set()
     for folder in (job.store.folder, job.store.home):
-        with suppress(FileNotFoundError), open(os.path.join(folder, ".env"), encoding="utf-8-sig", errors="surrogateescape") as env:
+        with (
+            suppress(FileNotFoundError),
+            open(os.path.join(folder, ".env"), encoding="utf-8-sig", errors="surrogateescape") as env,
+        ):
             secrets |= secrets_in_env(env.read())
     return Redactor(secrets, job.settings.redact_patterns, job.settings.redact_personal)

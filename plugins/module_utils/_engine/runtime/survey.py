@@ -35,18 +35,27 @@ def take(job: Job, connection: Connection) -> Survey:
         guards = job.guards.read(connection, schema)
         pages = db.pages(connection)
     sessions.require_seconds(reading)
-    reasons = {**dict.fromkeys(reading.doubts, Reason.LEDGER), **guards.reasons, **dict.fromkeys(reading.unreadable, Reason.UNREADABLE_ID)}
+    reasons = {
+        **dict.fromkeys(reading.doubts, Reason.LEDGER),
+        **guards.reasons,
+        **dict.fromkeys(reading.unreadable, Reason.UNREADABLE_ID),
+    }
     doubted = (Reason.LEDGER, Reason.UNKNOWN_REFERENCE)
     doubts = {name: doubt for name, doubt in {**reading.doubts, **guards.doubts}.items() if reasons[name] in doubted}
     guards = guards._replace(reasons=reasons, doubts=doubts)
-    snapshot = Snapshot(job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.memory.marks, reading.orphans)
+    snapshot = Snapshot(
+        job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.memory.marks, reading.orphans
+    )
     found = Survey(snapshot, schema, pages)
     job.outcome.counts = Counts(len(snapshot.sessions), found.messages)
     return found
 
 
 def leftovers(job: Job, connection: Connection, found: Survey, tombstones: bool = False) -> dict[str, Session]:
-    """A stand-in for each missing session that has left something. Hermes means to leave `tombstones`, but they hold replies."""
+    """A stand-in for each missing session that has left something.
+
+    Hermes means to leave `tombstones`, but they hold replies.
+    """
     from ..store.db import messages
     from ..store.hermes import transcripts
     from ..store.hermes.gateway import markers
@@ -68,4 +77,6 @@ def measured(survey: Survey, connection: Connection) -> Survey:
     """With the size of every session, which takes a read of every message."""
     sizes, spared = sessions.measure(connection, survey.schema)
     guards = survey.snapshot.guards
-    return survey._replace(snapshot=replace(survey.snapshot, sizes=sizes, guards=guards._replace(reasons={**guards.reasons, **spared})))
+    return survey._replace(
+        snapshot=replace(survey.snapshot, sizes=sizes, guards=guards._replace(reasons={**guards.reasons, **spared}))
+    )

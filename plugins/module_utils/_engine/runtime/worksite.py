@@ -56,7 +56,11 @@ class Worksite:
     baseline: tuple[Counts, int]  # see steps/proof/count.py
 
     def __init__(
-        self, job: Job, snapshot: Snapshot = _NO_SNAPSHOT, files: Mapping[str, list[Transcript]] | None = None, method: Method | None = None
+        self,
+        job: Job,
+        snapshot: Snapshot = _NO_SNAPSHOT,
+        files: Mapping[str, list[Transcript]] | None = None,
+        method: Method | None = None,
     ) -> None:
         self.job, self.snapshot, self.files, self._method = job, snapshot, files or {}, method
         self._live_batch: float = _FIRST_LIVE_BATCH
@@ -90,9 +94,11 @@ class Worksite:
     def in_batches(
         self, items: Sequence[T], weigh: Callable[[T], int], work: Callable[[Connection, list[T]], R]
     ) -> Iterator[tuple[list[T], R | None]]:
-        """Yield each batch once committed, with what `work` returned; or with None for an item that alone overruns max_lock.
+        """Yield each batch once committed, with what `work` returned; or with None for an item that alone overruns
+        max_lock.
 
-        Beside a holder the batch size follows the measured speed. `work` may be rolled back, so it must only write to the store.
+        Beside a holder the batch size follows the measured speed. `work` may be rolled back, so it must only write to
+        the store.
         """
         waiting, writer = deque(items), self.writer
         aim = min(BATCH_SECONDS, (writer.max_lock or BATCH_SECONDS * 4) / 4)
@@ -116,7 +122,9 @@ class Worksite:
                     yield batch, None
             else:
                 if held:
-                    self._live_batch = min(2 * self._live_batch, _IDLE_BATCH, weight * aim / max(writer.last_lock, 1e-3))
+                    self._live_batch = min(
+                        2 * self._live_batch, _IDLE_BATCH, weight * aim / max(writer.last_lock, 1e-3)
+                    )
                 yield batch, result
             writer.rest()
             if waiting:

@@ -43,7 +43,10 @@ class Situation(NamedTuple):
 
 
 class Step(ABC):
-    """Subclasses are frozen dataclasses. A module with a step of maintenance also has `plan(situation)`, which lists it."""
+    """Subclasses are frozen dataclasses.
+
+    A module with a step of maintenance also has `plan(situation)`, which lists it.
+    """
 
     stage: ClassVar[Stage] = Stage.ROWS
     progress: ClassVar[str | None] = None  # reported as it begins. None for a step that is brief or reports for itself

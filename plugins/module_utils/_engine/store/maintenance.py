@@ -25,7 +25,10 @@ def path(store: Store, *names: str) -> str:
 
 @contextmanager
 def lock(store: Store) -> Iterator[None]:
-    """Keep out other runs, and the automatic clean-up of Hermes releases that have one. The kernel frees it if we die."""
+    """Keep out other runs, and the automatic clean-up of Hermes releases that have one.
+
+    The kernel frees it if we die.
+    """
     wanted = {os.path.join(files.private_folder(path(store)), "lock"): "another maintenance run"}
     if os.path.exists(store.path + ".auto-maintenance.lock"):
         wanted[store.path + ".auto-maintenance.lock"] = "Hermes's own clean-up"
@@ -48,7 +51,9 @@ def write_memory(store: Store, memory: Memory) -> None:
     """Keys that a later release wrote stay."""
     state, usual = path(store, "state.json"), vars(Memory())
     others = {key: value for key, value in files.read_document(state, FORMAT).items() if key not in usual}
-    files.write_document(state, FORMAT, {**others, **{key: value for key, value in vars(memory).items() if value != usual[key]}})
+    files.write_document(
+        state, FORMAT, {**others, **{key: value for key, value in vars(memory).items() if value != usual[key]}}
+    )
 
 
 def append_history(store: Store, entry: Json) -> None:
@@ -60,7 +65,12 @@ def append_history(store: Store, entry: Json) -> None:
 
 def write_progress(store: Store, progress: Json) -> None:
     with suppress(OSError):  # a full disk must not stop the run that is freeing it
-        files.write_document(path(store, "progress.json"), FORMAT, {**progress, "pid": os.getpid(), "updated": time.time()}, durable=False)
+        files.write_document(
+            path(store, "progress.json"),
+            FORMAT,
+            {**progress, "pid": os.getpid(), "updated": time.time()},
+            durable=False,
+        )
 
 
 def clear_progress(store: Store) -> None:

@@ -46,7 +46,9 @@ def compact(job: Job) -> None:
     if not plan.merge:
         return
     course = planner.chart(job, found, plan)
-    executor.execute(job, course._replace(steps=[*course.steps, *([] if job.settings.match else [NoteApart(frozenset(waiting))])]))
+    executor.execute(
+        job, course._replace(steps=[*course.steps, *([] if job.settings.match else [NoteApart(frozenset(waiting))])])
+    )
 
 
 def _reason_to_stay(job: Job, known: Known) -> Reason | None:
@@ -57,10 +59,15 @@ def _reason_to_stay(job: Job, known: Known) -> Reason | None:
 
 @dataclass(frozen=True)
 class NoteApart(Step):
-    """Merging shifts the weights of words, which could tip what is left into new groups. So note that these stay apart."""
+    """Merging shifts the weights of words, which could tip what is left into new groups.
+
+    So note that these stay apart.
+    """
 
     stage = Stage.AFTER
-    waiting: frozenset[str]  # in a group before the run too; a model or a person passed them over, and may be asked again
+    waiting: frozenset[
+        str
+    ]  # in a group before the run too; a model or a person passed them over, and may be asked again
 
     def effects(self) -> Effects:
         return Effects()
@@ -69,7 +76,11 @@ class NoteApart(Step):
         job = site.job
         if not job.outcome.spared.keys() & {Reason.CHANGED, Reason.MAX_LOCK}:
             selected = job.read(lambda connection: Inventory(job, connection, survey.take(job, connection)).selected())
-            apart = [each.stamp for each in selected if not _reason_to_stay(job, each) and each.conversation.id not in self.waiting]
+            apart = [
+                each.stamp
+                for each in selected
+                if not _reason_to_stay(job, each) and each.conversation.id not in self.waiting
+            ]
             with job.remembering() as memory:
                 memory.apart = {"similarity": job.settings.similarity, "stamps": sorted(apart)}
 
@@ -89,7 +100,11 @@ def _groups(inventory: Inventory) -> list[tuple[list[Known], Json]]:
         ([inventory.known[name] for name in each.ids], {"score": each.score, "reason": each.reason})
         for each in inventory.clusters(selected)
     ]
-    return [group for group in groups if not apart.issuperset(each.stamp for each in group[0] if not _reason_to_stay(job, each))]
+    return [
+        group
+        for group in groups
+        if not apart.issuperset(each.stamp for each in group[0] if not _reason_to_stay(job, each))
+    ]
 
 
 def _free(job: Job, members: list[Known]) -> list[Known]:
@@ -98,7 +113,8 @@ def _free(job: Job, members: list[Known]) -> list[Known]:
         if reason := _reason_to_stay(job, each):
             job.outcome.spare(each.conversation, reason)
     free = sorted(
-        (each for each in members if not _reason_to_stay(job, each)), key=lambda each: (each.conversation.last_active, each.conversation.id)
+        (each for each in members if not _reason_to_stay(job, each)),
+        key=lambda each: (each.conversation.last_active, each.conversation.id),
     )
     return free if len(free) > 1 or (job.settings.match and free and free[0].foreign is not None) else []
 
@@ -112,7 +128,9 @@ def _propose(inventory: Inventory) -> list[Json]:
         excerpts = [inventory.excerpt(each) for each in free]
         named = (each.conversation.newest("title") for each in reversed(free))
         kept = next((inventory.redact(titles.base(each)) for each in named if not titles.is_junk(each)), None)
-        title = kept or titles.from_text(text for excerpt in excerpts for _role, text in excerpt) or "Merged conversations"
+        title = (
+            kept or titles.from_text(text for excerpt in excerpts for _role, text in excerpt) or "Merged conversations"
+        )
         entries.append(
             {
                 "store": inventory.job.store.path,
@@ -135,7 +153,9 @@ def _plan(inventory: Inventory, accepted: Accepted) -> Plan:
         if each.conversation.id not in listed and not _reason_to_stay(job, each):
             delegates[each.conversation.owner].append(each)
     leaving = {name for _proposal, free in groups for each in free for name in each.conversation.ids}
-    register = titles.Register(each.title for each in snapshot.sessions.values() if each.title and each.id not in leaving)
+    register = titles.Register(
+        each.title for each in snapshot.sessions.values() if each.title and each.id not in leaving
+    )
     merges = []
     for proposal, free in groups:
         originals = tuple(name for each in free for name in each.conversation.ids)
@@ -143,7 +163,9 @@ def _plan(inventory: Inventory, accepted: Accepted) -> Plan:
         if session.id in snapshot.sessions:
             job.warn(f"{session.id} is a merge of the same sessions already, so they are left alone.")
             continue
-        session = session._replace(title=register.claim(titles.clean(proposal.title), session.last_active or 0, session.id))
+        session = session._replace(
+            title=register.claim(titles.clean(proposal.title), session.last_active or 0, session.id)
+        )
         merges.append(Merge(session, proposal.summary, originals, fates, free[-1].conversation, free[-1].foreign))
     plan = Plan(merge=tuple(merges))
     _warn_of_retention(job, plan, snapshot, job.settings)
@@ -168,13 +190,24 @@ def _merged_session(free: list[Known], originals: tuple[str, ...]) -> Session:
     """It has the age of the newest original, and no parent: Hermes does not list a plain child."""
     newest = free[-1].conversation
     own = next((each.conversation for each in reversed(free) if each.foreign is None), None)
-    name = f"{stamp(newest.last_active)[:-1].replace('T', '_')}_m{zlib.crc32(ascii(sorted(originals)).encode()) >> 8:06x}"
-    inherited = {field: (own or newest).newest(field) for field in ("model", "user", "chat_id", "chat_type", "cwd", "branch")}
+    name = (
+        f"{stamp(newest.last_active)[:-1].replace('T', '_')}_m{zlib.crc32(ascii(sorted(originals)).encode()) >> 8:06x}"
+    )
+    inherited = {
+        field: (own or newest).newest(field) for field in ("model", "user", "chat_id", "chat_type", "cwd", "branch")
+    }
     if local_chat((own or newest).newest("session_key")):
         inherited.update(chat_id=None, chat_type=None)
     started = min(newest.members[-1].started_at or newest.last_active, newest.last_active)
     return Session(
-        name, own.newest("source") if own else "cli", None, started, newest.last_active, END_REASON, newest.last_active, **inherited
+        name,
+        own.newest("source") if own else "cli",
+        None,
+        started,
+        newest.last_active,
+        END_REASON,
+        newest.last_active,
+        **inherited,
     )
 
 
@@ -182,7 +215,9 @@ def _warn_of_retention(job: Job, plan: Plan, snapshot: Snapshot, settings: Setti
     after = replace(snapshot, sessions={each.session.id: each.session for each in plan.merge})
     fates = {
         each.conversation.id: each
-        for each in retention.fates(protection.standings(after, settings, job.now), settings.retention, after, settings, job.now)
+        for each in retention.fates(
+            protection.standings(after, settings, job.now), settings.retention, after, settings, job.now
+        )
     }
     job.outcome.details.merges = [
         Merged(each.session.id, list(each.originals), iso(due) if due else None)
@@ -191,4 +226,7 @@ def _warn_of_retention(job: Job, plan: Plan, snapshot: Snapshot, settings: Setti
     ]
     doomed = [f"{name} ({fate.rule})" for name, fate in fates.items() if fate.reason is None]
     if doomed:
-        job.warn(f"a merged session is as old as its newest original, so the next maintenance run would archive and prune {some(doomed)}.")
+        job.warn(
+            "a merged session is as old as its newest original, "
+            f"so the next maintenance run would archive and prune {some(doomed)}."
+        )

@@ -36,7 +36,11 @@ def _update(job: Job, connection: Connection, before: dict[str, Json]) -> dict[s
     notes = {name: note for name, note in before.items() if name in open_to_it}
 
     def propose(_inventory: Inventory) -> list[Json]:
-        new = (each for each in inventory.selected() if not each.private and notes.get(each.conversation.id, {}).get("stamp") != each.stamp)
+        new = (
+            each
+            for each in inventory.selected()
+            if not each.private and notes.get(each.conversation.id, {}).get("stamp") != each.stamp
+        )
         return [entry for each in new if (entry := _propose(inventory, each))]
 
     for proposal, members in proposals.accepted(inventory, propose):
@@ -53,7 +57,11 @@ def _update(job: Job, connection: Connection, before: dict[str, Json]) -> dict[s
 
 def _propose(inventory: Inventory, known: Known) -> Json | None:
     excerpt, own = inventory.excerpt(known), known.conversation.newest("title")
-    title = titles.from_text(text for _role, text in excerpt) if titles.is_junk(own) else titles.clean(inventory.redact(titles.base(own)))
+    title = (
+        titles.from_text(text for _role, text in excerpt)
+        if titles.is_junk(own)
+        else titles.clean(inventory.redact(titles.base(own)))
+    )
     if not title or not excerpt:
         return None
     sessions = [inventory.describe(known)]

@@ -56,7 +56,9 @@ class Known(NamedTuple):
     def scope(self) -> Hashable:
         """Conversations of different users or chats never merge."""
         newest = self.conversation.newest
-        platform = None if self.foreign is not None or newest("source") in protection.LOCAL_SOURCES else newest("source")
+        platform = (
+            None if self.foreign is not None or newest("source") in protection.LOCAL_SOURCES else newest("source")
+        )
         if local_chat(newest("session_key")):  # each local conversation is a chat of its own
             return platform, newest("user"), None, None
         return platform, newest("user"), newest("chat_id"), newest("session_key")
@@ -64,15 +66,16 @@ class Known(NamedTuple):
     @property
     def stamp(self) -> str:
         """Changes when the conversation goes on."""
-        return (
-            f"{zlib.crc32(ascii((self.conversation.ids, self.conversation.last_active, self.conversation.total('messages'))).encode()):08x}"
-        )
+        state = self.conversation.ids, self.conversation.last_active, self.conversation.total("messages")
+        return f"{zlib.crc32(ascii(state).encode()):08x}"
 
 
 class Inventory:
     def __init__(self, job: Job, connection: Connection, found: Survey) -> None:
         self.job, self.connection, self.found = job, connection, found
-        self.known = {each.conversation.id: Known(each) for each in protection.standings(found.snapshot, job.settings, job.now)}
+        self.known = {
+            each.conversation.id: Known(each) for each in protection.standings(found.snapshot, job.settings, job.now)
+        }
         if job.settings.harnesses and self._takes_imports():
             self._add_foreign()
 
@@ -95,9 +98,16 @@ class Inventory:
                 key = f"{name}:{each.id}"
                 if key not in imported and each.id not in imported:
                     ended = each.last_active
-                    foreign[key] = Session(key, name, None, each.started_at, ended, None, ended, len(each.turns), each.title, cwd=each.cwd)
-                    turns[key] = tuple((role, text[:_KEPT_CHARACTERS]) for role, text in (*each.turns[:6], *each.turns[6:][-_KEPT_TURNS:]))
-        for standing in protection.standings(replace(self.found.snapshot, sessions=foreign, missing=frozenset()), job.settings, job.now):
+                    foreign[key] = Session(
+                        key, name, None, each.started_at, ended, None, ended, len(each.turns), each.title, cwd=each.cwd
+                    )
+                    turns[key] = tuple(
+                        (role, text[:_KEPT_CHARACTERS])
+                        for role, text in (*each.turns[:6], *each.turns[6:][-_KEPT_TURNS:])
+                    )
+        for standing in protection.standings(
+            replace(self.found.snapshot, sessions=foreign, missing=frozenset()), job.settings, job.now
+        ):
             self.known[standing.conversation.id] = Known(standing, turns[standing.conversation.id])
 
     def _imported(self) -> set[str]:
@@ -109,7 +119,11 @@ class Inventory:
         return {*names, *sessions.imported_by_hermes(self.connection, self.found.schema)}
 
     def by_harness(self) -> dict[str, int]:
-        return dict(Counter("hermes" if each.foreign is None else each.conversation.newest("source") for each in self.known.values()))
+        return dict(
+            Counter(
+                "hermes" if each.foreign is None else each.conversation.newest("source") for each in self.known.values()
+            )
+        )
 
     def selected(self) -> list[Known]:
         """What `match` names; without it, everything but routine runs."""
@@ -118,7 +132,11 @@ class Inventory:
             each
             for each in self.known.values()
             if each.standing.protection is not Reason.UNREADABLE_ID
-            and (matching.selects(match, each.conversation, snapshot.profile, snapshot.missing) if match else not each.routine)
+            and (
+                matching.selects(match, each.conversation, snapshot.profile, snapshot.missing)
+                if match
+                else not each.routine
+            )
         ]
 
     def turns(self, known: Known) -> Iterator[Turn]:
@@ -133,7 +151,9 @@ class Inventory:
         return redactor_for(self.job).text
 
     def excerpt(self, known: Known) -> list[Turn]:
-        return digests.excerpt(((role, text.encode(errors="replace").decode()) for role, text in self.turns(known)), self.redact)
+        return digests.excerpt(
+            ((role, text.encode(errors="replace").decode()) for role, text in self.turns(known)), self.redact
+        )
 
     def content_hash(self, known: Known) -> str:
         if known.foreign is not None:
@@ -143,14 +163,19 @@ class Inventory:
     def clusters(self, among: list[Known]) -> list[similarity.Cluster]:
         ordered = sorted(among, key=lambda each: (each.conversation.last_active, each.conversation.id))
         documents = [
-            vectors.document(each.conversation.id, each.scope, each.conversation.newest("cwd"), self.turns(each)) for each in ordered
+            vectors.document(each.conversation.id, each.scope, each.conversation.newest("cwd"), self.turns(each))
+            for each in ordered
         ]
         return similarity.clusters(documents, self.job.settings.similarity)
 
     def describe(self, known: Known) -> dict[str, str]:
         """A conversation as a proposal lists it."""
         title = known.conversation.newest("title")
-        return {"id": known.conversation.id, "hash": self.content_hash(known), **({"title": self.redact(title)} if title else {})}
+        return {
+            "id": known.conversation.id,
+            "hash": self.content_hash(known),
+            **({"title": self.redact(title)} if title else {}),
+        }
 
     def unchanged(self, sessions: dict[str, str]) -> list[Known] | None:
         """A proposal's conversations, or None if any is gone or has changed since."""

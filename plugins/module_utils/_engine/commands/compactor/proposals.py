@@ -1,4 +1,4 @@
-"""What the compactor's commands share: a host proposes, and applies its own proposals or those that come back reviewed."""
+"""A host proposes, and applies its own proposals or those that come back reviewed."""
 
 from __future__ import annotations
 

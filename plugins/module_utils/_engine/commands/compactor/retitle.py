@@ -47,7 +47,9 @@ def _untitled(known: Known, has_source: bool) -> list[Session]:
 def _propose(inventory: Inventory) -> list[Json]:
     job, has_source = inventory.job, "title_source" not in inventory.found.snapshot.missing
     junk_named = (
-        each for each in inventory.known.values() if each.routine and each.conversation.newest("title") and not job.settings.match
+        each
+        for each in inventory.known.values()
+        if each.routine and each.conversation.newest("title") and not job.settings.match
     )
     entries = []
     for known in (*inventory.selected(), *junk_named):
@@ -60,7 +62,12 @@ def _propose(inventory: Inventory) -> list[Json]:
         title = titles.from_text(text for _role, text in excerpt)
         if title:
             entries.append(
-                {"store": job.store.path, "title": title, "sessions": [inventory.describe(known)], "digest": digests.for_model([excerpt])}
+                {
+                    "store": job.store.path,
+                    "title": title,
+                    "sessions": [inventory.describe(known)],
+                    "digest": digests.for_model([excerpt]),
+                }
             )
         else:
             job.outcome.spare(known.conversation, Reason.TOO_SHORT)
@@ -78,11 +85,17 @@ def _plan(inventory: Inventory, accepted: Accepted) -> Plan:
             continue
         members = _untitled(known, has_source)
         named = _names(
-            known.conversation, members, register.claim(titles.clean(proposal.title), known.conversation.last_active, known.conversation.id)
+            known.conversation,
+            members,
+            register.claim(titles.clean(proposal.title), known.conversation.last_active, known.conversation.id),
         )
         source = {"title_source": "llm" if proposal.by_model else "derived"} if has_source else {}
         edits = [
-            Edit(each.id, {"title": each.title, **dict.fromkeys(source, each.title_source)}, {"title": named[each.id], **source})
+            Edit(
+                each.id,
+                {"title": each.title, **dict.fromkeys(source, each.title_source)},
+                {"title": named[each.id], **source},
+            )
             for each in members
         ]
         if edits:

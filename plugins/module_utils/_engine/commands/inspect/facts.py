@@ -89,7 +89,9 @@ def _wal(job: Job, free: int, lost_writes: list[str]) -> WalFacts:
 
 def _add_upkeep(facts: Facts, job: Job) -> None:
     memory = job.memory
-    installed = files.read_document(maintenance.path(Store(job.store.home, "default"), "schedule.json"), maintenance.FORMAT)
+    installed = files.read_document(
+        maintenance.path(Store(job.store.home, "default"), "schedule.json"), maintenance.FORMAT
+    )
     cron = read_cron(installed["time"]) if installed else None
     growth = upkeep.growth_per_day(memory.sizes, facts.bytes, job.now)
     newest = max((each.taken for each in job.places.backups()), default=None)
@@ -125,7 +127,10 @@ def _add_sessions(facts: Facts, job: Job, found: Survey) -> None:
         "hidden": sum(each.archived or each.hidden for each in everyone),
         "pinned": sum(each.pinned for each in everyone),
     }
-    facts.by_age = {**dict.fromkeys((*dict(_AGES), "older", "undated"), 0), **Counter(_age(each, job.now) for each in everyone)}
+    facts.by_age = {
+        **dict.fromkeys((*dict(_AGES), "older", "undated"), 0),
+        **Counter(_age(each, job.now) for each in everyone),
+    }
 
 
 def _by_source(sessions: Iterable[Session]) -> dict[str, int]:

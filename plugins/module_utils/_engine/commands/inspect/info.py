@@ -1,4 +1,7 @@
-"""The hermes_sessions_info command: what happens to each conversation and when, and what the archives hold. It only reads."""
+"""The hermes_sessions_info command: what happens to each conversation and when, and what the archives hold.
+
+It only reads.
+"""
 
 from __future__ import annotations
 
@@ -46,7 +49,9 @@ def inform(job: Job) -> None:
 
         info.verified = verify(job, catalog, found)
         if info.verified.faults:
-            raise StoreError("; ".join(info.verified.faults), "Replace these files with good copies, and make a new backup")
+            raise StoreError(
+                "; ".join(info.verified.faults), "Replace these files with good copies, and make a new backup"
+            )
 
 
 def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog) -> Info:
@@ -55,7 +60,8 @@ def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog) -> Inf
     fates = [
         fate
         for fate in sorted((*plan.delete, *plan.kept), key=lambda each: each.conversation.last_active, reverse=True)
-        if _passes(job, fate.conversation, found.snapshot.missing) and all(each.intersection(fate.conversation.ids) for each in saying)
+        if _passes(job, fate.conversation, found.snapshot.missing)
+        and all(each.intersection(fate.conversation.ids) for each in saying)
     ]
     archived = islice(_archived(job, catalog), settings.id_limit) if settings.match or settings.words else ()
     return Info(
@@ -69,12 +75,20 @@ def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog) -> Inf
 
 def _archive(archive: Archive) -> Json:
     size, expiry = files.size_of(archive.path), _time(archive.header.get("first_expiry"))
-    return {"path": archive.path, "run": archive.run, "time": iso(archive.written), "bytes": size, "first_expiry": expiry}
+    return {
+        "path": archive.path,
+        "run": archive.run,
+        "time": iso(archive.written),
+        "bytes": size,
+        "first_expiry": expiry,
+    }
 
 
 def _add_clusters(info: Info, inventory: Inventory) -> None:
     settings = inventory.job.settings
-    groups = inventory.clusters([each for each in inventory.selected() if not each.routine]) if settings.clusters else []
+    groups = (
+        inventory.clusters([each for each in inventory.selected() if not each.routine]) if settings.clusters else []
+    )
     info.by_harness, info.clusters = inventory.by_harness(), [each._asdict() for each in groups[: settings.id_limit]]
 
 
@@ -144,7 +158,12 @@ def _archived(job: Job, catalog: Catalog) -> Iterator[Json]:
             continue
         seen.add(key)
         where = {"archive": listed.archive.path, "run": listed.archive.run, "record": entry["record"]}
-        yield {**describe(job, listed.conversation), **where, "class": entry["class"], "keep_until": _time(entry["keep_until"])}
+        yield {
+            **describe(job, listed.conversation),
+            **where,
+            "class": entry["class"],
+            "keep_until": _time(entry["keep_until"]),
+        }
 
 
 def _says(listed: Listed, words: Iterable[str]) -> bool:

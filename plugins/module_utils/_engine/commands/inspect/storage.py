@@ -34,7 +34,9 @@ def where_the_bytes_are(job: Job, connection: Connection, found: Survey) -> Json
         **usage.by_object(connection, found.schema),
         "by_source": dict(by_source.most_common()),
         "by_kind": {**by_kind, "other": sum(by_source.values()) - sum(by_kind.values())},
-        "largest": [{"id": each.id, "source": each.newest("source"), "bytes": snapshot.size_of(each)} for each in largest],
+        "largest": [
+            {"id": each.id, "source": each.newest("source"), "bytes": snapshot.size_of(each)} for each in largest
+        ],
         "free_bytes": found.pages.free_bytes,
         "backup_bytes": sum(each.size for each in job.places.backups()),
         "archive_bytes": sum(map(files.size_of, shelf.paths(job.places.all_archives))),
@@ -63,7 +65,12 @@ def _findings(report: Json, found: Survey) -> list[Json]:
             for name, size in report["by_kind"].items()
             if name != "other"
         ),
-        ("orphan messages and files", report["by_source"].get("(orphans)", 0) + report["orphan_file_bytes"], 0, "orphans: remove"),
+        (
+            "orphan messages and files",
+            report["by_source"].get("(orphans)", 0) + report["orphan_file_bytes"],
+            0,
+            "orphans: remove",
+        ),
         ("backups", report["backup_bytes"], 10 * whole, "backup_count, backup_max_size, compress or backup_dir"),
         ("archives", report["archive_bytes"], 10 * whole, "archive_keep or archive_dir"),
         ("transcript files", report["transcript_bytes"], whole, "prune_after, which removes them with their sessions"),

@@ -45,7 +45,9 @@ def _checks(job: Job, catalog: Catalog, found: Survey, stack: ExitStack) -> dict
     rehearsal = job.settings.verify == "rehearsal"
     checks: dict[str, Callable[[], object]] = {each.path: each.verify for each in catalog.archives}
     if rehearsal and catalog.archives:
-        copy = stack.enter_context(db.scratch(stack.enter_context(soundness.scratch_copy(job, found.pages.total_bytes))))
+        copy = stack.enter_context(
+            db.scratch(stack.enter_context(soundness.scratch_copy(job, found.pages.total_bytes)))
+        )
         search.load_tokenizer(copy, job.store, found.schema)
         checks.update((each.path, partial(_rehearse, each, copy, found.schema)) for each in catalog.archives)
     for place in job.places.all_backups:
@@ -60,7 +62,9 @@ def _check_backup(job: Job, place: BackupPlace, backup: Backup, rehearsal: bool)
             with db.scratch(path) as copy:
                 report = integrity.report(copy, job.store, schemas.inspect(copy))
             if report["table_faults"] or report["index_faults"]:
-                raise StoreError(f"{os.path.basename(backup.path)} has faults: {report['table_faults'] or report['index_faults']}")
+                raise StoreError(
+                    f"{os.path.basename(backup.path)} has faults: {report['table_faults'] or report['index_faults']}"
+                )
 
 
 def _rehearse(archive: Archive, copy: Connection, schema: Schema) -> None:
@@ -73,9 +77,14 @@ def _rehearse(archive: Archive, copy: Connection, schema: Schema) -> None:
 
         with db.rolled_back(copy):
             rows.delete(copy, schema, entry["ids"])
-            insertion.insert(copy, schema, archived(), insertion.place(copy, insertion.outline(archived(), schema), set()))
+            insertion.insert(
+                copy, schema, archived(), insertion.place(copy, insertion.outline(archived(), schema), set())
+            )
             pairs = zip_longest(_messages(archived()), _messages(rows.read(copy, schema, entry["ids"])))
-            if any(put is None or got is None or any(got.get(name, cell) != cell for name, cell in put.items()) for put, got in pairs):
+            if any(
+                put is None or got is None or any(got.get(name, cell) != cell for name, cell in put.items())
+                for put, got in pairs
+            ):
                 raise StoreError(f"{entry['ids'][0]} did not come back as it was archived")
 
 

@@ -34,7 +34,9 @@ def restore_database(job: Job) -> None:
         coming = _verified(job, source, plain)
         current, sound = _current(job)
         outcome.counts = Counts(len(coming), sum(each.messages for each in coming.values()))
-        strategy.require_room({"store": files.size_of(plain) * (1 + sound), "backup": outcome.bytes_before * sound}, job.places.disks())
+        strategy.require_room(
+            {"store": files.size_of(plain) * (1 + sound), "backup": outcome.bytes_before * sound}, job.places.disks()
+        )
         step = ReplaceDatabase(source, plain, sound, outcome.bytes_before, _effects(job, coming, current, sound))
         executor.execute(job, executor.Course([step]))
 
@@ -45,20 +47,29 @@ def _verified(job: Job, source: str, plain: str) -> dict[str, Session]:
         with db.frozen(plain) as backup:
             return _sessions(backup)
     except (StoreError, db.Error) as error:
-        raise StoreError(f"the backup {source} cannot be used: {getattr(error, 'cause', error)}", "Name another one in database") from None
+        raise StoreError(
+            f"the backup {source} cannot be used: {getattr(error, 'cause', error)}", "Name another one in database"
+        ) from None
 
 
 def _effects(job: Job, coming: dict[str, Session], current: dict[str, Session] | None, sound: bool) -> Effects:
     now = current or {}
-    lost = sorted(name for name, each in now.items() if name not in coming or (each.last_active or 0) > (coming[name].last_active or 0))
+    lost = sorted(
+        name
+        for name, each in now.items()
+        if name not in coming or (each.last_active or 0) > (coming[name].last_active or 0)
+    )
     warnings = []
     if lost:
         warnings.append(
-            f"{len(lost)} sessions are newer than the backup, and remain only in the {'backup' if sound else 'copy'} saved first: "
+            f"{len(lost)} sessions are newer than the backup, "
+            f"and remain only in the {'backup' if sound else 'copy'} saved first: "
             f"{some(lost)}. Restore them from it with src."
         )
     elif current is None:
-        warnings.append("the store is too damaged to say which sessions are newer than the backup. It is moved aside, not deleted.")
+        warnings.append(
+            "the store is too damaged to say which sessions are newer than the backup. It is moved aside, not deleted."
+        )
     restored = Mark(Action.RESTORED, sorted(coming.keys() - now.keys()))
     return Effects([restored], changed=True, details=Details(lost=lost[: job.settings.id_limit]), warnings=warnings)
 
@@ -72,13 +83,16 @@ def _source(job: Job) -> str:
             raise InputError("database is the store itself")
         if files.size_of(path + "-wal"):
             raise InputError(
-                f"database: {path} has a WAL beside it, whose commits would be left out", "Open and close it once with sqlite3"
+                f"database: {path} has a WAL beside it, whose commits would be left out",
+                "Open and close it once with sqlite3",
             )
         return path
     # Not one that a database restore saved, or a second run would undo the first.
     found = [each for each in job.places.backups() if not each.before_restore]
     if not found:
-        raise InputError("it has no verified backup", "Set backup_dir to where its backups are, or give a file's path in database")
+        raise InputError(
+            "it has no verified backup", "Set backup_dir to where its backups are, or give a file's path in database"
+        )
     return max(found, key=lambda each: each.written).path
 
 

@@ -54,7 +54,11 @@ def _read_run(job: Job, archives: list[Archive], damaged: list[StoreError], want
     for archive in own:
         for entry in archive.entries():
             if entry["record"] == RecordKind.EDITS:
-                wanted.edits += [Edit(item.session, item.after, item.before) for item in archive.items(entry) if isinstance(item, Edit)]
+                wanted.edits += [
+                    Edit(item.session, item.after, item.before)
+                    for item in archive.items(entry)
+                    if isinstance(item, Edit)
+                ]
             elif entry["record"] == RecordKind.CREATED:
                 wanted.created.update((each.id, each) for each in Listed(archive, entry).conversation.members)
             elif entry["record"] in (*WHOLE_RECORDS, RecordKind.CELLS):
@@ -66,7 +70,11 @@ def _matching(job: Job, archives: list[Archive], damaged: list[StoreError]) -> s
     match, ids = job.settings.match, set()
     for archive in archives:
         try:
-            for listed in (Listed(archive, entry) for entry in archive.entries() if entry["record"] in (*WHOLE_RECORDS, RecordKind.CELLS)):
+            for listed in (
+                Listed(archive, entry)
+                for entry in archive.entries()
+                if entry["record"] in (*WHOLE_RECORDS, RecordKind.CELLS)
+            ):
                 if not match or matching.selects(match, listed.conversation, job.store.profile, listed.missing):
                     ids.update(listed.entry["ids"])
         except StoreError as problem:
@@ -96,7 +104,12 @@ def _copies_in(archive: Archive, ids: Mapping[str, float | None]) -> tuple[list[
         if all(ids.get(each.id) in (None, each.started_at) for each in conversation.members):
             read, names = partial(archive.items, {"place": entry["place"]}), tuple(each[0] for each in entry["files"])
             orphan, profile = entry["record"] == RecordKind.ORPHANS, archive.header.get("profile")
-            found.append((conversation.last_active, Copy(states_of(conversation.members), read, entry["children"], names, orphan, profile)))
+            found.append(
+                (
+                    conversation.last_active,
+                    Copy(states_of(conversation.members), read, entry["children"], names, orphan, profile),
+                )
+            )
     return found, parents
 
 

@@ -19,7 +19,9 @@ class Database(NamedTuple):
     path: str
 
     def find(self, job: Job, resources: ExitStack) -> Wanted:
-        copy = resources.enter_context(db.frozen(resources.enter_context(snapshot.unpacked(self.path, job.places.temp))))
+        copy = resources.enter_context(
+            db.frozen(resources.enter_context(snapshot.unpacked(self.path, job.places.temp)))
+        )
         schema = schemas.inspect(copy)
         profile = job.store.profile if snapshot.receipt(self.path).get("store") == job.store.path else None
         known = sessions.read_all(copy, schema).sessions

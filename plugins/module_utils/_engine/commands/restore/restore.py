@@ -35,7 +35,9 @@ def restore(job: Job) -> None:
             executor.execute(job, executor.Course(_steps(job, wanted), out_of_time=_OUT_OF_TIME))
         except db.IntegrityError as error:
             source = job.settings.src or "the archives"
-            raise StoreError(f"rows from {source} do not fit this store ({error})", "Restore the others by ids") from None
+            raise StoreError(
+                f"rows from {source} do not fit this store ({error})", "Restore the others by ids"
+            ) from None
 
 
 def _steps(job: Job, wanted: Wanted) -> list[Step]:
@@ -64,7 +66,9 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
 
 
 def _require_safe(job: Job, schema: Schema, size: int) -> None:
-    around = hazards.around(job.store, job.holders, job.settings.allow_shared_mount) + hazards.replication(job.store, schema)
+    around = hazards.around(job.store, job.holders, job.settings.allow_shared_mount) + hazards.replication(
+        job.store, schema
+    )
     for hazard in around or job.read(lambda connection: hazards.in_index(connection, job.store, schema)):
         raise hazard
     strategy.require_room({"store": size}, job.places.disks())

@@ -28,7 +28,11 @@ def among(
     for child, parent in wanted.parents.items():
         children.setdefault(parent, []).append(child)
     for each in conversations.group(known):
-        if not (ids or match) or ids.intersection(each.ids) or matching.selects(match or {}, each, job.store.profile, missing):
+        if (
+            not (ids or match)
+            or ids.intersection(each.ids)
+            or matching.selects(match or {}, each, job.store.profile, missing)
+        ):
             links = {child: name for name in each.ids for child in children.get(name, ())}
             wanted.copies.append(Copy(states_of(each.members), partial(read, each.ids), links, profile=profile))
     own, _unreadable = shelf.open_all(shelf.paths(job.places.all_archives))

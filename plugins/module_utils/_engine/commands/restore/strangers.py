@@ -30,11 +30,15 @@ def adopt_strangers(job: Job, connection: Connection, wanted: Wanted) -> None:
             names.update((state.id, adoption.fresh_id(state.id, state.started_at)) for state in copy.states)
             states = tuple(state._replace(id=names[state.id], local=False) for state in copy.states)
             children = {child: names.get(parent, parent) for child, parent in copy.children.items()}
-            wanted.copies[position] = copy._replace(states=states, children=children, read=partial(_items, copy, wanted, names))
+            wanted.copies[position] = copy._replace(
+                states=states, children=children, read=partial(_items, copy, wanted, names)
+            )
     renamed = {old: new for old, new in names.items() if old != new}
     if renamed:
         job.outcome.details.adopted = dict(list(renamed.items())[: job.settings.id_limit])
-        job.warn(f"Hermes ties a local session to its profile, so here they have new ids: {some(sorted(renamed.values()))}.")
+        job.warn(
+            f"Hermes ties a local session to its profile, so here they have new ids: {some(sorted(renamed.values()))}."
+        )
 
 
 def _items(copy: Copy, wanted: Wanted, names: dict[str, str]) -> Iterator[Item]:

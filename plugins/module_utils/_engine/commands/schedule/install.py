@@ -33,11 +33,16 @@ def install(request: Request) -> Json:
     try:
         if os.geteuid() == 0 and (weak := trust.weak_spot(files.existing_ancestor(report["path"]))):
             raise EngineError(
-                f"another account can change {weak}, so root will not run a file from there", "Make that path writable by root alone"
+                f"another account can change {weak}, so root will not run a file from there",
+                "Make that path writable by root alone",
             )
         wanted = _wanted_files(root, request.extra, report)
         changes = [partial(_put, path, content) for path, content in wanted.items() if files.content(path) != content]
-        job = {"time": request.extra["time"], "deliver": request.extra["deliver"]} if request.extra["kind"] == "hermes" else None
+        job = (
+            {"time": request.extra["time"], "deliver": request.extra["deliver"]}
+            if request.extra["kind"] == "hermes"
+            else None
+        )
         if not hermes_cron.is_as_wanted(root, job):
             changes.append(partial(hermes_cron.set_job, root, job))
         report["changed"] = bool(changes)
@@ -49,7 +54,9 @@ def install(request: Request) -> Json:
 
 def _wanted_files(root: Store, extra: Json, report: Json) -> dict[str, bytes | None]:
     """None for a file that should not be there."""
-    runner, start, policy, schedule = (maintenance.path(root, name) for name in (RUNNER, starter.NAME, POLICY, SCHEDULE))
+    runner, start, policy, schedule = (
+        maintenance.path(root, name) for name in (RUNNER, starter.NAME, POLICY, SCHEDULE)
+    )
     script = hermes_cron.script_path(root)
     if extra["kind"] == "none":
         return dict.fromkeys((runner, start, policy, schedule, script))
@@ -79,7 +86,11 @@ def _changes(old: Json | None, new: Json) -> list[str]:
     def written(options: Json, name: str) -> str:
         return json.dumps(options[name], ensure_ascii=False) if name in options else "the default"
 
-    return [f"{name}: {written(old, name)} -> {written(new, name)}" for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
+    return [
+        f"{name}: {written(old, name)} -> {written(new, name)}"
+        for name in sorted({*old, *new})
+        if old.get(name) != new.get(name)
+    ]
 
 
 def _put(path: str, content: bytes | None) -> None:

@@ -1,6 +1,7 @@
 """python.sh, which a schedule calls in place of an interpreter.
 
-Hermes deletes its Python when it updates, and a host may have no other, so this is shell. Any Python that works will do:
+Hermes deletes its Python when it updates, and a host may have no other, so this is shell. Any Python that works will
+do:
 the runner moves on to the right one by itself.
 """
 
@@ -63,7 +64,8 @@ behind() {
     for program; do
         for _ in 1 2 3 4 5; do
             [ -f "$program" ] || break
-            program=$(sed -n '/^exec /{s/^exec *//;s/ -I -c .*//;s/ "\$@"$//;p;q;}' "$program" | xargs printf %s 2>/dev/null)
+            program=$(sed -n '/^exec /{s/^exec *//;s/ -I -c .*//;s/ "\$@"$//;p;q;}' "$program" |
+                xargs printf %s 2>/dev/null)
             case ${program##*/} in
                 python*) first_of "$program" && return; break ;;
                 hermes) first_of "${program%/*}/python" && return ;;
@@ -77,7 +79,8 @@ if { [ "$me" != 0 ] && works "$installed_under"; } ||
     first_of "$installed_under" ||
     behind "$home/$own_launcher" "$HOME/.local/bin/hermes" /usr/local/bin/hermes ||
     first_of "$home"/tools/python-*/bin/python3 "${installed_under%/*/*/*}"/*python-*/bin/python3 \
-        "$home"/hermes-agent/venv/bin/python "$home"/hermes-agent/.venv/bin/python "$home"/venv/bin/python "$home"/.venv/bin/python \
+        "$home"/hermes-agent/venv/bin/python "$home"/hermes-agent/.venv/bin/python \
+        "$home"/venv/bin/python "$home"/.venv/bin/python \
         /usr/bin/python3 /usr/local/bin/python3 "$(command -v python3)"
 then
     PATH=$given_path
@@ -95,5 +98,9 @@ exit 1
 
 def script(python: str, notify_command: str) -> bytes:
     """A virtual environment may be gone tomorrow, as Ansible's often is. Its base will do as well."""
-    known = {"installed_under": os.path.realpath(python), "own_launcher": OWN_LAUNCHER, "notify_command": notify_command}
+    known = {
+        "installed_under": os.path.realpath(python),
+        "own_launcher": OWN_LAUNCHER,
+        "notify_command": notify_command,
+    }
     return os.fsencode(_HEADING + "".join(f"{name}={shlex.quote(value)}\n" for name, value in known.items()) + _SEARCH)

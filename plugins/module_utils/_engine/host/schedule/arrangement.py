@@ -27,17 +27,30 @@ from . import crontab, systemd
 
 
 def arrange(
-    home: Home, settings: Settings, options: Mapping[str, Any], overrides: list[Json], subfolder: str, install: Callable[[Json], Json]
+    home: Home,
+    settings: Settings,
+    options: Mapping[str, Any],
+    overrides: list[Json],
+    subfolder: str,
+    install: Callable[[Json], Json],
 ) -> Json:
     """`install` runs the worker's part. A schedule that cannot work here is a `problem`, and changes nothing."""
     kind, time = settings.schedule, _time(home, settings)
-    report: Json = {"home": home.path, "kind": kind, "time": None if kind == "none" else str(time), "changed": False, "policy_changes": []}
+    report: Json = {
+        "home": home.path,
+        "kind": kind,
+        "time": None if kind == "none" else str(time),
+        "changed": False,
+        "policy_changes": [],
+    }
     report.update(problem=None, failed=False, cron=[], units=[])
     try:
         _require_possible(home, settings)
         extra: Json = {"kind": kind, "time": str(time), "deliver": settings.deliver}
         if kind != "none":
-            extra.update(runner=base64.b64encode(bundle.zipapp()).decode(), policy=_policy(home, options, overrides, subfolder))
+            extra.update(
+                runner=base64.b64encode(bundle.zipapp()).decode(), policy=_policy(home, options, overrides, subfolder)
+            )
         installed = install(extra)
         if installed["status"] != "ok":
             raise EngineError(str(installed.get("reason")).removesuffix("."))
@@ -54,7 +67,10 @@ def arrange(
 
 def _require_possible(home: Home, settings: Settings) -> None:
     if settings.worker_command and settings.schedule in ("cron", "systemd"):
-        raise Refusal("a host's scheduler would start the runner as root inside the container", "Use schedule: hermes, or keep with AWX")
+        raise Refusal(
+            "a host's scheduler would start the runner as root inside the container",
+            "Use schedule: hermes, or keep with AWX",
+        )
     if settings.schedule == "cron":
         crontab.require(home)
     elif settings.schedule == "systemd":
@@ -63,13 +79,26 @@ def _require_possible(home: Home, settings: Settings) -> None:
 
 def _time(home: Home, settings: Settings) -> Cron:
     window = int((settings.schedule_spread or 0) // MINUTE)
-    return settings.schedule_time.shifted(zlib.crc32(os.fsencode(os.uname().nodename + home.path)) % window if window else 0)
+    return settings.schedule_time.shifted(
+        zlib.crc32(os.fsencode(os.uname().nodename + home.path)) % window if window else 0
+    )
 
 
 def _policy(home: Home, options: Mapping[str, Any], overrides: list[Json], subfolder: str) -> Json:
     """Only what differs from the defaults, so that a person can read it, and no secret."""
-    kept = {name: options[name] for name in RUNNER_OPTIONS if options.get(name, OPTIONS[name].default) != OPTIONS[name].default}
+    kept = {
+        name: options[name]
+        for name in RUNNER_OPTIONS
+        if options.get(name, OPTIONS[name].default) != OPTIONS[name].default
+    }
     if home.only_profiles:
         kept["profiles"] = list(home.only_profiles)
-    narrowed = [{name: entry[name] for name in ("profiles", *RUNNER_OPTIONS) if name in entry} for entry in overrides if entry["profiles"]]
-    return {"options": secrets.without({**kept, **({"overrides": narrowed} if narrowed else {})}), "subfolder": subfolder}
+    narrowed = [
+        {name: entry[name] for name in ("profiles", *RUNNER_OPTIONS) if name in entry}
+        for entry in overrides
+        if entry["profiles"]
+    ]
+    return {
+        "options": secrets.without({**kept, **({"overrides": narrowed} if narrowed else {})}),
+        "subfolder": subfolder,
+    }

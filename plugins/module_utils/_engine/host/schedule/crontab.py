@@ -21,7 +21,9 @@ def require(home: Home) -> None:
     if not shutil.which("crontab"):
         raise Refusal("this host has no crontab command", f"Install cron, {_OTHERWISE}")
     if not account_of(home.uid) and (os.geteuid() or not shutil.which("setpriv")):
-        raise Refusal(f"uid {home.uid} has no account, and so no crontab", f"Install setpriv and use --become, {_OTHERWISE}")
+        raise Refusal(
+            f"uid {home.uid} has no account, and so no crontab", f"Install setpriv and use --become, {_OTHERWISE}"
+        )
     if set(home.path) & set("\\\n\r"):
         raise Refusal("a crontab cannot hold a path with a backslash or a line break", "Use schedule: hermes")
 
@@ -52,7 +54,9 @@ def changes(home: Home, time: Cron, command: list[str] | None) -> list[Json]:
     for user, line in wanted.items():
         if _installed(user, name) != (line and f"{time} {line}"):
             schedule = dict(zip(("minute", "hour", "day", "month", "weekday"), time.fields))
-            found.append({"name": name, "user": user, "state": "present" if line else "absent", "job": line or "", **schedule})
+            found.append(
+                {"name": name, "user": user, "state": "present" if line else "absent", "job": line or "", **schedule}
+            )
     return found
 
 
@@ -65,6 +69,8 @@ def _job(home: Home, command: list[str], owner: str | None) -> str:
 
 def _installed(user: str, name: str) -> str | None:
     own = user == account_of(os.geteuid())
-    listed = subprocess.run(["crontab", *([] if own else ["-u", user]), "-l"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    listed = subprocess.run(
+        ["crontab", *([] if own else ["-u", user]), "-l"], stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
     lines = os.fsdecode(listed.stdout).split("\n")
     return next((line for marker, line in zip(lines, lines[1:]) if marker == f"#Ansible: {name}"), None)

@@ -43,9 +43,12 @@ def evidence(a: Point, b: Point) -> Evidence:
     return Evidence(
         constant=1.0,
         overlap=overlap,
-        answers=sum(recurring(one, one.answer, other) for one, other in both) / (a.answer.share + b.answer.share + 2 * _SLIGHT),
+        answers=sum(recurring(one, one.answer, other) for one, other in both)
+        / (a.answer.share + b.answer.share + 2 * _SLIGHT),
         subjects=math.log((overlap + _SLIGHT) / (unmentioned + _SLIGHT)),
-        crossed=math.fsum(one.request.get(term, 0) ** 2 for one, other in both for term in common if term not in other.request),
+        crossed=math.fsum(
+            one.request.get(term, 0) ** 2 for one, other in both for term in common if term not in other.request
+        ),
         figures=math.fsum(a.whole[term] * b.whole[term] for term in common if _FIGURE.search(term)),
         resumed=a.resumes or b.resumes,
     )
@@ -75,13 +78,20 @@ def conflict(a: Point, b: Point) -> bool:
 
 
 def _one_template(a: Point, b: Point) -> bool:
-    """The openings differ in slots, filled with words that the other conversation never uses. The less alike, the more it takes."""
-    first, second = (words.terms(each.opening, common=frozenset())[:MOST_TERMS] for each in (a, b))  # a template shows in small words too
+    """The openings differ in slots, filled with words that the other conversation never uses.
+
+    The less alike, the more it takes.
+    """
+    first, second = (
+        words.terms(each.opening, common=frozenset())[:MOST_TERMS] for each in (a, b)
+    )  # a template shows in small words too
     matcher = SequenceMatcher(None, first, second, autojunk=False)
     alike = matcher.ratio()
     if alike < 0.25:
         return False
-    all_first, all_second = (set(words.terms(" ".join((*each.document.requests, each.document.replies)))) for each in (a, b))
+    all_first, all_second = (
+        set(words.terms(" ".join((*each.document.requests, each.document.replies)))) for each in (a, b)
+    )
     echoed_first, echoed_second = (set(words.terms(each.document.replies)) for each in (a, b))
     filled = named = 0
     for kind, i, j, k, m in matcher.get_opcodes():

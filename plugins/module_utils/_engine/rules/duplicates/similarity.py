@@ -1,6 +1,7 @@
 """Groups of conversations that repeat or continue one task.
 
-Only pairs that share one of their heaviest terms are compared, so the work grows with the number of conversations, not of pairs.
+Only pairs that share one of their heaviest terms are compared, so the work grows with the number of conversations, not
+of pairs.
 """
 
 from __future__ import annotations
@@ -59,7 +60,10 @@ def groups(scorer: Scorer, count: int, threshold: float) -> list[tuple[list[int]
 
 
 def _belong_together(scorer: Scorer, first: list[int], second: list[int]) -> bool:
-    """Judged on the groups as wholes, so that a chain of neighbours cannot join two tasks. The linked members come first."""
+    """Judged on the groups as wholes, so that a chain of neighbours cannot join two tasks.
+
+    The linked members come first.
+    """
     pairs = list(product(*(dict.fromkeys(group[: _SAMPLE + 1]) for group in (first, second))))
     alike = sum(scorer.score(a, b) for a, b in pairs) >= _LEAST_MEAN_SCORE * len(pairs)
     return alike and not any(scorer.conflict(a, b) for a, b in pairs)
@@ -69,7 +73,8 @@ def _cluster(points: list[Point], members: list[int], score: float) -> Cluster:
     shared = set.intersection(*(set(points[each].whole) for each in members))
     repeated = min(cosine(points[members[0]].request, points[each].request) for each in members) > 0.7
     reason = (
-        f"{'the same request is repeated' if repeated else 'one task is restated or continued'}; all share {len(shared)} distinctive terms"
+        f"{'the same request is repeated' if repeated else 'one task is restated or continued'}; "
+        f"all share {len(shared)} distinctive terms"
     )
     return Cluster(tuple(points[each].document.id for each in sorted(members)), round(min(score, 1.0), 2), reason)
 

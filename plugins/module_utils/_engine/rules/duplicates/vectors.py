@@ -1,4 +1,4 @@
-"""A conversation's opening turns as TF-IDF vectors, less the boilerplate and stock replies that unrelated ones share."""
+"""A conversation's opening turns as TF-IDF vectors, less boilerplate and stock replies."""
 
 from __future__ import annotations
 
@@ -50,19 +50,30 @@ def document(name: str, scope: Hashable, cwd: str | None, turns: Iterable[tuple[
             # A long preamble comes first and the request last, so keep both ends.
             half = _OPENING_CHARACTERS // 2
             said[role].append(text if len(text) <= _OPENING_CHARACTERS else f"{text[:half]}\n{text[-half:]}")
-    return Document(name, scope, cwd, tuple(said["user"]), "\n".join(each[: _OPENING_CHARACTERS // 3] for each in said["assistant"]))
+    return Document(
+        name, scope, cwd, tuple(said["user"]), "\n".join(each[: _OPENING_CHARACTERS // 3] for each in said["assistant"])
+    )
 
 
 def _without_boilerplate(documents: Sequence[Document]) -> list[list[str]]:
-    """Drop sentences that open several different requests. A request that is nothing else is a repeat, and stays whole."""
-    split = [[[part.strip() for part in words.SENTENCE_END.split(text) if part.strip()] for text in each.requests] for each in documents]
+    """Drop sentences that open several different requests.
+
+    A request that is nothing else is a repeat, and stays whole.
+    """
+    split = [
+        [[part.strip() for part in words.SENTENCE_END.split(text) if part.strip()] for text in each.requests]
+        for each in documents
+    ]
     endings: dict[int, set[int]] = defaultdict(set)
     for sentences in (turns[0] for turns in split if turns):
         for sentence in sentences[:-1]:
             if len(sentence) > 15 and len(endings[hash(sentence)]) < 3:
                 endings[hash(sentence)].add(hash(sentences[-1]))
     return [
-        [" ".join([part for part in sentences if len(endings.get(hash(part), ())) < 3] or sentences) for sentences in turns]
+        [
+            " ".join([part for part in sentences if len(endings.get(hash(part), ())) < 3] or sentences)
+            for sentences in turns
+        ]
         for turns in split
     ]
 
@@ -93,7 +104,9 @@ def points(documents: Sequence[Document]) -> list[Point]:
     def vector(counts: dict[str, float]) -> Vector:
         # A term that no other conversation has says little: it is as often chance as the subject.
         weights = {
-            term: (1 + math.log(1 + count)) * min(1.0, count) * math.log((len(documents) + _PRIOR_DOCUMENTS) / max(2, frequency[term]))
+            term: (1 + math.log(1 + count))
+            * min(1.0, count)
+            * math.log((len(documents) + _PRIOR_DOCUMENTS) / max(2, frequency[term]))
             for term, count in counts.items()
         }
         heaviest = sorted(weights.items(), key=lambda each: (-each[1], each[0]))[:MOST_TERMS]
@@ -111,10 +124,14 @@ def points(documents: Sequence[Document]) -> list[Point]:
     for position, each in enumerate(documents):
         asked, answered = counted(position)
         if len(asked) >= _LEAST_TERMS:
-            whole = vector({term: asked[term] + _ASSISTANT_WEIGHT * answered[term] for term in asked.keys() | answered.keys()})
+            whole = vector(
+                {term: asked[term] + _ASSISTANT_WEIGHT * answered[term] for term in asked.keys() | answered.keys()}
+            )
             parts = part(whole, answered), part(whole, asked.keys() & answered.keys())
             resumes = bool(words.RESUMING.search(each.requests[0]))
-            found.append(Point(each, requests[position][0], shared(vector(dict(asked))), shared(whole), *parts, resumes))
+            found.append(
+                Point(each, requests[position][0], shared(vector(dict(asked))), shared(whole), *parts, resumes)
+            )
     return found
 
 

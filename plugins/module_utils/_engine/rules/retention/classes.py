@@ -18,11 +18,20 @@ DEFAULT_RULE = "prune_after"
 _CRON_RUN = re.compile(r"cron_(.+?)_\d{8}_\d{6}")
 
 
-def fates(standings: list[Standing], classes: tuple[RetentionClass, ...], snapshot: Snapshot, settings: Settings, now: float) -> list[Fate]:
+def fates(
+    standings: list[Standing], classes: tuple[RetentionClass, ...], snapshot: Snapshot, settings: Settings, now: float
+) -> list[Fate]:
     """One fate for each standing, in the same order. The first class that matches governs."""
     fallback = RetentionClass(DEFAULT_RULE, {})
     rules = [
-        next((rule for rule in classes if matching.selects(rule.match, each.conversation, snapshot.profile, snapshot.missing)), fallback)
+        next(
+            (
+                rule
+                for rule in classes
+                if matching.selects(rule.match, each.conversation, snapshot.profile, snapshot.missing)
+            ),
+            fallback,
+        )
         for each in standings
     ]
     governing: dict[str | None, RetentionClass] = {}
@@ -32,7 +41,9 @@ def fates(standings: list[Standing], classes: tuple[RetentionClass, ...], snapsh
             rules[position] = governing.get(each.conversation.owner, fallback)
         governing[each.conversation.id] = rules[position]
     latest = _latest_runs([each.conversation for each in standings], rules)
-    return keep_delegates([_fate(each, rule, each.conversation.id in latest, settings, now) for each, rule in zip(standings, rules)])
+    return keep_delegates(
+        [_fate(each, rule, each.conversation.id in latest, settings, now) for each, rule in zip(standings, rules)]
+    )
 
 
 def _fate(standing: Standing, rule: RetentionClass, among_latest: bool, settings: Settings, now: float) -> Fate:
@@ -107,7 +118,11 @@ def fit_size(decided: list[Fate], sizes: dict[str, int], limit: int, now: float)
     for fate in decided:
         name, owner = fate.conversation.id, fate.conversation.owner
         follows_owner = fate.reason == Reason.PARENT_STAYS
-        spare = fate.reason in (Reason.NOT_DUE, Reason.NOT_SELECTED) and remaining > limit and not against_retiring(fate.conversation, now)
+        spare = (
+            fate.reason in (Reason.NOT_DUE, Reason.NOT_SELECTED)
+            and remaining > limit
+            and not against_retiring(fate.conversation, now)
+        )
         if (follows_owner or spare) and (owner is None or owner in going):
             going.add(name)
             remaining -= sizes[name]

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping
 from ...model.sessions import Conversation, Session
 from ...model.units import plausible
 
-_RESET_REASONS = frozenset({"session_reset", "session_switch", "idle", "daily", "suspended", "resume_pending_expired", "new_session"})
+_RESET_REASONS = frozenset(
+    {"session_reset", "session_switch", "idle", "daily", "suspended", "resume_pending_expired", "new_session"}
+)
 
 
 def link_kind(child: Session, parent: Session) -> str:
@@ -40,7 +42,9 @@ def group(sessions: Mapping[str, Session]) -> list[Conversation]:
         if parent and (kind == "compression" or (session.lineage and session.lineage == parent.lineage)):
             continuations[parent.id].append(session)
             continue
-        if session.lineage != session.id and session.lineage in sessions:  # its link is broken, but the receipt lists it
+        if (
+            session.lineage != session.id and session.lineage in sessions
+        ):  # its link is broken, but the receipt lists it
             continuations[str(session.lineage)].append(session)
             continue
         roots.append(session)

@@ -12,10 +12,16 @@ from ...model.sessions import Doubt, Guards
 
 _IN_HERMES = "If they can go, delete them with `hermes sessions delete ID`, which keeps no archive"
 _BY_REASON = {
-    Reason.ROUTES_UNKNOWN: Doubt("the gateway's routes cannot be read", "Mend or remove the route that the warning names"),
+    Reason.ROUTES_UNKNOWN: Doubt(
+        "the gateway's routes cannot be read", "Mend or remove the route that the warning names"
+    ),
     Reason.EXTERNAL_MEDIA: Doubt("their messages point at media files that an archive would not hold", _IN_HERMES),
-    Reason.UNREADABLE_ID: Doubt("their ids are not text", "Give them ids of valid UTF-8, or delete them with `hermes sessions prune`"),
-    Reason.KEYED: Doubt("Hermes derives their ids (bot chats, rooms, webhooks), and only it can retire such an id", _IN_HERMES),
+    Reason.UNREADABLE_ID: Doubt(
+        "their ids are not text", "Give them ids of valid UTF-8, or delete them with `hermes sessions prune`"
+    ),
+    Reason.KEYED: Doubt(
+        "Hermes derives their ids (bot chats, rooms, webhooks), and only it can retire such an id", _IN_HERMES
+    ),
 }
 
 

@@ -17,7 +17,9 @@ def lacking(match: Match, missing: frozenset[str]) -> list[str]:
     return [name for name in match if name.removeprefix("min_").removeprefix("max_") in missing]
 
 
-def selects(match: Match, conversation: Conversation, profile: str, missing: frozenset[str], any_member: bool = False) -> bool:
+def selects(
+    match: Match, conversation: Conversation, profile: str, missing: frozenset[str], any_member: bool = False
+) -> bool:
     """For acting on a conversation: its current values must pass, and a filter that cannot be checked fails."""
     if not match or (missing and lacking(match, missing)):
         return False
@@ -28,7 +30,8 @@ def covers(match: Match, conversation: Conversation, profile: str, missing: froz
     """For protecting a conversation: any member's value will do, and a filter that cannot be checked passes."""
     unchecked = lacking(match, missing)
     return bool(match) and all(
-        name in unchecked or _passes(name, wanted, conversation, profile, any_member=True) for name, wanted in match.items()
+        name in unchecked or _passes(name, wanted, conversation, profile, any_member=True)
+        for name, wanted in match.items()
     )
 
 
@@ -36,7 +39,11 @@ def _passes(name: str, wanted: Any, conversation: Conversation, profile: str, an
     if isinstance(wanted, (int, float)):
         return _within(name, wanted, conversation)
     if name == "ids":
-        return any(name in wanted for member in conversation.members for name in (member.id, *(member.merged_from if any_member else ())))
+        return any(
+            name in wanted
+            for member in conversation.members
+            for name in (member.id, *(member.merged_from if any_member else ()))
+        )
     if name == "profile":
         found: list[Any] = [profile]
     elif name == "source":

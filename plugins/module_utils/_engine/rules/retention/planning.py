@@ -28,13 +28,23 @@ def plan_maintain(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
         decided, warning = retention.fit_size(decided, sizes, settings.max_size, now)
         warnings += [warning] if warning else []
     plan = _divided(decided, warnings)
-    slim = tuple(fate for fate in slim_candidates(plan.kept, now) if any(name in snapshot.bulky for name in fate.conversation.ids))
-    return _hiding(plan._replace(close=close, slim=slim), [fate for fate in plan.kept if _is_due(fate, fate.hide_at, now)], snapshot)
+    slim = tuple(
+        fate
+        for fate in slim_candidates(plan.kept, now)
+        if any(name in snapshot.bulky for name in fate.conversation.ids)
+    )
+    return _hiding(
+        plan._replace(close=close, slim=slim),
+        [fate for fate in plan.kept if _is_due(fate, fate.hide_at, now)],
+        snapshot,
+    )
 
 
 def plan_close(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
     close, standings = _close_zombies(protection.standings(snapshot, settings, now), settings, now)
-    return Plan(close=close, kept=tuple(retention.fates(standings, (), snapshot, replace(settings, prune_after=None), now)))
+    return Plan(
+        close=close, kept=tuple(retention.fates(standings, (), snapshot, replace(settings, prune_after=None), now))
+    )
 
 
 def plan_prune(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
@@ -44,11 +54,15 @@ def plan_prune(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
 def plan_archive(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
     decided, warnings = _select(snapshot, settings, now)
     if settings.action in ("copy", "move"):
-        decided = retention.keep_delegates([fate if fate.archive else fate._replace(reason=Reason.SENSITIVE) for fate in decided])
+        decided = retention.keep_delegates(
+            [fate if fate.archive else fate._replace(reason=Reason.SENSITIVE) for fate in decided]
+        )
     if settings.action == "move":
         return _divided(decided, warnings)
     chosen = [fate for fate in decided if _is_selected(fate, snapshot, settings, now)]
-    plan = Plan(kept=tuple(fate._replace(reason=fate.reason or Reason.SELECTED) for fate in decided), warnings=tuple(warnings))
+    plan = Plan(
+        kept=tuple(fate._replace(reason=fate.reason or Reason.SELECTED) for fate in decided), warnings=tuple(warnings)
+    )
     if settings.action == "copy":
         return plan._replace(copy=tuple(fate for fate in chosen if fate.archive and not _unarchivable(fate, snapshot)))
     if settings.action == "hide":
@@ -58,7 +72,11 @@ def plan_archive(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
 
 def plan_export(snapshot: Snapshot, settings: Settings, now: float) -> Plan:
     decided, warnings = _select(snapshot, settings, now)
-    chosen = (fate for fate in decided if _is_selected(fate, snapshot, settings, now) and fate.reason is not Reason.UNREADABLE_ID)
+    chosen = (
+        fate
+        for fate in decided
+        if _is_selected(fate, snapshot, settings, now) and fate.reason is not Reason.UNREADABLE_ID
+    )
     return Plan(copy=tuple(chosen), warnings=tuple(warnings))
 
 
@@ -88,7 +106,10 @@ def slim_candidates(kept: Iterable[Fate], now: float) -> list[Fate]:
 def check_delete_limit(plan: Plan, snapshot: Snapshot, settings: Settings) -> None:
     if settings.max_delete is None:
         return
-    going, allowed = sum(len(fate.conversation.members) for fate in plan.delete), settings.max_delete.sessions(len(snapshot.sessions))
+    going, allowed = (
+        sum(len(fate.conversation.members) for fate in plan.delete),
+        settings.max_delete.sessions(len(snapshot.sessions)),
+    )
     if going > allowed:
         raise Refusal(
             f"the run would delete {going} of {len(snapshot.sessions)} sessions, and max_delete allows {allowed}",
@@ -101,11 +122,15 @@ def _is_due(fate: Fate, moment: float | None, now: float) -> bool:
 
 
 def _size_after_slimming(fate: Fate, snapshot: Snapshot, now: float) -> int:
-    saved = sum(snapshot.bulky.get(name, 0) for name in fate.conversation.ids) if _is_due(fate, fate.slim_at, now) else 0
+    saved = (
+        sum(snapshot.bulky.get(name, 0) for name in fate.conversation.ids) if _is_due(fate, fate.slim_at, now) else 0
+    )
     return snapshot.size_of(fate.conversation) - saved
 
 
-def _close_zombies(standings: list[Standing], settings: Settings, now: float) -> tuple[tuple[Change, ...], list[Standing]]:
+def _close_zombies(
+    standings: list[Standing], settings: Settings, now: float
+) -> tuple[tuple[Change, ...], list[Standing]]:
     """Also returns the standings as closing leaves them."""
     changes, after = [], []
     for standing in standings:
@@ -114,7 +139,9 @@ def _close_zombies(standings: list[Standing], settings: Settings, now: float) ->
         ends = {
             member.id: {"ended_at": member.last_active, "end_reason": member.end_reason or ZOMBIE_END_REASON}
             for member in conversation.members
-            if idle and member.is_open and not any(each.lower() in settings.zombie_exclude_sources for each in member.sources)
+            if idle
+            and member.is_open
+            and not any(each.lower() in settings.zombie_exclude_sources for each in member.sources)
         }
         if not ends:
             after.append(standing)
@@ -133,7 +160,9 @@ def _close_zombies(standings: list[Standing], settings: Settings, now: float) ->
 def _select(snapshot: Snapshot, settings: Settings, now: float) -> tuple[list[Fate], list[str]]:
     """A single-step module's `match` and `older_than`, as a policy of one class."""
     age = settings.older_than if "older_than" in settings.given else 0.0
-    rule = RetentionClass("match" if settings.match else "older_than", settings.match or {"profile": ("*",)}, delete_after=age)
+    rule = RetentionClass(
+        "match" if settings.match else "older_than", settings.match or {"profile": ("*",)}, delete_after=age
+    )
     marked = tuple(each for each in settings.retention if each.hold or each.sensitive)
     standings = protection.standings(snapshot, settings, now)
     decided = retention.fates(standings, (rule,), snapshot, replace(settings, prune_after=None), now)
@@ -141,19 +170,26 @@ def _select(snapshot: Snapshot, settings: Settings, now: float) -> tuple[list[Fa
 
 
 def _is_selected(fate: Fate, snapshot: Snapshot, settings: Settings, now: float) -> bool:
-    if "older_than" in settings.given and not protection.reached(fate.conversation.last_active or now, settings.older_than, now):
+    if "older_than" in settings.given and not protection.reached(
+        fate.conversation.last_active or now, settings.older_than, now
+    ):
         return False
     return not settings.match or matching.selects(settings.match, fate.conversation, snapshot.profile, snapshot.missing)
 
 
 def _unarchivable(fate: Fate, snapshot: Snapshot) -> bool:
-    return any(snapshot.guards.reasons.get(name) in (Reason.UNREADABLE_ID, Reason.TOO_LARGE) for name in fate.conversation.ids)
+    return any(
+        snapshot.guards.reasons.get(name) in (Reason.UNREADABLE_ID, Reason.TOO_LARGE) for name in fate.conversation.ids
+    )
 
 
 def _set_archived(chosen: list[Fate], archived: bool) -> tuple[Change, ...]:
     before, after = {"archived": int(not archived)}, {"archived": int(archived)}
     changes = (
-        Change(fate.conversation, [Edit(member.id, before, after) for member in fate.conversation.members if member.archived != archived])
+        Change(
+            fate.conversation,
+            [Edit(member.id, before, after) for member in fate.conversation.members if member.archived != archived],
+        )
         for fate in chosen
     )
     return tuple(change for change in changes if change.edits)

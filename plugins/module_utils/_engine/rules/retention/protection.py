@@ -40,7 +40,9 @@ def standings(snapshot: Snapshot, settings: Settings, now: float) -> list[Standi
 
 
 def _covering(rules: Iterable[RetentionClass], conversation: Conversation, snapshot: Snapshot) -> RetentionClass | None:
-    return next((rule for rule in rules if matching.covers(rule.match, conversation, snapshot.profile, snapshot.missing)), None)
+    return next(
+        (rule for rule in rules if matching.covers(rule.match, conversation, snapshot.profile, snapshot.missing)), None
+    )
 
 
 def claim_on(conversation: Conversation, guards: Guards) -> Reason | None:
@@ -67,10 +69,13 @@ def _protection(conversation: Conversation, snapshot: Snapshot, settings: Settin
     if not reached(conversation.last_active, settings.min_idle, now):
         return Reason.RECENT
     if marks.restored and any(
-        member.id in marks.restored and not reached(marks.restored[member.id], settings.restore_grace, now) for member in members
+        member.id in marks.restored and not reached(marks.restored[member.id], settings.restore_grace, now)
+        for member in members
     ):
         return Reason.RESTORED
-    if not settings.include_archived and any(member.hidden or (member.archived and member.id not in marks.hidden) for member in members):
+    if not settings.include_archived and any(
+        member.hidden or (member.archived and member.id not in marks.hidden) for member in members
+    ):
         return Reason.HIDDEN
     return None
 
@@ -79,7 +84,9 @@ def against_retiring(conversation: Conversation, now: float) -> Reason | None:
     """Why the gateway runtime needs the conversation's rows, though it may be closed, hidden or slimmed."""
     if any(member.keyed for member in conversation.members):
         return Reason.KEYED
-    if any(member.admitted for member in conversation.members) and not reached(conversation.last_active, RETRY_WINDOW, now):
+    if any(member.admitted for member in conversation.members) and not reached(
+        conversation.last_active, RETRY_WINDOW, now
+    ):
         return Reason.RETRY_WINDOW
     return None
 

@@ -19,7 +19,13 @@ SMALLEST = 200  # well above a marker's size, so that a slimmed cell is never sl
 
 
 def size(cell: Any) -> int:
-    return len(cell.encode("utf-8", "surrogateescape")) if isinstance(cell, str) else len(cell) if isinstance(cell, bytes) else 0
+    return (
+        len(cell.encode("utf-8", "surrogateescape"))
+        if isinstance(cell, str)
+        else len(cell)
+        if isinstance(cell, bytes)
+        else 0
+    )
 
 
 def _marker(what: str, amount: int) -> str:
@@ -29,7 +35,11 @@ def _marker(what: str, amount: int) -> str:
 def replacements(message: Json, threshold: int) -> Json:
     """New values for the cells that are larger than the threshold. Roles, tool calls and their ids never change."""
     bulky = {name: size(message[name]) for name in COLUMNS if size(message.get(name)) > max(threshold, SMALLEST)}
-    changes: Json = {name: _marker("reasoning", bulky[name]) if name in REASONING_TEXT else None for name in bulky if name != "content"}
+    changes: Json = {
+        name: _marker("reasoning", bulky[name]) if name in REASONING_TEXT else None
+        for name in bulky
+        if name != "content"
+    }
     if "content" in bulky and message["role"] == "tool":
         changes["content"] = _marker("tool output", bulky["content"])
     elif "content" in bulky:
@@ -41,7 +51,10 @@ def replacements(message: Json, threshold: int) -> Json:
 
 
 def without_copies(cell: Any, threshold: int) -> str | None:
-    """A JSON cell of the gateway's ledger, less what slimming takes from messages. None if it has nothing of the kind."""
+    """A JSON cell of the gateway's ledger, less what slimming takes from messages.
+
+    None if it has nothing of the kind.
+    """
     try:
         whole = parse_json(cell)
     except (ValueError, TypeError, InputError):
@@ -62,7 +75,9 @@ def _slim_json(value: Any, threshold: int) -> Any:
         is_output = name == "content" and value.get("role") == "tool"
         amount = len(json.dumps(item)) if is_output or name in (*COLUMNS[1:], "last_reasoning") else 0
         if amount > threshold:
-            slim[name] = None if name in REASONING_DATA else _marker("tool output" if is_output else "reasoning", amount)
+            slim[name] = (
+                None if name in REASONING_DATA else _marker("tool output" if is_output else "reasoning", amount)
+            )
         else:
             slim[name] = _slim_json(item, threshold)
     return slim
@@ -70,4 +85,8 @@ def _slim_json(value: Any, threshold: int) -> Any:
 
 def _without_image(part: Any) -> Any:
     written = json.dumps(part) if content.is_image(part) else ""
-    return {"type": "text", "text": _marker("image", len(written))} if "base64" in written and len(written) > SMALLEST else part
+    return (
+        {"type": "text", "text": _marker("image", len(written))}
+        if "base64" in written and len(written) > SMALLEST
+        else part
+    )

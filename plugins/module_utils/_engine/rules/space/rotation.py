@@ -26,6 +26,8 @@ def surplus(backups: Iterable[Backup], settings: Settings, now: float, reserve: 
     for position, backup in enumerate(sorted(backups, key=lambda each: each.written, reverse=True)):
         count, size = count + 1, size + backup.size
         too_large = settings.backup_max_size is not None and size > settings.backup_max_size
-        if position and (count > settings.backup_count or too_large or reached(backup.taken, settings.backup_keep, now)):
+        if position and (
+            count > settings.backup_count or too_large or reached(backup.taken, settings.backup_keep, now)
+        ):
             going.append(backup)
     return going

@@ -94,16 +94,25 @@ def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
     if load.deletes and load.can_rebuild and load.share >= _REBUILD_FROM:
         seconds = (load.kept_bytes * _REINDEX_KEPT + load.pages.used_bytes * _DROP_ALL) / 1e9
         journal = load.kept_bytes * 1.2 + load.table_bytes
-        if _fits_lock(seconds, load, settings) and not _shortage({**nets, "store": journal, "temp": load.kept_bytes / 2}, disks):
+        if _fits_lock(seconds, load, settings) and not _shortage(
+            {**nets, "store": journal, "temp": load.kept_bytes / 2}, disks
+        ):
             return Strategy(DeleteMethod.REBUILD, seconds)
     wal = min(_LEAST_WAL, load.pages.total_bytes)
     shortage = _shortage({**nets, "store": wal}, disks)
     pays_its_way = (
-        load.deletes and load.pages.incremental and settings.vacuum != "never" and disks["archive"].device == disks["store"].device
+        load.deletes
+        and load.pages.incremental
+        and settings.vacuum != "never"
+        and disks["archive"].device == disks["store"].device
     )
-    if shortage and (not pays_its_way or _shortage({**nets, "archive": min(load.archive_bytes, MIB), "store": wal}, disks)):
+    if shortage and (
+        not pays_its_way or _shortage({**nets, "archive": min(load.archive_bytes, MIB), "store": wal}, disks)
+    ):
         raise Refusal(*shortage)
-    left = disks["store"].free - sum(need for place, need in nets.items() if disks[place].device == disks["store"].device)
+    left = disks["store"].free - sum(
+        need for place, need in nets.items() if disks[place].device == disks["store"].device
+    )
     slice_bytes = min(_SLICE_BYTES, max(left, wal) // (2 * _WAL_PER_ROW_BYTE))
     method, seconds = (DeleteMethod.BATCHES, BATCH_SECONDS) if load.deletes else (DeleteMethod.NONE, 0.0)
     return Strategy(method, seconds, slice_bytes, tight=bool(shortage))
@@ -133,14 +142,22 @@ def _against_vacuum(seconds: float, load: Load, disks: Disks, settings: Settings
     if not _fits_lock(seconds, load, settings):
         return slow_vacuum(seconds, settings)
     copy = load.kept_bytes * 1.1
-    shortage = _shortage({"backup": load.backup_bytes, "archive": load.archive_bytes, "store": copy, "temp": copy}, disks)
-    return f"VACUUM is skipped: {shortage[0]}. {shortage[1]}. Hermes reuses the freed pages meanwhile." if shortage else None
+    shortage = _shortage(
+        {"backup": load.backup_bytes, "archive": load.archive_bytes, "store": copy, "temp": copy}, disks
+    )
+    return (
+        f"VACUUM is skipped: {shortage[0]}. {shortage[1]}. Hermes reuses the freed pages meanwhile."
+        if shortage
+        else None
+    )
 
 
 def slow_vacuum(seconds: float, settings: Settings) -> str:
     return (
-        f"VACUUM is skipped: it would keep Hermes waiting about {duration_text(seconds)}, and max_lock is {duration_text(settings.max_lock)}. "
-        "Run once with Hermes stopped (service_action: stop), or raise max_lock. Hermes reuses the freed pages meanwhile."
+        f"VACUUM is skipped: it would keep Hermes waiting about {duration_text(seconds)}, "
+        f"and max_lock is {duration_text(settings.max_lock)}. "
+        "Run once with Hermes stopped (service_action: stop), or raise max_lock. "
+        "Hermes reuses the freed pages meanwhile."
     )
 
 
@@ -166,5 +183,8 @@ def _shortage(needs: Mapping[str, float], disks: Disks) -> tuple[str, str] | Non
             parts = ", ".join(f"{'WAL' if place == 'store' else place} {size_text(needs[place])}" for place in places)
             movable = [_SETTING_FOR[place] for place in places if place in _SETTING_FOR]
             remedy = f"Free {missing}" + (f", or choose another disk with {' and '.join(movable)}" if movable else "")
-            return f"{missing} of free space is missing (needed: {parts}; free: {size_text(disks[places[0]].free)})", remedy
+            return (
+                f"{missing} of free space is missing (needed: {parts}; free: {size_text(disks[places[0]].free)})",
+                remedy,
+            )
     return None

@@ -10,18 +10,33 @@ _GRACE = 2 * HOUR  # for a run to finish
 
 
 def overdue(
-    last_run: Json | None, last_success: float | None, schedule: Cron | None, installed: float, expect_every: float | None, now: float
+    last_run: Json | None,
+    last_success: float | None,
+    schedule: Cron | None,
+    installed: float,
+    expect_every: float | None,
+    now: float,
 ) -> str | None:
     """The cause and the remedy, if the store is not being maintained as it should be."""
     if last_run and last_run["status"] != "ok":
-        return f"the last run, at {last_run['time']}, {'failed' if last_run['status'] == 'failed' else 'was skipped'}: {last_run['reason']}"
+        return (
+            f"the last run, at {last_run['time']}, {'failed' if last_run['status'] == 'failed' else 'was skipped'}: "
+            f"{last_run['reason']}"
+        )
     since = f"the last success was at {iso(last_success)}" if last_success else "no run has ever succeeded"
     if expect_every is not None:
         late = not last_success or now > last_success + expect_every + min(_GRACE, expect_every / 2)
-        return f"{since}, and one is expected every {duration_text(expect_every)}. Check the job that runs maintain.yml." if late else None
+        return (
+            f"{since}, and one is expected every {duration_text(expect_every)}. Check the job that runs maintain.yml."
+            if late
+            else None
+        )
     due = schedule.next_after(max(last_success or 0, installed)) if schedule else None
     if due and now > due + _GRACE:
-        return f"a run was due at {iso(due)}, but {since}. Check that the scheduler is running, and read maintenance/runner.log."
+        return (
+            f"a run was due at {iso(due)}, but {since}. Check that the scheduler is running, "
+            "and read maintenance/runner.log."
+        )
     return None
 
 

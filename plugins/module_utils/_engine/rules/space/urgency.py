@@ -21,14 +21,26 @@ def judge(wal: WalState, pending_before: int | None, free_bytes: int, errors: li
     if errors:
         return Urgency.HIGH, errors[0]
     if wal.size > NOTICE_BYTES and free_bytes < wal.size:
-        return Urgency.HIGH, f"the WAL takes {size_text(wal.size)} and the disk has only {size_text(free_bytes)} left; run hermes_vacuum"
+        return (
+            Urgency.HIGH,
+            f"the WAL takes {size_text(wal.size)} and the disk has only {size_text(free_bytes)} left; "
+            "run hermes_vacuum",
+        )
     if wal.problem:
         return Urgency.MEDIUM, f"{wal.problem}; opening the store with Hermes or running hermes_vacuum recovers it"
     if pending > WARNING_BYTES:
         return Urgency.HIGH, f"{size_text(pending)} of frames are not in the database yet: {stuck}"
-    if pending > NOTICE_BYTES and pending_before is not None and (pending > pending_before or pending_before > NOTICE_BYTES):
+    if (
+        pending > NOTICE_BYTES
+        and pending_before is not None
+        and (pending > pending_before or pending_before > NOTICE_BYTES)
+    ):
         trend = "have grown" if pending > pending_before else "have stayed large"
-        return Urgency.HIGH, f"active frames {trend} since the last run ({size_text(pending_before)}, now {size_text(pending)}): {stuck}"
+        return (
+            Urgency.HIGH,
+            f"active frames {trend} since the last run ({size_text(pending_before)}, now {size_text(pending)}): "
+            f"{stuck}",
+        )
     if pending > NOTICE_BYTES:
         return Urgency.MEDIUM, f"{size_text(pending)} of frames are not in the database yet; look again later"
     if wal.size > NOTICE_BYTES:

@@ -17,17 +17,22 @@ _WINDOW, _LONGEST_SECRET = 8000, 1200
 _ENDS, _MIDDLE, _PER_TURN = 3, 30, 600
 _LATEST_TURNS = 6
 _DECISION = re.compile(
-    r"\b(?:decid|agree|chose|let'?s (?:go|use)|we(?:'ll| will) use|go with|instead|switched|settled)|决定|決定|採用|решил|entschied|decidi",
+    r"\b(?:decid|agree|chose|let'?s (?:go|use)|we(?:'ll| will) use|go "
+    r"with|instead|switched|settled)|决定|決定|採用|решил|entschied|decidi",
     re.IGNORECASE,
 )
 _OPEN = re.compile(
-    r"\b(?:todo|to do|next step|still (?:need|fail|open)|remain|not yet|follow[ -]up|pending|left to)|待办|还需|残り|осталось",
+    r"\b(?:todo|to do|next step|still (?:need|fail|open)|remain|not yet|follow[ -]up|pending|left "
+    r"to)|待办|还需|残り|осталось",
     re.IGNORECASE,
 )
 
 
 def excerpt(turns: Iterable[Turn], redact: Callable[[str], str]) -> list[Turn]:
-    """The first and the last turns, redacted. Text is cut well past what is kept, so that no cut leaves half a secret."""
+    """The first and the last turns, redacted.
+
+    Text is cut well past what is kept, so that no cut leaves half a secret.
+    """
     head: list[Turn] = []
     tail: list[Turn] = []
     for role, text in turns:
@@ -47,7 +52,12 @@ def extract(conversations: Sequence[Sequence[Turn]]) -> dict[str, list[str]]:
 
     def sentences(pattern: re.Pattern[str], source: Sequence[Turn]) -> list[str]:
         return list(
-            dict.fromkeys(_line(part, 240) for _role, text in source for part in words.SENTENCE_END.split(text) if pattern.search(part))
+            dict.fromkeys(
+                _line(part, 240)
+                for _role, text in source
+                for part in words.SENTENCE_END.split(text)
+                if pattern.search(part)
+            )
         )[-6:]
 
     goals = (next((text for role, text in conversation if role == "user"), "") for conversation in conversations)
@@ -84,7 +94,10 @@ def for_model(conversations: Sequence[Sequence[Turn]]) -> str:
 
 
 def merged(originals: Sequence[str], summary: str, turns: Iterable[Turn]) -> list[Turn]:
-    """The messages of a merged session: the summary, and the latest turns from a request on. Roles alternate, as providers require."""
+    """The messages of a merged session: the summary, and the latest turns from a request on.
+
+    Roles alternate, as providers require.
+    """
     intro = f"This session merges earlier ones about the same task: {', '.join(originals)}.\n\n{summary}".strip()
     joined = [("user", intro), ("assistant", "Noted. The latest turns follow word for word.")]
     latest = list(deque(turns, _LATEST_TURNS))

@@ -1,4 +1,7 @@
-"""A conversation as a document for people. Both forms are made piece by piece, so that a long one needs little memory."""
+"""A conversation as a document for people.
+
+Both forms are made piece by piece, so that a long one needs little memory.
+"""
 
 from __future__ import annotations
 
@@ -45,7 +48,10 @@ def as_markdown(sessions: list[Json], messages: Iterable[Json]) -> Iterator[str]
     title = next((each["title"] for each in reversed(sessions) if each.get("title")), sessions[0]["id"])
     yield f"# {plain(title)}\n\n"
     for each in sessions:
-        yield f"- Session {plain(each['id'])}: {plain(each['source'])}, {plain(each.get('model') or 'no model')}, begun {_when(each['started_at'])}\n"
+        yield (
+            f"- Session {plain(each['id'])}: {plain(each['source'])}, {plain(each.get('model') or 'no model')}, "
+            f"begun {_when(each['started_at'])}\n"
+        )
     for message in messages:
         state = "" if message.get("active", 1) else " (compacted)" if message.get("compacted") else " (rewound)"
         tool = f" {plain(message['tool_name'])}" if message.get("tool_name") else ""

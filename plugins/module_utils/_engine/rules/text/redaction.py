@@ -19,7 +19,8 @@ _ESCAPE_BEFORE = re.compile(r"(?:\\[nrtbf]|\\u[0-9a-fA-F]{4}|%[0-9A-Fa-f]{2}|\[[
 _HEADER_NAME = re.compile(HEADERS, re.IGNORECASE)
 _IMAGE = re.compile(r"data:image/[\w.+-]{1,30};base64,[A-Za-z0-9+/=]{2000,}")
 _ENV_LINE = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\n]*))""", re.MULTILINE | re.DOTALL
+    r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\n]*))""",
+    re.MULTILINE | re.DOTALL,
 )
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|COOKIE|WEBHOOK|DSN|SALT", re.IGNORECASE)
 _PLAIN_NAME = re.compile(
@@ -28,12 +29,17 @@ _PLAIN_NAME = re.compile(
 
 
 def secrets_in_env(text: str) -> set[str]:
-    """The values of a .env file that could be secrets: those with such a name, and any other long one that is not a plain setting."""
+    """The values of a .env file that could be secrets: those with such a name, and any other long one that is not a
+    plain setting.
+    """
     found = set()
     for name, double, single, bare in _ENV_LINE.findall(text):
         value = double or single or re.split(r"[ \t]#", bare, maxsplit=1)[0].strip()
         if len(value) >= 6 if _SECRET_NAME.search(name) else len(value) >= 12 and not _PLAIN_NAME.search(name):
-            found |= {value, re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], value) if double else value}
+            found |= {
+                value,
+                re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], value) if double else value,
+            }
     return found
 
 
@@ -41,7 +47,9 @@ class Redactor:
     def __init__(self, secrets: Iterable[str] = (), patterns: Iterable[str] = (), personal: Iterable[str] = ()) -> None:
         self.counts: Counter[str] = Counter()
         self._secrets = sorted(
-            {spelling for secret in secrets for form in _forms(secret) for spelling in _spellings(form)}, key=len, reverse=True
+            {spelling for secret in secrets for form in _forms(secret) for spelling in _spellings(form)},
+            key=len,
+            reverse=True,
         )
         shapes = [
             *CREDENTIALS,
@@ -61,7 +69,13 @@ class Redactor:
 
     def _field(self, key: str, item: Any) -> Any:
         clean = self.value(item)
-        if isinstance(item, str) and clean == item and len(item) >= 8 and "[REDACTED:" not in item and _HEADER_NAME.fullmatch(key):
+        if (
+            isinstance(item, str)
+            and clean == item
+            and len(item) >= 8
+            and "[REDACTED:" not in item
+            and _HEADER_NAME.fullmatch(key)
+        ):
             return self._mark("http_credentials")
         return clean
 
@@ -101,12 +115,18 @@ class Redactor:
     def _replace(self, shape: Shape, found: re.Match[str]) -> str:
         groups, start = found.groupdict(), found.start()
         before = found.string[max(0, start - 12) : start]
-        inside_word = shape.starts_word and before[-1:].isalnum() and before[-1].isascii() and not _ESCAPE_BEFORE.search(before)
+        inside_word = (
+            shape.starts_word and before[-1:].isalnum() and before[-1].isascii() and not _ESCAPE_BEFORE.search(before)
+        )
         if not found[0] or inside_word or groups.get("code") or ("tail" in groups and not groups["tail"]):
             return found[0]
         if groups.get("secret") is None:
             return self._mark(shape.kind)
-        return found.string[start : found.start("secret")] + self._mark(shape.kind) + found.string[found.end("secret") : found.end()]
+        return (
+            found.string[start : found.start("secret")]
+            + self._mark(shape.kind)
+            + found.string[found.end("secret") : found.end()]
+        )
 
     def _mark(self, kind: str) -> str:
         self.counts[kind] += 1
@@ -123,7 +143,9 @@ def _spellings(secret: str) -> set[str]:
     found = {
         secret,
         "".join(
-            each if re.fullmatch(r"[\w.~-]", each, re.ASCII) else "".join(f"%{byte:02X}" for byte in each.encode(errors="replace"))
+            each
+            if re.fullmatch(r"[\w.~-]", each, re.ASCII)
+            else "".join(f"%{byte:02X}" for byte in each.encode(errors="replace"))
             for each in secret
         ),
     }

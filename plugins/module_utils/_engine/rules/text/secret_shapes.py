@@ -1,6 +1,7 @@
 """The shapes of credentials and of personal data.
 
-Each pattern runs in linear time: it starts at a literal, and whatever can fail after an unbounded run is optional or bounded.
+Each pattern runs in linear time: it starts at a literal, and whatever can fail after an unbounded run is optional or
+bounded.
 Where a pattern has a group named `secret`, only that is replaced, and a match without it is none.
 """
 
@@ -25,7 +26,8 @@ CREDENTIALS = (
         "private_key",
         ("private key",),
         # Without its end line, as in cut-off output, the key runs as far as the text looks like one.
-        r"-----BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s\\:,.()]|-(?!----))*(?:-----END[A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----)?",
+        r"-----BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY(?: "
+        r"BLOCK)?-----(?:[\w+/=\s\\:,.()]|-(?!----))*(?:-----END[A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----)?",
     ),
     Shape("private_key", ("age-secret-key-1",), "AGE-SECRET-KEY-1[A-Z0-9]{50,}"),
     Shape("anthropic", ("sk-ant-",), f"sk-ant-{_SAFE}{{16,}}"),
@@ -65,10 +67,15 @@ CREDENTIALS = (
         "http_credentials",
         ("authorization", "api-key", "apikey", "-token"),
         # Code that builds a header from a variable or a call is left alone.
-        f"(?i:(?:proxy-)?authorization|(?:x-(?:goog-)?)?api-?key|x-auth-token|x-api-token){_QUOTE}[ \\t]{{0,8}}:[ \\t]{{0,8}}{_QUOTE}"
+        f"(?i:(?:proxy-)?authorization|(?:x-(?:goog-)?)?api-?key|x-auth-token|x-api-token){_QUOTE}[ \\t]{{0,8}}:[ "
+        f"\\t]{{0,8}}{_QUOTE}"
         r"""(?:(?i:bearer|basic|token)[ \t]{1,8})?(?P<secret>[^\s"'\\,;(){}<>\[\]$`]{8,})(?P<code>[(\[])?""",
     ),
-    Shape("url_password", ("://",), r"""://[^\s:/@"'\[]{0,256}:(?P<secret>(?!\$?\{|\d{1,5}/)[^\s@"\[]{1,256}(?:@[^\s@/"]{1,64}(?=@))?)@"""),
+    Shape(
+        "url_password",
+        ("://",),
+        r"""://[^\s:/@"'\[]{0,256}:(?P<secret>(?!\$?\{|\d{1,5}/)[^\s@"\[]{1,256}(?:@[^\s@/"]{1,64}(?=@))?)@""",
+    ),
 )
 
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"

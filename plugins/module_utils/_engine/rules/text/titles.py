@@ -12,7 +12,7 @@ from . import words
 _SUFFIX = re.compile(r"(?:\s#\d+)+$")
 _JUNK = re.compile(
     r"""(?x)
-    \s*(?: \{ | \[\s*(?:["{\]]|$) | ``` | "title"\s*: | <think> ).*   # the start of JSON, of a code fence, or of a model's thoughts
+    \s*(?: \{ | \[\s*(?:["{\]]|$) | ``` | "title"\s*: | <think> ).*   # JSON, a code fence, or a model's thoughts
     | [\W_]*                                                        # no letter or digit
     | (?:(?:new\s)?(?:session|chat|conversation)[-_:\s]*)? (?:[\d_:./,\sTZ+-]{6,}(?:[ap]m|utc)?)?    # a time
     | (?:cron_[0-9a-f]+_)? \d{8}_\d{6} (?:_\w+)?                       # an id of Hermes's
@@ -22,7 +22,8 @@ _JUNK = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _OPENERS = re.compile(
-    r"^(?:(?:hi|hey|hello|ok|okay|so|please|again|(?:can|could|would|will) you|i (?:need|want|would like)(?: you)?(?: to)?"
+    r"^(?:(?:hi|hey|hello|ok|okay|so|please|again|(?:can|could|would|will) you|i (?:need|want|would like)(?: you)?(?: "
+    r"to)?"
     r"|help me(?: to| with)?|how (?:do|can) i|let'?s)\b[\s,!:.]*)+",
     re.IGNORECASE,
 )
@@ -51,9 +52,15 @@ def from_text(texts: Iterable[str]) -> str | None:
         plain = _OPENERS.sub("", _NOISE.sub(" ", text).strip())
         if len("".join(words.UNSPACED_RUN.findall(plain[:40]))) >= 6:
             return clean(re.split(r"[。！？\n]", plain)[0][:24])
-        every = [word for word in (each.strip(_EDGES) for each in plain.split()[:40]) if any(map(str.isalnum, word)) and len(word) <= 24]
+        every = [
+            word
+            for word in (each.strip(_EDGES) for each in plain.split()[:40])
+            if any(map(str.isalnum, word)) and len(word) <= 24
+        ]
         chosen += [
-            word for word in every if word.casefold().split("'")[0] not in words.COMMON and word.casefold() not in map(str.casefold, chosen)
+            word
+            for word in every
+            if word.casefold().split("'")[0] not in words.COMMON and word.casefold() not in map(str.casefold, chosen)
         ]
         if len(chosen) >= 3:
             title = clean(" ".join(chosen[:6]))
@@ -65,12 +72,17 @@ class Register:
     """The titles in use. One is free if no other is the same, and none would capture it as "TITLE #2" does."""
 
     def __init__(self, titles: Iterable[str]) -> None:
-        self._taken = {spelling for title in titles for spelling in (title.casefold(), title.rpartition(" #")[0].casefold())}
+        self._taken = {
+            spelling for title in titles for spelling in (title.casefold(), title.rpartition(" #")[0].casefold())
+        }
 
     def claim(self, title: str, moment: float, session: str) -> str:
         short = " ".join(title.split()[:6])
         marks = (iso(moment)[:10], iso(moment)[:16], session[-12:], session)
-        for candidate in (title, *(f"{short[: TITLE_LENGTH - len(mark) - 1].rstrip()} {mark}"[:TITLE_LENGTH] for mark in marks)):
+        for candidate in (
+            title,
+            *(f"{short[: TITLE_LENGTH - len(mark) - 1].rstrip()} {mark}"[:TITLE_LENGTH] for mark in marks),
+        ):
             if candidate.casefold() not in self._taken:
                 break
         self._taken.add(candidate.casefold())

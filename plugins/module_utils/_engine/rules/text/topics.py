@@ -14,7 +14,11 @@ _OTHER = "Other"
 
 def _keywords(text: str) -> dict[str, str]:
     """Stem to spelling."""
-    spaced = [word for word in words.tokens(text) if len(word) > 3 and word.isalpha() and word not in words.COMMON and word != "redacted"]
+    spaced = [
+        word
+        for word in words.tokens(text)
+        if len(word) > 3 and word.isalpha() and word not in words.COMMON and word != "redacted"
+    ]
     unspaced = [term for term in words.terms(text) if words.UNSPACED_RUN.match(term)]
     return {words.stem(word): word for word in (*spaced, *unspaced)}
 
@@ -27,7 +31,9 @@ def by_topic(notes: Mapping[str, Json]) -> dict[str, list[Json]]:
     filed: dict[str, list[Json]] = defaultdict(list)
     for name, note in sorted(notes.items(), key=lambda each: (each[1]["date"], each[0]), reverse=True):
         usable = [stem for stem in keywords_of[name] if 1 < shared[stem] <= max(10, len(notes) // 3)]
-        topic = note["topic"] or (spelling[max(usable, key=lambda stem: (shared[stem], len(spelling[stem]), stem))] if usable else _OTHER)
+        topic = note["topic"] or (
+            spelling[max(usable, key=lambda stem: (shared[stem], len(spelling[stem]), stem))] if usable else _OTHER
+        )
         filed[topic.capitalize()].append(note)
     return dict(sorted(filed.items(), key=lambda each: (each[0] == _OTHER, each[0])))
 

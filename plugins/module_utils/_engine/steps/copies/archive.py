@@ -26,7 +26,9 @@ def plan(situation: Situation) -> Iterator[Step]:
     catalog = Catalog(job)
     newest: dict[str, tuple[float | None, int, list[Transcript]]] = {}
     for entry in (each.entry for each in catalog if each.entry["record"] == RecordKind.CONVERSATION):
-        newest.setdefault(entry["ids"][0], (entry["keep_until"], entry["fingerprint"], [Transcript(*file) for file in entry["files"]]))
+        newest.setdefault(
+            entry["ids"][0], (entry["keep_until"], entry["fingerprint"], [Transcript(*file) for file in entry["files"]])
+        )
     job.warn(*map(str, catalog.damaged))
 
     def is_copied(connection: Connection, fate: Fate) -> bool:

@@ -46,7 +46,9 @@ def _still_serves(job: Job, backup: Backup, covering: float) -> bool:
     reuse = job.settings.backup_reuse
     if reuse is not None and not reached(backup.taken, reuse, job.now) and backup.taken > covering:
         return True
-    return backup.path.endswith(".gz") == job.settings.compress and backup.source == snapshot.source_signature(job.store)
+    return backup.path.endswith(".gz") == job.settings.compress and backup.source == snapshot.source_signature(
+        job.store
+    )
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,11 @@ class BackUp(Step):
 
     def effects(self) -> Effects:
         reused = self.intended.reused
-        return Effects(details=Details(backup_reused=reused.path)) if reused else Effects(changed=True, backup_bytes=self.intended.size)
+        return (
+            Effects(details=Details(backup_reused=reused.path))
+            if reused
+            else Effects(changed=True, backup_bytes=self.intended.size)
+        )
 
     def apply(self, site: Worksite) -> None:
         job = site.job
@@ -72,7 +78,9 @@ class BackUp(Step):
         if job.settings.backup_dir:
             with job.remembering() as memory:
                 memory.backup_folders = sorted({*memory.backup_folders, job.places.backup.path})
-        made = job.places.backup.make(job.store, {"run": job.request.run, "taken": job.now}, job.settings.compress, _watch(job))
+        made = job.places.backup.make(
+            job.store, {"run": job.request.run, "taken": job.now}, job.settings.compress, _watch(job)
+        )
         site.did(Effects(backup=made.path, backup_bytes=made.size))
         job.found_sound = True
 

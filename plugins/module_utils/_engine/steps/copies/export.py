@@ -71,20 +71,29 @@ class Export(Step):
             groups = {f"sessions-{digest[:12]}": self.fates} if self.fates else {}
         else:
             groups = {_file_name(fate.conversation.id, namer): [fate] for fate in self.fates}
-        return {os.path.join(self.job.places.exports, f"{name}.{_EXTENSIONS[form]}"): fates for name, fates in groups.items()}
+        return {
+            os.path.join(self.job.places.exports, f"{name}.{_EXTENSIONS[form]}"): fates
+            for name, fates in groups.items()
+        }
 
     def _document(self, connection: Connection, fate: Fate, redactor: Redactor) -> Iterator[str]:
         settings = self.job.settings
 
         def clean(row: Json) -> Json:
             cells = documents.readable(row)
-            return {name: redactor.value(cell) for name, cell in cells.items()} if settings.redact or fate.sensitive else cells
+            return (
+                {name: redactor.value(cell) for name, cell in cells.items()}
+                if settings.redact or fate.sensitive
+                else cells
+            )
 
         sessions, others = _sessions_first(rows.read(connection, self.schema, fate.conversation.ids))
         if sessions:  # else Hermes deleted it meanwhile
             sessions.sort(key=lambda each: fate.conversation.ids.index(each["id"]))
             render = documents.as_markdown if settings.format == "markdown" else documents.as_json
-            yield from render([*map(clean, sessions)], (clean(row.as_dict()) for row in others if row.table == "messages"))
+            yield from render(
+                [*map(clean, sessions)], (clean(row.as_dict()) for row in others if row.table == "messages")
+            )
 
 
 def _sessions_first(source: Iterator[rows.Row]) -> tuple[list[Json], Iterator[rows.Row]]:
@@ -95,7 +104,9 @@ def _sessions_first(source: Iterator[rows.Row]) -> tuple[list[Json], Iterator[ro
         if row.table == "system_prompts":
             prompts[cells["hash"]] = cells["prompt"]
         elif row.table == "sessions":
-            sessions.append({**cells, "system_prompt": cells.get("system_prompt") or prompts.get(cells.get("system_prompt_hash"))})
+            sessions.append(
+                {**cells, "system_prompt": cells.get("system_prompt") or prompts.get(cells.get("system_prompt_hash"))}
+            )
         else:
             return sessions, chain([row], source)
     return sessions, source

@@ -88,7 +88,9 @@ class Strike(Step):
 
     def _of(self, cuts: Sequence[Cut]) -> Effects:
         ids = sorted({name for cut in cuts for name in cut.ids})
-        return Effects([Mark(self.action, ids, self.rule)], changed=bool(cuts), removed_bytes=sum(cut.size for cut in cuts))
+        return Effects(
+            [Mark(self.action, ids, self.rule)], changed=bool(cuts), removed_bytes=sum(cut.size for cut in cuts)
+        )
 
     def apply(self, site: Worksite) -> None:
         done = []

@@ -30,10 +30,13 @@ class Count(Step):
     def apply(self, site: Worksite) -> None:
         outcome = site.job.outcome
         (baseline, version), (final, final_version) = site.baseline, rows.census(site.writer.connection)
-        proof = Proof(baseline, Counts().plus(outcome.change, -1), final.plus(baseline, -1).plus(outcome.change, -1), final)
+        proof = Proof(
+            baseline, Counts().plus(outcome.change, -1), final.plus(baseline, -1).plus(outcome.change, -1), final
+        )
         outcome.counts, outcome.details.proof = final, proof
         if any(proof.by_others) and version == final_version:
             raise StoreError(
-                f"the counts do not add up: {baseline._asdict()} less {proof.removed._asdict()} should not leave {final._asdict()}",
+                "the counts do not add up: "
+                f"{baseline._asdict()} less {proof.removed._asdict()} should not leave {final._asdict()}",
                 "Look for triggers that were added to the store, and bring back this run's backup with hermes_restore",
             )

@@ -22,7 +22,11 @@ def plan(situation: Situation) -> Iterator[Step]:
 
 
 def _find(job: Job, schema: Schema) -> dict[str, set[str]]:
-    return job.read(lambda connection: {term: search.sessions_saying(connection, schema, term) for term in job.settings.verify_terms})
+    return job.read(
+        lambda connection: {
+            term: search.sessions_saying(connection, schema, term) for term in job.settings.verify_terms
+        }
+    )
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,9 @@ class VerifyTerms(Step):
     going: frozenset[str]
 
     def effects(self) -> Effects:
-        return self._of({term: ids - self.going for term, ids in self.before.items()}, "Keep those conversations with a class")
+        return self._of(
+            {term: ids - self.going for term, ids in self.before.items()}, "Keep those conversations with a class"
+        )
 
     def apply(self, site: Worksite) -> None:
         site.did(self._of(_find(site.job, self.schema), f"Undo it with hermes_restore and run={site.job.request.run}"))
@@ -44,6 +50,12 @@ class VerifyTerms(Step):
         lost = [repr(term) for term, each in found.items() if each.before and not each.after]
         return Effects(
             details=Details(terms=found),
-            warnings=[f"verify_terms: search does not find {term!r} in this store." for term, each in found.items() if not each.before],
-            failure=StoreError(f"verify_terms: after the run, search no longer finds {some(lost)}", remedy) if lost else None,
+            warnings=[
+                f"verify_terms: search does not find {term!r} in this store."
+                for term, each in found.items()
+                if not each.before
+            ],
+            failure=StoreError(f"verify_terms: after the run, search no longer finds {some(lost)}", remedy)
+            if lost
+            else None,
         )

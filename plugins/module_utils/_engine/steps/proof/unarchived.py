@@ -16,7 +16,12 @@ from ..step import Situation, Stage, Step
 
 def plan(situation: Situation) -> Iterator[Step]:
     backup = situation.method.backup if situation.method else None
-    ids = frozenset(name for fate in (*situation.plan.delete, *situation.plan.slim) if not fate.archive for name in fate.conversation.ids)
+    ids = frozenset(
+        name
+        for fate in (*situation.plan.delete, *situation.plan.slim)
+        if not fate.archive
+        for name in fate.conversation.ids
+    )
     if ids:
         yield NameHoldingBackups(situation.job, ids, new_backup=bool(backup and not backup.reused))
 
@@ -29,7 +34,9 @@ class NameHoldingBackups(Step):
     new_backup: bool
 
     def effects(self) -> Effects:
-        return self._of([Holding("this run's backup", other_copies.kept_until(self.job, self.job.now))] * self.new_backup)
+        return self._of(
+            [Holding("this run's backup", other_copies.kept_until(self.job, self.job.now))] * self.new_backup
+        )
 
     def apply(self, site: Worksite) -> None:
         site.did(self._of([]))
@@ -41,6 +48,7 @@ class NameHoldingBackups(Step):
         holding = coming + other_copies.backups_holding(self.job, gone)
         places = ", ".join(f"{each.path} (until {each.until or 'it rotates out'})" for each in holding)
         warning = (
-            f"{len(gone)} sessions get no archive, but their text stays in {places}. The newest backup stays until a newer one is made."
+            f"{len(gone)} sessions get no archive, but their text stays in {places}. "
+            "The newest backup stays until a newer one is made."
         )
         return Effects(details=Details(still_held_by=StillHeld(holding)), warnings=[warning] * bool(holding))

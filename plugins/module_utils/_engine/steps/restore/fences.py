@@ -23,7 +23,10 @@ def plan(job: Job, schema: Schema, ids: list[str]) -> Iterator[Step]:
     root, profile = Store(job.store.home, "default"), job.store.profile
     if root == job.store or not schema.runtime.present or not files.size_of(root.path):
         return
-    if db.read(root.path, lambda connection: schemas.inspect(connection).runtime.present and markers.fences(connection, profile, ids)):
+    if db.read(
+        root.path,
+        lambda connection: schemas.inspect(connection).runtime.present and markers.fences(connection, profile, ids),
+    ):
         yield LiftFences(root, ids)
 
 
@@ -38,6 +41,9 @@ class LiftFences(Step):
 
     def apply(self, site: Worksite) -> None:
         job = site.job
-        with closing(Writer(self.root, job.settings.max_lock, job.places.temp)) as writer, writer.transaction() as connection:
+        with (
+            closing(Writer(self.root, job.settings.max_lock, job.places.temp)) as writer,
+            writer.transaction() as connection,
+        ):
             markers.lift_fences(connection, job.store.profile, self.ids)
         site.did(self.effects())

@@ -41,7 +41,11 @@ def missing(job: Job, schema: Schema, wanted: Wanted, present: Mapping[str, Sess
             f"Hermes has since used the ids {some(reused)} for new sessions, which are left alone. "
             "Restore the old ones into another profile with src."
         )
-    return [Missing(copy, insertion.outline(_rows(copy, wanted), schema)) for copy in wanted.copies if _is_missing(job, copy, present)]
+    return [
+        Missing(copy, insertion.outline(_rows(copy, wanted), schema))
+        for copy in wanted.copies
+        if _is_missing(job, copy, present)
+    ]
 
 
 def _rows(copy: Copy, wanted: Wanted) -> Iterator[Row]:
@@ -68,7 +72,10 @@ class Insert(Step):
     def effects(self) -> Effects:
         def place_all(connection: Connection) -> list[tuple[Outline, Placement]]:
             claimed: set[Any] = set()
-            return [(each.shape, insertion.place(connection, each.shape, claimed, self.freed_titles)) for each in self.missing]
+            return [
+                (each.shape, insertion.place(connection, each.shape, claimed, self.freed_titles))
+                for each in self.missing
+            ]
 
         return self._of(self.job.read(place_all))
 
@@ -83,9 +90,12 @@ class Insert(Step):
                 sum(len(shape.messages.get(name, ())) for shape, each in placed for name in each.sessions),
             ),
             changed=any(each.copy.files for each in self.missing),
-            details=Details(renamed=renamed[:limit] if renamed else ABSENT, renumbered=renumbered[:limit] if renumbered else ABSENT),
+            details=Details(
+                renamed=renamed[:limit] if renamed else ABSENT, renumbered=renumbered[:limit] if renumbered else ABSENT
+            ),
             warnings=[f"the titles of {some(renamed)} were taken, so each has the suffix (restored)."] * bool(renamed)
-            + [f"the messages of {some(renumbered)} have new ids, in the same order, because theirs were taken."] * bool(renumbered),
+            + [f"the messages of {some(renumbered)} have new ids, in the same order, because theirs were taken."]
+            * bool(renumbered),
         )
 
     def prepare(self, site: Worksite) -> None:
@@ -93,10 +103,14 @@ class Insert(Step):
 
     def apply(self, site: Worksite) -> None:
         # Files first: they are never overwritten, and a crash then cannot leave a session without them.
-        originals = (read for each in self.missing for name in each.copy.ids for read in self.wanted.originals.get(name, ()))
+        originals = (
+            read for each in self.missing for name in each.copy.ids for read in self.wanted.originals.get(name, ())
+        )
         unslim.put_back_files(site, [*(each.copy.read for each in self.missing if each.copy.files), *originals])
         # Those that keep their message ids go first, so that a renumbered one cannot take them.
-        ordered = sorted(self.missing, key=lambda each: insertion.place(site.writer.connection, each.shape, set()).renumber)
+        ordered = sorted(
+            self.missing, key=lambda each: insertion.place(site.writer.connection, each.shape, set()).renumber
+        )
         placed: list[tuple[Outline, Placement]] = []
         tried = 0
         try:
@@ -111,6 +125,8 @@ class Insert(Step):
         for copy, shape in batch:
             placement = insertion.place(connection, shape, set())
             insertion.insert(connection, site.writer.schema, _rows(copy, self.wanted), placement)
-            insertion.relink(connection, {**copy.children, **{name: parents[name] for name in placement.sessions if name in parents}})
+            insertion.relink(
+                connection, {**copy.children, **{name: parents[name] for name in placement.sessions if name in parents}}
+            )
             placed.append((shape, placement))
         return placed

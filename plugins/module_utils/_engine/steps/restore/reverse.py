@@ -25,7 +25,8 @@ def applicable(connection: Connection, schema: Schema, wanted: Wanted, coming: l
     return [
         edit
         for edit in wanted.edits
-        if edit.session in states and all(getattr(states[edit.session], name, value) == value for name, value in edit.before.items())
+        if edit.session in states
+        and all(getattr(states[edit.session], name, value) == value for name, value in edit.before.items())
     ]
 
 

@@ -28,7 +28,12 @@ def removable(job: Job, connection: Connection, schema: Schema, wanted: Wanted) 
     held = {each.conversation.id for each in protection.standings(snapshot, job.settings, job.now) if each.hold}
     parents = set(sessions.children_of(connection, current).values())
     # Sessions of other harnesses never left their own files.
-    needed = {name for each in current.values() for name in each.merged_from if not name.startswith(("claude_code:", "opencode:"))}
+    needed = {
+        name
+        for each in current.values()
+        for name in each.merged_from
+        if not name.startswith(("claude_code:", "opencode:"))
+    }
     lacking = needed.difference(sessions.read_some(connection, schema, needed), *(copy.ids for copy in wanted.copies))
     unused = [
         each
@@ -47,7 +52,9 @@ def removable(job: Job, connection: Connection, schema: Schema, wanted: Wanted) 
 
 
 def _effects_of(removed: Sequence[Session]) -> Effects:
-    return Effects([Mark(Action.PRUNED, [each.id for each in removed])], counts=leaving(Conversation((each,)) for each in removed))
+    return Effects(
+        [Mark(Action.PRUNED, [each.id for each in removed])], counts=leaving(Conversation((each,)) for each in removed)
+    )
 
 
 @dataclass(frozen=True)

@@ -77,8 +77,14 @@ class Unslim(Step):
     def apply(self, site: Worksite) -> None:
         def work(connection: Connection, batch: list[Record]) -> set[str]:
             originals = _originals(each.read for each in batch)
-            return {each.session for each in originals if cells.swap(connection, site.writer.schema, each, each.after, each.before)}
+            return {
+                each.session
+                for each in originals
+                if cells.swap(connection, site.writer.schema, each, each.after, each.before)
+            }
 
         put_back_files(site, (each.read for each in self.records))
         for _batch, done in site.in_batches(self.records, lambda each: each.size, work):
-            site.did(Effects([Mark(Action.UNSLIMMED, sorted((done or set()) - set(site.job.outcome.ids[Action.UNSLIMMED])))]))
+            site.did(
+                Effects([Mark(Action.UNSLIMMED, sorted((done or set()) - set(site.job.outcome.ids[Action.UNSLIMMED])))])
+            )

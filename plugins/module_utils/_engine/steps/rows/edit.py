@@ -54,7 +54,9 @@ class EditRows(Step):
                 memory.hidden = sorted({*memory.hidden, *ids})
             elif self.action is Action.UNHIDDEN:
                 memory.hidden = sorted(set(memory.hidden) - set(ids))
-        for _batch, done in site.in_batches(self.changes, lambda change: EDIT_BYTES * len(change.edits), partial(self._edit, site)):
+        for _batch, done in site.in_batches(
+            self.changes, lambda change: EDIT_BYTES * len(change.edits), partial(self._edit, site)
+        ):
             site.did(self._of(done or ()))
             job.progress(self.action, job.outcome.count(self.action) / len(ids))
 
@@ -63,10 +65,22 @@ class EditRows(Step):
         with archiver.new_archive(job, site.writer.schema, [keep]) as output:
             for conversation, edits in self.changes:
                 # Without titles: the record may outlive a conversation whose class allows no archive.
-                bare = conversation._replace(members=tuple(member._replace(title=None) for member in conversation.members))
+                bare = conversation._replace(
+                    members=tuple(member._replace(title=None) for member in conversation.members)
+                )
                 output.add(edits, partial(archiver.entry, job, RecordKind.EDITS, bare, self.rule, keep))
 
     def _edit(self, site: Worksite, connection: Connection, batch: list[Change]) -> list[Edit]:
         conversations = [change.conversation for change in batch]
-        fit = {each.id for each in conversations} if self.action is Action.UNHIDDEN else site.unchanged(connection, conversations)
-        return [edit for change in batch if change.conversation.id in fit for edit in change.edits if rows.edit(connection, edit)]
+        fit = (
+            {each.id for each in conversations}
+            if self.action is Action.UNHIDDEN
+            else site.unchanged(connection, conversations)
+        )
+        return [
+            edit
+            for change in batch
+            if change.conversation.id in fit
+            for edit in change.edits
+            if rows.edit(connection, edit)
+        ]

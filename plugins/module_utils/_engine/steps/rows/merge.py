@@ -29,13 +29,19 @@ from ..step import Situation, Step
 def plan(situation: Situation) -> Iterator[Step]:
     merges, found = situation.plan.merge, situation.found
     added = situation.job.read(lambda connection: sum(len(_turns(each, connection, found.schema)) for each in merges))
-    going = retirement.expected(Action.MERGED, [fate for each in merges for fate in each.fates], found.snapshot, situation.files)
+    going = retirement.expected(
+        Action.MERGED, [fate for each in merges for fate in each.fates], found.snapshot, situation.files
+    )
     coming = _created(merges, added)
-    yield MergeSessions(merges, going._replace(marks=[*going.marks, *coming.marks], counts=going.counts.plus(coming.counts)))
+    yield MergeSessions(
+        merges, going._replace(marks=[*going.marks, *coming.marks], counts=going.counts.plus(coming.counts))
+    )
 
 
 def _turns(merge: Merge, connection: Connection, schema: Schema) -> list[Turn]:
-    return digests.merged(merge.originals, merge.summary, merge.foreign_turns or messages.turns_of(connection, schema, merge.newest.ids))
+    return digests.merged(
+        merge.originals, merge.summary, merge.foreign_turns or messages.turns_of(connection, schema, merge.newest.ids)
+    )
 
 
 def _created(merges: Sequence[Merge], turns: int) -> Effects:
@@ -56,12 +62,16 @@ class MergeSessions(Step):
         going.archive(fates)
         self._record(site)
         site.owe_space()
-        for batch, done in site.in_batches(self.merges, lambda merge: sum(map(going.weigh, merge.fates)) + 1, partial(_merge, going)):
+        for batch, done in site.in_batches(
+            self.merges, lambda merge: sum(map(going.weigh, merge.fates)) + 1, partial(_merge, going)
+        ):
             for merge in batch:
                 if done and merge.session.id in done:
                     _committed(going, merge, done[merge.session.id])
                 else:
-                    site.did(Effects(spared={Reason.MAX_LOCK if done is None else Reason.CHANGED: len(merge.originals)}))
+                    site.did(
+                        Effects(spared={Reason.MAX_LOCK if done is None else Reason.CHANGED: len(merge.originals)})
+                    )
         going.forget_files()
 
     def _record(self, site: Worksite) -> None:
@@ -93,7 +103,9 @@ def _committed(going: Retirement, merge: Merge, turns: int) -> None:
     going.committed(merge.fates, merge.fates)
     going.site.did(_created([merge], turns))
     with going.job.remembering() as memory:
-        memory.imported = sorted({*memory.imported, *(name for name in merge.originals if name not in going.site.snapshot.sessions)})
+        memory.imported = sorted(
+            {*memory.imported, *(name for name in merge.originals if name not in going.site.snapshot.sessions)}
+        )
 
 
 def _insert(connection: Connection, schema: Schema, merge: Merge, turns: list[Turn]) -> None:
@@ -107,8 +119,12 @@ def _insert(connection: Connection, schema: Schema, merge: Merge, turns: list[Tu
     if schema.runtime.known:
         markers.revive(connection, [session.id])
     cells["model_config"] = json.dumps(config)
-    insertion.insert_row(connection, "sessions", {name: cell for name, cell in cells.items() if name in schema.columns["sessions"]})
+    insertion.insert_row(
+        connection, "sessions", {name: cell for name, cell in cells.items() if name in schema.columns["sessions"]}
+    )
     for role, text in turns:
         insertion.insert_row(
-            connection, "messages", {"session_id": session.id, "role": role, "content": text, "timestamp": session.last_active}
+            connection,
+            "messages",
+            {"session_id": session.id, "role": role, "content": text, "timestamp": session.last_active},
         )

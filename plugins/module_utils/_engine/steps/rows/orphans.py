@@ -42,14 +42,21 @@ class RemoveOrphans(Step):
         )
 
     def _of(self, fates: Sequence[Fate]) -> Effects:
-        ids, messages = [fate.conversation.id for fate in fates], sum(fate.conversation.total("messages") for fate in fates)
-        removed = Counter(sessions=len(ids), messages=messages, files=sum(len(self.files.get(name, ())) for name in ids))
+        ids, messages = (
+            [fate.conversation.id for fate in fates],
+            sum(fate.conversation.total("messages") for fate in fates),
+        )
+        removed = Counter(
+            sessions=len(ids), messages=messages, files=sum(len(self.files.get(name, ())) for name in ids)
+        )
         return Effects([Mark(ORPHANS, ids)], counts=Counts(0, -messages), details=Details(orphans_removed=removed))
 
     def apply(self, site: Worksite) -> None:
         job, writer = site.job, site.writer
         wanted = [fate for fate in self.fates if fate.archive]
-        fingerprints = archiver.write_conversations(job, writer.connection, writer.schema, wanted, self.files, RecordKind.ORPHANS)
+        fingerprints = archiver.write_conversations(
+            job, writer.connection, writer.schema, wanted, self.files, RecordKind.ORPHANS
+        )
         site.owe_space()
         site.note_spilled(each for fate in self.fates for each in self.files.get(fate.conversation.id, ()))
         job.progress("orphans")
@@ -70,7 +77,10 @@ def _delete(site: Worksite, fingerprints: Mapping[str, int], connection: Connect
         fate
         for fate in batch
         if fate.conversation.id not in claims
-        and (not fate.archive or fingerprints[fate.conversation.id] == rows.fingerprint(connection, schema, fate.conversation.ids))
+        and (
+            not fate.archive
+            or fingerprints[fate.conversation.id] == rows.fingerprint(connection, schema, fate.conversation.ids)
+        )
         and not sessions.read_some(connection, schema, fate.conversation.ids)
     ]
     rows.delete(connection, schema, [fate.conversation.id for fate in same])

@@ -87,7 +87,11 @@ def _rebuild(site: Worksite, going: Retirement, fates: Sequence[Fate]) -> bool:
     with job.remembering() as memory:
         memory.needs_rewrite = True
     deleted = None
-    with writer.leaving_remains(), search.rebuild_admission(job.store, writer.schema) as admitted, suppress(Overrun, DiskFull):
+    with (
+        writer.leaving_remains(),
+        search.rebuild_admission(job.store, writer.schema) as admitted,
+        suppress(Overrun, DiskFull),
+    ):
         if admitted:
             with writer.transaction() as connection:
                 if not search.can_rebuild(connection, writer.schema):
@@ -96,14 +100,19 @@ def _rebuild(site: Worksite, going: Retirement, fates: Sequence[Fate]) -> bool:
             deleted = attempt
     if deleted is not None:
         going.committed(fates, deleted)
-        with job.remembering() as memory:  # a new index has nothing to merge away, but the old one's pages were not zeroed
+        with (
+            job.remembering() as memory
+        ):  # a new index has nothing to merge away, but the old one's pages were not zeroed
             memory.pending_files, memory.pending = None, [owed.VACUUM]
     writer.rest()
     return deleted is not None
 
 
 def _expire_markers(site: Worksite) -> None:
-    """Only Hermes's own prune would, and it is off by default. A gateway that began before a marker may still have the route."""
+    """Only Hermes's own prune would, and it is off by default.
+
+    A gateway that began before a marker may still have the route.
+    """
     job = site.job
     if not site.writer.schema.runtime.known:
         return

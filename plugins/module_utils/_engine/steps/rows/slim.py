@@ -33,7 +33,9 @@ def savings(job: Job, connection: Connection, schema: Schema, candidates: Iterab
     """The bytes that slimming would save in each of the candidates' sessions."""
     saved: Counter[str] = Counter()
     for change in (change for fate in candidates for change in _changes(job, connection, schema, fate)):
-        saved[change.session] += sum(map(slimming.size, change.before.values())) - sum(map(slimming.size, change.after.values()))
+        saved[change.session] += sum(map(slimming.size, change.before.values())) - sum(
+            map(slimming.size, change.after.values())
+        )
     return saved
 
 
@@ -65,7 +67,10 @@ class Slim(Step):
 
         unarchived = max((fate.conversation.last_active for fate in self.fates if not fate.archive), default=0.0)
         return Effects(
-            [Mark(Action.SLIMMED, [name for name in fate.conversation.ids if name in self.bulky], fate.rule) for fate in self.fates],
+            [
+                Mark(Action.SLIMMED, [name for name in fate.conversation.ids if name in self.bulky], fate.rule)
+                for fate in self.fates
+            ],
             removal=Removal(sum(map(saved, self.fates)), unarchived=unarchived),
             archive_bytes=archiver.packed_size(sum(saved(fate) for fate in self.fates if fate.archive)),
         )
@@ -107,7 +112,10 @@ def _archive(site: Worksite, fates: list[Fate]) -> dict[str, int]:
             yield from transcripts.read(job.store, file)
 
     def describe(fate: Fate, files: list[Transcript]) -> Json:
-        return {**archiver.entry(job, RecordKind.CELLS, fate.conversation, fate.rule, fate.archive_keep), "files": files}
+        return {
+            **archiver.entry(job, RecordKind.CELLS, fate.conversation, fate.rule, fate.archive_keep),
+            "files": files,
+        }
 
     if fates:
         with archiver.new_archive(job, site.writer.schema, (fate.archive_keep for fate in fates)) as output:
@@ -120,9 +128,16 @@ def _archive(site: Worksite, fates: list[Fate]) -> dict[str, int]:
 def _slim(site: Worksite, fingerprints: Mapping[str, int], connection: Connection, batch: list[Fate]) -> list[Mark]:
     fit, marks = site.unchanged(connection, [fate.conversation for fate in batch]), []
     for fate in (each for each in batch if each.conversation.id in fit):
-        if not fate.archive or fingerprints[fate.conversation.id] == rows.Fingerprint(map(_as_row, _changes_at(site, fate))).value:
+        if (
+            not fate.archive
+            or fingerprints[fate.conversation.id] == rows.Fingerprint(map(_as_row, _changes_at(site, fate))).value
+        ):
             # The originals are not kept in memory: the transaction already guarantees that they are unchanged.
             changes = [change._replace(before={}) for change in _changes_at(site, fate)]
-            done = {change.session for change in changes if cells.swap(connection, site.writer.schema, change, {}, change.after)}
+            done = {
+                change.session
+                for change in changes
+                if cells.swap(connection, site.writer.schema, change, {}, change.after)
+            }
             marks.append(Mark(Action.SLIMMED, sorted(done), fate.rule))
     return marks

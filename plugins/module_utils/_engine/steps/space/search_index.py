@@ -39,7 +39,8 @@ class MergeIndexes(Step):
                 _merge(site, index, Pace(site, (1 - self.deleted_share) / 3))
         except Overrun:
             raise Unfinished(
-                "even the smallest step of merging the search index overran max_lock. Raise max_lock, or run with Hermes stopped."
+                "even the smallest step of merging the search index overran max_lock. Raise max_lock, "
+                "or run with Hermes stopped."
             ) from None
         with site.job.remembering() as memory:
             memory.pending = [each for each in memory.pending if each == owed.VACUUM]
@@ -57,7 +58,9 @@ def _merge(site: Worksite, index: SearchIndex, pace: Pace) -> None:
     for worked in _rounds(site, index, pace, first):
         site.did(Effects(changed=True))
         with job.remembering() as memory:
-            memory.pending = sorted({*owed.without(memory.pending, due, begun), *([begun] if worked and pending else ())})
+            memory.pending = sorted(
+                {*owed.without(memory.pending, due, begun), *([begun] if worked and pending else ())}
+            )
 
 
 def _rounds(site: Worksite, index: SearchIndex, pace: Pace, first: bool) -> Iterator[bool]:

@@ -1,4 +1,6 @@
-"""Remove archived files that outlived their sessions: those a killed run left, and spilled output that no message names."""
+"""Remove archived files that outlived their sessions: those a killed run left, and spilled output that no message
+names.
+"""
 
 from __future__ import annotations
 
@@ -17,9 +19,14 @@ def plan(situation: Situation) -> Iterator[Step]:
     job, found = situation.job, situation.found
     if job.memory.pending_files:
         noted = (
-            Transcript(*each) for name, listed in job.memory.pending_files.items() if name not in found.snapshot.sessions for each in listed
+            Transcript(*each)
+            for name, listed in job.memory.pending_files.items()
+            if name not in found.snapshot.sessions
+            for each in listed
         )
-        yield RemoveLeftFiles([each for each in noted if not each.spilled and transcripts.describe(job.store, each.name) == each])
+        yield RemoveLeftFiles(
+            [each for each in noted if not each.spilled and transcripts.describe(job.store, each.name) == each]
+        )
     left = {Transcript(*each) for each in job.memory.pending_spill or ()}
     if left or any(each.spilled for files in situation.files.values() for each in files):
         going = {name for fate in situation.plan.removing for name in fate.conversation.ids}

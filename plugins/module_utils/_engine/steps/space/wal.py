@@ -41,7 +41,8 @@ class ShrinkWal(Step):
         site.did(Effects(changed=files.size_of(job.store.path + "-wal") < before, details=Details(wal=report)))
         if not checkpoint.complete:
             job.warn(
-                f"the WAL could not be emptied ({max(0, checkpoint.copied)} of {max(0, checkpoint.frames)} frames checkpointed), "
+                f"the WAL could not be emptied ({max(0, checkpoint.copied)} of {max(0, checkpoint.frames)} frames "
+                "checkpointed), "
                 f"because a read is open in {writer.holders.describe()}. Run again later, or restart that process."
             )
 
@@ -60,6 +61,9 @@ class MeasureWal(Step):
         details = site.job.outcome.details
         if details.wal:
             before, after = (
-                WalFigures(each.size, each.frames, each.backfilled) for each in (self.before, wal.inspect(site.job.store.path))
+                WalFigures(each.size, each.frames, each.backfilled)
+                for each in (self.before, wal.inspect(site.job.store.path))
             )
-            details.wal = details.wal._replace(before=before, after=after, freed_bytes=max(0, before.bytes - after.bytes))
+            details.wal = details.wal._replace(
+                before=before, after=after, freed_bytes=max(0, before.bytes - after.bytes)
+            )

@@ -118,7 +118,11 @@ class Archive:
             (self.header,) = map(records.parse, self._lines(Place(*trailer["header"])))
             self.run, self.written = str(self.header["run"]), float(self.header["written"])
             if self.header["format"] > FORMAT:
-                raise BadCopy(path, f"the archive {path} was written by a newer release of hermes_ops.sessions", "Upgrade the collection")
+                raise BadCopy(
+                    path,
+                    f"the archive {path} was written by a newer release of hermes_ops.sessions",
+                    "Upgrade the collection",
+                )
 
     @contextmanager
     def _refusing(self, why: str) -> Iterator[None]:
@@ -149,7 +153,9 @@ class Archive:
                 total += len(data)
                 if total > UNPACKED_BYTES:
                     raise Damaged(
-                        self.path, f"a record unpacks to more than {size_text(UNPACKED_BYTES)}, which is past the limit on unpacked size"
+                        self.path,
+                        f"a record unpacks to more than {size_text(UNPACKED_BYTES)}, "
+                        "which is past the limit on unpacked size",
                     )
                 yield data
                 data = unpacker.decompress(unpacker.unconsumed_tail, MIB)
@@ -162,7 +168,9 @@ class Archive:
             first, *others = data.split(b"\n")
             pending += first
             if len(pending) > LINE_BYTES:
-                raise Damaged(self.path, f"a line is longer than {size_text(LINE_BYTES)}, which is past the limit on record size")
+                raise Damaged(
+                    self.path, f"a line is longer than {size_text(LINE_BYTES)}, which is past the limit on record size"
+                )
             if others:
                 yield bytes(pending)
                 pending = bytearray(others.pop())

@@ -90,11 +90,27 @@ def encode(item: Item) -> bytes:
     if isinstance(item, Row):
         return line({"type": "row", "table": item.table, "row": item.as_dict()})
     if isinstance(item, Chunk):
-        return line({"type": "file", "name": item.name, "modified": item.modified, "data": item.data.decode("utf-8", "surrogateescape")})
+        return line(
+            {
+                "type": "file",
+                "name": item.name,
+                "modified": item.modified,
+                "data": item.data.decode("utf-8", "surrogateescape"),
+            }
+        )
     if isinstance(item, Edit):
         return line({"type": "edit", **item._asdict()})
     ledger = {"of": item.table, "key": item.key} if item.key else {}
-    return line({"type": "cells", "session": item.session, "message": item.message, "before": item.before, "after": item.after, **ledger})
+    return line(
+        {
+            "type": "cells",
+            "session": item.session,
+            "message": item.message,
+            "before": item.before,
+            "after": item.after,
+            **ledger,
+        }
+    )
 
 
 def decode(data: bytes) -> Item:
@@ -135,14 +151,21 @@ def _cells(cells: Json) -> Json:
             if not cell.isascii():
                 raw_bytes(cell)
         else:
-            _require(cell is None or isinstance(cell, (float, bytes)) or (isinstance(cell, int) and -(2**63) <= cell < 2**63))
+            _require(
+                cell is None or isinstance(cell, (float, bytes)) or (isinstance(cell, int) and -(2**63) <= cell < 2**63)
+            )
     return cells
 
 
 def checked_entry(entry: Json) -> Json:
     """A manifest's entry, or ValueError and its kin if it is not one."""
-    _require(isinstance(entry["ids"], list) and [each["id"] for each in entry["sessions"]] == list(map(_name, entry["ids"])) != [])
-    _require(isinstance(entry["keep_until"], (int, float, type(None))) and isinstance(entry["owner"], (str, type(None))))
+    _require(
+        isinstance(entry["ids"], list)
+        and [each["id"] for each in entry["sessions"]] == list(map(_name, entry["ids"])) != []
+    )
+    _require(
+        isinstance(entry["keep_until"], (int, float, type(None))) and isinstance(entry["owner"], (str, type(None)))
+    )
     if _name(entry["record"]) in ("conversation", "orphans"):
         _require(all(_name(file[0]) for file in entry["files"]) and all(map(_name, entry["children"].values())))
     return entry

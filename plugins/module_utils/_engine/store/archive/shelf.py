@@ -1,4 +1,7 @@
-"""Where a store's archives are, under which names. The folders are shared with other tools, so only our own names count."""
+"""Where a store's archives are, under which names.
+
+The folders are shared with other tools, so only our own names count.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,9 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def new_path(root: str, run: str, now: float) -> str:
-    paths = (os.path.join(root, iso(now)[:10], f"hermes-sessions-{run}.{part:03d}.jsonl.gz") for part in itertools.count(1))
+    paths = (
+        os.path.join(root, iso(now)[:10], f"hermes-sessions-{run}.{part:03d}.jsonl.gz") for part in itertools.count(1)
+    )
     return next(path for path in paths if not os.path.lexists(path))
 
 
@@ -29,7 +34,11 @@ def folders(root: str) -> list[str]:
 
 def paths(roots: Iterable[str]) -> list[str]:
     return [
-        os.path.join(folder, name) for root in roots for folder in folders(root) for name in files.names_in(folder) if _NAME.fullmatch(name)
+        os.path.join(folder, name)
+        for root in roots
+        for folder in folders(root)
+        for name in files.names_in(folder)
+        if _NAME.fullmatch(name)
     ]
 
 

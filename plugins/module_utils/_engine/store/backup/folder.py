@@ -24,7 +24,13 @@ _NAME = re.compile(r"hermes-sessions-\d{8}T\d{6}Z-[0-9a-f]{6}\.db(\.gz)?")
 
 def _backup(path: str, noted: Json) -> Backup:
     return Backup(
-        path, noted["bytes"], noted["taken"], noted["written"], noted.get("store"), noted.get("source"), bool(noted.get("before_restore"))
+        path,
+        noted["bytes"],
+        noted["taken"],
+        noted["written"],
+        noted.get("store"),
+        noted.get("source"),
+        bool(noted.get("before_restore")),
     )
 
 
@@ -36,11 +42,17 @@ class BackupFolder(NamedTuple):
         for path in (os.path.join(self.path, name) for name in files.names_in(self.path) if _NAME.fullmatch(name)):
             with suppress(EngineError, KeyError):
                 found.append(_backup(path, snapshot.receipt(path)))
-        return sorted((each for each in found if each.size == files.size_of(each.path)), key=lambda each: each.written, reverse=True)
+        return sorted(
+            (each for each in found if each.size == files.size_of(each.path)),
+            key=lambda each: each.written,
+            reverse=True,
+        )
 
     def make(self, store: Store, about: Json, compress: bool, on_progress: Callable[[float, bool], None]) -> Backup:
         """`about` goes into the receipt, and has the run's time under `taken`."""
-        path = os.path.join(self.path, f"hermes-sessions-{stamp(about['taken'])}-{os.urandom(3).hex()}.db{'.gz' * compress}")
+        path = os.path.join(
+            self.path, f"hermes-sessions-{stamp(about['taken'])}-{os.urandom(3).hex()}.db{'.gz' * compress}"
+        )
         signature = snapshot.source_signature(store)
         with files.partial(self.path) as draft:
 
@@ -52,8 +64,16 @@ class BackupFolder(NamedTuple):
             snapshot.verify_database(draft, counts, store)
             if compress:
                 snapshot.compress(draft)
-            noted = {**about, **counts, "store": store.path, "source": signature, "written": time.time(), "bytes": files.size_of(draft)}
-            # The receipt goes first: one without its backup is cleared later, while a backup without one would never rotate.
+            noted = {
+                **about,
+                **counts,
+                "store": store.path,
+                "source": signature,
+                "written": time.time(),
+                "bytes": files.size_of(draft),
+            }
+            # The receipt goes first: one without its backup is cleared later, while a backup without one would never
+            # rotate.
             files.write_document(path + ".json", snapshot.FORMAT, noted)
             files.publish(draft, path)
         return _backup(path, noted)

@@ -36,7 +36,9 @@ def keeps_writers_out(source: sqlite3.Connection) -> bool:
 
 
 def copy_database(source: sqlite3.Connection, path: str, on_progress: Callable[[float, bool], None]) -> Counts:
-    """Copy one snapshot and return its counts. The read transaction keeps a busy writer from restarting the copy for ever.
+    """Copy one snapshot and return its counts.
+
+    The read transaction keeps a busy writer from restarting the copy for ever.
 
     `on_progress` gets the share done, and whether this read keeps writers out. It raises to stop the copy.
     """
@@ -46,7 +48,9 @@ def copy_database(source: sqlite3.Connection, path: str, on_progress: Callable[[
         counts = rows.counts(source)
         with closing(db.connect(path, "mode=rwc")) as target:
             target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            source.backup(target, pages=_STEP_PAGES, progress=lambda _status, left, total: on_progress(1 - left / total, blocking))
+            source.backup(
+                target, pages=_STEP_PAGES, progress=lambda _status, left, total: on_progress(1 - left / total, blocking)
+            )
     finally:
         source.rollback()
     return counts
@@ -56,7 +60,9 @@ def verify_database(path: str, expected: Json, store: Store) -> None:
     with closing(db.connect(path, "mode=ro&immutable=1")) as copy:
         integrity.require_none(integrity.table_faults(copy, store))
         if any(expected.get(name, count) != count for name, count in rows.counts(copy)._asdict().items()):
-            raise StoreError("the backup does not hold the rows that the store did", "Check the disk that holds the backups")
+            raise StoreError(
+                "the backup does not hold the rows that the store did", "Check the disk that holds the backups"
+            )
 
 
 def compress(path: str) -> None:

@@ -13,12 +13,16 @@ from .schema import Schema
 from .sessions import bytes_of
 
 
-def larger_than(connection: sqlite3.Connection, schema: Schema, sessions: list[str], columns: Iterable[str], size: int) -> Iterator[Json]:
+def larger_than(
+    connection: sqlite3.Connection, schema: Schema, sessions: list[str], columns: Iterable[str], size: int
+) -> Iterator[Json]:
     """The messages of these sessions in which any of the columns is larger than the size."""
     present = [name for name in columns if name in schema.columns["messages"]]
     names = ("id", "session_id", "role", *present)
     large = " OR ".join(f"{bytes_of(name)} > {size:d}" for name in present)
-    for row in select_in(connection, f"SELECT {', '.join(names)} FROM messages WHERE session_id IN (?) AND ({large})", sessions):
+    for row in select_in(
+        connection, f"SELECT {', '.join(names)} FROM messages WHERE session_id IN (?) AND ({large})", sessions
+    ):
         yield dict(zip(names, row))
 
 
@@ -29,7 +33,11 @@ def _has(cells: Mapping[str, object]) -> str:
 def holds(connection: sqlite3.Connection, change: Slimmed) -> bool:
     """Whether the cells are as slimming left them."""
     wanted = {**change.where, **change.after}
-    return bool(connection.execute(f"SELECT 1 FROM {change.table} WHERE {_has(wanted)}", [*map(bound, wanted.values())]).fetchall())
+    return bool(
+        connection.execute(
+            f"SELECT 1 FROM {change.table} WHERE {_has(wanted)}", [*map(bound, wanted.values())]
+        ).fetchall()
+    )
 
 
 def swap(connection: sqlite3.Connection, schema: Schema, change: Slimmed, old: Json, new: Json) -> bool:

@@ -49,9 +49,13 @@ def memo(connection: sqlite3.Connection) -> dict[str, Any]:
 
 def connect(path: str, query: str) -> sqlite3.Connection:
     """A connection in autocommit mode. Text that is not valid UTF-8 keeps its bytes, as lone surrogates."""
-    escaped = "".join(chr(byte) if byte < 0x80 and chr(byte) not in "%?#" else f"%{byte:02x}" for byte in os.fsencode(path))
+    escaped = "".join(
+        chr(byte) if byte < 0x80 and chr(byte) not in "%?#" else f"%{byte:02x}" for byte in os.fsencode(path)
+    )
     factory = _Immutable if "immutable" in query else _Connection
-    connection = sqlite3.connect(f"file://{escaped}?{query}", uri=True, timeout=BUSY_SECONDS, isolation_level=None, factory=factory)
+    connection = sqlite3.connect(
+        f"file://{escaped}?{query}", uri=True, timeout=BUSY_SECONDS, isolation_level=None, factory=factory
+    )
     connection.text_factory, connection.memo = _decode, {}
     return connection
 
@@ -151,16 +155,23 @@ def scan_messages(connection: sqlite3.Connection, columns: str, where: str = "1"
     """Read all messages in short pieces: in DELETE mode one long read would keep Hermes from writing."""
     last = float("-inf")
     while True:
-        end = scalar(connection, f"SELECT max(id) FROM (SELECT id FROM messages WHERE id > ? ORDER BY id LIMIT {_SCAN_ROWS})", last)
+        end = scalar(
+            connection,
+            f"SELECT max(id) FROM (SELECT id FROM messages WHERE id > ? ORDER BY id LIMIT {_SCAN_ROWS})",
+            last,
+        )
         if end is None:
             return
-        yield from connection.execute(f"SELECT {columns} FROM messages WHERE id > ? AND id <= ? AND ({where})", (last, end)).fetchall()
+        yield from connection.execute(
+            f"SELECT {columns} FROM messages WHERE id > ? AND id <= ? AND ({where})", (last, end)
+        ).fetchall()
         last = end
 
 
 def pages(connection: sqlite3.Connection) -> Pages:
     size, total, free, auto, mode = (
-        scalar(connection, f"PRAGMA {name}") for name in ("page_size", "page_count", "freelist_count", "auto_vacuum", "journal_mode")
+        scalar(connection, f"PRAGMA {name}")
+        for name in ("page_size", "page_count", "freelist_count", "auto_vacuum", "journal_mode")
     )
     return Pages(size, total, free, incremental=auto == 2, wal_mode=mode == "wal")
 

@@ -42,7 +42,9 @@ def outline(rows: Iterable[Row], schema: Schema) -> Outline:
     for row in rows:
         cells = row.as_dict()
         size += sum(len(cell) for cell in row.cells if isinstance(cell, (str, bytes)))
-        unplaced.update(f"{row.table}.{name}" for name in cells.keys() - schema.columns.get(row.table, ()) if cells[name])
+        unplaced.update(
+            f"{row.table}.{name}" for name in cells.keys() - schema.columns.get(row.table, ()) if cells[name]
+        )
         if row.table == "sessions":
             titles[cells["id"]] = cells.get("title")
         elif row.table in schema.owned:
@@ -52,27 +54,42 @@ def outline(rows: Iterable[Row], schema: Schema) -> Outline:
     return Outline(titles, messages, unplaced, size, set() if titles else owners)
 
 
-def place(connection: sqlite3.Connection, shape: Outline, claimed: set[Any], freed_titles: Container[Any] = ()) -> Placement:
+def place(
+    connection: sqlite3.Connection, shape: Outline, claimed: set[Any], freed_titles: Container[Any] = ()
+) -> Placement:
     """Decide how the rows fit. `claimed` holds the titles and message ids of conversations placed before, and grows."""
     present = existing(connection, shape.titles)
     titles = {}
     for session, title in shape.titles.items():
         if title is not None and session not in present:
-            free = title if title in freed_titles and title not in claimed else free_title(connection, title, claimed, "restored")
+            free = (
+                title
+                if title in freed_titles and title not in claimed
+                else free_title(connection, title, claimed, "restored")
+            )
             claimed.add(free)
             if free != title:
                 titles[session] = free
     ids = [message for session, messages in shape.messages.items() if session not in present for message in messages]
-    taken = 0 in ids or not claimed.isdisjoint(ids) or bool(list(select_in(connection, "SELECT 1 FROM messages WHERE id IN (?)", ids)))
+    taken = (
+        0 in ids
+        or not claimed.isdisjoint(ids)
+        or bool(list(select_in(connection, "SELECT 1 FROM messages WHERE id IN (?)", ids)))
+    )
     claimed.update(() if taken else ids)
     return Placement([name for name in shape.titles or shape.owners if name not in present], titles, taken)
 
 
 def free_title(connection: sqlite3.Connection, title: Any, claimed: set[Any], note: str) -> Any:
-    """The title, or with a note in brackets if it is taken. A " #2" suffix would capture `hermes -r` for the bare title."""
+    """The title, or with a note in brackets if it is taken.
+
+    A " #2" suffix would capture `hermes -r` for the bare title.
+    """
     candidate = title
     for attempt in count(1):
-        if candidate not in claimed and not scalar(connection, f"SELECT 1 FROM sessions WHERE title = {mark(candidate)}", bound(candidate)):
+        if candidate not in claimed and not scalar(
+            connection, f"SELECT 1 FROM sessions WHERE title = {mark(candidate)}", bound(candidate)
+        ):
             break
         suffix = f" ({note})" if attempt == 1 else f" ({note} {attempt})"
         candidate = str(title)[: TITLE_LENGTH - len(suffix)].rstrip() + suffix
@@ -99,12 +116,17 @@ def insert(connection: sqlite3.Connection, schema: Schema, rows: Iterable[Row], 
     if schema.runtime.present and "state_meta" in schema.columns and "gateway_routing" in schema.columns:
         markers.revive(connection, placement.sessions)
     for table, group in groupby(rows, key=lambda row: row.table):
-        if table not in (*schema.owned, "sessions", "system_prompts", "state_meta", *holdings.TABLES) or table not in schema.columns:
+        if (
+            table not in (*schema.owned, "sessions", "system_prompts", "state_meta", *holdings.TABLES)
+            or table not in schema.columns
+        ):
             continue
         known = set(schema.columns[table])
         fitted = ({name: cell for name, cell in zip(row.columns, row.cells) if name in known} for row in group)
         if table == "messages":
-            insert_messages(connection, schema, (cells for cells in fitted if cells["session_id"] in wanted), placement.renumber)
+            insert_messages(
+                connection, schema, (cells for cells in fitted if cells["session_id"] in wanted), placement.renumber
+            )
             continue
         for cells in fitted:
             if table == "sessions":
@@ -112,9 +134,14 @@ def insert(connection: sqlite3.Connection, schema: Schema, rows: Iterable[Row], 
                     insert_row(
                         connection,
                         table,
-                        {**cells, **({"title": placement.titles[cells["id"]]} if cells["id"] in placement.titles else {})},
+                        {
+                            **cells,
+                            **({"title": placement.titles[cells["id"]]} if cells["id"] in placement.titles else {}),
+                        },
                     )
-            elif table == "session_admissions" and scalar(connection, f"SELECT 1 FROM {table} WHERE seq = ?", cells.get("seq")):
+            elif table == "session_admissions" and scalar(
+                connection, f"SELECT 1 FROM {table} WHERE seq = ?", cells.get("seq")
+            ):
                 insert_row(connection, table, {**cells, "seq": None}, "INSERT OR IGNORE")
             elif table not in schema.owned or cells[schema.owned[table]] in wanted:
                 insert_row(connection, quoted(table), cells, "INSERT OR IGNORE")
@@ -144,7 +171,8 @@ def insert_messages(connection: sqlite3.Connection, schema: Schema, messages: It
     connection.execute(f"INSERT INTO messages({', '.join(columns)}) SELECT * FROM temp.staged ORDER BY id")
     for name in columns if schema.rewrites_cells else ():  # insert triggers fill in cells that were NULL
         connection.execute(
-            f"UPDATE messages SET {name} = NULL WHERE {name} IS NOT NULL AND id IN (SELECT id FROM temp.staged WHERE {name} IS NULL)"
+            f"UPDATE messages SET {name} = NULL WHERE {name} IS NOT NULL AND id IN (SELECT id FROM temp.staged WHERE "
+            f"{name} IS NULL)"
         )
     connection.execute("DROP TABLE temp.staged")
 
@@ -152,12 +180,15 @@ def insert_messages(connection: sqlite3.Connection, schema: Schema, messages: It
 def _renumber(connection: sqlite3.Connection, has_display_order: bool) -> None:
     """Give the staged messages new ids in the same order, past every id that the store has ever used."""
     last = scalar(
-        connection, "SELECT max(ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'messages'), 0), ifnull(max(id), 0)) FROM messages"
+        connection,
+        "SELECT max(ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'messages'), 0), ifnull(max(id), "
+        "0)) FROM messages",
     )
     if has_display_order:
         connection.execute("CREATE INDEX temp.staged_id ON staged(id)")
         connection.execute(
-            "UPDATE temp.staged AS message SET display_order = (SELECT rowid + ? FROM temp.staged WHERE id = message.display_order)",
+            "UPDATE temp.staged AS message SET display_order = (SELECT rowid + ? FROM temp.staged WHERE id = "
+            "message.display_order)",
             (last,),
         )
     connection.execute("UPDATE temp.staged SET id = rowid + ?", (last,))

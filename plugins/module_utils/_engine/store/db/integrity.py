@@ -16,15 +16,22 @@ _MOST_FAULTS = 20
 
 
 def table_faults(connection: sqlite3.Connection, store: Store) -> list[str]:
-    """Damage to any page of the file, within a tree or between trees, and ordinary indexes that disagree with their tables."""
+    """Damage to any page of the file, within a tree or between trees, and ordinary indexes that disagree with their
+    tables.
+    """
     if sqlite3.sqlite_version_info < (3, 44):
         return _faults(connection, f"integrity_check({_MOST_FAULTS})")
     tables = dict(connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'").fetchall())
     virtual = {name for name, root in tables.items() if not root}
     search.load_tokenizer(connection, store)  # up to 3.46 the check cannot start without it
-    faults = _faults_of_pages(connection, {f"{name}_{part}" for name in virtual for part in ("content", "docsize", "idx")})
-    # That may have ended before some table's turn. The two large tables of a search index have no ordinary index to compare.
-    for name in sorted(tables.keys() - virtual - {f"{name}_{part}" for name in virtual for part in ("content", "data")}):
+    faults = _faults_of_pages(
+        connection, {f"{name}_{part}" for name in virtual for part in ("content", "docsize", "idx")}
+    )
+    # That may have ended before some table's turn. The two large tables of a search index have no ordinary index to
+    # compare.
+    for name in sorted(
+        tables.keys() - virtual - {f"{name}_{part}" for name in virtual for part in ("content", "data")}
+    ):
         faults = faults or _faults(connection, f"integrity_check({quoted(name)})")
     return faults[:_MOST_FAULTS]
 
@@ -32,8 +39,10 @@ def table_faults(connection: sqlite3.Connection, store: Store) -> list[str]:
 def _faults_of_pages(connection: sqlite3.Connection, search_tables: set[str]) -> list[str]:
     """A whole-file check that ends where FTS5's own would begin.
 
-    From 3.44 SQLite first accounts for every page, and later has FTS5 tokenize all text again. That takes many times as long,
-    and calls a sound trigram index malformed if it was built across 3.48. So FTS5 is denied the tables that it would read.
+    From 3.44 SQLite first accounts for every page, and later has FTS5 tokenize all text again. That takes many times as
+    long,
+    and calls a sound trigram index malformed if it was built across 3.48. So FTS5 is denied the tables that it would
+    read.
     """
     denied = []
 
@@ -69,7 +78,10 @@ def require_none(faults: list[str]) -> None:
 
 
 def route_fault(connection: sqlite3.Connection) -> str | None:
-    """For a store of which only the routes are read. Their table's key is a second witness to every row, so a lost one shows."""
+    """For a store of which only the routes are read.
+
+    Their table's key is a second witness to every row, so a lost one shows.
+    """
     if not scalar(connection, "SELECT 1 FROM sqlite_master WHERE name = 'gateway_routing'"):
         return None
     try:

@@ -14,10 +14,18 @@ from .schema import Schema
 def turns_of(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iterator[tuple[str, str]]:
     """What the person and the assistant said, without tool traffic or rewound rows."""
     columns = schema.columns["messages"]
-    standing = " AND (active = 1 OR compacted = 1)" if "compacted" in columns else " AND active = 1" if "active" in columns else ""
+    standing = (
+        " AND (active = 1 OR compacted = 1)"
+        if "compacted" in columns
+        else " AND active = 1"
+        if "active" in columns
+        else ""
+    )
     query = f"SELECT id FROM messages WHERE session_id IN (?) AND role IN ('user', 'assistant'){standing}"
     for message in sorted(row[0] for row in select_in(connection, query, ids)):
-        for role, stored in connection.execute("SELECT role, content FROM messages WHERE id = ?", (message,)).fetchall():
+        for role, stored in connection.execute(
+            "SELECT role, content FROM messages WHERE id = ?", (message,)
+        ).fetchall():
             text = content.text_of(stored)
             if text.strip():
                 yield role, text

@@ -42,7 +42,9 @@ def read(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iter
     yield from sessions
     # Sorting whole rows would hold them all at once, so sort their ids.
     yield from select(
-        "messages", "id", sorted(row[0] for row in select_in(connection, "SELECT id FROM messages WHERE session_id IN (?)", ids))
+        "messages",
+        "id",
+        sorted(row[0] for row in select_in(connection, "SELECT id FROM messages WHERE session_id IN (?)", ids)),
     )
     for table, column in schema.owned.items():
         if table != "messages":
@@ -82,20 +84,32 @@ def edit(connection: sqlite3.Connection, change: Edit) -> bool:
     assignments = ", ".join(f"{quoted(name)} = ?" for name in change.after)
     unchanged = " AND ".join(f"{quoted(name)} IS ?" for name in change.before)
     values = (*change.after.values(), change.session, *change.before.values())
-    return connection.execute(f"UPDATE OR IGNORE sessions SET {assignments} WHERE id = ? AND {unchanged}", values).rowcount == 1
+    return (
+        connection.execute(f"UPDATE OR IGNORE sessions SET {assignments} WHERE id = ? AND {unchanged}", values).rowcount
+        == 1
+    )
 
 
 def delete(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> tuple[int, int]:
-    """Delete sessions with all that they own, and detach their other children. Returns the sessions and messages deleted.
+    """Delete sessions with all that they own, and detach their other children.
 
-    Messages go first, because the trigram triggers consult the session's row, and in id order, which FTS5 handles much faster.
+    Returns the sessions and messages deleted.
+
+    Messages go first, because the trigram triggers consult the session's row, and in id order, which FTS5 handles much
+    faster.
     """
     connection.execute("CREATE TEMP TABLE IF NOT EXISTS going (id PRIMARY KEY) WITHOUT ROWID")
     connection.execute("DELETE FROM temp.going")
     connection.executemany("INSERT INTO temp.going VALUES (?)", ((name,) for name in ids))
     going = "IN (SELECT id FROM temp.going)"
-    prompts = {row[0] for name in schema.prompt_columns for row in connection.execute(f"SELECT {name} FROM sessions WHERE id {going}")}
-    messages = connection.execute(f"DELETE FROM messages WHERE id IN (SELECT id FROM messages WHERE session_id {going})").rowcount
+    prompts = {
+        row[0]
+        for name in schema.prompt_columns
+        for row in connection.execute(f"SELECT {name} FROM sessions WHERE id {going}")
+    }
+    messages = connection.execute(
+        f"DELETE FROM messages WHERE id IN (SELECT id FROM messages WHERE session_id {going})"
+    ).rowcount
     for table, column in schema.owned.items():
         connection.execute(f"DELETE FROM {table} WHERE {column} {going}")
     if "state_meta" in schema.columns:
@@ -105,8 +119,12 @@ def delete(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> tu
     sessions = connection.execute(f"DELETE FROM sessions WHERE id {going}").rowcount
     connection.execute(f"UPDATE sessions SET parent_session_id = NULL WHERE parent_session_id {going}")
     if prompts:
-        unused = " AND ".join(f"NOT EXISTS (SELECT 1 FROM sessions WHERE {name} = :hash)" for name in schema.prompt_columns)
-        connection.executemany(f"DELETE FROM system_prompts WHERE hash = :hash AND {unused}", ({"hash": each} for each in prompts))
+        unused = " AND ".join(
+            f"NOT EXISTS (SELECT 1 FROM sessions WHERE {name} = :hash)" for name in schema.prompt_columns
+        )
+        connection.executemany(
+            f"DELETE FROM system_prompts WHERE hash = :hash AND {unused}", ({"hash": each} for each in prompts)
+        )
     return sessions, messages
 
 
@@ -115,7 +133,9 @@ def fingerprint(connection: sqlite3.Connection, schema: Schema, ids: list[str]) 
 
 
 def counts(connection: sqlite3.Connection) -> Counts:
-    return Counts(*connection.execute("SELECT (SELECT count(*) FROM sessions), (SELECT count(*) FROM messages)").fetchone())
+    return Counts(
+        *connection.execute("SELECT (SELECT count(*) FROM sessions), (SELECT count(*) FROM messages)").fetchone()
+    )
 
 
 def census(connection: sqlite3.Connection) -> tuple[Counts, int]:

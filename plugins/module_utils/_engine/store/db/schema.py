@@ -56,7 +56,9 @@ class Schema(NamedTuple):
 
 
 def inspect(connection: sqlite3.Connection) -> Schema:
-    objects = connection.execute("SELECT type, name, tbl_name, sql FROM sqlite_master WHERE type IN ('table', 'trigger')").fetchall()
+    objects = connection.execute(
+        "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE type IN ('table', 'trigger')"
+    ).fetchall()
     tables = {name: sql for kind, name, _table, sql in objects if kind == "table"}
     triggers = [(name, sql) for kind, name, table, sql in objects if kind == "trigger" and table == "messages"]
     virtual = {name: sql for name, sql in tables.items() if sql.upper().startswith("CREATE VIRTUAL")}
@@ -69,34 +71,54 @@ def inspect(connection: sqlite3.Connection) -> Schema:
     for table, needed in _REQUIRED.items():
         absent = [name for name in needed if name not in columns.get(table, ())]
         if absent:
-            raise Refusal(f"this is not a Hermes store that we understand: it has no {table}.{absent[0]}", "Check the path in homes")
+            raise Refusal(
+                f"this is not a Hermes store that we understand: it has no {table}.{absent[0]}",
+                "Check the path in homes",
+            )
     indexes = tuple(
         SearchIndex(
-            name, sql, f"{name}_content" in tables, tuple(each for each in triggers if re.search(rf"\b{re.escape(name)}\b", each[1]))
+            name,
+            sql,
+            f"{name}_content" in tables,
+            tuple(each for each in triggers if re.search(rf"\b{re.escape(name)}\b", each[1])),
         )
         for name, sql in virtual.items()
         if name.startswith("messages_fts")
     )
-    version = scalar(connection, "SELECT max(version) FROM schema_version") if "version" in columns.get("schema_version", ()) else None
+    version = (
+        scalar(connection, "SELECT max(version) FROM schema_version")
+        if "version" in columns.get("schema_version", ())
+        else None
+    )
     rewrites = any(re.search(r"UPDATE\s+messages\s+SET", sql, re.IGNORECASE) for _name, sql in triggers)
     version = version if isinstance(version, int) else None
-    runtime = protocol.recognise(connection, version, columns, {name for kind, name, _table, _sql in objects if kind == "trigger"})
+    runtime = protocol.recognise(
+        connection, version, columns, {name for kind, name, _table, _sql in objects if kind == "trigger"}
+    )
     return Schema(version, columns, indexes, _strangers(connection, columns), rewrites, runtime)
 
 
 def _strangers(connection: sqlite3.Connection, columns: dict[str, tuple[str, ...]]) -> tuple[tuple[str, str], ...]:
     found = []
     for table in sorted(columns.keys() - _UNDERSTOOD - protocol.TABLES.keys()):
-        targets = {name: ("sessions", "id") for name in columns[table] if name == "session_id" or name.endswith("_session_id")}
+        targets = {
+            name: ("sessions", "id") for name in columns[table] if name == "session_id" or name.endswith("_session_id")
+        }
         for key in connection.execute(f"PRAGMA foreign_key_list({quoted(table)})"):
             targets[key[3]] = (key[2].lower(), key[4] or "id")
         for name, (target, key_column) in targets.items():
             if target in _REQUIRED:
                 session = "id" if target == "sessions" else "session_id"
                 found.append(
-                    (table, f"SELECT {session} FROM {target} WHERE {quoted(key_column)} IN (SELECT {quoted(name)} FROM {quoted(table)})")
+                    (
+                        table,
+                        f"SELECT {session} FROM {target} WHERE {quoted(key_column)} IN (SELECT {quoted(name)} FROM "
+                        f"{quoted(table)})",
+                    )
                 )
-            elif target in protocol.SESSION_COLUMNS and {key_column, protocol.SESSION_COLUMNS[target]} <= set(columns.get(target, ())):
+            elif target in protocol.SESSION_COLUMNS and {key_column, protocol.SESSION_COLUMNS[target]} <= set(
+                columns.get(target, ())
+            ):
                 named = f"{quoted(key_column)} IN (SELECT {quoted(name)} FROM {quoted(table)})"
                 found.append((table, f"SELECT {protocol.SESSION_COLUMNS[target]} FROM {target} WHERE {named}"))
     return tuple(found)

@@ -18,12 +18,16 @@ from .schema import Schema, SearchIndex
 
 NUL_PREFIXED = "typeof(content) = 'text' AND content >= char(0) AND content < char(1)"
 _VIRTUAL_TABLES = "SELECT sql FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
-_CONTENT_OPTION = re.compile(r""",\s*content(?:_rowid)?\s*=\s*(?:'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|\w*)""", re.IGNORECASE)
+_CONTENT_OPTION = re.compile(
+    r""",\s*content(?:_rowid)?\s*=\s*(?:'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|\w*)""", re.IGNORECASE
+)
 
 
 def load_tokenizer(connection: sqlite3.Connection, store: Store, schema: Schema | None = None) -> None:
     """Load Hermes's optional CJK tokenizer if an index needs it. A failure shows in `unusable_indexes`."""
-    definitions = [index.sql for index in schema.indexes] if schema else [row[0] for row in connection.execute(_VIRTUAL_TABLES)]
+    definitions = (
+        [index.sql for index in schema.indexes] if schema else [row[0] for row in connection.execute(_VIRTUAL_TABLES)]
+    )
     if not any("cjk_unicode61" in sql for sql in definitions):
         return
     for library in (
@@ -52,13 +56,19 @@ def unusable_indexes(connection: sqlite3.Connection, store: Store, schema: Schem
 
 def matches(connection: sqlite3.Connection, index: SearchIndex, phrase: str, limit: int = -1) -> list[int]:
     name = quoted(index.name)
-    return [row[0] for row in connection.execute(f"SELECT rowid FROM {name} WHERE {name} MATCH ? LIMIT ?", (quoted(phrase), limit))]
+    return [
+        row[0]
+        for row in connection.execute(f"SELECT rowid FROM {name} WHERE {name} MATCH ? LIMIT ?", (quoted(phrase), limit))
+    ]
 
 
 def sessions_saying(connection: sqlite3.Connection, schema: Schema, phrase: str) -> set[str]:
     """The sessions in which any index finds the phrase."""
     messages = {
-        message for index in schema.indexes if not index.trigram or not phrase.isascii() for message in matches(connection, index, phrase)
+        message
+        for index in schema.indexes
+        if not index.trigram or not phrase.isascii()
+        for message in matches(connection, index, phrase)
     }
     return {row[0] for row in select_in(connection, "SELECT session_id FROM messages WHERE id IN (?)", messages)}
 
@@ -79,7 +89,11 @@ def built_across_3_48(connection: sqlite3.Connection, schema: Schema) -> bool:
 
 def _starts_as_json(connection: sqlite3.Connection, message: int) -> bool:
     return bool(
-        scalar(connection, "SELECT substr(CAST(content AS BLOB), 2, 5) = CAST('json:' AS BLOB) FROM messages WHERE id = ?", message)
+        scalar(
+            connection,
+            "SELECT substr(CAST(content AS BLOB), 2, 5) = CAST('json:' AS BLOB) FROM messages WHERE id = ?",
+            message,
+        )
     )
 
 
@@ -98,7 +112,10 @@ def can_rebuild(connection: sqlite3.Connection, schema: Schema) -> bool:
 
 
 def is_merged(connection: sqlite3.Connection, schema: Schema) -> bool:
-    return all(scalar(connection, f"SELECT count(DISTINCT segid) FROM {quoted(index.name + '_idx')}") <= 1 for index in schema.indexes)
+    return all(
+        scalar(connection, f"SELECT count(DISTINCT segid) FROM {quoted(index.name + '_idx')}") <= 1
+        for index in schema.indexes
+    )
 
 
 @contextmanager
@@ -119,7 +136,10 @@ def rebuild_admission(store: Store, schema: Schema) -> Iterator[bool]:
 
 @contextmanager
 def rebuilt_afterwards(connection: sqlite3.Connection, schema: Schema) -> Iterator[None]:
-    """Let the body delete messages with no trigger firing, then index what is left. Needs an open transaction, and `can_rebuild`."""
+    """Let the body delete messages with no trigger firing, then index what is left.
+
+    Needs an open transaction, and `can_rebuild`.
+    """
     recipes = [triggers.recipe(connection, index) for index in schema.indexes]
     for index in schema.indexes:
         for name, _sql in index.triggers:
@@ -138,11 +158,14 @@ def rebuilt_afterwards(connection: sqlite3.Connection, schema: Schema) -> Iterat
 
 
 def _refill_inline(connection: sqlite3.Connection, index: SearchIndex) -> None:
-    """The index's content table holds the text as Hermes's trigger composed it, so that expression need not be known."""
+    """The index's content table holds the text as Hermes's trigger composed it, so we need no expression."""
     name = quoted(index.name)
     columns = ", ".join(_columns(connection, index))
     settings = connection.execute(f"SELECT k, v FROM {quoted(index.name + '_config')} WHERE k <> 'version'").fetchall()
-    connection.execute(f"CREATE TEMP TABLE kept AS SELECT * FROM {quoted(index.name + '_content')} WHERE id IN (SELECT id FROM messages)")
+    connection.execute(
+        f"CREATE TEMP TABLE kept AS SELECT * FROM {quoted(index.name + '_content')} WHERE id IN (SELECT id FROM "
+        "messages)"
+    )
     connection.execute(f"DROP TABLE {name}")
     connection.execute(index.sql)
     for key, value in settings:
@@ -183,14 +206,19 @@ def check(connection: sqlite3.Connection, index: SearchIndex, against_content: b
 
 
 def check_against(copy: sqlite3.Connection, index: SearchIndex, recipe: triggers.Recipe) -> None:
-    """Compare an index that keeps no text with what its triggers would put in it. For a scratch copy only: this edits the schema."""
+    """Compare an index that keeps no text with what its triggers would put in it.
+
+    For a scratch copy only: this edits the schema.
+    """
     view = "hermes_sessions_expected"
     definition = _CONTENT_OPTION.sub("", index.sql).rpartition(")")[0] + f"\n, content={view}, content_rowid=rowid)"
     filled = recipe.columns.lower().replace('"', "").split(" , ")
     unfilled = "".join(f", NULL AS {column}" for column in _columns(copy, index) if column[1:-1].lower() not in filled)
     copy.execute("BEGIN")
     try:
-        copy.execute(f"CREATE VIEW {view} AS WITH given({recipe.columns}) AS ({recipe.query}) SELECT *{unfilled} FROM given")
+        copy.execute(
+            f"CREATE VIEW {view} AS WITH given({recipe.columns}) AS ({recipe.query}) SELECT *{unfilled} FROM given"
+        )
         copy.execute("PRAGMA writable_schema = ON")
         copy.execute("UPDATE sqlite_master SET sql = ? WHERE name = ?", (definition, index.name))
         copy.execute("PRAGMA writable_schema = RESET")

@@ -55,7 +55,8 @@ _READ = (
     "handoff_state",
     "model_config",
 )
-# Hermes adopts only an unowned local session, so a merged one keeps these in model_config, where filters still see them.
+# Hermes adopts only an unowned local session, so a merged one keeps these in model_config, where filters still see
+# them.
 MERGED_FOR = ("source", "user", "chat_id", "chat_type")
 _OTHER_UNIT = f"BETWEEN {EARLIEST * 1e3} AND {LATEST * 1e9}"  # milli-, micro- or nanoseconds
 _ACTIVITY = (
@@ -89,7 +90,9 @@ def read_all(connection: sqlite3.Connection, schema: Schema) -> Reading:
         if not is_clean_text(row["id"]):
             row["id"] = f"{ascii(row['id'])} ({len(unreadable) + 1})"
             unreadable.append(row["id"])
-        other_starts += isinstance(row["started_at"], (int, float)) and EARLIEST * 1e3 <= row["started_at"] <= LATEST * 1e9
+        other_starts += (
+            isinstance(row["started_at"], (int, float)) and EARLIEST * 1e3 <= row["started_at"] <= LATEST * 1e9
+        )
         sessions[row["id"]] = from_row(row, count, newest)
     in_seconds = other_starts * 2 <= len(sessions) and other_unit * 2 <= messages
     return Reading(
@@ -113,7 +116,8 @@ def read_some(connection: sqlite3.Connection, schema: Schema, ids: Iterable[str]
     wanted, columns = list(ids), _columns(schema)
     activity = {row[0]: row[1:3] for row in select_in(connection, _ACTIVITY.format("WHERE session_id IN (?)"), wanted)}
     rows = (
-        dict(zip(columns, cells)) for cells in select_in(connection, f"SELECT {', '.join(columns)} FROM sessions WHERE id IN (?)", wanted)
+        dict(zip(columns, cells))
+        for cells in select_in(connection, f"SELECT {', '.join(columns)} FROM sessions WHERE id IN (?)", wanted)
     )
     return {row["id"]: from_row(row, *activity.get(row["id"], (0, None))) for row in rows}
 
@@ -124,7 +128,9 @@ def children_of(connection: sqlite3.Connection, ids: Iterable[str]) -> dict[str,
 
 
 def is_clean_text(value: object) -> bool:
-    return isinstance(value, str) and (value.isascii() or not any("\ud800" <= character <= "\udfff" for character in value))
+    return isinstance(value, str) and (
+        value.isascii() or not any("\ud800" <= character <= "\udfff" for character in value)
+    )
 
 
 def _columns(schema: Schema) -> list[str]:
@@ -138,7 +144,9 @@ def _amount(value: Any) -> Any:
 def from_row(row: Mapping[str, Any], messages: int, newest_message: float | None) -> Session:
     get = row.get
     started = plausible(get("started_at"))
-    texts: dict[str, Any] = {name: sys.intern(str(row[column])) for name, column in _TEXT_COLUMNS.items() if get(column) is not None}
+    texts: dict[str, Any] = {
+        name: sys.intern(str(row[column])) for name, column in _TEXT_COLUMNS.items() if get(column) is not None
+    }
     hidden_surface = get("source") == "local" and get("created_source") not in (None, "", "local")
     texts["source"] = sys.intern(str(get("created_source" if hidden_surface else "source") or ""))
     return Session(
@@ -183,17 +191,24 @@ def to_row(session: Session) -> dict[str, Any]:
 
 
 def bytes_of(*columns: str) -> str:
-    """SQL for the size of some cells. The cast matters: length() of text stops at a NUL, and multimodal content starts with one."""
+    """SQL for the size of some cells.
+
+    The cast matters: length() of text stops at a NUL, and multimodal content starts with one.
+    """
     return " + ".join(f"ifnull(length(CAST({quoted(name)} AS BLOB)), 0)" for name in columns) or "0"
 
 
 def measure(connection: sqlite3.Connection, schema: Schema) -> tuple[dict[str, int], dict[str, Reason]]:
     """Row bytes by session, and the sessions whose rows cannot be archived whole, with the reason."""
-    stable = [name for name in schema.columns["sessions"] if name not in ("ended_at", "end_reason", "parent_session_id")]
+    stable = [
+        name for name in schema.columns["sessions"] if name not in ("ended_at", "end_reason", "parent_session_id")
+    ]
     sizes = Counter(dict(connection.execute(f"SELECT id, {bytes_of(*stable)} FROM sessions")))
     spared = {name: Reason.TOO_LARGE for name, size in sizes.items() if size > ROW_BYTES}
     media = "media_content IS NOT NULL" if "media_content" in schema.columns["messages"] else "0"
-    for session, size, has_media in scan_messages(connection, f"session_id, {bytes_of(*schema.columns['messages'])}, {media}"):
+    for session, size, has_media in scan_messages(
+        connection, f"session_id, {bytes_of(*schema.columns['messages'])}, {media}"
+    ):
         sizes[session] += size
         if size > ROW_BYTES or has_media:
             spared[session] = Reason.EXTERNAL_MEDIA if has_media else Reason.TOO_LARGE
@@ -211,7 +226,11 @@ def existing(connection: sqlite3.Connection, ids: Iterable[str]) -> set[str]:
 def with_usage(connection: sqlite3.Connection, schema: Schema) -> set[str]:
     """The sessions that usage rows name, whether or not they exist."""
     present = "session_model_usage" in schema.owned
-    return {row[0] for row in connection.execute("SELECT DISTINCT session_id FROM session_model_usage")} if present else set()
+    return (
+        {row[0] for row in connection.execute("SELECT DISTINCT session_id FROM session_model_usage")}
+        if present
+        else set()
+    )
 
 
 def imported_by_hermes(connection: sqlite3.Connection, schema: Schema) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What a search index is meant to hold, read from the triggers that keep it.
 
-An index's `content` option does not say: some Hermes releases name `messages` there, while their triggers cut long tool output.
+An index's `content` option does not say: some Hermes releases name `messages` there, while their triggers cut long tool
+output.
 """
 
 from __future__ import annotations
@@ -11,10 +12,13 @@ from typing import NamedTuple
 
 from .schema import SearchIndex
 
-_TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|([xX]?(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^]]*]|[\w$]+|\S)""", re.DOTALL)
+_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?\*/|([xX]?(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^]]*]|[\w$]+|\S)""", re.DOTALL
+)
 _NOTATION = re.compile(r"\d+ \. \d+|\| \||[<>!=] =|< [<>]|> >|- >(?: >)?")
 _HEAD = re.compile(
-    r"create trigger (?:if not exists )?\S+ (?P<time>before |after )?(?P<event>insert|delete|update)(?: of .+?)? on messages"
+    r"create trigger (?:if not exists )?\S+ (?P<time>before |after )?(?P<event>insert|delete|update)(?: "
+    r"of .+?)? on messages"
     r"(?: for each row)?(?: when (?P<when>.+?))? begin (?P<body>.+) ; end"
 )
 
@@ -46,23 +50,32 @@ def recipe(connection: sqlite3.Connection, index: SearchIndex) -> Recipe | None:
     if len(events["insert"]) != 1 or len(events["delete"]) != 1:
         return None
     (adding,), (removing,) = events["insert"], events["delete"]
-    added = re.fullmatch(rf"insert into {re.escape(name)} \( (rowid , [^()]+) \) values \( (new \. (?:row)?id , [^;]+) \)", adding.body)
+    added = re.fullmatch(
+        rf"insert into {re.escape(name)} \( (rowid , [^()]+) \) values \( (new \. (?:row)?id , [^;]+) \)", adding.body
+    )
     if not added or not adding.after or not _is_one_row(added[2]):
         return None
     columns, values = added.groups()
     when, body = (re.sub(r"\bold \.", "new .", part) for part in (removing.when, removing.body))
     if index.inline:
-        undoes = when in ("1", adding.when) and body in (f"delete from {name} where rowid = new . {key}" for key in ("id", "rowid"))
+        undoes = when in ("1", adding.when) and body in (
+            f"delete from {name} where rowid = new . {key}" for key in ("id", "rowid")
+        )
     else:
         command = _normalised("'delete'", texts)
-        undoes = when == adding.when and body == f"insert into {name} ( {name} , {columns} ) values ( {command} , {values} )"
+        undoes = (
+            when == adding.when and body == f"insert into {name} ( {name} , {columns} ) values ( {command} , {values} )"
+        )
     if not undoes:
         return None
     return Recipe(_as_sql(columns, texts), _as_sql(f"select {values} from messages as new where {adding.when}", texts))
 
 
 def _normalised(sql: str, texts: dict[str, str]) -> str:
-    """Lower-case tokens with a space between. Quoted text gives way to a number, kept in `texts`, so no pattern can match inside it."""
+    """Lower-case tokens with a space between.
+
+    Quoted text gives way to a number, kept in `texts`, so no pattern can match inside it.
+    """
     tokens = []
     for token in filter(None, _TOKEN.findall(sql)):
         if token[0] in '"`[' and re.fullmatch(r".messages\w*.", token):

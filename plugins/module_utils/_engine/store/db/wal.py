@@ -45,7 +45,10 @@ def parse(header: bytes, index: bytes, size: int) -> WalState:
     page_size = struct.unpack_from(">I", header, 8)[0]
     problem = _index_problem(index)
     if problem is None:
-        frames, backfilled = struct.unpack_from("=I", index, 16)[0], struct.unpack_from("=I", index, 2 * _INDEX_HEADER)[0]
+        frames, backfilled = (
+            struct.unpack_from("=I", index, 16)[0],
+            struct.unpack_from("=I", index, 2 * _INDEX_HEADER)[0],
+        )
         if frames and index[32:40] != header[16:24]:
             problem = "the wal-index belongs to another WAL"
         elif backfilled > frames or _WAL_HEADER + frames * (page_size + _FRAME_HEADER) > size:

@@ -45,7 +45,8 @@ class Writer:
         self.last_lock = self.longest_lock = 0.0
         self._cookie = None  # SQLite's schema counter, as of our last commit
         self._scan()
-        # If a holder has lost its POSIX locks, SQLite takes ours for the last connection and unlinks the WAL as it closes.
+        # If a holder has lost its POSIX locks, SQLite takes ours for the last connection and unlinks the WAL as it
+        # closes.
         # A read-only connection that is opened first and closed last prevents that.
         self._anchor = db.connect(store.path, "mode=ro")
         self.connection = db.connect(store.path, "mode=rw")
@@ -62,7 +63,12 @@ class Writer:
 
     def _configure(self, temp_folder: str) -> None:
         folder = files.private_folder(temp_folder).replace("'", "''")
-        for setting in (f"temp_store_directory = '{folder}'", "temp_store = FILE", "foreign_keys = OFF", "secure_delete = ON"):
+        for setting in (
+            f"temp_store_directory = '{folder}'",
+            "temp_store = FILE",
+            "foreign_keys = OFF",
+            "secure_delete = ON",
+        ):
             self.connection.execute(f"PRAGMA {setting}").fetchall()
         self.connection.execute("PRAGMA wal_autocheckpoint = 0").fetchall()
         search.load_tokenizer(self.connection, self.store, self.schema)
@@ -151,7 +157,7 @@ class Writer:
             self.longest_lock = max(self.longest_lock, self.last_lock)
 
     def vacuum(self, incremental: bool) -> None:
-        """VACUUM ends by copying its result back, which cannot be interrupted, so it gets a smaller share of max_lock."""
+        """VACUUM ends with a copy that cannot be interrupted, so it gets a smaller share of max_lock."""
         if incremental:
             self.connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
         with self._giving_back_space(), self._timed(), self._within_max_lock(0.5):
@@ -171,7 +177,9 @@ class Writer:
 
     def release_pages(self, count: int) -> None:
         with self._timed():
-            self.connection.executescript(f"PRAGMA incremental_vacuum({count:d})")  # execute() would stop after one page
+            self.connection.executescript(
+                f"PRAGMA incremental_vacuum({count:d})"
+            )  # execute() would stop after one page
 
     def rest(self) -> None:
         """Between transactions: let Hermes write, and keep the WAL from growing."""

@@ -53,7 +53,9 @@ def _records(path: str) -> Iterator[dict[str, Any]]:
     broken = ""
     for number, data in enumerate(limits.bounded_lines(path), 1):
         if len(data) > limits.LINE_BYTES:
-            raise InputError(f"line {number} is longer than {limits.LINE_BYTES / MIB:g} MiB, which is past the line length limit")
+            raise InputError(
+                f"line {number} is longer than {limits.LINE_BYTES / MIB:g} MiB, which is past the line length limit"
+            )
         line = data.decode("utf-8-sig", "replace").strip()
         if not line:
             continue
@@ -86,7 +88,9 @@ def _conversation(path: str, session_id: str) -> Foreign | None:
         at = _seconds(record.get("timestamp"))
         clock = at or clock
         response = text_of(fields_of(record.get("message")).get("id")) if kind == "assistant" else ""
-        nodes[uuid] = _Node(_parent(record), previous, at, (clock, len(nodes)), text_of(record.get("cwd")), response, _turn(record))
+        nodes[uuid] = _Node(
+            _parent(record), previous, at, (clock, len(nodes)), text_of(record.get("cwd")), response, _turn(record)
+        )
         previous = uuid
     chain = _newest_chain(nodes)
     # A summary record can describe another file's session.
@@ -105,7 +109,10 @@ def _parent(record: dict[str, Any]) -> str | None:
 
 
 def _ancestors(nodes: dict[str, _Node], uuid: str, seen: set[str]) -> list[str]:
-    """Those not yet in `seen`, nearest first; they are added to it. Where a parent is missing, file order bridges the gap."""
+    """Those not yet in `seen`, nearest first; they are added to it.
+
+    Where a parent is missing, file order bridges the gap.
+    """
     found: list[str] = []
     while True:
         node = nodes[uuid]
@@ -143,7 +150,11 @@ def _said(nodes: dict[str, _Node], chain: list[str]) -> Iterator[Turn]:
 
 
 def _turn(record: dict[str, Any]) -> Turn | None:
-    kind, message, attachment = record.get("type"), fields_of(record.get("message")), fields_of(record.get("attachment"))
+    kind, message, attachment = (
+        record.get("type"),
+        fields_of(record.get("message")),
+        fields_of(record.get("attachment")),
+    )
     if kind == "assistant":
         role, texts = "assistant", text_blocks(message.get("content"))
     elif kind == "user":
@@ -152,7 +163,12 @@ def _turn(record: dict[str, Any]) -> Turn | None:
         role, texts = "user", [_typed(text) for text in text_blocks(attachment.get("prompt"))]
     else:
         return None
-    flags = (record.get("isMeta"), record.get("isCompactSummary"), record.get("isApiErrorMessage"), attachment.get("isMeta"))
+    flags = (
+        record.get("isMeta"),
+        record.get("isCompactSummary"),
+        record.get("isApiErrorMessage"),
+        attachment.get("isMeta"),
+    )
     injected = any(flag is True for flag in flags) or message.get("model") == "<synthetic>"
     return Turn(role, "" if injected else "\n\n".join(filter(None, texts)))
 

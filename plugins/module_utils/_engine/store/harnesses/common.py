@@ -44,7 +44,9 @@ def text_blocks(content: object) -> list[str]:
     return [text_of(content)]
 
 
-def assemble(harness: str, name: str, title: object, cwd: object, times: Iterable[float | None], said: Iterable[Turn]) -> Foreign | None:
+def assemble(
+    harness: str, name: str, title: object, cwd: object, times: Iterable[float | None], said: Iterable[Turn]
+) -> Foreign | None:
     """The conversation, or None if it has no user turn or no plausible time."""
     runs = groupby((turn for turn in said if turn.text), key=lambda turn: turn.role)
     turns = tuple(Turn(role, "\n\n".join(turn.text for turn in run)) for role, run in runs)

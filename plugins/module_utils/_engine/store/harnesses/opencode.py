@@ -66,7 +66,11 @@ def conversations(home: str, warn: Callable[[str], None]) -> Iterator[Foreign]:
 def _databases(home: str, warn: Callable[[str], None]) -> list[str]:
     folder = os.path.join(os.environ.get("XDG_DATA_HOME") or os.path.join(home, ".local", "share"), "opencode")
     override = os.environ.get("OPENCODE_DB")
-    names = [override] if override else sorted(filter(_NAME.fullmatch, names_in(folder, warn)), key=lambda name: name != "opencode.db")
+    names = (
+        [override]
+        if override
+        else sorted(filter(_NAME.fullmatch, names_in(folder, warn)), key=lambda name: name != "opencode.db")
+    )
     return [os.path.join(folder, name) for name in names]
 
 
@@ -84,7 +88,9 @@ def _sessions(connection: sqlite3.Connection) -> list[_Session]:
             sql = f"SELECT id, parent_id, title, directory, time_created, time_updated FROM {table}"
             for name, parent, title, cwd, created, updated in connection.execute(sql):
                 if text_of(name):
-                    found[name] = _Session(name, version, bool(parent), title, cwd, _seconds(created), _seconds(updated))
+                    found[name] = _Session(
+                        name, version, bool(parent), title, cwd, _seconds(created), _seconds(updated)
+                    )
     return sorted((each for each in found.values() if not each.child), key=lambda each: (each.created or 0, each.id))
 
 
@@ -107,8 +113,13 @@ def _batch(path: str, sessions: list[_Session], connection: sqlite3.Connection) 
     return results
 
 
-def _rows(connection: sqlite3.Connection, column: str, source: str, key: str) -> Iterator[tuple[Any, float | None, dict[str, Any]]]:
-    """The column, creation time and parsed data of each row. The key is bound as bytes, since it need not be valid UTF-8."""
+def _rows(
+    connection: sqlite3.Connection, column: str, source: str, key: str
+) -> Iterator[tuple[Any, float | None, dict[str, Any]]]:
+    """The column, creation time and parsed data of each row.
+
+    The key is bound as bytes, since it need not be valid UTF-8.
+    """
     data = "CAST(coalesce(data, 'null') AS BLOB)"
     sql = f"SELECT {column}, time_created, CASE WHEN length({data}) <= ? THEN {data} END FROM {source}"
     for value, created, raw in connection.execute(sql, (limits.ROW_BYTES, key.encode("utf-8", "surrogateescape"))):
@@ -119,21 +130,27 @@ def _rows(connection: sqlite3.Connection, column: str, source: str, key: str) ->
 
 def _said_v1(connection: sqlite3.Connection, session_id: str, times: list[float | None]) -> Iterator[Turn]:
     # Ids wrap, so they order messages only within one millisecond.
-    messages = _rows(connection, "id", "message WHERE session_id = CAST(? AS TEXT) ORDER BY time_created, id", session_id)
+    messages = _rows(
+        connection, "id", "message WHERE session_id = CAST(? AS TEXT) ORDER BY time_created, id", session_id
+    )
     for message_id, created, message in messages:
         times += (created, *_times_in(message))
         role = message.get("role")
         if role not in ("user", "assistant") or (role == "assistant" and message.get("summary") is True):
             continue
         # A part row's own time can be that of the migration to SQLite, so only the times in its data count.
-        for _id, _created, part in _rows(connection, "id", "part WHERE message_id = CAST(? AS TEXT) ORDER BY id", str(message_id)):
+        for _id, _created, part in _rows(
+            connection, "id", "part WHERE message_id = CAST(? AS TEXT) ORDER BY id", str(message_id)
+        ):
             times += _times_in(part)
             if part.get("type") == "text" and part.get("synthetic") is not True and part.get("ignored") is not True:
                 yield Turn(role, text_of(part.get("text")))
 
 
 def _said_v2(connection: sqlite3.Connection, session_id: str, times: list[float | None]) -> Iterator[Turn]:
-    for kind, created, message in _rows(connection, "type", "session_message WHERE session_id = CAST(? AS TEXT) ORDER BY seq", session_id):
+    for kind, created, message in _rows(
+        connection, "type", "session_message WHERE session_id = CAST(? AS TEXT) ORDER BY seq", session_id
+    ):
         times += (created, *_times_in(message))
         if kind == "user":
             yield Turn(kind, text_of(message.get("text")))
@@ -148,4 +165,6 @@ def _times_in(data: dict[str, Any]) -> list[float | None]:
 
 def _seconds(milliseconds: object) -> float | None:
     # A JSON integer can be too large to divide.
-    return plausible(milliseconds / 1000) if isinstance(milliseconds, (int, float)) and 0 < milliseconds < 1e18 else None
+    return (
+        plausible(milliseconds / 1000) if isinstance(milliseconds, (int, float)) and 0 < milliseconds < 1e18 else None
+    )

@@ -1,4 +1,7 @@
-"""Our job in Hermes's own cron. It is changed through Hermes's command, whose exit status says little, and checked in jobs.json."""
+"""Our job in Hermes's own cron.
+
+It is changed through Hermes's command, whose exit status says little, and checked in jobs.json.
+"""
 
 from __future__ import annotations
 
@@ -52,7 +55,17 @@ def set_job(root: Store, wanted: Json | None) -> None:
     if wanted:
         script = os.path.basename(script_path(root))
         said.append(
-            _hermes(root, "create", wanted["time"], "--name", _NAME, "--script", script, "--no-agent", f"--deliver={wanted['deliver']}")
+            _hermes(
+                root,
+                "create",
+                wanted["time"],
+                "--name",
+                _NAME,
+                "--script",
+                script,
+                "--no-agent",
+                f"--deliver={wanted['deliver']}",
+            )
         )
     if not is_as_wanted(root, wanted):
         raise EngineError(
@@ -67,8 +80,14 @@ def _program(home: str) -> list[str]:
     has_hermes = hermes_install.in_virtual_environment(sys.executable) and os.path.exists(
         os.path.join(os.path.dirname(sys.executable), "hermes")
     )
-    launchers = [os.path.join(home, hermes_install.OWN_LAUNCHER), *([] if has_hermes else hermes_install.launchers_on_host())]
-    return next(([each] for each in launchers if hermes_install.may_launch(each)), [sys.executable, "-I", "-m", "hermes_cli.main"])
+    launchers = [
+        os.path.join(home, hermes_install.OWN_LAUNCHER),
+        *([] if has_hermes else hermes_install.launchers_on_host()),
+    ]
+    return next(
+        ([each] for each in launchers if hermes_install.may_launch(each)),
+        [sys.executable, "-I", "-m", "hermes_cli.main"],
+    )
 
 
 def _hermes(root: Store, *arguments: str) -> str:
@@ -76,10 +95,21 @@ def _hermes(root: Store, *arguments: str) -> str:
     import subprocess
 
     command = [*_program(root.home), "-p", "default", "cron", *arguments]
-    environment = {**os.environ, "HERMES_HOME": root.home, "HERMES_DISABLE_LAZY_INSTALLS": "1"}  # or it may finish an update first
+    environment = {
+        **os.environ,
+        "HERMES_HOME": root.home,
+        "HERMES_DISABLE_LAZY_INSTALLS": "1",
+    }  # or it may finish an update first
     try:
         done = subprocess.run(
-            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=120, check=False
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=120,
+            check=False,
         )
     except subprocess.TimeoutExpired:
         return "it did not answer in two minutes"

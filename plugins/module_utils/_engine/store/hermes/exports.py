@@ -35,12 +35,15 @@ def index(path: str) -> list[Exported]:
             for position, document in enumerate(_segments(load())):
                 row, *messages = rows_of(document)
                 newest = max((plausible(each.as_dict()["timestamp"]) or 0 for each in messages), default=0)
-                found.append(Exported(sessions.from_row(row.as_dict(), len(messages), newest), partial(_segment, load, position)))
+                found.append(
+                    Exported(sessions.from_row(row.as_dict(), len(messages), newest), partial(_segment, load, position))
+                )
         except InputError as error:
             raise InputError(f"{path}, {where}: {error.cause}", error.remedy) from None
         except ValueError as error:
             raise InputError(
-                f"{path}, {where}, is not valid JSON ({error})", "Give an archive, a backup, or a file from `hermes sessions export`"
+                f"{path}, {where}, is not valid JSON ({error})",
+                "Give an archive, a backup, or a file from `hermes sessions export`",
             ) from None
     return found
 
@@ -49,7 +52,9 @@ def _documents(path: str) -> Iterator[tuple[str, Callable[[], Any]]]:
     offset, first = 0, True
     for number, line in enumerate(bounded_lines(path), 1):
         if len(line) > LINE_BYTES:
-            raise InputError(f"{path}, line {number}, is longer than {size_text(LINE_BYTES)}, which is past the limit on record size")
+            raise InputError(
+                f"{path}, line {number}, is longer than {size_text(LINE_BYTES)}, which is past the limit on record size"
+            )
         text = line.removeprefix(b"\xef\xbb\xbf").strip()
         if text and first and not (text.startswith(b"{") and text.endswith(b"}")):
             yield from _whole_file(path)
@@ -69,7 +74,8 @@ def _read_at(path: str, offset: int, length: int) -> Any:
 def _whole_file(path: str) -> Iterator[tuple[str, Callable[[], Any]]]:
     if files.size_of(path) > LINE_BYTES:
         raise InputError(
-            f"{path} is one JSON document of more than {size_text(LINE_BYTES)}, which is past the limit on record size", "Use JSON Lines"
+            f"{path} is one JSON document of more than {size_text(LINE_BYTES)}, which is past the limit on record size",
+            "Use JSON Lines",
         )
     parsed: list[Any] = []
 
@@ -87,8 +93,15 @@ def _segments(document: Any) -> list[Json]:
     if not all(isinstance(each, dict) for each in documents):
         raise InputError("a session must be a JSON object")
     if any("hermes_ops_export" in each for each in documents):
-        raise InputError("this is an export for people, which is redacted and never restorable", "Restore from an archive or a backup")
-    found = [segment for each in documents for segment in (each["segments"] if isinstance(each.get("segments"), list) else [each])]
+        raise InputError(
+            "this is an export for people, which is redacted and never restorable",
+            "Restore from an archive or a backup",
+        )
+    found = [
+        segment
+        for each in documents
+        for segment in (each["segments"] if isinstance(each.get("segments"), list) else [each])
+    ]
     if not all(isinstance(each, dict) for each in found):
         raise InputError("a segment must be a JSON object")
     return found
@@ -105,14 +118,25 @@ def rows_of(document: Json) -> list[Row]:
         raise InputError("a session needs an id and a source, as text")
     if plausible(document.get("started_at")) is None:
         raise InputError(f"session {name} has no started_at in Unix seconds")
-    if not isinstance(messages, list) or not all(isinstance(each, dict) and isinstance(each.get("role"), str) for each in messages):
+    if not isinstance(messages, list) or not all(
+        isinstance(each, dict) and isinstance(each.get("role"), str) for each in messages
+    ):
         raise InputError(f"the messages of session {name} must be a list of objects with a role")
     ids = [each.get("id") for each in messages]
     ordered = all(isinstance(each, int) and 0 < each < 2**53 for each in ids) and ids == sorted(set(ids))
     columns = tuple({"id": 0, "session_id": 0, "timestamp": 0, **{key: 0 for each in messages for key in each}})
-    found = [_row("sessions", {"message_count": len(messages), **{key: value for key, value in document.items() if key not in _DERIVED}})]
+    found = [
+        _row(
+            "sessions",
+            {"message_count": len(messages), **{key: value for key, value in document.items() if key not in _DERIVED}},
+        )
+    ]
     for message in messages:
-        given = {**_DEFAULTS, "timestamp": document["started_at"], **{key: value for key, value in message.items() if value is not None}}
+        given = {
+            **_DEFAULTS,
+            "timestamp": document["started_at"],
+            **{key: value for key, value in message.items() if value is not None},
+        }
         given.update(session_id=name, id=message["id"] if ordered else None)
         if isinstance(given.get("content"), (list, dict)):
             given["content"] = content.stored(given["content"])

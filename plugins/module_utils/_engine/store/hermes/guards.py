@@ -44,14 +44,17 @@ class GuardReader:
         doubts = receipts.unknown_keys(connection, schema)
         reasons.update(dict.fromkeys(doubts, Reason.LEDGER))
         for table, query in schema.strangers:
-            doubt = Doubt(f"the table {table} refers to them", "Upgrade hermes_ops.sessions, or remove their rows from that table")
+            doubt = Doubt(
+                f"the table {table} refers to them", "Upgrade hermes_ops.sessions, or remove their rows from that table"
+            )
             for (name,) in connection.execute(query):
                 reasons[name], doubts[name] = Reason.UNKNOWN_REFERENCE, doubt
         reasons.update(dict.fromkeys(receipts.unfinished(connection, schema), Reason.UNFINISHED_TURN))
         for reason, table, columns, condition in _CLAIMS:
             for column in set(columns).intersection(schema.columns.get(table, ())):
                 reasons.update(
-                    (row[0], reason) for row in connection.execute(f"SELECT {column} FROM {table} WHERE {condition}", {"now": self.now})
+                    (row[0], reason)
+                    for row in connection.execute(f"SELECT {column} FROM {table} WHERE {condition}", {"now": self.now})
                 )
         known, local_too = True, not schema.runtime.present
         for store in profiles.stores_in(self.store.home):
@@ -67,8 +70,14 @@ class GuardReader:
                 if own and isinstance(error, sqlite3.Error):
                     raise
                 known = known and not own
-                consequence = "sessions from messaging platforms are spared" if own else "they could not all be taken into account"
-                self.warnings[f"the routes of profile {store.profile} cannot be read ({error}), so {consequence}."] = None
+                consequence = (
+                    "sessions from messaging platforms are spared"
+                    if own
+                    else "they could not all be taken into account"
+                )
+                self.warnings[f"the routes of profile {store.profile} cannot be read ({error}), so {consequence}."] = (
+                    None
+                )
         return Guards(reasons, known, doubts)
 
     def _while_unchanged(self, path: str, local_too: bool, load: Callable[[], list[Any]]) -> list[Any]:
@@ -78,7 +87,9 @@ class GuardReader:
         return self._cached[path, local_too][1]
 
     def _sibling_routes(self, store: Store, local_too: bool) -> list[Any]:
-        return self._while_unchanged(store.path, local_too, lambda: db.read(store.path, lambda each: _table_routes(each, local_too)))
+        return self._while_unchanged(
+            store.path, local_too, lambda: db.read(store.path, lambda each: _table_routes(each, local_too))
+        )
 
     def _file_routes(self, store: Store, local_too: bool) -> list[str]:
         def load() -> list[str]:
@@ -90,7 +101,9 @@ class GuardReader:
 def _table_routes(connection: sqlite3.Connection, local_too: bool) -> list[Any]:
     if not db.scalar(connection, "SELECT 1 FROM sqlite_master WHERE name = 'gateway_routing'"):
         return []
-    query = "SELECT CASE WHEN json_valid(entry_json) THEN json_extract(entry_json, '$.session_id') END FROM gateway_routing"
+    query = (
+        "SELECT CASE WHEN json_valid(entry_json) THEN json_extract(entry_json, '$.session_id') END FROM gateway_routing"
+    )
     if not local_too:  # from the keys' index, since local routes are many and large
         query += " WHERE rowid IN (SELECT rowid FROM gateway_routing WHERE session_key NOT GLOB 'agent:*:local:dm:?*')"
     return [row[0] for row in connection.execute(query)]
@@ -126,4 +139,8 @@ def _active(store: Store) -> list[str]:
     except ValueError:  # Hermes treats a damaged list as empty too
         return []
     entries = listed.get("entries") if isinstance(listed, dict) else listed
-    return [str(entry.get("session_id")) for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+    return (
+        [str(entry.get("session_id")) for entry in entries if isinstance(entry, dict)]
+        if isinstance(entries, list)
+        else []
+    )

@@ -27,7 +27,9 @@ def launchers_on_host() -> list[str]:
 
 
 def pythons_of(launcher: str) -> Iterator[str]:
-    """The Python of a `hermes` command: where its launchers lead, beside it in a virtual environment, or named in its first lines."""
+    """The Python of a `hermes` command: where its launchers lead, beside it in a virtual environment, or named in its
+    first lines.
+    """
     for program in _chain(launcher):
         if PYTHON.fullmatch(os.path.basename(program)):
             yield program

@@ -15,14 +15,21 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 def stores_in(home: str, even_missing: bool = False) -> list[Store]:
     folder = os.path.join(home, "profiles")
     deleted = _deleted(home)
-    names = [name for name in files.names_in(folder) if _NAME.fullmatch(name) and name not in deleted and name != "default"]
+    names = [
+        name for name in files.names_in(folder) if _NAME.fullmatch(name) and name not in deleted and name != "default"
+    ]
     return [
-        store for store in (Store(home, name) for name in ("default", *names)) if _may_exist(store.folder if even_missing else store.path)
+        store
+        for store in (Store(home, name) for name in ("default", *names))
+        if _may_exist(store.folder if even_missing else store.path)
     ]
 
 
 def marker(store: Store) -> str:
-    """An empty file that says the store has been maintained. It is kept in the home, so that it outlives the profile's folder."""
+    """An empty file that says the store has been maintained.
+
+    It is kept in the home, so that it outlives the profile's folder.
+    """
     return os.path.join(store.home, "maintenance", "profiles", store.profile)
 
 
@@ -40,7 +47,9 @@ def vanished(home: str, present: list[Store]) -> list[Store]:
     with suppress(PermissionError):
         known = files.names_in(os.path.dirname(marker(Store(home, "default"))))
         return [
-            Store(home, name) for name in known if _NAME.fullmatch(name) and name not in _deleted(home) and Store(home, name) not in present
+            Store(home, name)
+            for name in known
+            if _NAME.fullmatch(name) and name not in _deleted(home) and Store(home, name) not in present
         ]
     return []
 

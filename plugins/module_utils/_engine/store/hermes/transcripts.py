@@ -82,7 +82,10 @@ def describe(store: Store, name: str) -> Transcript | None:
 
 
 def read(store: Store, transcript: Transcript) -> Iterator[Chunk]:
-    with suppress(FileNotFoundError), open(os.open(_path(store, transcript.name), os.O_RDONLY | os.O_NOFOLLOW), "rb") as source:
+    with (
+        suppress(FileNotFoundError),
+        open(os.open(_path(store, transcript.name), os.O_RDONLY | os.O_NOFOLLOW), "rb") as source,
+    ):
         yield Chunk(transcript.name, transcript.modified, source.read(MIB))
         while data := source.read(MIB):
             yield Chunk(transcript.name, transcript.modified, data)
@@ -99,7 +102,9 @@ def remove_unchanged(store: Store, transcripts: Iterable[Transcript]) -> int:
 def write_missing(store: Store, chunks: Iterable[Chunk]) -> None:
     for (name, modified), parts in groupby(chunks, key=lambda chunk: (chunk.name, chunk.modified)):
         path = _path(store, name)
-        if not (_is_spilled(name) or (os.path.basename(name) == name and _possible_owners(name))) or os.path.lexists(path):
+        if not (_is_spilled(name) or (os.path.basename(name) == name and _possible_owners(name))) or os.path.lexists(
+            path
+        ):
             continue
         with files.writing(path) as output:
             output.writelines(part.data for part in parts)

@@ -29,8 +29,12 @@ def explain(error: Exception) -> EngineError:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return StoreError(cause, FREE_SPACE)
         return StoreError(cause, "Check that the store's owner can reach and write that path")
-    return StoreError(f"unexpected {type(error).__name__}: {error}", "This is a bug in hermes_ops.sessions; please report it")
+    return StoreError(
+        f"unexpected {type(error).__name__}: {error}", "This is a bug in hermes_ops.sessions; please report it"
+    )
 
 
 def is_damage(error: Exception) -> bool:
-    return isinstance(error, sqlite3.DatabaseError) and (not isinstance(error, sqlite3.OperationalError) or "malformed" in str(error))
+    return isinstance(error, sqlite3.DatabaseError) and (
+        not isinstance(error, sqlite3.OperationalError) or "malformed" in str(error)
+    )

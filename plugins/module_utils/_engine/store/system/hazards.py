@@ -13,7 +13,9 @@ from ..db import search
 from ..db.schema import Schema
 
 MOUNT_TABLE = "/proc/self/mountinfo"
-_SHARED = re.compile(r"nfs\d*|cifs|smb\w*|9p|virtiofs|vboxsf|prl_fs|vmhgfs|ceph|glusterfs|lustre|afs|drvfs|fakeowner|fuse(\..*)?")
+_SHARED = re.compile(
+    r"nfs\d*|cifs|smb\w*|9p|virtiofs|vboxsf|prl_fs|vmhgfs|ceph|glusterfs|lustre|afs|drvfs|fakeowner|fuse(\..*)?"
+)
 
 
 def filesystem(path: str) -> str | None:
@@ -41,7 +43,8 @@ def around(store: Store, holders: Holders, allow_shared_mount: bool) -> list[Ref
         )
     found += [
         LostWrites(
-            f"{holder.command} (pid {holder.pid}) holds a WAL or SHM file that was deleted, so its writes no longer reach the store",
+            f"{holder.command} (pid {holder.pid}) holds a WAL or SHM file that was deleted, "
+            "so its writes no longer reach the store",
             "Restart that process",
         )
         for holder in holders.processes
@@ -61,14 +64,22 @@ def _foreign_files(store: Store) -> list[Refusal]:
     if not wrong:
         return []
     remedy = f"Give each to uid {os.geteuid()} with chown and chmod u+w. Never delete a WAL: it holds commits"
-    return [Refusal(f"the worker runs as uid {os.geteuid()} and does not own or cannot write {', '.join(wrong)}", remedy)]
+    return [
+        Refusal(f"the worker runs as uid {os.geteuid()} and does not own or cannot write {', '.join(wrong)}", remedy)
+    ]
 
 
 def replication(store: Store, schema: Schema) -> list[Refusal]:
-    tracked = any(name.startswith("_litestream") for name in schema.columns) or os.path.isdir(store.file(".state.db-litestream"))
+    tracked = any(name.startswith("_litestream") for name in schema.columns) or os.path.isdir(
+        store.file(".state.db-litestream")
+    )
     remedy = "Stop Litestream, remove its tracking folder and _litestream tables, run, then start a fresh replica"
     return (
-        [Refusal("Litestream replicates it, and bulk deletes or a VACUUM under Litestream have corrupted stores", remedy)]
+        [
+            Refusal(
+                "Litestream replicates it, and bulk deletes or a VACUUM under Litestream have corrupted stores", remedy
+            )
+        ]
         if tracked
         else []
     )
@@ -89,7 +100,8 @@ def in_index(connection: sqlite3.Connection, store: Store, schema: Schema) -> li
         side = "before" if sqlite3.sqlite_version_info >= (3, 48) else "from"
         return [
             Refusal(
-                f"its trigram index was built by a SQLite {side} 3.48, and editing it with {sqlite3.sqlite_version} would damage it",
+                f"its trigram index was built by a SQLite {side} 3.48, "
+                f"and editing it with {sqlite3.sqlite_version} would damage it",
                 "Set python to the interpreter that wrote the store, or have Hermes rebuild its index",
             )
         ]

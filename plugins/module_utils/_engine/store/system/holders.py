@@ -118,7 +118,9 @@ def _from_lsof(path: str) -> Holders:
     if not names:
         return Holders()
     try:
-        answer = subprocess.run(["lsof", "-w", "-F", "pc", "--", *names], capture_output=True, text=True, timeout=20, check=False)
+        answer = subprocess.run(
+            ["lsof", "-w", "-F", "pc", "--", *names], capture_output=True, text=True, timeout=20, check=False
+        )
     except (OSError, subprocess.TimeoutExpired):
         return Holders(known=False)
     found = re.findall(r"^p(\d+)\nc(.*)$", answer.stdout, re.MULTILINE)

@@ -28,16 +28,22 @@ def unowned(session: Json) -> Json:
 
 
 def fresh_id(name: str, started: float | None) -> str:
-    """Hermes looks for a receipt under an id of this kind. The new id is always the same, so a second restore finds it."""
+    """Hermes looks for a receipt under an id of this kind.
+
+    The new id is always the same, so a second restore finds it.
+    """
     if not name.startswith("local-"):
         return name
     return f"{stamp(started or 0)[:-1].replace('T', '_')}_{zlib.crc32(name.encode()):08x}"
 
 
-def has_a_receipt_here(connection: sqlite3.Connection, rows: Iterable[Row], namespace: str | None, homes: Container[Any]) -> bool:
+def has_a_receipt_here(
+    connection: sqlite3.Connection, rows: Iterable[Row], namespace: str | None, homes: Container[Any]
+) -> bool:
     """Whether the store has the conversation's receipt, or the rows bring one that was issued for this profile.
 
-    `namespace` is this profile's part of a route, if that is in doubt, and `homes` are the folders that its receipts name.
+    `namespace` is this profile's part of a route, if that is in doubt, and `homes` are the folders that its receipts
+    name.
     """
     for cells in (row.as_dict() for row in rows if row.table in ("sessions", "state_meta")):
         chat = local_chat(cells.get("session_key"))
@@ -46,7 +52,9 @@ def has_a_receipt_here(connection: sqlite3.Connection, rows: Iterable[Row], name
         if str(cells.get("key")).startswith(RECEIPT):
             try:
                 receipt = json.loads(cells["value"])
-                return namespace in (None, receipt["route"].split(":")[1]) and (not homes or receipt["profile_id"] in homes)
+                return namespace in (None, receipt["route"].split(":")[1]) and (
+                    not homes or receipt["profile_id"] in homes
+                )
             except (ValueError, LookupError, TypeError, AttributeError):
                 return False
     return False

@@ -43,20 +43,31 @@ def _column(connection: sqlite3.Connection, query: str, ids: list[str]) -> list[
     return [str(row[0]) for row in select_in(connection, query, ids)]
 
 
-def texts(connection: sqlite3.Connection, ids: list[str], size: int) -> Iterator[tuple[str, str, dict[str, Any], str, str]]:
+def texts(
+    connection: sqlite3.Connection, ids: list[str], size: int
+) -> Iterator[tuple[str, str, dict[str, Any], str, str]]:
     """The JSON cells larger than the size that repeat a turn: each with its session, table, key, column and value."""
     large = "length(CAST({} AS BLOB)) > " + str(size)
     admissions = "FROM session_admissions WHERE target_session_id IN (?)"
     for session, name, value in select_in(
-        connection, f"SELECT target_session_id, admission_id, payload_json {admissions} AND {large.format('payload_json')}", ids
+        connection,
+        f"SELECT target_session_id, admission_id, payload_json {admissions} AND {large.format('payload_json')}",
+        ids,
     ):
         yield session, "session_admissions", {"admission_id": name}, "payload_json", value
-    results = f"FROM session_admissions JOIN state_meta ON key = '{protocol.RESULT}' || admission_id WHERE target_session_id IN (?)"
-    for session, key, value in select_in(connection, f"SELECT target_session_id, key, value {results} AND {large.format('value')}", ids):
+    results = (
+        f"FROM session_admissions JOIN state_meta ON key = '{protocol.RESULT}' || admission_id WHERE target_session_id "
+        "IN (?)"
+    )
+    for session, key, value in select_in(
+        connection, f"SELECT target_session_id, key, value {results} AND {large.format('value')}", ids
+    ):
         yield session, "state_meta", {"key": key}, "value", value
     receipts = "FROM worker_executions JOIN worker_receipts USING (execution_id) WHERE session_id IN (?)"
     for session, name, sequence, value in select_in(
-        connection, f"SELECT session_id, execution_id, sequence, result_json {receipts} AND {large.format('result_json')}", ids
+        connection,
+        f"SELECT session_id, execution_id, sequence, result_json {receipts} AND {large.format('result_json')}",
+        ids,
     ):
         yield session, "worker_receipts", {"execution_id": name, "sequence": sequence}, "result_json", value
 
@@ -64,11 +75,14 @@ def texts(connection: sqlite3.Connection, ids: list[str], size: int) -> Iterator
 def sizes(connection: sqlite3.Connection) -> Iterator[tuple[str, int]]:
     """The bytes of each session's receipt, admissions, results and worker receipts. A session comes more than once."""
     size = "ifnull(length(CAST({} AS BLOB)), 0)".format
-    yield from protocol.under(connection, protocol.RECEIPT, f"substr(key, {len(protocol.RECEIPT) + 1}), {size('value')}")
+    yield from protocol.under(
+        connection, protocol.RECEIPT, f"substr(key, {len(protocol.RECEIPT) + 1}), {size('value')}"
+    )
     yield from connection.execute(
         f"SELECT target_session_id, sum({size('payload_json')} + {size('value')}) FROM session_admissions "
         f"LEFT JOIN state_meta ON key = '{protocol.RESULT}' || admission_id GROUP BY 1"
     ).fetchall()
     yield from connection.execute(
-        f"SELECT session_id, sum({size('result_json')}) FROM worker_executions JOIN worker_receipts USING (execution_id) GROUP BY 1"
+        "SELECT session_id, "
+        f"sum({size('result_json')}) FROM worker_executions JOIN worker_receipts USING (execution_id) GROUP BY 1"
     ).fetchall()

@@ -15,7 +15,10 @@ LIFETIME = 7 * DAY
 
 
 def retire(connection: sqlite3.Connection, ids: Iterable[str], moment: float) -> None:
-    """Mark the ids for a week. A permanent marker stays as it is. With no tombstones, a late retry is refused, not run again."""
+    """Mark the ids for a week.
+
+    A permanent marker stays as it is. With no tombstones, a late retry is refused, not run again.
+    """
     value = json.dumps({"retired_at": moment, "own": True, "expires": True})
     connection.executemany(
         f"INSERT INTO state_meta(key, value) VALUES (?, ?) ON CONFLICT(key) DO UPDATE SET value = excluded.value "

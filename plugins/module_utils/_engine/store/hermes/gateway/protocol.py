@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 
 NEWEST_SCHEMA = 33
 TABLES = {
-    "session_admissions": "seq admission_id request_id principal_id target_session_id lineage_json payload_json payload_digest "
-    "intent status outcome owner_epoch generation",
+    "session_admissions": (
+        "seq admission_id request_id principal_id target_session_id lineage_json payload_json payload_digest "
+        "intent status outcome owner_epoch generation"
+    ),
     "worker_executions": "execution_id session_id kind owner_epoch generation status adoption_digest last_sequence",
     "worker_receipts": "execution_id sequence payload_digest result_json",
 }
@@ -39,7 +41,17 @@ MUTATION, API_CONVERSATION = "gateway.mutation.v1.", "gateway.api.conversation.v
 # What Hermes's own prune leaves in place of ledger rows.
 DEAD_ADMISSION, DEAD_WORKER = "gateway.terminal_admission.v1.", "gateway.terminal_worker.v1."
 DEAD_IDENTITY = "gateway.terminal_identity.v1."
-KNOWN = (*OF_SESSION, *OF_ADMISSION, MARKER, FENCE, MUTATION, API_CONVERSATION, DEAD_ADMISSION, DEAD_WORKER, DEAD_IDENTITY)
+KNOWN = (
+    *OF_SESSION,
+    *OF_ADMISSION,
+    MARKER,
+    FENCE,
+    MUTATION,
+    API_CONVERSATION,
+    DEAD_ADMISSION,
+    DEAD_WORKER,
+    DEAD_IDENTITY,
+)
 
 
 class Runtime(NamedTuple):
@@ -52,7 +64,10 @@ class Runtime(NamedTuple):
 
 
 def recognise(
-    connection: sqlite3.Connection, version: int | None, columns: Mapping[str, tuple[str, ...]], triggers: Container[str]
+    connection: sqlite3.Connection,
+    version: int | None,
+    columns: Mapping[str, tuple[str, ...]],
+    triggers: Container[str],
 ) -> Runtime:
     has_receipts = "state_meta" in columns and any(under(connection, RECEIPT, "1", limit=1))
     if not has_receipts and TABLES.keys().isdisjoint(columns):
@@ -60,7 +75,9 @@ def recognise(
     return Runtime(True, next(_differences(version, columns, triggers), None))
 
 
-def _differences(version: int | None, columns: Mapping[str, tuple[str, ...]], triggers: Container[str]) -> Iterator[str]:
+def _differences(
+    version: int | None, columns: Mapping[str, tuple[str, ...]], triggers: Container[str]
+) -> Iterator[str]:
     if version is not None and version > NEWEST_SCHEMA:
         yield f"schema {version} is newer than {NEWEST_SCHEMA}"
     for table in (*TABLES, "state_meta", "gateway_routing"):
@@ -79,7 +96,9 @@ def after(prefix: str) -> str:
 
 def under(connection: sqlite3.Connection, prefix: str, columns: str, limit: int = -1) -> Iterator[Any]:
     """The rows of state_meta whose key has the prefix."""
-    return connection.execute(f"SELECT {columns} FROM state_meta WHERE key >= ? AND key < ? LIMIT ?", (prefix, after(prefix), limit))
+    return connection.execute(
+        f"SELECT {columns} FROM state_meta WHERE key >= ? AND key < ? LIMIT ?", (prefix, after(prefix), limit)
+    )
 
 
 def field(*paths: str, of: str = "value") -> str:

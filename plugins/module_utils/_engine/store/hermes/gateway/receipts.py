@@ -31,13 +31,21 @@ def annotate(connection: sqlite3.Connection, schema: Schema, sessions: dict[str,
     if not schema.runtime.present:
         return {}
     doubts = _follow_receipts(connection, schema, sessions) if "state_meta" in schema.columns else {}
-    admitted = {row[0] for table, column in _ledgers(schema) for row in connection.execute(f"SELECT DISTINCT {column} FROM {table}")}
+    admitted = {
+        row[0]
+        for table, column in _ledgers(schema)
+        for row in connection.execute(f"SELECT DISTINCT {column} FROM {table}")
+    }
     for name, each in sessions.items():
         keyed = each.keyed or each.source in _KEYED_SOURCES or bool(_KEYED_ID.fullmatch(name))
         if keyed or name in admitted or each.lineage:
             sessions[name] = each._replace(keyed=keyed, admitted=name in admitted or bool(each.lineage))
     if schema.runtime.fault:
-        touched = (name for name, each in sessions.items() if each.admitted or each.stored_source or local_chat(each.session_key))
+        touched = (
+            name
+            for name, each in sessions.items()
+            if each.admitted or each.stored_source or local_chat(each.session_key)
+        )
         doubts.update(dict.fromkeys(touched, Doubt(schema.runtime.fault, _UPGRADE)))
     return {**unknown_keys(connection, schema), **doubts}
 
@@ -48,24 +56,36 @@ def _ledgers(schema: Schema) -> list[tuple[str, str]]:
 
 def _follow_receipts(connection: sqlite3.Connection, schema: Schema, sessions: dict[str, Session]) -> dict[str, Doubt]:
     doubts, unreadable = {}, set()
-    for key, fields in under(connection, RECEIPT, f"key, {field('session_id', 'entry.session_id', 'lineage', 'request_id')}"):
+    for key, fields in under(
+        connection, RECEIPT, f"key, {field('session_id', 'entry.session_id', 'lineage', 'request_id')}"
+    ):
         name = key.removeprefix(RECEIPT)
         receipt = _parse(name, fields)
         if receipt is None:
             unreadable.add(name)
             continue
-        facts: dict[str, Any] = {"job": _job(connection, key, receipt.request), "keyed": receipt.request.startswith(_KEYED_REQUESTS)}
+        facts: dict[str, Any] = {
+            "job": _job(connection, key, receipt.request),
+            "keyed": receipt.request.startswith(_KEYED_REQUESTS),
+        }
         absent = [member for member in receipt.lineage if member not in sessions]
         for member in (each for each in receipt.lineage if each in sessions):
             if absent:
                 remedy = f"Bring it back with restore.yml and -e hermes_maintenance_ids={','.join(absent)}"
-                doubts[member] = Doubt("a part of the conversation is missing, so Hermes refuses to go on with it", remedy)
+                doubts[member] = Doubt(
+                    "a part of the conversation is missing, so Hermes refuses to go on with it", remedy
+                )
             elif sessions[member].lineage:
                 doubts[member] = doubts[name] = Doubt("two receipts claim one session", _DELETE)
             sessions[member] = sessions[member]._replace(lineage=name, **facts)
     for name, each in sessions.items() if unreadable else ():
-        if lineage := next((chat for chat in (name, each.chat_id, local_chat(each.session_key)) if chat in unreadable), None):
-            sessions[name], doubts[name] = each._replace(lineage=lineage), Doubt("the receipt in state_meta does not parse", _DELETE)
+        if lineage := next(
+            (chat for chat in (name, each.chat_id, local_chat(each.session_key)) if chat in unreadable), None
+        ):
+            sessions[name], doubts[name] = (
+                each._replace(lineage=lineage),
+                Doubt("the receipt in state_meta does not parse", _DELETE),
+            )
     return {**_stray_routes(connection, schema, sessions), **doubts}
 
 
@@ -85,7 +105,9 @@ def _job(connection: sqlite3.Connection, key: str, request: str) -> str | None:
     if len(parts) == 3:
         return parts[1]
     frozen = f"(SELECT {field('policy.request_json')} AS request FROM state_meta WHERE key = ?)"
-    return str(scalar(connection, f"SELECT {field('cron_job.id', of='request')} FROM {frozen}", key) or ":".join(parts[1:-1]))
+    return str(
+        scalar(connection, f"SELECT {field('cron_job.id', of='request')} FROM {frozen}", key) or ":".join(parts[1:-1])
+    )
 
 
 def _stray_routes(connection: sqlite3.Connection, schema: Schema, sessions: dict[str, Session]) -> dict[str, Doubt]:
@@ -115,7 +137,10 @@ def unknown_keys(connection: sqlite3.Connection, schema: Schema) -> dict[str, Do
         kinds.update((key[at.end() :], key[: at.end()]) for at in re.finditer(r"[\W_]", key))
     owners = [("sessions", "id", "id")]
     if schema.runtime.known:
-        owners += [("session_admissions", "admission_id", "target_session_id"), ("worker_executions", "execution_id", "session_id")]
+        owners += [
+            ("session_admissions", "admission_id", "target_session_id"),
+            ("worker_executions", "execution_id", "session_id"),
+        ]
     return {
         session: Doubt(f"state_meta has a key of the unknown kind {kinds[name]}*", _UPGRADE)
         for table, column, owner in owners
@@ -127,7 +152,11 @@ def unknown_keys(connection: sqlite3.Connection, schema: Schema) -> dict[str, Do
 
 def _keys_outside(connection: sqlite3.Connection, prefixes: Iterable[str]) -> Iterator[str]:
     """Read from the gaps between the known kinds, so that the many known keys cost nothing."""
-    edges = ["gateway.", *(edge for prefix in sorted(prefixes) for edge in (prefix, protocol.after(prefix))), protocol.after("gateway.")]
+    edges = [
+        "gateway.",
+        *(edge for prefix in sorted(prefixes) for edge in (prefix, protocol.after(prefix))),
+        protocol.after("gateway."),
+    ]
     for gap in zip(edges[::2], edges[1::2]):
         yield from (row[0] for row in connection.execute("SELECT key FROM state_meta WHERE key >= ? AND key < ?", gap))
 

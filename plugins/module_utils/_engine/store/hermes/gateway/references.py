@@ -36,7 +36,9 @@ def of(connection: sqlite3.Connection) -> References:
 
 def _keys(connection: sqlite3.Connection) -> dict[str, list[str]]:
     found = defaultdict(list)
-    for key, named in under(connection, protocol.MUTATION, f"key, {field(*(f'result.{path}' for path in _NAMED_BY_MUTATION))}"):
+    for key, named in under(
+        connection, protocol.MUTATION, f"key, {field(*(f'result.{path}' for path in _NAMED_BY_MUTATION))}"
+    ):
         for name in {each for each in json.loads(named or "[]") if isinstance(each, str)}:
             found[name].append(key)
     for key, value in under(connection, protocol.API_CONVERSATION, "key, trim(value, '\"')"):
