@@ -3,13 +3,16 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export LC_ALL := C.UTF-8
 
-.PHONY: demo test test-model test-engine-on lint generate bench fuzz dist sanity hermes
+.PHONY: demo test test-slow test-model test-engine-on lint generate bench fuzz dist sanity hermes
 
 demo: .venv/ready
 	@python -m tools.demo
 
 test: hermes
-	pytest -n 2 --dist worksteal
+	pytest -n 2 --dist worksteal -m "not slow"
+
+test-slow: hermes
+	pytest -n 2 --dist worksteal -m slow
 
 # Against a real OpenAI-compatible server: make test-model URL=http://127.0.0.1:8080/v1 [MODEL=name]
 test-model: hermes

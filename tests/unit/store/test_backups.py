@@ -31,6 +31,7 @@ def test_a_backup_past_its_deadline_leaves_nothing_and_stops_the_run(home):
     assert not list((home.folder / "backups").iterdir()) and len(home.ids()) == 5
 
 
+@pytest.mark.slow
 def test_a_year_of_nightly_runs_keeps_backups_within_their_count_and_leaves_others_alone(tmp_path):
     own, shared = Home(tmp_path / "one"), tmp_path / "shared"
     neighbour, profile = Home(tmp_path / "two"), own.profile("work")

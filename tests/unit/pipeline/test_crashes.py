@@ -10,6 +10,8 @@ from tests.support import disks
 from tests.support.homes import Home
 from tests.support.interrupting import NEEDING_SPACE, at_step, at_write, die, die_after, in_child, watched, writes_of
 
+pytestmark = pytest.mark.slow
+
 SHAPES = [(22, 12, "wal"), (31, 2, "wal"), (22, 2, "delete")]  # rebuild, batches, and a rollback journal
 
 

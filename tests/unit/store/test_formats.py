@@ -10,7 +10,7 @@ import pytest
 from tests.support.homes import DAY, NOW, Home
 from tests.support.released import ReleasedHome
 
-SAMPLES = Path(__file__).parents[1] / "data/format-1"
+SAMPLES = Path(__file__).parents[2] / "data/format-1"
 
 
 def test_archives_holds_and_state_of_format_1_still_work(tmp_path):

@@ -17,7 +17,7 @@ from tests.support.homes import DAY, IMAGE, NOW, Home, noise, run
 from tests.support.interrupting import watched_run
 from tests.support.tasks import OTHERS, restarted, unrelated
 
-GOLDEN = Path(__file__).parents[1] / "data/golden"
+GOLDEN = Path(__file__).parents[2] / "data/golden"
 RICH = {
     "retention": [
         {"name": "legal", "match": {"ids": "case"}, "hold": True},
