@@ -4,6 +4,8 @@ import gzip
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.support.homes import DAY, NOW, Home, run
 
 

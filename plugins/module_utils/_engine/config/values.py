@@ -228,9 +228,8 @@ def moment(value: Any) -> float:
         year, month, day, hour, minute, second, sign, zone_hours, zone_minutes = found.groups("0")
         offset = (int(zone_hours) * HOUR + int(zone_minutes) * MINUTE) * (-1 if sign == "-" else 1)
         try:
-            whole = datetime.datetime(
-                *map(int, (year, month, day, hour, minute, float(second))), tzinfo=datetime.timezone.utc
-            )  # type: ignore[misc, arg-type]
+            day_start = datetime.datetime(int(year), int(month), int(day), tzinfo=datetime.timezone.utc)
+            whole = day_start.replace(hour=int(hour), minute=int(minute), second=int(float(second)))
         except ValueError as error:
             raise InputError(f"{spelled} is not a date: {error}") from None
         seconds = whole.timestamp() + float(second) % 1 - offset

@@ -1,0 +1,34 @@
+"""Erasures are remembered, as ids and a time with no text, so that no restore brings the text back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ..model.storage import Store
+from . import maintenance
+from .system import files
+
+FORMAT = 1
+NAME = "erasures.json"
+
+
+class Erasures(NamedTuple):
+    times: Mapping[str, float]  # by session
+
+    def covers(self, session: str, began: float | None) -> bool:
+        """Whether this is what was erased. A session that Hermes began under the same id afterwards is not."""
+        return session in self.times and (began is None or began <= self.times[session])
+
+
+def read(store: Store) -> Erasures:
+    """If the file is damaged, the store fails rather than forget an erasure."""
+    return Erasures(files.read_document(maintenance.path(store, NAME), FORMAT).get("sessions", {}))
+
+
+def record(store: Store, times: Mapping[str, float]) -> None:
+    """Call before anything is removed."""
+    known = read(store).times
+    merged = {**known, **{name: max(moment, known.get(name, moment)) for name, moment in times.items()}}
+    if merged != known:
+        files.write_document(maintenance.path(store, NAME), FORMAT, {"sessions": merged})
