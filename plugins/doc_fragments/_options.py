@@ -281,6 +281,12 @@ options:
     description: Give up on a backup that takes longer than this.
     type: str
     default: 1h
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   compress:
     description: Compress backups with gzip.
     type: bool
@@ -477,6 +483,12 @@ options:
     description: How long newly archived rows are kept, unless their class says otherwise.
     type: str
     default: never
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -627,6 +639,12 @@ options:
     description: Give up on a backup that takes longer than this.
     type: str
     default: 1h
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   compress:
     description: Compress backups with gzip.
     type: bool
@@ -782,6 +800,12 @@ options:
     description: Give up on a backup that takes longer than this.
     type: str
     default: 1h
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   compress:
     description: Compress backups with gzip.
     type: bool
@@ -894,6 +918,12 @@ options:
     description: Give up on a backup that takes longer than this.
     type: str
     default: 1h
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   compress:
     description: Compress backups with gzip.
     type: bool
@@ -1015,6 +1045,12 @@ options:
     description: Give up on a backup that takes longer than this.
     type: str
     default: 1h
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   compress:
     description: Compress backups with gzip.
     type: bool
@@ -1101,6 +1137,12 @@ options:
   backup_dir:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -1267,6 +1309,12 @@ options:
     description: Give up on a backup that takes longer than this.
     type: str
     default: 1h
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   compress:
     description: Compress backups with gzip.
     type: bool
@@ -1460,6 +1508,12 @@ options:
     description: Give up on a backup that takes longer than this.
     type: str
     default: 1h
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   compress:
     description: Compress backups with gzip.
     type: bool
@@ -1806,6 +1860,12 @@ options:
     description: Remove our backups at this age. The newest always stays.
     type: str
     default: 30d
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
     type: bool

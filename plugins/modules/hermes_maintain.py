@@ -212,6 +212,15 @@ stores:
     stuck_sessions:
       description: How many sessions those are in all.
       type: int
+    holds:
+      description: For each hold its C(name), and the sessions that it covers C(in_store) and C(in_archives).
+      type: list
+    missing_sessions:
+      description: About how many sessions left the store, not by us, while that is not settled.
+      type: int
+    clock_jumped:
+      description: True while nothing is destroyed for good, because the clock has jumped.
+      type: bool
     policy:
       description: The policy in force for this store, with overrides and recorded holds.
       type: dict

@@ -194,6 +194,12 @@ stores:
     stuck_sessions:
       description: How many sessions those are in all.
       type: int
+    missing_sessions:
+      description: About how many sessions left the store, not by us, while that is not settled.
+      type: int
+    clock_jumped:
+      description: True while nothing is destroyed for good, because the clock has jumped.
+      type: bool
     terms:
       description: For each of O(verify_terms), the sessions that search found C(before) and C(after).
       type: dict

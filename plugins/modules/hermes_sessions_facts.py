@@ -64,6 +64,12 @@ stores:
     trouble:
       description: C(lost_writes) when the cause is a process whose writes no longer reach the store.
       type: str
+    holds:
+      description: For each hold its C(name), and the sessions that it covers C(in_store) and C(in_archives).
+      type: list
+    missing_sessions:
+      description: About how many sessions left the store, not by us, while that is not settled.
+      type: int
     vanished:
       description: True for a store that was maintained before and is gone.
       type: bool

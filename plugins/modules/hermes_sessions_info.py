@@ -81,6 +81,9 @@ stores:
     stuck_sessions:
       description: How many sessions those are in all.
       type: int
+    holds:
+      description: For each hold its C(name), and the sessions that it covers C(in_store) and C(in_archives).
+      type: list
     policy:
       description: The policy in force for this store, with overrides and recorded holds.
       type: dict

@@ -147,6 +147,10 @@ hermes_maintenance_backup_reuse: never
 # Give up on a backup that takes longer than this.
 hermes_maintenance_backup_timeout: 1h
 
+# Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its disk is not
+# mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+hermes_maintenance_gone_folders: []
+
 # Compress backups with gzip.
 hermes_maintenance_compress: false
 

@@ -182,6 +182,13 @@ argument_specs:
         description: Give up on a backup that takes longer than this.
         type: str
         default: 1h
+      hermes_maintenance_gone_folders:
+        description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when
+          its disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in
+          a policy.
+        type: list
+        elements: str
+        default: []
       hermes_maintenance_compress:
         description: Compress backups with gzip.
         type: bool

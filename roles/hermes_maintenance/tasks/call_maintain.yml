@@ -38,6 +38,7 @@
     backup_max_size: '{{ hermes_maintenance_backup_max_size }}'
     backup_reuse: '{{ hermes_maintenance_backup_reuse }}'
     backup_timeout: '{{ hermes_maintenance_backup_timeout }}'
+    gone_folders: '{{ hermes_maintenance_gone_folders }}'
     compress: '{{ hermes_maintenance_compress }}'
     vacuum: '{{ hermes_maintenance_vacuum }}'
     incremental_vacuum: '{{ hermes_maintenance_incremental_vacuum }}'

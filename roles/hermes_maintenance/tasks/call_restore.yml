@@ -15,6 +15,7 @@
     match: '{{ hermes_maintenance_match }}'
     archive_dir: '{{ hermes_maintenance_archive_dir }}'
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
+    gone_folders: '{{ hermes_maintenance_gone_folders }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'

@@ -27,6 +27,7 @@
     backup_max_size: '{{ hermes_maintenance_backup_max_size }}'
     backup_reuse: '{{ hermes_maintenance_backup_reuse }}'
     backup_timeout: '{{ hermes_maintenance_backup_timeout }}'
+    gone_folders: '{{ hermes_maintenance_gone_folders }}'
     compress: '{{ hermes_maintenance_compress }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'

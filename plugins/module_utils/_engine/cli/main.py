@@ -63,7 +63,11 @@ def _read_policy(path: str) -> tuple[Json, Json]:
         policy = values.mapping(files.read_document(path, FORMAT), ("options", "subfolder"))
         options = values.mapping(policy.get("options"), ("overrides", *RUNNER_OPTIONS))
         read_settings("maintain", options)
-    return options, {"runner": True, "subfolder": os.path.basename(str(policy.get("subfolder") or ""))}
+    return options, {
+        "runner": True,
+        "policy_time": os.path.getmtime(path),
+        "subfolder": os.path.basename(str(policy.get("subfolder") or "")),
+    }
 
 
 def _request(given: Mapping[str, Any]) -> tuple[str, Json]:

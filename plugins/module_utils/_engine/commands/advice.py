@@ -43,8 +43,18 @@ def give(job: Job, found: Survey, plan: Plan) -> None:
 
 def on_the_policy(job: Job, found: Survey, plan: Plan) -> None:
     job.outcome.details.policy = policy_in_force(job.settings)
+    on_holds(job, found)
     _report_orphans(job, found, plan)
     _warn_of_auto_prune(job, found)
+
+
+def on_holds(job: Job, found: Survey) -> None:
+    if job.coverage:
+        from ..runtime import coverage
+
+        coverage.report(job, found.snapshot)
+    else:
+        job.memory.held = {}
 
 
 def _report_stuck(job: Job, found: Survey, plan: Plan) -> None:

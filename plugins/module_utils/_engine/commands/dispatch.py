@@ -16,7 +16,7 @@ from ..model.errors import InputError, Refusal
 from ..model.plain import Json, plain
 from ..model.results import Details
 from ..model.storage import Store
-from ..runtime import history, holds, preparation
+from ..runtime import history, holds, preparation, vigil
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
 from ..runtime.progress import Watcher
@@ -131,18 +131,24 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
 def _facts_after(job: Job) -> Json:
     with suppress(Exception):  # the run's own result already says what is wrong with the store
         preparation.require_safe_for_root(job)
+        vigil.look(job)
         _handler("facts")(job)
-    return dict(plain(job.outcome.report or {}))
+    return {**plain(job.outcome.details), **plain(job.outcome.report or {})}
 
 
 def _attempt(job: Job, real: bool) -> None:
     try:
         job.outcome.bytes_before = db.bytes_on_disk(job.store.path)
         _require_a_turn(job)
+        if real:
+            preparation.settle_identity(job)
         holds.apply_recorded(job, record=real)
         if real:
             preparation.clear_up(job)
+        vigil.look(job)
         _handler(job.request.command)(job)
+        if job.shortfall:
+            raise job.shortfall
     except Exception as error:  # noqa: BLE001
         job.outcome.stop(explain(error))
     if real:

@@ -57,6 +57,7 @@ class Erasure(NamedTuple):
 
 def erase(job: Job) -> None:
     job.settings = replace(job.settings, backup=False, archive=False, vacuum="auto")
+    job.places.require_present()
     outcome, catalog = job.outcome, Catalog(job)
     job.progress("plan")
     found, plan, chosen, protected = job.read(lambda connection: _plan(job, connection, catalog))

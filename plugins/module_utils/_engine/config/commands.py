@@ -30,7 +30,7 @@ def _command(
 
 _EVERY = "homes profiles overrides python worker_command worker_home now retention id_limit"
 _GUARDS = "min_idle include_archived restore_grace"
-_WRITING = "run_id max_lock max_duration temp_dir allow_shared_mount"
+_WRITING = "run_id max_lock max_duration temp_dir allow_shared_mount gone_folders"
 _ROTATION = "backup_dir backup_keep backup_count backup_max_size backup_reuse backup_timeout compress"
 _BACKUP = f"backup {_ROTATION}"
 _ARCHIVES = "archive_dir archive_keep"
@@ -81,7 +81,7 @@ COMMANDS = {
         needs_one_of="match older_than",
     ),
     "vacuum": _command("hermes_vacuum", _WRITING, _BACKUP, _VACUUM, needs=Need.SMALL_GAINS),
-    "backup": _command("hermes_backup", "run_id max_lock", _ROTATION),
+    "backup": _command("hermes_backup", "run_id max_lock gone_folders", _ROTATION),
     "restore": _command(
         "hermes_restore",
         "ids match run src database archive_dir backup_dir",
@@ -133,7 +133,7 @@ _PER_HOME = frozenset(
 RUNNER_OPTIONS = tuple(
     name
     for name in COMMANDS["maintain"].options
-    if name not in {*_HOST_WIDE, "homes", "facts", "gather_subset", "expect_every", "deliver"}
+    if name not in {*_HOST_WIDE, "homes", "facts", "gather_subset", "expect_every", "deliver", "gone_folders"}
     and not name.startswith(("schedule", "worker_"))
 )
 

@@ -178,6 +178,13 @@ class _Safety:
         kinds.AGE, "never", "Let a verified backup younger than this serve in place of a new one."
     )
     backup_timeout: float | None = option(kinds.TIMEOUT, "1h", "Give up on a backup that takes longer than this.")
+    gone_folders: tuple[str, ...] = option(
+        kinds.PATHS,
+        [],
+        "Folders that held backups or archives and are gone for good. A folder that is merely absent, "
+        "as when its disk is not mounted, stops "
+        "whatever would write there, and every erase. Give this once, and never keep it in a policy.",
+    )
     compress: bool = option(kinds.FLAG, False, "Compress backups with gzip.")
 
 

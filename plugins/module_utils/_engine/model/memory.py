@@ -26,6 +26,15 @@ class Memory:
     database_restored: list[Any] | None = None  # the backup, and the store's signature afterwards
     archive_folders: list[str] = field(default_factory=list)
     backup_folders: list[str] = field(default_factory=list)
+    sequence: int = 0  # of the newest copy
+    restored_from: str | None = None  # the backup that the database came from, until a newer one is made
+    clock: float | None = None  # the time of the last run whose clock was believed
+    clock_doubted: float | None = None  # since when the clock has been far from that
+    roster: list[str] | None = None  # a sample of the sessions at the end of the last run
+    roster_of: int = 0  # how many there were
+    loss: Json | None = None  # see runtime/vigil.py
+    held: dict[str, list[str]] = field(default_factory=dict)  # the sessions in the store, by hold
+    running: Json | None = None  # the run that began to change rows and has not ended
     # Work that is still owed, so that a later run finishes it:
     pending: list[str] = field(default_factory=list)  # see rules/space/owed.py
     pending_files: dict[str, list[Any]] | None = None  # archived transcripts, by session

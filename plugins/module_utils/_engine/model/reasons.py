@@ -34,6 +34,7 @@ class Reason(Word):
     EXTERNAL_MEDIA = "external_media", "Its messages point at media files that an archive would not hold"
     UNREADABLE_ID = "unreadable_id", "Its id is not text"
     TOO_LARGE = "too_large", "A row is past the limit on record size"
+    CLOCK = "clock", "It would go with no archive, and the clock has jumped"
     TOO_SHORT = "too_short", "It has too few words for a title"
     PRESENT = "present", "A restore found it in the store already"
     CHANGED = "changed", "It changed between the plan and the delete"

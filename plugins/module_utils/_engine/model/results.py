@@ -82,6 +82,12 @@ class Found(NamedTuple):
     after: int
 
 
+class HoldCount(NamedTuple):
+    name: str
+    in_store: int
+    in_archives: int
+
+
 class Merged(NamedTuple):
     id: str
     originals: list[str]
@@ -140,6 +146,15 @@ class Details:
         "writing info",
     )
     stuck_sessions: int = key("How many sessions those are in all.", "writing info")
+    holds: list[HoldCount] = key(
+        "For each hold its C(name), and the sessions that it covers C(in_store) and C(in_archives).",
+        "maintain info facts",
+    )
+    missing_sessions: int = key(
+        "About how many sessions left the store, not by us, while that is not settled.", "writing facts"
+    )
+    clock_jumped: bool = key("True while nothing is destroyed for good, because the clock has jumped.")
+    not_restored: list[str] = key("Sessions of O(run) that no archive holds any more, up to O(id_limit).", "restore")
     policy: Json = key("The policy in force for this store, with overrides and recorded holds.", "maintain info")
     orphans: dict[str, int] = key(
         "The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.",

@@ -139,5 +139,9 @@ class Snapshot:
     sizes: Mapping[str, int] = field(default_factory=dict)  # row bytes by session, once measured
     bulky: Mapping[str, int] = field(default_factory=dict)  # bytes that slimming would remove, once measured
 
+    held: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the hold that covers a session by way of an archive or a merge
+
     def size_of(self, conversation: Conversation) -> int:
         return sum(self.sizes.get(member.id, 0) for member in conversation.members)

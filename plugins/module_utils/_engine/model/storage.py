@@ -48,10 +48,18 @@ class Backup(NamedTuple):
     path: str
     size: int
     taken: float  # the run's `now`, which gives its age
-    written: float  # the clock, which gives its order
+    written: float  # the clock
     store: str | None = None
     source: Any = None  # the store's signature when it was taken
     before_restore: bool = False  # it is what a database restore replaced
+    owner: str | None = None  # the identity of its store
+    sequence: int = 0
+    run: str = ""
+
+    @property
+    def order(self) -> tuple[int, float]:
+        """By sequence. Only the copies of release 1.0.0, which have none, are ordered by the clock."""
+        return self.sequence, self.written
 
 
 class Holder(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..runtime import journal
 from ..runtime.job import Job, OutOfTime, Unfinished
 from ..runtime.request import Request
 from ..steps.step import WITH_WRITER, Situation, Stage, Step
@@ -27,6 +28,7 @@ class Course(NamedTuple):
 def execute(job: Job, course: Course) -> None:
     if not course.steps:
         return
+    _require_folders(job, course)
     if not job.request.check:
         _carry_out(job, course)
         return
@@ -39,6 +41,15 @@ def perform(request: Request, changes: Iterable[Callable[[], None]]) -> None:
     """For changes to a home that are no store's steps."""
     for change in () if request.check else changes:
         change()
+
+
+def _require_folders(job: Job, course: Course) -> None:
+    """Copies must not be written under an empty mount point."""
+    archives = course.situation and (course.at(Stage.ROWS) or course.situation.plan.copy) or job.settings.database
+    backs_up = course.at(Stage.BACKUP) or job.settings.database
+    job.places.require_present(
+        job.settings.archive_dir if archives else None, job.settings.backup_dir if backs_up else None
+    )
 
 
 def _require_sound(job: Job, course: Course) -> None:
@@ -56,6 +67,7 @@ def _carry_out(job: Job, course: Course) -> None:
     _apply(site, course.at(Stage.BACKUP))
     _require_sound(job, course)
     _apply(site, course.at(Stage.BEFORE))
+    journal.begin(job, (step.effects() for step in course.steps if step.journaled))
     if course.at(*WITH_WRITER):
         with job.writing() as site.writer:
             _write(site, course)

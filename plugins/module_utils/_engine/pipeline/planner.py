@@ -12,7 +12,7 @@ from ..model.plans import Plan
 from ..model.sessions import Snapshot
 from ..rules.retention import planning
 from ..rules.space import strategy, urgency
-from ..runtime import survey
+from ..runtime import gate, survey
 from ..runtime.job import Job
 from ..runtime.survey import Survey
 from ..steps.step import Situation, Stage, Step
@@ -47,7 +47,7 @@ def decide(job: Job, connection: Connection, rules: Rules) -> tuple[Survey, Plan
         plan = plan._replace(
             orphans=orphans.removable(survey.leftovers(job, connection, found), found.snapshot, job.settings, job.now)
         )
-    return found, plan
+    return found, plan if gate.is_open(job) else planning.only_with_an_archive(plan)
 
 
 def chart(job: Job, found: Survey, plan: Plan) -> Course:

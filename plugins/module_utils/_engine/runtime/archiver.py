@@ -61,9 +61,11 @@ def new_archive(job: Job, schema: Schema, keeps: Iterable[float | None]) -> Iter
         "missing": sorted(sessions.missing_fields(schema)),
         "now": job.now,
         "written": time.time(),
-        "first_expiry": None if shortest is None else job.now + shortest,
+        **job.places.stamp(),
+        "first_expiry": None if shortest is None else job.copy_time + shortest,
     }
     if job.settings.archive_dir:
+        files.private_folder(job.places.archive)
         with job.remembering() as memory:
             memory.archive_folders = sorted({*memory.archive_folders, job.places.archive})
     path = shelf.new_path(job.places.archive, job.request.run, job.now)
@@ -77,7 +79,7 @@ def entry(job: Job, record: RecordKind, conversation: Conversation, rule: str, k
         "record": record,
         "ids": conversation.ids,
         "class": rule,
-        "keep_until": None if keep is None else job.now + keep,
+        "keep_until": None if keep is None else job.copy_time + keep,
         "owner": conversation.owner,
         "sessions": [records.summary(member) for member in conversation.members],
     }

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.enums import BOOKKEEPING, RecordKind
 from ..model.errors import StoreError
 from ..model.plain import Json
 from ..model.sessions import Conversation, Session
-from ..rules.retention import matching, protection
 from ..rules.retention.lineage import Lineage
-from ..store.archive import records, shelf
+from ..store.archive import records
 from ..store.archive.container import Archive
 from .job import Job
-from .survey import Survey
+
+if TYPE_CHECKING:
+    from .survey import Survey
 
 
 class Listed(NamedTuple):
@@ -38,7 +39,7 @@ class Listed(NamedTuple):
 class Catalog:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.archives, damaged = shelf.open_all(shelf.paths(job.places.all_archives))
+        self.archives, damaged = job.places.archives()
         self.damaged: list[StoreError] = [*damaged]
 
     def __iter__(self) -> Iterator[Listed]:
@@ -53,18 +54,7 @@ class Catalog:
 
     def held(self, found: Survey) -> set[str]:
         """The sessions under a hold, in the store or in any archive, with their delegates."""
-        holds = [rule.match for rule in self.job.settings.retention if rule.hold]
-        if not holds:
-            return set()
-        standings = protection.standings(found.snapshot, self.job.settings, self.job.now)
-        ids = {name for each in standings if each.hold for name in each.conversation.ids}
-        for listed in self:
-            covered = any(
-                matching.covers(match, listed.conversation, self.job.store.profile, listed.missing) for match in holds
-            )
-            if covered and listed.entry["record"] not in BOOKKEEPING:
-                ids.update(listed.entry["ids"])
-        return self.add_to(Lineage()).with_delegates(ids)
+        return set(found.snapshot.held)
 
     def add_to(self, lineage: Lineage) -> Lineage:
         for listed in self:

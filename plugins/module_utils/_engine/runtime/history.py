@@ -5,12 +5,13 @@ from __future__ import annotations
 import time
 
 from ..config.needs import Need
-from ..model.enums import REVERSIBLE, Status
+from ..model.enums import Status
 from ..model.plain import Json
 from ..model.units import DAY, iso
 from ..rules.space import urgency
 from ..store import maintenance
 from ..store.db import wal
+from . import journal, vigil
 from .job import Job
 
 _SIZE_SAMPLES = 60
@@ -30,7 +31,11 @@ def record(job: Job) -> None:
     filled = {key: value for key, value in result.items() if value and key not in _LEFT_OUT}
     ids = {action: names for action, names in result["ids"].items() if names}
     maintenance.clear_progress(job.store)
-    maintenance.append_history(job.store, {**brief, "now": iso(job.now), **filled, "ids": ids})
+    journal.end(job)
+    vigil.take_roster(job)
+    maintenance.append(
+        job.store, maintenance.HISTORY, {"journaled": True, **brief, "now": iso(job.now), **filled, "ids": ids}
+    )
     _remember(job, {**brief, "summary": result["summary"]}, [job.now, result["bytes_before"], result["bytes_after"]])
 
 
@@ -42,8 +47,6 @@ def _remember(job: Job, brief: Json, sample: list[float]) -> None:
             memory.last_maintain = brief
             if outcome.status is Status.OK:
                 memory.last_success, memory.sizes = time.time(), _with_sample(memory.sizes, sample)
-        if not job.needs(Need.UNDOING) and (any(map(outcome.count, REVERSIBLE)) or outcome.details.orphans_removed):
-            memory.last_change = job.request.run
 
 
 def _with_sample(samples: list[list[float]], sample: list[float]) -> list[list[float]]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import time
 from dataclasses import replace
 
 from ..config.policy import RetentionClass
@@ -20,7 +22,7 @@ def apply_recorded(job: Job, record: bool) -> None:
     path = maintenance.path(job.store, "holds.json")
     recorded: list[Json] = files.read_document(path, FORMAT).get("marks", [])
     classes = job.settings.retention
-    released = {(rule.name, mark) for rule in classes for mark in _MARKS if getattr(rule, mark) is False}
+    released = _released(job, path, recorded)
     stated = [
         json.loads(
             json.dumps(
@@ -44,9 +46,24 @@ def apply_recorded(job: Job, record: bool) -> None:
             for name, mark in released & {_key(each)[:2] for each in recorded}
         )
     )
-    marks = sorted(standing + stated, key=_key)
+    # A scheduled run only repeats its policy, so it leaves the time of a mark as it is.
+    since = {_key(each): each.get("since") for each in recorded} if "policy_time" in job.request.extra else {}
+    marks = sorted(standing + [{**each, "since": since.get(_key(each)) or time.time()} for each in stated], key=_key)
     if marks != recorded and record:
         files.write_document(path, FORMAT, {"marks": marks})
+
+
+def _released(job: Job, path: str, recorded: list[Json]) -> set[tuple[str, str]]:
+    """A policy that was installed before a mark was last set cannot release it."""
+    asked = {(rule.name, mark) for rule in job.settings.retention for mark in _MARKS if getattr(rule, mark) is False}
+    installed = job.request.extra.get("policy_time", float("inf"))
+    newer = asked & {_key(each)[:2] for each in recorded if (each.get("since") or os.path.getmtime(path)) > installed}
+    for name, mark in sorted(newer):
+        job.warn(
+            f"the installed policy would release the {mark} mark {name!r}, which was set after it, so the mark stands. "
+            "Run maintain.yml to install today's policy."
+        )
+    return asked - newer
 
 
 def _key(mark: Json) -> tuple[str, str, str]:

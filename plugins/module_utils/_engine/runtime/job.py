@@ -12,13 +12,16 @@ from typing import TYPE_CHECKING, TypeVar
 from ..config.commands import COMMANDS
 from ..config.needs import Need
 from ..config.options import Settings
+from ..model.errors import EngineError
 from ..model.memory import Memory
 from ..model.storage import Holders, Store
 from ..store import maintenance
 from ..store.db import connection as db
 from ..store.db.connection import Connection
 from ..store.hermes.guards import GuardReader
+from ..store.identity import Identity, Recognised
 from ..store.system import holders
+from . import recollection
 from .outcome import Outcome
 from .places import Places
 from .progress import Progress, Watcher
@@ -26,6 +29,7 @@ from .request import Request
 
 if TYPE_CHECKING:
     from ..store.db.writer import Writer
+    from .coverage import Coverage
 
 T = TypeVar("T")
 
@@ -45,6 +49,10 @@ class Job:
         self.outcome = Outcome()
         self.progress = Progress(request.run, store, watchers)
         self.guards = GuardReader(store, request.now)
+        self._saved = Memory()
+        self.coverage: Coverage | None = None  # of the holds, once worked out
+        self.intended: set[str] = set()  # the sessions that the journal says this run changes
+        self.shortfall: EngineError | None = None  # fails the store once the rest is done
         self.found_sound = False  # the store passed a whole check in this run, or a page-for-page copy of it did
 
     def needs(self, need: Need) -> bool:
@@ -52,20 +60,39 @@ class Job:
 
     @property
     def places(self) -> Places:
-        return Places(self.store, self.settings, self.request.subfolder, lambda: self.memory)
+        return Places(self)
 
     @cached_property
+    def _recalled(self) -> tuple[Recognised, Memory]:
+        self._saved = maintenance.read_memory(self.store)
+        return recollection.recall(self.store, self.settings, copy(self._saved))
+
+    @property
+    def identity(self) -> Identity:
+        return self._recalled[0].identity
+
+    @property
+    def is_clone(self) -> bool:
+        """Until its first real run has ended."""
+        return self._recalled[0].is_clone
+
+    @property
     def memory(self) -> Memory:
-        """Change it through `remembering`, under the store's lock."""
-        return maintenance.read_memory(self.store)
+        """A change reaches the disk with the next `remembering`, and so never in a preview."""
+        return self._recalled[1]
 
     @contextmanager
     def remembering(self) -> Iterator[Memory]:
-        """Give fields new values inside the block. They are on disk when it ends."""
-        before = copy(self.memory)
+        """Give fields new values inside the block, under the store's lock. They are on disk when it ends."""
         yield self.memory
-        if self.memory != before:
+        if self.memory != self._saved:
             maintenance.write_memory(self.store, self.memory)
+            self._saved = copy(self.memory)
+
+    @property
+    def copy_time(self) -> float:
+        """What the lifetime of a new copy counts from. A clock that has jumped back must not shorten it."""
+        return max(self.now, self.memory.clock or 0) if self.memory.clock_doubted else self.now
 
     @cached_property
     def holders(self) -> Holders:

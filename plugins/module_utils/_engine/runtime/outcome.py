@@ -136,7 +136,12 @@ class Outcome:
         sessions, messages = self.counts or (None, None)
         return (
             f"{store.profile}: zombies={self.count(Action.CLOSED)} pruned={self.count(Action.PRUNED)}{others} "
-            f"freed={size_text(freed)} remaining={sessions} sessions, {messages} messages{self._stuck()}"
+            f"freed={size_text(freed)} remaining={sessions} sessions, {messages} messages{self._holds()}{self._stuck()}"
+        )
+
+    def _holds(self) -> str:
+        return "".join(
+            f"; hold {name}: {here} in store, {there} in archives" for name, here, there in self.details.holds or ()
         )
 
     def _stuck(self) -> str:

@@ -1,65 +1,130 @@
-"""Where one store's backups, archives, exports and scratch files are."""
+"""Where one store's backups, archives, exports and scratch files are, and which of the copies there are its own."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..config.options import Settings
-from ..model.memory import Memory
-from ..model.storage import Backup, Store
+from ..model.errors import BadCopy, Refusal
+from ..model.plain import Json
+from ..model.storage import Backup
 from ..rules.space.strategy import Disk
+from ..store import identity
 from ..store.backup.folder import BackupFolder
 from ..store.backup.place import BackupPlace
 from ..store.db import connection as db
 from ..store.system import files
 
+if TYPE_CHECKING:
+    from ..store.archive.container import Archive
+    from .job import Job
+
 
 class Places(NamedTuple):
-    store: Store
-    settings: Settings
-    subfolder: str
-    memory: Callable[[], Memory]
+    job: Job
 
     def _folder(self, shared: str | None, default: str) -> str:
         """This store's folder inside a shared one, else the default inside the profile."""
+        store = self.job.store
         return (
-            os.path.join(os.path.expanduser(shared), self.subfolder, self.store.profile)
+            os.path.join(os.path.expanduser(shared), self.job.request.subfolder, store.profile)
             if shared
-            else self.store.file(default)
+            else store.file(default)
         )
+
+    def _backup_folder(self, path: str) -> BackupFolder:
+        return BackupFolder(path, lambda each: self.owns(each.path, each.owner, each.store, each.run), self.stamp)
 
     @property
     def backup(self) -> BackupFolder:
-        return BackupFolder(self._folder(self.settings.backup_dir, "backups"))
+        return self._backup_folder(self._folder(self.job.settings.backup_dir, "backups"))
 
     @property
     def archive(self) -> str:
-        return self._folder(self.settings.archive_dir, "session-archive")
+        return self._folder(self.job.settings.archive_dir, "session-archive")
 
     @property
     def exports(self) -> str:
-        return self._folder(self.settings.dest, "session-exports")
+        return self._folder(self.job.settings.dest, "session-exports")
 
     @property
     def temp(self) -> str:
-        return self._folder(self.settings.temp_dir, "") if self.settings.temp_dir else db.default_temp_folder()
+        shared = self.job.settings.temp_dir
+        return self._folder(shared, "") if shared else db.default_temp_folder()
 
     @property
     def all_archives(self) -> list[str]:
         """Every folder that this store's archives went to, so that a restore needs no archive_dir."""
-        return sorted({self.archive, self.store.file("session-archive"), *self.memory().archive_folders})
+        return _distinct(self.archive, self.job.store.file("session-archive"), *self.job.memory.archive_folders)
+
+    @property
+    def backup_folders(self) -> list[str]:
+        return _distinct(self.backup.path, self.job.store.file("backups"), *self.job.memory.backup_folders)
 
     @property
     def all_backups(self) -> list[BackupPlace]:
-        return [
-            *map(BackupFolder, sorted({self.backup.path, self.store.file("backups"), *self.memory().backup_folders}))
-        ]
+        return [*map(self._backup_folder, self.backup_folders)]
 
     def backups(self) -> list[Backup]:
-        return [each for place in self.all_backups for each in place.listed()]
+        """Its own, wherever they lie, newest first."""
+        return sorted(
+            (each for place in self.all_backups for each in place.listed()), key=lambda each: each.order, reverse=True
+        )
+
+    def archives(self) -> tuple[list[Archive], list[BadCopy]]:
+        """Its own, newest first, and why some that may be its own do not open."""
+        opened, damaged = self._open_archives()
+        return [each for each in opened if self._owns_archive(each)], damaged
+
+    def strangers(self) -> list[str]:
+        """The copies in its folders that are another store's, such as the archives that a clone inherits."""
+        backups = (each for folder in self.backup_folders for each in BackupFolder(folder).listed())
+        theirs = [each.path for each in backups if not self.backup.wanted(each)]
+        return theirs + [each.path for each in self._open_archives()[0] if not self._owns_archive(each)]
+
+    def _open_archives(self) -> tuple[list[Archive], list[BadCopy]]:
+        from ..store.archive import shelf
+
+        return shelf.open_all(shelf.paths(self.all_archives))
+
+    def _owns_archive(self, archive: Archive) -> bool:
+        return self.owns(archive.path, archive.owner, archive.header.get("store"), archive.run)
+
+    def owns(self, path: str, owner: str | None, written_for: str | None, run: str) -> bool:
+        ours, store = self.job.identity, self.job.store
+        if owner is None:
+            return not identity.ran_elsewhere(store, str(written_for), run)
+        return owner == ours.id or (owner in ours.inherited and path.startswith(store.folder + "/"))
+
+    def stamp(self) -> Json:
+        """What a new copy records of whose it is, and of its place in the order."""
+        with self.job.remembering() as memory:
+            memory.sequence = 1 + (memory.sequence or max((each.sequence for each in self._copies()), default=0))
+        return {"owner": self.job.identity.id, "sequence": memory.sequence}
+
+    def _copies(self) -> list[Backup | Archive]:
+        return [*self.backups(), *self.archives()[0]]
+
+    def absent(self) -> list[str]:
+        """Folders that copies went to and that are not there now."""
+        memory = self.job.memory
+        return [each for each in sorted({*memory.archive_folders, *memory.backup_folders}) if not os.path.isdir(each)]
+
+    def require_present(self, *roots: str | None) -> None:
+        """Refuse if a folder is absent that lies in one of the roots; with no argument, if any is."""
+        within = tuple(os.path.expanduser(root) + "/" for root in roots if root) if roots else "/"
+        for folder in (each for each in self.absent() if each.startswith(within)):
+            raise Refusal(f"{folder} holds copies of this store, and is not there", absence_remedy(folder))
 
     def disks(self) -> dict[str, Disk]:
-        paths = {"store": self.store.path, "backup": self.backup.path, "archive": self.archive, "temp": self.temp}
+        paths = {"store": self.job.store.path, "backup": self.backup.path, "archive": self.archive, "temp": self.temp}
         return {place: Disk(*files.free_space(path)) for place, path in paths.items()}
+
+
+def absence_remedy(folder: str) -> str:
+    return f"Mount its disk, or if it is gone for good, run once with gone_folders: {folder}"
+
+
+def _distinct(*folders: str) -> list[str]:
+    """One spelling of each, or a copy would count twice."""
+    return sorted({os.path.realpath(each): each for each in reversed(folders)}.values())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..model.errors import EngineError
-from ..store import maintenance
+from ..store import identity, maintenance
 from ..store.db import connection as db
 from ..store.system import files, hazards, trust
 from .job import Job
@@ -55,3 +55,12 @@ def clear_up(job: Job) -> None:
     ):
         with job.writing():
             pass
+
+
+def settle_identity(job: Job) -> None:
+    """The memory goes first: a clone that was killed in between would otherwise keep its source's."""
+    if job.is_clone:
+        maintenance.append(job.store, maintenance.JOURNAL, {"cloned": True}, durable=True)
+    with job.remembering():
+        pass
+    identity.save(job.store, job.identity)

@@ -46,6 +46,11 @@ def take(job: Job, connection: Connection) -> Survey:
     snapshot = Snapshot(
         job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.memory.marks, reading.orphans
     )
+    if any(rule.hold for rule in job.settings.retention):
+        from . import coverage
+
+        by_hold = coverage.of(job, snapshot).by_hold
+        snapshot = replace(snapshot, held={name: hold for hold, ids in by_hold.items() for name in ids})
     found = Survey(snapshot, schema, pages)
     job.outcome.counts = Counts(len(snapshot.sessions), found.messages)
     return found

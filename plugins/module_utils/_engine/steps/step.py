@@ -56,6 +56,11 @@ class Step(ABC):
         """Whether the store must pass a whole check first."""
         return self.stage in WITH_WRITER
 
+    @property
+    def journaled(self) -> bool:
+        """Whether its effects are recorded as the run's intent."""
+        return self.stage is Stage.ROWS
+
     @abstractmethod
     def effects(self) -> Effects:
         """What `apply` will do if the store stays as it is. This is the preview."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..config import values
 from ..model.storage import Store
 from . import maintenance
 from .system import files
@@ -23,7 +24,14 @@ class Erasures(NamedTuple):
 
 def read(store: Store) -> Erasures:
     """If the file is damaged, the store fails rather than forget an erasure."""
-    return Erasures(files.read_document(maintenance.path(store, NAME), FORMAT).get("sessions", {}))
+    noted = files.read_document(maintenance.path(store, NAME), FORMAT)
+    return Erasures(noted["sessions"] if noted else _in_history(store))
+
+
+def _in_history(store: Store) -> dict[str, float]:
+    """Release 1.0.0 noted them nowhere else."""
+    entries = maintenance.lines(maintenance.path(store, maintenance.HISTORY))
+    return {name: values.moment(each["time"]) for each in entries for name in each.get("ids", {}).get("erased", ())}
 
 
 def record(store: Store, times: Mapping[str, float]) -> None:

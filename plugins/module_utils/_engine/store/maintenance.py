@@ -17,6 +17,7 @@ from ..model.storage import Store
 from .system import files
 
 FORMAT = 1
+HISTORY, JOURNAL = "history.jsonl", "journal.jsonl"
 
 
 def path(store: Store, *names: str) -> str:
@@ -56,11 +57,22 @@ def write_memory(store: Store, memory: Memory) -> None:
     )
 
 
-def append_history(store: Store, entry: Json) -> None:
-    with open(os.open(path(store, "history.jsonl"), os.O_CREAT | os.O_RDWR | os.O_APPEND, 0o600), "rb+") as history:
-        size = history.seek(0, os.SEEK_END)
-        torn = size and os.pread(history.fileno(), 1, size - 1) != b"\n"
-        history.write(b"\n" * bool(torn) + json.dumps({"format": FORMAT, **entry}).encode() + b"\n")
+def append(store: Store, name: str, entry: Json, durable: bool = False) -> None:
+    with open(os.open(path(store, name), os.O_CREAT | os.O_RDWR | os.O_APPEND, 0o600), "rb+") as log:
+        size = log.seek(0, os.SEEK_END)
+        torn = size and os.pread(log.fileno(), 1, size - 1) != b"\n"
+        log.write(b"\n" * bool(torn) + json.dumps({"format": FORMAT, **entry}).encode() + b"\n")
+        if durable:
+            log.flush()
+            os.fsync(log.fileno())
+
+
+def lines(log: str) -> Iterator[Json]:
+    """The entries of the history or the journal. A line that a kill cut short is left out."""
+    with suppress(FileNotFoundError, NotADirectoryError), open(log, "rb") as source:
+        for line in source:
+            with suppress(ValueError, TypeError):
+                yield dict(json.loads(line))
 
 
 def write_progress(store: Store, progress: Json) -> None:

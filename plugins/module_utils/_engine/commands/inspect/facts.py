@@ -22,6 +22,7 @@ from ...store.db import connection as db
 from ...store.db import wal
 from ...store.system import files, hazards
 from ...store.system.failures import explain
+from .. import advice
 
 _AGES = (("day", DAY), ("week", 7 * DAY), ("month", 30 * DAY), ("quarter", 90 * DAY), ("year", 365 * DAY))
 
@@ -36,6 +37,7 @@ def gather(job: Job) -> None:
         raise
     _add_database(facts, job, found)
     _add_sessions(facts, job, found)
+    advice.on_holds(job, found)
     subsets = set(job.settings.gather_subset)
     if subsets & {"storage", "all"}:
         from .storage import where_the_bytes_are

@@ -12,7 +12,8 @@ from ...model.enums import RecordKind
 from ...model.errors import BadCopy, StoreError
 from ...model.facts import Verified
 from ...model.storage import Backup
-from ...runtime import soundness
+from ...model.units import some
+from ...runtime import journal, soundness
 from ...runtime.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.survey import Survey
@@ -38,7 +39,16 @@ def verify(job: Job, catalog: Catalog, found: Survey) -> Verified:
             except (StoreError, db.Error, OSError) as error:
                 names_it = isinstance(error, BadCopy) or getattr(error, "filename", None) == path
                 faults.append(explain(error).cause if names_it else f"{path}: {explain(error).cause}")
+    if lacking := _lacking(job, catalog, found):
+        faults.append(f"an archive is missing: none holds {some(lacking)}, which were pruned and have not expired")
     return Verified(job.settings.verify, passed, faults)
+
+
+def _lacking(job: Job, catalog: Catalog, found: Survey) -> list[str]:
+    owed = journal.only_in_archives(job) - found.snapshot.sessions.keys()
+    for listed in catalog if owed else ():
+        owed.difference_update(listed.entry["ids"] if listed.entry["record"] == RecordKind.CONVERSATION else ())
+    return [] if catalog.damaged else sorted(owed)
 
 
 def _checks(job: Job, catalog: Catalog, found: Survey, stack: ExitStack) -> dict[str, Callable[[], object]]:

@@ -8,26 +8,26 @@ from functools import partial
 from typing import NamedTuple
 
 from ...model.enums import WHOLE_RECORDS, RecordKind
-from ...model.errors import BadCopy, StoreError
-from ...model.plans import Edit
+from ...model.errors import StoreError
 from ...rules.retention import matching
 from ...runtime.catalog import Listed
 from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.archive import shelf
 from ...store.archive.container import Archive
+from . import undo
 
 
 class Archives(NamedTuple):
-    paths: Sequence[str]
+    paths: Sequence[str] | None = None  # by default the store's own
 
     def find(self, job: Job, resources: ExitStack) -> Wanted:  # noqa: ARG002 - the signature of a source
         settings, wanted = job.settings, Wanted()
-        archives, unreadable = shelf.open_all(self.paths)
+        archives, unreadable = job.places.archives() if self.paths is None else shelf.open_all(self.paths)
         wanted.damaged += unreadable
         ids: dict[str, float | None] = dict.fromkeys(settings.ids)
         if settings.run:
-            ids |= _read_run(job, archives, wanted.damaged, wanted)
+            ids |= undo.read_runs(job, archives, wanted)
         if settings.match or not (settings.run or settings.ids):
             ids |= dict.fromkeys(_matching(job, archives, wanted.damaged))
         if ids:
@@ -36,34 +36,6 @@ class Archives(NamedTuple):
         if settings.src and wanted.damaged and not archives:
             raise wanted.damaged[0]
         return wanted
-
-
-def _read_run(job: Job, archives: list[Archive], damaged: list[StoreError], wanted: Wanted) -> dict[str, float | None]:
-    """Note the run's edits, the latest first, and return the sessions whose rows it archived."""
-    run = job.settings.run
-    if str(run).lower() == "last":
-        run = (None if job.settings.src else job.memory.last_change) or next((each.run for each in archives), None)
-    for problem in damaged:
-        if isinstance(problem, BadCopy) and shelf.is_of_run(problem.path, str(run)):
-            raise problem
-    own = [each for each in archives if each.run == run]
-    job.outcome.details.reversed_run = run if own else None
-    if run and run != job.settings.run and not own:
-        job.warn(f"the last run that changed rows, {run}, has no archive. Only a backup can bring its rows back.")
-    ids = {}
-    for archive in own:
-        for entry in archive.entries():
-            if entry["record"] == RecordKind.EDITS:
-                wanted.edits += [
-                    Edit(item.session, item.after, item.before)
-                    for item in archive.items(entry)
-                    if isinstance(item, Edit)
-                ]
-            elif entry["record"] == RecordKind.CREATED:
-                wanted.created.update((each.id, each) for each in Listed(archive, entry).conversation.members)
-            elif entry["record"] in (*WHOLE_RECORDS, RecordKind.CELLS):
-                ids.update({each["id"]: each.get("started_at") for each in entry["sessions"]})
-    return ids
 
 
 def _matching(job: Job, archives: list[Archive], damaged: list[StoreError]) -> set[str]:

@@ -9,7 +9,6 @@ from ...model.sessions import Session
 from ...rules.retention import conversations, matching
 from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted, states_of
-from ...store.archive import shelf
 from ...store.db.rows import Row
 from .from_archives import add_originals
 
@@ -35,6 +34,6 @@ def among(
         ):
             links = {child: name for name in each.ids for child in children.get(name, ())}
             wanted.copies.append(Copy(states_of(each.members), partial(read, each.ids), links, profile=profile))
-    own, _unreadable = shelf.open_all(shelf.paths(job.places.all_archives))
+    own, _unreadable = job.places.archives()
     add_originals(own, {name for copy in wanted.copies for name in copy.ids}, wanted)
     return wanted

@@ -37,7 +37,7 @@ def find(job: Job, resources: ExitStack) -> Wanted:
 
 def _chosen_source(job: Job) -> Source:
     if not job.settings.src:
-        return Archives(shelf.paths(job.places.all_archives))
+        return Archives()
     path = os.path.expanduser(job.settings.src)
     if not os.path.exists(path):
         raise InputError(f"src: {path} does not exist, or the store's owner cannot reach it")

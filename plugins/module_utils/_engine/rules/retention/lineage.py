@@ -24,8 +24,9 @@ class Lineage:
                 self._originals[member.id].add(original)
                 self._merged_into[original].add(member.id)
 
-    def with_delegates(self, ids: Iterable[str]) -> set[str]:
-        return _reach(ids, self._with)
+    def with_originals(self, ids: Iterable[str]) -> set[str]:
+        """And with their delegates. A merged session is a summary, so only its originals have the full text."""
+        return _reach(ids, self._with, self._originals)
 
     def carrying_text_of(self, ids: Iterable[str]) -> set[str]:
         """Their originals and whatever they were merged into, but not the other originals of such a merge."""

@@ -74,3 +74,7 @@ def _within(name: str, bound: float, conversation: Conversation) -> bool:
     if not when:
         return False
     return when >= bound if rest == "after" else when < bound
+
+
+def excludes_profile(match: Match, profile: str) -> bool:
+    return "profile" in match and not any(_equals("profile", profile, pattern) for pattern in match["profile"])

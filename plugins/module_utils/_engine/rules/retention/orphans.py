@@ -24,7 +24,9 @@ def removable(leftovers: Mapping[str, Session], snapshot: Snapshot, settings: Se
     fates = []
     for name, stand_in in sorted(leftovers.items()):
         conversation = Conversation((stand_in,))
-        held = any(not match or matching.covers(match, conversation, snapshot.profile, _UNKNOWN) for match in holds)
+        held = name in snapshot.held or any(
+            not match or matching.covers(match, conversation, snapshot.profile, _UNKNOWN) for match in holds
+        )
         restored = name in snapshot.marks.restored and not reached(
             snapshot.marks.restored[name], settings.restore_grace, now
         )

@@ -99,6 +99,16 @@ def plan_nothing(snapshot: Snapshot, settings: Settings, now: float) -> Plan:  #
     return Plan()
 
 
+def only_with_an_archive(plan: Plan) -> Plan:
+    decided = retention.keep_delegates(
+        [fate if fate.archive else fate._replace(reason=Reason.CLOCK) for fate in plan.delete]
+    )
+    safe = _divided(decided, [])
+    return plan._replace(
+        delete=safe.delete, kept=(*plan.kept, *safe.kept), slim=tuple(each for each in plan.slim if each.archive)
+    )
+
+
 def slim_candidates(kept: Iterable[Fate], now: float) -> list[Fate]:
     return [fate for fate in kept if _is_due(fate, fate.slim_at, now)]
 

@@ -33,6 +33,7 @@ def standings(snapshot: Snapshot, settings: Settings, now: float) -> list[Standi
         owner = found.get(conversation.owner)
         holder = _covering(holds, conversation, snapshot)
         hold = holder.name if holder else owner.hold if owner else None
+        hold = hold or snapshot.held.get(conversation.id)
         secret = _covering(sensitive, conversation, snapshot) or (owner.sensitive if owner else None)
         protection = Reason.HELD if hold else _protection(conversation, snapshot, settings, now)
         found[conversation.id] = Standing(conversation, protection, hold, secret)

@@ -11,13 +11,13 @@ from ...model.effects import Effects
 from ...model.errors import Refusal, StoreError
 from ...model.results import Details
 from ...model.storage import Backup, Pages
-from ...model.units import duration_text
+from ...model.units import DAY, duration_text
 from ...rules.retention.protection import reached
-from ...rules.space import rotation
 from ...rules.space.rotation import BackupPlan
-from ...runtime import soundness
+from ...runtime import gate, soundness
 from ...runtime.job import Job
 from ...store.backup import snapshot
+from ...store.system import files
 from ..step import Situation, Stage, Step
 from .rotate import rotate
 
@@ -38,12 +38,14 @@ def intend(job: Job, pages: Pages, covering: float = 0.0) -> BackupPlan:
     if existing and _still_serves(job, existing[0], covering):
         return BackupPlan(reused=existing[0])
     size = int(pages.total_bytes * (_COMPRESSED_SHARE if settings.compress else 1))
-    freed_first = sum(each.size for each in rotation.surplus(existing, settings, job.now, reserve=size))
+    freed_first = sum(each.size for each in gate.surplus_backups(job, reserve=size) if each in existing)
     return BackupPlan(size=size, room=max(0, pages.total_bytes + size * settings.compress - freed_first))
 
 
 def _still_serves(job: Job, backup: Backup, covering: float) -> bool:
     reuse = job.settings.backup_reuse
+    if backup.before_restore or backup.taken > job.now + DAY or gate.is_kept(job, backup):
+        reuse = None  # its age says nothing of what the store holds now
     if reuse is not None and not reached(backup.taken, reuse, job.now) and backup.taken > covering:
         return True
     return backup.path.endswith(".gz") == job.settings.compress and backup.source == snapshot.source_signature(
@@ -76,13 +78,16 @@ class BackUp(Step):
         rotate(job, reserve=self.intended.size)
         job.progress("backup")
         if job.settings.backup_dir:
+            files.private_folder(job.places.backup.path)
             with job.remembering() as memory:
                 memory.backup_folders = sorted({*memory.backup_folders, job.places.backup.path})
         made = job.places.backup.make(
-            job.store, {"run": job.request.run, "taken": job.now}, job.settings.compress, _watch(job)
+            job.store, {"run": job.request.run, "taken": job.copy_time}, job.settings.compress, _watch(job)
         )
         site.did(Effects(backup=made.path, backup_bytes=made.size))
         job.found_sound = True
+        with job.remembering() as memory:
+            memory.restored_from = None
 
 
 def _watch(job: Job) -> Callable[[float, bool], None]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...model.effects import Effects
 from ...model.storage import Backup
-from ...rules.space import rotation
 from ...rules.space.rotation import BackupPlan
+from ...runtime import gate
 from ...runtime.job import Job
 from ..step import Situation, Stage, Step
 
@@ -22,8 +23,8 @@ def plan(situation: Situation) -> Iterator[Step]:
 
 
 def after(job: Job, backup: BackupPlan | None) -> Iterator[Step]:
-    coming = [Backup("", backup.size, job.now, float("inf"))] if backup and not backup.reused else []
-    going = rotation.surplus([*job.places.backup.listed(), *coming], job.settings, job.now)
+    coming = [Backup("", backup.size, job.now, 0, sequence=sys.maxsize)] if backup and not backup.reused else []
+    going = gate.surplus_backups(job, coming)
     if going or coming:
         yield Rotate(going)
 
@@ -36,7 +37,7 @@ def rotate(job: Job, reserve: int = 0) -> None:
     from ...runtime import soundness
 
     place = job.places.backup
-    going = rotation.surplus(place.listed(), job.settings, job.now, reserve)
+    going = gate.surplus_backups(job, reserve=reserve)
     if going:  # once the store is damaged, an old backup may be the only good copy of some rows
         soundness.require(job)
     for backup in going:

@@ -10,6 +10,7 @@ from ...model.effects import Effects, Mark
 from ...model.enums import BOOKKEEPING, Action
 from ...model.errors import StoreError
 from ...model.plain import Json
+from ...runtime import gate
 from ...runtime.catalog import Catalog
 from ...store.archive import container, shelf
 from ...store.archive.container import Archive
@@ -27,6 +28,8 @@ def plan(situation: Situation) -> Iterator[Step]:
     def is_due(moment: object) -> bool:
         return isinstance(moment, (int, float)) and moment <= job.now
 
+    if not gate.is_open(job):
+        return
     catalog = Catalog(job)
     due = [each for each in catalog.archives if is_due(each.header.get("first_expiry"))]
     held = catalog.held(situation.found) if due else set()
@@ -116,4 +119,5 @@ class Strike(Step):
 
 
 class Expire(Strike):
+    journaled = True
     progress = "expire"

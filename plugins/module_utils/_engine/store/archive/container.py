@@ -117,6 +117,7 @@ class Archive:
                 raise ValueError
             (self.header,) = map(records.parse, self._lines(Place(*trailer["header"])))
             self.run, self.written = str(self.header["run"]), float(self.header["written"])
+            self.owner, self.sequence = self.header.get("owner"), int(self.header.get("sequence", 0))
             if self.header["format"] > FORMAT:
                 raise BadCopy(
                     path,

@@ -51,7 +51,7 @@ def open_all(wanted: Iterable[str]) -> tuple[list[Archive], list[BadCopy]]:
         except (StoreError, OSError) as error:
             problem = explain(error)
             problems.append(BadCopy(path, problem.cause, problem.remedy))
-    return sorted(archives, key=lambda each: (each.written, each.path), reverse=True), problems
+    return sorted(archives, key=lambda each: (each.sequence, each.written, each.path), reverse=True), problems
 
 
 def remove(path: str) -> None:

@@ -31,11 +31,16 @@ def _backup(path: str, noted: Json) -> Backup:
         noted.get("store"),
         noted.get("source"),
         bool(noted.get("before_restore")),
+        noted.get("owner"),
+        noted.get("sequence", 0),
+        str(noted.get("run")),
     )
 
 
 class BackupFolder(NamedTuple):
     path: str
+    wanted: Callable[[Backup], bool] = lambda _backup: True
+    stamp: Callable[[], Json] = dict  # says whose a new backup is
 
     def listed(self) -> list[Backup]:
         found = []
@@ -43,8 +48,8 @@ class BackupFolder(NamedTuple):
             with suppress(EngineError, KeyError):
                 found.append(_backup(path, snapshot.receipt(path)))
         return sorted(
-            (each for each in found if each.size == files.size_of(each.path)),
-            key=lambda each: each.written,
+            (each for each in found if each.size == files.size_of(each.path) and self.wanted(each)),
+            key=lambda each: each.order,
             reverse=True,
         )
 
@@ -66,6 +71,7 @@ class BackupFolder(NamedTuple):
                 snapshot.compress(draft)
             noted = {
                 **about,
+                **self.stamp(),
                 **counts,
                 "store": store.path,
                 "source": signature,

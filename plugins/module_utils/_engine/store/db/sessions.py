@@ -239,3 +239,9 @@ def imported_by_hermes(connection: sqlite3.Connection, schema: Schema) -> Iterat
     for (origin,) in connection.execute(query) if "origin_json" in schema.columns["sessions"] else ():
         with suppress(ValueError, LookupError, TypeError):
             yield str(json.loads(origin)["imported_from"]["foreign_session_id"])
+
+
+def sample(connection: sqlite3.Connection, size: int) -> tuple[int, list[str]]:
+    """How many sessions there are, and the ids of some from all over the table."""
+    ids = [row[0] for row in connection.execute("SELECT id FROM sessions ORDER BY id")]
+    return len(ids), [*filter(is_clean_text, ids[:: 1 + len(ids) // size])]

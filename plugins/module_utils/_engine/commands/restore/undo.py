@@ -1,0 +1,89 @@
+"""What `run` means: which runs are reversed, what their archives hold, and what can no longer come back."""
+
+from __future__ import annotations
+
+from ...model.enums import WHOLE_RECORDS, RecordKind
+from ...model.errors import BadCopy, StoreError
+from ...model.plans import Edit
+from ...model.units import some
+from ...runtime import journal
+from ...runtime.catalog import Listed
+from ...runtime.job import Job
+from ...runtime.journal import Entry
+from ...steps.restore.wanted import Wanted
+from ...store import erasures
+from ...store.archive import shelf
+from ...store.archive.container import Archive
+from ...store.db import sessions
+
+
+def read_runs(job: Job, archives: list[Archive], wanted: Wanted) -> dict[str, float | None]:
+    """Note the edits, the latest first, and return the sessions whose rows were archived, with when each began."""
+    run = str(job.settings.run)
+    if run.lower() == "last":
+        run = (None if job.settings.src else job.memory.last_change) or next((each.run for each in archives), run)
+    entries = journal.entries(job)
+    runs = _with_its_continuations(run, entries)
+    for problem in wanted.damaged:
+        if isinstance(problem, BadCopy) and any(shelf.is_of_run(problem.path, each) for each in runs):
+            raise problem
+    own = [each for each in archives if each.run in runs]
+    job.outcome.details.reversed_run = run if own else None
+    ids = {name: began for archive in own for name, began in _read(archive, wanted).items()}
+    if own or not job.settings.src:
+        _account(job, runs, entries, {*ids, *(edit.session for edit in wanted.edits)})
+    return ids
+
+
+def _with_its_continuations(run: str, entries: list[Entry]) -> set[str]:
+    """A killed run and the one that finished its work are one."""
+    runs = {run}
+    links = [{each.run, each.continues} for each in entries if each.continues]
+    for link in (*links, *reversed(links)):
+        if link & runs:
+            runs |= {str(each) for each in link}
+    return runs
+
+
+def _read(archive: Archive, wanted: Wanted) -> dict[str, float | None]:
+    ids = {}
+    for entry in archive.entries():
+        if entry["record"] == RecordKind.EDITS:
+            wanted.edits += [
+                Edit(item.session, item.after, item.before) for item in archive.items(entry) if isinstance(item, Edit)
+            ]
+        elif entry["record"] == RecordKind.CREATED:
+            wanted.created.update((each.id, each) for each in Listed(archive, entry).conversation.members)
+        elif entry["record"] in (*WHOLE_RECORDS, RecordKind.CELLS):
+            ids.update({each["id"]: each.get("started_at") for each in entry["sessions"]})
+    return ids
+
+
+def _account(job: Job, runs: set[str], entries: list[Entry], recorded: set[str]) -> None:
+    left: set[str] = set()
+    edited: set[str] = set()
+    unarchived: set[str] = set()
+    for entry in entries:
+        if entry.run in runs:
+            left, edited, unarchived = left | entry.left, edited | entry.edited, unarchived | entry.unarchived
+        edited -= entry.restored
+    erased = erasures.read(job.store).times.keys()
+    unrecorded = (left | edited) - recorded - erased
+    present = job.read(lambda connection: sessions.existing(connection, unrecorded))
+    killed = (
+        job.memory.running and job.memory.running["run"] in runs or len(runs) > 1
+    )  # it may not have got to its edits
+    lacking = sorted((unrecorded & left) - present - unarchived | (set() if killed else unrecorded & edited & present))
+    if never := sorted(unarchived & unrecorded - present):
+        job.warn(
+            f"{len(never)} sessions of that run went with no archive: {some(never)}. "
+            "Only a backup can bring them back, with ids."
+        )
+    if lacking or never:
+        job.outcome.details.not_restored = sorted({*lacking, *never})[: job.settings.id_limit]
+    if lacking:
+        job.shortfall = StoreError(
+            f"{len(lacking)} sessions did not come back, because their records have expired or an archive is missing: "
+            f"{some(lacking)}",
+            "Put the archive back, or restore them by ids, which also searches the backups",
+        )

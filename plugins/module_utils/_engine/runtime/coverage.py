@@ -1,0 +1,101 @@
+"""What each hold covers, in the store and in archives: also delegates, and the originals of a merge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..model.enums import BOOKKEEPING, WHOLE_RECORDS
+from ..model.results import HoldCount
+from ..model.sessions import Conversation, Snapshot
+from ..model.storage import Backup
+from ..model.units import some
+from ..rules.retention import conversations, matching
+from ..rules.retention.lineage import Lineage
+from ..store import erasures
+from ..store.db import connection as db
+from ..store.db import schema as schemas
+from ..store.db import sessions
+from .catalog import Catalog
+from .job import Job
+
+
+class Coverage(NamedTuple):
+    by_hold: dict[str, set[str]]
+    archived: set[str]  # those of them that an archive holds whole
+
+    @property
+    def ids(self) -> set[str]:
+        return set().union(*self.by_hold.values())
+
+
+def _covered(
+    job: Job, everything: Iterable[tuple[Conversation, frozenset[str]]], lineage: Lineage
+) -> dict[str, set[str]]:
+    holds = [rule for rule in job.settings.retention if rule.hold]
+    matched: dict[str, set[str]] = {rule.name: set() for rule in holds}
+    for conversation, missing in everything:
+        lineage.add(conversation)
+        for rule in holds:
+            if matching.covers(rule.match, conversation, job.store.profile, missing):
+                matched[rule.name].update(conversation.ids)
+    return {name: lineage.with_originals(ids) for name, ids in matched.items()}
+
+
+def of(job: Job, snapshot: Snapshot) -> Coverage:
+    """It is worked out once in a run, since it reads the manifest of every archive."""
+    if job.coverage is None:
+        catalog, lineage = Catalog(job), Lineage()
+        whole: set[str] = set()
+
+        def everything() -> Iterable[tuple[Conversation, frozenset[str]]]:
+            yield from ((each, snapshot.missing) for each in conversations.group(snapshot.sessions))
+            for listed in catalog:
+                conversation = listed.conversation
+                lineage.add(conversation, listed.entry.get("delegates", ()))
+                whole.update(listed.entry["ids"] if listed.entry["record"] in WHOLE_RECORDS else ())
+                if listed.entry["record"] not in BOOKKEEPING:
+                    yield conversation, listed.missing
+
+        found = Coverage(_covered(job, everything(), lineage), whole)
+        job.coverage = found._replace(archived=whole & found.ids)
+    return job.coverage
+
+
+def held_in_backup(job: Job, backup: Backup) -> set[str]:
+    with job.places.backup.opened(backup, job.places.temp) as path, db.frozen(path) as copy:
+        schema = schemas.inspect(copy)
+        known, missing = sessions.read_all(copy, schema).sessions, sessions.missing_fields(schema)
+    held = Coverage(_covered(job, ((each, missing) for each in conversations.group(known)), Lineage()), set()).ids
+    erased = erasures.read(job.store)
+    return {
+        name
+        for name in known.keys() & {*held, *(job.coverage.ids if job.coverage else ())}
+        if not erased.covers(name, known[name].started_at)
+    }
+
+
+def report(job: Job, snapshot: Snapshot) -> None:
+    """Count what each hold covers, and warn of one that covers nothing or has lost a session."""
+    found, present, memory = of(job, snapshot), snapshot.sessions.keys(), job.memory
+    counts = [
+        HoldCount(name, len(ids & present), len(ids & found.archived)) for name, ids in sorted(found.by_hold.items())
+    ]
+    job.outcome.details.holds = counts
+    elsewhere = {
+        rule.name
+        for rule in job.settings.retention
+        if rule.hold and matching.excludes_profile(rule.match, snapshot.profile)
+    }
+    watched = {}
+    for name, in_store, in_archives in counts:
+        left = set(memory.held.get(name, ())) - present
+        if left:
+            job.warn(
+                f"the sessions {some(sorted(left))} are under the hold {name!r} and have left the store. "
+                "Bring them back with hermes_restore and ids."
+            )
+        elif not in_store and not in_archives and name not in elsewhere:
+            job.warn(f"the hold {name!r} matches nothing in this store or its archives. If it should, check its match.")
+        watched[name] = sorted((found.by_hold[name] & present) | (left - found.archived))
+    memory.held = watched

@@ -1,0 +1,134 @@
+"""A store's identity, which survives a move or a new name and which a clone does not share.
+
+The file goes wherever the maintenance folder is copied, so it also says where that folder was, and which inode it had.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from ..model.errors import EngineError
+from ..model.storage import Store
+from . import maintenance
+from .hermes import profiles
+from .system import files
+
+FORMAT = 1
+_NAME = "identity.json"
+MACHINE_ID = "/etc/machine-id"
+
+
+class Seat(NamedTuple):
+    folder: str
+    inode: int | None
+    host: str
+    machine: str
+
+
+class Identity(NamedTuple):
+    id: str
+    seat: Seat
+    former: tuple[str, ...] = ()  # folders that the store was in before
+    # Stores on other machines that this one is a copy of. Their copies inside its own folder are its own files now.
+    inherited: tuple[str, ...] = ()
+
+    def relocated(self, path: str) -> str:
+        """Where a path that was recorded before a move is now."""
+        for old in self.former:
+            for before, now in ((old, self.seat.folder), (_home_of(old), _home_of(self.seat.folder))):
+                if path.startswith(before + "/") and not path.startswith(now + "/"):
+                    moved = now + path.removeprefix(before)
+                    if os.path.lexists(moved):
+                        return moved
+        return path
+
+
+class Recognised(NamedTuple):
+    identity: Identity
+    is_clone: bool = False  # what the maintenance folder remembers is another store's
+
+
+def _home_of(folder: str) -> str:
+    parent = os.path.dirname(folder)
+    return os.path.dirname(parent) if os.path.basename(parent) == "profiles" else folder
+
+
+def _seat(store: Store) -> Seat:
+    inode = (files.signature(maintenance.path(store)) or (None,))[0]
+    machine = b""
+    with suppress(OSError):
+        machine = files.content(MACHINE_ID) or b""
+    return Seat(store.folder, inode, os.uname().nodename, machine.decode(errors="replace").strip())
+
+
+def _recorded(folder: str) -> Identity | None:
+    noted = files.read_document(os.path.join(folder, "maintenance", _NAME), FORMAT)
+    return (
+        Identity(noted["id"], Seat(**noted["seat"]), tuple(noted["former"]), tuple(noted["inherited"]))
+        if noted
+        else None
+    )
+
+
+def is_alive_elsewhere(store: Store, name: str, also_in: tuple[str, ...] = ()) -> bool:
+    """Whether another folder of this host has the identity, and has had it since before any copying."""
+    for folder in {*also_in, *(each.folder for each in profiles.stores_in(store.home, even_missing=True))}:
+        with suppress(OSError, EngineError):
+            other = _recorded(folder)
+            if other and other.id == name and not os.path.samefile(folder, store.folder):
+                original = other.seat.inode == os.stat(os.path.join(folder, "maintenance")).st_ino
+                if original or folder in also_in:
+                    return True
+    return False
+
+
+def recognise(store: Store, has_its_past: Callable[[], bool]) -> Recognised:
+    """Writes nothing. `has_its_past` is false if the database has none of the sessions that it had at the last run."""
+    here, known, fresh = _seat(store), _recorded(store.folder), os.urandom(8).hex()
+    if known is None:
+        return Recognised(Identity(fresh, here))
+    there = known.seat
+    former = tuple(dict.fromkeys(each for each in (there.folder, *known.former) if each != here.folder))
+    copied, other_host = here.inode != there.inode, here.host != there.host
+    if copied and (
+        is_alive_elsewhere(store, known.id, (there.folder,)) or (here.folder != there.folder and not has_its_past())
+    ):
+        return Recognised(Identity(fresh, here), is_clone=True)
+    other_machine = bool(here.machine and there.machine) and here.machine != there.machine
+    same_machine = bool(here.machine) and here.machine == there.machine
+    if other_host and (other_machine and here.folder == there.folder or copied and not same_machine):
+        return Recognised(Identity(fresh, here, former, (known.id, *known.inherited)))
+    return Recognised(known._replace(seat=here, former=former))
+
+
+def save(store: Store, identity: Identity) -> None:
+    if _recorded(store.folder) != identity:
+        files.write_document(
+            maintenance.path(store, _NAME), FORMAT, {**identity._asdict(), "seat": identity.seat._asdict()}
+        )
+
+
+def ran_elsewhere(store: Store, written_for: str, run: str) -> bool:
+    """For a copy of release 1.0.0, which names no identity: whether the run is another live store's."""
+    if written_for == store.path:  # the name may have been used again, after its first bearer was renamed
+        rivals = [each.folder for each in profiles.stores_in(store.home) if each != store]
+        return run not in _runs(store.folder) and any(run in _runs(folder) for folder in rivals)
+    folder = os.path.dirname(written_for)
+    return run in _runs(folder) and not os.path.samefile(folder, store.folder)
+
+
+def _runs(folder: str) -> frozenset[str]:
+    history = os.path.join(folder, "maintenance", "history.jsonl")
+    with suppress(OSError):
+        return _runs_in(history, files.signature(history))
+    return frozenset()
+
+
+@cache
+def _runs_in(history: str, _signature: object) -> frozenset[str]:
+    """A clone's history is a copy of its source's, but only the source has the path that its copies name."""
+    return frozenset(str(entry.get("run")) for entry in maintenance.lines(history))
