@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from ..module_utils._engine.host.results import signed_size, totals
-from ..module_utils._engine.model.enums import REVERSIBLE
+from ..module_utils._engine.model.enums import REVERSIBLE, Status
 from ..module_utils._engine.model.plain import Json
 from ..module_utils._engine.model.units import size_text
 from ._report.untrusted import items, mapping, text, texts
@@ -35,7 +35,7 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
                 for change in texts(schedule.get("policy_changes"))
             ]
     total = totals(stores)
-    trouble = "".join(f", {total[status]} {status}" for status in ("skipped", "failed") if total[status])
+    trouble = "".join(f", {total[status]} {status}" for status in (Status.SKIPPED, Status.FAILED) if total[status])
     found.append(
         f"Total: {total['stores']} stores{trouble}: zombies={total['closed']} pruned={total['pruned']} "
         + "".join(f"{action}={total[action]} " for action in ("slimmed", "expired", "restored") if total[action])

@@ -7,9 +7,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._engine.model.enums import Status
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import iso, plausible
-from . import attention
+from . import findings
 from .model import FORMAT, Host, Report, read_host, read_store
 from .untrusted import mapping, number, text, texts
 
@@ -35,7 +36,7 @@ def build(results: Mapping[str, Json], mode: str, previous: object = None) -> Re
         min(moments, default=None),
         min(runs, default=None),
         hosts,
-        attention.findings(hosts),
+        findings.of_fleet(hosts),
         known,
     )
 
@@ -50,7 +51,9 @@ def _add_vanished(host: Host, result: Json, before: Mapping[str, Any]) -> Json:
     known = set(texts(before.get("homes"))) if before.get("asked") == asked else set()
     for home in sorted(known - {store["home"] for store in host.stores}):
         host.stores.append(
-            read_store(host.name, {"home": home, "path": home, "status": "skipped", "reason": _GONE, "vanished": True})
+            read_store(
+                host.name, {"home": home, "path": home, "status": Status.SKIPPED, "reason": _GONE, "vanished": True}
+            )
         )
     # The entry of a home that could not be opened has the path as it was written, which may not be its real one.
     return {

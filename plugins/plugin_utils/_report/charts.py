@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import DAY
-from .attention import URGENT_DAYS, WARNING_DAYS
+from .findings import URGENT_DAYS, WARNING_DAYS
 from .formats import count, size
 from .model import URGENCIES, URGENT, WARNING, Report
 

@@ -8,9 +8,10 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
+from ...module_utils._engine.model.enums import Status
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import size_text
-from .model import FORMAT, URGENT, WARNING, Report, read_store
+from .model import FORMAT, HostStatus, Kind, Level, Report, read_store
 
 TITLES = {
     "run": "Maintenance run",
@@ -38,20 +39,20 @@ def rows(report: Report) -> list[Json]:
         found += host.stores or [
             {
                 **read_store(host.name, {"reason": host.reason}),
-                "status": "no store" if host.status == "ok" else host.status,
-                "attention": WARNING if host.status in ("ok", "not run") else URGENT,
+                "status": Kind.NO_STORE if host.status is HostStatus.OK else host.status,
+                "attention": Level.WARNING if host.status in (HostStatus.OK, HostStatus.NOT_RUN) else Level.URGENT,
             }
         ]
-    return sorted(found, key=lambda row: (URGENT, WARNING, "").index(row["attention"]))
+    return sorted(found, key=lambda row: (*Level, "").index(row["attention"]))
 
 
 def state(row: Json) -> str:
     """The one word that says most about a row."""
     if row["vanished"]:
-        return "vanished"
-    if row["status"] != "ok":
+        return Kind.VANISHED
+    if row["status"] is not Status.OK:
         return str(row["status"])
-    return "overdue" if row["overdue"] else row["attention"] or "ok"
+    return Kind.OVERDUE if row["overdue"] else row["attention"] or Status.OK
 
 
 def artifacts(report: Report) -> Json:

@@ -6,22 +6,52 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._engine.model.enums import Status, Urgency, Word
 from ...module_utils._engine.model.plain import Json
-from .untrusted import items, mapping, number, sizes, text, texts
+from .untrusted import items, mapping, member, number, sizes, text, texts
 
 FORMAT = 1
-URGENT, WARNING = "urgent", "warning"
-URGENCIES = ("high", "medium", "low", "none")
-_STATUSES = ("ok", "skipped", "failed")
 _RUN_FIGURES = ("closed", "archived", "pruned", "slimmed", "bytes_before", "bytes_after", "freed_bytes", "net_bytes")
 _FACT_FIGURES = ("sessions", "messages", "schema", "disk_free_bytes", "growth_per_day", "days_until_full")
 _SUMMED = ("bytes", "sessions", "messages", *_RUN_FIGURES, "growth_per_day", "backup_bytes", "archive_bytes")
 
 
+class Level(Word):
+    """The worst comes first."""
+
+    URGENT = "urgent"
+    WARNING = "warning"
+
+
+class Kind(Word):
+    """What a finding is about."""
+
+    UNREACHABLE = "unreachable"
+    NOT_RUN = "not run"
+    NO_STORE = "no store"
+    SCHEDULE = "schedule"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    VANISHED = "vanished"
+    OVERDUE = "overdue"
+    UNFINISHED = "unfinished"
+    HAZARD = "hazard"
+    WAL = "WAL"
+    DISK = "disk"
+    NOTICE = "notice"
+
+
+class HostStatus(Word):
+    OK = "ok"
+    FAILED = "failed"
+    UNREACHABLE = "unreachable"
+    NOT_RUN = "not run"
+
+
 @dataclass
 class Finding:
-    level: str
-    kind: str
+    level: Level
+    kind: Kind
     host: str
     path: str
     text: str
@@ -30,7 +60,7 @@ class Finding:
 @dataclass
 class Host:
     name: str
-    status: str  # ok, failed, unreachable or not run
+    status: HostStatus
     reason: str
     answered: bool
     stores: list[Json] = field(default_factory=list)
@@ -55,22 +85,19 @@ class Report:
         statuses = [host.status for host in self.hosts]
         return {
             "hosts": len(statuses),
-            **{
-                f"hosts_{status.replace(' ', '_')}": statuses.count(status)
-                for status in ("ok", "failed", "unreachable", "not run")
-            },
+            **{f"hosts_{status.replace(' ', '_')}": statuses.count(status) for status in HostStatus},
             **sums(self.stores),
-            "urgent": sum(each.level == URGENT for each in self.attention),
-            "warnings": sum(each.level == WARNING for each in self.attention),
+            "urgent": sum(each.level is Level.URGENT for each in self.attention),
+            "warnings": sum(each.level is Level.WARNING for each in self.attention),
         }
 
     def by_host(self) -> dict[str, Json]:
         found = {
-            host.name: {"status": host.status, "reason": host.reason, **sums(host.stores), "urgent": []}
+            host.name: {"status": host.status.value, "reason": host.reason, **sums(host.stores), "urgent": []}
             for host in self.hosts
         }
         for each in self.attention:
-            if each.level == URGENT:
+            if each.level is Level.URGENT:
                 found[each.host]["urgent"].append(f"{each.path}: {each.text}" if each.path else each.text)
         return found
 
@@ -78,7 +105,7 @@ class Report:
 def sums(stores: Sequence[Json]) -> Json:
     return {
         "stores": len(stores),
-        **{status: sum(store["status"] == status for store in stores) for status in _STATUSES},
+        **{status.value: sum(store["status"] is status for store in stores) for status in Status},
         **{key: sum(store[key] or 0 for store in stores) for key in _SUMMED},
     }
 
@@ -88,7 +115,7 @@ def read_host(name: str, result: Mapping[str, Any]) -> Host:
     name = text(name)
     return Host(
         name=name,
-        status=text(problem.get("status")) or "ok",
+        status=member(HostStatus, problem.get("status") or HostStatus.OK) or HostStatus.FAILED,
         reason=text(problem.get("reason")),
         answered=number(result.get("now")) is not None,
         stores=[read_store(name, each) for each in items(result.get("stores")) if isinstance(each, Mapping)],
@@ -108,11 +135,10 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
     """One row, from an entry of hermes_maintain (whose facts are nested) or of hermes_sessions_facts."""
     facts = mapping(given.get("facts")) or given
     wal, storage, schedule = (mapping(facts.get(key)) for key in ("wal", "storage", "schedule"))
-    status, urgency = text(given.get("status")), text(wal.get("urgency"))
     row: Json = {
         "host": host,
         **{key: text(given.get(key)) for key in ("home", "profile", "path")},
-        "status": status if status in _STATUSES else "failed",
+        "status": member(Status, given.get("status")) or Status.FAILED,
         "reason": text(given.get("reason")),
         "attention": "",
         "bytes": number(facts.get("bytes", given.get("bytes_after"))),
@@ -120,7 +146,7 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
         **{key: number(given.get(key)) for key in _RUN_FIGURES},
         **{key: number(storage.get(key)) for key in ("backup_bytes", "archive_bytes")},
         "wal_bytes": number(wal.get("bytes")),
-        "wal_urgency": urgency if urgency in URGENCIES else "",
+        "wal_urgency": member(Urgency, wal.get("urgency")) or "",
         "wal_reason": text(wal.get("reason")),
         **{key: text(facts.get(key)) for key in ("last_backup", "last_success", "overdue")},
         "schedule": f"{text(schedule.get('kind'))} {text(schedule.get('time'))}".strip(),

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from enum import Enum
+from typing import Any, TypeVar
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LONGEST = 4096
+_Member = TypeVar("_Member", bound=Enum)
 
 
 def text(value: object) -> str:
@@ -21,6 +23,10 @@ def number(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, (int, float)) or not abs(value) < 1e20:
         return None
     return int(value) if isinstance(value, int) else float(value)
+
+
+def member(choices: type[_Member], value: object) -> _Member | None:
+    return next((each for each in choices if each.value == value), None)
 
 
 def mapping(value: object) -> Mapping[Any, Any]:
