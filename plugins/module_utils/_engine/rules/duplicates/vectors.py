@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..text import words
@@ -89,49 +89,64 @@ def _canned_lines(documents: Sequence[Document]) -> set[str]:
     }
 
 
-def points(documents: Sequence[Document]) -> list[Point]:
-    requests, canned = _without_boilerplate(documents), _canned_lines(documents)
+class _Corpus(NamedTuple):
+    """What terms are weighed against."""
 
-    def counted(position: int) -> tuple[Counter[str], Counter[str]]:
-        replies = (line for line in documents[position].replies.splitlines() if line not in canned)
-        return Counter(words.terms("\n".join(requests[position]))), Counter(words.terms("\n".join(replies)))
+    size: int
+    frequency: Counter[str]  # in how many conversations each term is
 
-    frequency: Counter[str] = Counter()
-    for position in range(len(documents)):
-        asked, answered = counted(position)
-        frequency.update(asked.keys() | answered.keys())
-
-    def vector(counts: dict[str, float]) -> Vector:
+    def vector(self, counts: Mapping[str, float]) -> Vector:
         # A term that no other conversation has says little: it is as often chance as the subject.
+        documents, frequency = self.size + _PRIOR_DOCUMENTS, self.frequency
         weights = {
-            term: (1 + math.log(1 + count))
-            * min(1.0, count)
-            * math.log((len(documents) + _PRIOR_DOCUMENTS) / max(2, frequency[term]))
+            term: (1 + math.log(1 + count)) * min(1.0, count) * math.log(documents / max(2, frequency[term]))
             for term, count in counts.items()
         }
         heaviest = sorted(weights.items(), key=lambda each: (-each[1], each[0]))[:MOST_TERMS]
         length = math.sqrt(sum(weight * weight for _term, weight in heaviest))
         return {term: weight / length for term, weight in heaviest}
 
-    def shared(weights: Vector) -> Vector:
-        return {term: weight for term, weight in weights.items() if frequency[term] > 1}
+    def shared(self, weights: Vector) -> Vector:
+        return {term: weight for term, weight in weights.items() if self.frequency[term] > 1}
 
-    def part(whole: Vector, terms: Iterable[str]) -> Part:
+    def part(self, whole: Vector, terms: Iterable[str]) -> Part:
         weights = {term: whole[term] for term in terms if term in whole}
-        return Part(tuple(shared(weights)), cosine(weights, weights))
+        return Part(tuple(self.shared(weights)), cosine(weights, weights))
 
+
+def _counted(requests: Sequence[str], replies: str, canned: set[str]) -> tuple[Counter[str], Counter[str]]:
+    """The terms that were asked, and those that were answered."""
+    own = (line for line in replies.splitlines() if line not in canned)
+    return Counter(words.terms("\n".join(requests))), Counter(words.terms("\n".join(own)))
+
+
+def _point(source: Document, opening: str, asked: Counter[str], answered: Counter[str], corpus: _Corpus) -> Point:
+    whole = corpus.vector(
+        {term: asked[term] + _ASSISTANT_WEIGHT * answered[term] for term in asked.keys() | answered.keys()}
+    )
+    return Point(
+        source,
+        opening,
+        request=corpus.shared(corpus.vector(asked)),
+        whole=corpus.shared(whole),
+        answer=corpus.part(whole, answered),
+        subject=corpus.part(whole, asked.keys() & answered.keys()),
+        resumes=bool(words.RESUMING.search(source.requests[0])),
+    )
+
+
+def points(documents: Sequence[Document]) -> list[Point]:
+    """Terms are counted twice, so that the counts of all conversations are never in memory together."""
+    requests, canned = _without_boilerplate(documents), _canned_lines(documents)
+    corpus = _Corpus(len(documents), Counter())
+    for each, turns in zip(documents, requests):
+        asked, answered = _counted(turns, each.replies, canned)
+        corpus.frequency.update(asked.keys() | answered.keys())
     found = []
-    for position, each in enumerate(documents):
-        asked, answered = counted(position)
+    for each, turns in zip(documents, requests):
+        asked, answered = _counted(turns, each.replies, canned)
         if len(asked) >= _LEAST_TERMS:
-            whole = vector(
-                {term: asked[term] + _ASSISTANT_WEIGHT * answered[term] for term in asked.keys() | answered.keys()}
-            )
-            parts = part(whole, answered), part(whole, asked.keys() & answered.keys())
-            resumes = bool(words.RESUMING.search(each.requests[0]))
-            found.append(
-                Point(each, requests[position][0], shared(vector(dict(asked))), shared(whole), *parts, resumes)
-            )
+            found.append(_point(each, turns[0], asked, answered, corpus))
     return found
 
 
