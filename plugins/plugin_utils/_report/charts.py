@@ -8,11 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from ...module_utils._engine.model.enums import Urgency
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import DAY
-from .findings import URGENT_DAYS, WARNING_DAYS
+from .findings import URGENT_DAYS, WAL_LEVELS, WARNING_DAYS
 from .formats import count, size
-from .model import URGENCIES, URGENT, WARNING, Report
+from .model import Level, Report
 
 _BARS = 8
 _AGES = (("under a day", 1), ("under a week", 7), ("under a month", 31), ("older", float("inf")))
@@ -54,7 +55,7 @@ def charts(report: Report) -> list[Chart]:
         Chart("Days until the disk is full", _soonest_full(stores), _NO_HISTORY),
         Chart(
             "Stores by WAL urgency",
-            _bars([(name, urgencies[name]) for name in URGENCIES], count, {"high": URGENT, "medium": WARNING}),
+            _bars([(name, urgencies[name]) for name in reversed(Urgency)], count, WAL_LEVELS),
         ),
         Chart(
             "Stores by age of the last backup",
@@ -125,7 +126,7 @@ def _soonest_full(stores: list[Json]) -> list[Bar]:
             name,
             count(days),
             _percent(min(days, 365), 365),
-            URGENT if days <= URGENT_DAYS else WARNING if days <= WARNING_DAYS else "",
+            Level.URGENT if days <= URGENT_DAYS else Level.WARNING if days <= WARNING_DAYS else "",
         )
         for days, name in soonest
     ]

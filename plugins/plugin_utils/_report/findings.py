@@ -24,7 +24,7 @@ _HOST_PROBLEMS = {
     ),
 }
 _STORE_PROBLEMS = {Status.FAILED: Kind.FAILED, Status.SKIPPED: Kind.SKIPPED}
-_WAL_LEVELS = {Urgency.HIGH: Level.URGENT, Urgency.MEDIUM: Level.WARNING}
+WAL_LEVELS: dict[str, Level] = {Urgency.HIGH: Level.URGENT, Urgency.MEDIUM: Level.WARNING}
 _NO_STORE = "No Hermes store was found. Name its folder in hermes_maintenance_homes."
 
 
@@ -81,8 +81,8 @@ def _of_store(store: Json) -> Iterator[tuple[Level, Kind, str]]:
             yield Level.WARNING, Kind.UNFINISHED, "The run stopped early. The next one carries on"
     # Facts give a hazard as a sentence and no more, so only its text shows that it has been said already.
     yield from ((Level.URGENT, Kind.HAZARD, each) for each in store["hazards"] if each not in reason)
-    if store["wal_urgency"] in _WAL_LEVELS and store["wal_reason"] not in (store["reason"], *store["hazards"]):
-        yield _WAL_LEVELS[store["wal_urgency"]], Kind.WAL, store["wal_reason"]
+    if store["wal_urgency"] in WAL_LEVELS and store["wal_reason"] not in (store["reason"], *store["hazards"]):
+        yield WAL_LEVELS[store["wal_urgency"]], Kind.WAL, store["wal_reason"]
     days = store["days_until_full"]
     if days is not None and days <= WARNING_DAYS:
         yield (
