@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from plugins.module_utils._engine.config.kinds import Option
+from plugins.module_utils._engine.config.kinds import PATTERNS, TEXTS, Option
 from plugins.module_utils._engine.config.options import OPTIONS
 from plugins.plugin_utils._variables import PREFIX, ROLE_DEFAULTS, variables
 
@@ -53,9 +53,11 @@ def _in_role(option: Option, known: Any) -> dict[str, Any]:
     if spec["type"] == "dict" or spec.get("elements") in ("dict", "raw"):
         shapes = "A list, a single entry," if spec.pop("elements", None) else "A dictionary,"
         spec.update(type="raw", description=f"{spec['description']} {shapes} or the same as JSON text.")
-    if isinstance(
-        option.secret, tuple
-    ):  # with no_log on the dictionary itself, ansible-core 2.16 refuses a !vault value in it
+    if option.kind in (TEXTS, PATTERNS):  # any text, even one that YAML reads as a date, which Ansible makes no list of
+        del spec["elements"]
+        spec.update(type="raw", description=f"{spec['description']} A list, or a single entry.")
+    # With no_log on the dictionary itself, ansible-core 2.16 refuses a !vault value in it.
+    if isinstance(option.secret, tuple):
         return {
             **spec,
             "options": {key: {"description": "A secret.", "type": "raw", "no_log": True} for key in option.secret},

@@ -84,6 +84,18 @@ def test_spellings_pass_the_role_and_the_module_without_a_warning(tmp_path, prog
     ]
 
 
+@pytest.mark.parametrize("term", ["2026-01-01", "4711"])
+def test_one_unquoted_date_or_number_stands_for_a_list_of_texts(tmp_path, program, term):
+    home = Home(tmp_path / "hermes")
+    home.add("old", 400, messages=[f"it was {term} then"])
+    (tmp_path / "one.yml").write_text(
+        f"hermes_maintenance_verify_terms: {term}\nhermes_maintenance_redact_patterns: {term}\n"
+    )
+    arguments = ("-e", f"@{tmp_path / 'one.yml'}")
+    output = play(tmp_path, "maintain.yml", *arguments, program=(program,), homes=[home], expect=2).output
+    assert "Validation of arguments failed" not in output and term in output and not home.ids()
+
+
 def test_the_mark_alone_keeps_a_new_option_secret(tmp_path, program):
     needs.program("crontab")  # the module alone writes no line
     copy = tmp_path / "collections/ansible_collections/hermes_ops/sessions"

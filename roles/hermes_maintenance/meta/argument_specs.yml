@@ -130,9 +130,8 @@ argument_specs:
         type: bool
         default: true
       hermes_maintenance_redact_patterns:
-        description: Regular expressions for more text to redact.
-        type: list
-        elements: str
+        description: Regular expressions for more text to redact. A list, or a single entry.
+        type: raw
         default: []
       hermes_maintenance_redact_personal:
         description: Personal data to redact as well, from V(email), V(phone) and V(ip). Any of V(email), V(phone), V(ip).
@@ -141,8 +140,8 @@ argument_specs:
         default: []
       hermes_maintenance_verify_terms:
         description: Words that search must still find after the run, if it found them before. The store fails otherwise.
-        type: list
-        elements: str
+          A list, or a single entry.
+        type: raw
         default: []
       hermes_maintenance_archive:
         description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
