@@ -1,6 +1,6 @@
 """`make fuzz`: each target for a bounded time.
 
-A finding is printed with its seed; keep it in tests/unit/test_fuzz.py.
+A finding is printed with its seed; keep it in tests/unit/store/test_fuzz.py.
 """
 
 import itertools

@@ -75,7 +75,7 @@ def test_links_and_variables_in_a_page_exist(page):
 
 def test_every_reported_fault_names_a_test_that_exists():
     rows = re.findall(r"^\| \[.*\| (.*) \|$", (ROOT / "tests/reported-faults.md").read_text(), re.MULTILINE)
-    source = "".join(path.read_text() for path in ROOT.glob("tests/*/test_*.py"))
+    source = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
     assert (
         len(rows) == 29
         and [name for row in rows for name in re.findall(r"`(\w+)`", row) or [row] if f"def {name}(" not in source]
