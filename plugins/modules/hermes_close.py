@@ -22,7 +22,7 @@ EXAMPLES = r"""
     zombie_after: 3d
 """
 
-# Generated from tools/results.yml by `make generate`.
+# Generated from the records in _engine/model by `make generate`.
 RETURN = r"""
 now:
   description: The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview.

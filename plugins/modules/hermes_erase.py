@@ -24,7 +24,7 @@ EXAMPLES = r"""
     include_archived: true
 """
 
-# Generated from tools/results.yml by `make generate`.
+# Generated from the records in _engine/model by `make generate`.
 RETURN = r"""
 now:
   description: The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview.

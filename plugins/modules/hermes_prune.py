@@ -31,7 +31,7 @@ EXAMPLES = r"""
       started_before: 2026-03-01T15:00:00Z
 """
 
-# Generated from tools/results.yml by `make generate`.
+# Generated from the records in _engine/model by `make generate`.
 RETURN = r"""
 now:
   description: The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview.

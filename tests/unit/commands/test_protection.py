@@ -79,7 +79,7 @@ def test_unreadable_routes_spare_every_messaging_session(home):
     home.add("local", 200)
     home.write("sessions/sessions.json", '{"agent:main": {"session_')
     result = home.exactly()
-    assert result["spared"] == {"routes_unknown": 1} and "sessions.json is not valid JSON" in result["warnings"][0]
+    assert result["spared"] == {"routes_unknown": 1} and "sessions.json is not valid JSON" in result["warnings"][-1]
 
 
 @pytest.mark.parametrize(

@@ -153,11 +153,11 @@ def test_a_delete_mode_store_with_a_writer_is_checked_on_a_copy_or_skipped(home,
         holder.do("db.execute('BEGIN IMMEDIATE'); append()")
         assert_stops(home, backup=False)
         assert len(checked) == 2 and str(home.path) not in checked
-        copy, clock = snapshot.copy_database, snapshot.time.monotonic
+        copy, clock = snapshot.copy_database, time.monotonic
 
         def slow_copy(*arguments):
             with monkeypatch.context() as patch:
-                patch.setattr(snapshot.time, "monotonic", lambda: clock() + 60)
+                patch.setattr(time, "monotonic", lambda: clock() + 60)
                 return copy(*arguments)
 
         monkeypatch.setattr(snapshot, "copy_database", slow_copy)

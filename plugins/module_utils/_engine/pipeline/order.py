@@ -1,8 +1,7 @@
 """The steps of maintenance. To add one, write its file under steps/ and list it here.
 
-Steps run stage by stage, and within a stage in this order. A step's module is loaded only if `when` allows that it may
-have
-work: a worker compiles its source at every start, and most runs have nothing to do.
+Steps run stage by stage, and within a stage in this order. A step's module is loaded only if `when` allows that it
+may have work: a worker compiles its source at every start, and most runs have nothing to do.
 """
 
 from __future__ import annotations

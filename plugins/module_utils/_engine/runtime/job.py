@@ -65,7 +65,7 @@ class Job:
     @cached_property
     def _recalled(self) -> tuple[Recognised, Memory]:
         self._saved = maintenance.read_memory(self.store)
-        return recollection.recall(self.store, self.settings, copy(self._saved))
+        return recollection.recall(self.store, self.settings, self.places.backup.path, copy(self._saved))
 
     @property
     def identity(self) -> Identity:

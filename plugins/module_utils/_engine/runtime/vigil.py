@@ -30,6 +30,11 @@ def look(job: Job) -> None:
             for folder in job.places.absent()
         )
     )
+    if job.settings.gone_folders:
+        job.warn(
+            "gone_folders is set, so copies in a folder that it names are forgotten if that is absent. "
+            "Remove it after this run."
+        )
     if not job.settings.database:
         with suppress(db.Error, EngineError):  # the command itself says what is wrong with such a store
             _call_the_roll(job)

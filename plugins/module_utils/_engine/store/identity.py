@@ -86,11 +86,16 @@ def is_alive_elsewhere(store: Store, name: str, also_in: tuple[str, ...] = ()) -
     return False
 
 
-def recognise(store: Store, has_its_past: Callable[[], bool]) -> Recognised:
-    """Writes nothing. `has_its_past` is false if the database has none of the sessions that it had at the last run."""
+def recognise(store: Store, has_its_past: Callable[[], bool], forgotten: Callable[[], str | None]) -> Recognised:
+    """Writes nothing.
+
+    `forgotten` is the identity that the store's copies name, for when the file is lost. `has_its_past` is false if the
+    database has none of the sessions that it had at the last run.
+    """
     here, known, fresh = _seat(store), _recorded(store.folder), os.urandom(8).hex()
     if known is None:
-        return Recognised(Identity(fresh, here))
+        earlier = forgotten()
+        return Recognised(Identity(earlier if earlier and not is_alive_elsewhere(store, earlier) else fresh, here))
     there = known.seat
     former = tuple(dict.fromkeys(each for each in (there.folder, *known.former) if each != here.folder))
     copied, other_host = here.inode != there.inode, here.host != there.host
