@@ -7,18 +7,25 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from .commands.dispatch import run_home
+from .config.commands import COMMANDS
+from .config.needs import Need
+from .model.enums import Status
 from .model.plain import Json
 from .runtime.request import Request
-from .store.system import trust
+from .store.system import files, trust
 from .store.system.failures import explain
+
+if TYPE_CHECKING:
+    from .bytecode import Importer
 
 _NOT_TEXT = re.compile(r"[\ud800-\udfff]+")
 
 
-def serve(message: Json) -> int:
+def serve(message: Json, importer: Importer) -> int:
     request = Request(**message)
     os.umask(0o077)
     try:
@@ -27,10 +34,21 @@ def serve(message: Json) -> int:
             if uid:
                 trust.become(uid, gid)
         reply: Json = {"stores": answer(request)}
+        _keep_bytecode(importer, request, reply["stores"])
     except Exception as error:  # noqa: BLE001 - the caller reports it; a traceback would help nobody
         reply = {"error": _as_text(str(explain(error)))}
     sys.stdout.write("\n" + json.dumps(reply) + "\n")
     return 0
+
+
+def _keep_bytecode(importer: Importer, request: Request, stores: list[Json]) -> None:
+    """After a real maintenance run only, which has made the folder."""
+    maintained = any(each["status"] == Status.OK and each.get("estimate") is False for each in stores)
+    if maintained and Need.UPKEEP in COMMANDS[request.command].needs and (content := importer.news()):
+        with suppress(OSError):
+            if os.geteuid() or not trust.weak_spot(os.path.dirname(importer.path)):
+                with files.writing(importer.path, durable=False) as cache:
+                    cache.write(content)
 
 
 def answer(request: Request, watcher: Callable[[Json], None] | None = None) -> list[Json]:

@@ -1,6 +1,7 @@
 """Nothing is changed on the word of a damaged store, and the preview says so too."""
 
 import sqlite3
+import time
 
 import pytest
 

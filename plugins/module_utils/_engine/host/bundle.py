@@ -11,23 +11,13 @@ PACKAGE = "hermes_sessions"
 # container.
 BOOTSTRAP = f"""
 import json, sys
-from importlib.machinery import ModuleSpec
 if sys.version_info < (3, 9):
     sys.exit("Python 3.9 or newer is needed")
 message = json.loads(sys.stdin.buffer.read())
-source = message["source"]
-class Finder:
-    def find_spec(self, name, path=None, target=None):
-        stem = name.replace(".", "/")
-        if stem + ".py" in source or stem + "/__init__.py" in source:
-            return ModuleSpec(name, self, origin=stem + ".py", is_package=stem + ".py" not in source)
-    def create_module(self, spec):
-        return None
-    def exec_module(self, module):
-        exec(compile(source.get(module.__spec__.origin, ""), module.__spec__.origin, "exec"), module.__dict__)
-sys.meta_path.insert(0, Finder())
+exec(message["source"]["{PACKAGE}/bytecode.py"])
+sys.meta_path.insert(0, Importer(message["source"], message["request"]["home"]))
 from {PACKAGE}.worker import serve
-sys.exit(serve(message["request"]))
+sys.exit(serve(message["request"], sys.meta_path[0]))
 """
 
 
