@@ -1694,6 +1694,10 @@ options:
       - json
       - markdown
     default: jsonl
+  from_archives:
+    description: Also export the selected conversations that are only in this collection's archives.
+    type: bool
+    default: false
   redact:
     description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
     type: bool
@@ -1792,6 +1796,19 @@ options:
     description: Treat sessions that were archived or hidden in Hermes like any other.
     type: bool
     default: false
+  include_open:
+    description: Erase open conversations too, once they are idle for O(min_idle) and nothing is working on them. A routed
+      one goes with its route, and only while no gateway holds the store.
+    type: bool
+    default: false
+  copies:
+    description: V(report) names the backups and exports that still hold erased text. V(erase) takes it out of them too. Copies
+      that Hermes made are only ever named.
+    type: str
+    choices:
+      - report
+      - erase
+    default: report
   restore_grace:
     description: Protect restored sessions for this long.
     type: str
@@ -1825,6 +1842,21 @@ options:
     description: Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.
     type: bool
     default: false
+  services:
+    description: What O(service_action) acts on. Each entry is a system unit's name, a dictionary with C(name) and C(user)
+      for a user unit, or a dictionary with your own C(stop) and C(start) shell commands.
+    type: list
+    elements: raw
+    default: []
+  service_action:
+    description: V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the
+      controller goes away. V(restart) restarts them after a run that changed something. V(none) leaves them alone.
+    type: str
+    choices:
+      - none
+      - stop
+      - restart
+    default: none
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.

@@ -42,6 +42,10 @@ totals:
   description: The number of stores by status, and the sums of their counts and sizes.
   type: dict
   returned: when it applies
+services:
+  description: With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).
+  type: dict
+  returned: when it applies
 stores:
   description: One entry for each store, also when the task fails.
   type: list
@@ -191,12 +195,15 @@ stores:
       description: For how many missing C(sessions) how many C(messages) and C(files) were removed.
       type: dict
     still_held_by:
-      description: For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase,
-        also the C(exports), and C(unchecked) copies made by others.
+      description: For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null
+        for the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores.
       type: dict
     protected:
       description: Matching sessions that could not be erased, with the reason.
       type: dict
+    scrubbed:
+      description: The backups and exports that O(copies=erase) rewrote or removed.
+      type: list
     backup_reused:
       description: The earlier backup that served in place of a new one.
       type: str

@@ -190,6 +190,9 @@ stores:
     stuck_sessions:
       description: How many sessions those are in all.
       type: int
+    left_in_archives:
+      description: How many selected conversations were not exported because they are only in archives. See O(from_archives).
+      type: int
     exports:
       description: The export files, up to O(id_limit).
       type: list

@@ -198,8 +198,8 @@ stores:
       description: For each of O(verify_terms), the sessions that search found C(before) and C(after).
       type: dict
     still_held_by:
-      description: For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase,
-        also the C(exports), and C(unchecked) copies made by others.
+      description: For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null
+        for the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores.
       type: dict
     backup_reused:
       description: The earlier backup that served in place of a new one.

@@ -27,8 +27,9 @@ from ..store.hermes import profiles
 from ..store.system.failures import explain
 
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
-    from . import backup, erase, export, maintain  # noqa: F401
+    from . import backup, export, maintain  # noqa: F401
     from .compactor import compact, dream, retitle  # noqa: F401
+    from .erase import erase  # noqa: F401
     from .inspect import facts, info  # noqa: F401
     from .restore import restore  # noqa: F401
 
@@ -38,7 +39,7 @@ _HANDLERS = {
     "close": "maintain.close",
     "compact": "compactor.compact.compact",
     "dream": "compactor.dream.dream",
-    "erase": "erase.erase",
+    "erase": "erase.erase.erase",
     "export": "export.export",
     "facts": "inspect.facts.gather",
     "info": "inspect.info.inform",

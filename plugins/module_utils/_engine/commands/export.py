@@ -2,18 +2,75 @@
 
 from __future__ import annotations
 
-from ..model.enums import Action
+from collections.abc import Iterator
+from functools import partial
+
+from ..model.enums import Action, RecordKind
+from ..model.plans import Fate
+from ..model.sessions import Snapshot
 from ..pipeline import executor
-from ..rules.retention import planning
+from ..rules.retention import conversations, matching, planning, protection
+from ..rules.retention.lineage import Lineage
 from ..runtime import survey
+from ..runtime.catalog import Catalog, Listed
 from ..runtime.job import Job
 from ..runtime.secrets import redactor_for
 from ..steps.copies.export import Export
+from ..store import erasures
+from ..store.db.rows import Row
 
 
 def export(job: Job) -> None:
     found = job.read(lambda connection: survey.take(job, connection))
     plan = planning.plan_export(found.snapshot, job.settings, job.now)
-    job.warn(*plan.warnings)
-    executor.execute(job, executor.Course([Export(job, found.schema, plan.copy)]))
+    catalog = Catalog(job)
+    archived = [each for each in _only_archived(job, catalog, found.snapshot) if _is_selected(job, each)]
+    wanted = archived if job.settings.from_archives else []
+    sensitive = _sensitive(job, catalog, found.snapshot) if wanted else set()
+    fates = [Fate(each.conversation, "match", None, sensitive=each.conversation.id in sensitive) for each in wanted]
+    readers = {each.conversation.id: partial(_rows, each) for each in wanted}
+    job.outcome.details.left_in_archives = left = len(archived) - len(wanted)
+    job.warn(*plan.warnings, *map(str, catalog.damaged))
+    if left:
+        job.warn(f"{left} selected conversations are only in archives. Set from_archives: true to export them too.")
+    executor.execute(job, executor.Course([Export(job, found.schema, [*fates, *plan.copy], readers)]))
     job.outcome.ids[Action.EXPORTED] = redactor_for(job).value(job.outcome.ids[Action.EXPORTED])  # ids are text too
+    if job.settings.from_archives and catalog.damaged:
+        raise catalog.damaged[0]
+
+
+def _only_archived(job: Job, catalog: Catalog, snapshot: Snapshot) -> list[Listed]:
+    """The newest copy of each, oldest conversation first."""
+    seen, erased, found = set(snapshot.sessions), erasures.read(job.store), []
+    for listed in catalog:
+        if listed.entry["record"] == RecordKind.CONVERSATION and seen.isdisjoint(listed.entry["ids"]):
+            seen.update(listed.entry["ids"])
+            if not any(erased.covers(member.id, member.started_at) for member in listed.conversation.members):
+                found.append(listed)
+    return sorted(found, key=lambda each: (each.conversation.last_active, each.conversation.id))
+
+
+def _is_selected(job: Job, listed: Listed) -> bool:
+    settings, conversation = job.settings, listed.conversation
+    if "older_than" in settings.given and not protection.reached(
+        conversation.last_active or job.now, settings.older_than, job.now
+    ):
+        return False
+    return not settings.match or matching.selects(settings.match, conversation, job.store.profile, listed.missing)
+
+
+def _sensitive(job: Job, catalog: Catalog, snapshot: Snapshot) -> set[str]:
+    """With their delegates, which share the mark."""
+    marks = [rule.match for rule in job.settings.retention if rule.sensitive]
+    present = ((each, snapshot.missing) for each in conversations.group(snapshot.sessions))
+    whole = (each for each in catalog if each.entry["record"] == RecordKind.CONVERSATION)
+    lineage, marked = Lineage(), set()
+    for conversation, missing in (*present, *((each.conversation, each.missing) for each in whole)):
+        lineage.add(conversation)
+        if any(matching.covers(match, conversation, job.store.profile, missing) for match in marks):
+            marked.add(conversation.id)
+    return catalog.add_to(lineage).with_delegates(marked)
+
+
+def _rows(listed: Listed) -> Iterator[Row]:
+    return (item for item in listed.archive.items(listed.entry) if isinstance(item, Row))

@@ -94,10 +94,10 @@ COMMANDS = {
     ),
     "retitle": _command("hermes_retitle", _COMPACTOR, _GUARDS, _WRITING, _BACKUP, _ARCHIVES),
     "dream": _command("hermes_dream", "harnesses run_id", _COMPACTOR),
-    "export": _command("hermes_export", "match older_than run_id", _EXPORT),
+    "export": _command("hermes_export", "match older_than from_archives run_id", _EXPORT),
     "erase": _command(
         "hermes_erase",
-        "match archive_dir backup_dir backup_keep incremental_vacuum",
+        "match include_open copies services service_action archive_dir backup_dir backup_keep incremental_vacuum",
         _GUARDS,
         _WRITING,
         needs_one_of="match",

@@ -87,6 +87,18 @@ class _Retention:
     include_archived: bool = option(
         kinds.FLAG, False, "Treat sessions that were archived or hidden in Hermes like any other."
     )
+    include_open: bool = option(
+        kinds.FLAG,
+        False,
+        "Erase open conversations too, once they are idle for O(min_idle) and nothing is working on them. "
+        "A routed one goes with its route, and only while no gateway holds the store.",
+    )
+    copies: str = option(
+        one_of("report", "erase"),
+        "report",
+        "V(report) names the backups and exports that still hold erased text. V(erase) takes it out of them too. "
+        "Copies that Hermes made are only ever named.",
+    )
     restore_grace: float | None = option(kinds.AGE, "30d", "Protect restored sessions for this long.")
     max_size: int | None = option(
         Kind(values.size_limit, "str"),
@@ -131,6 +143,9 @@ class _Exports:
         "jsonl",
         "The form of exports. V(jsonl) is one file with a line for each conversation; "
         "V(json) and V(markdown) are a file for each.",
+    )
+    from_archives: bool = option(
+        kinds.FLAG, False, "Also export the selected conversations that are only in this collection's archives."
     )
     redact: bool = option(
         kinds.FLAG, True, "Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless."

@@ -92,7 +92,8 @@ class _Visit:
         }
 
     def stores(self, check: bool, busy: bool) -> list[Json]:
-        request = {**self.request, "check": check, "extra": {**self.request["extra"], "busy": busy}}
+        extra = {"busy": busy, "services_will_stop": check and self.settings.service_action == "stop"}
+        request = {**self.request, "check": check, "extra": {**self.request["extra"], **extra}}
         try:
             if not check and COMMANDS[request["command"]].writes:
                 for shared in {

@@ -152,11 +152,16 @@ class Details:
         "For each of O(verify_terms), the sessions that search found C(before) and C(after).", "maintain prune"
     )
     still_held_by: StillHeld = key(
-        "For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase, "
-        "also the C(exports), and C(unchecked) copies made by others.",
+        "For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null for the "
+        "newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores.",
         "maintain prune erase",
     )
     protected: dict[str, Reason] = key("Matching sessions that could not be erased, with the reason.", "erase")
+    scrubbed: list[str] = key("The backups and exports that O(copies=erase) rewrote or removed.", "erase")
+    left_in_archives: int = key(
+        "How many selected conversations were not exported because they are only in archives. See O(from_archives).",
+        "export",
+    )
     exports: list[str] = key("The export files, up to O(id_limit).", "maintain export")
     redacted: dict[str, int] = key("How many secrets were replaced, by kind.", "maintain export")
     backup_reused: str = key("The earlier backup that served in place of a new one.")
@@ -205,7 +210,8 @@ class HostResult:
     run: str = key("The run's id.", "writing")
     totals: dict[str, int] = key("The number of stores by status, and the sums of their counts and sizes.", "writing")
     services: Json = key(
-        "With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).", "maintain"
+        "With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).",
+        "maintain erase",
     )
     schedules: list[Json] = key(
         "Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), "

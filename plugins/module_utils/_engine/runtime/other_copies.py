@@ -1,65 +1,38 @@
-"""Which backups and exports still hold a session's text."""
+"""Which backups still hold a session's text, and until when."""
 
 from __future__ import annotations
 
-import os
-
-from ..config.policy import Match
 from ..model.errors import EngineError
 from ..model.results import Holding
 from ..model.storage import Backup
 from ..model.units import iso
-from ..rules.retention import conversations, matching
-from ..store import maintenance
 from ..store.db import connection as db
-from ..store.db import rows, sessions
-from ..store.db import schema as schemas
-from ..store.system import files
+from ..store.db import rows
 from .job import Job
 
-FORMAT = 1
 
-
-def kept_until(job: Job, taken: float) -> str | None:
-    """When rotation removes a backup at the latest, provided a newer one exists by then."""
-    return None if job.settings.backup_keep is None else iso(taken + job.settings.backup_keep)
-
-
-def backups_holding(job: Job, ids: set[str], match: Match | None = None) -> list[Holding]:
+def holdings(job: Job, paths: set[str], newer_coming: bool = False) -> list[Holding]:
+    """With when rotation removes each at the latest. The newest has no date: it stays until there is a newer one."""
+    keep = job.settings.backup_keep
     return [
-        Holding(backup.path, kept_until(job, backup.taken))
-        for backup in job.places.backups()
-        if backup.path not in job.outcome.backups_removed and _may_hold(job, backup, ids, match)
+        Holding(backup.path, iso(backup.taken + keep) if keep is not None and (position or newer_coming) else None)
+        for position, backup in enumerate(_staying(job))
+        if backup.path in paths
     ]
 
 
-def _may_hold(job: Job, backup: Backup, ids: set[str], match: Match | None) -> bool:
+def backups_holding(job: Job, ids: set[str], newer_coming: bool = False) -> list[Holding]:
+    return holdings(job, {backup.path for backup in _staying(job) if _may_hold(backup, ids)}, newer_coming)
+
+
+def _staying(job: Job) -> list[Backup]:
+    return [backup for backup in job.places.backups() if backup.path not in job.outcome.backups_removed]
+
+
+def _may_hold(backup: Backup, ids: set[str]) -> bool:
     """A compressed backup is not unpacked for this, and counts as holding them."""
     try:
         with db.frozen(backup.path) as copy:
-            if any(rows.has_rows_of(copy, table, ids) for table in ("sessions", "messages")):
-                return True
-            schema = schemas.inspect(copy)
-            everyone = conversations.group(sessions.read_all(copy, schema).sessions) if match else []
+            return any(rows.has_rows_of(copy, table, ids) for table in ("sessions", "messages"))
     except (db.Error, EngineError):
         return True
-    return any(
-        matching.selects(match or {}, each, job.store.profile, sessions.missing_fields(schema), any_member=True)
-        for each in everyone
-    )
-
-
-def _exports(job: Job) -> dict[str, list[str]]:
-    listed = files.read_document(maintenance.path(job.store, "exports.json"), FORMAT).get("files", {})
-    return {path: ids for path, ids in listed.items() if os.path.exists(path)}
-
-
-def note_exports(job: Job, written: dict[str, list[str]]) -> None:
-    if written:
-        files.write_document(
-            maintenance.path(job.store, "exports.json"), FORMAT, {"files": {**_exports(job), **written}}
-        )
-
-
-def exports_holding(job: Job, ids: set[str]) -> list[str]:
-    return [path for path, named in _exports(job).items() if ids.intersection(named)]

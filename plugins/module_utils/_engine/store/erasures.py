@@ -32,3 +32,9 @@ def record(store: Store, times: Mapping[str, float]) -> None:
     merged = {**known, **{name: max(moment, known.get(name, moment)) for name, moment in times.items()}}
     if merged != known:
         files.write_document(maintenance.path(store, NAME), FORMAT, {"sessions": merged})
+
+
+def put_back(store: Store, earlier: Mapping[str, float | None]) -> None:
+    """Undo `record` for sessions that stayed after all. None stands for no earlier erasure."""
+    merged = {name: moment for name, moment in {**read(store).times, **earlier}.items() if moment is not None}
+    files.write_document(maintenance.path(store, NAME), FORMAT, {"sessions": merged})

@@ -85,7 +85,8 @@ def plan_erase(snapshot: Snapshot, settings: Settings, now: float, chosen: set[s
     decided = []
     for conversation, protected, _hold, _sensitive in protection.standings(snapshot, settings, now):
         if not chosen.isdisjoint(conversation.ids):
-            reason = protected or (Reason.OPEN if any(member.is_open for member in conversation.members) else None)
+            is_open = not settings.include_open and any(member.is_open for member in conversation.members)
+            reason = protected or (Reason.OPEN if is_open else None)
             reason = reason or (Reason.KEYED if any(member.keyed for member in conversation.members) else None)
             decided.append(Fate(conversation, "match", reason, archive=False))
     return _divided(decided, [])

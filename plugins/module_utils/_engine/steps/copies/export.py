@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 from ...model.effects import Effects, Mark
@@ -15,10 +15,12 @@ from ...model.enums import Action
 from ...model.plain import Json
 from ...model.plans import Fate
 from ...model.results import Details
+from ...model.sessions import Session
 from ...model.units import MIB
 from ...rules.text import documents
 from ...rules.text.redaction import Redactor
-from ...runtime import other_copies
+from ...runtime import exports
+from ...runtime.exports import Contents
 from ...runtime.job import Job
 from ...runtime.secrets import redactor_for
 from ...runtime.worksite import Worksite
@@ -43,25 +45,37 @@ class Export(Step):
     job: Job
     schema: Schema
     fates: Sequence[Fate]
+    archived: Mapping[str, Callable[[], Iterator[rows.Row]]] = field(default_factory=dict)  # those not in the store
 
     def effects(self) -> Effects:
         return self.job.read(lambda connection: self._render(connection, _differs))[0]
 
     def apply(self, site: Worksite) -> None:
-        effects, written = self.job.read(lambda connection: self._render(connection, _save))
-        other_copies.note_exports(self.job, written)
+        effects, contents = self.job.read(lambda connection: self._render(connection, _save))
+        exports.note(self.job, contents)
         site.did(effects)
 
-    def _render(self, connection: Connection, save: Save) -> tuple[Effects, dict[str, list[str]]]:
-        """Also returns the sessions in each file that is new."""
-        job, redactor, groups, written = self.job, redactor_for(self.job), self._by_path(), {}
-        for position, (path, members) in enumerate(groups.items()):
+    def _render(self, connection: Connection, save: Save) -> tuple[Effects, Mapping[str, Contents]]:
+        """Also returns what each file holds."""
+        job, redactor, groups = self.job, redactor_for(self.job), self._by_path()
+        contents: dict[str, dict[str, tuple[Session, ...]]] = {path: {} for path in groups}
+
+        def pieces(path: str) -> Iterator[bytes]:
+            for fate in groups[path]:
+                digest = hashlib.sha256()
+                for text in self._document(connection, fate, redactor):
+                    piece = text.encode(errors="replace")
+                    digest.update(piece)
+                    yield piece
+                contents[path][digest.hexdigest()] = fate.conversation.members
+
+        marks = []
+        for position, (path, fates) in enumerate(groups.items()):
             job.progress("export", position / len(groups))
-            texts = (text for fate in members for text in self._document(connection, fate, redactor))
-            if save(path, (text.encode(errors="replace") for text in texts)):
-                written[path] = [session for fate in members for session in fate.conversation.ids]
+            if save(path, pieces(path)):
+                marks.append(Mark(Action.EXPORTED, [name for fate in fates for name in fate.conversation.ids]))
         details = Details(exports=list(groups)[: job.settings.id_limit], redacted=dict(redactor.counts))
-        return Effects([Mark(Action.EXPORTED, ids) for ids in written.values()], details=details), written
+        return Effects(marks, details=details), contents
 
     def _by_path(self) -> dict[str, Sequence[Fate]]:
         form, namer = self.job.settings.format, redactor_for(self.job)
@@ -87,7 +101,9 @@ class Export(Step):
                 else cells
             )
 
-        sessions, others = _sessions_first(rows.read(connection, self.schema, fate.conversation.ids))
+        archived = self.archived.get(fate.conversation.id)
+        source = archived() if archived else rows.read(connection, self.schema, fate.conversation.ids)
+        sessions, others = _sessions_first(source)
         if sessions:  # else Hermes deleted it meanwhile
             sessions.sort(key=lambda each: fate.conversation.ids.index(each["id"]))
             render = documents.as_markdown if settings.format == "markdown" else documents.as_json

@@ -34,9 +34,7 @@ class NameHoldingBackups(Step):
     new_backup: bool
 
     def effects(self) -> Effects:
-        return self._of(
-            [Holding("this run's backup", other_copies.kept_until(self.job, self.job.now))] * self.new_backup
-        )
+        return self._of([Holding("this run's backup", None)] * self.new_backup)
 
     def apply(self, site: Worksite) -> None:
         site.did(self._of([]))
@@ -45,7 +43,7 @@ class NameHoldingBackups(Step):
         gone = {name for action in (Action.PRUNED, Action.SLIMMED) for name in self.job.outcome.ids[action]} & self.ids
         if not gone:
             return Effects()
-        holding = coming + other_copies.backups_holding(self.job, gone)
+        holding = coming + other_copies.backups_holding(self.job, gone, newer_coming=bool(coming))
         places = ", ".join(f"{each.path} (until {each.until or 'it rotates out'})" for each in holding)
         warning = (
             f"{len(gone)} sessions get no archive, but their text stays in {places}. "

@@ -21,7 +21,22 @@ _STEP_PAGES = 1024
 
 
 def receipt(path: str) -> Json:
-    return files.read_document(path + ".json", FORMAT)
+    """While a backup is being rewritten, its receipt describes both versions. This is of the one that is there."""
+    noted = files.read_document(path + ".json", FORMAT)
+    coming = noted.pop("rewriting", None)
+    if coming and files.size_of(path) == coming["changes"]["bytes"] and digest(path) == coming["sha256"]:
+        noted.update(coming["changes"])
+    return noted
+
+
+def digest(path: str) -> str:
+    import hashlib
+
+    total = hashlib.sha256()
+    with open(path, "rb") as source:
+        while piece := source.read(MIB):
+            total.update(piece)
+    return total.hexdigest()
 
 
 def source_signature(store: Store) -> list[list[int] | None]:

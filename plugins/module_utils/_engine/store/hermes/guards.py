@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ...model.reasons import Reason
@@ -38,6 +39,16 @@ class GuardReader:
         self.store, self.now = store, now
         self.warnings: dict[str, None] = {}
         self._cached: dict[tuple[str, bool], tuple[Any, list[Any]]] = {}
+        self._own_routes = True
+
+    @contextmanager
+    def overlooking_own_routes(self) -> Iterator[None]:
+        """Shows the claims that would be left without this store's routes."""
+        self._own_routes = False
+        try:
+            yield
+        finally:
+            self._own_routes = True
 
     def read(self, connection: sqlite3.Connection, schema: Schema) -> Guards:
         reasons: dict[str, Reason] = {}
@@ -51,6 +62,8 @@ class GuardReader:
                 reasons[name], doubts[name] = Reason.UNKNOWN_REFERENCE, doubt
         reasons.update(dict.fromkeys(receipts.unfinished(connection, schema), Reason.UNFINISHED_TURN))
         for reason, table, columns, condition in _CLAIMS:
+            if reason is Reason.ROUTED and not self._own_routes:
+                continue
             for column in set(columns).intersection(schema.columns.get(table, ())):
                 reasons.update(
                     (row[0], reason)
@@ -61,6 +74,8 @@ class GuardReader:
             own = store == self.store
             try:
                 reasons.update(dict.fromkeys(_active(store), Reason.ACTIVE))
+                if own and not self._own_routes:
+                    continue
                 reasons.update(dict.fromkeys(self._file_routes(store, local_too), Reason.ROUTED))
                 routes = _table_routes(connection, local_too) if own else self._sibling_routes(store, local_too)
                 reasons.update(dict.fromkeys(routes, Reason.ROUTED))

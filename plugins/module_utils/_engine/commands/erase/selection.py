@@ -1,0 +1,65 @@
+"""Which sessions an erase is about, wherever they are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...model.enums import RecordKind
+from ...model.sessions import Session
+from ...rules.retention import conversations, matching
+from ...rules.retention.lineage import Lineage
+from ...runtime.catalog import Catalog
+from ...runtime.job import Job
+from ...runtime.survey import Survey
+from .copies import Copies, Sighting
+
+
+class Selection(NamedTuple):
+    chosen: set[str]  # every session that carries the text
+    held: set[str]  # those of them under a hold
+    known: dict[str, Session]  # each session anywhere, in its newest state
+    last_active: dict[str, float]  # of its conversation, in any copy
+
+
+def select(job: Job, found: Survey, catalog: Catalog, copies: Copies) -> Selection:
+    snapshot, match = found.snapshot, job.settings.match or {}
+    present = [Sighting(each, snapshot.missing) for each in conversations.group(snapshot.sessions)]
+    listed, copied = list(catalog), list(copies)
+    whole = [each.conversation for each in listed if each.entry["record"] == RecordKind.CONVERSATION]
+    known = {**{member.id: member for each in whole[::-1] for member in each.members}, **snapshot.sessions}
+    # A backup or an export shows an earlier state, so it speaks only for what is nowhere else.
+    only_copied = [each for each in copied if known.keys().isdisjoint(each.conversation.ids)]
+    current = [*present, *(Sighting(each.conversation, each.missing) for each in listed), *only_copied]
+    matched = set(match["ids"]) if match.keys() == {"ids"} else set()
+    matched.update(name for each in current if selects(job, each) for name in each.conversation.ids)
+
+    lineage = catalog.add_to(Lineage())
+    last_active: dict[str, float] = {}
+    for conversation, _missing in (*current, *copied):
+        lineage.add(conversation)
+        for member in conversation.members:
+            known.setdefault(member.id, member)
+            last_active[member.id] = max(conversation.last_active, last_active.get(member.id, 0.0))
+    chosen = lineage.carrying_text_of(matched)
+    held = lineage.with_delegates(catalog.held(found) | _held(job, only_copied))
+    return Selection(chosen, held & chosen, known, last_active)
+
+
+def selects(job: Job, sighting: Sighting, profile: str | None = None) -> bool:
+    # A merged session answers to its originals' ids, but matching that way must not take its other originals along.
+    members = tuple(member._replace(merged_from=()) for member in sighting.conversation.members)
+    itself = sighting.conversation._replace(members=members)
+    return matching.selects(
+        job.settings.match or {}, itself, profile or job.store.profile, sighting.missing, any_member=True
+    )
+
+
+def _held(job: Job, sightings: Iterable[Sighting]) -> set[str]:
+    holds = [rule.match for rule in job.settings.retention if rule.hold]
+    return {
+        name
+        for conversation, missing in sightings
+        if any(matching.covers(match, conversation, job.store.profile, missing) for match in holds)
+        for name in conversation.ids
+    }

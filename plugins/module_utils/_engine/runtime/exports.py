@@ -1,0 +1,107 @@
+"""A store's exports: where they are now, and which conversations they hold."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ..model.sessions import Session
+from ..store import export_files
+from ..store.archive import records
+from ..store.export_files import Listing
+from .job import Job
+
+Contents = Mapping[str, tuple[Session, ...]]
+"""The sessions of each document, by its digest."""
+
+
+class ExportFile(NamedTuple):
+    path: str
+    described: Contents  # what `match` can be tried on
+    ids: Mapping[str, frozenset[str]]  # by digest, also where no more than the ids is known
+    unplaced: frozenset[str]  # listed for the file, but a document's own ids were redacted or cannot be read
+
+    def documents_of(self, ids: set[str]) -> set[str]:
+        return {digest for digest, named in self.ids.items() if not named.isdisjoint(ids)}
+
+
+def listing(job: Job) -> Listing:
+    """Under today's paths, without files that were removed. One whose folder is absent may only be unmounted."""
+    listed = export_files.read_listing(job.store)
+    paths = {path: _place_now(job, path) for path in listed.ids}
+    kept = {path: now for path, now in paths.items() if os.path.exists(now) or is_out_of_reach(job, now)}
+    return Listing(
+        {now: listed.ids[path] for path, now in kept.items()},
+        {now: listed.documents.get(path, {}) for path, now in kept.items()},
+    )
+
+
+def _place_now(job: Job, path: str) -> str:
+    """What was written inside the profile has moved with it, or was copied with it."""
+    folder, name = os.path.split(path)
+    inside = os.path.basename(folder) == export_files.DEFAULT_FOLDER
+    return job.store.file(export_files.DEFAULT_FOLDER, name) if inside else path
+
+
+def is_out_of_reach(job: Job, path: str) -> bool:
+    """Whether even the host's folder under `dest` is absent."""
+    return not path.startswith(job.store.folder + os.sep) and not os.path.isdir(os.path.dirname(os.path.dirname(path)))
+
+
+def note(job: Job, written: Mapping[str, Contents]) -> None:
+    """List what the files hold now, in place of what they held."""
+    listed = listing(job)
+    before = export_files.read_listing(job.store)
+    for path, contents in written.items():
+        if contents:
+            listed.ids[path] = [member.id for members in contents.values() for member in members]
+            listed.documents[path] = {digest: export_files.summaries(members) for digest, members in contents.items()}
+    if listed != before:
+        export_files.write_listing(job.store, listed)
+    if written and job.store.profile != "default" and job.settings.dest:
+        export_files.signpost(job.store, job.places.exports)
+
+
+def forget(job: Job, path: str, digests: Iterable[str], ids: set[str]) -> None:
+    listed = listing(job)
+    if path in listed.ids:
+        listed.ids[path] = [name for name in listed.ids[path] if name not in ids]
+        for digest in digests:
+            listed.documents[path].pop(digest, None)
+    export_files.write_listing(job.store, listed)
+
+
+def describe(job: Job, found: Mapping[str, Contents]) -> None:
+    """Add to the list whose these documents are."""
+    listed = listing(job)
+    for path, contents in found.items():
+        for digest, members in contents.items():
+            listed.documents.setdefault(path, {})[digest] = export_files.summaries(members)
+    export_files.write_listing(job.store, listed)
+
+
+def read_all(job: Job) -> tuple[list[ExportFile], list[str]]:
+    """The exports, listed or not, and the paths of those that cannot be read."""
+    listed = listing(job)
+    found, unread = [], []
+    for path in sorted({*listed.ids, *export_files.in_folder(job.store.file(export_files.DEFAULT_FOLDER))}):
+        try:
+            found.append(read(path, listed))
+        except OSError:
+            unread.append(path)
+    return found, unread
+
+
+def read(path: str, listed: Listing) -> ExportFile:
+    named, noted = frozenset(listed.ids.get(path, ())), listed.documents.get(path, {})
+    described, ids = {}, {}
+    for digest, own, title in export_files.documents(path):
+        members = tuple(records.from_summary(each)._replace(title=title) for each in noted.get(digest, ())) or own
+        ids[digest] = frozenset(member.id for member in members)
+        if members:
+            described[digest] = members
+        if named and not path.endswith(".jsonl"):
+            ids[digest] = named
+    clear = all(each and each <= named for each in ids.values())
+    return ExportFile(path, described, ids, frozenset() if clear else named.difference(*ids.values()))
