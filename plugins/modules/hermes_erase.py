@@ -12,7 +12,8 @@ description:
   - For a person who asks to be forgotten. Removes what O(match) selects, with its delegates, from the store and
     from this collection's archives, then rewrites the file. It makes no backup and cannot be undone.
   - Holds win. While a matching conversation is protected, the others are erased and the task fails, naming it.
-  - The result lists the backups and exports that still hold the text.
+  - The result lists the backups and exports that still hold the text. With O(copies=erase) it is taken out of them too.
+  - The ids and the time are recorded first, so that no restore brings the conversations back.
 extends_documentation_fragment:
   - hermes_ops.sessions._options.erase
 """
@@ -22,6 +23,15 @@ EXAMPLES = r"""
   hermes_ops.sessions.hermes_erase:
     match: {source: telegram, user: "1001"}
     include_archived: true
+
+- name: Also from the current chat, and from backups and exports
+  hermes_ops.sessions.hermes_erase:
+    match: {source: telegram, user: "1001"}
+    include_archived: true
+    include_open: true
+    copies: erase
+    services: [hermes-gateway]
+    service_action: stop
 """
 
 # Generated from tools/results.yml by `make generate`.

@@ -13,6 +13,7 @@ description:
     With neither O(match) nor O(older_than), all are selected.
   - Redaction covers every string, nested JSON and file names. It knows 30 kinds of credentials and the exact values
     in the profile's C(.env).
+  - Conversations that are only in archives are counted, and exported with O(from_archives=true).
   - An export cannot be restored. For that, use M(hermes_ops.sessions.hermes_archive).
 extends_documentation_fragment:
   - hermes_ops.sessions._options.export

@@ -296,7 +296,7 @@ def test_text_without_an_archive_is_traced_to_the_backups_that_hold_it(home):
     home.ok("backup", now=NOW - DAY)
     home.add("a", 100)
     result = home.ok(archive=False)
-    assert result["still_held_by"]["backups"] == [{"path": result["backup"], "until": "2026-07-01T00:00:00Z"}]
+    assert result["still_held_by"]["backups"] == [{"path": result["backup"], "until": None}]
 
 
 @pytest.mark.parametrize(

@@ -152,8 +152,8 @@ class Details:
         "For each of O(verify_terms), the sessions that search found C(before) and C(after).", "maintain prune"
     )
     still_held_by: StillHeld = key(
-        "For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null for the "
-        "newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores.",
+        "For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null for "
+        "the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores.",
         "maintain prune erase",
     )
     protected: dict[str, Reason] = key("Matching sessions that could not be erased, with the reason.", "erase")
