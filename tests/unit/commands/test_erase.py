@@ -9,7 +9,7 @@ import pytest
 
 from plugins.module_utils._engine.model.storage import Store
 from plugins.module_utils._engine.store import erasures
-from tests.support import interrupting
+from tests.support import interrupting, secrets
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, run
 
@@ -259,3 +259,20 @@ def test_an_export_counts_archived_conversations_and_takes_them_on_request(home,
     assert saying(folder, "zebrafish") and not saying(folder, "walrus")
     home.ok("erase", **EVERYWHERE)
     assert not list(folder.iterdir())
+
+
+def test_a_backup_whose_index_cannot_be_rebuilt_loses_the_words_too(newest):
+    people(newest)
+    newest.sql("INSERT INTO state_meta VALUES ('fts_cjk_stale', '1')")
+    backup = newest.ok("backup")["backup"]
+    assert newest.ok("erase", **EVERYWHERE)["scrubbed"] == [backup]
+    assert backup not in saying(newest, "ebrafis") and backup in saying(newest, "walrus")
+
+
+def test_an_archived_conversation_of_a_sensitive_class_is_exported_redacted(home):
+    token = secrets.TOKENS[17][0]
+    home.add("hr", 100, cwd="/hr", messages=[token])
+    home.add("plain", 100, messages=[token])
+    home.ok(retention={"name": "hr", "match": {"cwd": "/hr"}, "sensitive": True, "archive": True}, backup=False)
+    assert home.ok("export", format="json", redact=False, from_archives=True)["exported"] == 2 and not home.ids()
+    assert [Path(path).stem for path in saying(home.folder / "session-exports", token)] == ["plain"]
