@@ -273,6 +273,6 @@ def test_an_archived_conversation_of_a_sensitive_class_is_exported_redacted(home
     token = secrets.TOKENS[17][0]
     home.add("hr", 100, cwd="/hr", messages=[token])
     home.add("plain", 100, messages=[token])
-    home.ok(retention={"name": "hr", "match": {"cwd": "/hr"}, "sensitive": True, "archive": True}, backup=False)
+    home.ok(retention={"name": "hr", "match": {"cwd": "/hr"}, "sensitive": True, "archive_keep": "9d"}, backup=False)
     assert home.ok("export", format="json", redact=False, from_archives=True)["exported"] == 2 and not home.ids()
     assert [Path(path).stem for path in saying(home.folder / "session-exports", token)] == ["plain"]
