@@ -276,3 +276,28 @@ def test_an_archived_conversation_of_a_sensitive_class_is_exported_redacted(home
     home.ok(retention={"name": "hr", "match": {"cwd": "/hr"}, "sensitive": True, "archive_keep": "9d"}, backup=False)
     assert home.ok("export", format="json", redact=False, from_archives=True)["exported"] == 2 and not home.ids()
     assert [Path(path).stem for path in saying(home.folder / "session-exports", token)] == ["plain"]
+
+
+def test_a_moved_home_still_erases_from_its_exports_in_a_shared_folder(home, tmp_path):
+    people(home)
+    exported = home.ok("export", dest=str(tmp_path / "out"))["exports"]
+    (result,) = run("erase", [home.folder.rename(tmp_path / "moved")], **EVERYWHERE)["stores"]
+    assert result["scrubbed"] == exported and not saying(tmp_path, "zebrafish") and saying(tmp_path / "out", "walrus")
+
+
+def test_the_archives_that_a_clone_inherits_are_named_and_unchanged(home, tmp_path):
+    people(home)
+    home.ok("prune", backup=False, **ANN)
+    shutil.copytree(home.folder, tmp_path / "copy")
+    (result,) = run("erase", [tmp_path / "copy"], **EVERYWHERE)["stores"]
+    assert set(result["still_held_by"]["unchecked"]) == saying(tmp_path / "copy/session-archive", "zebrafish") != set()
+
+
+def test_an_export_says_when_a_folder_of_archives_is_absent(home, tmp_path):
+    people(home)
+    home.ok("prune", archive_dir=str(tmp_path / "disk"), **ANN)
+    (tmp_path / "disk").rename(tmp_path / "away")
+    assert "is not there" in home.ok("export", **ANN)["warnings"][0]
+    assert "is not there" in home.run("export", from_archives=True, **ANN)["reason"]
+    (tmp_path / "away").rename(tmp_path / "disk")
+    assert home.ok("export", from_archives=True, **ANN)["exported"] == 1

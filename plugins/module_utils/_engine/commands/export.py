@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..model.enums import Action, RecordKind
+from ..model.errors import Refusal
 from ..model.plans import Fate
 from ..model.sessions import Snapshot
 from ..pipeline import executor
@@ -14,6 +15,7 @@ from ..rules.retention.lineage import Lineage
 from ..runtime import survey
 from ..runtime.catalog import Catalog, Listed
 from ..runtime.job import Job
+from ..runtime.places import absence_remedy
 from ..runtime.secrets import redactor_for
 from ..steps.copies.export import Export
 from ..store import erasures
@@ -23,6 +25,7 @@ from ..store.db.rows import Row
 def export(job: Job) -> None:
     found = job.read(lambda connection: survey.take(job, connection))
     plan = planning.plan_export(found.snapshot, job.settings, job.now)
+    job.warn(*(f"{folder} is not there, so archives in it are left out." for folder in _absent_archives(job)))
     catalog = Catalog(job)
     archived = [each for each in _only_archived(job, catalog, found.snapshot) if _is_selected(job, each)]
     wanted = archived if job.settings.from_archives else []
@@ -37,6 +40,13 @@ def export(job: Job) -> None:
     job.outcome.ids[Action.EXPORTED] = redactor_for(job).value(job.outcome.ids[Action.EXPORTED])  # ids are text too
     if job.settings.from_archives and catalog.damaged:
         raise catalog.damaged[0]
+
+
+def _absent_archives(job: Job) -> list[str]:
+    absent = [folder for folder in job.places.absent() if folder in job.memory.archive_folders]
+    if absent and job.settings.from_archives:
+        raise Refusal(f"{absent[0]} holds archives of this store, and is not there", absence_remedy(absent[0]))
+    return absent
 
 
 def _only_archived(job: Job, catalog: Catalog, snapshot: Snapshot) -> list[Listed]:

@@ -30,21 +30,38 @@ def listing(job: Job) -> Listing:
     """Under today's paths, without files that were removed. One whose folder is absent may only be unmounted."""
     listed = export_files.read_listing(job.store)
     paths = {path: _place_now(job, path) for path in listed.ids}
-    kept = {path: now for path, now in paths.items() if os.path.exists(now) or is_out_of_reach(job, now)}
+    kept = {path: now for path, now in paths.items() if os.path.exists(now) or _is_out_of_reach(job, now)}
     return Listing(
         {now: listed.ids[path] for path, now in kept.items()},
         {now: listed.documents.get(path, {}) for path, now in kept.items()},
+        {now: listed.owners.get(path, _presumed_owner(job, path)) for path, now in kept.items()},
     )
+
+
+def _presumed_owner(job: Job, path: str) -> str:
+    """Release 1.0.0 noted none, and a clone inherits the list. A folder under `dest` is named after its store."""
+    named_after_it = os.path.dirname(path).endswith(os.path.join(os.sep, job.request.subfolder, job.store.profile))
+    return job.identity.id if named_after_it or job.identity.former else ""
+
+
+def _is_own(job: Job, path: str, listed: Listing) -> bool:
+    return path.startswith(job.store.folder + os.sep) or listed.owners[path] == job.identity.id
+
+
+def of_strangers(job: Job) -> list[str]:
+    """Those on the list that another store wrote, such as the one that this is a clone of."""
+    listed = listing(job)
+    return [path for path in listed.ids if not _is_own(job, path, listed) and os.path.exists(path)]
 
 
 def _place_now(job: Job, path: str) -> str:
     """What was written inside the profile has moved with it, or was copied with it."""
     folder, name = os.path.split(path)
     inside = os.path.basename(folder) == export_files.DEFAULT_FOLDER
-    return job.store.file(export_files.DEFAULT_FOLDER, name) if inside else path
+    return job.store.file(export_files.DEFAULT_FOLDER, name) if inside else job.identity.relocated(path)
 
 
-def is_out_of_reach(job: Job, path: str) -> bool:
+def _is_out_of_reach(job: Job, path: str) -> bool:
     """Whether even the host's folder under `dest` is absent."""
     return not path.startswith(job.store.folder + os.sep) and not os.path.isdir(os.path.dirname(os.path.dirname(path)))
 
@@ -55,6 +72,7 @@ def note(job: Job, written: Mapping[str, Contents]) -> None:
     before = export_files.read_listing(job.store)
     for path, contents in written.items():
         if contents:
+            listed.owners[path] = job.identity.id
             listed.ids[path] = [member.id for members in contents.values() for member in members]
             listed.documents[path] = {digest: export_files.summaries(members) for digest, members in contents.items()}
     if listed != before:
@@ -85,7 +103,8 @@ def read_all(job: Job) -> tuple[list[ExportFile], list[str]]:
     """The exports, listed or not, and the paths of those that cannot be read."""
     listed = listing(job)
     found, unread = [], []
-    for path in sorted({*listed.ids, *export_files.in_folder(job.store.file(export_files.DEFAULT_FOLDER))}):
+    own = (path for path in listed.ids if _is_own(job, path, listed))
+    for path in sorted({*own, *export_files.in_folder(job.store.file(export_files.DEFAULT_FOLDER))}):
         try:
             found.append(read(path, listed))
         except OSError:

@@ -31,6 +31,7 @@ _MARKDOWN_START = re.compile(rb"# (.*)\n\n- Session ")
 class Listing(NamedTuple):
     ids: dict[str, list[str]]  # by path
     documents: dict[str, dict[str, list[Json]]]  # by path and digest
+    owners: dict[str, str]  # by path, the identity of the store that wrote it
 
 
 class Document(NamedTuple):
@@ -41,11 +42,12 @@ class Document(NamedTuple):
 
 def read_listing(store: Store) -> Listing:
     content = files.read_document(maintenance.path(store, NAME), FORMAT)
-    return Listing(content.get("files", {}), content.get("documents", {}))
+    return Listing(content.get("files", {}), content.get("documents", {}), content.get("owners", {}))
 
 
 def write_listing(store: Store, listing: Listing) -> None:
-    files.write_document(maintenance.path(store, NAME), FORMAT, {"files": listing.ids, "documents": listing.documents})
+    content = {"files": listing.ids, "documents": listing.documents, "owners": listing.owners}
+    files.write_document(maintenance.path(store, NAME), FORMAT, content)
 
 
 def summaries(members: Iterable[Session]) -> list[Json]:

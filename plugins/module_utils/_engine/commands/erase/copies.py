@@ -40,6 +40,7 @@ class Copies:
             else:
                 self.unread_backups.append(backup.path)
         self.exports, self.unread_exports = exports.read_all(job)
+        self.strangers_exports = exports.of_strangers(job)
 
     def __iter__(self) -> Iterator[Sighting]:
         """The newest backup first, and exports last."""

@@ -65,7 +65,7 @@ def archives_left_behind(job: Job, ids: set[str]) -> Iterator[str]:
 
 
 def backups_left_behind(job: Job, ids: set[str]) -> Iterator[str]:
-    own = {job.places.backup.path, *job.memory.backup_folders}
+    own = job.places.backup_folders
     for folder in (each for each in _of_deleted_profiles(job, own) if each not in own):
         for backup in BackupFolder(folder).listed():
             contents = copies.read_backup(job, backup)
@@ -78,7 +78,7 @@ def exports_left_behind(job: Job, ids: set[str]) -> Iterator[tuple[str, bool]]:
     own = exports.listing(job).ids
     for folder in _of_deleted_profiles(job, {*map(os.path.dirname, own), *export_files.signposted(job.store.home)}):
         for path in (each for each in export_files.in_folder(folder) if each not in own):
-            file = exports.read(path, export_files.Listing({}, {}))
+            file = exports.read(path, export_files.Listing({}, {}, {}))
             holds = _concerns(job, folder, copies.in_exports([file]), ids)
             if holds or len(file.described) < len(file.ids):
                 yield path, holds

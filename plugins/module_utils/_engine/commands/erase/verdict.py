@@ -58,6 +58,8 @@ def name_copies(job: Job, copies: Copies, selection: Selection, going: set[str])
     left_behind = dict(elsewhere.exports_left_behind(job, chosen))
     unchecked = [
         *elsewhere.made_by_hermes(job),
+        *job.places.strangers(),
+        *copies.strangers_exports,
         *elsewhere.archives_left_behind(job, chosen),
         *elsewhere.backups_left_behind(job, chosen),
         *(path for path, holds in left_behind.items() if not holds),
