@@ -70,7 +70,7 @@ def _is_selected(job: Job, listed: Listed) -> bool:
 
 
 def _sensitive(job: Job, catalog: Catalog, snapshot: Snapshot) -> set[str]:
-    """With their delegates, which share the mark."""
+    """With their delegates and originals, which share the mark."""
     marks = [rule.match for rule in job.settings.retention if rule.sensitive]
     present = ((each, snapshot.missing) for each in conversations.group(snapshot.sessions))
     whole = (each for each in catalog if each.entry["record"] == RecordKind.CONVERSATION)
@@ -79,7 +79,7 @@ def _sensitive(job: Job, catalog: Catalog, snapshot: Snapshot) -> set[str]:
         lineage.add(conversation)
         if any(matching.covers(match, conversation, job.store.profile, missing) for match in marks):
             marked.add(conversation.id)
-    return catalog.add_to(lineage).with_delegates(marked)
+    return catalog.add_to(lineage).with_originals(marked)
 
 
 def _rows(listed: Listed) -> Iterator[Row]:

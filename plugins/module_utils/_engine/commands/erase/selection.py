@@ -42,7 +42,7 @@ def select(job: Job, found: Survey, catalog: Catalog, copies: Copies) -> Selecti
             known.setdefault(member.id, member)
             last_active[member.id] = max(conversation.last_active, last_active.get(member.id, 0.0))
     chosen = lineage.carrying_text_of(matched)
-    held = lineage.with_delegates(catalog.held(found) | _held(job, only_copied))
+    held = lineage.with_originals(catalog.held(found) | _held(job, only_copied))
     return Selection(chosen, held & chosen, known, last_active)
 
 
