@@ -301,3 +301,15 @@ def test_an_export_says_when_a_folder_of_archives_is_absent(home, tmp_path):
     assert "is not there" in home.run("export", from_archives=True, **ANN)["reason"]
     (tmp_path / "away").rename(tmp_path / "disk")
     assert home.ok("export", from_archives=True, **ANN)["exported"] == 1
+
+
+def test_asking_again_finds_a_copy_from_before_the_session_got_its_title(home):
+    people(home)
+    backup = home.ok("backup")["backup"]
+    home.sql("UPDATE sessions SET title = 'final' WHERE id = 'ann'")
+    for _call in range(2):
+        assert home.ok("erase", match={"title": "final"})["still_held_by"]["backups"][0]["path"] == backup
+    assert home.ok("erase", match={"title": "final"}, copies="erase")["scrubbed"] == [backup]
+    assert not saying(home, "zebrafish")
+    home.add("ann", 1)
+    assert home.ok("erase", match={"title": "final"})["erased"] == 0

@@ -12,6 +12,7 @@ from ...rules.retention.lineage import Lineage
 from ...runtime.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.survey import Survey
+from ...store import erase_requests, erasures
 from .copies import Copies, Sighting
 
 
@@ -41,6 +42,7 @@ def select(job: Job, found: Survey, catalog: Catalog, copies: Copies) -> Selecti
         for member in conversation.members:
             known.setdefault(member.id, member)
             last_active[member.id] = max(conversation.last_active, last_active.get(member.id, 0.0))
+    matched |= _erased_before(job, known) - snapshot.sessions.keys()
     chosen = lineage.carrying_text_of(matched)
     held = lineage.with_originals(catalog.held(found) | _held(job, only_copied))
     return Selection(chosen, held & chosen, known, last_active)
@@ -53,6 +55,16 @@ def selects(job: Job, sighting: Sighting, profile: str | None = None) -> bool:
     return matching.selects(
         job.settings.match or {}, itself, profile or job.store.profile, sighting.missing, any_member=True
     )
+
+
+def _erased_before(job: Job, known: dict[str, Session]) -> set[str]:
+    """By this same match, which a copy from before a change of title, say, would not pass."""
+    erased = erasures.read(job.store)
+    return {
+        name
+        for name in erase_requests.erased_by(job.store, job.settings.match or {})
+        if erased.covers(name, known[name].started_at if name in known else None)
+    }
 
 
 def _held(job: Job, sightings: Iterable[Sighting]) -> set[str]:

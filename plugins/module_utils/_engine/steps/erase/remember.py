@@ -9,7 +9,7 @@ from ...model.effects import Effects
 from ...runtime import exports
 from ...runtime.exports import Contents
 from ...runtime.worksite import Worksite
-from ...store import erasures
+from ...store import erase_requests, erasures
 from ..step import Stage, Step
 
 
@@ -25,6 +25,7 @@ class Remember(Step):
 
     def apply(self, site: Worksite) -> None:
         erasures.record(site.job.store, self.times)
+        erase_requests.record(site.job.store, site.job.settings.match or {}, self.times)
         if self.described:
             exports.describe(site.job, self.described)
         site.did(self.effects())
