@@ -42,8 +42,8 @@ def select(job: Job, found: Survey, catalog: Catalog, copies: Copies) -> Selecti
         for member in conversation.members:
             known.setdefault(member.id, member)
             last_active[member.id] = max(conversation.last_active, last_active.get(member.id, 0.0))
-    matched |= _erased_before(job, known) - snapshot.sessions.keys()
-    chosen = lineage.carrying_text_of(matched)
+    # What was erased before leads no further: it may be a merged session, whose other originals stay.
+    chosen = lineage.carrying_text_of(matched) | (_erased_before(job, known) - snapshot.sessions.keys())
     held = lineage.with_originals(catalog.held(found) | _held(job, only_copied))
     return Selection(chosen, held & chosen, known, last_active)
 
