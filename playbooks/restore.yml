@@ -11,6 +11,6 @@
         name: hermes_ops.sessions.hermes_maintenance
         tasks_from: restore
 
-    - name: Summary
+    - name: Summarize, and fail if no host has a profile that was named
       hermes_ops.sessions.hermes_report:
       run_once: true # noqa: run-once[task]

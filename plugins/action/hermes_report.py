@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._engine.host.results import absent_profiles
 from ..module_utils._engine.model.plain import Json
 from ..plugin_utils import _summary
 from ..plugin_utils._report import building, folder, formats
 from ..plugin_utils._report.model import Report
+from ..plugin_utils._report.untrusted import items
 
 _OPTIONS = {
     "dest": {"type": "path"},
@@ -51,6 +54,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                     failed=True,
                     msg=f"The report cannot be written to {dest}: {error.strerror}. Set hermes_maintenance_report_dir.",
                 )
+        if nowhere := _profiles_nowhere(hosts):
+            remedy = "Correct hermes_maintenance_profiles; report.yml lists the profiles that there are"
+            result.update(failed=True, msg=f"No host has a store of the profile {', '.join(nowhere)}. {remedy}.")
         Display().display("\n".join(lines))
         return {**result, "changed": False, "lines": lines, "undo": undo or None}
 
@@ -70,6 +76,13 @@ def _result_of(host: Any) -> Json:
         "homes": host.get("hermes_maintenance_homes"),
         "profiles": host.get("hermes_maintenance_profiles"),
     }
+
+
+def _profiles_nowhere(hosts: dict[str, Json]) -> list[str]:
+    """The profiles that a restore named and no host of the play has."""
+    named = {glob for host in hosts.values() for glob in items(host.get("absent_profiles")) if isinstance(glob, str)}
+    stores = [store for host in hosts.values() for store in items(host.get("stores")) if isinstance(store, Mapping)]
+    return absent_profiles(sorted(named), [dict(store) for store in stores])
 
 
 def _failures(report: Report, fail_on_urgent: bool) -> dict[str, str]:

@@ -1098,6 +1098,10 @@ options:
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
+  archive_keep:
+    description: How long newly archived rows are kept, unless their class says otherwise.
+    type: str
+    default: never
   backup_dir:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str

@@ -46,6 +46,10 @@ totals:
   description: The number of stores by status, and the sums of their counts and sizes.
   type: dict
   returned: when it applies
+absent_profiles:
+  description: Those of O(profiles) that match no store on this host, if any. C(restore.yml) fails if no host has one.
+  type: list
+  returned: when it applies
 stores:
   description: One entry for each store, also when the task fails.
   type: list
@@ -227,7 +231,10 @@ stores:
       description: The backup that replaced the database.
       type: str
     lost:
-      description: Sessions that are newer than that backup, and remain only in the copy saved first.
+      description: Sessions that the backup lacks, or lacks messages of. They go into an archive first.
+      type: list
+    left_erased:
+      description: Sessions of that backup that stay out because they were erased.
       type: list
     moved_aside:
       description: Where a corrupt database and its sidecars were moved.

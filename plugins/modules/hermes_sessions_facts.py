@@ -115,6 +115,9 @@ stores:
     overdue:
       description: Null, or why the store is not being maintained as it should be.
       type: str
+    stale_runner:
+      description: Null, or that the schedule runs an older release, and the command to replace it.
+      type: str
     growth_per_day:
       description: Bytes a day, net of maintenance, over the last 60 days that had a run. Null until that spans half a day.
       type: int

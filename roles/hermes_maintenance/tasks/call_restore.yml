@@ -14,6 +14,7 @@
     retention: '{{ hermes_maintenance_retention }}'
     match: '{{ hermes_maintenance_match }}'
     archive_dir: '{{ hermes_maintenance_archive_dir }}'
+    archive_keep: '{{ hermes_maintenance_archive_keep }}'
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'

@@ -142,4 +142,5 @@ def _status(result: Json, undoing: bool) -> int:
     if troubled and all(store.get("locked") for store in troubled):
         return LOCKED
     no_such_run = undoing and not any(store.get("reversed_run") for store in result["stores"])
-    return FAILED if troubled or no_such_run or result.get("failed") or not result["stores"] else OK
+    not_here = no_such_run or result.get("absent_profiles") or not result["stores"]
+    return FAILED if troubled or not_here or result.get("failed") else OK

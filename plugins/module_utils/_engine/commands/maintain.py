@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 from ..config.commands import COMMANDS
 from ..config.needs import Need
+from ..model.errors import EngineError
 from ..pipeline import executor, planner
 from ..rules.retention import planning
+from ..runtime import installed
 from ..runtime.job import Job
 from . import advice
 
 
 def maintain(job: Job) -> None:
+    if job.settings.schedule == "keep":
+        with suppress(EngineError):  # a damaged schedule is no reason to leave the store as it is
+            job.warn(*filter(None, [installed.stale_runner(installed.schedule(job.store))]))
     _run(job, planning.plan_maintain)
 
 

@@ -84,7 +84,7 @@ COMMANDS = {
     "backup": _command("hermes_backup", "run_id max_lock", _ROTATION),
     "restore": _command(
         "hermes_restore",
-        "ids match run src database archive_dir backup_dir",
+        "ids match run src database archive_dir archive_keep backup_dir",
         _WRITING,
         needs_one_of="ids match run src database",
         needs=Need.EVERY_STORE | Need.UNDOING,

@@ -70,6 +70,9 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
     problems = [f"{store['path']}: {store['reason']}" for store in stores if store["status"] in failing]
     if Need.UNDOING in needs:
         problems += _unrestored(settings, stores, warnings)
+        if absent := absent_profiles(settings.profiles, stores):
+            result["absent_profiles"] = absent
+            warnings += [f"This host has no profile {', '.join(absent)}, so nothing is restored there."] * bool(stores)
     return _failing(result, problems)
 
 
@@ -125,6 +128,11 @@ def with_schedules(result: Json, schedules: list[Json]) -> Json:
 
 def with_services(result: Json, services: Json) -> Json:
     return _failing({**result, "services": services}, [services["error"]] if services["error"] else [])
+
+
+def absent_profiles(globs: Iterable[str], stores: list[Json]) -> list[str]:
+    """No failure in itself, since another host may have them."""
+    return [glob for glob in globs if not any(names_profile((glob,), str(store.get("profile"))) for store in stores)]
 
 
 def _unrestored(settings: Settings, stores: list[Json], warnings: list[str]) -> list[str]:

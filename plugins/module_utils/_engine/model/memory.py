@@ -24,6 +24,7 @@ class Memory:
     imported: list[str] = field(default_factory=list)  # sessions of other harnesses that a merge took in
     apart: Json | None = None  # conversations that the compactor left ungrouped
     database_restored: list[Any] | None = None  # the backup, and the store's signature afterwards
+    restored_from: str | None = None  # the backup that last replaced the database, which rotation leaves
     archive_folders: list[str] = field(default_factory=list)
     backup_folders: list[str] = field(default_factory=list)
     # Work that is still owed, so that a later run finishes it:

@@ -179,8 +179,9 @@ class Details:
     not_found: list[str] = key("Those of O(ids) that neither this store nor its archives have.", "restore")
     database: str = key("The backup that replaced the database.", "restore")
     lost: list[str] = key(
-        "Sessions that are newer than that backup, and remain only in the copy saved first.", "restore"
+        "Sessions that the backup lacks, or lacks messages of. They go into an archive first.", "restore"
     )
+    left_erased: list[str] = key("Sessions of that backup that stay out because they were erased.", "restore")
     moved_aside: list[str] = key("Where a corrupt database and its sidecars were moved.", "restore")
     merges: list[Merged] = key(
         "For each merged session its C(id), its C(originals), and when retention would delete it (C(delete_at)).",
@@ -211,6 +212,10 @@ class HostResult:
         "Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), "
         "and the C(cron) lines and C(units) that the role has to change.",
         "maintain",
+    )
+    absent_profiles: list[str] = key(
+        "Those of O(profiles) that match no store on this host, if any. C(restore.yml) fails if no host has one.",
+        "restore",
     )
     proposals: str = key("The proposals file that was written or applied.", "compact retitle dream")
     model_calls: int = key("How many requests went to the model.", "compact retitle dream")

@@ -10,11 +10,11 @@ from ...config.cron import read_cron
 from ...model.enums import Trouble, Urgency
 from ...model.facts import Facts, Schedule, WalFacts
 from ...model.sessions import Session
-from ...model.storage import Store
 from ...model.units import DAY, MIB, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
 from ...runtime import survey
+from ...runtime.installed import schedule, stale_runner
 from ...runtime.job import Job
 from ...runtime.survey import Survey
 from ...store import maintenance
@@ -89,9 +89,9 @@ def _wal(job: Job, free: int, lost_writes: list[str]) -> WalFacts:
 
 def _add_upkeep(facts: Facts, job: Job) -> None:
     memory = job.memory
-    installed = files.read_document(
-        maintenance.path(Store(job.store.home, "default"), "schedule.json"), maintenance.FORMAT
-    )
+    installed = schedule(job.store)
+    facts.stale_runner = stale_runner(installed)
+    job.warn(*filter(None, [facts.stale_runner]))
     cron = read_cron(installed["time"]) if installed else None
     growth = upkeep.growth_per_day(memory.sizes, facts.bytes, job.now)
     newest = max((each.taken for each in job.places.backups()), default=None)

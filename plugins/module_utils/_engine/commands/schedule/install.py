@@ -12,6 +12,7 @@ from functools import partial
 
 from ...model.errors import EngineError
 from ...model.plain import Json
+from ...model.release import VERSION
 from ...model.storage import Store
 from ...pipeline import executor
 from ...runtime.request import Request
@@ -67,7 +68,7 @@ def _wanted_files(root: Store, extra: Json, report: Json) -> dict[str, bytes | N
         runner: base64.b64decode(extra["runner"]),
         start: starter.script(sys.executable, str(extra["policy"]["options"].get("notify_command") or "")),
         policy: files.document(FORMAT, extra["policy"]),
-        schedule: files.document(FORMAT, {**stated, "installed": installed}),
+        schedule: files.document(FORMAT, {**stated, "installed": installed, "release": VERSION}),
         script: hermes_cron.SCRIPT if extra["kind"] == "hermes" else None,
     }
 

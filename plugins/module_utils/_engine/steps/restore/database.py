@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from ...model.effects import Effects
+from ...model.enums import RecordKind
 from ...model.errors import Refusal
-from ...model.results import Details
+from ...model.plans import Fate
+from ...model.results import Counts, Details
+from ...model.sessions import Session
 from ...model.units import stamp
+from ...runtime import archiver
 from ...runtime.job import Job
 from ...runtime.worksite import Worksite
-from ...store.backup import snapshot
+from ...store.backup import scrub, snapshot
+from ...store.db import connection as db
+from ...store.db import schema as schemas
+from ...store.db.connection import Connection
 from ...store.system import files, hazards, holders
 from ..step import Stage, Step
 
@@ -27,41 +37,91 @@ def require_alone(job: Job) -> None:
         raise hazard
 
 
+class Incoming(NamedTuple):
+    source: str
+    plain: str  # the source, unpacked
+    sessions: Mapping[str, Session]  # without the erased
+    erased: Set[str]
+    counts: Counts
+
+
+class Displaced(NamedTuple):
+    """The store, as it compares with the backup."""
+
+    present: Set[str] = frozenset()
+    same: Set[str] = frozenset()  # sessions to which the backup brings nothing back
+    lost: Set[str] = frozenset()  # sessions that the backup lacks, or lacks messages of
+    fates: Sequence[Fate] = ()  # of their conversations, where those are archived
+    orphans: Sequence[Fate] = ()
+    stated: Effects = Effects()  # of archiving
+
+
 @dataclass(frozen=True)
 class ReplaceDatabase(Step):
     stage = Stage.BEFORE
     progress = "restore"
-    source: str
-    plain: str  # the source, unpacked
+    incoming: Incoming
+    displaced: Displaced
+    readable: str  # the store, or what could be read of it
+    signature: list[list[int] | None]  # of the store, when it was compared
     sound: bool  # the store is, so it is backed up; else it is moved aside
     store_bytes: int
     stated: Effects  # on sessions
 
     def effects(self) -> Effects:
-        return self.stated._replace(bytes_after=files.size_of(self.plain), backup_bytes=self.store_bytes * self.sound)
+        return self.stated._replace(
+            marks=[*self.stated.marks, *self.displaced.stated.marks],
+            bytes_after=files.size_of(self.incoming.plain),
+            backup_bytes=self.store_bytes * self.sound,
+            archive_bytes=self.displaced.stated.archive_bytes,
+        )
 
     def apply(self, site: Worksite) -> None:
-        job = site.job
-        (self._overwrite if self.sound else self._replace)(site)
+        job, erased = site.job, self.incoming.erased
+        with snapshot.unpacked(self.incoming.plain, job.places.temp, always_copy=bool(erased)) as plain:
+            if erased:
+                scrub.remove_sessions(plain, job.store, sorted(erased), job.places.temp)
+            if self.displaced.lost:
+                db.read(self.readable, partial(self._archive, job))
+            self._record_intent(job)
+            (self._overwrite if self.sound else self._replace)(site, plain)
         site.did(self.stated)
         with job.remembering() as memory:
-            memory.database_restored = [self.source, snapshot.source_signature(job.store)]
-            memory.pending_files = memory.last_change = None
+            memory.database_restored = [self.incoming.source, snapshot.source_signature(job.store)]
+            memory.pending_files = None
 
-    def _overwrite(self, site: Worksite) -> None:
+    def _archive(self, job: Job, connection: Connection) -> None:
+        schema = schemas.inspect(connection)
+        archiver.write_conversations(job, connection, schema, self.displaced.fates, {})
+        archiver.write_conversations(job, connection, schema, self.displaced.orphans, {}, RecordKind.ORPHANS)
+
+    def _record_intent(self, job: Job) -> None:
+        """Before the store changes, since a rerun after a kill could no longer tell what came back."""
+        back = self.incoming.sessions.keys() - (self.displaced.same if self.sound else set())
+        with job.remembering() as memory:
+            memory.restored = {**memory.restored, **dict.fromkeys(sorted(back), job.now)}
+            memory.restored_from = self.incoming.source
+            memory.last_change = job.request.run if job.outcome.archives else None
+
+    def _require_as_compared(self, job: Job) -> None:
+        require_alone(job)
+        if snapshot.source_signature(job.store) != self.signature:
+            raise Refusal("it was written to during the restore", "Stop whatever uses it, then restore again")
+
+    def _overwrite(self, site: Worksite, plain: str) -> None:
         job = site.job
         about = {"run": job.request.run, "taken": job.now, "before_restore": True}
         saved = job.places.backup.make(job.store, about, False, lambda done, _blocking: job.progress("backup", done))
         site.did(Effects(backup=saved.path, backup_bytes=saved.size))
-        require_alone(job)
-        snapshot.overwrite(self.plain, job.store.path)
+        self._require_as_compared(job)
+        snapshot.overwrite(plain, job.store.path)
 
-    def _replace(self, site: Worksite) -> None:
+    def _replace(self, site: Worksite, plain: str) -> None:
         path = os.path.realpath(site.job.store.path)
         aside = f"{path}.corrupt-{stamp(site.job.now)}-{os.urandom(3).hex()}"
         with files.partial(os.path.dirname(path)) as draft:
-            shutil.copyfile(self.plain, draft)
-            require_alone(site.job)
+            shutil.copyfile(plain, draft)
+            self._require_as_compared(site.job)
             for suffix in (each for each in ("", *_SIDECARS) if os.path.lexists(path + each)):
                 os.rename(path + suffix, aside + suffix)
                 site.did(Effects(details=Details(moved_aside=[aside + suffix])))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from ...model import content
 from ...model.units import EARLIEST, LATEST
@@ -35,3 +36,16 @@ def newest_time(connection: sqlite3.Connection, session: str) -> float:
     """Zero if no message has a usable time."""
     query = f"SELECT max(timestamp) FROM messages WHERE session_id = ? AND timestamp BETWEEN {EARLIEST} AND {LATEST}"
     return scalar(connection, query, session) or 0.0
+
+
+def differing(one: sqlite3.Connection, other: sqlite3.Connection, names: Iterable[str]) -> tuple[set[str], set[str]]:
+    """The sessions of which only `one` has some message, and those of which only `other` has. Ids do not count."""
+    query = "SELECT role, timestamp, content, tool_calls FROM messages WHERE session_id = ?"
+    ahead, behind = set(), set()
+    for name in names:
+        ours, theirs = (Counter(map(hash, each.execute(query, (name,)))) for each in (one, other))
+        if ours - theirs:
+            ahead.add(name)
+        if theirs - ours:
+            behind.add(name)
+    return ahead, behind
