@@ -20,7 +20,7 @@ test-model: hermes
 
 # The engine's tests under another Python and SQLite: make test-engine-on OTHER=/path/to/python
 test-engine-on: hermes
-	uv pip install -q --python $(OTHER) pytest==8.4.2 pytest-xdist==3.8.0 PyYAML==6.0.3
+	uv pip install -q --python $(OTHER) pytest==8.4.2 pytest-xdist==3.8.0 PyYAML==6.0.3 hypothesis==6.141.1
 	$(OTHER) -m pytest -n 2 tests/unit
 
 lint: .venv/ready
@@ -41,6 +41,8 @@ bench: hermes
 
 fuzz: hermes
 	python -m tests.fuzz $(or $(SECONDS_EACH),20)
+	python -m tests.fuzz.months $(or $(HISTORIES),500)
+	python -m tests.fuzz.unfixed
 
 dist: .venv/ready
 	ansible-galaxy collection build --force --output-path dist

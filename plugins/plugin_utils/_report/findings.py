@@ -79,6 +79,8 @@ def _of_store(store: Json) -> Iterator[tuple[Level, Kind, str]]:
             yield Level.URGENT, Kind.OVERDUE, store["overdue"]
         if store["incomplete"]:
             yield Level.WARNING, Kind.UNFINISHED, "The run stopped early. The next one carries on"
+    if store["stale_runner"]:
+        yield Level.URGENT, Kind.SCHEDULE, store["stale_runner"]
     # Facts give a hazard as a sentence and no more, so only its text shows that it has been said already.
     yield from ((Level.URGENT, Kind.HAZARD, each) for each in store["hazards"] if each not in reason)
     if store["wal_urgency"] in WAL_LEVELS and store["wal_reason"] not in (store["reason"], *store["hazards"]):
@@ -92,4 +94,4 @@ def _of_store(store: Json) -> Iterator[tuple[Level, Kind, str]]:
             f"day{'' if round(days) == 1 else 's'}. "
             "Shorten prune_after, set max_size, or add space",
         )
-    yield from ((Level.WARNING, Kind.NOTICE, each) for each in store["warnings"])
+    yield from ((Level.WARNING, Kind.NOTICE, each) for each in store["warnings"] if each != store["stale_runner"])

@@ -13,6 +13,7 @@ import pytest
 from plugins.module_utils._engine.config.cron import read_cron
 from plugins.module_utils._engine.host.schedule import arrangement, crontab
 from plugins.module_utils._engine.model.errors import InputError
+from plugins.module_utils._engine.model.release import VERSION
 from plugins.module_utils._engine.model.storage import Store
 from plugins.module_utils._engine.store import maintenance
 from tests.support import needs
@@ -250,3 +251,24 @@ def test_the_spread_is_stable_and_within_its_window():
         for _twice in range(2)
     ]
     assert times[0] == times[1] and len(set(times[0])) > 15 and {each[1] for each in times[0]} == {"4", "5"}
+
+
+def test_a_profile_that_is_not_here_fails_the_runner_and_is_named_by_the_module(home):
+    home.add("old", 200)
+    install(home)
+    assert "no profile wrok" in runner(home, "undo", "--profile", "default", "--profile", "wrok", status=1)
+    result = run("restore", [home], run="last", profiles="default,wrok")
+    assert result["absent_profiles"] == ["wrok"] and "failed" not in result
+
+
+@pytest.mark.parametrize(("release", "stale"), [(None, True), ("1.0.9", True), (VERSION, False), ("1.10.0", False)])
+def test_a_runner_of_an_older_release_is_noticed(home, release, stale):
+    install(home)
+    path = home.folder / "maintenance/schedule.json"
+    recorded = json.loads(path.read_text())
+    assert recorded.pop("release") == VERSION
+    path.write_text(json.dumps({**recorded, **({"release": release} if release else {})}))
+    finding = home.ok("facts")["stale_runner"]
+    assert bool(finding) == stale and (finding in home.ok(schedule="keep")["warnings"]) == stale
+    install(home)
+    assert home.ok("facts")["stale_runner"] is None

@@ -1,0 +1,53 @@
+"""What only a whole play can notice: a profile that no host has, and a runner that an upgrade left behind."""
+
+import json
+import re
+import shlex
+import sys
+import zipfile
+
+import pytest
+import yaml
+
+from plugins.module_utils._engine.model.release import VERSION
+from tests.support.homes import Home, run
+from tests.support.playbooks import play
+from tools.hermes_envs import ROOT
+
+
+def test_the_engine_knows_its_release():
+    assert yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"] == VERSION
+
+
+@pytest.mark.slow
+def test_a_restore_fails_only_if_no_host_has_the_profile(tmp_path):
+    homes = {name: Home(tmp_path / name) for name in ("one", "two")}
+    work = homes["two"].profile("work")
+    work.add("old", 200)
+    work.ok()
+    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    hosts = {name: {**local, "hermes_maintenance_homes": [str(home)]} for name, home in homes.items()}
+    inventory = tmp_path / "hosts.yml"
+    inventory.write_text(json.dumps({"all": {"hosts": hosts}}))
+    played = play(tmp_path, "restore.yml", "-i", inventory, run="last", profiles=["default", "wrok"], expect=2)
+    assert "No host has a store of the profile wrok." in played.output
+    play(tmp_path, "restore.yml", "-i", inventory, run="last", profiles=["work"])
+    assert work.ids() == {"old"}
+
+
+@pytest.mark.slow
+def test_an_older_runner_is_urgent_and_the_command_replaces_it(home, tmp_path):
+    run("maintain", [home], schedule="hermes", schedule_time="5 3 * * *")
+    schedule, runner = home.folder / "maintenance/schedule.json", home.folder / "maintenance/runner.pyz"
+    schedule.write_text(json.dumps({k: v for k, v in json.loads(schedule.read_text()).items() if k != "release"}))
+    runner.write_text("an older one")
+    assert "urgent: its schedule runs release 1.0.0" in (
+        play(tmp_path, "maintain.yml", homes=[home], fail_on_urgent=True, expect=2).output
+    )
+    report = json.loads((tmp_path / "report/report.json").read_text())
+    (command,) = {each for finding in report["attention"] for each in re.findall("`(.*)`", str(finding["text"]))}
+    _program, *words = shlex.split(command)
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
+    play(tmp_path, *words, homes=[home], schedule=None, env=env)
+    facts = home.ok("facts")
+    assert facts["stale_runner"] is None and facts["schedule"]["time"] == "5 3 * * *" and zipfile.is_zipfile(runner)
