@@ -50,10 +50,11 @@ def _status(store: Json) -> str:
 def _found(store: Json) -> Iterator[str]:
     if store["status"] != "ok":
         yield f"{store['profile']}: {store['status']}: {store['reason']}"
-    for place, key in (("in store", "conversations"), ("archived", "in_archives")):
+    for place, key in (("in store", "conversations"), ("archived", "in_archives"), ("in", "in_copies")):
         for each in store.get(key, ()):
+            where = f"{place} {each['kind']}" if key == "in_copies" else place
             yield (
-                f"{store['profile']}  {each['id']}  {place}  {(each['last_active'] or 'undated')[:10]}  "
+                f"{store['profile']}  {each['id']}  {where}  {(each['last_active'] or 'undated')[:10]}  "
                 f"{each['title'] or ''}"
             ).rstrip()
 

@@ -45,10 +45,12 @@ def _parser() -> argparse.ArgumentParser:
     add = partial(commands.add_parser, parents=[flags])
     add("run", help="maintain every profile by the installed policy (the default)")
     add("status", help="show sizes, the last run and what is overdue")
-    add("find", help="find conversations by words, in stores and archives").add_argument(
+    add("find", help="find conversations by words, in stores and their copies").add_argument(
         "words", nargs="+", metavar="WORD"
     )
-    add("restore", help="bring conversations back").add_argument("ids", nargs="+", metavar="ID")
+    restore = add("restore", help="bring conversations back")
+    restore.add_argument("ids", nargs="*", metavar="ID")
+    restore.add_argument("--missing", action="store_true", help="all that a copy holds and that the store has lost")
     add("undo", help="reverse a whole run").add_argument(
         "run", nargs="?", default="last", metavar="RUN", help="its id; by default the last"
     )
@@ -71,7 +73,7 @@ def _request(given: Mapping[str, Any]) -> tuple[str, Json]:
         "run": ("maintain", {"facts": True}),
         "status": ("facts", {}),
         "find": ("info", {"words": given.get("words"), "titles": True}),
-        "restore": ("restore", {"ids": given.get("ids")}),
+        "restore": ("restore", {"missing": True} if given.get("missing") else {"ids": given.get("ids")}),
         "undo": ("restore", {"run": given.get("run")}),
     }
     command, options = requests[given["command"] or "run"]
@@ -101,7 +103,10 @@ def _settle(runner: str, home: str, options: Json) -> list[str]:
 
 
 def main() -> int:
-    given = vars(_parser().parse_args())
+    parser = _parser()
+    given = vars(parser.parse_args())
+    if given["command"] == "restore" and bool(given.get("ids")) == bool(given.get("missing")):
+        parser.error("restore takes either ids or --missing")
     runner = os.path.abspath(sys.argv[0])
     folder = os.path.dirname(runner)
     home, check = os.path.dirname(folder), given.get("dry_run", False)
@@ -126,7 +131,7 @@ def main() -> int:
         return failure
     result["warnings"] += warnings
     text, concerns = display.render(command, result, check), attention.concerns(result)
-    if check and command == "maintain":
+    if check and command in ("maintain", "restore"):
         text = "".join(each["prepared"] for each in results.diff(result["stores"])) + text
     if scheduled:
         attention.after_run(folder, "\n".join([text, *concerns]), policy.get("notify_command") if concerns else None)

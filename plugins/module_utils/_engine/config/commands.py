@@ -84,9 +84,9 @@ COMMANDS = {
     "backup": _command("hermes_backup", "run_id max_lock", _ROTATION),
     "restore": _command(
         "hermes_restore",
-        "ids match run src database archive_dir backup_dir",
+        "ids match missing run src database archive_dir backup_dir",
         _WRITING,
-        needs_one_of="ids match run src database",
+        needs_one_of="ids match missing run src database",
         needs=Need.EVERY_STORE | Need.UNDOING,
     ),
     "compact": _command(
@@ -145,7 +145,7 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
     read["overrides"] = tuple(
         _read_override(entry, position) for position, entry in enumerate(read.get("overrides", ()), 1)
     )
-    given = frozenset(name for name, value in read.items() if value != ())
+    given = frozenset(name for name, value in read.items() if value != () and (value or name != "missing"))
     if spec.needs_one_of and not given & set(spec.needs_one_of):
         prefixed = " (for restore.yml, with the prefix hermes_maintenance_)" if command == "restore" else ""
         raise InputError(
@@ -154,6 +154,8 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
     settings = Settings(given=given, **read)
     if settings.database and given & {"ids", "match", "run", "src"}:
         raise InputError("database replaces everything, so it cannot be combined with ids, match, run or src")
+    if settings.missing and (settings.ids or settings.run or settings.database):
+        raise InputError("missing cannot be combined with ids, run or database", "Narrow it with match or src")
     if settings.ids and settings.match:
         raise InputError("ids and match cannot be combined", "Put the ids inside match")
     if settings.run and (settings.ids or settings.match):

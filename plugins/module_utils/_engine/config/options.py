@@ -323,9 +323,15 @@ class _Reading:
     src: str | None = option(
         kinds.PATH,
         None,
-        "Where to restore from, on the host. An archive, a folder of archives, a backup, "
+        "Where to restore from, on the host. An archive, a folder of archives, a backup, a zip made by Hermes, "
         "or JSON from C(hermes sessions export). "
-        "By default the profile's archives are searched.",
+        "By default all the profile's copies are searched.",
+    )
+    missing: bool = option(
+        kinds.FLAG,
+        False,
+        "Restore the sessions that a copy holds and that are absent or empty in the store, "
+        "except those that were pruned, merged, expired or erased.",
     )
     database: str | None = option(
         kinds.DATABASE, None, "Replace the whole database with the backup at this path, or with V(last), the newest."
@@ -336,7 +342,7 @@ class _Reading:
     words: tuple[str, ...] = option(
         kinds.TEXTS,
         [],
-        "List only conversations that contain all of these words or phrases, in the store or in archives.",
+        "List only conversations that contain all of these words or phrases, in the store or in any copy.",
     )
     verify: str = option(
         one_of("none", "checksums", "rehearsal", true="checksums", false="none"),

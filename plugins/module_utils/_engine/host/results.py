@@ -133,7 +133,7 @@ def _unrestored(settings: Settings, stores: list[Json], warnings: list[str]) -> 
         warnings.append(f"No archive on this host is from {which}, so nothing is reversed here.")
     absent = [name for name in settings.ids if all(name in (store.get("not_found") or ()) for store in stores)]
     remedy = "Look for it with hermes_sessions_info, or with the runner's find"
-    return [f"No store or archive on this host has {', '.join(absent)}. {remedy}."] if absent else []
+    return [f"No store, archive or other copy on this host has {', '.join(absent)}. {remedy}."] if absent else []
 
 
 def signed_size(size: float) -> str:
@@ -159,6 +159,7 @@ def _diff_lines(store: Json) -> Iterable[str]:
     if isinstance(policy, dict):
         yield "  ages: " + ", ".join(f"{name} {policy.get(name)}" for name in ("zombie_after", "prune_after"))
     ids = store.get("ids") or {}
+    origins = store.get("restored_from") or {}
     archived, pruned = set(ids.get("archived", ())), set(ids.get("pruned", ()))
     for action in ids:
         sign = (
@@ -170,9 +171,12 @@ def _diff_lines(store: Json) -> Iterable[str]:
         )
         for name in ids.get(action, ()):
             if action != "archived" or name not in pruned:
-                yield f"{sign} {'archived, pruned' if action == 'pruned' and name in archived else action}: {name}"
+                what = "archived, pruned" if action == "pruned" and name in archived else action
+                origin = f" from {origins[name]}" if action == "restored" and name in origins else ""
+                yield f"{sign} {what}: {name}{origin}"
         if amount(store.get(action)) > len(ids.get(action, ())):
             yield f"{sign} {action}: {store[action] - len(ids[action])} more, past id_limit"
+    yield from (f"  erased, stays out: {name}" for name in store.get("left_erased") or ())
     yield from (f"- old backup: {path}" for path in store.get("backups_removed") or ())
     if store.get("spared"):
         yield "  stays: " + ", ".join(f"{count} {reason}" for reason, count in store["spared"].items())

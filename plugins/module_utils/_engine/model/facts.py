@@ -104,6 +104,10 @@ class Info:
         "With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), "
         "C(class) and C(keep_until)."
     )
+    in_copies: list[Json] = key(
+        "With O(words), the conversations that only another copy has, each with its C(path) and its C(kind), "
+        "which is C(backup), C(snapshot), C(zip) or C(transcript)."
+    )
     matched: int = key("How many conversations of the store pass O(match) and O(words).")
     sessions: int = key("Sessions in the store.")
     messages: int = key("Messages in the store.")

@@ -170,13 +170,17 @@ class Details:
         "The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy), "
         "and the C(freed_bytes)."
     )
+    restored_from: dict[str, str] = key("For each restored session, up to O(id_limit), the file it is from.", "restore")
+    completed: list[str] = key("Restored sessions that were in the store, and got the messages they lacked.", "restore")
+    diverged: list[str] = key("Sessions that did not come back because the store has other messages.", "restore")
+    left_erased: list[str] = key("Sessions that a copy holds, and that stay out because they were erased.", "restore")
     renamed: list[str] = key("Restored sessions whose title was taken and got a suffix.", "restore")
     renumbered: list[str] = key("Restored sessions whose messages got new ids.", "restore")
     adopted: dict[str, str] = key(
         "The new ids of local sessions that were restored into another profile, by their old ids.", "restore"
     )
     reversed_run: str | None = key("The run that O(run) meant here, if this store has archives of it.", "restore")
-    not_found: list[str] = key("Those of O(ids) that neither this store nor its archives have.", "restore")
+    not_found: list[str] = key("Those of O(ids) that neither this store nor its copies have.", "restore")
     database: str = key("The backup that replaced the database.", "restore")
     lost: list[str] = key(
         "Sessions that are newer than that backup, and remain only in the copy saved first.", "restore"

@@ -8,26 +8,26 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from ...model.enums import BOOKKEEPING
+from ...model.enums import BOOKKEEPING, WHOLE_RECORDS
 from ...model.errors import StoreError
 from ...model.facts import Info
-from ...model.plain import Json
+from ...model.plain import ABSENT, Json
 from ...model.plans import Fate, Plan
 from ...model.sessions import Conversation
 from ...model.units import iso
 from ...pipeline import planner
 from ...rules.retention import matching, planning
-from ...runtime.catalog import Catalog, Listed
+from ...runtime.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.secrets import redactor_for
 from ...runtime.survey import Survey
 from ...store.archive.container import Archive
 from ...store.db import search
 from ...store.db.connection import Connection
-from ...store.db.rows import Row
 from ...store.system import files
 from .. import advice
 from ..compactor.inventory import Inventory
+from . import elsewhere
 
 
 def inform(job: Job) -> None:
@@ -67,10 +67,20 @@ def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog) -> Inf
     return Info(
         conversations=redactor.value([_forecast(job, fate, actions) for fate in fates[: settings.id_limit]]),
         in_archives=redactor.value(list(archived)),
+        in_copies=redactor.value(_in_copies(job, found, catalog)) if settings.words else ABSENT,
         matched=len(fates),
         sessions=len(found.snapshot.sessions),
         messages=found.messages,
     )
+
+
+def _in_copies(job: Job, found: Survey, catalog: Catalog) -> list[Json]:
+    known = {name for name, each in found.snapshot.sessions.items() if each.messages}
+    known.update(name for each in catalog if each.entry["record"] in WHOLE_RECORDS for name in each.entry["ids"])
+    return [
+        {**describe(job, conversation), "kind": kept.kind, "path": kept.path}
+        for kept, conversation in islice(elsewhere.saying(job, known), job.settings.id_limit)
+    ]
 
 
 def _archive(archive: Archive) -> Json:
@@ -151,7 +161,7 @@ def _archived(job: Job, catalog: Catalog) -> Iterator[Json]:
         if entry["record"] in BOOKKEEPING or key in seen or not _passes(job, listed.conversation, listed.missing):
             continue
         try:
-            if job.settings.words and not _says(listed, job.settings.words):
+            if job.settings.words and not elsewhere.says(listed.archive.items(listed.entry), job.settings.words):
                 continue
         except StoreError as problem:
             job.warn(str(problem))
@@ -164,14 +174,3 @@ def _archived(job: Job, catalog: Catalog) -> Iterator[Json]:
             "class": entry["class"],
             "keep_until": _time(entry["keep_until"]),
         }
-
-
-def _says(listed: Listed, words: Iterable[str]) -> bool:
-    wanted = {word.casefold() for word in words}
-    for item in listed.archive.items(listed.entry):
-        cells = item.as_dict() if isinstance(item, Row) else getattr(item, "before", {})
-        text = " ".join(str(cells.get(name) or "") for name in ("title", "content", "tool_calls")).casefold()
-        wanted = {word for word in wanted if word not in text}
-        if not wanted:
-            return True
-    return False

@@ -31,7 +31,7 @@ class Archives(NamedTuple):
         if settings.match or not (settings.run or settings.ids):
             ids |= dict.fromkeys(_matching(job, archives, wanted.damaged))
         if ids:
-            _collect(archives, ids, wanted)
+            _collect(job, archives, ids, wanted)
             add_originals(archives, {*ids, *(name for copy in wanted.copies for name in copy.ids)}, wanted)
         if settings.src and wanted.damaged and not archives:
             raise wanted.damaged[0]
@@ -82,57 +82,71 @@ def _matching(job: Job, archives: list[Archive], damaged: list[StoreError]) -> s
     return ids
 
 
+def add_own_records(job: Job, wanted: Wanted) -> None:
+    """For copies from elsewhere: what we slimmed or detached is in the store's own archives."""
+    own, _unreadable = shelf.open_all(shelf.paths(job.places.all_archives))
+    add_originals(own, {name for copy in wanted.copies for name in copy.ids} - wanted.originals.keys(), wanted)
+
+
 def add_originals(archives: list[Archive], ids: set[str], wanted: Wanted) -> None:
-    """Note where the originals of these sessions' slimmed cells are. A damaged archive has been reported already."""
+    """Note these sessions' parent links, and where the originals of their slimmed cells are.
+
+    A damaged archive has been reported already.
+    """
     for archive in archives if ids else ():
         with suppress(StoreError):
             for entry in archive.entries(naming=ids):
+                links = {each["id"]: each["parent"] for each in entry["sessions"] if each.get("parent")}
+                for child, parent in {**links, **entry.get("children", {})}.items():
+                    wanted.parents.setdefault(child, parent)
                 if entry["record"] == RecordKind.CELLS and not ids.isdisjoint(entry["ids"]):
                     read = partial(archive.items, {"place": entry["place"]})
-                    for name in entry["ids"]:
+                    for name in ids.intersection(entry["ids"]):
                         wanted.originals.setdefault(name, []).append(read)
 
 
-def _copies_in(archive: Archive, ids: Mapping[str, float | None]) -> tuple[list[tuple[float, Copy]], dict[str, str]]:
-    """Each with its last activity, and the parent links that the archive records."""
-    found, parents = [], {}
+def _copies_in(archive: Archive, ids: Mapping[str, float | None]) -> list[Copy]:
+    found = []
     for entry in archive.entries(naming=ids):
-        parents.update(entry.get("children", {}))
         if entry["record"] not in WHOLE_RECORDS or ids.keys().isdisjoint(entry["ids"]):
             continue
         conversation = Listed(archive, entry).conversation
         if all(ids.get(each.id) in (None, each.started_at) for each in conversation.members):
-            read, names = partial(archive.items, {"place": entry["place"]}), tuple(each[0] for each in entry["files"])
-            orphan, profile = entry["record"] == RecordKind.ORPHANS, archive.header.get("profile")
             found.append(
-                (
-                    conversation.last_active,
-                    Copy(states_of(conversation.members), read, entry["children"], names, orphan, profile),
+                Copy(
+                    states_of(conversation.members),
+                    partial(archive.items, {"place": entry["place"]}),
+                    entry["children"],
+                    files=tuple(each[0] for each in entry["files"]),
+                    orphan=entry["record"] == RecordKind.ORPHANS,
+                    profile=archive.header.get("profile"),
+                    path=archive.path,
+                    last_active=conversation.last_active,
+                    messages=conversation.total("messages"),
                 )
             )
-    return found, parents
+    return found
 
 
-def _collect(archives: list[Archive], ids: Mapping[str, float | None], wanted: Wanted) -> None:
-    """Take the newest copy of each session: the one with the latest activity, else the one written last.
+def _collect(job: Job, archives: list[Archive], ids: Mapping[str, float | None], wanted: Wanted) -> None:
+    """Take the copy of each session that was written last. The archives come newest first.
 
     `ids` gives when each session began, where that matters: Hermes can use an id again for another session.
     """
-    best: dict[tuple[str, bool], tuple[float, Copy]] = {}
+    found = []
     for archive in archives:
         try:
-            found, parents = _copies_in(archive, ids)
+            found += _copies_in(archive, ids)
         except StoreError as problem:
             wanted.damaged.append(problem)
-            continue
-        wanted.parents = {**parents, **wanted.parents}
-        for active, copy in found:
-            key = copy.ids[0], copy.orphan
-            if key not in best or active > best[key][0]:
-                best[key] = active, copy
-    taken: set[str] = set()
-    for _active, copy in sorted(best.values(), key=lambda each: (each[1].orphan, -each[0])):
-        if not taken.issuperset(copy.ids):
+    taken: dict[str, Copy] = {}
+    for copy in sorted(found, key=lambda each: each.orphan):
+        if not taken.keys() >= set(copy.ids):
             wanted.copies.append(copy)
-            taken.update(copy.ids)
-    wanted.copies.reverse()  # oldest first: the search index takes rising ids fastest
+            taken.update((name, copy) for name in copy.ids if name not in taken)
+        elif not (copy.orphan or job.settings.missing) and copy.last_active > taken[copy.ids[0]].last_active:
+            job.warn(
+                f"an older archive has later messages of {copy.ids[0]}. To add them, restore with src={copy.path}."
+            )
+    # Oldest first: the search index takes rising ids fastest.
+    wanted.copies.sort(key=lambda each: (not each.orphan, each.last_active))

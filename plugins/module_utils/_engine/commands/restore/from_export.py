@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...model.errors import InputError
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
+from ...store.copies.kept import Contents
 from ...store.db.rows import Row
 from ...store.hermes import exports
 from . import selection
@@ -25,4 +26,4 @@ class HermesExport(NamedTuple):
         def read(ids: list[str]) -> Iterator[Row]:
             return (row for name in ids for row in exports.rows_of(exported[name].load()))
 
-        return selection.among(job, {name: each.session for name, each in exported.items()}, read)
+        return selection.among(job, Contents({name: each.session for name, each in exported.items()}, read), self.path)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
+from ...model.enums import Action
 from ...model.errors import StoreError
+from ...model.reasons import Reason
 from ...model.units import some
 from ...pipeline import executor
 from ...rules.space import strategy
 from ...runtime.job import Job
-from ...steps.restore import fences, insert, recount, reverse, unmerge, unslim
-from ...steps.restore.wanted import Wanted
+from ...steps.restore import complete, fences, insert, recount, reverse, unmerge, unslim
+from ...steps.restore.wanted import Copy, Wanted
 from ...steps.step import Step
 from ...store.db import connection as db
 from ...store.db import rows, sessions
@@ -38,6 +40,7 @@ def restore(job: Job) -> None:
             raise StoreError(
                 f"rows from {source} do not fit this store ({error})", "Restore the others by ids"
             ) from None
+    _require_all_back(job, wanted)
 
 
 def _steps(job: Job, wanted: Wanted) -> list[Step]:
@@ -45,13 +48,25 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
     schema, job.outcome.counts = job.read(lambda connection: (schemas.inspect(connection), rows.counts(connection)))
     named = {name for copy in wanted.copies for name in copy.ids} | wanted.originals.keys()
     present = job.read(lambda connection: sessions.read_some(connection, schema, named))
-    missing = insert.missing(job, schema, wanted, present)
-    slimmed = job.read(lambda connection: unslim.applicable(connection, wanted, present))
+    gaps, diverged = job.read(
+        lambda connection: complete.compare(connection, schema, wanted, present, wanted.untouched)
+    )
+    missing = insert.missing(job, schema, wanted, present, {each.session for each in gaps if not each.has_row})
+    gaps = [each for each in gaps if each.messages]
+    coming = {name: each.copy.path for each in missing for name in each.copy.ids if name not in present}
+    coming.update((each.session, each.copy.path) for each in gaps)
+    _account(job, wanted, coming, diverged)
+    if already := (present.keys() - coming.keys()) & {name for copy in wanted.copies for name in copy.ids}:
+        job.outcome.spared[Reason.PRESENT] = len(already)
+    slimmed = job.read(lambda connection: unslim.applicable(job, connection, schema, wanted, present))
     edits = job.read(lambda connection: reverse.applicable(connection, schema, wanted, [each.copy for each in missing]))
     unmerged = job.read(lambda connection: unmerge.removable(job, connection, schema, wanted))
-    if not (missing or edits or slimmed or unmerged):
+    if not (missing or gaps or edits or slimmed or unmerged):
         return []
-    size = recount.stored_size(sum(each.shape.size for each in missing) + sum(each.size for each in slimmed), schema)
+    size = recount.stored_size(
+        sum([*(each.shape.size for each in missing), *(each.size for each in slimmed), *(each.size for each in gaps)]),
+        schema,
+    )
     _require_safe(job, schema, size)
     if unplaced := sorted({name for each in missing for name in each.shape.unplaced}):
         job.warn(f"this store has no place for {some(unplaced)}; those cells stay in the source only.")
@@ -60,9 +75,37 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
         *([unmerge.Unmerge(wanted, unmerged)] if unmerged else []),  # first: it often has the title of an original
         insert.Insert(job, missing, wanted, frozenset(each.title for each in unmerged)),
         unslim.Unslim(slimmed),
+        complete.Complete(gaps, wanted, job.settings.id_limit),
         reverse.Reverse(edits),
         recount.Recount(job.outcome.bytes_before + size),
     ]
+
+
+def _account(job: Job, wanted: Wanted, coming: dict[str, str], diverged: dict[str, Copy]) -> None:
+    wanted.coming = set(coming)
+    if coming:
+        job.outcome.details.restored_from = dict(sorted(coming.items())[: job.settings.id_limit])
+    if diverged:
+        job.outcome.details.diverged = sorted(diverged)[: job.settings.id_limit]
+        paths = sorted({copy.path for copy in diverged.values()})
+        wanted.failures.append(
+            StoreError(
+                f"{some(sorted(diverged))} did not come back: Hermes has since used the ids for other messages, "
+                f"which are left alone, and the old ones are in {some(paths)}",
+                "Restore them into another profile with src",
+            )
+        )
+
+
+def _require_all_back(job: Job, wanted: Wanted) -> None:
+    """What can come back has come back by now."""
+    skipped = sorted(wanted.coming.difference(job.outcome.ids[Action.RESTORED]))
+    if skipped and job.outcome.details.complete is not False:
+        remedy = "Run the restore again, with a longer max_lock or while Hermes is stopped"
+        wanted.failures.append(StoreError(f"{some(skipped)} did not come back", remedy))
+    if wanted.failures:
+        job.warn(*map(str, wanted.failures[1:]))
+        raise wanted.failures[0]
 
 
 def _require_safe(job: Job, schema: Schema, size: int) -> None:

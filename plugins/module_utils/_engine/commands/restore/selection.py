@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 
-from ...model.sessions import Session
+from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
 from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted, states_of
-from ...store.archive import shelf
-from ...store.db.rows import Row
-from .from_archives import add_originals
+from ...store.copies.kept import Contents
 
 
-def among(
-    job: Job,
-    known: Mapping[str, Session],
-    read: Callable[[list[str]], Iterator[Row]],
-    missing: frozenset[str] = frozenset(),
-    profile: str | None = None,
-) -> Wanted:
-    """All of them, if the options name none. Cells that we slimmed are looked for in the store's own archives."""
+def among(job: Job, contents: Contents, path: str, profile: str | None = None) -> Wanted:
+    """All of them, if the options name none."""
     ids, match = set(job.settings.ids), job.settings.match
-    wanted = Wanted(parents={name: each.parent for name, each in known.items() if each.parent})
-    children: dict[str, list[str]] = {}
-    for child, parent in wanted.parents.items():
-        children.setdefault(parent, []).append(child)
-    for each in conversations.group(known):
-        if (
-            not (ids or match)
-            or ids.intersection(each.ids)
-            or matching.selects(match or {}, each, job.store.profile, missing)
-        ):
-            links = {child: name for name in each.ids for child in children.get(name, ())}
-            wanted.copies.append(Copy(states_of(each.members), partial(read, each.ids), links, profile=profile))
-    own, _unreadable = shelf.open_all(shelf.paths(job.places.all_archives))
-    add_originals(own, {name for copy in wanted.copies for name in copy.ids}, wanted)
-    return wanted
+    chosen = (
+        each
+        for each in conversations.group(contents.sessions)
+        if not (ids or match)
+        or ids.intersection(each.ids)
+        or matching.selects(match or {}, each, job.store.profile, contents.missing)
+    )
+    return Wanted(list(copies_of(chosen, contents, path, profile)))
+
+
+def copies_of(chosen: Iterable[Conversation], contents: Contents, path: str, profile: str | None) -> Iterator[Copy]:
+    children: dict[str | None, list[str]] = {}
+    for session in contents.sessions.values():
+        children.setdefault(session.parent, []).append(session.id)
+    for each in chosen:
+        links = {child: name for name in each.ids for child in children.get(name, ())}
+        links.update((member.id, member.parent) for member in each.members if member.parent)
+        yield Copy(
+            states_of(each.members),
+            partial(contents.read, each.ids),
+            links,
+            profile=profile,
+            path=path,
+            last_active=each.last_active,
+            messages=each.total("messages"),
+        )

@@ -1,4 +1,4 @@
-"""Find what a restore wants in whatever `src` is: archives, a backup, or an export made by Hermes."""
+"""Find what a restore wants in `src`: archives, a backup, a zip or an export. Without it, in every copy."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from ...model.errors import InputError
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
-from ...store.db import sessions
-from . import strangers
+from ...store.db import sessions, turns
+from . import absence, from_archives, from_copies, strangers
 from .from_archives import Archives
-from .from_database import Database
+from .from_database import Database, Zip
 from .from_export import HermesExport
 
-_GZIP, _SQLITE = b"\x1f\x8b", b"SQLite format 3\0"
+_GZIP, _ZIP, _SQLITE = b"\x1f\x8b", b"PK\x03\x04", b"SQLite format 3\0"
 
 
 class Source(Protocol):
@@ -28,9 +28,23 @@ class Source(Protocol):
 
 
 def find(job: Job, resources: ExitStack) -> Wanted:
-    wanted = _chosen_source(job).find(job, resources)
+    settings, source = job.settings, _chosen_source(job)
+    wanted = source.find(job, resources)
+    searching = not (settings.src or settings.run)
+    if searching or settings.missing:
+        filled, departed = job.read(turns.filled_sessions), absence.removed_by_us(job)
+    if searching:
+        # What we took out went into an archive as it last was, so no other copy is newer.
+        archived = {name for copy in wanted.copies if not copy.orphan for name in copy.ids}
+        settled = filled | (departed if settings.missing else departed & archived)
+        from_copies.Search(job, wanted, settled, resources).run()
+    if searching or not isinstance(source, Archives):
+        from_archives.add_own_records(job, wanted)
     _account_for_ids(job, wanted)
-    if job.settings.src and any(state.local for copy in wanted.copies for state in copy.states):
+    if settings.missing:
+        absence.keep_the_missing(wanted, filled, departed)
+    absence.leave_out_erased(job, wanted)
+    if settings.src and any(state.local for copy in wanted.copies for state in copy.states):
         job.read(lambda connection: strangers.adopt_strangers(job, connection, wanted))
     return wanted
 
@@ -55,7 +69,7 @@ def _account_for_ids(job: Job, wanted: Wanted) -> None:
     absent -= job.read(lambda connection: sessions.existing(connection, absent))
     job.outcome.details.not_found = sorted(absent)
     if absent and wanted.damaged:
-        raise wanted.damaged[0]
+        wanted.failures.append(wanted.damaged[0])
     job.warn(*map(str, wanted.damaged))
     if job.settings.match and not wanted.copies and not wanted.originals:
         job.warn("match selects nothing that is kept for this store.")
@@ -64,6 +78,8 @@ def _account_for_ids(job: Job, wanted: Wanted) -> None:
 def _of_file(path: str) -> Source:
     with open(path, "rb") as source:
         head = source.read(4096)
+    if head.startswith(_ZIP):
+        return Zip(path)
     packed = head.startswith(_GZIP)
     with suppress(zlib.error):
         if (zlib.decompressobj(31).decompress(head, len(_SQLITE)) if packed else head).startswith(_SQLITE):

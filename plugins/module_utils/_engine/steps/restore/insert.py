@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.plain import ABSENT
-from ...model.reasons import Reason
 from ...model.results import Counts, Details
 from ...model.sessions import Session
 from ...model.units import some
@@ -30,26 +29,26 @@ from .wanted import Copy, Wanted, grant_grace
 class Missing(NamedTuple):
     copy: Copy
     shape: Outline
+    surviving: Container[str]
 
 
-def missing(job: Job, schema: Schema, wanted: Wanted, present: Mapping[str, Session]) -> list[Missing]:
-    if already := present.keys() & {name for copy in wanted.copies for name in copy.ids}:
-        job.outcome.spared[Reason.PRESENT] = len(already)
-    states = (state for copy in wanted.copies for state in copy.states if state.id in present)
-    if reused := [state.id for state in states if present[state.id].started_at != state.started_at]:
-        job.warn(
-            f"Hermes has since used the ids {some(reused)} for new sessions, which are left alone. "
-            "Restore the old ones into another profile with src."
-        )
+def missing(
+    job: Job, schema: Schema, wanted: Wanted, present: Mapping[str, Session], surviving: Container[str]
+) -> list[Missing]:
+    """`surviving` are sessions whose row is gone while messages of theirs are not. They get the row alone here."""
     return [
-        Missing(copy, insertion.outline(_rows(copy, wanted), schema))
+        Missing(copy, insertion.outline(_rows(copy, wanted, surviving), schema), surviving)
         for copy in wanted.copies
         if _is_missing(job, copy, present)
     ]
 
 
-def _rows(copy: Copy, wanted: Wanted) -> Iterator[Row]:
-    return unslim.overlaid((item for item in copy.read() if isinstance(item, Row)), copy.ids, wanted)
+def _rows(copy: Copy, wanted: Wanted, surviving: Container[str]) -> Iterator[Row]:
+    return (
+        row
+        for row in unslim.rows_of(copy, wanted)
+        if row.table != "messages" or row.cells[row.columns.index("session_id")] not in surviving
+    )
 
 
 def _is_missing(job: Job, copy: Copy, present: Mapping[str, Session]) -> bool:
@@ -120,13 +119,21 @@ class Insert(Step):
         finally:
             site.did(self._of(placed))
 
+    @cached_property
+    def _links(self) -> dict[str, list[tuple[str, str]]]:
+        """Each pair of child and parent, under both."""
+        links: dict[str, list[tuple[str, str]]] = {}
+        for pair in self.wanted.parents.items():
+            for name in pair:
+                links.setdefault(name, []).append(pair)
+        return links
+
     def _insert(self, site: Worksite, connection: Connection, batch: list[Missing]) -> list[tuple[Outline, Placement]]:
-        placed, parents = [], self.wanted.parents
-        for copy, shape in batch:
+        placed, links = [], self._links
+        for copy, shape, surviving in batch:
             placement = insertion.place(connection, shape, set())
-            insertion.insert(connection, site.writer.schema, _rows(copy, self.wanted), placement)
-            insertion.relink(
-                connection, {**copy.children, **{name: parents[name] for name in placement.sessions if name in parents}}
-            )
+            insertion.insert(connection, site.writer.schema, _rows(copy, self.wanted, surviving), placement)
+            around = {child: parent for name in placement.sessions for child, parent in links.get(name, ())}
+            insertion.relink(connection, {**copy.children, **around})
             placed.append((shape, placement))
         return placed

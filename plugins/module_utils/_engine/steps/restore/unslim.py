@@ -4,29 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
+from ...model.units import some
+from ...runtime.job import Job
 from ...runtime.worksite import Worksite
-from ...store.archive.records import Slimmed
-from ...store.db import cells
+from ...store.archive.records import Item, Slimmed
+from ...store.db import cells, turns
 from ...store.db.connection import Connection
 from ...store.db.rows import Row
+from ...store.db.schema import Schema
 from ...store.hermes import transcripts
 from ...store.hermes.transcripts import Chunk
 from ..step import Step
-from .wanted import Reader, Wanted, grant_grace
+from . import moved
+from .wanted import Copy, Reader, Wanted, grant_grace
 
 
 def _originals(readers: Iterable[Reader]) -> Iterator[Slimmed]:
     return (item for read in dict.fromkeys(readers) for item in read() if isinstance(item, Slimmed))
 
 
+def rows_of(copy: Copy, wanted: Wanted) -> Iterator[Row]:
+    return overlaid((item for item in copy.read() if isinstance(item, Row)), copy.ids, wanted)
+
+
 def overlaid(rows: Iterable[Row], ids: list[str], wanted: Wanted) -> Iterator[Row]:
     by_table: dict[str, dict[tuple[Any, ...], list[Slimmed]]] = {}
     columns = {}
-    for original in _originals(read for name in ids for read in wanted.originals.get(name, ())):
+    originals = list(_originals(read for name in ids for read in wanted.originals.get(name, ())))
+    if originals:
+        rows = list(rows)
+        originals = list(map(moved.find(originals, rows).applied, originals))
+    for original in originals:
         by_table.setdefault(original.table, {}).setdefault(tuple(original.where.values()), []).append(original)
         columns[original.table] = tuple(original.where)
     for row in rows:
@@ -51,9 +64,23 @@ class Record(NamedTuple):
     size: int  # of the originals
 
 
-def applicable(connection: Connection, wanted: Wanted, present: Iterable[str]) -> list[Record]:
+def _following(read: Reader, moves: moved.Moves) -> Iterator[Item]:
+    return (moves.applied(item) if isinstance(item, Slimmed) else item for item in read())
+
+
+def applicable(
+    job: Job, connection: Connection, schema: Schema, wanted: Wanted, present: Iterable[str]
+) -> list[Record]:
+    slimmed = [name for name in present if name in wanted.originals]
+    readers = dict.fromkeys(read for name in slimmed for read in wanted.originals[name])
+    moves = moved.find(_originals(readers), (row for name in slimmed for row in turns.stored(connection, schema, name)))
+    if moves.unsure:
+        job.warn(
+            f"Hermes has rewritten {some(sorted(moves.unsure))}, and some markers there fit more than one original. "
+            "Those stay; their text is in the archives."
+        )
     found = []
-    for read in dict.fromkeys(read for name in present for read in wanted.originals.get(name, ())):
+    for read in (partial(_following, each, moves) for each in readers):
         sessions, size = set(), 0
         for each in _originals([read]):
             if cells.holds(connection, each):

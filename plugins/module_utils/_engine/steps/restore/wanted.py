@@ -49,6 +49,9 @@ class Copy(NamedTuple):
     files: tuple[str, ...] = ()
     orphan: bool = False  # it has no session row
     profile: str | None = None  # that it was taken from, if known
+    path: str = ""  # of the file that it is in
+    last_active: float = 0.0
+    messages: int = 0
 
     @property
     def ids(self) -> list[str]:
@@ -63,6 +66,9 @@ class Wanted:
     parents: dict[str, str] = field(default_factory=dict)  # links that earlier prunes cleared
     originals: dict[str, list[Reader]] = field(default_factory=dict)  # of slimmed cells, by session, newest first
     damaged: list[StoreError] = field(default_factory=list)  # copies that could not be read
+    untouched: set[str] = field(default_factory=set)  # sessions that get no further messages
+    coming: set[str] = field(default_factory=set)  # sessions that the plan brings back or adds to
+    failures: list[StoreError] = field(default_factory=list)  # raised once the rest is back
 
 
 def grant_grace(job: Job, ids: Iterable[str]) -> None:

@@ -1,0 +1,93 @@
+"""Search the store's other copies for what its archives and the store itself do not answer."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from typing import IO
+
+from ...model.sessions import Conversation
+from ...rules.retention import conversations, matching
+from ...runtime import copies
+from ...runtime.job import Job
+from ...steps.restore.wanted import Copy, Wanted
+from ...store.copies.kept import Contents, Kept
+from ...store.db.rows import Row
+from ...store.system import files
+from . import selection
+
+
+class Search:
+    """Within a kind the newest copy of a conversation counts; between kinds, the one with the latest activity.
+
+    A transcript lacks most cells, so it counts only where nothing else has the messages.
+    """
+
+    def __init__(self, job: Job, wanted: Wanted, settled: set[str], resources: ExitStack) -> None:
+        """`settled` are the sessions that are not looked for."""
+        self.job, self.wanted, self.settled = job, wanted, settled
+        folder = files.existing_ancestor(job.places.temp)
+        self.spool = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
+        self.best = {name: copy for copy in wanted.copies if not copy.orphan for name in copy.ids}
+
+    def run(self) -> None:
+        ids, kind, done = set(self.job.settings.ids), None, set()
+        for kept in copies.listed(self.job):
+            if kept.kind != kind:
+                kind, done = kept.kind, self.settled | (self._with_messages() if kept.only else set())
+            if kept.only in done or (ids and (ids <= done or (kept.only and kept.only not in ids))):
+                continue
+            for copy in copies.look_into(self.job, kept, partial(self._take, kept, done)):
+                self.best.update(dict.fromkeys(copy.ids, copy))
+        orphans = [copy for copy in self.wanted.copies if copy.orphan]
+        whole = {id(copy): copy for copy in self.best.values()}
+        self.wanted.copies = [*whole.values(), *orphans]
+
+    def _with_messages(self) -> set[str]:
+        return {name for name, copy in self.best.items() if copy.messages}
+
+    def _take(self, kept: Kept, done: set[str], contents: Contents) -> list[Copy]:
+        found = [
+            each
+            for each in conversations.group(contents.sessions)
+            if not done.issuperset(each.ids) and self._asked_for(each, contents)
+        ]
+        taken = [
+            copy._replace(read=partial(_unspool, self.spool, *_spool(self.spool, contents.read(copy.ids))))
+            for copy in selection.copies_of(filter(self._is_better, found), contents, kept.path, self.job.store.profile)
+        ]
+        done.update(name for each in found if each.total("messages") for name in each.ids)
+        return taken
+
+    def _asked_for(self, conversation: Conversation, contents: Contents) -> bool:
+        settings = self.job.settings
+        if settings.ids:
+            return any(name in conversation.ids for name in settings.ids)
+        return not settings.match or matching.selects(
+            settings.match, conversation, self.job.store.profile, contents.missing
+        )
+
+    def _is_better(self, conversation: Conversation) -> bool:
+        rivals = [self.best[name] for name in conversation.ids if name in self.best]
+        rank = bool(conversation.total("messages")), conversation.last_active
+        return all(rank > (bool(each.messages), each.last_active) for each in rivals)
+
+
+def _spool(file: IO[bytes], rows: Iterable[Row]) -> tuple[int, int]:
+    """Set rows aside, so that their copy need not stay unpacked. Returns where they begin and end."""
+    start = file.seek(0, os.SEEK_END)
+    for row in rows:
+        marshal.dump(tuple(row), file)
+    return start, file.tell()
+
+
+def _unspool(file: IO[bytes], at: int, end: int) -> Iterator[Row]:
+    while at < end:
+        file.seek(at)
+        row = Row(*marshal.load(file))  # noqa: S302 - our own unnamed file
+        at = file.tell()
+        yield row

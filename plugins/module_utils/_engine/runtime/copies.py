@@ -1,0 +1,38 @@
+"""The copies of a store besides its archives: our backups, and Hermes's snapshots, zips and transcripts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from ..model.errors import BadCopy, EngineError
+from ..store.copies import databases, transcript_files, zips
+from ..store.copies.kept import Contents, Kept
+from ..store.db import connection as db
+from .job import Job
+
+T = TypeVar("T")
+
+
+def listed(job: Job) -> list[Kept]:
+    """The most faithful kind first, and the newest of each kind first. Nothing is opened."""
+    temp = job.places.temp
+    return [
+        *(databases.backup(each.path, temp) for each in job.places.backups()),
+        *databases.snapshots(job.store),
+        *zips.listed(job.store, temp),
+        *transcript_files.listed(job.store),
+    ]
+
+
+def look_into(job: Job, kept: Kept, work: Callable[[Contents], list[T]]) -> list[T]:
+    """The copy is open, and unpacked, only meanwhile. One that cannot be read is a warning, and gives nothing."""
+    try:
+        with kept.opened() as contents:
+            return work(contents)
+    except BadCopy as problem:
+        job.warn(str(problem))
+    except (EngineError, db.Error, OSError) as error:
+        cause = error.cause if isinstance(error, EngineError) else error
+        job.warn(f"the {kept.kind} {kept.path} cannot be read, so it was not searched: {cause}.")
+    return []
