@@ -1125,9 +1125,14 @@ options:
     description: The id of a run to reverse, or V(last) for each store's last run that changed rows.
     type: str
   src:
-    description: Where to restore from, on the host. An archive, a folder of archives, a backup, or JSON from C(hermes sessions
-      export). By default the profile's archives are searched.
+    description: Where to restore from, on the host. An archive, a folder of archives, a backup, a zip made by Hermes, or
+      JSON from C(hermes sessions export). By default all the profile's copies are searched.
     type: str
+  missing:
+    description: Restore the sessions that a copy holds and that are absent or empty in the store, except those that were
+      pruned, merged, expired or erased.
+    type: bool
+    default: false
   database:
     description: Replace the whole database with the backup at this path, or with V(last), the newest.
     type: str
@@ -1992,7 +1997,7 @@ options:
     type: bool
     default: false
   words:
-    description: List only conversations that contain all of these words or phrases, in the store or in archives.
+    description: List only conversations that contain all of these words or phrases, in the store or in any copy.
     type: list
     elements: str
     default: []

@@ -208,6 +208,18 @@ stores:
       description: The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
         and the C(freed_bytes).
       type: dict
+    restored_from:
+      description: For each restored session, up to O(id_limit), the file it is from.
+      type: dict
+    completed:
+      description: Restored sessions that were in the store, and got the messages they lacked.
+      type: list
+    diverged:
+      description: Sessions that did not come back because the store has other messages.
+      type: list
+    left_erased:
+      description: Sessions that a copy holds, and that stay out because they were erased.
+      type: list
     renamed:
       description: Restored sessions whose title was taken and got a suffix.
       type: list
@@ -221,7 +233,7 @@ stores:
       description: The run that O(run) meant here, if this store has archives of it.
       type: str
     not_found:
-      description: Those of O(ids) that neither this store nor its archives have.
+      description: Those of O(ids) that neither this store nor its copies have.
       type: list
     database:
       description: The backup that replaced the database.

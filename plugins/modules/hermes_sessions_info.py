@@ -95,6 +95,10 @@ stores:
       description: With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), C(class)
         and C(keep_until).
       type: list
+    in_copies:
+      description: With O(words), the conversations that only another copy has, each with its C(path) and its C(kind), which
+        is C(backup), C(snapshot), C(zip) or C(transcript).
+      type: list
     matched:
       description: How many conversations of the store pass O(match) and O(words).
       type: int

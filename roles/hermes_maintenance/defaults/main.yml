@@ -228,9 +228,13 @@ hermes_maintenance_ids: []
 # The id of a run to reverse, or `last` for each store's last run that changed rows.
 hermes_maintenance_run: null
 
-# Where to restore from, on the host. An archive, a folder of archives, a backup, or JSON from `hermes sessions
-# export`. By default the profile's archives are searched.
+# Where to restore from, on the host. An archive, a folder of archives, a backup, a zip made by Hermes, or JSON from
+# `hermes sessions export`. By default all the profile's copies are searched.
 hermes_maintenance_src: null
+
+# Restore the sessions that a copy holds and that are absent or empty in the store, except those that were pruned,
+# merged, expired or erased.
+hermes_maintenance_missing: false
 
 # Replace the whole database with the backup at this path, or with `last`, the newest.
 hermes_maintenance_database: null

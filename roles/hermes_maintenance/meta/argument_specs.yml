@@ -285,9 +285,14 @@ argument_specs:
         description: The id of a run to reverse, or V(last) for each store's last run that changed rows.
         type: str
       hermes_maintenance_src:
-        description: Where to restore from, on the host. An archive, a folder of archives, a backup, or JSON from C(hermes
-          sessions export). By default the profile's archives are searched.
+        description: Where to restore from, on the host. An archive, a folder of archives, a backup, a zip made by Hermes,
+          or JSON from C(hermes sessions export). By default all the profile's copies are searched.
         type: str
+      hermes_maintenance_missing:
+        description: Restore the sessions that a copy holds and that are absent or empty in the store, except those that were
+          pruned, merged, expired or erased.
+        type: bool
+        default: false
       hermes_maintenance_database:
         description: Replace the whole database with the backup at this path, or with V(last), the newest.
         type: str

@@ -22,5 +22,6 @@
     ids: '{{ hermes_maintenance_ids }}'
     run: '{{ hermes_maintenance_run }}'
     src: '{{ hermes_maintenance_src }}'
+    missing: '{{ hermes_maintenance_missing }}'
     database: '{{ hermes_maintenance_database }}'
   register: hermes_maintenance_result

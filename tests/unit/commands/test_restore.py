@@ -154,15 +154,17 @@ def test_an_undo_brings_back_its_own_session_when_the_id_was_used_again(home):
     assert home.sql("SELECT content FROM messages") == [("first life",)]
 
 
-def test_the_copy_with_the_latest_activity_wins_over_one_written_later(home):
+def test_later_messages_in_an_older_archive_are_named_and_can_be_added(home):
     home.add("x", 200)
     home.ok("backup")
     older = home.backups()[0]
     home.sql("INSERT INTO messages(session_id, role, content, timestamp) VALUES ('x', 'user', 'later', ?)", NOW - 1e7)
     home.ok()
     home.ok("restore", database=str(older))
-    home.ok()
-    assert home.ok("restore", ids="x")["messages"] == 3
+    home.ok(restore_grace=0)
+    result = home.ok("restore", ids="x")
+    assert result["messages"] == 2
+    assert home.ok("restore", src=result["warnings"][0].split("src=")[1].rstrip("."))["messages"] == 3
 
 
 def test_slimmed_originals_are_laid_over_rows_from_a_backup(home):
