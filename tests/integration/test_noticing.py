@@ -41,7 +41,7 @@ def test_an_older_runner_is_urgent_and_the_command_replaces_it(home, tmp_path):
     schedule, runner = home.folder / "maintenance/schedule.json", home.folder / "maintenance/runner.pyz"
     schedule.write_text(json.dumps({k: v for k, v in json.loads(schedule.read_text()).items() if k != "release"}))
     runner.write_text("an older one")
-    assert "urgent: its schedule runs release 1.0.0" in (
+    assert f"urgent: {home.path}: its schedule runs release 1.0.0" in (
         play(tmp_path, "maintain.yml", homes=[home], fail_on_urgent=True, expect=2).output
     )
     report = json.loads((tmp_path / "report/report.json").read_text())
