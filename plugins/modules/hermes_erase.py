@@ -12,7 +12,8 @@ description:
   - For a person who asks to be forgotten. Removes what O(match) selects, with its delegates, from the store and
     from this collection's archives, then rewrites the file. It makes no backup and cannot be undone.
   - Holds win. While a matching conversation is protected, the others are erased and the task fails, naming it.
-  - The result lists the backups and exports that still hold the text.
+  - The result lists the backups and exports that still hold the text. With O(copies=erase) it is taken out of them too.
+  - The ids and the time are recorded first, so that no restore brings the conversations back.
 extends_documentation_fragment:
   - hermes_ops.sessions._options.erase
 """
@@ -22,6 +23,15 @@ EXAMPLES = r"""
   hermes_ops.sessions.hermes_erase:
     match: {source: telegram, user: "1001"}
     include_archived: true
+
+- name: Also from the current chat, and from backups and exports
+  hermes_ops.sessions.hermes_erase:
+    match: {source: telegram, user: "1001"}
+    include_archived: true
+    include_open: true
+    copies: erase
+    services: [hermes-gateway]
+    service_action: stop
 """
 
 # Generated from tools/results.yml by `make generate`.
@@ -40,6 +50,10 @@ run:
   returned: when it applies
 totals:
   description: The number of stores by status, and the sums of their counts and sizes.
+  type: dict
+  returned: when it applies
+services:
+  description: With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).
   type: dict
   returned: when it applies
 stores:
@@ -191,12 +205,15 @@ stores:
       description: For how many missing C(sessions) how many C(messages) and C(files) were removed.
       type: dict
     still_held_by:
-      description: For text that went with no archive, the C(backups) that still hold it and C(until) when. After an erase,
-        also the C(exports), and C(unchecked) copies made by others.
+      description: For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null
+        for the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores.
       type: dict
     protected:
       description: Matching sessions that could not be erased, with the reason.
       type: dict
+    scrubbed:
+      description: The backups and exports that O(copies=erase) rewrote or removed.
+      type: list
     backup_reused:
       description: The earlier backup that served in place of a new one.
       type: str
