@@ -201,7 +201,7 @@ class Months(RuleBasedStateMachine):
     @rule(which=PICK, copies=st.sampled_from(["report", "erase"]))
     def erase(self, which, copies):
         session = pick(self.world.written, which)
-        result = self.world.run("erase", match={"ids": [session]}, **({"copies": copies} if copies == "erase" else {}))
+        result = self.world.run("erase", match={"ids": [session]}, copies=copies)
         if result["status"] == "ok":
             if session not in self.held:
                 self.owed -= set(self.world.written[session])

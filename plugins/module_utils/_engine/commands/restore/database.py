@@ -17,7 +17,7 @@ from ...rules.space import strategy
 from ...runtime.job import Job
 from ...steps.restore.database import Displaced, Incoming, ReplaceDatabase, require_alone
 from ...store import erasures
-from ...store.backup import snapshot
+from ...store.backup import rewrite, snapshot
 from ...store.db import connection as db
 from ...store.db import integrity, messages, rows, salvage, sessions
 from ...store.db import schema as schemas
@@ -67,12 +67,17 @@ def _verified(job: Job, source: str, plain: str) -> Incoming:
 
 def _without(erased: erasures.Erasures, backup: Connection) -> tuple[dict[str, Session], set[str], Counts]:
     """The sessions that come, the ids that stay out, and the counts that this leaves."""
-    reading = sessions.read_all(backup, schemas.inspect(backup))
+    schema = schemas.inspect(backup)
+    reading = sessions.read_all(backup, schema)
     out = {name: each.messages for name, each in reading.sessions.items() if erased.covers(name, each.started_at)}
     gone = len(out)
     for name in reading.orphans.keys() & erased.times.keys():
         if erased.covers(name, messages.newest_time(backup, name)):
             out[name] = reading.orphans[name]
+    try:
+        rewrite.require_removable(backup, schema, out)
+    except StoreError as error:
+        raise StoreError(f"it holds erased sessions, and {error.cause}") from None
     coming = {name: each for name, each in reading.sessions.items() if name not in out}
     return coming, set(out), rows.counts(backup).plus(Counts(gone, sum(out.values())), -1)
 

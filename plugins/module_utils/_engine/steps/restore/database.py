@@ -19,7 +19,7 @@ from ...model.units import stamp
 from ...runtime import archiver
 from ...runtime.job import Job
 from ...runtime.worksite import Worksite
-from ...store.backup import scrub, snapshot
+from ...store.backup import rewrite, snapshot
 from ...store.db import connection as db
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
@@ -80,7 +80,7 @@ class ReplaceDatabase(Step):
         job, erased = site.job, self.incoming.erased
         with snapshot.unpacked(self.incoming.plain, job.places.temp, always_copy=bool(erased)) as plain:
             if erased:
-                scrub.remove_sessions(plain, job.store, sorted(erased), job.places.temp)
+                rewrite.scrub(plain, sorted(erased), job.store)
             if self.displaced.lost:
                 db.read(self.readable, partial(self._archive, job))
             self._record_intent(job)

@@ -38,7 +38,7 @@ def without(path: str, ids: Collection[str], store: Store) -> None:
         try:
             _unpack(path, draft)
             snapshot.verify_database(draft, noted, store)
-            counts = _scrub(draft, sorted(ids), store)._asdict()
+            counts = scrub(draft, sorted(ids), store)._asdict()
         finally:
             files.remove(draft + "-wal")
             files.remove(draft + "-shm")
@@ -61,16 +61,20 @@ def _unpack(path: str, draft: str) -> None:
         raise StoreError("it is cut short or altered", _REMEDY) from None
 
 
-def _scrub(draft: str, ids: list[str], store: Store) -> Counts:
+def require_removable(copy: sqlite3.Connection, schema: schemas.Schema, ids: Collection[str]) -> None:
+    for table, query in schema.strangers:
+        if not {row[0] for row in copy.execute(query).fetchall()}.isdisjoint(ids):
+            raise StoreError(f"its table {table}, which this collection does not know, refers to them", _REMEDY)
+
+
+def scrub(draft: str, ids: list[str], store: Store) -> Counts:
     """Returns the counts that the copy must now have."""
     with db.scratch(draft) as copy:
         wal_mode = db.pages(copy).wal_mode
         copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF")
         schema = schemas.inspect(copy)
         search.load_tokenizer(copy, store, schema)
-        for table, query in schema.strangers:
-            if not {row[0] for row in copy.execute(query).fetchall()}.isdisjoint(ids):
-                raise StoreError(f"its table {table}, which this collection does not know, refers to them", _REMEDY)
+        require_removable(copy, schema, ids)
         before = rows.counts(copy)
         copy.execute("BEGIN")
         gone = _delete(copy, schema, ids)

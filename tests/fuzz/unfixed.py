@@ -1,0 +1,45 @@
+"""Show that the state machine can fail: take out one fix at a time, and expect it to find a history that breaks.
+
+`python -m tests.fuzz.unfixed [NAME...]`
+"""
+
+import sys
+from contextlib import ExitStack
+from unittest import mock
+
+from . import months
+
+_ENGINE = "plugins.module_utils._engine."
+_HISTORIES, _STEPS = 300, 20
+
+
+def nothing(*_arguments, **_options):
+    return None
+
+
+# For each fault, the engine's functions that prevent it and what stands in for them.
+FAULTS = {
+    "displaced": {"steps.restore.database.ReplaceDatabase._archive": nothing},
+    "erased": {"store.erasures.record": nothing},
+}
+
+
+def history_without(fix):
+    """The failure and the history that led to it, or None."""
+    with ExitStack() as patches:
+        for target, stand_in in FAULTS[fix].items():
+            patches.enter_context(mock.patch(_ENGINE + target, stand_in))
+        try:
+            months.play(_HISTORIES, _STEPS, seeded=1, shrink=False)
+        except AssertionError as error:
+            return "\n".join([str(error), *(note for note in error.__notes__ if "promises_hold" not in note)])
+    return None
+
+
+if __name__ == "__main__":
+    missed = False
+    for name in sys.argv[1:] or FAULTS:
+        found = history_without(name)
+        print(f"{name}: {found or 'NOT FOUND'}\n", flush=True)
+        missed = missed or not found
+    sys.exit(missed)
