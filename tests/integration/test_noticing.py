@@ -47,7 +47,6 @@ def test_an_older_runner_is_urgent_and_the_command_replaces_it(home, tmp_path):
     report = json.loads((tmp_path / "report/report.json").read_text())
     (command,) = {each for finding in report["attention"] for each in re.findall("`(.*)`", str(finding["text"]))}
     _program, *words = shlex.split(command)
-    env = {"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
-    play(tmp_path, *words, homes=[home], schedule=None, env=env)
+    play(tmp_path, *words, homes=[home], schedule=None)
     facts = home.ok("facts")
     assert facts["stale_runner"] is None and facts["schedule"]["time"] == "5 3 * * *" and zipfile.is_zipfile(runner)

@@ -28,5 +28,5 @@ def stale_runner(installed: Json) -> str | None:
     return (
         f"its schedule runs release {theirs}, which lacks the safeguards of {release.VERSION}. To replace it, add "
         "your usual inventory and variables, which become its policy, to "
-        f"`ansible-playbook hermes_ops.sessions.maintain -e {shlex.quote(json.dumps(variables))}`."
+        f"`ansible-playbook maintain.yml -e {shlex.quote(json.dumps(variables))}`."
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Set
+
 from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.sessions import Conversation, Guards, Session, Snapshot
@@ -19,7 +21,7 @@ from ...store.erasures import Erasures
 
 
 def find(
-    job: Job, store: Connection, backup: Connection, coming: dict[str, Session], erased: Erasures, left_out: set[str]
+    job: Job, store: Connection, backup: Connection, coming: Mapping[str, Session], erased: Erasures, left_out: Set[str]
 ) -> Displaced:
     """`coming` are the backup's sessions, without those that are `left_out` of it."""
     schema = schemas.inspect(store)
