@@ -191,6 +191,12 @@ stores:
     stuck_sessions:
       description: How many sessions those are in all.
       type: int
+    missing_sessions:
+      description: About how many sessions left the store, not by us, while that is not settled.
+      type: int
+    clock_jumped:
+      description: True while nothing is destroyed for good, because the clock has jumped.
+      type: bool
     left_in_archives:
       description: How many selected conversations were not exported because they are only in archives. See O(from_archives).
       type: int

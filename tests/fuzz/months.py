@@ -165,6 +165,15 @@ class Months(RuleBasedStateMachine):
         with self.unmounted():
             self.erase(which, "report")
 
+    @rule()
+    def lose_the_mount_for_good(self):
+        world = self.world
+        self.owed = said_in(world.home)
+        shutil.rmtree(world.mount)
+        world.mount.mkdir()
+        result = world.run("maintain", prune_after=0, gone_folders=[str(world.mount)])
+        assert result["status"] == "ok", result["reason"]
+
     @rule(write=st.integers(1, 90), rerun=st.booleans(), undo=st.booleans())
     def kill_a_run(self, write, rerun, undo):
         world, before = self.world, said_in(self.world.home)

@@ -21,6 +21,11 @@ def nothing(*_arguments, **_options):
 FAULTS = {
     "displaced": {"steps.restore.database.ReplaceDatabase._archive": nothing},
     "erased": {"store.erasures.record": nothing},
+    "wiped": {"runtime.vigil._call_the_roll": nothing},
+    "clock": {"runtime.vigil._watch_the_clock": nothing},
+    "unmounted": {"runtime.places.Places.require_present": nothing},
+    "clone": {"store.identity.is_alive_elsewhere": nothing},
+    "killed": {"runtime.journal.begin": nothing},
 }
 
 

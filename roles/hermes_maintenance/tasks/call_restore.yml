@@ -16,6 +16,7 @@
     archive_dir: '{{ hermes_maintenance_archive_dir }}'
     archive_keep: '{{ hermes_maintenance_archive_keep }}'
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
+    gone_folders: '{{ hermes_maintenance_gone_folders }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'

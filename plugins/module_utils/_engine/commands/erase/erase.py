@@ -41,6 +41,7 @@ class Erasure(NamedTuple):
 
 def erase(job: Job) -> None:
     job.settings = replace(job.settings, backup=False, archive=False, vacuum="auto")
+    job.places.require_present()
     job.progress("plan")
     outcome, catalog, copies = job.outcome, Catalog(job), Copies(job)
     erasure = job.read(lambda connection: _plan(job, connection, catalog, copies))

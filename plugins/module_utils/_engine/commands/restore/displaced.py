@@ -8,12 +8,9 @@ from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.sessions import Conversation, Guards, Session, Snapshot
 from ...rules.retention import classes, protection
-from ...runtime import archiver
-from ...runtime.catalog import Catalog
+from ...runtime import archiver, coverage
 from ...runtime.job import Job
-from ...runtime.survey import Survey
 from ...steps.restore.database import Displaced
-from ...store.db import connection as db
 from ...store.db import messages, sessions
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
@@ -40,11 +37,7 @@ def find(
 
     snapshot = Snapshot(job.store.profile, present, Guards({}), sessions.missing_fields(schema), sizes=sizes)
     too_odd = {*reading.unreadable, *(name for name, reason in unfit.items() if reason is Reason.TOO_LARGE)}
-    fates = [
-        fate
-        for fate in _fates(job, Survey(snapshot, schema, db.pages(store)), lost)
-        if fate.archive and too_odd.isdisjoint(fate.conversation.ids)
-    ]
+    fates = [fate for fate in _fates(job, snapshot, lost) if fate.archive and too_odd.isdisjoint(fate.conversation.ids)]
     # Without its row, nothing shows whether a hold covers a session.
     keep = None if any(rule.hold for rule in job.settings.retention) else job.settings.archive_keep
     orphans = [
@@ -55,10 +48,10 @@ def find(
     return Displaced(set(present), same, lost, fates, orphans, archiver.expected(fates, snapshot, {}))
 
 
-def _fates(job: Job, found: Survey, lost: set[str]) -> list[Fate]:
-    settings, snapshot = job.settings, found.snapshot
+def _fates(job: Job, snapshot: Snapshot, lost: set[str]) -> list[Fate]:
+    settings = job.settings
     standings = protection.standings(snapshot, settings, job.now)
-    held = Catalog(job).held(found) if lost else set()
+    held = coverage.of(job, snapshot).ids if any(rule.hold for rule in settings.retention) else set()
     return [
         fate if held.isdisjoint(fate.conversation.ids) else fate._replace(archive=True, archive_keep=None)
         for fate in classes.fates(standings, settings.retention, snapshot, settings, job.now)
