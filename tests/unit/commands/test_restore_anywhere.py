@@ -7,9 +7,11 @@ from datetime import datetime
 import pytest
 
 from plugins.module_utils._engine.host import results
+from plugins.module_utils._engine.model.storage import Store
+from plugins.module_utils._engine.store import erasures
 from plugins.module_utils._engine.store.backup import snapshot
 from plugins.module_utils._engine.store.system import files
-from tests.support.homes import NOW, Home, run
+from tests.support.homes import DAY, NOW, Home, run
 
 SLIM = {"match": {"source": "cli"}, "slim_after": 60}
 
@@ -18,6 +20,11 @@ def lose(home, *names):
     for name in names:
         home.sql("DELETE FROM messages WHERE session_id = ?", name)
         home.sql("DELETE FROM sessions WHERE id = ?", name)
+
+
+def erase(home, name):
+    home.ok("erase", match={"ids": name})
+    erasures.record(Store(str(home.folder), "default"), {name: NOW})
 
 
 def said(home, name):
@@ -65,7 +72,7 @@ def test_missing_brings_back_what_hermes_lost_and_never_what_we_removed(home):
     lose(home, "asked", "lost")
     home.sql("DELETE FROM messages WHERE session_id = 'emptied'")
     assert home.ok(archive=False, backup_reuse=0)["ids"]["pruned"] == ["pruned"]
-    home.ok("erase", match={"ids": "erased"})
+    erase(home, "erased")
     assert home.exactly("restore", ids="asked")["ids"]["restored"] == ["asked"]
     assert home.exactly("restore", missing=True)["ids"]["restored"] == ["emptied", "lost"]
     assert len(said(home, "emptied")) == 2
@@ -77,7 +84,7 @@ def test_an_erased_session_stays_out_whatever_the_source(home):
     home.add("gone", 5, messages=["zeppelin"])
     home.add("other", 5)
     backup = home.ok("backup")["backup"]
-    home.ok("erase", match={"ids": "gone"})
+    erase(home, "gone")
     lose(home, "other")
     result = home.exactly("restore", src=backup)
     assert result["left_erased"] == ["gone"] and "erased" in result["warnings"][0]
@@ -200,6 +207,7 @@ def test_a_chat_that_went_another_way_fails_the_restore_and_one_that_went_on_doe
 def slimmed_and_retried(home, outputs, kept):
     tools = [{"role": "tool", "tool_call_id": f"c{at}", "content": text} for at, text in enumerate(outputs)]
     home.add("x", 70, messages=["hi", *tools, "done", "again"])
+    home.ok("archive", older_than=1)
     slim = home.ok(retention=SLIM)["run"]
     home.hermes(f"result = db.replace_messages('x', db.get_messages_as_conversation('x')[:{kept}])")
     return slim
@@ -229,7 +237,7 @@ def test_the_newest_copy_wins_after_a_message_was_deleted_in_hermes(home):
 
 @pytest.mark.parametrize("order", [("parent", "branch"), ("branch", "parent")])
 def test_a_branch_that_was_pruned_before_its_parent_is_linked_again(home, order):
-    home.add("parent", 50, began=300, end_reason="branched")
+    home.add("parent", 50, began=300, end_reason="branched", ended_at=NOW - 250 * DAY)
     home.add("branch", 200, parent="parent")
     before = home.rows()
     assert [home.ok(prune_after=age)["ids"]["pruned"] for age in (100, 10)] == [["branch"], ["parent"]]

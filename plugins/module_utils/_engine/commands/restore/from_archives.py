@@ -16,6 +16,7 @@ from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.archive import shelf
 from ...store.archive.container import Archive
+from ...store.db import sessions
 
 
 class Archives(NamedTuple):
@@ -33,6 +34,8 @@ class Archives(NamedTuple):
         if ids:
             _collect(job, archives, ids, wanted)
             add_originals(archives, {*ids, *(name for copy in wanted.copies for name in copy.ids)}, wanted)
+        if settings.run:  # undoing a slimming asks for the cells, not for the messages of some older copy
+            wanted.untouched = job.read(lambda connection: sessions.existing(connection, wanted.slimmed_since))
         if settings.src and wanted.damaged and not archives:
             raise wanted.damaged[0]
         return wanted
@@ -93,13 +96,16 @@ def add_originals(archives: list[Archive], ids: set[str], wanted: Wanted) -> Non
 
     A damaged archive has been reported already.
     """
+    whole: set[str] = set()
     for archive in archives if ids else ():
         with suppress(StoreError):
             for entry in archive.entries(naming=ids):
                 links = {each["id"]: each["parent"] for each in entry["sessions"] if each.get("parent")}
                 for child, parent in {**links, **entry.get("children", {})}.items():
                     wanted.parents.setdefault(child, parent)
+                whole.update(entry["ids"] if entry["record"] in WHOLE_RECORDS else ())
                 if entry["record"] == RecordKind.CELLS and not ids.isdisjoint(entry["ids"]):
+                    wanted.slimmed_since.update(set(entry["ids"]) - whole)
                     read = partial(archive.items, {"place": entry["place"]})
                     for name in ids.intersection(entry["ids"]):
                         wanted.originals.setdefault(name, []).append(read)

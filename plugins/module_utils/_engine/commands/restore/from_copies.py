@@ -88,6 +88,6 @@ def _spool(file: IO[bytes], rows: Iterable[Row]) -> tuple[int, int]:
 def _unspool(file: IO[bytes], at: int, end: int) -> Iterator[Row]:
     while at < end:
         file.seek(at)
-        row = Row(*marshal.load(file))  # noqa: S302 - our own unnamed file
+        row = Row(*marshal.load(file))
         at = file.tell()
         yield row

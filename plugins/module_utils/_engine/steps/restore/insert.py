@@ -80,7 +80,12 @@ class Insert(Step):
 
     def _of(self, placed: Sequence[tuple[Outline, Placement]]) -> Effects:
         renamed = [name for _shape, each in placed for name in each.titles]
-        renumbered = [name for _shape, each in placed if each.renumber for name in each.sessions]
+        renumbered = [
+            name
+            for shape, each in placed
+            if each.renumber and any(map(any, shape.messages.values()))
+            for name in each.sessions
+        ]
         limit = self.job.settings.id_limit
         return Effects(
             [Mark(Action.RESTORED, each.sessions) for _shape, each in placed],

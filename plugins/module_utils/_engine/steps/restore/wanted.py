@@ -66,6 +66,7 @@ class Wanted:
     parents: dict[str, str] = field(default_factory=dict)  # links that earlier prunes cleared
     originals: dict[str, list[Reader]] = field(default_factory=dict)  # of slimmed cells, by session, newest first
     damaged: list[StoreError] = field(default_factory=list)  # copies that could not be read
+    slimmed_since: set[str] = field(default_factory=set)  # sessions that were slimmed after their last whole copy
     untouched: set[str] = field(default_factory=set)  # sessions that get no further messages
     coming: set[str] = field(default_factory=set)  # sessions that the plan brings back or adds to
     failures: list[StoreError] = field(default_factory=list)  # raised once the rest is back

@@ -26,7 +26,7 @@ _ANOTHER = "Use another copy"
 def listed(store: Store, temp_folder: str) -> list[Kept]:
     """Newest first: their names end in the time."""
     folder = os.path.join(store.home, "backups")
-    dated = sorted(((match[1], match[0]) for match in map(_NAME.fullmatch, files.names_in(folder)) if match))
+    dated = sorted((match[1], match[0]) for match in map(_NAME.fullmatch, files.names_in(folder)) if match)
     paths = (os.path.join(folder, name) for _stamp, name in reversed(dated))
     return [Kept("zip", path, partial(opened, path, store.profile, temp_folder)) for path in paths]
 
