@@ -82,6 +82,17 @@ def test_run_preview_status_find_restore_and_undo(home):
     assert "has nope" in runner(home, "restore", "nope", status=1) and "Exit status" in runner(home, "--help")
 
 
+def test_the_runner_finds_and_restores_what_is_missing(home):
+    install(home)
+    home.add("a", 1, title="Lighthouse", messages=[])
+    backup = home.ok("backup")["backup"]
+    home.sql("DELETE FROM sessions")
+    assert "a  in backup" in runner(home, "find", "lighthouse")
+    assert f"+ restored: a from {backup}" in runner(home, "restore", "--missing", "--dry-run") and not home.ids()
+    assert "restored=1" in runner(home, "restore", "--missing")
+    assert "either ids or --missing" in runner(home, "restore", status=2)
+
+
 def test_exit_codes_tell_locked_failed_and_bad_policy_apart_and_each_notifies(home, tmp_path):
     notes = tmp_path / "notes"
     install(home, notify_command=f"cat >> {notes}")
