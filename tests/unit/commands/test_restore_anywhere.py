@@ -8,7 +8,7 @@ import pytest
 
 from plugins.module_utils._engine.host import results
 from plugins.module_utils._engine.model.storage import Store
-from plugins.module_utils._engine.store import erasures
+from plugins.module_utils._engine.store import erasures, maintenance
 from plugins.module_utils._engine.store.backup import snapshot
 from plugins.module_utils._engine.store.system import files
 from tests.support.homes import DAY, NOW, Home, run
@@ -244,3 +244,15 @@ def test_a_branch_that_was_pruned_before_its_parent_is_linked_again(home, order)
     for name in order:
         home.ok("restore", ids=name)
     assert home.rows() == before
+
+
+def test_missing_asks_for_ids_where_the_history_does_not_name_all_that_was_pruned(home):
+    home.add("a", 1)
+    home.ok("backup")
+    lose(home, "a")
+    capped = {"run": "early", "command": "maintain", "status": "ok", "changed": True, "pruned": 1001}
+    capped["ids"] = {"pruned": [f"old{number}" for number in range(1000)]}
+    home.write("maintenance/history.jsonl", json.dumps(capped).encode() + b"\n")
+    (home.folder / "maintenance" / maintenance.JOURNAL).unlink(missing_ok=True)
+    assert "with ids" in home.run("restore", missing=True)["reason"] and not home.ids()
+    assert home.ok("restore", ids="a")["restored"] == 1
