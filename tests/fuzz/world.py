@@ -2,9 +2,11 @@
 
 import hashlib
 import shutil
+import sqlite3
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
@@ -18,6 +20,11 @@ _POLICY = {"prune_after": 30, "archive_keep": KEEP / DAY, "backup_count": 2, "re
 def said_in(home):
     """A message's text is its name, and begins with its session's id."""
     return {row[0] for row in home.sql("SELECT content FROM messages")}
+
+
+def _said_in_backup(path):
+    with closing(sqlite3.connect(f"file:{path}?immutable=1", uri=True)) as backup:
+        return {row[0] for row in backup.execute("SELECT content FROM messages")}
 
 
 def session_of(message):
@@ -68,7 +75,7 @@ class World:
         return set().union(*map(self._restorable_from, self.mount.rglob("hermes-sessions-*.jsonl.gz")))
 
     def in_backups(self):
-        return set().union(*map(self._restorable_from, self.mount.rglob("hermes-sessions-*.db")))
+        return set().union(*map(_said_in_backup, self.mount.rglob("hermes-sessions-*.db")))
 
     def _restorable_from(self, path):
         """What a real restore from this file puts into an empty store."""

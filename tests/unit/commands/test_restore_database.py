@@ -138,6 +138,7 @@ def test_rows_that_an_index_has_lost_are_archived(home):
     assert texts(home, "old")[-1] == "unindexed" and texts(home, "rowless") == ["stray"]
 
 
+@pytest.mark.slow
 def test_a_restore_that_is_killed_at_any_write_loses_nothing(home, tmp_path):
     home.add("old", 200)
     home.ok()
