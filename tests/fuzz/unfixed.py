@@ -30,21 +30,42 @@ FAULTS = {
 
 
 def history_without(fix):
-    """The failure and the history that led to it, or None."""
+    """The failure and the steps that led to it, or None."""
     with ExitStack() as patches:
         for target, stand_in in FAULTS[fix].items():
             patches.enter_context(mock.patch(_ENGINE + target, stand_in))
         try:
             months.play(_HISTORIES, _STEPS, seeded=1, shrink=False)
         except AssertionError as error:
-            return "\n".join([str(error), *(note for note in error.__notes__ if "promises_hold" not in note)])
+            return str(error), [
+                note for note in error.__notes__ if note.startswith("state.") and "teardown" not in note
+            ]
     return None
 
 
-if __name__ == "__main__":
-    missed = False
-    for name in sys.argv[1:] or FAULTS:
+def replay(steps):
+    state = months.Months()
+    try:
+        for step in steps:
+            exec(step, {"state": state})
+        state.promises_hold()
+    finally:
+        state.teardown()
+
+
+def main(names):
+    missed = []
+    for name in names:
         found = history_without(name)
-        print(f"{name}: {found or 'NOT FOUND'}\n", flush=True)
-        missed = missed or not found
-    sys.exit(missed)
+        if not found:
+            missed.append(name)
+            continue
+        failure, steps = found
+        print(f"{name}: {failure[:200]}", *(f"  {each}" for each in steps if "promises_hold" not in each), sep="\n")
+        replay(steps)  # with the fix, so that it is the missing fix that broke it
+        print("  and with the fix, all is well", flush=True)
+    return f"not found: {', '.join(missed)}" if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or FAULTS))
