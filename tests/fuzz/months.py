@@ -232,7 +232,8 @@ class Months(RuleBasedStateMachine):
         absent = {each for each in self.owed - said_in(self.world.home) if session_of(each) not in self.forked}
         if absent:
             result = self.world.run("restore", ids=sorted(set(map(session_of, absent))))
-            assert absent <= said_in(self.world.home), f"did not come back: {sorted(absent)}: {result['reason']}"
+            absent -= said_in(self.world.home)
+            assert not absent, f"did not come back: {sorted(absent)}: {result['reason']}"
 
     @invariant()
     def promises_hold(self):
@@ -265,6 +266,18 @@ def play(histories, steps, seeded=None, shrink=True):
         return Months()
 
     run_state_machine_as_test(machine if seeded is None else seed(seeded)(machine), settings=chosen)
+
+
+def replay(steps):
+    """Play one history, given as the calls that Hypothesis prints."""
+    state = Months()
+    try:
+        state.promises_hold()
+        for step in steps:
+            exec(f"state.{step}", {"state": state})
+            state.promises_hold()
+    finally:
+        state.teardown()
 
 
 if __name__ == "__main__":

@@ -4,13 +4,13 @@
 """
 
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from unittest import mock
 
 from . import months
 
 _ENGINE = "plugins.module_utils._engine."
-_HISTORIES, _STEPS = 300, 20
+_SEEDS, _HISTORIES, _STEPS = range(2, 22), 30, 20
 
 
 def nothing(*_arguments, **_options):
@@ -29,43 +29,29 @@ FAULTS = {
 }
 
 
-def history_without(fix):
+def history_without(fix, seed):
     """The failure and the steps that led to it, or None."""
     with ExitStack() as patches:
         for target, stand_in in FAULTS[fix].items():
             patches.enter_context(mock.patch(_ENGINE + target, stand_in))
         try:
-            months.play(_HISTORIES, _STEPS, seeded=1, shrink=False)
+            months.play(_HISTORIES, _STEPS, seed, shrink=False)
         except AssertionError as error:
-            return str(error), [
-                note for note in error.__notes__ if note.startswith("state.") and "teardown" not in note
-            ]
+            calls = (note.removeprefix("state.") for note in error.__notes__ if note.startswith("state."))
+            return str(error), [each for each in calls if each not in ("promises_hold()", "teardown()")]
     return None
 
 
-def replay(steps):
-    state = months.Months()
-    try:
-        for step in steps:
-            exec(step, {"state": state})
-        state.promises_hold()
-    finally:
-        state.teardown()
-
-
-def main(names):
-    missed = []
-    for name in names:
-        found = history_without(name)
-        if not found:
-            missed.append(name)
-            continue
-        failure, steps = found
-        print(f"{name}: {failure[:200]}", *(f"  {each}" for each in steps if "promises_hold" not in each), sep="\n")
-        replay(steps)  # with the fix, so that it is the missing fix that broke it
-        print("  and with the fix, all is well", flush=True)
-    return f"not found: {', '.join(missed)}" if missed else 0
+def is_noticed(fix):
+    """Only a history that passes once the fix is back counts."""
+    for failure, steps in filter(None, (history_without(fix, seed) for seed in _SEEDS)):
+        with suppress(AssertionError):
+            months.replay(steps)
+            print(f"{fix}: {failure[:200]}", *steps, sep="\n  ", flush=True)
+            return True
+    return False
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or FAULTS))
+    missed = [name for name in sys.argv[1:] or FAULTS if not is_noticed(name)]
+    sys.exit(f"not found: {', '.join(missed)}" if missed else 0)
