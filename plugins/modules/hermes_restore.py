@@ -46,6 +46,10 @@ totals:
   description: The number of stores by status, and the sums of their counts and sizes.
   type: dict
   returned: when it applies
+absent_profiles:
+  description: Those of O(profiles) that match no store on this host, if any. C(restore.yml) fails if no host has one.
+  type: list
+  returned: when it applies
 stores:
   description: One entry for each store, also when the task fails.
   type: list
@@ -217,6 +221,18 @@ stores:
       description: The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
         and the C(freed_bytes).
       type: dict
+    restored_from:
+      description: For each restored session, up to O(id_limit), the file it is from.
+      type: dict
+    completed:
+      description: Restored sessions that were in the store, and got the messages they lacked.
+      type: list
+    diverged:
+      description: Sessions that did not come back because the store has other messages.
+      type: list
+    left_erased:
+      description: Sessions that a copy holds, and that stay out because they were erased.
+      type: list
     renamed:
       description: Restored sessions whose title was taken and got a suffix.
       type: list
@@ -230,13 +246,13 @@ stores:
       description: The run that O(run) meant here, if this store has archives of it.
       type: str
     not_found:
-      description: Those of O(ids) that neither this store nor its archives have.
+      description: Those of O(ids) that neither this store nor its copies have.
       type: list
     database:
       description: The backup that replaced the database.
       type: str
     lost:
-      description: Sessions that are newer than that backup, and remain only in the copy saved first.
+      description: Sessions that the backup lacks, or lacks messages of. They go into an archive first.
       type: list
     moved_aside:
       description: Where a corrupt database and its sidecars were moved.

@@ -14,6 +14,7 @@
     retention: '{{ hermes_maintenance_retention }}'
     match: '{{ hermes_maintenance_match }}'
     archive_dir: '{{ hermes_maintenance_archive_dir }}'
+    archive_keep: '{{ hermes_maintenance_archive_keep }}'
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
@@ -23,5 +24,6 @@
     ids: '{{ hermes_maintenance_ids }}'
     run: '{{ hermes_maintenance_run }}'
     src: '{{ hermes_maintenance_src }}'
+    missing: '{{ hermes_maintenance_missing }}'
     database: '{{ hermes_maintenance_database }}'
   register: hermes_maintenance_result

@@ -1,0 +1,57 @@
+"""Show that the state machine can fail: take out one fix at a time, and expect it to find a history that breaks.
+
+`python -m tests.fuzz.unfixed [NAME...]`
+"""
+
+import sys
+from contextlib import ExitStack, suppress
+from unittest import mock
+
+from . import months
+
+_ENGINE = "plugins.module_utils._engine."
+_SEEDS, _HISTORIES, _STEPS = range(2, 22), 30, 20
+
+
+def nothing(*_arguments, **_options):
+    return None
+
+
+# For each fault, the engine's functions that prevent it and what stands in for them.
+FAULTS = {
+    "displaced": {"steps.restore.database.ReplaceDatabase._archive": nothing},
+    "erased": {"store.erasures.record": nothing},
+    "wiped": {"runtime.vigil._call_the_roll": nothing},
+    "clock": {"runtime.vigil._watch_the_clock": nothing},
+    "unmounted": {"runtime.places.Places.require_present": nothing},
+    "clone": {"store.identity.is_alive_elsewhere": nothing},
+    "killed": {"runtime.journal.begin": nothing},
+}
+
+
+def history_without(fix, seed):
+    """The failure and the steps that led to it, or None."""
+    with ExitStack() as patches:
+        for target, stand_in in FAULTS[fix].items():
+            patches.enter_context(mock.patch(_ENGINE + target, stand_in))
+        try:
+            months.play(_HISTORIES, _STEPS, seed, shrink=False)
+        except AssertionError as error:
+            calls = (note.removeprefix("state.") for note in error.__notes__ if note.startswith("state."))
+            return str(error), [each for each in calls if each not in ("promises_hold()", "teardown()")]
+    return None
+
+
+def is_noticed(fix):
+    """Only a history that passes once the fix is back counts."""
+    for failure, steps in filter(None, (history_without(fix, seed) for seed in _SEEDS)):
+        with suppress(AssertionError):
+            months.replay(steps)
+            print(f"{fix}: {failure[:200]}", *steps, sep="\n  ", flush=True)
+            return True
+    return False
+
+
+if __name__ == "__main__":
+    missed = [name for name in sys.argv[1:] or FAULTS if not is_noticed(name)]
+    sys.exit(f"not found: {', '.join(missed)}" if missed else 0)
