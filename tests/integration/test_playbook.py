@@ -121,6 +121,14 @@ def test_every_module_runs_and_returns_only_documented_keys(home, tmp_path):
     assert home.ids() == {"old"}
 
 
+def test_the_restore_playbook_brings_back_what_is_missing_and_says_from_where(home, tmp_path):
+    home.add("a", 1)
+    backup = home.ok("backup")["backup"]
+    home.sql("DELETE FROM messages")
+    output = play(tmp_path, "restore.yml", "--diff", homes=[home], missing="true").output
+    assert f"+ restored: a from {backup}" in output and len(home.sql("SELECT id FROM messages")) == 2
+
+
 def test_a_store_of_hermes_0_23_is_pruned_and_put_back_and_says_what_it_leaves(tmp_path):
     home = Home(tmp_path / "home", 33, sample=True)
     rows, ids = home.rows(), home.ids()

@@ -82,7 +82,7 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
 
 
 def _account(job: Job, wanted: Wanted, coming: dict[str, str], diverged: dict[str, Copy]) -> None:
-    wanted.coming = set(coming)
+    wanted.coming = coming.keys() & {name for copy in wanted.copies if not copy.orphan for name in copy.ids}
     if coming:
         job.outcome.details.restored_from = dict(sorted(coming.items())[: job.settings.id_limit])
     if diverged:
@@ -104,7 +104,7 @@ def _require_all_back(job: Job, wanted: Wanted) -> None:
         remedy = "Run the restore again, with a longer max_lock or while Hermes is stopped"
         wanted.failures.append(StoreError(f"{some(skipped)} did not come back", remedy))
     if wanted.failures:
-        job.warn(*map(str, wanted.failures[1:]))
+        job.warn(*map(str, filter(None, [*wanted.failures[1:], job.shortfall])))
         raise wanted.failures[0]
 
 
