@@ -62,8 +62,8 @@ DAMAGES = {
 def test_a_damaged_archive_is_refused_by_name_and_the_others_still_restore(home, damage):
     home.add("first", 100)
     home.add("second", 50)
-    broken = home.ok()
-    home.ok(prune_after=10)
+    broken = home.ok(backup=False)
+    home.ok(prune_after=10, backup=False)
     (path,) = (each for each in home.archives() if str(each) in broken["archives"])
     path.write_bytes(DAMAGES[damage](path.read_bytes()))
     before = home.rows()
@@ -141,7 +141,7 @@ def test_an_archive_of_a_newer_format_is_refused_with_the_remedy(home, monkeypat
     home.add("a", 100)
     with monkeypatch.context() as patch:
         patch.setattr(container, "FORMAT", 99)
-        home.ok()
+        home.ok(backup=False)
     assert json.loads(archived_text(home).splitlines()[0])["format"] == 99
     assert "Upgrade the collection" in home.run("restore", ids="a")["reason"]
 
