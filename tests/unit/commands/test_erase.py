@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from plugins.module_utils._engine.model.storage import Store
-from plugins.module_utils._engine.store import erasures
+from plugins.module_utils._engine.store.notes import erasures
 from tests.support import interrupting, secrets
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, run

@@ -8,8 +8,8 @@ import pytest
 
 from plugins.module_utils._engine.host import results
 from plugins.module_utils._engine.model.storage import Store
-from plugins.module_utils._engine.store import erasures, maintenance
 from plugins.module_utils._engine.store.backup import snapshot
+from plugins.module_utils._engine.store.notes import erasures, maintenance
 from plugins.module_utils._engine.store.system import files
 from tests.support.homes import DAY, NOW, Home, run
 

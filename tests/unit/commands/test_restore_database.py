@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from plugins.module_utils._engine.model.storage import Store
-from plugins.module_utils._engine.store import erasures
+from plugins.module_utils._engine.store.notes import erasures
 from tests.support import damage
 from tests.support.homes import DAY, NOW
 from tests.support.interrupting import at_write, die, in_child, writes_of

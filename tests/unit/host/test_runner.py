@@ -15,7 +15,7 @@ from plugins.module_utils._engine.host.schedule import arrangement, crontab
 from plugins.module_utils._engine.model.errors import InputError
 from plugins.module_utils._engine.model.release import VERSION
 from plugins.module_utils._engine.model.storage import Store
-from plugins.module_utils._engine.store import maintenance
+from plugins.module_utils._engine.store.notes import maintenance
 from tests.support import needs
 from tests.support.homes import DAY, NOW, Home, run
 from tools.hermes_envs import ROOT

@@ -8,7 +8,7 @@ import pytest
 
 from plugins.module_utils._engine.model.errors import InputError
 from plugins.module_utils._engine.model.storage import Store
-from plugins.module_utils._engine.store import maintenance
+from plugins.module_utils._engine.store.notes import maintenance
 from tests.support.homes import DAY, NOW, Home, run
 
 

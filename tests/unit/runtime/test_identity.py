@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from plugins.module_utils._engine.store import identity
+from plugins.module_utils._engine.store.notes import identity
 from tests.support.homes import DAY, NOW, Home, empty_store
 
 HOLD = [{"name": "legal", "match": {"title": "case*"}, "hold": True}]

@@ -50,7 +50,7 @@ def on_the_policy(job: Job, found: Survey, plan: Plan) -> None:
 
 def on_holds(job: Job, found: Survey) -> None:
     if job.coverage:
-        from ..runtime import coverage
+        from ..runtime.copies import coverage
 
         coverage.report(job, found.snapshot)
     else:

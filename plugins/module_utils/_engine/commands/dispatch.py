@@ -16,14 +16,15 @@ from ..model.errors import InputError, Refusal
 from ..model.plain import Json, plain
 from ..model.results import Details
 from ..model.storage import Store
-from ..runtime import history, holds, preparation, vigil
+from ..runtime import history, holds, preparation
+from ..runtime.copies import vigil
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
 from ..runtime.progress import Watcher
 from ..runtime.request import Request
-from ..store import maintenance
 from ..store.db import connection as db
 from ..store.hermes import profiles
+from ..store.notes import maintenance
 from ..store.system.failures import explain
 
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported

@@ -13,13 +13,13 @@ from ..pipeline import executor
 from ..rules.retention import conversations, matching, planning, protection
 from ..rules.retention.lineage import Lineage
 from ..runtime import survey
-from ..runtime.catalog import Catalog, Listed
+from ..runtime.copies.catalog import Catalog, Listed
 from ..runtime.job import Job
 from ..runtime.places import absence_remedy
 from ..runtime.secrets import redactor_for
 from ..steps.copies.export import Export
-from ..store import erasures
 from ..store.db.rows import Row
+from ..store.notes import erasures
 
 
 def export(job: Job) -> None:

@@ -32,7 +32,7 @@ class Memory:
     clock_doubted: float | None = None  # since when the clock has been far from that
     roster: list[str] | None = None  # a sample of the sessions at the end of the last run
     roster_of: int = 0  # how many there were
-    loss: Json | None = None  # see runtime/vigil.py
+    loss: Json | None = None  # see runtime/copies/vigil.py
     held: dict[str, list[str]] = field(default_factory=dict)  # the sessions in the store, by hold
     running: Json | None = None  # the run that began to change rows and has not ended
     # Work that is still owed, so that a later run finishes it:

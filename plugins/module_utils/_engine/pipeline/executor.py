@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..runtime import journal
+from ..runtime.copies import journal
 from ..runtime.job import Job, OutOfTime, Unfinished
 from ..runtime.request import Request
 from ..steps.step import WITH_WRITER, Situation, Stage, Step
 
 if TYPE_CHECKING:
-    from ..runtime.worksite import Worksite
+    from ..runtime.writing.worksite import Worksite
 
 
 class Course(NamedTuple):
@@ -60,7 +60,7 @@ def _require_sound(job: Job, course: Course) -> None:
 
 
 def _carry_out(job: Job, course: Course) -> None:
-    from ..runtime.worksite import Worksite
+    from ..runtime.writing.worksite import Worksite
 
     it = course.situation
     site = Worksite(job, it.found.snapshot, it.files, it.method) if it else Worksite(job)

@@ -12,7 +12,8 @@ from ..model.plans import Plan
 from ..model.sessions import Snapshot
 from ..rules.retention import planning
 from ..rules.space import strategy, urgency
-from ..runtime import gate, survey
+from ..runtime import survey
+from ..runtime.copies import gate
 from ..runtime.job import Job
 from ..runtime.survey import Survey
 from ..steps.step import Situation, Stage, Step

@@ -9,9 +9,9 @@ from ..model.enums import Status
 from ..model.plain import Json
 from ..model.units import DAY, iso
 from ..rules.space import urgency
-from ..store import maintenance
 from ..store.db import wal
-from . import journal, vigil
+from ..store.notes import maintenance
+from .copies import journal, vigil
 from .job import Job
 
 _SIZE_SAMPLES = 60

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..config.policy import RetentionClass
 from ..model.plain import Json
-from ..store import maintenance
+from ..store.notes import maintenance
 from ..store.system import files
 from .job import Job
 

@@ -8,7 +8,7 @@ import shlex
 from ..model import release
 from ..model.plain import Json
 from ..model.storage import Store
-from ..store import maintenance
+from ..store.notes import maintenance
 from ..store.system import files
 
 

@@ -15,11 +15,11 @@ from ..config.options import Settings
 from ..model.errors import EngineError
 from ..model.memory import Memory
 from ..model.storage import Holders, Store
-from ..store import maintenance
 from ..store.db import connection as db
 from ..store.db.connection import Connection
 from ..store.hermes.guards import GuardReader
-from ..store.identity import Identity, Recognised
+from ..store.notes import maintenance
+from ..store.notes.identity import Identity, Recognised
 from ..store.system import holders
 from . import recollection
 from .outcome import Outcome
@@ -29,7 +29,7 @@ from .request import Request
 
 if TYPE_CHECKING:
     from ..store.db.writer import Writer
-    from .coverage import Coverage
+    from .copies.coverage import Coverage
 
 T = TypeVar("T")
 

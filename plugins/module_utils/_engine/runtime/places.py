@@ -9,10 +9,10 @@ from ..model.errors import BadCopy, Refusal
 from ..model.plain import Json
 from ..model.storage import Backup
 from ..rules.space.strategy import Disk
-from ..store import identity
 from ..store.backup.folder import BackupFolder
 from ..store.backup.place import BackupPlace
 from ..store.db import connection as db
+from ..store.notes import identity
 from ..store.system import files
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from ..model.errors import EngineError
-from ..store import identity, maintenance
 from ..store.db import connection as db
+from ..store.notes import identity, maintenance
 from ..store.system import files, hazards, trust
 from .job import Job
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 from ..config.options import Settings
 from ..model.memory import Memory
 from ..model.storage import Store
-from ..store import identity
 from ..store.backup.folder import BackupFolder
 from ..store.db import connection as db
 from ..store.db import sessions
-from ..store.identity import Recognised
+from ..store.notes import identity
+from ..store.notes.identity import Recognised
 from ..store.system import files
 
 

@@ -47,7 +47,7 @@ def take(job: Job, connection: Connection) -> Survey:
         job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.memory.marks, reading.orphans
     )
     if any(rule.hold for rule in job.settings.retention):
-        from . import coverage
+        from .copies import coverage
 
         by_hold = coverage.of(job, snapshot).by_hold
         snapshot = replace(snapshot, held={name: hold for hold, ids in by_hold.items() for name in ids})

@@ -14,7 +14,7 @@ from ..runtime.survey import Survey
 
 if TYPE_CHECKING:
     from ..rules.space.strategy import Method
-    from ..runtime.worksite import Worksite
+    from ..runtime.writing.worksite import Worksite
     from ..store.hermes.transcripts import Transcript
 
 

@@ -22,7 +22,7 @@ from ...rules.text import digests, titles
 from ...runtime import survey
 from ...runtime.job import Job
 from ...runtime.survey import Survey
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...steps.step import Stage, Step
 from ...store.db.connection import Connection
 from . import proposals

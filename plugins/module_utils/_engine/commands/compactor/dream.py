@@ -12,8 +12,8 @@ from ...rules.text import digests, titles
 from ...runtime import survey
 from ...runtime.job import Job
 from ...steps.copies import memory_index
-from ...store import maintenance
 from ...store.db.connection import Connection
+from ...store.notes import maintenance
 from . import proposals
 from .inventory import Inventory, Known
 

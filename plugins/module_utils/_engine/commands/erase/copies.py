@@ -9,8 +9,8 @@ from ...model.errors import EngineError
 from ...model.sessions import Conversation
 from ...model.storage import Backup
 from ...rules.retention import conversations
-from ...runtime import exports
-from ...runtime.exports import ExportFile
+from ...runtime.copies import exports
+from ...runtime.copies.exports import ExportFile
 from ...runtime.job import Job
 from ...store.backup import snapshot
 from ...store.db import connection as db

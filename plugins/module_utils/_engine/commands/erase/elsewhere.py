@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable, Iterator
 
 from ...model.errors import StoreError
-from ...runtime import exports
-from ...runtime.catalog import Listed
+from ...runtime.copies import exports
+from ...runtime.copies.catalog import Listed
 from ...runtime.job import Job
-from ...store import export_files
 from ...store.archive import shelf
 from ...store.backup.folder import BackupFolder
 from ...store.hermes import profiles
+from ...store.notes import export_files
 from ...store.system import files
 from . import copies
 from .copies import Sighting

@@ -14,7 +14,7 @@ from ...model.reasons import Reason
 from ...pipeline import executor, planner
 from ...rules.retention import orphans, planning
 from ...runtime import soundness, survey
-from ...runtime.catalog import Catalog
+from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.outcome import ORPHANS
 from ...runtime.survey import Survey
@@ -23,9 +23,9 @@ from ...steps.erase.remember import Remember, Withdraw
 from ...steps.erase.scrub import ScrubBackup, ScrubExport
 from ...steps.erase.unroute import Unroute
 from ...steps.step import Step
-from ...store import erasures
 from ...store.backup import rewrite
 from ...store.db.connection import Connection
+from ...store.notes import erasures
 from . import verdict
 from .copies import Copies
 from .selection import Selection, select

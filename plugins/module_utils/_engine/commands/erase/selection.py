@@ -9,10 +9,10 @@ from ...model.enums import RecordKind
 from ...model.sessions import Session
 from ...rules.retention import conversations, matching
 from ...rules.retention.lineage import Lineage
-from ...runtime.catalog import Catalog
+from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.survey import Survey
-from ...store import erase_requests, erasures
+from ...store.notes import erase_requests, erasures
 from .copies import Copies, Sighting
 
 

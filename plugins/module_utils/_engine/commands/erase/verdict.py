@@ -7,8 +7,8 @@ from ...model.errors import EngineError, StoreError
 from ...model.reasons import Reason
 from ...model.results import StillHeld
 from ...model.units import some
-from ...runtime import other_copies
-from ...runtime.catalog import Catalog
+from ...runtime.copies import other_copies
+from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from . import elsewhere
 from .copies import Copies

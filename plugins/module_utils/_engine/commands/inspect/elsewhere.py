@@ -7,12 +7,12 @@ from functools import partial
 
 from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
-from ...runtime import copies
+from ...runtime.copies import everywhere
 from ...runtime.job import Job
-from ...store import erasures
 from ...store.archive.records import Item
 from ...store.copies.kept import Contents, Kept
 from ...store.db.rows import Row
+from ...store.notes import erasures
 
 
 def says(items: Iterable[Item], words: Iterable[str]) -> bool:
@@ -29,9 +29,9 @@ def says(items: Iterable[Item], words: Iterable[str]) -> bool:
 def saying(job: Job, known: set[str]) -> Iterator[tuple[Kept, Conversation]]:
     """Each conversation once, with the first copy in which it has the words. Erased ones are not listed."""
     seen, erased = set(known), erasures.read(job.store)
-    for kept in copies.listed(job):
+    for kept in everywhere.listed(job):
         if kept.only not in seen:
-            for conversation in copies.look_into(job, kept, partial(_passing, job, seen, erased)):
+            for conversation in everywhere.look_into(job, kept, partial(_passing, job, seen, erased)):
                 seen.update(conversation.ids)
                 yield kept, conversation
 

@@ -17,9 +17,9 @@ from ...runtime import survey
 from ...runtime.installed import schedule, stale_runner
 from ...runtime.job import Job
 from ...runtime.survey import Survey
-from ...store import maintenance
 from ...store.db import connection as db
 from ...store.db import wal
+from ...store.notes import maintenance
 from ...store.system import files, hazards
 from ...store.system.failures import explain
 from .. import advice

@@ -17,7 +17,7 @@ from ...model.sessions import Conversation
 from ...model.units import iso
 from ...pipeline import planner
 from ...rules.retention import matching, planning
-from ...runtime.catalog import Catalog
+from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.secrets import redactor_for
 from ...runtime.survey import Survey

@@ -13,8 +13,9 @@ from ...model.errors import BadCopy, StoreError
 from ...model.facts import Verified
 from ...model.storage import Backup
 from ...model.units import some
-from ...runtime import journal, soundness
-from ...runtime.catalog import Catalog
+from ...runtime import soundness
+from ...runtime.copies import journal
+from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.survey import Survey
 from ...store.archive.container import Archive

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ...model.errors import StoreError
 from ...model.units import some
-from ...runtime import journal
+from ...runtime.copies import journal
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
-from ...store import erasures
+from ...store.notes import erasures
 
 
 def removed_by_us(job: Job) -> set[str]:

@@ -16,12 +16,12 @@ from ...pipeline import executor
 from ...rules.space import strategy
 from ...runtime.job import Job
 from ...steps.restore.database import Displaced, Incoming, ReplaceDatabase, require_alone
-from ...store import erasures
 from ...store.backup import rewrite, snapshot
 from ...store.db import connection as db
 from ...store.db import integrity, messages, rows, salvage, sessions
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
+from ...store.notes import erasures
 from ...store.system import files
 from ...store.system.failures import is_damage
 from . import displaced

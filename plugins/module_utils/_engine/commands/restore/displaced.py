@@ -8,13 +8,13 @@ from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.sessions import Conversation, Guards, Session, Snapshot
 from ...rules.retention import classes, protection
-from ...runtime import archiver, coverage
+from ...runtime.copies import archiver, coverage
 from ...runtime.job import Job
 from ...steps.restore.database import Displaced
 from ...store.db import messages, sessions
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
-from ...store.erasures import Erasures
+from ...store.notes.erasures import Erasures
 
 
 def find(

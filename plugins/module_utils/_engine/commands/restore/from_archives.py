@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.errors import StoreError
 from ...rules.retention import matching
-from ...runtime.catalog import Listed
+from ...runtime.copies.catalog import Listed
 from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.archive import shelf

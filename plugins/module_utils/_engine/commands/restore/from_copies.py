@@ -12,7 +12,7 @@ from typing import IO
 
 from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
-from ...runtime import copies
+from ...runtime.copies import everywhere
 from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted
 from ...store.copies.kept import Contents, Kept
@@ -36,12 +36,12 @@ class Search:
 
     def run(self) -> None:
         ids, kind, done = set(self.job.settings.ids), None, set()
-        for kept in copies.listed(self.job):
+        for kept in everywhere.listed(self.job):
             if kept.kind != kind:
                 kind, done = kept.kind, self.settled | (self._with_messages() if kept.only else set())
             if kept.only in done or (ids and (ids <= done or (kept.only and kept.only not in ids))):
                 continue
-            for copy in copies.look_into(self.job, kept, partial(self._take, kept, done)):
+            for copy in everywhere.look_into(self.job, kept, partial(self._take, kept, done)):
                 self.best.update(dict.fromkeys(copy.ids, copy))
         orphans = [copy for copy in self.wanted.copies if copy.orphan]
         whole = {id(copy): copy for copy in self.best.values()}

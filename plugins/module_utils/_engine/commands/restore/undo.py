@@ -6,15 +6,15 @@ from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.errors import BadCopy, StoreError
 from ...model.plans import Edit
 from ...model.units import some
-from ...runtime import journal
-from ...runtime.catalog import Listed
+from ...runtime.copies import journal
+from ...runtime.copies.catalog import Listed
+from ...runtime.copies.journal import Entry
 from ...runtime.job import Job
-from ...runtime.journal import Entry
 from ...steps.restore.wanted import Wanted
-from ...store import erasures
 from ...store.archive import shelf
 from ...store.archive.container import Archive
 from ...store.db import sessions
+from ...store.notes import erasures
 
 
 def read_runs(job: Job, archives: list[Archive], wanted: Wanted) -> dict[str, float | None]:

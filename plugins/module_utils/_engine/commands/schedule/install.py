@@ -16,8 +16,8 @@ from ...model.release import VERSION
 from ...model.storage import Store
 from ...pipeline import executor
 from ...runtime.request import Request
-from ...store import maintenance
 from ...store.hermes import cron as hermes_cron
+from ...store.notes import maintenance
 from ...store.system import files, trust
 from ...store.system.failures import explain
 from . import starter

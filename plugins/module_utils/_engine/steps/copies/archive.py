@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from ...model.effects import Effects
 from ...model.enums import Action, RecordKind
 from ...model.plans import Fate
-from ...runtime import archiver
-from ...runtime.archiver import Files
-from ...runtime.catalog import Catalog
+from ...runtime.copies import archiver
+from ...runtime.copies.archiver import Files
+from ...runtime.copies.catalog import Catalog
 from ...runtime.survey import Survey
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.archive import shelf
 from ...store.db import rows
 from ...store.db.connection import Connection

@@ -14,7 +14,8 @@ from ...model.storage import Backup, Pages
 from ...model.units import DAY, duration_text
 from ...rules.retention.protection import reached
 from ...rules.space.rotation import BackupPlan
-from ...runtime import gate, soundness
+from ...runtime import soundness
+from ...runtime.copies import gate
 from ...runtime.job import Job
 from ...store.backup import snapshot
 from ...store.system import files
@@ -22,7 +23,7 @@ from ..step import Situation, Stage, Step
 from .rotate import rotate
 
 if TYPE_CHECKING:
-    from ...runtime.worksite import Worksite
+    from ...runtime.writing.worksite import Worksite
 
 _COMPRESSED_SHARE = 0.5
 

@@ -19,11 +19,11 @@ from ...model.sessions import Session
 from ...model.units import MIB
 from ...rules.text import documents
 from ...rules.text.redaction import Redactor
-from ...runtime import exports
-from ...runtime.exports import Contents
+from ...runtime.copies import exports
+from ...runtime.copies.exports import Contents
 from ...runtime.job import Job
 from ...runtime.secrets import redactor_for
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import rows
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema

@@ -8,8 +8,8 @@ from ...model.effects import Effects
 from ...model.plain import Json
 from ...rules.text import topics
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
-from ...store import maintenance
+from ...runtime.writing.worksite import Worksite
+from ...store.notes import maintenance
 from ...store.system import files
 from ..step import Stage, Step
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from ...model.effects import Effects
 from ...model.storage import Backup
 from ...rules.space.rotation import BackupPlan
-from ...runtime import gate
+from ...runtime.copies import gate
 from ...runtime.job import Job
 from ..step import Situation, Stage, Step
 
 if TYPE_CHECKING:
-    from ...runtime.worksite import Worksite
+    from ...runtime.writing.worksite import Worksite
 
 
 def plan(situation: Situation) -> Iterator[Step]:

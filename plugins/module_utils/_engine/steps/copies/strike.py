@@ -10,15 +10,15 @@ from ...model.effects import Effects, Mark
 from ...model.enums import BOOKKEEPING, Action
 from ...model.errors import StoreError
 from ...model.plain import Json
-from ...runtime import gate
-from ...runtime.catalog import Catalog
+from ...runtime.copies import gate
+from ...runtime.copies.catalog import Catalog
 from ...store.archive import container, shelf
 from ...store.archive.container import Archive
 from ...store.system import files
 from ..step import Situation, Stage, Step
 
 if TYPE_CHECKING:
-    from ...runtime.worksite import Worksite
+    from ...runtime.writing.worksite import Worksite
 
 
 def plan(situation: Situation) -> Iterator[Step]:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...model.effects import Effects
-from ...runtime import exports
-from ...runtime.exports import Contents
-from ...runtime.worksite import Worksite
-from ...store import erase_requests, erasures
+from ...runtime.copies import exports
+from ...runtime.copies.exports import Contents
+from ...runtime.writing.worksite import Worksite
+from ...store.notes import erase_requests, erasures
 from ..step import Stage, Step
 
 

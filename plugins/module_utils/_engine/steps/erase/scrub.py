@@ -11,12 +11,12 @@ from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.errors import EngineError
 from ...model.results import Details
-from ...runtime import exports
+from ...runtime.copies import exports
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
-from ...store import export_files
+from ...runtime.writing.worksite import Worksite
 from ...store.backup import rewrite
 from ...store.db import connection as db
+from ...store.notes import export_files
 from ...store.system import files
 from ...store.system.failures import explain
 from ..step import Stage, Step

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...model.effects import Effects
 from ...model.sessions import Conversation
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.hermes import routes
 from ...store.system import holders
 from ..step import Step

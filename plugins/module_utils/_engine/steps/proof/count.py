@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...model.effects import Effects
 from ...model.errors import StoreError
 from ...model.results import Counts, Proof
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import rows
 from ..step import Situation, Stage, Step
 

@@ -10,7 +10,7 @@ from ...model.errors import StoreError
 from ...model.results import Details, Found
 from ...model.units import some
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import search
 from ...store.db.schema import Schema
 from ..step import Situation, Stage, Step

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from ...model.effects import Effects
 from ...model.enums import Action
 from ...model.results import Details, Holding, StillHeld
-from ...runtime import other_copies
+from ...runtime.copies import other_copies
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ..step import Situation, Stage, Step
 
 

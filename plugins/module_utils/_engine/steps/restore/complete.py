@@ -12,7 +12,7 @@ from ...model.enums import Action
 from ...model.plain import ABSENT
 from ...model.results import Counts, Details
 from ...model.sessions import Session
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import sessions, turns
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema

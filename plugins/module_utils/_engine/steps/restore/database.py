@@ -16,9 +16,9 @@ from ...model.plans import Fate
 from ...model.results import Counts, Details
 from ...model.sessions import Session
 from ...model.units import stamp
-from ...runtime import archiver
+from ...runtime.copies import archiver
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.backup import rewrite, snapshot
 from ...store.db import connection as db
 from ...store.db import schema as schemas

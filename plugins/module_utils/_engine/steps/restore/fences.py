@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ...model.effects import Effects
 from ...model.storage import Store
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import connection as db
 from ...store.db import schema as schemas
 from ...store.db.schema import Schema

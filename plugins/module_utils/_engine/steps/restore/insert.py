@@ -14,7 +14,7 @@ from ...model.results import Counts, Details
 from ...model.sessions import Session
 from ...model.units import some
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import insertion, rows
 from ...store.db.connection import Connection
 from ...store.db.insertion import Outline, Placement

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...model.effects import Effects
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import rows
 from ...store.db.schema import Schema
 from ..step import Stage, Step

@@ -9,7 +9,7 @@ from typing import Any
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.plans import Edit
-from ...runtime.worksite import EDIT_BYTES, Worksite
+from ...runtime.writing.worksite import EDIT_BYTES, Worksite
 from ...store.db import insertion, rows, sessions
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema

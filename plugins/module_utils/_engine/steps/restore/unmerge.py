@@ -11,7 +11,7 @@ from ...model.sessions import Conversation, Session, Snapshot
 from ...model.units import some
 from ...rules.retention import protection
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import rows, sessions
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema

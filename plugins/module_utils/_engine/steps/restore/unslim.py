@@ -11,7 +11,7 @@ from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.units import some
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.archive.records import Item, Slimmed
 from ...store.db import cells, turns
 from ...store.db.connection import Connection

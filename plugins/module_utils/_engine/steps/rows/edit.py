@@ -10,8 +10,8 @@ from ...config.needs import Need
 from ...model.effects import Effects, Mark
 from ...model.enums import Action, RecordKind
 from ...model.plans import Change, Edit
-from ...runtime import archiver
-from ...runtime.worksite import EDIT_BYTES, Worksite
+from ...runtime.copies import archiver
+from ...runtime.writing.worksite import EDIT_BYTES, Worksite
 from ...store.db import rows
 from ...store.db.connection import Connection
 from ..step import Situation, Step

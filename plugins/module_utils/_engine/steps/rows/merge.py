@@ -16,9 +16,10 @@ from ...model.results import Counts
 from ...model.sessions import Conversation
 from ...rules.text import digests
 from ...rules.text.digests import Turn
-from ...runtime import archiver, retirement
-from ...runtime.retirement import Retirement
-from ...runtime.worksite import Worksite
+from ...runtime.copies import archiver
+from ...runtime.writing import retirement
+from ...runtime.writing.retirement import Retirement
+from ...runtime.writing.worksite import Worksite
 from ...store.db import insertion, messages, sessions
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema

@@ -12,10 +12,10 @@ from ...model.enums import RecordKind
 from ...model.plans import Fate
 from ...model.results import Counts, Details
 from ...model.sessions import Snapshot
-from ...runtime import archiver
-from ...runtime.archiver import Files
+from ...runtime.copies import archiver
+from ...runtime.copies.archiver import Files
 from ...runtime.outcome import ORPHANS
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import rows, sessions
 from ...store.db.connection import Connection
 from ...store.hermes import transcripts

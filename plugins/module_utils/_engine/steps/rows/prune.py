@@ -13,9 +13,9 @@ from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.storage import Store
 from ...rules.space import owed
-from ...runtime import pacing, retirement
-from ...runtime.retirement import Retirement
-from ...runtime.worksite import Worksite, portions
+from ...runtime.writing import pacing, retirement
+from ...runtime.writing.retirement import Retirement
+from ...runtime.writing.worksite import Worksite, portions
 from ...store.db import search
 from ...store.db.connection import Connection
 from ...store.db.writer import DiskFull, Overrun

@@ -12,9 +12,9 @@ from ...model.enums import Action, RecordKind
 from ...model.plain import Json
 from ...model.plans import Fate
 from ...rules.retention import slimming
-from ...runtime import archiver
+from ...runtime.copies import archiver
 from ...runtime.job import Job
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.archive.records import Item, Slimmed
 from ...store.db import cells, rows
 from ...store.db.connection import Connection

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from ...model.effects import Effects
 from ...rules.space import owed
 from ...runtime.job import Unfinished
-from ...runtime.pacing import Pace
-from ...runtime.worksite import Worksite
+from ...runtime.writing.pacing import Pace
+from ...runtime.writing.worksite import Worksite
 from ...store.db import search
 from ...store.db.schema import SearchIndex
 from ...store.db.writer import DiskFull, Overrun

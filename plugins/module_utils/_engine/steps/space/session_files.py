@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...model.effects import Effects
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db.schema import Schema
 from ...store.hermes import spill, transcripts
 from ...store.hermes.transcripts import Transcript

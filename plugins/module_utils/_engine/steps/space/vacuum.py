@@ -10,8 +10,8 @@ from ...model.effects import Effects
 from ...model.enums import VacuumMethod
 from ...rules.space import owed, strategy
 from ...rules.space.strategy import Load, Reclaim
-from ...runtime import pacing
-from ...runtime.worksite import Worksite
+from ...runtime.writing import pacing
+from ...runtime.writing.worksite import Worksite
 from ...store.db import connection as db
 from ...store.db.writer import Overrun
 from ...store.system import files

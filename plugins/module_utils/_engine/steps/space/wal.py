@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ...model.effects import Effects
 from ...model.results import Details, WalFigures, WalReport
 from ...model.storage import WalState
-from ...runtime.worksite import Worksite
+from ...runtime.writing.worksite import Worksite
 from ...store.db import wal
 from ...store.system import files
 from ..step import Situation, Stage, Step

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from ..model.errors import BadCopy, EngineError
-from ..store.copies import databases, transcript_files, zips
-from ..store.copies.kept import Contents, Kept
-from ..store.db import connection as db
-from .job import Job
+from ...model.errors import BadCopy, EngineError
+from ...store.copies import databases, transcript_files, zips
+from ...store.copies.kept import Contents, Kept
+from ...store.db import connection as db
+from ..job import Job
 
 T = TypeVar("T")
 

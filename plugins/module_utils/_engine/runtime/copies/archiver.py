@@ -6,23 +6,23 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from ..model.effects import Effects, Mark
-from ..model.enums import Action, RecordKind
-from ..model.plain import Json
-from ..model.plans import Fate
-from ..model.sessions import Conversation, Snapshot
-from ..rules.retention.conversations import link_kind
-from ..store.archive import container, records, shelf
-from ..store.archive.container import ArchiveWriter
-from ..store.archive.records import Item
-from ..store.db import connection as db
-from ..store.db import rows, sessions
-from ..store.db.connection import Connection
-from ..store.db.schema import Schema
-from ..store.hermes import transcripts
-from ..store.hermes.transcripts import Transcript
-from ..store.system import files
-from .job import Job
+from ...model.effects import Effects, Mark
+from ...model.enums import Action, RecordKind
+from ...model.plain import Json
+from ...model.plans import Fate
+from ...model.sessions import Conversation, Snapshot
+from ...rules.retention.conversations import link_kind
+from ...store.archive import container, records, shelf
+from ...store.archive.container import ArchiveWriter
+from ...store.archive.records import Item
+from ...store.db import connection as db
+from ...store.db import rows, sessions
+from ...store.db.connection import Connection
+from ...store.db.schema import Schema
+from ...store.hermes import transcripts
+from ...store.hermes.transcripts import Transcript
+from ...store.system import files
+from ..job import Job
 
 _COMPRESSED_SHARE = 0.45
 _ENTRY_BYTES = 400

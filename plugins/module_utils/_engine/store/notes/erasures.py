@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..config import values
-from ..model.storage import Store
+from ...config import values
+from ...model.storage import Store
+from ..system import files
 from . import maintenance
-from .system import files
 
 FORMAT = 1
 NAME = "erasures.json"

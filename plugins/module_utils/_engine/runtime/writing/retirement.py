@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 
-from ..model.effects import Effects, Mark, Removal, leaving
-from ..model.enums import Action
-from ..model.errors import StoreError
-from ..model.plans import Fate
-from ..model.reasons import Reason
-from ..model.sessions import Snapshot
-from ..store.db import rows, search
-from ..store.db.connection import Connection
-from ..store.hermes import transcripts
-from ..store.hermes.gateway import markers
-from ..store.hermes.transcripts import Transcript
-from . import archiver
-from .archiver import Files
+from ...model.effects import Effects, Mark, Removal, leaving
+from ...model.enums import Action
+from ...model.errors import StoreError
+from ...model.plans import Fate
+from ...model.reasons import Reason
+from ...model.sessions import Snapshot
+from ...store.db import rows, search
+from ...store.db.connection import Connection
+from ...store.hermes import transcripts
+from ...store.hermes.gateway import markers
+from ...store.hermes.transcripts import Transcript
+from ..copies import archiver
+from ..copies.archiver import Files
 from .worksite import Worksite
 
 

@@ -9,9 +9,9 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 
-from ..model.storage import Store
+from ...model.storage import Store
+from ..system import files
 from . import maintenance
-from .system import files
 
 FORMAT = 1
 NAME = "erase-requests.json"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..model.errors import EngineError
-from ..model.results import Holding
-from ..model.storage import Backup
-from ..model.units import iso
-from ..store.db import connection as db
-from ..store.db import rows
-from .job import Job
+from ...model.errors import EngineError
+from ...model.results import Holding
+from ...model.storage import Backup
+from ...model.units import iso
+from ...store.db import connection as db
+from ...store.db import rows
+from ..job import Job
 
 
 def holdings(job: Job, paths: set[str], newer_coming: bool = False) -> list[Holding]:

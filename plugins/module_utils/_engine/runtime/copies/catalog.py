@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..model.enums import BOOKKEEPING, RecordKind
-from ..model.errors import StoreError
-from ..model.plain import Json
-from ..model.sessions import Conversation, Session
-from ..rules.retention.lineage import Lineage
-from ..store.archive import records
-from ..store.archive.container import Archive
-from .job import Job
+from ...model.enums import BOOKKEEPING, RecordKind
+from ...model.errors import StoreError
+from ...model.plain import Json
+from ...model.sessions import Conversation, Session
+from ...rules.retention.lineage import Lineage
+from ...store.archive import records
+from ...store.archive.container import Archive
+from ..job import Job
 
 if TYPE_CHECKING:
-    from .survey import Survey
+    from ..survey import Survey
 
 
 class Listed(NamedTuple):

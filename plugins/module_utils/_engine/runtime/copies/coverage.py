@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..model.enums import BOOKKEEPING, WHOLE_RECORDS
-from ..model.results import HoldCount
-from ..model.sessions import Conversation, Snapshot
-from ..model.storage import Backup
-from ..model.units import some
-from ..rules.retention import conversations, matching
-from ..rules.retention.lineage import Lineage
-from ..store import erasures
-from ..store.db import connection as db
-from ..store.db import schema as schemas
-from ..store.db import sessions
+from ...model.enums import BOOKKEEPING, WHOLE_RECORDS
+from ...model.results import HoldCount
+from ...model.sessions import Conversation, Snapshot
+from ...model.storage import Backup
+from ...model.units import some
+from ...rules.retention import conversations, matching
+from ...rules.retention.lineage import Lineage
+from ...store.db import connection as db
+from ...store.db import schema as schemas
+from ...store.db import sessions
+from ...store.notes import erasures
+from ..job import Job
 from .catalog import Catalog
-from .job import Job
 
 
 class Coverage(NamedTuple):

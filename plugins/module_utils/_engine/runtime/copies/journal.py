@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..config.needs import Need
-from ..model.effects import Effects
-from ..model.enums import REVERSIBLE, Action, RecordKind
-from ..model.plain import Json
-from ..store import erasures, maintenance
-from .job import Job
+from ...config.needs import Need
+from ...model.effects import Effects
+from ...model.enums import REVERSIBLE, Action, RecordKind
+from ...model.plain import Json
+from ...store.notes import erasures, maintenance
+from ..job import Job
 
 _LEAVING = (Action.PRUNED, Action.MERGED)
 _EDITING = (Action.CLOSED, Action.HIDDEN, Action.UNHIDDEN, Action.SLIMMED, Action.RETITLED)

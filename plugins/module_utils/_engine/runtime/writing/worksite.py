@@ -6,18 +6,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from ..model.effects import Effects
-from ..model.results import Counts
-from ..model.sessions import Conversation, Guards, Snapshot
-from ..model.units import MIB, duration_text
-from ..rules.retention.protection import claim_on
-from ..rules.space import owed
-from ..rules.space.strategy import BATCH_SECONDS, Method
-from ..store.db import sessions
-from ..store.db.connection import Connection
-from ..store.db.writer import DiskFull, Overrun, Writer
-from ..store.hermes.transcripts import Transcript
-from .job import Job
+from ...model.effects import Effects
+from ...model.results import Counts
+from ...model.sessions import Conversation, Guards, Snapshot
+from ...model.units import MIB, duration_text
+from ...rules.retention.protection import claim_on
+from ...rules.space import owed
+from ...rules.space.strategy import BATCH_SECONDS, Method
+from ...store.db import sessions
+from ...store.db.connection import Connection
+from ...store.db.writer import DiskFull, Overrun, Writer
+from ...store.hermes.transcripts import Transcript
+from ..job import Job
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ..model.sessions import Session
-from ..store import export_files
-from ..store.archive import records
-from ..store.export_files import Listing
-from .job import Job
+from ...model.sessions import Session
+from ...store.archive import records
+from ...store.notes import export_files
+from ...store.notes.export_files import Listing
+from ..job import Job
 
 Contents = Mapping[str, tuple[Session, ...]]
 """The sessions of each document, by its digest."""

@@ -8,14 +8,14 @@ import os
 import time
 from contextlib import suppress
 
-from ..config.needs import Need
-from ..model.errors import EngineError
-from ..model.units import DAY, iso, some
-from ..store import maintenance
-from ..store.db import connection as db
-from ..store.db import sessions
-from .job import Job
-from .places import absence_remedy
+from ...config.needs import Need
+from ...model.errors import EngineError
+from ...model.units import DAY, iso, some
+from ...store.db import connection as db
+from ...store.db import sessions
+from ...store.notes import maintenance
+from ..job import Job
+from ..places import absence_remedy
 
 LONGEST_GAP = 400 * DAY  # more than lies between two runs of a yearly schedule
 CLOCK_WAIT = 14 * DAY

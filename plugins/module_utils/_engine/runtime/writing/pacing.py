@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..rules.space.strategy import BATCH_SECONDS
-from ..store.db import connection as db
-from ..store.system import files
+from ...rules.space.strategy import BATCH_SECONDS
+from ...store.db import connection as db
+from ...store.system import files
 from .worksite import Worksite
 
 _FIRST_PAGES, _MOST_LIVE_PAGES, _IDLE_PAGES = 200, 4000, 8000

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 
-from ..model.errors import EngineError, Locked
-from ..model.memory import Memory
-from ..model.plain import Json
-from ..model.storage import Store
-from .system import files
+from ...model.errors import EngineError, Locked
+from ...model.memory import Memory
+from ...model.plain import Json
+from ...model.storage import Store
+from ..system import files
 
 FORMAT = 1
 HISTORY, JOURNAL = "history.jsonl", "journal.jsonl"

@@ -6,12 +6,12 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ..model.errors import EngineError
-from ..model.storage import Backup
-from ..model.units import some
-from ..rules.space import rotation
-from ..store.db import connection as db
-from .job import Job
+from ...model.errors import EngineError
+from ...model.storage import Backup
+from ...model.units import some
+from ...rules.space import rotation
+from ...store.db import connection as db
+from ..job import Job
 
 
 def is_open(job: Job) -> bool:
@@ -39,7 +39,8 @@ def is_kept(job: Job, backup: Backup, superseded: bool = False) -> bool:
 
 def _sparing_the_held(job: Job, going: list[Backup]) -> list[Backup]:
     """`going` is newest first, so of several that have a held session the newest stays."""
-    from . import coverage, survey
+    from .. import survey
+    from . import coverage
 
     found = job.read(lambda connection: survey.take(job, connection))
     safe = {*found.snapshot.sessions, *coverage.of(job, found.snapshot).archived}

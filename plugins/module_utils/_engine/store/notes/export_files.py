@@ -14,13 +14,13 @@ import shutil
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from ..model.plain import Json
-from ..model.sessions import Session
-from ..model.storage import Store
+from ...model.plain import Json
+from ...model.sessions import Session
+from ...model.storage import Store
+from ..archive import records
+from ..db import sessions
+from ..system import files
 from . import maintenance
-from .archive import records
-from .db import sessions
-from .system import files
 
 FORMAT = 1
 NAME, DEFAULT_FOLDER = "exports.json", "session-exports"

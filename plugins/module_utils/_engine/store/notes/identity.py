@@ -11,11 +11,11 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from ..model.errors import EngineError
-from ..model.storage import Store
+from ...model.errors import EngineError
+from ...model.storage import Store
+from ..hermes import profiles
+from ..system import files
 from . import maintenance
-from .hermes import profiles
-from .system import files
 
 FORMAT = 1
 _NAME = "identity.json"
