@@ -291,6 +291,11 @@ options:
     description: Compress backups with gzip.
     type: bool
     default: false
+  backup_index:
+    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
+      left out wherever a restore can build them again.
+    type: bool
+    default: false
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
       fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
@@ -649,6 +654,11 @@ options:
     description: Compress backups with gzip.
     type: bool
     default: false
+  backup_index:
+    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
+      left out wherever a restore can build them again.
+    type: bool
+    default: false
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -810,6 +820,11 @@ options:
     description: Compress backups with gzip.
     type: bool
     default: false
+  backup_index:
+    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
+      left out wherever a restore can build them again.
+    type: bool
+    default: false
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -926,6 +941,11 @@ options:
     default: []
   compress:
     description: Compress backups with gzip.
+    type: bool
+    default: false
+  backup_index:
+    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
+      left out wherever a restore can build them again.
     type: bool
     default: false
   vacuum:
@@ -1053,6 +1073,11 @@ options:
     default: []
   compress:
     description: Compress backups with gzip.
+    type: bool
+    default: false
+  backup_index:
+    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
+      left out wherever a restore can build them again.
     type: bool
     default: false
   max_lock:
@@ -1328,6 +1353,11 @@ options:
     description: Compress backups with gzip.
     type: bool
     default: false
+  backup_index:
+    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
+      left out wherever a restore can build them again.
+    type: bool
+    default: false
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
       fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
@@ -1525,6 +1555,11 @@ options:
     default: []
   compress:
     description: Compress backups with gzip.
+    type: bool
+    default: false
+  backup_index:
+    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
+      left out wherever a restore can build them again.
     type: bool
     default: false
   max_lock:

@@ -154,6 +154,10 @@ hermes_maintenance_gone_folders: []
 # Compress backups with gzip.
 hermes_maintenance_compress: false
 
+# Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are left out
+# wherever a restore can build them again.
+hermes_maintenance_backup_index: false
+
 # ==== Beside a running Hermes ====
 
 # When to merge the search index and give disk space back. `auto` does after rows were deleted, or when a fifth of the

@@ -192,6 +192,11 @@ argument_specs:
         description: Compress backups with gzip.
         type: bool
         default: false
+      hermes_maintenance_backup_index:
+        description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store,
+          are left out wherever a restore can build them again.
+        type: bool
+        default: false
       hermes_maintenance_vacuum:
         description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when
           a fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not. One of

@@ -40,6 +40,7 @@
     backup_timeout: '{{ hermes_maintenance_backup_timeout }}'
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
     compress: '{{ hermes_maintenance_compress }}'
+    backup_index: '{{ hermes_maintenance_backup_index }}'
     vacuum: '{{ hermes_maintenance_vacuum }}'
     incremental_vacuum: '{{ hermes_maintenance_incremental_vacuum }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'

@@ -29,6 +29,7 @@
     backup_timeout: '{{ hermes_maintenance_backup_timeout }}'
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
     compress: '{{ hermes_maintenance_compress }}'
+    backup_index: '{{ hermes_maintenance_backup_index }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'

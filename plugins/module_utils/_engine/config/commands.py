@@ -31,7 +31,7 @@ def _command(
 _EVERY = "homes profiles overrides python worker_command worker_home now retention id_limit"
 _GUARDS = "min_idle include_archived restore_grace"
 _WRITING = "run_id max_lock max_duration temp_dir allow_shared_mount gone_folders"
-_ROTATION = "backup_dir backup_keep backup_count backup_max_size backup_reuse backup_timeout compress"
+_ROTATION = "backup_dir backup_keep backup_count backup_max_size backup_reuse backup_timeout compress backup_index"
 _BACKUP = f"backup {_ROTATION}"
 _ARCHIVES = "archive_dir archive_keep"
 _ZOMBIES = "zombie_after zombie_exclude_sources"

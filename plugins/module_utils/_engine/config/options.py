@@ -201,6 +201,12 @@ class _Safety:
         "whatever would write there, and every erase. Give this once, and never keep it in a policy.",
     )
     compress: bool = option(kinds.FLAG, False, "Compress backups with gzip.")
+    backup_index: bool = option(
+        kinds.FLAG,
+        False,
+        "Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, "
+        "are left out wherever a restore can build them again.",
+    )
 
 
 @dataclass(init=False, eq=False, repr=False)

@@ -55,6 +55,7 @@ class Backup(NamedTuple):
     owner: str | None = None  # the identity of its store
     sequence: int = 0
     run: str = ""
+    has_index: bool = True
 
     @property
     def order(self) -> tuple[int, float]:

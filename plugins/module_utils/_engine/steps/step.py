@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Stage(Enum):
     """When a step runs. The executor goes through the stages in this order."""
 
-    BACKUP = auto()  # before the store is checked, since the check of a new backup serves for the store too
+    BACKUP = auto()  # before the store is checked, since the check of a page-for-page backup serves for the store too
     BEFORE = auto()
     ROWS = auto()  # with the writer open. A step here causes a backup, and is left for the next run when time runs out
     SPACE = auto()  # likewise

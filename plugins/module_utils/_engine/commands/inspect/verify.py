@@ -19,7 +19,7 @@ from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.survey import Survey
 from ...store.archive.container import Archive
-from ...store.backup import snapshot
+from ...store.backup import snapshot, unindexed
 from ...store.backup.place import BackupPlace
 from ...store.db import connection as db
 from ...store.db import insertion, integrity, rows, search
@@ -70,6 +70,7 @@ def _check_backup(job: Job, place: BackupPlace, backup: Backup, rehearsal: bool)
     with place.opened(backup, job.places.temp, writable=rehearsal) as path:
         snapshot.verify_database(path, snapshot.receipt(backup.path), job.store)
         if rehearsal:
+            unindexed.build_index(path)
             with db.scratch(path) as copy:
                 report = integrity.report(copy, job.store, schemas.inspect(copy))
             if report["table_faults"] or report["index_faults"]:

@@ -16,7 +16,7 @@ from ...pipeline import executor
 from ...rules.space import strategy
 from ...runtime.job import Job
 from ...steps.restore.database import Displaced, Incoming, ReplaceDatabase, require_alone
-from ...store.backup import rewrite, snapshot
+from ...store.backup import rewrite, snapshot, unindexed
 from ...store.db import connection as db
 from ...store.db import integrity, messages, rows, salvage, sessions
 from ...store.db import schema as schemas
@@ -39,12 +39,12 @@ def restore_database(job: Job) -> None:
         incoming = _verified(job, source, resources.enter_context(snapshot.unpacked(source, job.places.temp)))
         sound = _is_sound(job)
         readable, going = _displaced(job, incoming, sound, resources)
-        outcome.counts, size = incoming.counts, files.size_of(incoming.plain)
+        outcome.counts, size = incoming.counts, incoming.size
         needed = {
             "store": size * (1 + sound),
             "backup": outcome.bytes_before * sound,
             "archive": going.stated.archive_bytes,
-            "temp": 2 * size * bool(incoming.erased),
+            "temp": max(2 * files.size_of(incoming.plain) * bool(incoming.erased), size * (not incoming.has_index)),
         }
         strategy.require_room(needed, job.places.disks())
         stated = _effects(job, incoming, going, sound)
@@ -58,11 +58,12 @@ def _verified(job: Job, source: str, plain: str) -> Incoming:
         snapshot.verify_database(plain, snapshot.receipt(source), job.store)
         with db.frozen(plain) as backup:
             coming, out, counts = _without(erased, backup)
+            note = unindexed.note(backup)
     except (StoreError, db.Error) as error:
         raise StoreError(
             f"the backup {source} cannot be used: {getattr(error, 'cause', error)}", "Name another one in database"
         ) from None
-    return Incoming(source, plain, coming, out, counts)
+    return Incoming(source, plain, coming, out, counts, not note, note.store_bytes if note else files.size_of(plain))
 
 
 def _without(erased: erasures.Erasures, backup: Connection) -> tuple[dict[str, Session], set[str], Counts]:

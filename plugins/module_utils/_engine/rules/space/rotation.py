@@ -14,6 +14,7 @@ class BackupPlan(NamedTuple):
     reused: Backup | None = None  # else one is made
     size: int = 0  # expected
     room: int = 0  # needed while it is made, less what rotation frees first
+    has_index: bool = True
 
 
 def surplus(backups: Iterable[Backup], settings: Settings, now: float, reserve: int = 0) -> list[Backup]:

@@ -18,6 +18,7 @@ from ...runtime import soundness
 from ...runtime.copies import gate
 from ...runtime.job import Job
 from ...store.backup import snapshot
+from ...store.db.connection import Connection
 from ...store.system import files
 from ..step import Situation, Stage, Step
 from .rotate import rotate
@@ -38,12 +39,23 @@ def intend(job: Job, pages: Pages, covering: float = 0.0) -> BackupPlan:
     settings, existing = job.settings, job.places.backup.listed()
     if existing and _still_serves(job, existing[0], covering):
         return BackupPlan(reused=existing[0])
-    size = int(pages.total_bytes * (_COMPRESSED_SHARE if settings.compress else 1))
+    unindexed = None if settings.backup_index else job.read(_bytes_without_index)
+    plain = unindexed or pages.total_bytes
+    size = int(plain * (_COMPRESSED_SHARE if settings.compress else 1))
     freed_first = sum(each.size for each in gate.surplus_backups(job, reserve=size) if each in existing)
-    return BackupPlan(size=size, room=max(0, pages.total_bytes + size * settings.compress - freed_first))
+    return BackupPlan(size=size, room=max(0, plain + size * settings.compress - freed_first), has_index=not unindexed)
+
+
+def _bytes_without_index(connection: Connection) -> int | None:
+    """None if the index has to be kept."""
+    from ...store.backup import unindexed
+
+    return unindexed.expected_bytes(connection) if unindexed.is_possible(connection) else None
 
 
 def _still_serves(job: Job, backup: Backup, covering: float) -> bool:
+    if job.settings.backup_index and not backup.has_index:
+        return False
     reuse = job.settings.backup_reuse
     if backup.before_restore or backup.taken > job.now + DAY or gate.is_kept(job, backup):
         reuse = None  # its age says nothing of what the store holds now
@@ -76,17 +88,18 @@ class BackUp(Step):
         if self.intended.reused:
             site.did(self.effects())
             return
+        if not self.intended.has_index:  # such a copy of a damaged store can be sound, and lack rows
+            soundness.require(job)
         rotate(job, reserve=self.intended.size)
         job.progress("backup")
         if job.settings.backup_dir:
             files.private_folder(job.places.backup.path)
             with job.remembering() as memory:
                 memory.backup_folders = sorted({*memory.backup_folders, job.places.backup.path})
-        made = job.places.backup.make(
-            job.store, {"run": job.request.run, "taken": job.copy_time}, job.settings.compress, _watch(job)
-        )
+        about = {"run": job.request.run, "taken": job.copy_time, "has_index": self.intended.has_index}
+        made = job.places.backup.make(job.store, about, job.settings.compress, _watch(job))
         site.did(Effects(backup=made.path, backup_bytes=made.size))
-        job.found_sound = True
+        job.found_sound |= made.has_index
         with job.remembering() as memory:
             memory.restored_from = None
 

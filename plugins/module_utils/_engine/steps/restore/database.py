@@ -19,7 +19,7 @@ from ...model.units import stamp
 from ...runtime.copies import archiver
 from ...runtime.job import Job
 from ...runtime.writing.worksite import Worksite
-from ...store.backup import rewrite, snapshot
+from ...store.backup import rewrite, snapshot, unindexed
 from ...store.db import connection as db
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
@@ -43,6 +43,8 @@ class Incoming(NamedTuple):
     sessions: Mapping[str, Session]  # without the erased
     erased: Set[str]
     counts: Counts
+    has_index: bool
+    size: int  # expected, once it has its index
 
 
 class Displaced(NamedTuple):
@@ -71,16 +73,19 @@ class ReplaceDatabase(Step):
     def effects(self) -> Effects:
         return self.stated._replace(
             marks=[*self.stated.marks, *self.displaced.stated.marks],
-            bytes_after=files.size_of(self.incoming.plain),
+            bytes_after=self.incoming.size,
             backup_bytes=self.store_bytes * self.sound,
             archive_bytes=self.displaced.stated.archive_bytes,
         )
 
     def apply(self, site: Worksite) -> None:
         job, erased = site.job, self.incoming.erased
-        with snapshot.unpacked(self.incoming.plain, job.places.temp, always_copy=bool(erased)) as plain:
+        edited = bool(erased) or not self.incoming.has_index
+        with snapshot.unpacked(self.incoming.plain, job.places.temp, always_copy=edited) as plain:
             if erased:
                 rewrite.scrub(plain, sorted(erased), job.store)
+            if not self.incoming.has_index:
+                unindexed.build_index(plain)
             if self.displaced.lost:
                 db.read(self.readable, partial(self._archive, job))
             self._record_intent(job)

@@ -34,6 +34,7 @@ def _backup(path: str, noted: Json) -> Backup:
         noted.get("owner"),
         noted.get("sequence", 0),
         str(noted.get("run")),
+        noted.get("has_index", True),
     )
 
 
@@ -54,16 +55,26 @@ class BackupFolder(NamedTuple):
         )
 
     def make(self, store: Store, about: Json, compress: bool, on_progress: Callable[[float, bool], None]) -> Backup:
-        """`about` goes into the receipt, and has the run's time under `taken`."""
+        """`about` goes into the receipt, and has the run's time under `taken`.
+
+        If its `has_index` is false the index is left out, and the copy's check says nothing of the store.
+        """
         path = os.path.join(
             self.path, f"hermes-sessions-{stamp(about['taken'])}-{os.urandom(3).hex()}.db{'.gz' * compress}"
         )
         signature = snapshot.source_signature(store)
+        has_index = about.get("has_index", True)
+        wal_mode = not has_index and snapshot.is_in_wal_mode(store.path)
         with files.partial(self.path) as draft:
 
             def copy(source: sqlite3.Connection) -> Counts:
                 os.truncate(draft, 0)
-                return snapshot.copy_database(source, draft, on_progress)
+                if has_index:
+                    return snapshot.copy_database(source, draft, on_progress)
+                from . import unindexed
+
+                blocking = snapshot.keeps_writers_out(source)
+                return unindexed.copy(source, draft, wal_mode, lambda done: on_progress(done, blocking))
 
             counts = db.read(store.path, copy)._asdict()
             snapshot.verify_database(draft, counts, store)

@@ -45,6 +45,12 @@ def source_signature(store: Store) -> list[list[int] | None]:
     return [list(each) if each and each[1] else None for each in signatures]
 
 
+def is_in_wal_mode(path: str) -> bool:
+    """From the header, since a connection that takes no locks cannot tell. No connection to it may be open."""
+    with open(path, "rb") as database:
+        return database.read(19)[18:] == b"\2"
+
+
 def keeps_writers_out(source: sqlite3.Connection) -> bool:
     """Whether nobody can commit while this connection reads."""
     return not db.pages(source).wal_mode and not db.is_immutable(source)

@@ -47,14 +47,18 @@ def memo(connection: sqlite3.Connection) -> dict[str, Any]:
     return connection.memo if isinstance(connection, _Connection) else {}
 
 
-def connect(path: str, query: str) -> sqlite3.Connection:
-    """A connection in autocommit mode. Text that is not valid UTF-8 keeps its bytes, as lone surrogates."""
+def uri(path: str, query: str) -> str:
     escaped = "".join(
         chr(byte) if byte < 0x80 and chr(byte) not in "%?#" else f"%{byte:02x}" for byte in os.fsencode(path)
     )
+    return f"file://{escaped}?{query}"
+
+
+def connect(path: str, query: str) -> sqlite3.Connection:
+    """A connection in autocommit mode. Text that is not valid UTF-8 keeps its bytes, as lone surrogates."""
     factory = _Immutable if "immutable" in query else _Connection
     connection = sqlite3.connect(
-        f"file://{escaped}?{query}", uri=True, timeout=BUSY_SECONDS, isolation_level=None, factory=factory
+        uri(path, query), uri=True, timeout=BUSY_SECONDS, isolation_level=None, factory=factory
     )
     connection.text_factory, connection.memo = _decode, {}
     return connection

@@ -152,9 +152,25 @@ def rebuilt_afterwards(connection: sqlite3.Connection, schema: Schema) -> Iterat
             _refill_inline(connection, index)
         else:  # FTS5's own rebuild would read the content table, which need not be what the triggers index
             _command(connection, index, "delete-all")
-            connection.execute(f"INSERT INTO {quoted(index.name)}({recipe.columns}) {recipe.query} ORDER BY new.id")
+            _insert(connection, index, recipe)
     for sql in dict(trigger for index in schema.indexes for trigger in index.triggers).values():
         connection.execute(sql)
+
+
+def _insert(connection: sqlite3.Connection, index: SearchIndex, recipe: triggers.Recipe) -> None:
+    connection.execute(f"INSERT INTO {quoted(index.name)}({recipe.columns}) {recipe.query} ORDER BY new.id")
+
+
+def is_empty(connection: sqlite3.Connection, index: SearchIndex) -> bool:
+    return not scalar(connection, f"SELECT 1 FROM {quoted(index.name + '_docsize')} LIMIT 1")
+
+
+def fill(connection: sqlite3.Connection, index: SearchIndex) -> None:
+    """Give an empty index what its triggers would have put in it."""
+    recipe = triggers.recipe(connection, index)
+    if recipe is None:
+        raise StoreError(f"the triggers of {index.name} do not say what it holds", "Use another backup")
+    _insert(connection, index, recipe)
 
 
 def _refill_inline(connection: sqlite3.Connection, index: SearchIndex) -> None:

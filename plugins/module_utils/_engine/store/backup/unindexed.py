@@ -1,0 +1,174 @@
+"""A copy of a store without the contents of its search index, and building that index again.
+
+The index's tables are there, empty, and its triggers are kept as text in a table of ours. Hermes 0.16 and later take
+missing triggers as the sign to index every message, so such a file also works when it is put in place by hand. With the
+triggers in force they would trust the empty index.
+"""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from typing import NamedTuple
+
+from ...model.errors import StoreError
+from ...model.results import Counts
+from ..db import connection as db
+from ..db import rows, search
+from ..db import schema as schemas
+from ..db.connection import quoted, scalar
+from ..db.schema import Schema
+from . import tables
+
+FORMAT = 1
+NOTE = "hermes_sessions_unindexed"
+_FIRST_THAT_REINDEXES = 14  # the schema of Hermes 0.16
+_INDEXES = {"messages_fts", "messages_fts_trigram"}  # those that Hermes builds unasked
+_TRIGGERS = {f"{name}_{event}" for name in _INDEXES for event in ("insert", "delete", "update")}
+_SHADOWS = {f"{name}_{part}" for name in _INDEXES for part in ("data", "idx", "content", "docsize", "config")}
+_HEADER = ("encoding", "page_size", "auto_vacuum", "application_id", "user_version")
+
+
+class _Object(NamedTuple):
+    kind: str
+    name: str
+    table: str
+    has_pages: bool
+    sql: str
+
+
+class Note(NamedTuple):
+    store_bytes: int  # in use in the store, index included
+    triggers: list[list[str]]  # name and definition of all on messages, in the order that decides how they fire
+
+
+def is_possible(source: sqlite3.Connection) -> bool:
+    """Whether both we and the store's own Hermes could build the index again. This reads every message."""
+    schema = schemas.inspect(source)
+    if not _is_rebuildable(source, schema):
+        return False
+    try:
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as trial:
+            _create(trial, _objects(source))
+        return not search.built_across_3_48(source, schema)
+    except (sqlite3.OperationalError, UnicodeError):  # a definition needs a tokenizer or function that we lack
+        return False
+
+
+def _is_rebuildable(source: sqlite3.Connection, schema: Schema) -> bool:
+    return (
+        (schema.version or 0) >= _FIRST_THAT_REINDEXES
+        and all(index.name in _INDEXES and dict(index.triggers).keys() <= _TRIGGERS for index in schema.indexes)
+        and search.can_rebuild(source, schema)
+    )
+
+
+def _objects(source: sqlite3.Connection) -> list[_Object]:
+    """Without a note that stayed in a store that was put in place by hand."""
+    query = "SELECT type, name, tbl_name, rootpage > 0, sql FROM main.sqlite_master WHERE sql NOT NULL ORDER BY rowid"
+    return [_Object(*row) for row in source.execute(query) if row[1] != NOTE]
+
+
+def _tables(objects: list[_Object]) -> list[str]:
+    """Those whose rows are copied. SQLite's own come last, since filling the others changes them."""
+    names = [each.name for each in objects if each.kind == "table" and each.has_pages]
+    kept = [name for name in names if name not in _SHADOWS or name.endswith("_config")]
+    return sorted(kept, key=lambda name: name.startswith("sqlite_"))
+
+
+def expected_bytes(source: sqlite3.Connection) -> int:
+    size = db.pages(source).size
+    return size * (db.root_pages(source) + sum(tables.pages(source, name, size) for name in _tables(_objects(source))))
+
+
+def _create(target: sqlite3.Connection, objects: list[_Object]) -> None:
+    """All but the triggers, and the virtual tables of others."""
+    for each in objects:
+        if each.name == "sqlite_stat1":
+            target.execute("ANALYZE sqlite_master")  # the only way to create it
+        elif each.name in _INDEXES or each.kind == "view" or (each.has_pages and not _is_implied(each.name)):
+            target.execute(each.sql)
+
+
+def _is_implied(name: str) -> bool:
+    return name in _SHADOWS or name.startswith("sqlite_")
+
+
+def copy(source: sqlite3.Connection, path: str, wal_mode: bool, on_progress: Callable[[float], None]) -> Counts:
+    """Copy one snapshot into an empty file and return its counts. `on_progress` raises to stop the copy."""
+    objects = _objects(source)
+    with db.scratch(path) as target:
+        for name in _HEADER:
+            target.execute(f"PRAGMA {name} = '{scalar(source, f'PRAGMA {name}')}'")
+        target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        _create(target, objects)
+        created = {each.name for each in _objects(target)}
+        source.execute("ATTACH ? AS copy", (db.uri(path, "mode=rw"),))
+        source.executescript(
+            "PRAGMA copy.journal_mode = OFF; PRAGMA copy.synchronous = OFF; PRAGMA ignore_check_constraints = ON"
+        )
+        source.execute("BEGIN")
+        counts, used = rows.counts(source), db.pages(source).used_bytes
+        if _objects(source) != objects or not _is_rebuildable(source, schemas.inspect(source)):
+            raise StoreError("its schema or search index changed during the backup", "Run again")
+        tables.copy(source, [name for name in _tables(objects) if name in created], on_progress)
+        source.execute("COMMIT")
+        source.execute("DETACH copy")
+        _finish(target, objects, used)
+        if wal_mode:
+            scalar(target, "PRAGMA journal_mode = WAL")
+    return counts
+
+
+def _finish(target: sqlite3.Connection, objects: list[_Object], store_bytes: int) -> None:
+    triggers = [each for each in objects if each.kind == "trigger"]
+    on_messages = json.dumps([[each.name, each.sql] for each in triggers if each.table.lower() == "messages"])
+    target.execute(f"CREATE TABLE {NOTE}(format INTEGER, store_bytes INTEGER, triggers TEXT)")
+    target.execute(f"INSERT INTO {NOTE} VALUES (?, ?, ?)", (FORMAT, store_bytes, on_messages))
+    for each in triggers:
+        if each.name not in _TRIGGERS:
+            target.execute(each.sql)
+    # As VACUUM does it: the tables behind a virtual table were copied like any other, so its module is not needed.
+    target.execute("PRAGMA writable_schema = ON")
+    target.executemany(
+        "INSERT INTO sqlite_master VALUES (?, ?, ?, 0, ?)",
+        [
+            (each.kind, each.name, each.table, each.sql)
+            for each in objects
+            if each.kind == "table" and not each.has_pages and each.name not in _INDEXES
+        ],
+    )
+
+
+def note(backup: sqlite3.Connection) -> Note | None:
+    """None unless the index is still to be built. Hermes leaves our table behind when it builds the index itself."""
+    schema = schemas.inspect(backup)
+    if NOTE not in schema.columns or search.markers(backup, schema):
+        return None
+    if any(index.triggers or not search.is_empty(backup, index) for index in schema.indexes):
+        return None
+    if scalar(backup, f"SELECT format FROM {NOTE}") != FORMAT:
+        raise StoreError("it was written in a format that this release does not know", "Upgrade the collection")
+    store_bytes, triggers = backup.execute(f"SELECT store_bytes, triggers FROM {NOTE}").fetchone()
+    return Note(store_bytes, json.loads(triggers))
+
+
+def build_index(draft: str) -> None:
+    """Make a scratch copy of a backup a whole store. One that has its index stays as it is."""
+    with db.scratch(draft) as store:
+        noted = note(store)
+        if not noted:
+            return
+        mode = scalar(store, "PRAGMA journal_mode")
+        store.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        store.execute("BEGIN")
+        store.execute(f"DROP TABLE {NOTE}")
+        for name, sql in noted.triggers:
+            store.execute(f"DROP TRIGGER IF EXISTS {quoted(name)}")
+            store.execute(sql)
+        for index in schemas.inspect(store).indexes:
+            search.fill(store, index)
+        store.execute("COMMIT")
+        scalar(store, f"PRAGMA journal_mode = {mode}")
