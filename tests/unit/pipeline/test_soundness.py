@@ -1,10 +1,13 @@
 """Nothing is changed on the word of a damaged store, and the preview says so too."""
 
 import sqlite3
+import threading
 import time
 
 import pytest
 
+from plugins.module_utils._engine.commands import maintain
+from plugins.module_utils._engine.pipeline import planner
 from plugins.module_utils._engine.store.backup import snapshot
 from plugins.module_utils._engine.store.db import integrity
 from tests.support.damage import free_a_page_in_use, lost_write, unindexed
@@ -138,11 +141,13 @@ def checked(monkeypatch):
     return paths
 
 
-@pytest.mark.parametrize("backup", [True, False])
-def test_a_run_checks_once_and_a_run_with_nothing_to_do_never(home, checked, backup):
+@pytest.mark.parametrize(
+    "options, of_the_store", [({}, [True, False]), ({"backup_index": True}, [False]), ({"backup": False}, [True])]
+)
+def test_a_run_checks_each_file_once_and_a_run_with_nothing_to_do_never(home, checked, options, of_the_store):
     home.add("chat", 100)
-    assert home.ok(backup=backup)["pruned"] == 1 and len(checked) == 1
-    assert not home.ok(backup=backup)["changed"] and len(checked) == 1
+    assert home.ok(**options)["pruned"] == 1 and not home.ok(**options)["changed"]
+    assert [path == str(home.path) for path in checked] == of_the_store
 
 
 def test_a_delete_mode_store_with_a_writer_is_checked_on_a_copy_or_skipped(home, checked, monkeypatch):
@@ -181,3 +186,45 @@ def test_a_fault_in_a_search_index_is_kept_apart_from_damage(home):
     assert (report["table_faults"], list(report["index_faults"])) == ([], ["messages_fts"])
     if sqlite3.sqlite_version_info >= (3, 44):
         assert "FTS5" in home.sql("PRAGMA integrity_check")[0][0]
+
+
+@pytest.fixture
+def early(monkeypatch):
+    """Even a small store is checked while the run is planned."""
+    monkeypatch.setattr(maintain, "_WORTH_A_THREAD", 0)
+    before = threading.active_count()
+    yield
+    assert threading.active_count() == before
+
+
+def test_an_early_check_serves_and_ends_with_the_run(home, early, checked):
+    home.fill(3, 100)
+    assert home.run(max_delete=1)["status"] != "ok"
+    checked.clear()
+    assert home.ok(backup=False)["pruned"] == 3 and len(checked) == 1
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("afterwards", [False, True])
+def test_an_early_check_passes_no_damage_even_if_that_comes_later(newest, early, monkeypatch, damage, afterwards):
+    newest.add("chat", 100)
+    check, chart, done = integrity.table_faults, planner.chart, threading.Event()
+
+    def checking(*arguments):
+        try:
+            return check(*arguments)
+        finally:
+            done.set()
+
+    def charting(*arguments):
+        assert done.wait(30)
+        if afterwards:
+            damage(newest)
+        return chart(*arguments)
+
+    monkeypatch.setattr(integrity, "table_faults", checking)
+    monkeypatch.setattr(planner, "chart", charting)
+    if not afterwards:
+        damage(newest)
+    assert "it is corrupt" in newest.run()["reason"]
+    assert newest.ids() == {"chat"} and not newest.backups()

@@ -20,8 +20,8 @@ def test_a_backup_holds_the_rows_and_is_not_repeated_for_an_unchanged_store(any_
 
 def test_backup_size_is_estimated_first_and_compression_is_optional(home):
     home.fill(30, 1, source="cron", system_prompt="the same prompt " * 17000)
-    assert home.ok("backup", check=True)["backup_bytes"] == home.path.stat().st_size
-    result = home.exactly("backup", compress=True)
+    assert home.ok("backup", check=True, backup_index=True)["backup_bytes"] == home.path.stat().st_size
+    result = home.exactly("backup", compress=True, backup_index=True)
     assert result["backup_bytes"] < home.path.stat().st_size / 10
     assert len(gzip.decompress(home.backups()[0].read_bytes())) == home.path.stat().st_size
 

@@ -69,7 +69,7 @@ def test_a_restore_gives_back_the_same_store_with_what_others_put_in_it(any_home
     before = everything(any_home)
     backup = any_home.exactly("backup")["backup"]
     assert bool(indexed_in(backup)) == (any_home.schema == 11)
-    assert any_home.ok("info", verify="rehearsal")["status"] == "ok"
+    any_home.ok("info", verify="rehearsal")
     any_home.path.unlink()
     any_home.ok("restore", database=backup)
     assert everything(any_home) == before
@@ -131,7 +131,7 @@ def test_an_erase_rewrites_such_a_backup_and_it_still_restores(home):
     home.add("secret", 1, messages=["the walrus"])
     chat(home)
     backup = home.ok("backup")["backup"]
-    home.ok("erase", match={"ids": ["secret"]})
+    home.ok("erase", match={"ids": ["secret"]}, copies="erase")
     assert b"walrus" not in Path(backup).read_bytes() and not indexed_in(backup)
     home.ok("restore", database=backup)
     assert home.search("lighthouse") == {"chat"} and not home.holds_text("walrus")

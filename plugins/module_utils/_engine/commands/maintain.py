@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ..config.commands import COMMANDS
 from ..config.needs import Need
+from ..config.options import Settings
 from ..model.errors import EngineError
+from ..model.plans import Plan
+from ..model.sessions import Snapshot
+from ..model.units import MIB
 from ..pipeline import executor, planner
 from ..rules.retention import planning
 from ..runtime import installed
 from ..runtime.job import Job
 from . import advice
+
+_WORTH_A_THREAD = 32 * MIB
 
 
 def maintain(job: Job) -> None:
@@ -45,6 +52,24 @@ def _run(job: Job, rules: planner.Rules) -> None:
         backup=settings.backup and "backup" in options,
         vacuum=settings.vacuum if "vacuum" in options else "never",
     )
+    try:
+        _plan_and_execute(job, partial(_checking_early, job, rules))
+    finally:
+        if job.early_check:
+            job.early_check.close()
+
+
+def _checking_early(job: Job, rules: planner.Rules, snapshot: Snapshot, settings: Settings, now: float) -> Plan:
+    """The first plan that deletes shows that the store will have to be checked."""
+    plan = rules(snapshot, settings, now)
+    if plan.delete and not job.early_check and job.outcome.bytes_before > _WORTH_A_THREAD and not job.holders.held:
+        from ..runtime.early_check import EarlyCheck
+
+        job.early_check = EarlyCheck(job.store)
+    return plan
+
+
+def _plan_and_execute(job: Job, rules: planner.Rules) -> None:
     job.progress("plan")
     found, plan = job.read(lambda connection: planner.decide(job, connection, rules))
     job.warn(*plan.warnings)

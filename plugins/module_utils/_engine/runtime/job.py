@@ -30,6 +30,7 @@ from .request import Request
 if TYPE_CHECKING:
     from ..store.db.writer import Writer
     from .copies.coverage import Coverage
+    from .early_check import EarlyCheck
 
 T = TypeVar("T")
 
@@ -53,6 +54,7 @@ class Job:
         self.coverage: Coverage | None = None  # of the holds, once worked out
         self.intended: set[str] = set()  # the sessions that the journal says this run changes
         self.shortfall: EngineError | None = None  # fails the store once the rest is done
+        self.early_check: EarlyCheck | None = None
         self.found_sound = False  # the store passed a whole check in this run, or a page-for-page copy of it did
 
     def needs(self, need: Need) -> bool:

@@ -30,6 +30,9 @@ def require(job: Job) -> None:
     if job.found_sound:
         return
     job.progress("check")
+    if job.early_check and job.early_check.passed():
+        job.found_sound = True
+        return
     faults = job.read(check_in_place)  # returned, not raised: a read that a writer disturbed is repeated
     if faults is None:
         with scratch_copy(job, files.size_of(job.store.path)) as path, db.frozen(path) as copy:

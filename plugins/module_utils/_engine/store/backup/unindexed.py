@@ -52,6 +52,7 @@ def is_possible(source: sqlite3.Connection) -> bool:
     try:
         with closing(sqlite3.connect(":memory:", isolation_level=None)) as trial:
             _create(trial, _objects(source))
+            trial.execute(f"DELETE FROM {schema.indexes[0].name}_config")  # which SQLite's defensive mode forbids
         return not search.built_across_3_48(source, schema)
     except (sqlite3.OperationalError, UnicodeError):  # a definition needs a tokenizer or function that we lack
         return False

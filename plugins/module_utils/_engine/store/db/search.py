@@ -11,12 +11,14 @@ from contextlib import contextmanager, suppress
 
 from ...model.errors import StoreError
 from ...model.storage import Store
+from ...model.units import MIB
 from ..system import trust
 from . import triggers
 from .connection import quoted, scalar, scan_messages, select_in
 from .schema import Schema, SearchIndex
 
 NUL_PREFIXED = "typeof(content) = 'text' AND content >= char(0) AND content < char(1)"
+_USUAL_HASH_BYTES, _BULK_HASH_BYTES = MIB, 8 * MIB
 _VIRTUAL_TABLES = "SELECT sql FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
 _CONTENT_OPTION = re.compile(
     r""",\s*content(?:_rowid)?\s*=\s*(?:'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|\w*)""", re.IGNORECASE
@@ -76,13 +78,14 @@ def sessions_saying(connection: sqlite3.Connection, schema: Schema, phrase: str)
 def built_across_3_48(connection: sqlite3.Connection, schema: Schema) -> bool:
     """Before 3.48 the trigram tokenizer stopped at a NUL, so only later ones find "json:" in multimodal content."""
     trigram = [index for index in schema.indexes if index.trigram]
+    if sqlite3.sqlite_version_info < (3, 48):
+        return any(_starts_as_json(connection, hit) for index in trigram for hit in matches(connection, index, "json:"))
     multimodal = [row[0] for row in scan_messages(connection, "id", NUL_PREFIXED)] if trigram else []
-    ours = sqlite3.sqlite_version_info >= (3, 48)
     for index in trigram if multimodal else ():
         found = set(matches(connection, index, "json:"))
         for message in multimodal:
             indexed = scalar(connection, f"SELECT 1 FROM {quoted(index.name + '_docsize')} WHERE id = ?", message)
-            if indexed and (message in found) != ours and _starts_as_json(connection, message):
+            if indexed and message not in found and _starts_as_json(connection, message):
                 return True
     return False
 
@@ -91,7 +94,8 @@ def _starts_as_json(connection: sqlite3.Connection, message: int) -> bool:
     return bool(
         scalar(
             connection,
-            "SELECT substr(CAST(content AS BLOB), 2, 5) = CAST('json:' AS BLOB) FROM messages WHERE id = ?",
+            "SELECT substr(CAST(content AS BLOB), 2, 5) = CAST('json:' AS BLOB) FROM messages "
+            f"WHERE id = ? AND {NUL_PREFIXED}",
             message,
         )
     )
@@ -158,7 +162,23 @@ def rebuilt_afterwards(connection: sqlite3.Connection, schema: Schema) -> Iterat
 
 
 def _insert(connection: sqlite3.Connection, index: SearchIndex, recipe: triggers.Recipe) -> None:
-    connection.execute(f"INSERT INTO {quoted(index.name)}({recipe.columns}) {recipe.query} ORDER BY new.id")
+    with _in_bulk(connection, index):
+        connection.execute(f"INSERT INTO {quoted(index.name)}({recipe.columns}) {recipe.query} ORDER BY new.id")
+
+
+@contextmanager
+def _in_bulk(connection: sqlite3.Connection, index: SearchIndex) -> Iterator[None]:
+    """Let FTS5 gather more words before it writes a segment, which saves merging. The setting is not left stored."""
+    config = quoted(index.name + "_config")
+    stored = scalar(connection, f"SELECT v FROM {config} WHERE k = 'hashsize'")
+    _command(connection, index, "hashsize", _BULK_HASH_BYTES)
+    yield
+    _command(connection, index, "hashsize", stored or _USUAL_HASH_BYTES)
+    try:
+        connection.execute(f"DELETE FROM {config} WHERE k = 'hashsize' AND ?", (stored is None,))
+    except sqlite3.OperationalError as error:
+        if "may not be modified" not in str(error):  # in SQLite's defensive mode the default stays, spelt out
+            raise
 
 
 def is_empty(connection: sqlite3.Connection, index: SearchIndex) -> bool:
@@ -186,7 +206,8 @@ def _refill_inline(connection: sqlite3.Connection, index: SearchIndex) -> None:
     connection.execute(index.sql)
     for key, value in settings:
         _command(connection, index, key, value)
-    connection.execute(f"INSERT INTO {name}(rowid, {columns}) SELECT * FROM temp.kept ORDER BY id")
+    with _in_bulk(connection, index):
+        connection.execute(f"INSERT INTO {name}(rowid, {columns}) SELECT * FROM temp.kept ORDER BY id")
     connection.execute("DROP TABLE temp.kept")
 
 
