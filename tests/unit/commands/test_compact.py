@@ -226,7 +226,7 @@ def test_an_undo_keeps_the_merged_session_when_its_originals_cannot_come_back(ho
     restarted(home)
     result = home.ok("compact")
     os.remove(result["archives"][0])
-    assert "cannot come back" in home.ok("restore", run="last")["warnings"][0] and home.ids() == set(
+    assert "cannot come back" in home.run("restore", run="last")["warnings"][0] and home.ids() == set(
         result["ids"]["created"]
     )
 

@@ -129,7 +129,7 @@ def test_last_does_not_reach_past_a_run_without_archive(home):
     home.ok()
     home.ok(prune_after=10, archive=False)
     result = home.ok("restore", run="last")
-    assert not result["changed"] and "has no archive" in result["warnings"][0]
+    assert not result["changed"] and "went with no archive" in result["warnings"][0]
 
 
 def test_an_id_is_missing_only_if_no_profile_has_it(home):

@@ -39,7 +39,8 @@ def test_archives_expire_by_class_but_not_by_default_or_under_a_hold(home):
     result = home.exactly(now=NOW + 31 * DAY, retention=hold)
     assert result["ids"]["expired"] == ["zqzqshort"] and "zqzqshort" not in archived_text(home)
     assert home.exactly(now=NOW + 99 * DAY, retention={"name": "h", "hold": False})["ids"]["expired"] == ["held"]
-    assert home.ok("restore", run="last")["ids"]["restored"] == ["forever"]
+    undo = home.run("restore", run="last")
+    assert (undo["ids"]["restored"], undo["not_restored"]) == (["forever"], ["held", "zqzqshort"])
 
 
 def test_an_archive_whose_records_have_all_expired_is_removed(home):

@@ -148,6 +148,7 @@ def _attempt(job: Job, real: bool) -> None:
         if real:
             preparation.clear_up(job)
         vigil.look(job)
+        _finish_slices(job)
         _handler(job.request.command)(job)
         if job.shortfall:
             raise job.shortfall
@@ -158,6 +159,18 @@ def _attempt(job: Job, real: bool) -> None:
             job.outcome.bytes_after = db.bytes_on_disk(job.store.path)
     if job.outcome.changed:
         job.request.extra["busy"] = True  # from here on max_duration can turn stores away
+
+
+def _finish_slices(job: Job) -> None:
+    if (
+        job.memory.slices
+        and COMMANDS[job.request.command].writes
+        and not (job.settings.database or job.settings.propose)
+    ):
+        from ..pipeline import executor
+        from ..steps.rows import make_whole
+
+        executor.execute(job, executor.Course(make_whole.plan(job)))
 
 
 def _require_a_turn(job: Job) -> None:

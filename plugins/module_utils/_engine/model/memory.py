@@ -39,6 +39,7 @@ class Memory:
     pending: list[str] = field(default_factory=list)  # see rules/space/owed.py
     pending_files: dict[str, list[Any]] | None = None  # archived transcripts, by session
     pending_spill: list[Any] | None = None
+    slices: Json | None = None  # the archive that has all messages of a conversation that is half deleted or restored
     needs_rewrite: bool = False
     slowness: float = 1.0
 

@@ -40,7 +40,7 @@ def decide(job: Job, connection: Connection, rules: Rules) -> tuple[Survey, Plan
     removing_orphans = job.settings.orphans == "remove"
     by_size = job.settings.max_size is not None
     if plan.delete or plan.copy or found.snapshot.bulky or by_size or (removing_orphans and found.snapshot.orphans):
-        found = survey.measured(found, connection)
+        found = survey.measured(job, found, connection)
         plan = rules(found.snapshot, job.settings, job.now)
     if removing_orphans:
         from ..rules.retention import orphans

@@ -48,6 +48,8 @@ def clear_up(job: Job) -> None:
     ):
         files.clear_partials(folder)
     places.backup.clear_leftovers()
+    if not job.memory.slices:
+        files.remove(maintenance.path(store, maintenance.SPOOL))
     if (
         not job.settings.database
         and db.needs_recovery(store.path)

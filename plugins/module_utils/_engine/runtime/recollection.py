@@ -20,7 +20,12 @@ from ..store.system import files
 def recall(store: Store, settings: Settings, backup_folder: str, memory: Memory) -> tuple[Recognised, Memory]:
     found = identity.recognise(store, lambda: _has_its_past(store, memory), lambda: _forgotten(store, backup_folder))
     if found.is_clone:  # it keeps the holds and erasures, which can only protect
-        return found, Memory(hidden=memory.hidden, restored=memory.restored, imported=memory.imported)
+        return found, Memory(
+            hidden=memory.hidden,
+            restored=memory.restored,
+            imported=memory.imported,
+            slices=memory.slices if _has_its_past(store, memory) else None,
+        )
     gone = tuple(os.path.expanduser(each) + "/" for each in settings.gone_folders)
 
     def current(folders: list[str]) -> list[str]:

@@ -16,6 +16,8 @@ from ..store.db.connection import Connection
 from ..store.db.schema import Schema
 from .job import Job
 
+_TEXT_BYTES_A_SECOND = 4e6  # that the search index takes in, with a margin
+
 
 class Survey(NamedTuple):
     snapshot: Snapshot
@@ -78,9 +80,19 @@ def leftovers(job: Job, connection: Connection, found: Survey, tombstones: bool 
     return stand_ins
 
 
-def measured(survey: Survey, connection: Connection) -> Survey:
+def measured(job: Job, survey: Survey, connection: Connection) -> Survey:
     """With the size of every session, which takes a read of every message."""
     sizes, spared = sessions.measure(connection, survey.schema)
+    if job.settings.max_lock is not None and job.holders.held:  # SQLite cannot be interrupted within one message
+        from ..store.db import slices
+
+        limit = job.settings.max_lock * _TEXT_BYTES_A_SECOND
+        large = (
+            name for name, size in sizes.items() if size > limit and name not in spared and sessions.is_clean_text(name)
+        )
+        spared.update(
+            (name, Reason.MAX_LOCK) for name in list(large) if slices.longest_text(connection, [name]) > limit
+        )
     guards = survey.snapshot.guards
     return survey._replace(
         snapshot=replace(survey.snapshot, sizes=sizes, guards=guards._replace(reasons={**guards.reasons, **spared}))

@@ -36,7 +36,7 @@ def compact(job: Job) -> None:
     waiting: set[str] = set()
 
     def work(connection: Connection) -> tuple[Survey, Plan]:
-        inventory = Inventory(job, connection, survey.measured(survey.take(job, connection), connection))
+        inventory = Inventory(job, connection, survey.measured(job, survey.take(job, connection), connection))
         if job.settings.entries:
             waiting.update(each.conversation.id for members, _about in _groups(inventory) for each in members)
         return inventory.found, _plan(inventory, proposals.accepted(inventory, _propose))

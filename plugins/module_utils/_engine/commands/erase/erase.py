@@ -63,7 +63,7 @@ def erase(job: Job) -> None:
 
 
 def _plan(job: Job, connection: Connection, catalog: Catalog, copies: Copies) -> Erasure:
-    found = survey.measured(survey.take(job, connection), connection)
+    found = survey.measured(job, survey.take(job, connection), connection)
     selection = select(job, found, catalog, copies)
     erasure = _plan_for(job, connection, found, selection)
     reasons = found.snapshot.guards.reasons
@@ -73,7 +73,7 @@ def _plan(job: Job, connection: Connection, catalog: Catalog, copies: Copies) ->
     if not (routed and job.settings.include_open and no_gateway and found.snapshot.guards.routes_known):
         return erasure
     with job.guards.overlooking_own_routes():
-        found = survey.measured(survey.take(job, connection), connection)
+        found = survey.measured(job, survey.take(job, connection), connection)
     erasure = _plan_for(job, connection, found, selection)
     freed = [fate.conversation for fate in erasure.plan.removing if not routed.isdisjoint(fate.conversation.ids)]
     return erasure._replace(unrouting=(Unroute(freed),) if freed else ())

@@ -23,7 +23,7 @@ _NOTABLE_SHARE = 0.1
 
 
 def where_the_bytes_are(job: Job, connection: Connection, found: Survey) -> Json:
-    snapshot = survey.measured(found, connection).snapshot
+    snapshot = survey.measured(job, found, connection).snapshot
     by_source: Counter[str] = Counter()
     for name, size in snapshot.sizes.items():
         by_source[snapshot.sessions[name].source if name in snapshot.sessions else "(orphans)"] += size

@@ -12,6 +12,10 @@ from ...model.sessions import Doubt, Guards
 
 _IN_HERMES = "If they can go, delete them with `hermes sessions delete ID`, which keeps no archive"
 _BY_REASON = {
+    Reason.MAX_LOCK: Doubt(
+        "one message of theirs is too long to delete within max_lock",
+        "Run once with Hermes stopped (service_action: stop)",
+    ),
     Reason.ROUTES_UNKNOWN: Doubt(
         "the gateway's routes cannot be read", "Mend or remove the route that the warning names"
     ),

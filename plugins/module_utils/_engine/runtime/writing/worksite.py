@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
@@ -92,43 +93,96 @@ class Worksite:
             self.writer.shrink_wal()
 
     def in_batches(
-        self, items: Sequence[T], weigh: Callable[[T], int], work: Callable[[Connection, list[T]], R]
+        self,
+        items: Sequence[T],
+        weigh: Callable[[T], int],
+        work: Callable[[Connection, list[T]], R],
+        sliced: Callable[[list[T]], R | None] | None = None,
     ) -> Iterator[tuple[list[T], R | None]]:
         """Yield each batch once committed, with what `work` returned; or with None for an item that alone overruns
         max_lock.
 
-        Beside a holder the batch size follows the measured speed. `work` may be rolled back, so it must only write to
-        the store.
+        `work` may be rolled back, so it must only write to the store. `sliced` takes its place for one item that is too
+        large for a transaction beside Hermes.
         """
-        waiting, writer = deque(items), self.writer
-        aim = min(BATCH_SECONDS, (writer.max_lock or BATCH_SECONDS * 4) / 4)
+        waiting = deque(items)
         while waiting:
-            held = writer.held
-            batch, weight = _take(waiting, weigh, min(self._most, self._live_batch if held else _IDLE_BATCH))
-            try:
-                with writer.transaction() as connection:
-                    result = work(connection, batch)
-            except DiskFull:
-                if len(batch) == 1:
-                    raise
-                self._most = weight / 4
+            batch, weight = _take(waiting, weigh, self._limit())
+            is_large = sliced and len(batch) == 1 and self.writer.held and weight > self._slice_from()
+            done = None if is_large else self._attempt(batch, weight, work)
+            if done is None and len(batch) > 1:
                 waiting.extendleft(reversed(batch))
-            except Overrun:
-                self._live_batch = min(self._live_batch, weight / 4)
-                if len(batch) > 1:
-                    waiting.extendleft(reversed(batch))
-                else:
-                    self.job.warn(_too_large(writer.max_lock))
-                    yield batch, None
             else:
-                if held:
-                    self._live_batch = min(
-                        2 * self._live_batch, _IDLE_BATCH, weight * aim / max(writer.last_lock, 1e-3)
-                    )
+                result = done[0] if done else sliced(batch) if sliced else None
+                if result is None and done is None:
+                    self.job.warn(_too_large(self.writer.max_lock))
                 yield batch, result
-            writer.rest()
+            self.writer.rest()
             if waiting:
                 self.job.check_time()
+
+    def in_slices(
+        self,
+        parts: Iterable[T],
+        weigh: Callable[[T], int],
+        work: Callable[[Connection, list[T]], None],
+        whatever_it_takes: bool = False,
+    ) -> Iterator[int]:
+        """Like `in_batches` for the parts of one thing, which max_duration does not stop. Yields how many are done.
+
+        Raises Overrun if one part alone overruns max_lock, unless it is to go in `whatever_it_takes`.
+        """
+        source, count = iter(parts), 0
+        waiting: deque[T] = deque()
+        self._live_batch = min(self._live_batch, _FIRST_LIVE_BATCH)
+        while True:
+            room = self._limit() - sum(map(weigh, waiting))
+            while room > 0 and (part := next(source, None)) is not None:
+                waiting.append(part)
+                room -= weigh(part)
+            if not waiting:
+                return
+            batch, weight = _take(waiting, weigh, self._limit())
+            if self._attempt(batch, weight, work) is None:
+                if len(batch) > 1:
+                    waiting.extendleft(reversed(batch))
+                    batch = []
+                elif whatever_it_takes:
+                    with self.writer.transaction(bounded=False) as connection:
+                        work(connection, batch)
+                else:
+                    raise Overrun
+            count += len(batch)
+            yield count
+            self.writer.rest()
+
+    def _limit(self) -> float:
+        return min(self._most, self._live_batch if self.writer.held else _IDLE_BATCH)
+
+    def _slice_from(self) -> float:
+        return math.inf if self.writer.max_lock is None else min(MIB, self.writer.max_lock * MIB / 5)
+
+    def _attempt(self, batch: list[T], weight: int, work: Callable[[Connection, list[T]], R]) -> tuple[R] | None:
+        """None if it was rolled back, and a smaller batch may do.
+
+        Beside a holder the size follows the measured speed.
+        """
+        writer, held = self.writer, self.writer.held
+        try:
+            with writer.transaction() as connection:
+                result = work(connection, batch)
+        except DiskFull:
+            if len(batch) == 1:
+                raise
+            self._most = weight / 4
+            return None
+        except Overrun:
+            self._live_batch = min(self._live_batch, weight / 4)
+            return None
+        if held:
+            aim = min(BATCH_SECONDS, (writer.max_lock or BATCH_SECONDS * 4) / 4)
+            self._live_batch = min(2 * self._live_batch, _IDLE_BATCH, weight * aim / max(writer.last_lock, 1e-3))
+        return (result,)
 
     def unchanged(self, connection: Connection, conversations: Sequence[Conversation]) -> set[str]:
         """Those still as the plan saw them: the same rows, no new claim, no new child. Ask inside the transaction."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -14,12 +15,14 @@ from ...model.results import Counts, Details
 from ...model.sessions import Session
 from ...model.units import some
 from ...runtime.job import Job
+from ...runtime.writing import slices
 from ...runtime.writing.worksite import Worksite
 from ...store.db import insertion, rows
 from ...store.db.connection import Connection
 from ...store.db.insertion import Outline, Placement
 from ...store.db.rows import Row
 from ...store.db.schema import OWNED, Schema
+from ...store.db.writer import Overrun
 from ...store.hermes import transcripts
 from ..step import Step
 from . import unslim
@@ -118,7 +121,9 @@ class Insert(Step):
         placed: list[tuple[Outline, Placement]] = []
         tried = 0
         try:
-            for batch, done in site.in_batches(ordered, lambda each: each.shape.size, partial(self._insert, site)):
+            for batch, done in site.in_batches(
+                ordered, lambda each: each.shape.size, partial(self._insert, site), partial(self._in_slices, site)
+            ):
                 placed, tried = placed + (done or []), tried + len(batch)
                 site.job.progress("restore", tried / len(ordered))
         finally:
@@ -134,11 +139,28 @@ class Insert(Step):
         return links
 
     def _insert(self, site: Worksite, connection: Connection, batch: list[Missing]) -> list[tuple[Outline, Placement]]:
-        placed, links = [], self._links
+        placed = []
         for copy, shape, surviving in batch:
             placement = insertion.place(connection, shape, set())
             insertion.insert(connection, site.writer.schema, _rows(copy, self.wanted, surviving), placement)
-            around = {child: parent for name in placement.sessions for child, parent in links.get(name, ())}
-            insertion.relink(connection, {**copy.children, **around})
+            self._link(copy, connection, placement)
             placed.append((shape, placement))
         return placed
+
+    def _link(self, copy: Copy, connection: Connection, placement: Placement) -> None:
+        around = {child: parent for name in placement.sessions for child, parent in self._links.get(name, ())}
+        insertion.relink(connection, {**copy.children, **around})
+
+    def _in_slices(self, site: Worksite, batch: list[Missing]) -> list[tuple[Outline, Placement]] | None:
+        ((copy, shape, surviving),) = batch
+        if copy.orphan:
+            return None
+        with suppress(Overrun):
+            return [
+                (
+                    shape,
+                    slices.insert(site, partial(_rows, copy, self.wanted, surviving), shape, partial(self._link, copy)),
+                )
+            ]
+        slices.forget(site.job)
+        return None

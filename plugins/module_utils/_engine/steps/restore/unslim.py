@@ -28,6 +28,10 @@ def _originals(readers: Iterable[Reader]) -> Iterator[Slimmed]:
     return (item for read in dict.fromkeys(readers) for item in read() if isinstance(item, Slimmed))
 
 
+def _size(original: Slimmed) -> int:
+    return sum(len(cell) for cell in original.before.values() if isinstance(cell, (str, bytes)))
+
+
 def rows_of(copy: Copy, wanted: Wanted) -> Iterator[Row]:
     return overlaid((item for item in copy.read() if isinstance(item, Row)), copy.ids, wanted)
 
@@ -85,7 +89,7 @@ def applicable(
         for each in _originals([read]):
             if cells.holds(connection, each):
                 sessions.add(each.session)
-                size += sum(len(cell) for cell in each.before.values() if isinstance(cell, (str, bytes)))
+                size += _size(each)
         if sessions:
             found.append(Record(read, sessions, size))
     return found
@@ -110,8 +114,16 @@ class Unslim(Step):
                 if cells.swap(connection, site.writer.schema, each, each.after, each.before)
             }
 
+        def sliced(batch: list[Record]) -> set[str]:
+            def put_back(connection: Connection, part: list[Slimmed]) -> None:
+                for each in part:
+                    cells.swap(connection, site.writer.schema, each, each.after, each.before)
+
+            list(site.in_slices(_originals([batch[0].read]), _size, put_back, whatever_it_takes=True))
+            return batch[0].sessions
+
         put_back_files(site, (each.read for each in self.records))
-        for _batch, done in site.in_batches(self.records, lambda each: each.size, work):
+        for _batch, done in site.in_batches(self.records, lambda each: each.size, work, sliced):
             site.did(
                 Effects([Mark(Action.UNSLIMMED, sorted((done or set()) - set(site.job.outcome.ids[Action.UNSLIMMED])))])
             )

@@ -13,7 +13,7 @@ from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.storage import Store
 from ...rules.space import owed
-from ...runtime.writing import pacing, retirement
+from ...runtime.writing import pacing, retirement, slices
 from ...runtime.writing.retirement import Retirement
 from ...runtime.writing.worksite import Worksite, portions
 from ...store.db import search
@@ -75,7 +75,7 @@ def _delete(going: Retirement, connection: Connection, fates: Sequence[Fate], re
 
 def _in_batches(site: Worksite, going: Retirement, fates: Sequence[Fate]) -> None:
     site.job.progress("prune", len(going.gone) / going.total)
-    for batch, deleted in site.in_batches(fates, going.weigh, partial(_delete, going)):
+    for batch, deleted in site.in_batches(fates, going.weigh, partial(_delete, going), partial(slices.remove, going)):
         going.committed(batch, deleted)
     going.forget_files()
 

@@ -81,7 +81,10 @@ class Slim(Step):
         site.owe_space()
         count = 0
         for batch, done in site.in_batches(
-            self.fates, lambda fate: site.snapshot.size_of(fate.conversation), partial(_slim, site, fingerprints)
+            self.fates,
+            lambda fate: site.snapshot.size_of(fate.conversation),
+            partial(_slim, site, fingerprints),
+            partial(_slim_in_slices, site, fingerprints),
         ):
             count += len(batch)
             site.job.progress("slim", count / len(self.fates))
@@ -141,3 +144,32 @@ def _slim(site: Worksite, fingerprints: Mapping[str, int], connection: Connectio
             }
             marks.append(Mark(Action.SLIMMED, sorted(done), fate.rule))
     return marks
+
+
+def _slim_in_slices(site: Worksite, fingerprints: Mapping[str, int], batch: list[Fate]) -> list[Mark]:
+    """Each cell stands alone, so a conversation that wakes is simply left as far as it got."""
+    (fate,), whole, pending = batch, rows.Fingerprint(), []
+    for change in _changes_at(site, fate):
+        whole.add(_as_row(change))
+        pending.append(
+            (
+                change._replace(before={}),
+                rows.Fingerprint([_as_row(change)]).value,
+                sum(map(slimming.size, change.before.values())),
+            )
+        )
+    if fate.archive and whole.value != fingerprints[fate.conversation.id]:
+        return []
+    swapped: list[str] = []
+    done: set[str] = set()
+
+    def work(connection: Connection, part: list[tuple[Slimmed, int, int]]) -> None:
+        swapped.clear()
+        for change, archived, _size in part if site.unchanged(connection, [fate.conversation]) else ():
+            now = rows.Fingerprint([_as_row(change._replace(before=cells.current(connection, change)))]).value
+            if now == archived and cells.swap(connection, site.writer.schema, change, {}, change.after):
+                swapped.append(change.session)
+
+    for _count in site.in_slices(pending, lambda each: each[2], work, whatever_it_takes=True):
+        done.update(swapped)
+    return [Mark(Action.SLIMMED, sorted(done), fate.rule)]

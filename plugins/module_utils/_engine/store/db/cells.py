@@ -53,3 +53,9 @@ def swap(connection: sqlite3.Connection, schema: Schema, change: Slimmed, old: J
     if changed and order:
         connection.executemany("UPDATE messages SET display_identity = ?, display_order = ? WHERE id = ?", order)
     return bool(changed)
+
+
+def current(connection: sqlite3.Connection, change: Slimmed) -> Json:
+    """What the cells hold now."""
+    query = f"SELECT {', '.join(map(quoted, change.after))} FROM {change.table} WHERE {_has(change.where)}"
+    return dict(zip(change.after, connection.execute(query, [*map(bound, change.where.values())]).fetchone() or ()))

@@ -113,11 +113,11 @@ class Writer:
             self.connection.set_progress_handler(None, 0)
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self, bounded: bool = True) -> Iterator[sqlite3.Connection]:
         self.connection.execute("BEGIN IMMEDIATE")
         with self._giving_back_space(), self._timed():
             try:
-                with self._within_max_lock(_INTERRUPTIBLE_SHARE):
+                with self._within_max_lock(_INTERRUPTIBLE_SHARE if bounded else float("inf")):
                     if db.scalar(self.connection, "PRAGMA schema_version") != self._cookie:
                         self._follow_schema()
                     yield self.connection

@@ -18,6 +18,7 @@ from ..system import files
 
 FORMAT = 1
 HISTORY, JOURNAL = "history.jsonl", "journal.jsonl"
+SPOOL = "slices.jsonl.gz"
 
 
 def path(store: Store, *names: str) -> str:
