@@ -249,8 +249,8 @@ class Months(RuleBasedStateMachine):
         assert not back, f"erased, and still to be had: {sorted(back)}"
 
 
-def play(histories, steps, seeded=None, shrink=True):
-    """Raises AssertionError, with the history in its notes."""
+def play(histories, steps, seeded=None, shrink=True, only=None):
+    """Raises AssertionError, with the history in its notes. `only` names the rules to choose from."""
     chosen = settings(
         max_examples=histories,
         stateful_step_count=steps,
@@ -262,8 +262,11 @@ def play(histories, steps, seeded=None, shrink=True):
         phases=[Phase.generate, *[Phase.shrink] * shrink],
     )
 
+    unused = [each.function.__name__ for each in Months.setup_state().rules] if only else []
+    narrowed = type("Months", (Months,), {name: None for name in unused if name not in only})
+
     def machine():
-        return Months()
+        return narrowed()
 
     run_state_machine_as_test(machine if seeded is None else seed(seeded)(machine), settings=chosen)
 

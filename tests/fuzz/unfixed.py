@@ -4,38 +4,38 @@
 """
 
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from unittest import mock
 
 from . import months
 
 _ENGINE = "plugins.module_utils._engine."
-_SEEDS, _HISTORIES, _STEPS = range(2, 22), 30, 20
+_SEEDS, _HISTORIES, _STEPS = range(2, 22), 30, 8
 
 
 def nothing(*_arguments, **_options):
     return None
 
 
-# For each fault, the engine's functions that prevent it and what stands in for them.
+# For each fault, the function that prevents it, and the rules that join the everyday ones, to keep the search short.
+_EVERYDAY = ("begin", "append", "time_passes")
 FAULTS = {
-    "displaced": {"steps.restore.database.ReplaceDatabase._archive": nothing},
-    "erased": {"store.erasures.record": nothing},
-    "wiped": {"runtime.vigil._call_the_roll": nothing},
-    "clock": {"runtime.vigil._watch_the_clock": nothing},
-    "unmounted": {"runtime.places.Places.require_present": nothing},
-    "clone": {"store.identity.is_alive_elsewhere": nothing},
-    "killed": {"runtime.journal.begin": nothing},
+    "displaced": ("steps.restore.database.ReplaceDatabase._archive", "restore_the_database"),
+    "erased": ("store.erasures.record", "erase restore_the_database"),
+    "wiped": ("runtime.vigil._call_the_roll", "wipe"),
+    "clock": ("runtime.vigil._watch_the_clock", "run_ten_years_ahead"),
+    "unmounted": ("runtime.places.Places.require_present", "prune_while_unmounted"),
+    "clone": ("store.identity.is_alive_elsewhere", "clone"),
+    "killed": ("runtime.journal.begin", "kill_a_run undo"),
 }
 
 
 def history_without(fix, seed):
     """The failure and the steps that led to it, or None."""
-    with ExitStack() as patches:
-        for target, stand_in in FAULTS[fix].items():
-            patches.enter_context(mock.patch(_ENGINE + target, stand_in))
+    target, rules = FAULTS[fix]
+    with mock.patch(_ENGINE + target, nothing):
         try:
-            months.play(_HISTORIES, _STEPS, seed, shrink=False)
+            months.play(_HISTORIES, _STEPS, seed, shrink=False, only=[*_EVERYDAY, *rules.split()])
         except AssertionError as error:
             calls = (note.removeprefix("state.") for note in error.__notes__ if note.startswith("state."))
             return str(error), [each for each in calls if each not in ("promises_hold()", "teardown()")]

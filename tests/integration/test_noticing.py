@@ -12,11 +12,11 @@ import yaml
 from plugins.module_utils._engine.model.release import VERSION
 from tests.support.homes import Home, run
 from tests.support.playbooks import play
-from tools.hermes_envs import ROOT
+from tools import hermes_envs
 
 
 def test_the_engine_knows_its_release():
-    assert yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"] == VERSION
+    assert yaml.safe_load((hermes_envs.ROOT / "galaxy.yml").read_text())["version"] == VERSION
 
 
 @pytest.mark.slow
@@ -37,7 +37,8 @@ def test_a_restore_fails_only_if_no_host_has_the_profile(tmp_path):
 
 @pytest.mark.slow
 def test_an_older_runner_is_urgent_and_the_command_replaces_it(home, tmp_path):
-    run("maintain", [home], schedule="hermes", schedule_time="5 3 * * *")
+    python = str(hermes_envs.python(home.schema))
+    run("maintain", [home], schedule="hermes", schedule_time="5 3 * * *", python=python)
     schedule, runner = home.folder / "maintenance/schedule.json", home.folder / "maintenance/runner.pyz"
     schedule.write_text(json.dumps({k: v for k, v in json.loads(schedule.read_text()).items() if k != "release"}))
     runner.write_text("an older one")
@@ -47,6 +48,6 @@ def test_an_older_runner_is_urgent_and_the_command_replaces_it(home, tmp_path):
     report = json.loads((tmp_path / "report/report.json").read_text())
     (command,) = {each for finding in report["attention"] for each in re.findall("`(.*)`", str(finding["text"]))}
     _program, *words = shlex.split(command)
-    play(tmp_path, *words, homes=[home], schedule=None)
+    play(tmp_path, *words, homes=[home], schedule=None, python=python)
     facts = home.ok("facts")
     assert facts["stale_runner"] is None and facts["schedule"]["time"] == "5 3 * * *" and zipfile.is_zipfile(runner)
