@@ -42,6 +42,7 @@ class Months(RuleBasedStateMachine):
             world.begin(idle)
         self.owed = said_in(world.home)
         assert self.night()["pruned"] == 2
+        world.begin()  # as on any morning, a chat is newer than the backup
 
     def teardown(self):
         self.world.close()
@@ -114,8 +115,8 @@ class Months(RuleBasedStateMachine):
     def time_passes(self, nights, days):
         for _night in range(nights):
             self.world.offset += days * DAY
-            self.world.begin()
             self.night()
+            self.world.begin()
             self.promises_hold()
 
     @rule()

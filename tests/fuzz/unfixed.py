@@ -18,7 +18,7 @@ def nothing(*_arguments, **_options):
 
 
 # For each fault, the function that prevents it, and the rules that join the everyday ones, to keep the search short.
-_EVERYDAY = ("begin", "append", "time_passes")
+_EVERYDAY = ("append", "time_passes")
 FAULTS = {
     "displaced": ("steps.restore.database.ReplaceDatabase._archive", "restore_the_database"),
     "erased": ("store.erasures.record", "erase restore_the_database"),
