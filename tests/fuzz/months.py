@@ -142,7 +142,7 @@ class Months(RuleBasedStateMachine):
             world.run("restore", clone, run="last")
             assert not clone.ids(), "an undo filled the clone with the source's chats"
         released = [{"name": name, "match": {"ids": [name]}, "hold": False} for name in sorted(self.held)]
-        world.run("erase", clone, match={"source": "cli"}, retention=released)
+        world.run("erase", clone, match={"source": "cli"}, copies="erase", retention=released)
         shutil.rmtree(clone)
 
     @contextmanager

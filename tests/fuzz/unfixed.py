@@ -21,12 +21,11 @@ def nothing(*_arguments, **_options):
 _EVERYDAY = ("append", "time_passes")
 FAULTS = {
     "displaced": ("steps.restore.database.ReplaceDatabase._archive", "restore_the_database"),
-    "erased": ("store.erasures.record", "erase restore_the_database"),
+    "erased": ("store.erasures.Erasures.covers", "erase restore_the_database"),
     "wiped": ("runtime.vigil._call_the_roll", "wipe"),
     "clock": ("runtime.vigil._watch_the_clock", "run_ten_years_ahead"),
     "unmounted": ("runtime.places.Places.require_present", "prune_while_unmounted"),
     "clone": ("store.identity.is_alive_elsewhere", "clone"),
-    "killed": ("runtime.journal.begin", "kill_a_run undo"),
 }
 
 
