@@ -7,9 +7,8 @@ from datetime import datetime
 import pytest
 
 from plugins.module_utils._engine.host import results
-from plugins.module_utils._engine.model.storage import Store
 from plugins.module_utils._engine.store.backup import snapshot
-from plugins.module_utils._engine.store.notes import erasures, maintenance
+from plugins.module_utils._engine.store.notes import maintenance
 from plugins.module_utils._engine.store.system import files
 from tests.support.homes import DAY, NOW, Home, run
 
@@ -24,7 +23,6 @@ def lose(home, *names):
 
 def erase(home, name):
     home.ok("erase", match={"ids": name})
-    erasures.record(Store(str(home.folder), "default"), {name: NOW})
 
 
 def said(home, name):

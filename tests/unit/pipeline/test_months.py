@@ -11,7 +11,6 @@ def test_nothing_is_lost_and_nothing_erased_comes_back():
     months.play(histories=6, steps=12, seeded=1, shrink=False)
 
 
-@pytest.mark.xfail(strict=True, reason="the journal counts what a killed run only meant to remove as removed")
 @pytest.mark.parametrize("step", ["archive", "prune"])
 def test_a_wipe_is_noticed_after_a_run_that_was_killed_before_it_deleted(home, step):
     names = home.fill(4, 200)

@@ -17,7 +17,7 @@ from ..model.plain import Json, plain
 from ..model.results import Details
 from ..model.storage import Store
 from ..runtime import history, holds, preparation
-from ..runtime.copies import vigil
+from ..runtime.copies import journal, vigil
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
 from ..runtime.progress import Watcher
@@ -147,6 +147,7 @@ def _attempt(job: Job, real: bool) -> None:
         holds.apply_recorded(job, record=real)
         if real:
             preparation.clear_up(job)
+            journal.settle(job)
         vigil.look(job)
         _finish_slices(job)
         _handler(job.request.command)(job)

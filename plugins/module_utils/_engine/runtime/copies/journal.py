@@ -7,6 +7,7 @@ So a killed run can be undone, an undo knows what it owes, and a restore can tel
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from ...config.needs import Need
 from ...model.effects import Effects
 from ...model.enums import REVERSIBLE, Action, RecordKind
 from ...model.plain import Json
+from ...store.db import connection as db
+from ...store.db import sessions
 from ...store.notes import erasures, maintenance
 from ..job import Job
 
@@ -100,8 +103,7 @@ def end(job: Job) -> None:
         memory.running = None
 
 
-def entries(job: Job) -> list[Entry]:
-    """Oldest first."""
+def _as_written(job: Job) -> list[Entry]:
     if job.is_clone:
         return []
     found = list(_of_older_releases(job))
@@ -116,6 +118,38 @@ def entries(job: Job) -> list[Entry]:
             lists: Json = {key: set(line.get(key, ())) for key in _LISTS}
             found.append(Entry(str(line.get("run")), line.get("continues"), **lists))
     return found
+
+
+def entries(job: Job) -> list[Entry]:
+    """Oldest first."""
+    found = _as_written(job)
+    if killed := _killed(job, found):
+        killed.left -= _not_removed(job, killed)
+        killed.unarchived &= killed.left
+    return found
+
+
+def _killed(job: Job, found: list[Entry]) -> Entry | None:
+    """The entry of a run that never ended, until a later one has noted how far it got."""
+    running = job.memory.running
+    unsettled = running and not running.get("settled") and not job.intended
+    return found[-1] if running and unsettled and found and found[-1].run == running["run"] else None
+
+
+def _not_removed(job: Job, killed: Entry) -> set[str]:
+    """Nothing is deleted before it is archived, so what is in no archive of the run did not go by it."""
+    present: set[str] = set()
+    with suppress(db.Error, OSError):
+        present = job.read(lambda connection: sessions.existing(connection, killed.left))
+    return present | (killed.left - killed.unarchived - _archived_by(job, killed.run))
+
+
+def settle(job: Job) -> None:
+    """Note what a killed run did not get to, before anything else can happen to those sessions."""
+    if killed := _killed(job, _as_written(job) if job.memory.running else []):
+        _append(job, {"run": killed.run, "amends": True, "not_left": _not_removed(job, killed)})
+        with job.remembering() as memory:
+            memory.running = {**(memory.running or {}), "settled": True}
 
 
 def _of_older_releases(job: Job) -> Iterator[Entry]:
