@@ -65,3 +65,70 @@ releases:
           name: unknown_variables
           namespace: null
     release_date: '2026-12-25'
+  1.1.0:
+    changes:
+      bugfixes:
+        - A damaged index could hide a chat's newest message, so that a chat in use
+          was deleted. The whole file is now checked before any change.
+        - A hold now covers the originals of a merged session and the delegates of
+          an archived one, and an older installed policy cannot release it.
+        - A rebuild of the search index could differ from what the store's own triggers
+          index.
+        - A restore that could not bring back what it was asked for, or that named
+          a profile that no host has, ended with ``ok``. It now fails.
+        - A run with a wrong clock could expire fresh archives and remove every backup.
+        - A title, source or model that is not valid UTF-8 failed the module.
+        - An undo left slimmed cells in place after Hermes's ``/retry``, could bring
+          back an older copy than the last, and lost the link between a branch and
+          its parent.
+        - Backups in an earlier ``backup_dir`` were never rotated.
+        - Hermes's ``auto_prune`` was warned of where it is off.
+        - The middle of a conversation could be pruned on schema 33, after which Hermes
+          refused the whole conversation. The warning names the restore that mends
+          it.
+        - '``run: last`` after a killed run reversed the run before it.'
+        - '``still_held_by`` left out exports on a repeated erase, and copies beside
+          the store. Its ``until`` is null for the newest backup.'
+      major_changes:
+        - A restore by ``ids`` or ``match`` also searches backups, Hermes's snapshots
+          and zips, and transcript files. ``missing`` brings back whatever was lost,
+          and ``words`` searches the same places.
+        - Each store has an identity, so a clone no longer acts on its source's backups
+          and archives, and a moved store keeps its own.
+        - Sessions of Hermes 0.23 (schema 33) are archived, pruned, slimmed, erased
+          and restored with their receipts, routes, ledger rows and spilled tool output.
+        - '``hermes_erase`` takes conversations out of backups and exports with ``copies:
+          erase``, and takes open ones with ``include_open``. No restore brings an
+          erased conversation back.'
+      minor_changes:
+        - A conversation of any size is pruned, slimmed and restored beside a running
+          Hermes, in slices.
+        - A database restore archives what it displaces, grants ``restore_grace``,
+          and keeps its source out of rotation. ``hermes_restore`` takes ``archive_keep``.
+        - A run that finds most sessions gone says so, and keeps the older backups
+          until that is settled.
+        - A session that is partly in the store gets back the messages that it lacks.
+          ``restored_from`` says where each session comes from.
+        - An absent ``backup_dir`` or ``archive_dir`` stops writing there, and every
+          erase. ``gone_folders`` says that one is gone for good.
+        - Archives are written in format 2, which 1.0.0 refuses to read.
+        - Hermes's Python is found through its launchers, and a schedule still fires
+          after that Python was replaced.
+        - On Hermes 0.23 ``source`` means the surface that made a session, ``keep_last``
+          finds the cron job, and a merged session is one that Hermes adopts.
+        - Options are documented with their real types and choices, and the role's
+          defaults are grouped and commented.
+        - Sessions that are past their age but not understood are named in the summary,
+          the warnings and the report, and under ``stuck``.
+        - Summaries and facts count what each hold covers. A hold that matches nothing,
+          and a held session that has left the store, are warnings.
+        - '``hermes_export`` counts archived conversations under ``left_in_archives``,
+          and exports them with ``from_archives``.'
+      release_summary: The main job works on Hermes 0.23, a store's copies stay right
+        over months of use, and a run leaves the disk emptier. Run ``maintain.yml``
+        once on every host to replace the runners and schedules that 1.0.0 installed;
+        until then each is an urgent finding. Everything that 1.0.0 stored opens as
+        it is.
+    fragments:
+      - 1.1.0.yml
+    release_date: '2026-12-26'

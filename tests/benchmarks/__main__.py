@@ -5,10 +5,11 @@ import platform
 import sqlite3
 import sys
 
-from . import cleanup, clustering, fleet, recovery, reporting
+from . import cleanup, clustering, fleet, long_chat, recovery, reporting
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
+    long_chat=long_chat.long_chat,
     needle=recovery.needle,
     bulk=recovery.bulk,
     redaction=recovery.redaction,
