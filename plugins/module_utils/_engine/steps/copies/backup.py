@@ -26,7 +26,7 @@ from .rotate import rotate
 if TYPE_CHECKING:
     from ...runtime.writing.worksite import Worksite
 
-_COMPRESSED_SHARE = 0.5
+_COMPRESSED_SHARE, _COMPRESSED_TEXT_SHARE = 0.5, 0.4  # a search index packs less well
 
 
 def plan(situation: Situation) -> Iterator[Step]:
@@ -41,7 +41,8 @@ def intend(job: Job, pages: Pages, covering: float = 0.0) -> BackupPlan:
         return BackupPlan(reused=existing[0])
     unindexed = None if settings.backup_index else job.read(_bytes_without_index)
     plain = unindexed or pages.total_bytes
-    size = int(plain * (_COMPRESSED_SHARE if settings.compress else 1))
+    share = _COMPRESSED_TEXT_SHARE if unindexed else _COMPRESSED_SHARE
+    size = int(plain * (share if settings.compress else 1))
     freed_first = sum(each.size for each in gate.surplus_backups(job, reserve=size) if each in existing)
     return BackupPlan(size=size, room=max(0, plain + size * settings.compress - freed_first), has_index=not unindexed)
 
