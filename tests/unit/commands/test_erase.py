@@ -59,7 +59,7 @@ def test_a_backup_loses_the_remains_of_rows_that_were_deleted_before_it(home):
     people(home)
     home.ok("export")
     delete_in_hermes(home, "ann")
-    backup = home.ok("backup")["backup"]
+    backup = home.ok("backup", backup_index=True)["backup"]
     assert backup in saying(home, "zebrafish")
     home.ok("erase", **EVERYWHERE)
     assert backup not in saying(home, "zebrafish")

@@ -2,12 +2,14 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from plugins.module_utils._engine.store.backup import unindexed
+from tests.support.holders import holding
 from tests.support.homes import IMAGE, Home, noise
 
 FOREIGN = """
@@ -146,3 +148,22 @@ def test_a_later_format_is_refused_before_the_store_changes(home):
     before = home.path.read_bytes()
     assert "format" in home.run("restore", database=backup)["reason"]
     assert home.path.read_bytes() == before
+
+
+def test_in_delete_mode_the_copy_gives_way_to_hermes(home, monkeypatch):
+    home.add("live", 0, open=True)
+    home.sql("PRAGMA journal_mode = delete")
+    copy, clock = unindexed.copy, time.monotonic
+
+    def slow_copy(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "monotonic", lambda: clock() + 60)
+            return copy(*arguments)
+
+    with holding(home) as holder:
+        holder.do("db.execute('BEGIN IMMEDIATE'); append()")
+        with monkeypatch.context() as patch:
+            patch.setattr(unindexed, "copy", slow_copy)
+            assert "a backup keeps Hermes from writing" in home.run("backup")["reason"]
+        assert not home.backups()
+        assert not indexed_in(home.ok("backup")["backup"])
