@@ -293,7 +293,8 @@ options:
     default: false
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
+      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
+      whenever that gains anything. V(never) does not.
     type: str
     choices:
       - auto
@@ -302,6 +303,11 @@ options:
     default: auto
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+    type: bool
+    default: true
+  punch_holes:
+    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
+      its length and takes less of the disk.
     type: bool
     default: true
   max_lock:
@@ -930,7 +936,8 @@ options:
     default: false
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
+      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
+      whenever that gains anything. V(never) does not.
     type: str
     choices:
       - auto
@@ -939,6 +946,11 @@ options:
     default: auto
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+    type: bool
+    default: true
+  punch_holes:
+    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
+      its length and takes less of the disk.
     type: bool
     default: true
   max_lock:
@@ -1330,7 +1342,8 @@ options:
     default: false
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
+      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
+      whenever that gains anything. V(never) does not.
     type: str
     choices:
       - auto
@@ -1339,6 +1352,11 @@ options:
     default: auto
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+    type: bool
+    default: true
+  punch_holes:
+    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
+      its length and takes less of the disk.
     type: bool
     default: true
   max_lock:

@@ -5,10 +5,14 @@ import platform
 import sqlite3
 import sys
 
-from . import cleanup, clustering, fleet, recovery, reporting
+from . import cleanup, clustering, fleet, recovery, reporting, space
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
+    tenth=space.tenth,
+    nights=space.nights,
+    quarter=space.quarter,
+    full_disk=space.full_disk,
     needle=recovery.needle,
     bulk=recovery.bulk,
     redaction=recovery.redaction,

@@ -157,11 +157,16 @@ hermes_maintenance_compress: false
 # ==== Beside a running Hermes ====
 
 # When to merge the search index and give disk space back. `auto` does after rows were deleted, or when a fifth of the
-# file is free. `always` rewrites the file whenever that gains anything. `never` does not.
+# file is free; after archived deletes its merge waits until a tenth has gone. `always` rewrites the file whenever
+# that gains anything. `never` does not.
 hermes_maintenance_vacuum: auto
 
 # Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
 hermes_maintenance_incremental_vacuum: true
+
+# Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps its length
+# and takes less of the disk.
+hermes_maintenance_punch_holes: true
 
 # The longest that one step may keep a running Hermes from writing.
 hermes_maintenance_max_lock: 5s

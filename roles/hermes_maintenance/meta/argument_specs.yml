@@ -194,12 +194,17 @@ argument_specs:
         default: false
       hermes_maintenance_vacuum:
         description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when
-          a fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not. One of
-          V(auto), V(always), V(never).
+          a fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the
+          file whenever that gains anything. V(never) does not. One of V(auto), V(always), V(never).
         type: str
         default: auto
       hermes_maintenance_incremental_vacuum:
         description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+        type: bool
+        default: true
+      hermes_maintenance_punch_holes:
+        description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
+          its length and takes less of the disk.
         type: bool
         default: true
       hermes_maintenance_max_lock:

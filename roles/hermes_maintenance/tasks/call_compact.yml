@@ -32,6 +32,7 @@
     compress: '{{ hermes_maintenance_compress }}'
     vacuum: '{{ hermes_maintenance_vacuum }}'
     incremental_vacuum: '{{ hermes_maintenance_incremental_vacuum }}'
+    punch_holes: '{{ hermes_maintenance_punch_holes }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'

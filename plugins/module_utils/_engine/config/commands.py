@@ -39,7 +39,7 @@ _REDACTION = "redact_patterns redact_personal"
 _EXPORT = f"dest format redact {_REDACTION}"
 _POLICY = f"prune_after max_size slim_min_size orphans archive archive_keep {_ZOMBIES} {_GUARDS}"
 _COMPACTOR = f"match llm proposals propose entries {_REDACTION}"
-_VACUUM = "vacuum incremental_vacuum"
+_VACUUM = "vacuum incremental_vacuum punch_holes"
 
 COMMANDS = {
     "facts": _command(

@@ -211,11 +211,17 @@ class _Live:
         one_of("auto", "always", "never", false="never"),
         "auto",
         "When to merge the search index and give disk space back. V(auto) does after rows were deleted, "
-        "or when a fifth of the file is free. "
+        "or when a fifth of the file is free; after archived deletes its merge waits until a tenth has gone. "
         "V(always) rewrites the file whenever that gains anything. V(never) does not.",
     )
     incremental_vacuum: bool = option(
         kinds.FLAG, True, "Switch a store to incremental vacuum during a full VACUUM, so that later runs need none."
+    )
+    punch_holes: bool = option(
+        kinds.FLAG,
+        True,
+        "Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. "
+        "It keeps its length and takes less of the disk.",
     )
     max_lock: float | None = option(
         kinds.TIMEOUT, "5s", "The longest that one step may keep a running Hermes from writing."

@@ -79,11 +79,12 @@ class VacuumMethod(Word):
     NONE = "none"
     FULL = "full"
     INCREMENTAL = "incremental"
+    PUNCH = "punch"
     SKIPPED = "skipped"
 
     @property
     def happens(self) -> bool:
-        return self in (VacuumMethod.FULL, VacuumMethod.INCREMENTAL)
+        return self in (VacuumMethod.FULL, VacuumMethod.INCREMENTAL, VacuumMethod.PUNCH)
 
 
 class Urgency(Word):

@@ -40,6 +40,8 @@ class Memory:
     pending_files: dict[str, list[Any]] | None = None  # archived transcripts, by session
     pending_spill: list[Any] | None = None
     needs_rewrite: bool = False
+    dead_share: float = 0.0  # of the search index, whose merge was put off
+    unpunchable: int = 0  # bytes of free pages that the last punching left, such as parts of a disk block
     slowness: float = 1.0
 
     @property

@@ -69,7 +69,7 @@ def _carry_out(job: Job, course: Course) -> None:
     _apply(site, course.at(Stage.BEFORE))
     journal.begin(job, (step.effects() for step in course.steps if step.journaled))
     if course.at(*WITH_WRITER):
-        with job.writing() as site.writer:
+        with job.writing(punching=job.settings.punch_holes and bool(course.at(Stage.SPACE))) as site.writer:
             _write(site, course)
     _apply(site, course.at(Stage.AFTER))
 

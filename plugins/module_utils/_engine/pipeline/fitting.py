@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from ..config.needs import Need
 from ..model.effects import Effects
 from ..model.enums import VacuumMethod
-from ..model.results import Approach
+from ..model.results import Approach, Counts
 from ..model.units import MIB
 from ..rules.space import owed, strategy, urgency
-from ..rules.space.strategy import Load, Method
+from ..rules.space.strategy import Disks, Load, Method
 from ..runtime import soundness
 from ..runtime.job import Job
 from ..steps.copies import backup
@@ -18,17 +18,19 @@ from ..steps.step import Situation, Stage, Step
 from ..store.db import connection as db
 from ..store.db import search, wal
 from ..store.db.connection import Connection
-from ..store.system import hazards
+from ..store.system import hazards, holes
+from .debts import wants_dead_words_gone
 
 
 def choose_method(situation: Situation, steps: Sequence[Step]) -> Method:
     job, settings = situation.job, situation.job.settings
     state = wal.inspect(job.store.path)
     stated = [step.effects() for step in steps if step.stage is Stage.ROWS or situation.plan.copy]
-    load, disks = job.read(lambda connection: _load(situation, connection, stated)), job.places.disks()
+    load, disks = job.read(lambda connection: _load(situation, connection, steps, stated)), job.places.disks()
     reclaim = strategy.choose_reclaim(load, disks, settings)
-    removes = any(each.removal for each in stated) or owed.without(job.memory.pending, owed.VACUUM)
-    merge = settings.vacuum != "never" and bool(removes or reclaim.method is VacuumMethod.FULL)
+    merge = settings.vacuum != "never" and (
+        reclaim.method is VacuumMethod.FULL or _merge_is_due(situation, load, disks, steps, stated)
+    )
     rewrites = any(step.stage is Stage.ROWS for step in steps) or merge or reclaim.method.happens
     method = Method(
         load,
@@ -53,7 +55,24 @@ def choose_method(situation: Situation, steps: Sequence[Step]) -> Method:
     return method
 
 
-def _load(situation: Situation, connection: Connection, stated: Sequence[Effects]) -> Load:
+def _merge_is_due(
+    situation: Situation, load: Load, disks: Disks, steps: Sequence[Step], stated: Sequence[Effects]
+) -> bool:
+    job = situation.job
+    if owed.without(job.memory.pending, owed.VACUUM) or wants_dead_words_gone(job, steps):
+        return True
+    if not any(each.removal for each in stated):
+        return False
+    asked = job.needs(Need.SCRUBBING) or job.settings.vacuum == "always"
+    return asked or _leaves_no_copy(situation) or strategy.merge_pays(load, disks)
+
+
+def _leaves_no_copy(situation: Situation) -> bool:
+    """Whether text goes that is meant to be gone, and not just moved to an archive."""
+    return any(fate.sensitive or not fate.archive for fate in (*situation.plan.removing, *situation.plan.slim))
+
+
+def _load(situation: Situation, connection: Connection, steps: Sequence[Step], stated: Sequence[Effects]) -> Load:
     job, found = situation.job, situation.found
     removals = [each.removal for each in stated if each.removal]
     going, rows = sum(each.row_bytes for each in removals), sum(each.rows for each in removals)
@@ -65,11 +84,21 @@ def _load(situation: Situation, connection: Connection, stated: Sequence[Effects
         deletes=bool(rows),
         table_bytes=min(going, found.pages.size * rows),
         can_rebuild=search.can_rebuild(connection, found.schema),
-        unreclaimed=bool(removals or job.memory.pending),
+        unreclaimed=bool(removals or job.memory.pending) or wants_dead_words_gone(job, steps),
         fragmented=job.settings.vacuum == "always" and not search.is_merged(connection, found.schema),
         archive_bytes=sum(each.archive_bytes for each in stated),
-        has_remains=job.memory.needs_rewrite or job.needs(Need.SCRUBBING),
+        has_remains=job.memory.needs_rewrite
+        or job.needs(Need.SCRUBBING)
+        or (_leaves_no_copy(situation) and not found.pages.incremental),
         slowness=job.memory.slowness,
+        going=Counts(
+            sum(len(fate.conversation.members) for fate in situation.plan.delete),
+            sum(fate.conversation.total("messages") for fate in situation.plan.delete),
+        ),
+        going_bytes=going,
+        dead_share=job.memory.dead_share,
+        given_back=job.given_back,
+        can_punch=job.settings.punch_holes and holes.possible_beside(job.store.path),
     )
 
 

@@ -22,6 +22,7 @@ from ..store.hermes import transcripts
 from ..store.hermes.transcripts import Transcript
 from ..store.system import files, hazards
 from . import order
+from .debts import wants_dead_words_gone
 from .executor import Course
 
 Rules = Callable[[Snapshot, Settings, float], Plan]
@@ -92,7 +93,11 @@ def _may_write(situation: Situation, steps: list[Step]) -> bool:
         return True
     large_wal = files.size_of(job.store.path + "-wal") > urgency.NOTICE_BYTES
     reclaimable = (
-        memory.pending or strategy.is_bloated(situation.found.pages) or large_wal or job.needs(Need.SMALL_GAINS)
+        memory.pending
+        or strategy.is_bloated(situation.found.pages, job.given_back)
+        or wants_dead_words_gone(job, steps)
+        or large_wal
+        or job.needs(Need.SMALL_GAINS)
     )
     wanted = job.settings.vacuum == "always" or (job.settings.vacuum == "auto" and reclaimable)
     return bool(wanted or memory.pending_files or memory.pending_spill)

@@ -20,7 +20,7 @@ from ..store.db.connection import Connection
 from ..store.hermes.guards import GuardReader
 from ..store.notes import maintenance
 from ..store.notes.identity import Identity, Recognised
-from ..store.system import holders
+from ..store.system import files, holders
 from . import recollection
 from .outcome import Outcome
 from .places import Places
@@ -99,14 +99,19 @@ class Job:
         """As of the start. A writer keeps its own view fresh."""
         return holders.find(self.store.path)
 
+    @property
+    def given_back(self) -> int:
+        """The bytes of the store's free pages that punching has dealt with."""
+        return files.holes_in(self.store.path) + self.memory.unpunchable
+
     def read(self, work: Callable[[Connection], T]) -> T:
         return db.read(self.store.path, work)
 
     @contextmanager
-    def writing(self) -> Iterator[Writer]:
+    def writing(self, punching: bool = False) -> Iterator[Writer]:
         from ..store.db.writer import Writer
 
-        with closing(Writer(self.store, self.settings.max_lock, self.places.temp)) as writer:
+        with closing(Writer(self.store, self.settings.max_lock, self.places.temp, punching)) as writer:
             yield writer
             self.outcome.details.longest_lock = round(writer.longest_lock, 3)
 

@@ -72,7 +72,7 @@ def scratch_copy(job: Job, size: int) -> Iterator[str]:
         if blocking and keeps_hermes_waiting(job, started):
             raise Refusal(
                 "in DELETE journal mode copying the store keeps Hermes from writing for longer than max_lock",
-                "Stop Hermes, or raise max_lock",
+                "Run with Hermes stopped (service_action: stop)",
             )
 
     with tempfile.TemporaryDirectory(dir=parent) as folder:

@@ -40,7 +40,7 @@ class Erasure(NamedTuple):
 
 
 def erase(job: Job) -> None:
-    job.settings = replace(job.settings, backup=False, archive=False, vacuum="auto")
+    job.settings = replace(job.settings, backup=False, archive=False, vacuum="auto", punch_holes=False)
     job.places.require_present()
     job.progress("plan")
     outcome, catalog, copies = job.outcome, Catalog(job), Copies(job)

@@ -101,7 +101,8 @@ def require_done(job: Job, catalog: Catalog, protected: dict[str, Reason], faile
         raise StoreError(f"the text could not be taken out of {path}: {error.cause}", _REMOVE_IT)
     details = job.outcome.details
     method = details.strategy.vacuum if details.strategy else VacuumMethod.NONE
-    if method is VacuumMethod.SKIPPED or (details.wal and details.wal.busy) or details.complete is False:
+    not_rewritten = method in (VacuumMethod.SKIPPED, VacuumMethod.PUNCH)
+    if not_rewritten or (details.wal and details.wal.busy) or details.complete is False:
         raise StoreError(
             "the rows are gone, but their bytes may remain in the file or its WAL",
             "Follow the warning, then erase again",

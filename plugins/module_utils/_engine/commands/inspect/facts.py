@@ -58,7 +58,7 @@ def _condition(job: Job) -> Facts:
         job.warn("it is on ZFS, where one corruption in WAL mode has been reported. Keep backups on.")
     return Facts(
         bytes=db.bytes_on_disk(store.path),
-        database_bytes=files.size_of(store.path),
+        database_bytes=files.allocated(store.path),
         disk_free_bytes=free,
         filesystem=kind,
         python=sys.executable,

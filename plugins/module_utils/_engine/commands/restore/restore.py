@@ -101,7 +101,7 @@ def _require_all_back(job: Job, wanted: Wanted) -> None:
     """What can come back has come back by now."""
     skipped = sorted(wanted.coming.difference(job.outcome.ids[Action.RESTORED]))
     if skipped and job.outcome.details.complete is not False:
-        remedy = "Run the restore again, with a longer max_lock or while Hermes is stopped"
+        remedy = "Run the restore again while Hermes is stopped"
         wanted.failures.append(StoreError(f"{some(skipped)} did not come back", remedy))
     if wanted.failures:
         job.warn(*map(str, filter(None, [*wanted.failures[1:], job.shortfall])))

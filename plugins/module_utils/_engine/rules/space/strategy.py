@@ -9,20 +9,26 @@ from typing import NamedTuple
 from ...config.options import Settings
 from ...model.enums import DeleteMethod, VacuumMethod
 from ...model.errors import Refusal
+from ...model.results import Counts
 from ...model.storage import Pages, WalState
 from ...model.units import MIB, duration_text, size_text
 from .rotation import BackupPlan
 
 # Seconds of write lock per GB, from `make bench` with a margin. A slower host overruns once and falls back.
 _REINDEX_KEPT, _DROP_ALL, _VACUUM_KEPT = 55.0, 2.0, 8.0
+_UNINDEX_GOING = 600.0  # per GB of rows that are deleted with the triggers firing
+_PER_SESSION, _PER_MESSAGE = 100e-6, 10e-6  # seconds for each that goes, however small
 BATCH_SECONDS = 0.2
+_IDLE_BATCH_BYTES = 16 * MIB
 _LOCK_SHARE = 0.7  # plan within this share of max_lock
 
 _REBUILD_FROM = 0.4  # the share deleted from which indexing the survivors beats unindexing the rest
 _WORTH_A_REWRITE = 0.2
+_WORTH_A_MERGE = 0.1  # the share of the search index that is dead
 _SLICE_BYTES = 32 * MIB
 _WAL_PER_ROW_BYTE = 8  # the rows, two more copies in an inline index, and the index entries
 _LEAST_WAL = 6 * MIB  # FTS5 merges a few MB in the course of even a small delete
+CANNOT_PUNCH = "This file system cannot punch holes, so only a VACUUM gives free pages back."
 _SETTING_FOR = {"backup": "backup_dir (or backup: false)", "archive": "archive_dir", "temp": "temp_dir"}
 
 
@@ -51,6 +57,11 @@ class Load(NamedTuple):
     backup_bytes: int = 0
     archive_bytes: int = 0
     slowness: float = 1.0  # how much slower than expected this store's last VACUUM was
+    going: Counts = Counts()
+    going_bytes: int = 0
+    dead_share: float = 0.0  # of the search index, from earlier runs
+    given_back: int = 0  # bytes of the free pages that punching has dealt with
+    can_punch: bool = False  # on this file system
 
     @property
     def kept_bytes(self) -> int:
@@ -92,7 +103,7 @@ def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
     """Raises Refusal when not even the thriftiest way has room."""
     nets = {"backup": load.backup_bytes, "archive": load.archive_bytes}
     if load.deletes and load.can_rebuild and load.share >= _REBUILD_FROM:
-        seconds = (load.kept_bytes * _REINDEX_KEPT + load.pages.used_bytes * _DROP_ALL) / 1e9
+        seconds = (load.kept_bytes * _REINDEX_KEPT + load.pages.used_bytes * _DROP_ALL) / 1e9 + _row_seconds(load)
         journal = load.kept_bytes * 1.2 + load.table_bytes
         if _fits_lock(seconds, load, settings) and not _shortage(
             {**nets, "store": journal, "temp": load.kept_bytes / 2}, disks
@@ -114,28 +125,64 @@ def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
         need for place, need in nets.items() if disks[place].device == disks["store"].device
     )
     slice_bytes = min(_SLICE_BYTES, max(left, wal) // (2 * _WAL_PER_ROW_BYTE))
-    method, seconds = (DeleteMethod.BATCHES, BATCH_SECONDS) if load.deletes else (DeleteMethod.NONE, 0.0)
+    method, seconds = (
+        (DeleteMethod.BATCHES, _batch_seconds(load, slice_bytes)) if load.deletes else (DeleteMethod.NONE, 0.0)
+    )
     return Strategy(method, seconds, slice_bytes, tight=bool(shortage))
 
 
-def is_bloated(pages: Pages) -> bool:
+def _row_seconds(load: Load) -> float:
+    return load.going.sessions * _PER_SESSION + load.going.messages * _PER_MESSAGE
+
+
+def _batch_seconds(load: Load, slice_bytes: int) -> float:
+    """Beside a holder a batch is cut to its time, and otherwise to its bytes."""
+    if load.held:
+        return BATCH_SECONDS
+    whole = load.going_bytes * _UNINDEX_GOING / 1e9 + _row_seconds(load)
+    return max(BATCH_SECONDS, whole * min(1, min(slice_bytes, _IDLE_BATCH_BYTES) / max(1, load.going_bytes)))
+
+
+def is_bloated(pages: Pages, given_back: int = 0) -> bool:
     """Whether the free pages alone, with nothing deleted, are a reason to vacuum."""
-    return pages.free_bytes >= max(MIB, pages.total_bytes * _WORTH_A_REWRITE)
+    return pages.free_bytes - given_back >= max(MIB, (pages.total_bytes - given_back) * _WORTH_A_REWRITE)
+
+
+def merge_pays(load: Load, disks: Disks) -> bool:
+    """A merge costs the size of the index, however little is dead. On a short disk even a little is worth it."""
+    dead = load.share + load.dead_share
+    return dead >= _WORTH_A_MERGE or dead * load.pages.used_bytes > disks["store"].free * _WORTH_A_MERGE
 
 
 def choose_reclaim(load: Load, disks: Disks, settings: Settings) -> Reclaim:
     pages = load.pages
     gain = pages.total_bytes - load.kept_bytes
-    much = gain >= pages.total_bytes * _WORTH_A_REWRITE
+    much = gain - load.given_back >= (pages.total_bytes - load.given_back) * _WORTH_A_REWRITE
     forced = settings.vacuum == "always" and (gain > 0 or load.fragmented)
-    if settings.vacuum == "never" or not (load.unreclaimed or forced or is_bloated(pages)):
+    if settings.vacuum == "never" or not (load.unreclaimed or forced or is_bloated(pages, load.given_back)):
         return Reclaim()
     seconds = load.kept_bytes * _VACUUM_KEPT * load.slowness / 1e9
     why_not = _against_vacuum(seconds, load, disks, settings)
-    # Incremental vacuum frees whole pages only, so after a large delete a rewrite gives back more.
-    if pages.incremental and (why_not or not (much or forced or load.has_remains)):
+    if why_not:
+        return without_a_rewrite(load, settings, why_not)
+    # The other ways free whole pages only, so after a large delete a rewrite gives back more.
+    if much or forced or load.has_remains or not (pages.incremental or (settings.punch_holes and load.can_punch)):
+        return Reclaim(VacuumMethod.FULL, seconds)
+    return Reclaim(VacuumMethod.INCREMENTAL if pages.incremental else VacuumMethod.PUNCH, BATCH_SECONDS)
+
+
+def without_a_rewrite(load: Load, settings: Settings, why_not: str) -> Reclaim:
+    """`why_not` is what stands against a VACUUM."""
+    if load.pages.incremental:
         return Reclaim(VacuumMethod.INCREMENTAL, BATCH_SECONDS)
-    return Reclaim(VacuumMethod.SKIPPED, 0.0, why_not) if why_not else Reclaim(VacuumMethod.FULL, seconds)
+    if settings.punch_holes and not load.can_punch:
+        return Reclaim(VacuumMethod.SKIPPED, 0.0, f"{why_not} {CANNOT_PUNCH}")
+    only_the_rewrite_is_owed = load.has_remains or settings.vacuum == "always"
+    if settings.punch_holes and (
+        load.share or load.pages.free_bytes - load.given_back >= MIB or not only_the_rewrite_is_owed
+    ):
+        return Reclaim(VacuumMethod.PUNCH, BATCH_SECONDS)
+    return Reclaim(VacuumMethod.SKIPPED, 0.0, why_not)
 
 
 def _against_vacuum(seconds: float, load: Load, disks: Disks, settings: Settings) -> str | None:
@@ -156,7 +203,7 @@ def slow_vacuum(seconds: float, settings: Settings) -> str:
     return (
         f"VACUUM is skipped: it would keep Hermes waiting about {duration_text(seconds)}, "
         f"and max_lock is {duration_text(settings.max_lock)}. "
-        "Run once with Hermes stopped (service_action: stop), or raise max_lock. "
+        "Run once with Hermes stopped (service_action: stop). "
         "Hermes reuses the freed pages meanwhile."
     )
 

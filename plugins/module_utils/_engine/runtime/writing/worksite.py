@@ -45,7 +45,7 @@ def _take(waiting: deque[T], weigh: Callable[[T], int], limit: float) -> tuple[l
 def _too_large(max_lock: float | None) -> str:
     return (
         f"a conversation is too large to change within max_lock ({duration_text(max_lock)}) and is skipped. "
-        "Run once with Hermes stopped (service_action: stop), or raise max_lock."
+        "Run once with Hermes stopped (service_action: stop)."
     )
 
 

@@ -100,7 +100,7 @@ def _watch(job: Job) -> Callable[[float, bool], None]:
             raise Refusal(
                 "in DELETE journal mode a backup keeps Hermes from writing, "
                 f"and this one takes longer than max_lock ({duration_text(settings.max_lock)})",
-                "Run with Hermes stopped (service_action: stop), or raise max_lock",
+                "Run with Hermes stopped (service_action: stop)",
             )
         if settings.backup_timeout is not None and time.monotonic() - started > settings.backup_timeout:
             raise StoreError(

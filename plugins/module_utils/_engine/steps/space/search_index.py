@@ -21,6 +21,24 @@ _MOST_OVERRUNS = 8
 def plan(situation: Situation) -> Iterator[Step]:
     if situation.method and situation.method.merge:
         yield MergeIndexes(situation.method.load.share)
+    elif situation.method and situation.method.load.share and situation.job.settings.vacuum != "never":
+        yield PutOffMerge(situation.method.load.share)
+
+
+@dataclass(frozen=True)
+class PutOffMerge(Step):
+    """Until this step the merge is owed, so a run that is killed errs towards merging."""
+
+    stage = Stage.SPACE
+    deleted_share: float
+
+    def effects(self) -> Effects:
+        return Effects()
+
+    def apply(self, site: Worksite) -> None:
+        with site.job.remembering() as memory:
+            memory.dead_share += self.deleted_share
+            memory.pending = [each for each in memory.pending if each == owed.VACUUM]
 
 
 @dataclass(frozen=True)
@@ -31,6 +49,12 @@ class MergeIndexes(Step):
     def effects(self) -> Effects:
         return Effects(changed=True)
 
+    def prepare(self, site: Worksite) -> None:
+        if site.job.memory.dead_share:
+            site.owe_space()
+            with site.job.remembering() as memory:
+                memory.dead_share = 0.0
+
     def apply(self, site: Worksite) -> None:
         indexes = site.writer.schema.indexes
         try:
@@ -39,8 +63,8 @@ class MergeIndexes(Step):
                 _merge(site, index, Pace(site, (1 - self.deleted_share) / 3))
         except Overrun:
             raise Unfinished(
-                "even the smallest step of merging the search index overran max_lock. Raise max_lock, "
-                "or run with Hermes stopped."
+                "even the smallest step of merging the search index overran max_lock. "
+                "Run once with Hermes stopped (service_action: stop)."
             ) from None
         with site.job.remembering() as memory:
             memory.pending = [each for each in memory.pending if each == owed.VACUUM]

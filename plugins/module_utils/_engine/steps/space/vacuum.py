@@ -9,22 +9,30 @@ from dataclasses import dataclass, replace
 from ...model.effects import Effects
 from ...model.enums import VacuumMethod
 from ...rules.space import owed, strategy
-from ...rules.space.strategy import Load, Reclaim
+from ...rules.space.strategy import Load, Method, Reclaim
 from ...runtime.writing import pacing
 from ...runtime.writing.worksite import Worksite
 from ...store.db import connection as db
 from ...store.db.writer import Overrun
-from ...store.system import files
+from ...store.system import files, holes
 from ..step import Situation, Stage, Step
+from . import punching
 
 
 def plan(situation: Situation) -> Iterator[Step]:
     method = situation.method
     if method and method.reclaim.method is not VacuumMethod.NONE:
         if method.writes:
-            yield Vacuum(method.load, method.reclaim)
+            yield Vacuum(method.load, method.reclaim, _size_after(method))
         else:
             situation.job.warn(*filter(None, [method.reclaim.why_not]))
+
+
+def _size_after(method: Method) -> int:
+    load = method.load
+    if not method.merge:  # the index grows by about as much as the rows took, until it is merged
+        return load.pages.used_bytes
+    return load._replace(share=min(1.0, load.share + load.dead_share)).kept_bytes
 
 
 @dataclass(frozen=True)
@@ -32,16 +40,19 @@ class Vacuum(Step):
     stage = Stage.SPACE
     load: Load
     planned: Reclaim
+    size_after: int
 
     def effects(self) -> Effects:
         if self.planned.why_not:
             return Effects(warnings=[self.planned.why_not])
-        return Effects(changed=True, bytes_after=self.load.kept_bytes)
+        return Effects(changed=True, bytes_after=self.size_after)
 
     def prepare(self, site: Worksite) -> None:
-        if self.planned.method is VacuumMethod.FULL:
+        full = self.planned.method is VacuumMethod.FULL
+        if full or (self.load.has_remains and not self.load.pages.incremental):
             with site.job.remembering() as memory:
                 memory.needs_rewrite = True  # should this run die first, the next must not settle for less
+        if full:
             # Beside a holder a VACUUM may yet be interrupted, so freed pages are zeroed all the same.
             site.writer.zero_freed_pages(site.writer.held)
 
@@ -56,21 +67,40 @@ class Vacuum(Step):
             chosen = _rewrite(site, load, chosen)
         if chosen.method is VacuumMethod.INCREMENTAL:
             pacing.release_pages(site)
+        if chosen.method is VacuumMethod.PUNCH:
+            chosen = _punch(site)
         job.outcome.details.strategy = job.outcome.details.strategy._replace(vacuum=chosen.method)
         if chosen.why_not:
             job.warn(chosen.why_not)
             return
         site.did(Effects(changed=True))
         with job.remembering() as memory:
-            memory.pending = owed.without(memory.pending, owed.VACUUM)
+            if chosen.method is VacuumMethod.PUNCH and memory.needs_rewrite:  # holes are no rewrite
+                memory.pending = sorted({*memory.pending, owed.VACUUM})
+            else:
+                memory.pending = owed.without(memory.pending, owed.VACUUM)
 
     def _choose_again(self, site: Worksite) -> tuple[Load, Reclaim]:
         """Now that the size that is left is known, and who holds the store."""
         pages, held = db.pages(site.writer.connection), site.writer.held
         load = self.load._replace(pages=pages, held=held, share=0.0, fragmented=True, backup_bytes=0, archive_bytes=0)
-        if self.planned.method is VacuumMethod.INCREMENTAL:
+        if self.planned.method in (VacuumMethod.INCREMENTAL, VacuumMethod.PUNCH):
             return load, self.planned
-        return load, strategy.choose_reclaim(load, site.job.places.disks(), replace(site.job.settings, vacuum="always"))
+        load = load._replace(given_back=0 if self.planned.method.happens else load.given_back)
+        chosen = strategy.choose_reclaim(load, site.job.places.disks(), replace(site.job.settings, vacuum="always"))
+        return load, chosen
+
+
+def _punch(site: Worksite) -> Reclaim:
+    job = site.job
+    try:
+        punching.punch_free_pages(site)
+    except holes.Unsupported:
+        remedy = "Run hermes_vacuum with vacuum: always and Hermes stopped (service_action: stop)."
+        return Reclaim(VacuumMethod.SKIPPED, 0.0, f"{strategy.CANNOT_PUNCH} {remedy}")
+    with job.remembering() as memory:
+        memory.unpunchable = max(0, db.pages(site.writer.connection).free_bytes - files.holes_in(job.store.path))
+    return Reclaim(VacuumMethod.PUNCH)
 
 
 def _rewrite(site: Worksite, load: Load, chosen: Reclaim) -> Reclaim:
@@ -79,13 +109,11 @@ def _rewrite(site: Worksite, load: Load, chosen: Reclaim) -> Reclaim:
     with suppress(Overrun):
         writer.vacuum(job.settings.incremental_vacuum)
         with job.remembering() as memory:
-            memory.slowness, memory.needs_rewrite = 1.0, False
+            memory.slowness, memory.needs_rewrite, memory.unpunchable = 1.0, False, 0
         return chosen
     seconds = max(2 * writer.last_lock, chosen.lock_seconds)
     if load.held:
         with job.remembering() as memory:  # or every run would make a backup and stall Hermes only to give up again
             memory.slowness = load.slowness * seconds / max(chosen.lock_seconds, 1e-6)
     writer.rest()
-    if load.pages.incremental:
-        return Reclaim(VacuumMethod.INCREMENTAL)
-    return Reclaim(VacuumMethod.SKIPPED, 0.0, strategy.slow_vacuum(seconds, job.settings))
+    return strategy.without_a_rewrite(load, job.settings, strategy.slow_vacuum(seconds, job.settings))

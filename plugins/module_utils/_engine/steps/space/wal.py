@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ...model.effects import Effects
 from ...model.results import Details, WalFigures, WalReport
 from ...model.storage import WalState
+from ...rules.space import urgency
 from ...runtime.writing.worksite import Worksite
 from ...store.db import wal
 from ...store.system import files
@@ -17,7 +18,8 @@ from ..step import Situation, Stage, Step
 def plan(situation: Situation) -> Iterator[Step]:
     method = situation.method
     if method and method.writes:
-        yield ShrinkWal(method.shrink_wal, None if method.reclaim.method.happens else situation.found.pages.total_bytes)
+        staying = situation.found.pages.total_bytes - files.holes_in(situation.job.store.path)
+        yield ShrinkWal(method.shrink_wal, None if method.reclaim.method.happens else staying)
         yield MeasureWal(method.wal)
 
 
@@ -39,11 +41,10 @@ class ShrinkWal(Step):
         method, checkpoint = writer.shrink_wal()
         report = WalReport(method, not checkpoint.complete, checkpoint.frames, checkpoint.copied)
         site.did(Effects(changed=files.size_of(job.store.path + "-wal") < before, details=Details(wal=report)))
-        if not checkpoint.complete:
+        if not checkpoint.complete or files.size_of(job.store.path + "-wal") > urgency.NOTICE_BYTES:
             job.warn(
                 f"the WAL could not be emptied ({max(0, checkpoint.copied)} of {max(0, checkpoint.frames)} frames "
-                "checkpointed), "
-                f"because a read is open in {writer.holders.describe()}. Run again later, or restart that process."
+                f"checkpointed), because {writer.hindrance()}. Run again later, or restart that process."
             )
 
 

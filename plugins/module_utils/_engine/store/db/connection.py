@@ -181,4 +181,4 @@ def root_pages(connection: sqlite3.Connection) -> int:
 
 
 def bytes_on_disk(path: str) -> int:
-    return files.size_of(path) + files.size_of(os.path.realpath(path) + "-wal")
+    return files.allocated(path) + files.allocated(os.path.realpath(path) + "-wal")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from ...model.errors import Refusal
@@ -16,6 +17,7 @@ from . import connection as db
 from . import schema, search, wal
 
 PAUSE_SECONDS = 0.16  # longer than Hermes's longest wait between tries
+_WAL_ATTEMPTS = 12
 _HOLDER_SCAN_SECONDS = 0.4
 _INTERRUPTIBLE_SHARE = 0.7  # of max_lock; the rest is for the commit or rollback, which cannot be cut short
 _LIVE_WAL_BYTES, _IDLE_WAL_BYTES = 16 * MIB, 512 * MIB
@@ -40,11 +42,15 @@ class Checkpoint(NamedTuple):
 
 
 class Writer:
-    def __init__(self, store: Store, max_lock: float | None, temp_folder: str) -> None:
+    def __init__(self, store: Store, max_lock: float | None, temp_folder: str, punching: bool = False) -> None:
+        """With `punching`, this process must have no other connection to the store until the writer is closed."""
         self.store, self.max_lock = store, max_lock
         self.last_lock = self.longest_lock = 0.0
         self._cookie = None  # SQLite's schema counter, as of our last commit
         self._scan()
+        self._reader_in_the_way = False
+        # Closing any descriptor of the file drops this process's locks on it, so this one outlives the connections.
+        self._descriptor = os.open(store.path, os.O_RDWR) if punching else None
         # If a holder has lost its POSIX locks, SQLite takes ours for the last connection and unlinks the WAL as it
         # closes.
         # A read-only connection that is opened first and closed last prevents that.
@@ -78,6 +84,8 @@ class Writer:
         # With nobody else there, the read-write connection goes last and takes the sidecars with it.
         for connection in (self.connection, self._anchor) if self.held else (self._anchor, self.connection):
             connection.close()
+        if self._descriptor is not None:
+            os.close(self._descriptor)
 
     def _scan(self) -> None:
         self.holders, self._scanned = holders.find(self.store.path), time.monotonic()
@@ -195,13 +203,44 @@ class Writer:
         """A passive checkpoint. Under a SQLite with the WAL-reset race, no commit may begin meanwhile."""
         if not (self.held and wal.has_reset_race(sqlite3.sqlite_version_info)):
             return self._checkpoint("PASSIVE")
-        blocker = db.connect(self.store.path, "mode=rw")
-        try:
+        with self._locked(), self._timed():
+            return self._checkpoint_under_lock()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Hold the write lock on a second connection, since one that is in a transaction cannot checkpoint."""
+        with closing(db.connect(self.store.path, "mode=rw")) as blocker:
             blocker.execute("BEGIN IMMEDIATE")
-            with self._timed():
-                return self._checkpoint("PASSIVE")
-        finally:
-            blocker.close()
+            yield
+
+    def _checkpoint_under_lock(self) -> Checkpoint:
+        """Nobody can add frames now. Busy means another checkpoint, and frames left over mean a reader."""
+        progress = self._checkpoint("PASSIVE")
+        self._reader_in_the_way = not progress.busy and not progress.complete
+        return progress
+
+    def hindrance(self) -> str:
+        """Why the last checkpoint did not get through."""
+        doing = "a read is open" if self._reader_in_the_way else "writes or checkpoints never paused"
+        return f"{doing} in {self.holders.describe()}"
+
+    @contextmanager
+    def settled(self) -> Iterator[int | None]:
+        """Hold the write lock, and yield the file's descriptor if the file alone is the database for good: no reader
+        sees an older state, and no crash can bring one back. Otherwise yield None.
+        """
+        if self._descriptor is None:
+            raise LookupError("the writer was not opened for punching")
+        if self.wal_mode:
+            self.checkpoint()
+        os.fsync(self._descriptor)  # most of the waiting, before Hermes has to share it
+        with self._locked(), self._timed():
+            if db.pages(self.connection).wal_mode and not self._checkpoint_under_lock().complete:
+                yield None
+                return
+            os.fsync(self._descriptor)
+            files.sync(os.path.dirname(os.path.realpath(self.store.path)))  # or a deleted journal could return
+            yield self._descriptor
 
     def _checkpoint(self, mode: str) -> Checkpoint:
         busy, frames, copied = self.connection.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
@@ -212,16 +251,21 @@ class Writer:
         self._scan()
         progress = self.checkpoint()
         if not self.held:
+            self._reader_in_the_way = not progress.busy and not progress.complete
             return "truncate", progress._replace(busy=self._checkpoint("TRUNCATE").busy)
         # The first commit after a complete checkpoint restarts the WAL and cuts it to that connection's size limit.
         self.connection.execute("PRAGMA journal_size_limit = 0").fetchall()
-        for _attempt in range(8):
+        attempts, deadline = 0, time.monotonic() + db.BUSY_SECONDS
+        while attempts < _WAL_ATTEMPTS and time.monotonic() < deadline:
+            with self._locked(), self._timed():
+                progress = self._checkpoint_under_lock()
             if progress.complete:
                 self._commit_nothing()
                 if files.size_of(self.store.path + "-wal") < MIB:
                     break
+            attempts += not progress.busy  # Hermes's own checkpoint of a large WAL takes a while, and then it is done
             time.sleep(PAUSE_SECONDS)
-            progress = self.checkpoint()
+            self.checkpoint()
         return "passive", progress
 
     def _commit_nothing(self) -> None:

@@ -52,6 +52,19 @@ def size_of(path: str) -> int:
         return 0
 
 
+def allocated(path: str) -> int:
+    """What the file's content takes of the disk: its length, less its holes."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return 0
+    return min(status.st_size, status.st_blocks * 512)
+
+
+def holes_in(path: str) -> int:
+    return max(0, size_of(path) - allocated(path))
+
+
 def signature(path: str) -> tuple[int, int, int] | None:
     """Changes whenever the file does."""
     try:

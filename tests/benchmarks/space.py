@@ -1,0 +1,132 @@
+"""What a clean-up costs and what the disk gets back."""
+
+import shutil
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from tests.support import disks
+
+from .before import before, today
+from .bench import LARGE, MADE, USUAL, median, spread
+from .cleanup import BARE, REPEATS, TEN, beside_hermes, hermes_run, on_copy, our_run
+
+DAY = 86400
+
+
+def taken(folder, pattern="**/*"):
+    return sum(path.stat().st_blocks * 512 for path in Path(folder).glob(pattern) if path.is_file())
+
+
+def store_size(home):
+    return taken(home, "state.db*")
+
+
+def age_at(home, share):
+    """The age in days beyond which that share of the messages lies."""
+    with closing(sqlite3.connect(home / "state.db")) as connection:
+        (moment,) = connection.execute(
+            "SELECT timestamp FROM messages ORDER BY timestamp LIMIT 1 "
+            "OFFSET CAST(? * (SELECT count(*) FROM messages) AS INTEGER)",
+            (share,),
+        ).fetchone()
+    return (MADE - moment) / DAY
+
+
+def live_run(home, engine, age, **options):
+    def work(home):
+        result = engine(home, prune_after=f"{round(age * 24)}h", retention=[], **options)
+        return {**result, "size": store_size(home)}
+
+    return beside_hermes(home, work)
+
+
+def tenth():
+    rounds = [
+        (on_copy(lambda home: hermes_run(home, TEN)), on_copy(lambda home: our_run(home, TEN, **BARE)))
+        for _repeat in range(REPEATS)
+    ]
+    theirs, ours = zip(*rounds)
+    yield (
+        "10% goes, no backup or archive",
+        f"{spread(ours)} against {spread(theirs)}: {median(theirs) / median(ours):.1f}×",
+    )
+
+
+def _nights(home, engine, count):
+    size = store_size(home)
+    ages = [age_at(home, night / 100) + night for night in range(1, count + 1)]
+    runs = [live_run(home, engine, age, now=MADE + night * DAY) for night, age in enumerate(ages, 1)]
+    return {
+        **{key: sum(run[key] for run in runs) for key in ("cpu", "written", "lost")},
+        "stall": max(run["stall"] for run in runs[1:]),
+        "home": taken(home) / size,
+    }
+
+
+def nights(count=10):
+    old, new = (on_copy(lambda home, engine=engine: _nights(home, engine, count)) for engine in (before, today))
+    yield (
+        f"{count} nights of 1%, live",
+        f"{new['cpu']:.0f} CPU seconds, {new['cpu'] / old['cpu']:.2f}× before; "
+        f"{new['written'] / 1e6:.0f} MB written, {new['written'] / old['written']:.2f}× before; {new['lost']} lost; "
+        f"stall {new['stall']:.2f} s after the first night; the home {new['home']:.2f}× the store",
+    )
+
+
+@contextmanager
+def _sampling(home):
+    """Yields a list that gains the home's size a few times a second."""
+    sizes, done = [taken(home)], threading.Event()
+
+    def sample():
+        while not done.wait(0.2):
+            try:
+                sizes.append(taken(home))
+            except FileNotFoundError:  # a draft was renamed meanwhile
+                continue
+
+    thread = threading.Thread(target=sample)
+    thread.start()
+    try:
+        yield sizes
+    finally:
+        done.set()
+        thread.join()
+
+
+def quarter(sessions=LARGE, **options):
+    def work(home):
+        size = store_size(home)
+        with _sampling(home) as sizes:
+            run = live_run(home, today, age_at(home, 0.25), **options)
+        return (
+            f"Live {size / 1e9:.1f} GB, 25% goes",
+            f"the store takes {run['size'] / size:.2f}× of its disk, by {run['strategy']['vacuum']}; "
+            f"{run['lost']} lost; stall {run['stall']:.2f} s; the disk at most {max(sizes) / size - 1:.2f}× the "
+            f"store fuller; {run['cpu']:.0f} CPU seconds",
+        )
+
+    yield on_copy(work, sessions)
+
+
+def full_disk(share=0.25):
+    """Needs the right to mount, as the tests on a small disk do."""
+
+    def work(source):
+        size, other = store_size(source), source.parent
+        with disks.small_disk(other / "disk", round(size / 0.95 / 2**20)) as disk:
+            home = Path(shutil.copytree(source, disk / "home"))
+            free = disks.free(disk)
+            folders = {name: str(other / name) for name in ("backup_dir", "archive_dir", "temp_dir")}
+            run = live_run(home, today, age_at(home, share), **folders)
+            gained = (disks.free(disk) - free) / size
+        deleted = run["proof"]["removed"]["messages"] / run["proof"]["baseline"]["messages"]
+        return (
+            "Disk 95% full, live, other folders on a second disk",
+            f"{deleted:.0%} of the messages go, and {gained / deleted:.0%} of that share ends up free, "
+            f"by {run['strategy']['vacuum']}; {run['lost']} lost; stall {run['stall']:.2f} s",
+        )
+
+    yield on_copy(work, USUAL)
