@@ -69,6 +69,8 @@ class Vacuum(Step):
             pacing.release_pages(site)
         if chosen.method is VacuumMethod.PUNCH:
             chosen = _punch(site)
+            if self.planned.method is VacuumMethod.PUNCH and job.memory.needs_rewrite:
+                chosen = self._rewrite_if_there_is_room_now(site, chosen)
         job.outcome.details.strategy = job.outcome.details.strategy._replace(vacuum=chosen.method)
         if chosen.why_not:
             job.warn(chosen.why_not)
@@ -80,15 +82,19 @@ class Vacuum(Step):
             else:
                 memory.pending = owed.without(memory.pending, owed.VACUUM)
 
-    def _choose_again(self, site: Worksite) -> tuple[Load, Reclaim]:
+    def _rewrite_if_there_is_room_now(self, site: Worksite, punched: Reclaim) -> Reclaim:
+        load, chosen = self._choose_again(site, afresh=True)
+        if chosen.method is VacuumMethod.FULL and _rewrite(site, load, chosen) is chosen:
+            return chosen
+        return punched
+
+    def _choose_again(self, site: Worksite, afresh: bool = False) -> tuple[Load, Reclaim]:
         """Now that the size that is left is known, and who holds the store."""
         pages, held = db.pages(site.writer.connection), site.writer.held
         load = self.load._replace(pages=pages, held=held, share=0.0, fragmented=True, backup_bytes=0, archive_bytes=0)
-        if self.planned.method in (VacuumMethod.INCREMENTAL, VacuumMethod.PUNCH):
+        if not afresh and self.planned.method in (VacuumMethod.INCREMENTAL, VacuumMethod.PUNCH):
             return load, self.planned
-        load = load._replace(given_back=0 if self.planned.method.happens else load.given_back)
-        chosen = strategy.choose_reclaim(load, site.job.places.disks(), replace(site.job.settings, vacuum="always"))
-        return load, chosen
+        return load, strategy.choose_reclaim(load, site.job.places.disks(), replace(site.job.settings, vacuum="always"))
 
 
 def _punch(site: Worksite) -> Reclaim:
