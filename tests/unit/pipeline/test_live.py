@@ -115,18 +115,18 @@ def test_a_vacuum_that_cannot_fit_is_skipped_with_the_remedy_and_done_once_the_s
     home.fill(20, 1, prefix="new")
     monkeypatch.setattr(strategy, "_VACUUM_KEPT", 1e5)
     with holding(home):
-        result = home.exactly()
+        result = home.exactly(punch_holes=False)
     assert (result["pruned"], result["strategy"]["vacuum"]) == (5, "skipped")
     assert "service_action: stop" in result["warnings"][0]
-    assert home.exactly()["strategy"]["vacuum"] == "full"
+    assert home.exactly(punch_holes=False)["strategy"]["vacuum"] == "full"
 
 
 def test_the_switch_to_incremental_vacuum_can_be_turned_off(home):
     home.add("a", 100)
     home.add("b", 50)
-    home.ok(incremental_vacuum=False)
+    home.ok(incremental_vacuum=False, vacuum="always")
     assert home.sql("PRAGMA auto_vacuum") == [(0,)]
-    home.ok(prune_after=10)
+    home.ok(prune_after=10, vacuum="always")
     assert home.sql("PRAGMA auto_vacuum") == [(2,)]
 
 

@@ -40,8 +40,8 @@ def test_deleted_words_leave_a_store_that_shrinks_incrementally(any_home):
     any_home.fill(40, 1, prefix="new")
     any_home.add("first", 100)
     any_home.add("second", 80, messages=["a zqzqsecret word"])
-    assert any_home.ok()["strategy"]["vacuum"] == "full"
-    assert any_home.exactly(prune_after="70d")["strategy"]["vacuum"] == "incremental"
+    assert any_home.ok(vacuum="always")["strategy"]["vacuum"] == "full"
+    assert any_home.exactly(prune_after="70d", archive=False)["strategy"]["vacuum"] == "incremental"
     assert not any_home.holds_text("zqzqsecret")
     any_home.assert_sound()
 

@@ -63,7 +63,16 @@ def test_archives_larger_than_the_free_space_are_written_in_slices(disk):
 
 def test_a_vacuum_without_room_for_its_wal_is_skipped_with_the_shortfall(disk):
     home, _free = crowded(disk, 20, 150)
-    result = home.exactly(backup=False)
+    result = home.exactly(backup=False, punch_holes=False)
     assert (result["pruned"], result["strategy"]["vacuum"]) == (20, "skipped") and "of free space is missing" in result[
         "warnings"
     ][0]
+
+
+def test_with_no_room_for_a_vacuum_holes_give_the_space_back(disk):
+    home, _free = crowded(disk, 20, 60)
+    disks.fill(disk, leave=7 * 2**20)
+    free = disks.free(disk)
+    result = home.exactly(backup=False)
+    assert (result["pruned"], result["strategy"]["vacuum"], result["warnings"]) == (20, "punch", [])
+    assert disks.free(disk) - free > 0.15 * result["bytes_before"]

@@ -39,7 +39,7 @@ def test_small_nights_add_up_to_a_merge(busy):
     "options",
     [
         {"archive": False},
-        {"retention": {"name": "private", "match": {"ids": "old"}, "sensitive": True, "archive": True}},
+        {"retention": {"name": "private", "match": {"ids": "old"}, "sensitive": True, "archive_keep": 30}},
         {"vacuum": "always"},
     ],
 )

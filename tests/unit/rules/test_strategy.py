@@ -83,6 +83,13 @@ def test_no_room_is_refused_with_a_remedy(work, room, options, remedy):
         (load(free=900, held=True), ROOMY, {}, "full", None),
         (load(free=900, held=True, slowness=10), ROOMY, {}, "skipped", "max_lock"),
         (load(free=300), disks(1000), {}, "skipped", "temp_dir"),
+        (load(free=300), disks(1000), {}, "skipped", "cannot punch"),
+        (load(free=300, can_punch=True), disks(1000), {}, "punch", None),
+        (load(free=300, can_punch=True, held=True), ROOMY, {}, "punch", None),
+        (load(free=300, can_punch=True, held=True), ROOMY, {"punch_holes": False}, "skipped", "max_lock"),
+        (load(free=300, can_punch=True, given_back=299 * MB), ROOMY, {}, "none", None),
+        (load(free=1, can_punch=True, unreclaimed=True), ROOMY, {}, "punch", None),
+        (load(free=1, can_punch=True, unreclaimed=True, has_remains=True), ROOMY, {}, "full", None),
         (load(free=300), disks(1000, temp=1000), {}, "full", None),
     ],
 )
