@@ -17,7 +17,7 @@ from .rotation import BackupPlan
 # Seconds of write lock per GB, from `make bench` with a margin. A slower host overruns once and falls back.
 _REINDEX_KEPT, _DROP_ALL, _VACUUM_KEPT = 55.0, 2.0, 8.0
 _UNINDEX_GOING = 600.0  # per GB of rows that are deleted with the triggers firing
-_PER_SESSION, _PER_MESSAGE = 100e-6, 10e-6  # seconds for each that goes, however small
+_PER_SESSION, _PER_MESSAGE = 140e-6, 15e-6  # seconds for each that goes, however small
 BATCH_SECONDS = 0.2
 _IDLE_BATCH_BYTES = 16 * MIB
 _LOCK_SHARE = 0.7  # plan within this share of max_lock
