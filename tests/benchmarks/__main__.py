@@ -5,7 +5,7 @@ import platform
 import sqlite3
 import sys
 
-from . import cleanup, clustering, fleet, recovery, reporting, space
+from . import cleanup, clustering, fleet, long_chat, recovery, reporting, space
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
@@ -13,6 +13,7 @@ GROUPS.update(
     nights=space.nights,
     quarter=space.quarter,
     full_disk=space.full_disk,
+    long_chat=long_chat.long_chat,
     needle=recovery.needle,
     bulk=recovery.bulk,
     redaction=recovery.redaction,

@@ -42,6 +42,7 @@ class Months(RuleBasedStateMachine):
             world.begin(idle)
         self.owed = said_in(world.home)
         assert self.night()["pruned"] == 2
+        world.begin()  # as on any morning, a chat is newer than the backup
 
     def teardown(self):
         self.world.close()
@@ -114,8 +115,8 @@ class Months(RuleBasedStateMachine):
     def time_passes(self, nights, days):
         for _night in range(nights):
             self.world.offset += days * DAY
-            self.world.begin()
             self.night()
+            self.world.begin()
             self.promises_hold()
 
     @rule()
@@ -141,7 +142,7 @@ class Months(RuleBasedStateMachine):
             world.run("restore", clone, run="last")
             assert not clone.ids(), "an undo filled the clone with the source's chats"
         released = [{"name": name, "match": {"ids": [name]}, "hold": False} for name in sorted(self.held)]
-        world.run("erase", clone, match={"source": "cli"}, retention=released)
+        world.run("erase", clone, match={"source": "cli"}, copies="erase", retention=released)
         shutil.rmtree(clone)
 
     @contextmanager
@@ -249,8 +250,8 @@ class Months(RuleBasedStateMachine):
         assert not back, f"erased, and still to be had: {sorted(back)}"
 
 
-def play(histories, steps, seeded=None, shrink=True):
-    """Raises AssertionError, with the history in its notes."""
+def play(histories, steps, seeded=None, shrink=True, only=None):
+    """Raises AssertionError, with the history in its notes. `only` names the rules to choose from."""
     chosen = settings(
         max_examples=histories,
         stateful_step_count=steps,
@@ -262,8 +263,11 @@ def play(histories, steps, seeded=None, shrink=True):
         phases=[Phase.generate, *[Phase.shrink] * shrink],
     )
 
+    unused = [each.function.__name__ for each in Months.setup_state().rules] if only else []
+    narrowed = type("Months", (Months,), {name: None for name in unused if name not in only})
+
     def machine():
-        return Months()
+        return narrowed()
 
     run_state_machine_as_test(machine if seeded is None else seed(seeded)(machine), settings=chosen)
 

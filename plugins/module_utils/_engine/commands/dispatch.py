@@ -17,7 +17,7 @@ from ..model.plain import Json, plain
 from ..model.results import Details
 from ..model.storage import Store
 from ..runtime import history, holds, preparation
-from ..runtime.copies import vigil
+from ..runtime.copies import journal, vigil
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
 from ..runtime.progress import Watcher
@@ -147,7 +147,9 @@ def _attempt(job: Job, real: bool) -> None:
         holds.apply_recorded(job, record=real)
         if real:
             preparation.clear_up(job)
+            journal.settle(job)
         vigil.look(job)
+        _finish_slices(job)
         _handler(job.request.command)(job)
         if job.shortfall:
             raise job.shortfall
@@ -158,6 +160,18 @@ def _attempt(job: Job, real: bool) -> None:
             job.outcome.bytes_after = db.bytes_on_disk(job.store.path)
     if job.outcome.changed:
         job.request.extra["busy"] = True  # from here on max_duration can turn stores away
+
+
+def _finish_slices(job: Job) -> None:
+    if (
+        job.memory.slices
+        and COMMANDS[job.request.command].writes
+        and not (job.settings.database or job.settings.propose)
+    ):
+        from ..pipeline import executor
+        from ..steps.rows import make_whole
+
+        executor.execute(job, executor.Course(make_whole.plan(job)))
 
 
 def _require_a_turn(job: Job) -> None:
