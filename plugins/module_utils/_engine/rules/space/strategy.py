@@ -16,7 +16,7 @@ from .rotation import BackupPlan
 
 # Seconds of write lock per GB, from `make bench` with a margin. A slower host overruns once and falls back.
 _REINDEX_KEPT, _DROP_ALL, _VACUUM_KEPT = 55.0, 2.0, 8.0
-_UNINDEX_GOING = 600.0  # per GB of rows that are deleted with the triggers firing
+_UNINDEX_GOING = 250.0  # per GB of rows that are deleted with the triggers firing
 _PER_SESSION, _PER_MESSAGE = 140e-6, 15e-6  # seconds for each that goes, however small
 BATCH_SECONDS = 0.2
 _IDLE_BATCH_BYTES = 16 * MIB
@@ -158,6 +158,7 @@ def choose_reclaim(load: Load, disks: Disks, settings: Settings) -> Reclaim:
     pages = load.pages
     gain = pages.total_bytes - load.kept_bytes
     much = gain - load.given_back >= (pages.total_bytes - load.given_back) * _WORTH_A_REWRITE
+    much = much or load.share >= _REBUILD_FROM  # a rebuild does not zero the pages that it frees
     forced = settings.vacuum == "always" and (gain > 0 or load.fragmented)
     if settings.vacuum == "never" or not (load.unreclaimed or forced or is_bloated(pages, load.given_back)):
         return Reclaim()
