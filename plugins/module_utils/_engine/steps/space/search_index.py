@@ -19,10 +19,11 @@ _MOST_OVERRUNS = 8
 
 
 def plan(situation: Situation) -> Iterator[Step]:
-    if situation.method and situation.method.merge:
-        yield MergeIndexes(situation.method.load.share)
-    elif situation.method and situation.method.load.share and situation.job.settings.vacuum != "never":
-        yield PutOffMerge(situation.method.load.share)
+    method = situation.method
+    if method and method.merge:
+        yield MergeIndexes(method.load.share)
+    elif method and method.rewrites and method.load.unreclaimed and situation.job.settings.vacuum != "never":
+        yield PutOffMerge(method.load.share)
 
 
 @dataclass(frozen=True)
