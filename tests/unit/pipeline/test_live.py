@@ -226,3 +226,19 @@ def test_under_an_affected_sqlite_no_commit_can_begin_during_our_checkpoints(hom
         )
         home.ok()
     assert seen and set(seen) == {"1"}
+
+
+@pytest.mark.parametrize(("busy_for", "warned"), [(40, False), (10**6, True)])
+def test_the_checkpoint_of_another_process_is_waited_for_and_not_called_a_read(home, monkeypatch, busy_for, warned):
+    answers, checkpoint = iter(range(busy_for)), writer.Writer._checkpoint
+    monkeypatch.setattr(writer.db, "BUSY_SECONDS", 0.2 if warned else 30)
+    monkeypatch.setattr(
+        writer.Writer,
+        "_checkpoint",
+        lambda *arguments: checkpoint(*arguments) if next(answers, None) is None else writer.Checkpoint(True, -1, -1),
+    )
+    with holding(home) as holder:
+        holder.do("db.execute('CREATE TABLE filler AS SELECT randomblob(3000000)')")
+        result = home.ok("vacuum")
+        assert (os.path.getsize(f"{home.path}-wal") > 2**20) is warned
+    assert len(result["warnings"]) == warned and not any("a read" in each for each in result["warnings"])

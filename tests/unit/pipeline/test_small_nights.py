@@ -60,3 +60,16 @@ def test_the_words_leave_the_index_when_their_archive_expires(busy):
     assert indexed(busy)
     assert busy.exactly(archive_keep=2, now=NOW + 3 * DAY)["expired"] == 1
     assert not busy.holds_text("qzqgone")
+
+
+@pytest.mark.parametrize(
+    ("going", "incremental", "method"),
+    [(1, False, "punch"), (6, False, "punch"), (6, True, "incremental"), (20, False, "full")],
+)
+def test_the_preview_foresees_the_size_for_each_method(home, going, incremental, method):
+    home.fill(40, 1, prefix="new", size=5000)
+    home.fill(going, 100, size=5000)
+    home.ok("vacuum", vacuum="always", incremental_vacuum=incremental, backup=False)
+    preview, result = home.ok(check=True), home.ok()
+    assert preview["strategy"]["vacuum"] == result["strategy"]["vacuum"] == method
+    assert preview["bytes_after"] == pytest.approx(result["bytes_after"], rel=0.1)

@@ -3,6 +3,7 @@
 import pytest
 
 from plugins.module_utils._engine.model.errors import Refusal
+from plugins.module_utils._engine.model.results import Counts
 from plugins.module_utils._engine.model.storage import Pages
 from plugins.module_utils._engine.rules.space.strategy import Disk, Load, choose_delete, choose_reclaim
 from tests.unit.rules.made_up import settings
@@ -97,3 +98,11 @@ def test_how_to_give_space_back(work, room, options, method, why_not):
     chosen = choose_reclaim(work, room, settings(**options))
     assert chosen.method == method
     assert why_not in chosen.why_not if why_not else chosen.why_not is None
+
+
+def test_many_small_sessions_cost_their_rows_and_not_only_their_bytes():
+    small = Load(Pages(1000, 140_000, 0, False, True), True, 0.99, deletes=True, can_rebuild=True)
+    many = small._replace(going=Counts(150_000, 300_000))
+    assert choose_delete(small, ROOMY, settings()).method == "rebuild"
+    assert choose_delete(many, ROOMY, settings()).method == "batches"
+    assert 31 / 2 < choose_delete(many._replace(held=False), ROOMY, settings()).lock_seconds < 31 * 2
