@@ -298,7 +298,8 @@ options:
     default: false
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
+      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
+      whenever that gains anything. V(never) does not.
     type: str
     choices:
       - auto
@@ -307,6 +308,11 @@ options:
     default: auto
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+    type: bool
+    default: true
+  punch_holes:
+    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
+      its length and takes less of the disk.
     type: bool
     default: true
   max_lock:
@@ -950,7 +956,8 @@ options:
     default: false
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
+      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
+      whenever that gains anything. V(never) does not.
     type: str
     choices:
       - auto
@@ -959,6 +966,11 @@ options:
     default: auto
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+    type: bool
+    default: true
+  punch_holes:
+    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
+      its length and takes less of the disk.
     type: bool
     default: true
   max_lock:
@@ -1360,7 +1372,8 @@ options:
     default: false
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free. V(always) rewrites the file whenever that gains anything. V(never) does not.
+      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
+      whenever that gains anything. V(never) does not.
     type: str
     choices:
       - auto
@@ -1369,6 +1382,11 @@ options:
     default: auto
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+    type: bool
+    default: true
+  punch_holes:
+    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
+      its length and takes less of the disk.
     type: bool
     default: true
   max_lock:

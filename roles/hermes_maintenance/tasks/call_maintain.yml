@@ -43,6 +43,7 @@
     backup_index: '{{ hermes_maintenance_backup_index }}'
     vacuum: '{{ hermes_maintenance_vacuum }}'
     incremental_vacuum: '{{ hermes_maintenance_incremental_vacuum }}'
+    punch_holes: '{{ hermes_maintenance_punch_holes }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'

@@ -41,6 +41,8 @@ class Memory:
     pending_spill: list[Any] | None = None
     slices: Json | None = None  # the archive that has all messages of a conversation that is half deleted or restored
     needs_rewrite: bool = False
+    dead_share: float = 0.0  # of the search index, whose merge was put off
+    unpunchable: int = 0  # bytes of free pages that the last punching left, such as parts of a disk block
     slowness: float = 1.0
 
     @property
