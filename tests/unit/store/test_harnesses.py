@@ -199,7 +199,7 @@ def test_claude_wrong_types(root, read, wrong):
     ("tail", "cause"),
     [
         (DEEP, "nesting limit"),
-        ("private" * 200, "line length limit"),
+        ("private" * 200, "limit on record size"),
         ('{"private\n{}', "line 2"),
         ("private", "corrupt"),
     ],

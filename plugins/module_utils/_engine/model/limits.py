@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from .errors import InputError
-from .units import MIB
+from .units import MIB, size_text
 
 ROW_BYTES = 128 * MIB
 LINE_BYTES = 8 * ROW_BYTES  # JSON can write a byte as six
@@ -17,13 +18,36 @@ TITLE_LENGTH = 100  # Hermes's own limit
 
 
 def bounded_lines(path: str) -> Iterator[bytes]:
-    """A file's lines, however they end, byte for byte.
-
-    One past LINE_BYTES is cut a byte later, for the caller to refuse.
-    """
+    """A file's lines, however they end, byte for byte. A long one is measured before it is held."""
     with open(path, encoding="latin-1", newline="") as file:  # one character a byte
-        while line := file.readline(LINE_BYTES + 1).encode("latin-1"):
-            yield line
+        offset = 0
+        for number in count(1):
+            line = file.readline(MIB)
+            length = len(line)
+            if length == MIB:
+                length = _line_length(path, offset)
+            if length > LINE_BYTES:
+                raise InputError(
+                    f"{path}, line {number}, is longer than {size_text(LINE_BYTES)}, "
+                    "which is past the limit on record size"
+                )
+            if not line:
+                return
+            offset += length
+            yield (line + file.read(length - len(line))).encode("latin-1")
+
+
+def _line_length(path: str, offset: int) -> int:
+    """With its ending. Counting stops once it is past the limit."""
+    length = 0
+    with open(path, "rb") as file:
+        file.seek(offset)
+        while length <= LINE_BYTES and (piece := file.read(MIB)):
+            if ends := [at for at in (piece.find(b"\r"), piece.find(b"\n")) if at >= 0]:
+                file.seek(offset + length + min(ends))
+                return length + min(ends) + (2 if file.read(2) == b"\r\n" else 1)
+            length += len(piece)
+    return length
 
 
 def parse_json(data: str | bytes) -> Any:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import NamedTuple
 
 from ...model.enums import WHOLE_RECORDS, RecordKind
@@ -14,9 +13,11 @@ from ...runtime.copies.catalog import Listed
 from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.archive import shelf
-from ...store.archive.container import Archive
+from ...store.archive.container import Archive, Record
 from ...store.db import sessions
 from . import undo
+
+_NO_CHILDREN: dict[str, str] = {}  # one for all; a copy is never changed
 
 
 class Archives(NamedTuple):
@@ -78,7 +79,7 @@ def add_originals(archives: list[Archive], ids: set[str], wanted: Wanted) -> Non
                 whole.update(entry["ids"] if entry["record"] in WHOLE_RECORDS else ())
                 if entry["record"] == RecordKind.CELLS and not ids.isdisjoint(entry["ids"]):
                     wanted.slimmed_since.update(set(entry["ids"]) - whole)
-                    read = partial(archive.items, {"place": entry["place"]})
+                    read = Record(archive, entry["place"])
                     for name in ids.intersection(entry["ids"]):
                         wanted.originals.setdefault(name, []).append(read)
 
@@ -93,8 +94,8 @@ def _copies_in(archive: Archive, ids: Mapping[str, float | None]) -> list[Copy]:
             found.append(
                 Copy(
                     states_of(conversation.members),
-                    partial(archive.items, {"place": entry["place"]}),
-                    entry["children"],
+                    Record(archive, entry["place"]),
+                    entry["children"] or _NO_CHILDREN,
                     files=tuple(each[0] for each in entry["files"]),
                     orphan=entry["record"] == RecordKind.ORPHANS,
                     profile=archive.header.get("profile"),

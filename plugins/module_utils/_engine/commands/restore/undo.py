@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.errors import BadCopy, StoreError
 from ...model.plans import Edit
@@ -55,7 +57,7 @@ def _read(archive: Archive, wanted: Wanted) -> dict[str, float | None]:
         elif entry["record"] == RecordKind.CREATED:
             wanted.created.update((each.id, each) for each in Listed(archive, entry).conversation.members)
         elif entry["record"] in (*WHOLE_RECORDS, RecordKind.CELLS):
-            ids.update({each["id"]: each.get("started_at") for each in entry["sessions"]})
+            ids.update({sys.intern(each["id"]): each.get("started_at") for each in entry["sessions"]})
     return ids
 
 

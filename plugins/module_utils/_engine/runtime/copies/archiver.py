@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from ...model.effects import Effects, Mark
 from ...model.enums import Action, RecordKind
 from ...model.plain import Json
 from ...model.plans import Fate
-from ...model.sessions import Conversation, Snapshot
+from ...model.sessions import Conversation, Session, Snapshot
 from ...rules.retention.conversations import link_kind
 from ...store.archive import container, records, shelf
 from ...store.archive.container import ArchiveWriter
@@ -45,7 +46,7 @@ def _archived(conversations: Iterable[Conversation]) -> Mark:
 
 
 def files_of(conversation: Conversation, owned: Files) -> list[Transcript]:
-    return list(dict.fromkeys(each for name in conversation.ids for each in owned.get(name, ())))
+    return list(dict.fromkeys(each for name in conversation.ids for each in owned.get(name, ()))) if owned else []
 
 
 @contextmanager
@@ -58,6 +59,7 @@ def new_archive(job: Job, schema: Schema, keeps: Iterable[float | None]) -> Iter
         "store": job.store.path,
         "profile": job.store.profile,
         "schema": schema.version,
+        "columns": {table: schema.columns[table] for table in ("sessions", *schema.owned)},
         "missing": sorted(sessions.missing_fields(schema)),
         "now": job.now,
         "written": time.time(),
@@ -92,60 +94,81 @@ def write_conversations(
     fates: Sequence[Fate],
     owned: Files,
     record: RecordKind = RecordKind.CONVERSATION,
+    weigh: Callable[[Fate], int] = lambda _fate: 0,
 ) -> dict[str, int]:
-    """Archive whole conversations. Returns the fingerprint of each as it was read."""
+    """Archive whole conversations. Returns the fingerprint of each as it was read.
+
+    Those that `weigh` shows to be small are read many at a time.
+    """
     fingerprints: dict[str, int] = {}
     if not fates:
         return fingerprints
     with new_archive(job, schema, (fate.archive_keep for fate in fates)) as output:
-        for position, fate in enumerate(fates):
-            job.progress("archive", position / len(fates))
-            fingerprints[fate.conversation.id] = _write_conversation(
-                job, connection, schema, fate, owned, output, record
-            )
+        for group in rows.grouped(fates, ids_of, weigh):
+            job.progress("archive", len(fingerprints) / len(fates))
+            with db.rolled_back(connection):  # one short read, which a DELETE-mode writer can wait out
+                ids = [fate.conversation.ids for fate in group]
+                children = _children(connection, schema, ids)
+                for fate, read, outside in zip(group, rows.read_each(connection, schema, ids), children):
+                    fingerprints[fate.conversation.id] = _write(job, output, record, fate, read, outside, owned)
     if record is RecordKind.CONVERSATION:
         job.outcome.note(*_archived(fate.conversation for fate in fates))
     return fingerprints
 
 
-def _write_conversation(
+def ids_of(fate: Fate) -> list[str]:
+    return fate.conversation.ids
+
+
+class _Child(NamedTuple):
+    id: str
+    parent: str
+    session: Session | None  # None if its id is not text
+
+
+def _children(connection: Connection, schema: Schema, group: Sequence[list[str]]) -> list[list[_Child]]:
+    """For each conversation, the sessions outside it that have their parent in it."""
+    position = {name: at for at, ids in enumerate(group) for name in ids}
+    links = sessions.children_of(connection, position)
+    links = {child: parent for child, parent in links.items() if position.get(child) != position[parent]}
+    read = sessions.read_some(connection, schema, filter(sessions.is_clean_text, links))
+    found: list[list[_Child]] = [[] for _ids in group]
+    for child, parent in links.items():
+        found[position[parent]].append(_Child(child, parent, read.get(child)))
+    return found
+
+
+def _write(
     job: Job,
-    connection: Connection,
-    schema: Schema,
-    fate: Fate,
-    owned: Files,
     output: ArchiveWriter,
     record: RecordKind,
+    fate: Fate,
+    read: Iterable[rows.Row],
+    children: list[_Child],
+    owned: Files,
 ) -> int:
     conversation, fingerprint = fate.conversation, rows.Fingerprint()
     attached = files_of(conversation, owned)
 
     def items() -> Iterator[Item]:
-        for row in rows.read(connection, schema, conversation.ids):
+        for row in read:
             fingerprint.add(row)
             yield row
         for transcript in attached:
             yield from transcripts.read(job.store, transcript)
 
     def describe() -> Json:
-        children = {
-            child: parent
-            for child, parent in sessions.children_of(connection, conversation.ids).items()
-            if child not in conversation.ids
-        }
         members = {member.id: member for member in conversation.members}
-        detached = sessions.read_some(connection, schema, filter(sessions.is_clean_text, children))
         return {
             **entry(job, record, conversation, fate.rule, fate.archive_keep),
             "sensitive": fate.sensitive,
-            "children": children,
+            "children": {child.id: child.parent for child in children},
             "delegates": sorted(
-                name for name, child in detached.items() if link_kind(child, members[children[name]]) == "delegate"
+                name for name, parent, child in children if child and link_kind(child, members[parent]) == "delegate"
             ),
             "files": attached,
             "fingerprint": fingerprint.value,
         }
 
-    with db.rolled_back(connection):  # one short read for each conversation, which a DELETE-mode writer can wait out
-        output.add(items(), describe)
+    output.add(items(), describe)
     return fingerprint.value

@@ -20,11 +20,15 @@ from ..copies import archiver
 from ..copies.archiver import Files
 from .worksite import Worksite
 
+_CHECKED_AT_ONCE = 5000  # conversations; their rows are read again for it
+
 
 def effects_of(action: Action, fates: Sequence[Fate]) -> Effects:
+    by_rule: dict[str, list[str]] = {}
+    for fate in fates:
+        by_rule.setdefault(fate.rule, []).extend(fate.conversation.ids)
     return Effects(
-        [Mark(action, fate.conversation.ids, fate.rule) for fate in fates],
-        counts=leaving(each.conversation for each in fates),
+        [Mark(action, ids, rule) for rule, ids in by_rule.items()], counts=leaving(each.conversation for each in fates)
     )
 
 
@@ -58,7 +62,7 @@ class Retirement:
     def archive(self, fates: Sequence[Fate]) -> None:
         site, wanted = self.site, [fate for fate in fates if fate.archive]
         self._fingerprints = archiver.write_conversations(
-            self.job, site.writer.connection, site.writer.schema, wanted, site.files
+            self.job, site.writer.connection, site.writer.schema, wanted, site.files, weigh=self.weigh
         )
         site.note_spilled(_files(fates, site.files))
         with self.job.remembering() as memory:
@@ -70,27 +74,34 @@ class Retirement:
             memory.pending_files = None
 
     def removable(self, connection: Connection, fates: Sequence[Fate]) -> list[Fate]:
-        fit = self.site.unchanged(connection, [fate.conversation for fate in fates])
         going = []
         staying: set[str | None] = set()
-        for fate in fates:
-            owner_stays = fate.conversation.owner in staying or fate.conversation.owner in self.skipped
-            if fate.conversation.id in fit and not owner_stays and self._matches_archive(connection, fate):
-                going.append(fate)
-            else:
-                staying.add(fate.conversation.id)
+        for start in range(0, len(fates), _CHECKED_AT_ONCE):
+            some = fates[start : start + _CHECKED_AT_ONCE]
+            fit = self.site.unchanged(connection, [fate.conversation for fate in some])
+            fit -= self._unlike_archive(connection, [fate for fate in some if fate.conversation.id in fit])
+            for fate in some:
+                owner_stays = fate.conversation.owner in staying or fate.conversation.owner in self.skipped
+                if fate.conversation.id in fit and not owner_stays:
+                    going.append(fate)
+                else:
+                    staying.add(fate.conversation.id)
         return going
 
-    def _matches_archive(self, connection: Connection, fate: Fate) -> bool:
-        if any(
-            transcripts.describe(self.job.store, each.name) not in (each, None)
-            for each in _files([fate], self.site.files)
-        ):
-            return False
-        conversation = fate.conversation
-        return not fate.archive or self._fingerprints[conversation.id] == rows.fingerprint(
-            connection, self.site.writer.schema, conversation.ids
-        )
+    def _unlike_archive(self, connection: Connection, fates: Sequence[Fate]) -> set[str]:
+        """Those whose files or rows have changed since they were archived."""
+        changed = {
+            fate.conversation.id
+            for fate in fates
+            for each in archiver.files_of(fate.conversation, self.site.files)
+            if transcripts.describe(self.job.store, each.name) not in (each, None)
+        }
+        for group in rows.grouped((fate for fate in fates if fate.archive), archiver.ids_of, self.weigh):
+            read = rows.read_each(connection, self.site.writer.schema, [fate.conversation.ids for fate in group])
+            for fate, found in zip(group, read):
+                if rows.Fingerprint(found).value != self._fingerprints[fate.conversation.id]:
+                    changed.add(fate.conversation.id)
+        return changed
 
     def remove(self, connection: Connection, fates: Sequence[Fate], rebuild: bool = False) -> None:
         schema = self.site.writer.schema

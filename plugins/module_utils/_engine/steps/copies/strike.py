@@ -61,7 +61,7 @@ def cuts_in(catalog: Catalog, archives: Iterable[Archive], going: Callable[[Json
             for entry in archive.entries():
                 if going(entry):
                     ids.update(entry["ids"] if entry["record"] not in BOOKKEEPING else ())
-                    size += entry["place"].length
+                    size += entry["place"].weight
                 else:
                     expiries.add(entry.get("keep_until"))
         except StoreError as problem:

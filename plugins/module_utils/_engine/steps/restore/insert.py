@@ -25,6 +25,8 @@ from ..step import Step
 from . import unslim
 from .wanted import Copy, Wanted, grant_grace
 
+_SESSION_WEIGHT = 2000  # what a row and its index entries cost, in bytes of text
+
 
 class Missing(NamedTuple):
     copy: Copy
@@ -36,14 +38,21 @@ def missing(
     job: Job, schema: Schema, wanted: Wanted, present: Mapping[str, Session], surviving: Container[str]
 ) -> list[Missing]:
     """`surviving` are sessions whose row is gone while messages of theirs are not. They get the row alone here."""
-    return [
-        Missing(copy, insertion.outline(_rows(copy, wanted, surviving), schema), surviving)
-        for copy in wanted.copies
-        if _is_missing(job, copy, present)
-    ]
+    found = []
+    for position, copy in enumerate(wanted.copies):
+        job.progress("read", position / len(wanted.copies))
+        if _is_missing(job, copy, present):
+            found.append(Missing(copy, insertion.outline(_rows(copy, wanted, surviving), schema), surviving))
+    return found
+
+
+def _weigh(each: Missing) -> int:
+    return each.shape.size + _SESSION_WEIGHT * len(each.copy.states)
 
 
 def _rows(copy: Copy, wanted: Wanted, surviving: Container[str]) -> Iterator[Row]:
+    if not surviving:
+        return unslim.rows_of(copy, wanted)
     return (
         row
         for row in unslim.rows_of(copy, wanted)
@@ -61,6 +70,22 @@ def _is_missing(job: Job, copy: Copy, present: Mapping[str, Session]) -> bool:
     return any(not transcripts.describe(job.store, name) for name in copy.files)
 
 
+class _Tally:
+    def __init__(self) -> None:
+        self.restored: list[str] = []
+        self.renamed: list[str] = []
+        self.renumbered: list[str] = []
+        self.sessions = self.messages = 0
+
+    def add(self, shape: Outline, placement: Placement) -> None:
+        self.restored += placement.sessions
+        self.renamed += placement.titles
+        if placement.renumber and any(map(any, shape.messages.values())):
+            self.renumbered += placement.sessions
+        self.sessions += len(placement.sessions) if shape.titles else 0
+        self.messages += sum(len(shape.messages.get(name, ())) for name in placement.sessions)
+
+
 @dataclass(frozen=True)
 class Insert(Step):
     job: Job
@@ -69,30 +94,21 @@ class Insert(Step):
     freed_titles: frozenset[str | None]
 
     def effects(self) -> Effects:
-        def place_all(connection: Connection) -> list[tuple[Outline, Placement]]:
+        def place_all(connection: Connection) -> Effects:
             claimed: set[Any] = set()
-            return [
-                (each.shape, insertion.place(connection, each.shape, claimed, self.freed_titles))
-                for each in self.missing
-            ]
+            tally = _Tally()
+            for each in self.missing:
+                tally.add(each.shape, insertion.place(connection, each.shape, claimed, self.freed_titles))
+            return self._of(tally)
 
-        return self._of(self.job.read(place_all))
+        return self.job.read(place_all)
 
-    def _of(self, placed: Sequence[tuple[Outline, Placement]]) -> Effects:
-        renamed = [name for _shape, each in placed for name in each.titles]
-        renumbered = [
-            name
-            for shape, each in placed
-            if each.renumber and any(map(any, shape.messages.values()))
-            for name in each.sessions
-        ]
+    def _of(self, tally: _Tally) -> Effects:
+        renamed, renumbered = tally.renamed, tally.renumbered
         limit = self.job.settings.id_limit
         return Effects(
-            [Mark(Action.RESTORED, each.sessions) for _shape, each in placed],
-            counts=Counts(
-                sum(len(each.sessions) for shape, each in placed if shape.titles),
-                sum(len(shape.messages.get(name, ())) for shape, each in placed for name in each.sessions),
-            ),
+            [Mark(Action.RESTORED, tally.restored)],
+            counts=Counts(tally.sessions, tally.messages),
             changed=any(each.copy.files for each in self.missing),
             details=Details(
                 renamed=renamed[:limit] if renamed else ABSENT, renumbered=renumbered[:limit] if renumbered else ABSENT
@@ -106,6 +122,7 @@ class Insert(Step):
         grant_grace(site.job, (name for each in self.missing for name in each.copy.ids))
 
     def apply(self, site: Worksite) -> None:
+        site.job.progress("restore")
         # Files first: they are never overwritten, and a crash then cannot leave a session without them.
         originals = (
             read for each in self.missing for name in each.copy.ids for read in self.wanted.originals.get(name, ())
@@ -115,14 +132,15 @@ class Insert(Step):
         ordered = sorted(
             self.missing, key=lambda each: insertion.place(site.writer.connection, each.shape, set()).renumber
         )
-        placed: list[tuple[Outline, Placement]] = []
-        tried = 0
+        tally, tried, total = _Tally(), 0, sum(map(_weigh, ordered))
         try:
-            for batch, done in site.in_batches(ordered, lambda each: each.shape.size, partial(self._insert, site)):
-                placed, tried = placed + (done or []), tried + len(batch)
-                site.job.progress("restore", tried / len(ordered))
+            for batch, done in site.in_batches(ordered, _weigh, partial(self._insert, site)):
+                for shape, placement in done or ():
+                    tally.add(shape, placement)
+                tried += sum(map(_weigh, batch))
+                site.job.progress("restore", tried / total)
         finally:
-            site.did(self._of(placed))
+            site.did(self._of(tally))
 
     @cached_property
     def _links(self) -> dict[str, list[tuple[str, str]]]:
@@ -135,10 +153,16 @@ class Insert(Step):
 
     def _insert(self, site: Worksite, connection: Connection, batch: list[Missing]) -> list[tuple[Outline, Placement]]:
         placed, links = [], self._links
+        arriving = insertion.Batch(connection, site.writer.schema)
+        claimed: set[Any] = set()  # has the ids of messages that are staged, and not yet in the store
+        parents: list[dict[str, str]] = []
         for copy, shape, surviving in batch:
-            placement = insertion.place(connection, shape, set())
-            insertion.insert(connection, site.writer.schema, _rows(copy, self.wanted, surviving), placement)
+            placement = insertion.place(connection, shape, claimed)
+            arriving.add(_rows(copy, self.wanted, surviving), placement)
             around = {child: parent for name in placement.sessions for child, parent in links.get(name, ())}
-            insertion.relink(connection, {**copy.children, **around})
+            parents.append({**copy.children, **around})
             placed.append((shape, placement))
+        arriving.finish()
+        for each in filter(None, parents):
+            insertion.relink(connection, each)
         return placed

@@ -3,7 +3,7 @@
     header, records..., manifest, trailer
 
 The trailer is stored uncompressed and gives the place and checksum of the header and the manifest.
-The manifest gives those of each record. docs/formats.md has the details.
+The manifest gives those of each record; small records share a member. docs/formats.md has the details.
 """
 
 from __future__ import annotations
@@ -13,8 +13,11 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain, repeat
+from operator import index
 from typing import IO, NamedTuple
 
 from ...model.errors import BadCopy
@@ -30,12 +33,22 @@ _GZIP = 31
 _LEVEL = 1  # higher levels gain a tenth and take twice as long
 _TRAILER = re.compile(rb'\{"type":"trailer".*\}\n')
 _TAIL_BYTES = 1024
+_SMALL_BYTES = MIB // 32  # a record up to this size shares a member
+_SHARED_BYTES = MIB // 8  # a shared member is closed at this size
+_LONG_LINE = 4 * MIB  # more of a line is held only once it is known to end within the limit
 
 
 class Place(NamedTuple):
     offset: int
     length: int
     sha256: str
+    size: int | None = None  # of the record, unpacked; format 1 does not say
+    start: int | None = None  # of the record in the unpacked member, if it shares one
+
+    @property
+    def weight(self) -> int:
+        """The bytes of the file that the record takes; a guess, if it shares a member."""
+        return self.length if self.start is None else min(self.length, 1 + (self.size or 0) // 4)
 
 
 class Damaged(BadCopy):
@@ -50,17 +63,24 @@ class Damaged(BadCopy):
 class ArchiveWriter:
     def __init__(self, output: IO[bytes], header: Json) -> None:
         self._output = output
-        self._manifest: list[bytes] = []
+        self._tables = records.Tables(header.get("columns", {}))
+        self._packer = zlib.compressobj(_LEVEL, zlib.DEFLATED, _GZIP)
+        self._manifest = bytearray()  # packed
+        self._shared = bytearray()
+        self._sharing: list[tuple[Json, int, int]] = []  # each entry, with its record's size and start
         self._header = self._member([records.line({"type": "header", "format": FORMAT, **header})])
 
     def _member(self, lines: Iterable[bytes], level: int = _LEVEL) -> Place:
-        packer = zlib.compressobj(level, zlib.DEFLATED, _GZIP)
+        packer, size = zlib.compressobj(level, zlib.DEFLATED, _GZIP), 0
 
         def packed() -> Iterator[bytes]:
-            yield from map(packer.compress, lines)
+            nonlocal size
+            for data in lines:
+                size += len(data)
+                yield packer.compress(data)
             yield packer.flush()
 
-        return self._write(packed())
+        return self._write(packed())._replace(size=size)
 
     def _write(self, pieces: Iterable[bytes]) -> Place:
         offset, digest = self._output.tell(), hashlib.sha256()
@@ -71,18 +91,48 @@ class ArchiveWriter:
 
     def add(self, items: Iterable[Item], describe: Callable[[], Json]) -> None:
         """Write a record. `describe` is asked for its manifest entry once the items have been read."""
-        place = self._member(map(records.encode, items))
-        self._enter(describe(), place)
+        lines = (records.encode(item, self._tables) for item in items)
+        head, size = [], 0
+        for data in lines:
+            head.append(data)
+            size += len(data)
+            if size > _SMALL_BYTES:
+                self._close_shared()
+                place = self._member(chain(head, lines))
+                self._enter(describe(), place[:4])
+                return
+        self._share(describe(), b"".join(head))
 
     def copy(self, source: Archive, entry: Json) -> None:
-        self._enter(entry, self._write(source.packed(Place(*entry["place"]))))
+        """Takes the record's own bytes only, and nothing of those that it shared a member with."""
+        place = Place(*entry["place"])
+        if place.start is not None:
+            self._share(entry, source.part(place))
+            return
+        self._close_shared()
+        copied = self._write(source.packed(place))[:3]
+        self._enter(entry, copied if place.size is None else (*copied, place.size))
 
-    def _enter(self, entry: Json, place: Place) -> None:
-        self._manifest.append(records.line({"type": "entry", **entry, "place": place}))
+    def _share(self, entry: Json, data: bytes) -> None:
+        self._sharing.append((entry, len(data), len(self._shared)))
+        self._shared += data
+        if len(self._shared) >= _SHARED_BYTES:
+            self._close_shared()
+
+    def _close_shared(self) -> None:
+        if self._sharing:
+            member = self._member([bytes(self._shared)])[:3]
+            for entry, size, start in self._sharing:
+                self._enter(entry, (*member, size, start))
+            self._shared, self._sharing = bytearray(), []
+
+    def _enter(self, entry: Json, place: tuple[object, ...]) -> None:
+        self._manifest += self._packer.compress(records.line({"type": "entry", **entry, "place": place}))
 
     def finish(self) -> None:
-        trailer = {"type": "trailer", "header": self._header, "manifest": self._member(self._manifest)}
-        self._member([records.line(trailer)], level=0)
+        self._close_shared()
+        manifest = self._write([bytes(self._manifest), self._packer.flush()])
+        self._member([records.line({"type": "trailer", "header": self._header[:3], "manifest": manifest[:3]})], level=0)
 
 
 @contextmanager
@@ -115,7 +165,7 @@ class Archive:
             unpacker.decompress(tail[self._manifest.offset + self._manifest.length - size :], _TAIL_BYTES)
             if not unpacker.eof or unpacker.unused_data:
                 raise ValueError
-            (self.header,) = map(records.parse, self._lines(Place(*trailer["header"])))
+            (self.header,) = self._parsed(Place(*trailer["header"]))
             self.run, self.written = str(self.header["run"]), float(self.header["written"])
             self.owner, self.sequence = self.header.get("owner"), int(self.header.get("sequence", 0))
             if self.header["format"] > FORMAT:
@@ -124,6 +174,7 @@ class Archive:
                     f"the archive {path} was written by a newer release of hermes_ops.sessions",
                     "Upgrade the collection",
                 )
+            self._tables = records.Tables(self.header.get("columns", {}))
 
     @contextmanager
     def _refusing(self, why: str) -> Iterator[None]:
@@ -148,53 +199,119 @@ class Archive:
 
     def _unpacked(self, place: Place) -> Iterator[bytes]:
         unpacker, total = zlib.decompressobj(_GZIP), 0
+        self._require_within_limit(place.size or 0)
         for piece in self.packed(place):
             data = unpacker.decompress(piece, MIB)
             while data:
                 total += len(data)
-                if total > UNPACKED_BYTES:
-                    raise Damaged(
-                        self.path,
-                        f"a record unpacks to more than {size_text(UNPACKED_BYTES)}, "
-                        "which is past the limit on unpacked size",
-                    )
+                self._require_within_limit(total)
+                if place.size is not None and total > place.size:
+                    raise Damaged(self.path, "a record is larger than the manifest says, so it was altered")
                 yield data
                 data = unpacker.decompress(unpacker.unconsumed_tail, MIB)
         if not unpacker.eof:
             raise Damaged(self.path, "a record is cut short")
 
-    def _lines(self, place: Place) -> Iterator[bytes]:
-        pending = bytearray()
-        for data in self._unpacked(place):
-            first, *others = data.split(b"\n")
-            pending += first
-            if len(pending) > LINE_BYTES:
+    def _require_within_limit(self, size: int) -> None:
+        if size > UNPACKED_BYTES:
+            raise Damaged(
+                self.path,
+                f"a record unpacks to more than {size_text(UNPACKED_BYTES)}, which is past the limit on unpacked size",
+            )
+
+    def _require_short_lines(self, place: Place) -> None:
+        """Measures them without holding any."""
+        length = 0
+        for data in self._unpacked(place) if place.size is None or place.size > LINE_BYTES else ():
+            end = data.find(b"\n")
+            if length + (len(data) if end < 0 else end) > LINE_BYTES:
                 raise Damaged(
                     self.path, f"a line is longer than {size_text(LINE_BYTES)}, which is past the limit on record size"
                 )
-            if others:
-                yield bytes(pending)
-                pending = bytearray(others.pop())
-                yield from others
+            length = length + len(data) if end < 0 else len(data) - data.rfind(b"\n") - 1
 
-    def entries(self, naming: Iterable[str] | None = None) -> Iterator[Json]:
+    def _parsed(self, place: Place, needles: Sequence[bytes] = ()) -> Iterator[Json]:
+        """The lines of a member. With `needles`, a line that has none of them may be left out."""
+        pending, measured = bytearray(), False
+        for data in self._unpacked(place):
+            first, *others = data.split(b"\n")
+            pending += first
+            if not measured and len(pending) > min(_LONG_LINE, LINE_BYTES):
+                self._require_short_lines(place)
+                measured = True
+            if others:
+                yield records.parse(_drained(pending))
+                pending += others.pop()
+                for each in others:
+                    if not needles or any(needle in each for needle in needles):
+                        yield records.parse(each.decode())
+
+    def part(self, place: Place) -> bytes:
+        """The lines of a record that shares a member."""
+        with self._refusing("a record was altered"):
+            start = place.start or 0
+            data = _shared_member(self, *place[:3])[start : start + (place.size or 0)]
+            if start < 0 or len(data) != place.size or data[-1:] not in (b"", b"\n"):
+                raise ValueError
+        return data
+
+    def entries(self, naming: Collection[str] = ()) -> Iterator[Json]:
         """The manifest. With `naming`, entries that mention none of those ids may be skipped unparsed."""
-        needles = [] if naming is None else [records.line({"": name})[4:-2] for name in naming]
+        needles = [records.line({"": name})[4:-2] for name in naming] if len(naming) <= 20 else []
         with self._refusing("its manifest is damaged"):
-            for data in self._lines(self._manifest):
-                if not 0 < len(needles) <= 20 or any(needle in data for needle in needles):
-                    entry = records.checked_entry(records.parse(data))
-                    yield {**entry, "place": Place(*entry["place"])}
+            for entry in map(records.checked_entry, self._parsed(self._manifest, needles)):
+                offset, length, sha256, *within = entry["place"]
+                entry["place"] = Place(*_member_at(offset, length, sha256), *map(index, within))
+                yield entry
 
     def items(self, entry: Json) -> Iterator[Item]:
+        return self.items_at(entry["place"])
+
+    def items_at(self, place: Place) -> Iterator[Item]:
         with self._refusing("a record was altered"):
-            yield from map(records.decode, self._lines(entry["place"]))
+            if place.start is None:
+                yield from map(records.decode, self._parsed(place), repeat(self._tables))
+            else:
+                for text in self.part(place).decode().split("\n")[:-1]:
+                    yield records.decode(records.parse(text), self._tables)
 
     def verify(self) -> int:
         """Read every record back against its checksums. Returns how many there are."""
         count = 0
         for entry in self.entries():
             count += 1
+            if entry["place"].start is not None:
+                self.part(entry["place"])
+                continue
             with self._refusing("a record was altered"):
                 sum(map(len, self._unpacked(entry["place"])))
         return count
+
+
+class Record(NamedTuple):
+    """Reads one record when called. A restore holds one for every conversation, so it is small."""
+
+    archive: Archive
+    place: Place
+
+    def __call__(self) -> Iterator[Item]:
+        return self.archive.items_at(self.place)
+
+
+@lru_cache(maxsize=8)
+def _shared_member(archive: Archive, offset: int, length: int, sha256: str) -> bytes:
+    """Checked whole before any of it is used. Neighbours are mostly read one after another."""
+    return b"".join(archive._unpacked(Place(offset, length, sha256, _SHARED_BYTES + _SMALL_BYTES)))
+
+
+@lru_cache(maxsize=1)
+def _member_at(offset: int, length: int, sha256: str) -> tuple[int, int, str]:
+    """The same objects for all the records of a member."""
+    return index(offset), index(length), sha256
+
+
+def _drained(pending: bytearray) -> str:
+    """So that a long line is not held as bytes while it is parsed."""
+    text = pending.decode()
+    pending.clear()
+    return text

@@ -5,6 +5,8 @@ from __future__ import annotations
 import base64
 import json
 import math
+import sys
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Union
 
 from ...model.plain import Json
@@ -39,6 +41,8 @@ _KEYS: dict[str, dict[str, type]] = {
     "async_delegations": {"parent_session_id": str},
 }
 _SLIMMED_TABLES = ("messages", "state_meta", "session_admissions", "worker_receipts")
+_BLANK = (None, *Session("")[1:])
+_SESSION_FIELDS = frozenset(Session._fields)
 _PLAIN = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -77,8 +81,8 @@ def _untagged(value: Json) -> Any:
 _PARSE = json.JSONDecoder(object_hook=_untagged).decode
 
 
-def parse(data: bytes) -> Json:
-    content: Json = _PARSE(data.decode())
+def parse(text: str) -> Json:
+    content: Json = _PARSE(text)
     return content
 
 
@@ -86,9 +90,34 @@ def raw_bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def encode(item: Item) -> bytes:
+class Tables:
+    """The columns that an archive's header lists. A row with just those is written without its NULLs."""
+
+    def __init__(self, columns: Mapping[str, Sequence[str]]) -> None:
+        self._columns = {table: tuple(map(_name, names)) for table, names in columns.items()}
+        self._nulls = {table: dict.fromkeys(names) for table, names in self._columns.items()}
+
+    def encode(self, row: Row) -> bytes:
+        listed = self._columns.get(row.table)
+        if row.columns != listed:
+            return line({"type": "row", "table": row.table, "row": row.as_dict(), "whole": True})
+        cells = {name: cell for name, cell in zip(listed, row.cells) if cell is not None}
+        return line({"type": "row", "table": row.table, "row": cells})
+
+    def decode(self, content: Json) -> Row:
+        table, cells = content["table"], _cells(content["row"])
+        for name, expected in _KEYS.get(table, {}).items():
+            _require(isinstance(cells[name], expected))
+        if table not in self._columns or content.get("whole"):
+            return Row(_name(table), tuple(cells), tuple(cells.values()))
+        cells = {**self._nulls[table], **cells}
+        _require(len(cells) == len(self._columns[table]))
+        return Row(table, self._columns[table], tuple(cells.values()))
+
+
+def encode(item: Item, tables: Tables) -> bytes:
     if isinstance(item, Row):
-        return line({"type": "row", "table": item.table, "row": item.as_dict()})
+        return tables.encode(item)
     if isinstance(item, Chunk):
         return line(
             {
@@ -113,14 +142,10 @@ def encode(item: Item) -> bytes:
     )
 
 
-def decode(data: bytes) -> Item:
-    content = parse(data)
-    kind = content.pop("type")
+def decode(content: Json, tables: Tables) -> Item:
+    kind = content["type"]
     if kind == "row":
-        cells = _cells(content["row"])
-        if content["table"] in _KEYS:
-            _require(all(isinstance(cells[name], expected) for name, expected in _KEYS[content["table"]].items()))
-        return Row(_name(content["table"]), tuple(cells), tuple(cells.values()))
+        return tables.decode(content)
     if kind == "file":
         _require(isinstance(content["modified"], int) and abs(content["modified"]) < 2**63)
         return Chunk(_name(content["name"]), content["modified"], raw_bytes(content["data"]))
@@ -150,10 +175,11 @@ def _cells(cells: Json) -> Json:
         if isinstance(cell, str):
             if not cell.isascii():
                 raw_bytes(cell)
-        else:
-            _require(
-                cell is None or isinstance(cell, (float, bytes)) or (isinstance(cell, int) and -(2**63) <= cell < 2**63)
-            )
+        elif isinstance(cell, int):
+            if not -(2**63) <= cell < 2**63:
+                raise ValueError
+        elif cell is not None:
+            _require(isinstance(cell, (float, bytes)))
     return cells
 
 
@@ -173,9 +199,11 @@ def checked_entry(entry: Json) -> Json:
 
 def summary(session: Session) -> Json:
     """What the manifest keeps of a session, so that `match` works without opening its record."""
-    defaults = Session._field_defaults
-    return {name: value for name, value in zip(Session._fields, session) if name == "id" or value != defaults[name]}
+    return {name: value for name, value, default in zip(Session._fields, session, _BLANK) if value != default}
 
 
 def from_summary(content: Json) -> Session:
-    return Session(**{name: value for name, value in content.items() if name in Session._fields})
+    """Texts are interned, since most are the same for thousands of sessions."""
+    known = ((name, value) for name, value in content.items() if name in _SESSION_FIELDS)
+    fields: Json = {name: sys.intern(value) if isinstance(value, str) else value for name, value in known}
+    return Session(**fields)

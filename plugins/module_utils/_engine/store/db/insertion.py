@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
+import sys
 from array import array
-from collections.abc import Container, Iterable, Mapping
-from itertools import count, groupby
-from typing import Any, NamedTuple
+from collections.abc import Container, Iterable, Iterator, Mapping, Set
+from functools import lru_cache
+from itertools import count
+from typing import Any, NamedTuple, TypeVar
 
 from ...model.limits import TITLE_LENGTH
 from ...model.plain import Json
@@ -14,18 +16,46 @@ from ..archive.records import raw_bytes
 from ..hermes.gateway import holdings, markers
 from .connection import quoted, scalar, select_in
 from .rows import Row
-from .schema import Schema
+from .schema import OWNED, Schema
 from .sessions import existing, is_clean_text
+
+V = TypeVar("V")
+_NOTHING: frozenset[str] = frozenset()
+_RESTORED_TABLES = frozenset({*OWNED, "sessions", "system_prompts", "state_meta", *holdings.TABLES})
+
+
+class _Single(Mapping[str, V]):
+    """A mapping of one key, in a quarter of a dict's memory. Most conversations are one session."""
+
+    __slots__ = ("_key", "_value")
+
+    def __init__(self, key: str, value: V) -> None:
+        self._key, self._value = key, value
+
+    def __getitem__(self, key: str) -> V:
+        if key != self._key:
+            raise KeyError(key)
+        return self._value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((self._key,))
+
+    def __len__(self) -> int:
+        return 1
+
+
+def _compact(mapping: dict[str, V]) -> Mapping[str, V]:
+    return _Single(*mapping.popitem()) if len(mapping) == 1 else mapping
 
 
 class Outline(NamedTuple):
     """What must be known of a conversation before its rows go in."""
 
-    titles: dict[str, Any]  # by session, for every session
-    messages: dict[str, array[int]]  # ids by session; 0 where a message has none
-    unplaced: set[str]  # filled columns that the store does not have
+    titles: Mapping[str, Any]  # by session, for every session
+    messages: Mapping[str, array[int]]  # ids by session; 0 where a message has none
+    unplaced: Set[str]  # filled columns that the store does not have
     size: int
-    owners: set[str]  # the sessions that its rows name; for orphans, these have no row
+    owners: Set[str]  # the sessions that its rows name; for orphans, these have no row
 
 
 class Placement(NamedTuple):
@@ -39,19 +69,21 @@ def outline(rows: Iterable[Row], schema: Schema) -> Outline:
     messages: dict[str, array[int]] = {}
     unplaced: set[str] = set()
     owners: set[str] = set()
+    owned = schema.owned
     for row in rows:
-        cells = row.as_dict()
-        size += sum(len(cell) for cell in row.cells if isinstance(cell, (str, bytes)))
-        unplaced.update(
-            f"{row.table}.{name}" for name in cells.keys() - schema.columns.get(row.table, ()) if cells[name]
-        )
-        if row.table == "sessions":
-            titles[cells["id"]] = cells.get("title")
-        elif row.table in schema.owned:
-            owners.add(cells[schema.owned[row.table]])
-        if row.table == "messages":
-            messages.setdefault(cells["session_id"], array("q")).append(cells.get("id") or 0)
-    return Outline(titles, messages, unplaced, size, set() if titles else owners)
+        table, columns, known = row.table, row.columns, schema.columns.get(row.table, ())
+        size += sum([len(cell) for cell in filter(None, row.cells) if isinstance(cell, (str, bytes))])
+        if columns != known:
+            unplaced.update(f"{table}.{name}" for name, cell in zip(columns, row.cells) if cell and name not in known)
+        if table == "sessions":
+            titles[sys.intern(row.cell("id"))] = row.cell("title") if "title" in columns else None
+        elif table in owned:
+            owner = sys.intern(row.cell(owned[table]))
+            owners.add(owner)
+            if table == "messages":
+                messages.setdefault(owner, array("q")).append(("id" in columns and row.cell("id")) or 0)
+    named = _NOTHING if titles else owners
+    return Outline(_compact(titles), _compact(messages), unplaced or _NOTHING, size, named)
 
 
 def place(
@@ -110,71 +142,133 @@ def insert_row(connection: sqlite3.Connection, table: str, cells: Json, verb: st
     connection.execute(f"{verb} INTO {table}({names}) VALUES ({marks})", [bound(cell) for cell in cells.values()])
 
 
-def insert(connection: sqlite3.Connection, schema: Schema, rows: Iterable[Row], placement: Placement) -> None:
-    """Sessions go in before their messages, which the trigram triggers need. The rows come in that order."""
-    wanted = set(placement.sessions)
-    if schema.runtime.present and "state_meta" in schema.columns and "gateway_routing" in schema.columns:
-        markers.revive(connection, placement.sessions)
-    for table, group in groupby(rows, key=lambda row: row.table):
-        if (
-            table not in (*schema.owned, "sessions", "system_prompts", "state_meta", *holdings.TABLES)
-            or table not in schema.columns
-        ):
-            continue
-        known = set(schema.columns[table])
-        fitted = ({name: cell for name, cell in zip(row.columns, row.cells) if name in known} for row in group)
-        if table == "messages":
-            insert_messages(
-                connection, schema, (cells for cells in fitted if cells["session_id"] in wanted), placement.renumber
+@lru_cache(maxsize=32)
+def _statement(verb: str, table: str, columns: tuple[str, ...]) -> str:
+    return f"{verb} INTO {table}({', '.join(map(quoted, columns))}) VALUES ({', '.join('?' * len(columns))})"
+
+
+def _put(connection: sqlite3.Connection, table: str, row: Row, verb: str = "INSERT") -> None:
+    if all(cell.isascii() or is_clean_text(cell) for cell in filter(None, row.cells) if isinstance(cell, str)):
+        connection.execute(_statement(verb, table, row.columns), row.cells)
+    else:
+        insert_row(connection, table, row.as_dict(), verb)
+
+
+def _changed(row: Row, column: str, cell: Any) -> Row:
+    cells = {**row.as_dict(), column: cell}
+    return Row(row.table, tuple(cells), tuple(cells.values()))
+
+
+def _fitted(row: Row, known: tuple[str, ...]) -> Row:
+    if row.columns == known:
+        return row
+    cells = {name: cell for name, cell in zip(row.columns, row.cells) if name in known}
+    return Row(row.table, tuple(cells), tuple(cells.values()))
+
+
+class _Stage:
+    """Messages wait here and go in with one statement: FTS5 writes a segment for every statement."""
+
+    def __init__(self, connection: sqlite3.Connection, schema: Schema) -> None:
+        self._connection, self._schema = connection, schema
+        self._columns: tuple[str, ...] = ()
+
+    def takes(self, row: Row) -> bool:
+        return not self._columns or row.columns == self._columns or set(row.columns) == set(self._columns)
+
+    def add(self, row: Row) -> None:
+        if not self.takes(row):
+            raise sqlite3.IntegrityError("the messages of one conversation have different columns")
+        if not self._columns:
+            self._columns = row.columns
+            self._connection.execute("DROP TABLE IF EXISTS temp.staged")
+            self._connection.execute(f"CREATE TEMP TABLE staged ({', '.join(map(quoted, row.columns))})")
+        _put(self._connection, "temp.staged", row)
+
+    def flush(self, renumber: bool = False) -> None:
+        connection, columns = self._connection, [quoted(name) for name in self._columns]
+        if not columns:
+            return
+        if renumber:
+            _renumber(connection, "display_order" in self._columns)
+        # The index gives the order, where a sort would hold several copies of a large row.
+        connection.execute("CREATE INDEX temp.staged_order ON staged(id)")
+        connection.execute(f"INSERT INTO messages({', '.join(columns)}) SELECT * FROM temp.staged ORDER BY id")
+        for name in columns if self._schema.rewrites_cells else ():  # insert triggers fill in cells that were NULL
+            connection.execute(
+                f"UPDATE messages SET {name} = NULL WHERE {name} IS NOT NULL AND id IN (SELECT id FROM temp.staged "
+                f"WHERE {name} IS NULL)"
             )
-            continue
-        for cells in fitted:
-            if table == "sessions":
-                if cells["id"] in wanted:
-                    insert_row(
-                        connection,
-                        table,
-                        {
-                            **cells,
-                            **({"title": placement.titles[cells["id"]]} if cells["id"] in placement.titles else {}),
-                        },
-                    )
+        connection.execute("DROP TABLE temp.staged")
+        self._columns = ()
+
+
+class Batch:
+    """Conversations that go in within one transaction. Their messages are in the store only after `finish`."""
+
+    def __init__(self, connection: sqlite3.Connection, schema: Schema) -> None:
+        self._connection, self._schema, self._owned = connection, schema, schema.owned
+        self._stage = _Stage(connection, schema)
+        self._sessions: list[str] = []
+
+    def add(self, rows: Iterable[Row], placement: Placement) -> None:
+        """Sessions go in before their messages, which the trigram triggers need. The rows come in that order."""
+        schema = self._schema
+        if schema.runtime.present and "state_meta" in schema.columns and "gateway_routing" in schema.columns:
+            markers.revive(self._connection, placement.sessions)
+        if placement.renumber:
+            self._stage.flush()
+        self._add_rows(rows, placement)
+        if placement.renumber:
+            self._stage.flush(renumber=True)
+        self._sessions += placement.sessions
+
+    def _add_rows(self, rows: Iterable[Row], placement: Placement) -> None:
+        connection, columns = self._connection, self._schema.columns
+        wanted, first = set(placement.sessions), True
+        for whole in rows:
+            table = whole.table
+            if table not in _RESTORED_TABLES or table not in columns or (table in OWNED and table not in self._owned):
+                continue
+            row = _fitted(whole, columns[table])
+            if table in self._owned and row.cell(self._owned[table]) not in wanted:
+                continue
+            if table == "messages":
+                if first and not self._stage.takes(row):  # from a copy of another schema
+                    self._stage.flush()
+                first = False
+                self._stage.add(row)
+            elif table == "sessions":
+                if (name := row.cell("id")) in wanted:
+                    title = placement.titles.get(name)
+                    _put(connection, table, row if title is None else _changed(row, "title", title))
             elif table == "session_admissions" and scalar(
-                connection, f"SELECT 1 FROM {table} WHERE seq = ?", cells.get("seq")
+                connection, f"SELECT 1 FROM {table} WHERE seq = ?", row.as_dict().get("seq")
             ):
-                insert_row(connection, table, {**cells, "seq": None}, "INSERT OR IGNORE")
-            elif table not in schema.owned or cells[schema.owned[table]] in wanted:
-                insert_row(connection, quoted(table), cells, "INSERT OR IGNORE")
-    connection.executemany(
-        "UPDATE sessions AS child SET parent_session_id = NULL WHERE id = ? AND parent_session_id IS NOT NULL "
-        "AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = child.parent_session_id)",
-        ((name,) for name in wanted),
-    )
+                _put(connection, table, _changed(row, "seq", None), "INSERT OR IGNORE")
+            else:
+                _put(connection, quoted(table), row, "INSERT OR IGNORE")
+
+    def finish(self) -> None:
+        self._stage.flush()
+        self._connection.executemany(
+            "UPDATE sessions AS child SET parent_session_id = NULL WHERE id = ? AND parent_session_id IS NOT NULL "
+            "AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = child.parent_session_id)",
+            ((name,) for name in self._sessions),
+        )
+
+
+def insert(connection: sqlite3.Connection, schema: Schema, rows: Iterable[Row], placement: Placement) -> None:
+    batch = Batch(connection, schema)
+    batch.add(rows, placement)
+    batch.finish()
 
 
 def insert_messages(connection: sqlite3.Connection, schema: Schema, messages: Iterable[Json], renumber: bool) -> None:
-    """The rows are staged and go in with one statement: FTS5 writes a segment for every statement."""
-    columns: list[str] = []
+    stage = _Stage(connection, schema)
     for cells in messages:
-        if not columns:
-            columns = [quoted(name) for name in cells]
-            connection.execute("DROP TABLE IF EXISTS temp.staged")
-            connection.execute(f"CREATE TEMP TABLE staged ({', '.join(columns)})")
-            expected = cells.keys()
-        if cells.keys() != expected:
-            raise sqlite3.IntegrityError("the messages of one conversation have different columns")
-        insert_row(connection, "temp.staged", cells)
-    if not columns:
-        return
-    if renumber:
-        _renumber(connection, '"display_order"' in columns)
-    connection.execute(f"INSERT INTO messages({', '.join(columns)}) SELECT * FROM temp.staged ORDER BY id")
-    for name in columns if schema.rewrites_cells else ():  # insert triggers fill in cells that were NULL
-        connection.execute(
-            f"UPDATE messages SET {name} = NULL WHERE {name} IS NOT NULL AND id IN (SELECT id FROM temp.staged WHERE "
-            f"{name} IS NULL)"
-        )
-    connection.execute("DROP TABLE temp.staged")
+        stage.add(Row("messages", tuple(cells), tuple(cells.values())))
+    stage.flush(renumber)
 
 
 def _renumber(connection: sqlite3.Connection, has_display_order: bool) -> None:

@@ -5,15 +5,22 @@ from __future__ import annotations
 import marshal
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 from ...model.plain import Json
 from ...model.plans import Edit
 from ...model.results import Counts
+from ...model.units import MIB
 from ..hermes.gateway import holdings
 from .connection import quoted, rolled_back, scalar, select_in
 from .schema import META_PREFIXES, OWNED, Schema
+
+T = TypeVar("T")
+_GROUP_BYTES = MIB
+_GROUP_SESSIONS = 150  # few enough that `read` too would need one query a table, and so give the same order
 
 
 class Row(NamedTuple):
@@ -21,24 +28,39 @@ class Row(NamedTuple):
     columns: tuple[str, ...]
     cells: tuple[Any, ...]
 
+    def cell(self, column: str) -> Any:
+        return self.cells[self.columns.index(column)]
+
     def as_dict(self) -> Json:
         return dict(zip(self.columns, self.cells))
 
 
+def _select(
+    connection: sqlite3.Connection, schema: Schema, table: str, column: str, keys: Iterable[Any], order: str = "rowid"
+) -> Iterator[Row]:
+    columns = schema.columns[table]
+    return (
+        Row(table, columns, cells)
+        for cells in select_in(connection, f"SELECT * FROM {table} WHERE {column} IN (?) ORDER BY {order}", keys)
+    )
+
+
+def _prompts_of(schema: Schema, sessions: Iterable[Row]) -> tuple[Any, ...]:
+    names = schema.prompt_columns
+    return tuple(sorted({row.cell(name) for row in sessions for name in names} - {None}, key=repr)) if names else ()
+
+
+def _holdings(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iterator[Row]:
+    for table, column, values in holdings.selections(connection, ids) if schema.runtime.known else ():
+        yield from _select(connection, schema, table, column, values, "key" if table == "state_meta" else "rowid")
+
+
 def read(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iterator[Row]:
     """In the order that a restore needs: prompts, sessions, then what refers to them."""
-
-    def select(table: str, column: str, keys: Iterable[Any], order: str = "rowid") -> Iterator[Row]:
-        columns = schema.columns[table]
-        return (
-            Row(table, columns, cells)
-            for cells in select_in(connection, f"SELECT * FROM {table} WHERE {column} IN (?) ORDER BY {order}", keys)
-        )
-
+    select = partial(_select, connection, schema)
     sessions = list(select("sessions", "id", ids, "id"))
-    prompts = {row.as_dict()[name] for name in schema.prompt_columns for row in sessions} - {None}
-    if prompts:
-        yield from select("system_prompts", "hash", sorted(prompts, key=repr), "hash")
+    if prompts := _prompts_of(schema, sessions):
+        yield from select("system_prompts", "hash", prompts, "hash")
     yield from sessions
     # Sorting whole rows would hold them all at once, so sort their ids.
     yield from select(
@@ -51,8 +73,46 @@ def read(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iter
             yield from select(table, column, ids)
     if "state_meta" in schema.columns:
         yield from select("state_meta", "key", _meta_keys(ids), "key")
-    for table, column, values in holdings.selections(connection, ids) if schema.runtime.known else ():
-        yield from select(table, column, values, "key" if table == "state_meta" else "rowid")
+    yield from _holdings(connection, schema, ids)
+
+
+def grouped(conversations: Iterable[T], ids: Callable[[T], list[str]], weigh: Callable[[T], int]) -> Iterator[list[T]]:
+    """Runs of conversations for `read_each`. One that is large, or weighs 0 because it was not measured, is alone."""
+    group: list[T] = []
+    size = count = 0
+    for each in conversations:
+        weight, members = weigh(each) or _GROUP_BYTES + 1, len(ids(each))
+        if group and (size + weight > _GROUP_BYTES or count + members > _GROUP_SESSIONS):
+            yield group
+            group, size, count = [], 0, 0
+        group.append(each)
+        size, count = size + weight, count + members
+    if group:
+        yield group
+
+
+def read_each(connection: sqlite3.Connection, schema: Schema, group: Sequence[list[str]]) -> Sequence[Iterable[Row]]:
+    """What `read` gives for each conversation of a group, with one query a table. A lone one is streamed."""
+    if len(group) == 1:
+        return [read(connection, schema, group[0])]
+    select = partial(_select, connection, schema)
+    found: list[list[Row]] = [[] for _ids in group]
+    rows_of = {name: rows for ids, rows in zip(group, found) for name in ids}
+    for row in select("sessions", "id", rows_of, "id"):
+        rows_of[row.cell("id")].append(row)
+    prompts = cache(lambda hashes: list(select("system_prompts", "hash", hashes, "hash")) if hashes else [])
+    for rows in found:
+        rows[:0] = prompts(_prompts_of(schema, rows))
+    for table, column in schema.owned.items():
+        for row in select(table, column, rows_of, "id" if table == "messages" else "rowid"):
+            rows_of[row.cell(column)].append(row)
+    if "state_meta" in schema.columns:
+        for row in sorted(select("state_meta", "key", _meta_keys(rows_of)), key=lambda each: each.cell("key")):
+            rows_of[row.cell("key").partition(":")[2]].append(row)
+    if list(islice(_holdings(connection, schema, list(rows_of)), 1)):
+        for ids, rows in zip(group, found):
+            rows += _holdings(connection, schema, ids)
+    return found
 
 
 def _meta_keys(ids: Iterable[str]) -> list[str]:
@@ -74,8 +134,9 @@ class Fingerprint:
         cells = row.cells
         if row.table == "gateway_routing":
             return
-        if row.table == "sessions":
-            cells = tuple(cell for name, cell in zip(row.columns, cells) if name != "parent_session_id")
+        if row.table == "sessions" and "parent_session_id" in row.columns:
+            link = row.columns.index("parent_session_id")
+            cells = cells[:link] + cells[link + 1 :]
         self.value = zlib.crc32(marshal.dumps(cells, 2), self.value)  # version 2 does not depend on object identity
 
 

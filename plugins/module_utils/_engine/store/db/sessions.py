@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sqlite3
 import sys
 from collections import Counter
@@ -19,6 +20,7 @@ from ..hermes.gateway import holdings, receipts
 from .connection import quoted, scan_messages, select_in
 from .schema import Schema
 
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _TEXT_COLUMNS = {
     "parent": "parent_session_id",
     "end_reason": "end_reason",
@@ -90,6 +92,7 @@ def read_all(connection: sqlite3.Connection, schema: Schema) -> Reading:
         if not is_clean_text(row["id"]):
             row["id"] = f"{ascii(row['id'])} ({len(unreadable) + 1})"
             unreadable.append(row["id"])
+        row["id"] = sys.intern(row["id"])
         other_starts += (
             isinstance(row["started_at"], (int, float)) and EARLIEST * 1e3 <= row["started_at"] <= LATEST * 1e9
         )
@@ -128,9 +131,7 @@ def children_of(connection: sqlite3.Connection, ids: Iterable[str]) -> dict[str,
 
 
 def is_clean_text(value: object) -> bool:
-    return isinstance(value, str) and (
-        value.isascii() or not any("\ud800" <= character <= "\udfff" for character in value)
-    )
+    return isinstance(value, str) and (value.isascii() or not _SURROGATE.search(value))
 
 
 def _columns(schema: Schema) -> list[str]:
@@ -203,7 +204,9 @@ def measure(connection: sqlite3.Connection, schema: Schema) -> tuple[dict[str, i
     stable = [
         name for name in schema.columns["sessions"] if name not in ("ended_at", "end_reason", "parent_session_id")
     ]
-    sizes = Counter(dict(connection.execute(f"SELECT id, {bytes_of(*stable)} FROM sessions")))
+    sizes = Counter[str]()
+    for name, size in connection.execute(f"SELECT id, {bytes_of(*stable)} FROM sessions"):
+        sizes[sys.intern(name) if isinstance(name, str) else name] = size  # the snapshot has the same ids
     spared = {name: Reason.TOO_LARGE for name, size in sizes.items() if size > ROW_BYTES}
     media = "media_content IS NOT NULL" if "media_content" in schema.columns["messages"] else "0"
     for session, size, has_media in scan_messages(

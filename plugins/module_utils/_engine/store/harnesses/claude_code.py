@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ...model import limits
 from ...model.errors import InputError
-from ...model.units import MIB, plausible
+from ...model.units import plausible
 from .common import Foreign, Turn, assemble, fields_of, names_in, skipped, text_blocks, text_of
 
 _INJECTED = re.compile(
@@ -52,10 +52,6 @@ def conversations(home: str, warn: Callable[[str], None]) -> Iterator[Foreign]:
 def _records(path: str) -> Iterator[dict[str, Any]]:
     broken = ""
     for number, data in enumerate(limits.bounded_lines(path), 1):
-        if len(data) > limits.LINE_BYTES:
-            raise InputError(
-                f"line {number} is longer than {limits.LINE_BYTES / MIB:g} MiB, which is past the line length limit"
-            )
         line = data.decode("utf-8-sig", "replace").strip()
         if not line:
             continue

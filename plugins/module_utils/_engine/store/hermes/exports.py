@@ -51,10 +51,6 @@ def index(path: str) -> list[Exported]:
 def _documents(path: str) -> Iterator[tuple[str, Callable[[], Any]]]:
     offset, first = 0, True
     for number, line in enumerate(bounded_lines(path), 1):
-        if len(line) > LINE_BYTES:
-            raise InputError(
-                f"{path}, line {number}, is longer than {size_text(LINE_BYTES)}, which is past the limit on record size"
-            )
         text = line.removeprefix(b"\xef\xbb\xbf").strip()
         if text and first and not (text.startswith(b"{") and text.endswith(b"}")):
             yield from _whole_file(path)

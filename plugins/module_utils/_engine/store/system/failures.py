@@ -7,6 +7,7 @@ import sqlite3
 
 from ...model.errors import FREE_SPACE, RESTORE_DATABASE, EngineError, StoreError
 
+_MORE_MEMORY = "Free some memory, or raise the limit on the process or its container, and run again"
 # Before Python 3.11, sqlite3 gives an error's text and not its code.
 _SQLITE_REMEDIES = (
     (("malformed", "not a database", "corrupt"), RESTORE_DATABASE),
@@ -20,6 +21,8 @@ def explain(error: Exception) -> EngineError:
     """Turn any exception into a cause and a remedy that an operator can act on."""
     if isinstance(error, EngineError):
         return error
+    if isinstance(error, MemoryError):  # sqlite3 raises it too
+        return StoreError("the run ran out of memory", _MORE_MEMORY)
     if isinstance(error, sqlite3.Error):
         text = str(error).lower()
         remedy = next((remedy for signs, remedy in _SQLITE_REMEDIES if any(sign in text for sign in signs)), "")
@@ -28,6 +31,8 @@ def explain(error: Exception) -> EngineError:
         cause = f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror or error)
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return StoreError(cause, FREE_SPACE)
+        if error.errno == errno.ENOMEM:
+            return StoreError(cause, _MORE_MEMORY)
         return StoreError(cause, "Check that the store's owner can reach and write that path")
     return StoreError(
         f"unexpected {type(error).__name__}: {error}", "This is a bug in hermes_ops.sessions; please report it"
