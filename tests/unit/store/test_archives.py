@@ -6,6 +6,10 @@ import os
 
 import pytest
 
+from plugins.module_utils._engine.rules.retention import conversations
+from plugins.module_utils._engine.store.db import connection as db
+from plugins.module_utils._engine.store.db import rows, sessions
+from plugins.module_utils._engine.store.db import schema as schemas
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, run
 
@@ -39,7 +43,8 @@ def test_archives_expire_by_class_but_not_by_default_or_under_a_hold(home):
     result = home.exactly(now=NOW + 31 * DAY, retention=hold)
     assert result["ids"]["expired"] == ["zqzqshort"] and "zqzqshort" not in archived_text(home)
     assert home.exactly(now=NOW + 99 * DAY, retention={"name": "h", "hold": False})["ids"]["expired"] == ["held"]
-    assert home.ok("restore", run="last")["ids"]["restored"] == ["forever"]
+    undo = home.run("restore", run="last")
+    assert (undo["ids"]["restored"], undo["not_restored"]) == (["forever"], ["held", "zqzqshort"])
 
 
 def test_an_archive_whose_records_have_all_expired_is_removed(home):
@@ -170,3 +175,34 @@ def test_a_copy_that_would_expire_too_soon_is_made_again(home):
     home.add("a", 10)
     home.exactly("archive", older_than=1, archive_keep=1)
     assert home.exactly("archive", older_than=1)["archived"] == 1
+
+
+def test_small_conversations_share_a_member_and_one_leaves_it_alone(home):
+    for name in ("a", "b", "c"):
+        home.add(name, 100, messages=[f"zqzq{name}"])
+    home.add("large", 100, messages=["x" * 100_000])
+    home.ok(backup=False)
+    lines = map(json.loads, archived_text(home).splitlines())
+    offsets = {line["ids"][0]: line["place"][0] for line in lines if line["type"] == "entry"}
+    assert offsets["a"] == offsets["b"] == offsets["c"] != offsets["large"]
+    home.ok("erase", match={"ids": "b"})
+    assert "zqzqb" not in archived_text(home)
+    assert home.ok("restore", ids="c")["restored"] == 1
+    assert home.sql("SELECT content FROM messages") == [("zqzqc",)]
+
+
+def test_a_null_that_the_archive_leaves_out_does_not_come_back_as_the_default(home):
+    home.add("a", 100)
+    home.sql("UPDATE sessions SET input_tokens = NULL")
+    home.ok()
+    assert '"input_tokens":' not in archived_text(home)
+    home.ok("restore", ids="a")
+    assert home.sql("SELECT input_tokens FROM sessions") == [(None,)]
+
+
+def test_conversations_read_together_are_as_they_are_read_alone(sample):
+    with db.frozen(str(sample.path)) as connection:
+        schema = schemas.inspect(connection)
+        group = [each.ids for each in conversations.group(sessions.read_all(connection, schema).sessions)]
+        alone = [list(rows.read(connection, schema, ids)) for ids in group]
+        assert len(group) > 1 and rows.read_each(connection, schema, group) == alone
