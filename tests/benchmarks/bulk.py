@@ -12,6 +12,7 @@ from tools import hermes_envs
 
 from .before import ROOT, before, today
 from .bench import LARGE, MADE, copy_of
+from .cleanup import NINETY
 
 
 def make_small(home, count):
@@ -65,5 +66,5 @@ def undo():
     results = []
     for engine in (before, today):
         with copy_of(int(os.environ.get("BENCH_USUAL", LARGE))) as home:
-            results.append(there_and_back(engine, home, backup=False, prune_after=PRUNE_AFTER)[1])
+            results.append(there_and_back(engine, home, backup=False, prune_after=NINETY, retention=[])[1])
     yield f"Restoring {results[1]['restored']:,} usual sessions", compared(*results)

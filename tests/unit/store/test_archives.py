@@ -8,7 +8,7 @@ import pytest
 
 from plugins.module_utils._engine.rules.retention import conversations
 from plugins.module_utils._engine.store.db import connection as db
-from plugins.module_utils._engine.store.db import rows, sessions
+from plugins.module_utils._engine.store.db import insertion, rows, search, sessions
 from plugins.module_utils._engine.store.db import schema as schemas
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, run
@@ -206,3 +206,20 @@ def test_conversations_read_together_are_as_they_are_read_alone(sample):
         group = [each.ids for each in conversations.group(sessions.read_all(connection, schema).sessions)]
         alone = [list(rows.read(connection, schema, ids)) for ids in group]
         assert len(group) > 1 and rows.read_each(connection, schema, group) == alone
+
+
+def test_a_restore_in_bulk_leaves_the_rows_the_triggers_and_the_index_as_they_were(any_home, monkeypatch):
+    monkeypatch.setattr(insertion, "_BULK_BYTES", 1)
+    any_home.add("old", 100, messages=["the lighthouse", {"role": "tool", "content": "lighthouse " * 2000}])
+    any_home.add("helper", 100, parent="old", source="subagent", messages=["a lighthouse"])
+    any_home.add("new", 1, messages=["another lighthouse"])
+
+    def state():
+        with db.frozen(str(any_home.path)) as connection:
+            found = [search.matches(connection, each, "lighthouse") for each in schemas.inspect(connection).indexes]
+        return any_home.rows(), any_home.sql("SELECT sql FROM sqlite_master WHERE type = 'trigger' ORDER BY 1"), found
+
+    before = state()
+    assert any_home.ok()["pruned"] == any_home.ok("restore", run="last")["restored"] == 2
+    assert state() == before
+    any_home.assert_sound()

@@ -6,20 +6,24 @@ import sqlite3
 import sys
 from array import array
 from collections.abc import Container, Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 from ...model.limits import TITLE_LENGTH
 from ...model.plain import Json
+from ...model.units import MIB
 from ..archive.records import raw_bytes
 from ..hermes.gateway import holdings, markers
+from . import search, triggers
 from .connection import quoted, scalar, select_in
 from .rows import Row
 from .schema import OWNED, Schema
 from .sessions import existing, is_clean_text
 
 V = TypeVar("V")
+_BULK_BYTES = 4 * MIB  # of staged text, from which it is indexed without the triggers
 _NOTHING: frozenset[str] = frozenset()
 _RESTORED_TABLES = frozenset({*OWNED, "sessions", "system_prompts", "state_meta", *holdings.TABLES})
 
@@ -64,6 +68,10 @@ class Placement(NamedTuple):
     renumber: bool
 
 
+def _size_of(row: Row) -> int:
+    return sum([len(cell) for cell in filter(None, row.cells) if isinstance(cell, (str, bytes))])
+
+
 def outline(rows: Iterable[Row], schema: Schema) -> Outline:
     titles, size = {}, 0
     messages: dict[str, array[int]] = {}
@@ -72,7 +80,7 @@ def outline(rows: Iterable[Row], schema: Schema) -> Outline:
     owned = schema.owned
     for row in rows:
         table, columns, known = row.table, row.columns, schema.columns.get(row.table, ())
-        size += sum([len(cell) for cell in filter(None, row.cells) if isinstance(cell, (str, bytes))])
+        size += _size_of(row)
         if columns != known:
             unplaced.update(f"{table}.{name}" for name, cell in zip(columns, row.cells) if cell and name not in known)
         if table == "sessions":
@@ -166,12 +174,33 @@ def _fitted(row: Row, known: tuple[str, ...]) -> Row:
     return Row(row.table, tuple(cells), tuple(cells.values()))
 
 
+@contextmanager
+def _indexed_afterwards(connection: sqlite3.Connection, schema: Schema) -> Iterator[None]:
+    """Let the body insert the staged messages with no search trigger firing, then index them as the triggers would.
+
+    A trigger holds a dozen copies of a row at once. Needs an open transaction, and `can_rebuild`.
+    """
+    recipes = {index.name: recipe for index in schema.indexes if (recipe := triggers.recipe(connection, index))}
+    definitions = dict(trigger for index in schema.indexes for trigger in index.triggers)
+    for name in definitions:
+        connection.execute(f"DROP TRIGGER {quoted(name)}")
+    yield
+    for name, recipe in recipes.items():
+        connection.execute(
+            f"WITH given({recipe.columns}) AS ({recipe.query}) INSERT INTO {quoted(name)}({recipe.columns}) "
+            "SELECT * FROM given WHERE rowid IN (SELECT id FROM temp.staged) ORDER BY rowid"
+        )
+    for sql in definitions.values():
+        connection.execute(sql)
+
+
 class _Stage:
     """Messages wait here and go in with one statement: FTS5 writes a segment for every statement."""
 
     def __init__(self, connection: sqlite3.Connection, schema: Schema) -> None:
         self._connection, self._schema = connection, schema
         self._columns: tuple[str, ...] = ()
+        self._size = 0
 
     def takes(self, row: Row) -> bool:
         return not self._columns or row.columns == self._columns or set(row.columns) == set(self._columns)
@@ -184,6 +213,7 @@ class _Stage:
             self._connection.execute("DROP TABLE IF EXISTS temp.staged")
             self._connection.execute(f"CREATE TEMP TABLE staged ({', '.join(map(quoted, row.columns))})")
         _put(self._connection, "temp.staged", row)
+        self._size += _size_of(row)
 
     def flush(self, renumber: bool = False) -> None:
         connection, columns = self._connection, [quoted(name) for name in self._columns]
@@ -193,14 +223,20 @@ class _Stage:
             _renumber(connection, "display_order" in self._columns)
         # The index gives the order, where a sort would hold several copies of a large row.
         connection.execute("CREATE INDEX temp.staged_order ON staged(id)")
+        in_bulk = self._size >= _BULK_BYTES and search.can_rebuild(connection, self._schema)
+        with _indexed_afterwards(connection, self._schema) if in_bulk else nullcontext():
+            self._move(columns)
+        connection.execute("DROP TABLE temp.staged")
+        self._columns, self._size = (), 0
+
+    def _move(self, columns: list[str]) -> None:
+        connection = self._connection
         connection.execute(f"INSERT INTO messages({', '.join(columns)}) SELECT * FROM temp.staged ORDER BY id")
         for name in columns if self._schema.rewrites_cells else ():  # insert triggers fill in cells that were NULL
             connection.execute(
                 f"UPDATE messages SET {name} = NULL WHERE {name} IS NOT NULL AND id IN (SELECT id FROM temp.staged "
                 f"WHERE {name} IS NULL)"
             )
-        connection.execute("DROP TABLE temp.staged")
-        self._columns = ()
 
 
 class Batch:
