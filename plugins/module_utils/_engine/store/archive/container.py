@@ -288,11 +288,13 @@ class Archive:
         return count
 
 
-class Record(NamedTuple):
+class Record:
     """Reads one record when called. A restore holds one for every conversation, so it is small."""
 
-    archive: Archive
-    place: Place
+    __slots__ = ("archive", "place")
+
+    def __init__(self, archive: Archive, place: Place) -> None:
+        self.archive, self.place = archive, place
 
     def __call__(self) -> Iterator[Item]:
         return self.archive.items_at(self.place)
