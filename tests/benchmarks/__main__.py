@@ -5,7 +5,7 @@ import platform
 import sqlite3
 import sys
 
-from . import cleanup, clustering, fleet, long_chat, recovery, reporting, space
+from . import bulk, cleanup, clustering, fleet, long_chat, recovery, reporting, space
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
@@ -16,6 +16,8 @@ GROUPS.update(
     long_chat=long_chat.long_chat,
     needle=recovery.needle,
     bulk=recovery.bulk,
+    small=bulk.small,
+    undo=bulk.undo,
     redaction=recovery.redaction,
     fleet=fleet.fleet,
     report=reporting.report,

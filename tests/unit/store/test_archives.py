@@ -6,6 +6,10 @@ import os
 
 import pytest
 
+from plugins.module_utils._engine.rules.retention import conversations
+from plugins.module_utils._engine.store.db import connection as db
+from plugins.module_utils._engine.store.db import insertion, rows, search, sessions
+from plugins.module_utils._engine.store.db import schema as schemas
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, run
 
@@ -171,3 +175,51 @@ def test_a_copy_that_would_expire_too_soon_is_made_again(home):
     home.add("a", 10)
     home.exactly("archive", older_than=1, archive_keep=1)
     assert home.exactly("archive", older_than=1)["archived"] == 1
+
+
+def test_small_conversations_share_a_member_and_one_leaves_it_alone(home):
+    for name in ("a", "b", "c"):
+        home.add(name, 100, messages=[f"zqzq{name}"])
+    home.add("large", 100, messages=["x" * 100_000])
+    home.ok(backup=False)
+    lines = map(json.loads, archived_text(home).splitlines())
+    offsets = {line["ids"][0]: line["place"][0] for line in lines if line["type"] == "entry"}
+    assert offsets["a"] == offsets["b"] == offsets["c"] != offsets["large"]
+    home.ok("erase", match={"ids": "b"})
+    assert "zqzqb" not in archived_text(home)
+    assert home.ok("restore", ids="c")["restored"] == 1
+    assert home.sql("SELECT content FROM messages") == [("zqzqc",)]
+
+
+def test_a_null_that_the_archive_leaves_out_does_not_come_back_as_the_default(home):
+    home.add("a", 100)
+    home.sql("UPDATE sessions SET input_tokens = NULL")
+    home.ok()
+    assert '"input_tokens":' not in archived_text(home)
+    home.ok("restore", ids="a")
+    assert home.sql("SELECT input_tokens FROM sessions") == [(None,)]
+
+
+def test_conversations_read_together_are_as_they_are_read_alone(sample):
+    with db.frozen(str(sample.path)) as connection:
+        schema = schemas.inspect(connection)
+        group = [each.ids for each in conversations.group(sessions.read_all(connection, schema).sessions)]
+        alone = [list(rows.read(connection, schema, ids)) for ids in group]
+        assert len(group) > 1 and rows.read_each(connection, schema, group) == alone
+
+
+def test_a_restore_in_bulk_leaves_the_rows_the_triggers_and_the_index_as_they_were(any_home, monkeypatch):
+    monkeypatch.setattr(insertion, "_BULK_BYTES", 1)
+    any_home.add("old", 100, messages=["the lighthouse", {"role": "tool", "content": "lighthouse " * 2000}])
+    any_home.add("helper", 100, parent="old", source="subagent", messages=["a lighthouse"])
+    any_home.add("new", 1, messages=["another lighthouse"])
+
+    def state():
+        with db.frozen(str(any_home.path)) as connection:
+            found = [search.matches(connection, each, "lighthouse") for each in schemas.inspect(connection).indexes]
+        return any_home.rows(), any_home.sql("SELECT sql FROM sqlite_master WHERE type = 'trigger' ORDER BY 1"), found
+
+    before = state()
+    assert any_home.ok()["pruned"] == any_home.ok("restore", run="last")["restored"] == 2
+    assert state() == before
+    any_home.assert_sound()

@@ -66,8 +66,8 @@ def group(sessions: Mapping[str, Session]) -> list[Conversation]:
                 if child.id not in root_of:
                     root_of[child.id] = root.id
                     waiting.append(child)
-        chains.append(chain)
-    return _owners_first(Conversation(tuple(chain), root_of.get(delegated_by.get(chain[0].id, ""))) for chain in chains)
+        chains.append(tuple(chain))
+    return _owners_first(Conversation(chain, root_of.get(delegated_by.get(chain[0].id, ""))) for chain in chains)
 
 
 def _owners_first(conversations: Iterable[Conversation]) -> list[Conversation]:
