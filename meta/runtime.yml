@@ -16,4 +16,5 @@ action_groups:
     - hermes_retitle
     - hermes_sessions_facts
     - hermes_sessions_info
+    - hermes_tidy
     - hermes_vacuum

@@ -5,10 +5,14 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import sqlite3
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
+
+from plugins.module_utils._engine.model.units import net_text, size_text
 
 from . import hermes_envs
 from .hermes_envs import ROOT
@@ -101,25 +105,40 @@ for day, (request, reply) in enumerate([
     subprocess.run([hermes_envs.python(), "-I", "-c", script], env=hermes_envs.environment(home), check=True)
 
 
+def disk_use(scratch: Path) -> int:
+    """Of the homes, with every backup and archive."""
+    homes = {scratch / name for name, *_rest in STORES}
+    return sum(path.lstat().st_blocks * 512 for home in homes for path in home.rglob("*"))
+
+
+def sessions_in(home: Path) -> set[str]:
+    with closing(sqlite3.connect(home / "state.db")) as connection:
+        return {name for (name,) in connection.execute("SELECT id FROM sessions")}
+
+
 def main() -> None:
     scratch = Path(tempfile.mkdtemp(prefix="hermes-demo-"))
     make_homes(scratch)
+    before, sessions = disk_use(scratch), sessions_in(scratch / "old-server")
     play(scratch, "The preview changes nothing", "maintain.yml", "--check", "--diff")
     play(scratch, "The run does exactly that", "maintain.yml")
     play(scratch, "A second run is quiet", "maintain.yml")
     play(
         scratch,
-        "One host gets everything back",
+        "A pruned conversation comes back",
         "restore.yml",
         "--limit",
         "old-server",
         "-e",
-        "hermes_maintenance_run=last",
+        f"hermes_maintenance_ids={max(sessions - sessions_in(scratch / 'old-server'))}",
     )
     restart_one_task(scratch / "laptop")
     proposals = ("--limit", "laptop", "-e", f"hermes_maintenance_proposals={scratch / 'proposals.yml'}")
     play(scratch, "The compactor proposes merges and titles", "compact.yml", *proposals, "--check")
     play(scratch, "The reviewed proposals are applied", "compact.yml", *proposals, "--diff")
+    after = disk_use(scratch)
+    say(f"\nThe homes took {size_text(before)}, and now take {size_text(after)} with their backups and archives.")
+    say(f"That is {net_text(after - before)} than at the start.")
     say(f"\nThe homes stay in {scratch} for you to look at; remove that folder when you are done.")
     say(f"Open the report: {scratch / 'report/report.html'}")
 

@@ -208,6 +208,19 @@ options:
       - report
       - remove
     default: report
+  compacted_copies:
+    description: V(report) counts the inactive copies of a turn that Hermes stores each time it compacts a session in place.
+      V(remove) archives and removes all but the first, also in a routed chat that has been idle for O(min_idle).
+    type: str
+    choices:
+      - report
+      - remove
+    default: report
+  tidy_after:
+    description: Remove Hermes's own snapshots, zips, rotated logs, cron output and media caches at this age, as C(hermes_tidy)
+      does. They are not archived.
+    type: str
+    default: never
   dest:
     description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
     type: str
@@ -577,7 +590,7 @@ options:
       C(started_before), C(active_after), C(active_before).
     type: dict
   older_than:
-    description: Select only conversations that have been idle this long.
+    description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
     type: str
   min_idle:
     description: Protect conversations that were active within this time.
@@ -737,7 +750,7 @@ options:
       C(started_before), C(active_after), C(active_before).
     type: dict
   older_than:
-    description: Select only conversations that have been idle this long.
+    description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
     type: str
   min_idle:
     description: Protect conversations that were active within this time.
@@ -956,6 +969,85 @@ options:
     description: Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.
     type: bool
     default: false
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    TIDY = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: list
+    elements: str
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: list
+    elements: dict
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: str
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: list
+    elements: dict
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  older_than:
+    description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
+    type: str
+  archive_dir:
+    description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  max_lock:
+    description: The longest that one step may keep a running Hermes from writing.
+    type: str
+    default: 5s
+  temp_dir:
+    description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
+    type: str
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -1743,7 +1835,7 @@ options:
       C(started_before), C(active_after), C(active_before).
     type: dict
   older_than:
-    description: Select only conversations that have been idle this long.
+    description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
     type: str
   dest:
     description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).

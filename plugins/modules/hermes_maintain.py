@@ -115,6 +115,9 @@ stores:
     slimmed:
       description: Sessions whose bulky cells were replaced.
       type: int
+    trimmed:
+      description: Sessions whose surplus compacted copies of turns were removed.
+      type: int
     expired:
       description: Sessions whose archived rows reached their retention date and were removed.
       type: int
@@ -129,6 +132,9 @@ stores:
       type: int
     unslimmed:
       description: Sessions whose slimmed cells were put back.
+      type: int
+    untrimmed:
+      description: Sessions whose compacted copies were put back.
       type: int
     merged:
       description: Sessions merged into a new one.
@@ -185,10 +191,10 @@ stores:
       description: Database plus WAL on disk after the run.
       type: int
     freed_bytes:
-      description: By how much they shrank; never negative.
+      description: By how much they shrank, plus what was tidied away; never negative.
       type: int
     net_bytes:
-      description: The change in disk use, counting backups, archives and transcript files. Negative when space was gained.
+      description: The change in disk use, counting backups, archives and removed files. Negative when space was gained.
       type: int
     sessions:
       description: Sessions in the store after the run.
@@ -230,6 +236,19 @@ stores:
     orphans_removed:
       description: For how many missing C(sessions) how many C(messages) and C(files) were removed.
       type: dict
+    compacted_copies:
+      description: 'The surplus copies of turns before the run, if any: in how many C(sessions), and their C(messages) and
+        C(bytes).'
+      type: dict
+    tidied:
+      description: What was tidied away, as paths inside the profile, up to O(id_limit).
+      type: list
+    tidied_by_kind:
+      description: How many files or folders that is, by kind.
+      type: dict
+    tidied_bytes:
+      description: The disk space that they took.
+      type: int
     terms:
       description: For each of O(verify_terms), the sessions that search found C(before) and C(after).
       type: dict

@@ -100,6 +100,9 @@ stores:
     slimmed:
       description: Sessions whose bulky cells were replaced.
       type: int
+    trimmed:
+      description: Sessions whose surplus compacted copies of turns were removed.
+      type: int
     expired:
       description: Sessions whose archived rows reached their retention date and were removed.
       type: int
@@ -114,6 +117,9 @@ stores:
       type: int
     unslimmed:
       description: Sessions whose slimmed cells were put back.
+      type: int
+    untrimmed:
+      description: Sessions whose compacted copies were put back.
       type: int
     merged:
       description: Sessions merged into a new one.
@@ -170,10 +176,10 @@ stores:
       description: Database plus WAL on disk after the run.
       type: int
     freed_bytes:
-      description: By how much they shrank; never negative.
+      description: By how much they shrank, plus what was tidied away; never negative.
       type: int
     net_bytes:
-      description: The change in disk use, counting backups, archives and transcript files. Negative when space was gained.
+      description: The change in disk use, counting backups, archives and removed files. Negative when space was gained.
       type: int
     sessions:
       description: Sessions in the store after the run.

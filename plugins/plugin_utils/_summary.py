@@ -6,10 +6,10 @@ import json
 import shlex
 from collections.abc import Sequence
 
-from ..module_utils._engine.host.results import signed_size, totals
+from ..module_utils._engine.host.results import totals
 from ..module_utils._engine.model.enums import REVERSIBLE, Status
 from ..module_utils._engine.model.plain import Json
-from ..module_utils._engine.model.units import size_text
+from ..module_utils._engine.model.units import net_text, signed_size, size_text
 from ._report.untrusted import items, mapping, text, texts
 
 
@@ -37,10 +37,13 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
     total = totals(stores)
     trouble = "".join(f", {total[status]} {status}" for status in (Status.SKIPPED, Status.FAILED) if total[status])
     found.append(
-        f"Total: {total['stores']} stores{trouble}: zombies={total['closed']} pruned={total['pruned']} "
-        + "".join(f"{action}={total[action]} " for action in ("slimmed", "expired", "restored") if total[action])
+        f"Total: {total['stores']} stores{trouble}: net={signed_size(total['net_bytes'])} "
+        f"({net_text(total['net_bytes'])}) zombies={total['closed']} pruned={total['pruned']} "
+        + "".join(
+            f"{action}={total[action]} " for action in ("slimmed", "trimmed", "expired", "restored") if total[action]
+        )
         + f"freed={size_text(total['freed_bytes'])} backups={signed_size(total['backup_bytes'])} "
-        f"archives={signed_size(total['archive_bytes'])} net={signed_size(total['net_bytes'])}"
+        f"archives={signed_size(total['archive_bytes'])}"
     )
     if any(
         mapping(store.get("policy")).get("archive_keep") == "never" and store.get("archive_bytes") for store in stores

@@ -39,7 +39,7 @@ def test_preview_run_quiet_second_run_and_undo_on_every_schema(tmp_path):
         assert closed == named(preview.output, "closed")[str(home.path)] != set()
         home.assert_sound()
     assert re.search(
-        r"^  work: zombies=1 pruned=1 freed=\S+ remaining=0 sessions, 0 messages$", real.output, re.MULTILINE
+        r"^  work: zombies=1 pruned=1 freed=\S+ remaining=0 sessions, 0 messages, net=\S+$", real.output, re.MULTILINE
     )
     assert "Total: 6 stores" in real.output
     assert play(tmp_path, "maintain.yml", homes=homes[:-1]).changed == 0

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from ...module_utils._engine.model.enums import Status
 from ...module_utils._engine.model.plain import Json
-from ...module_utils._engine.model.units import size_text
+from ...module_utils._engine.model.units import net_text, signed_size, size_text
 from .model import FORMAT, HostStatus, Kind, Level, Report, read_store
 
 TITLES = {
@@ -19,13 +19,17 @@ TITLES = {
     "report": "Read-only report",
 }
 _CSV_COLUMNS = tuple(key for key, value in read_store("", {}).items() if not isinstance(value, (list, dict)))
-_HEADINGS = ("Host", "Store", "Status", "Size", "Sessions", "Pruned", "Freed", "WAL", "Last backup")
+_HEADINGS = ("Host", "Store", "Status", "Size", "Sessions", "Pruned", "Net", "WAL", "Last backup")
 _PRINTED = 100
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#!${}@:]|(?<=www)\.", re.IGNORECASE)
 
 
 def size(value: float | None) -> str:
     return "-" if value is None else size_text(value)
+
+
+def net(value: float | None) -> str:
+    return "-" if value is None else signed_size(value)
 
 
 def count(value: float | None) -> str:
@@ -93,7 +97,7 @@ def _no_formula(cell: object) -> object:
 
 
 def _cells(row: Json) -> Sequence[str]:
-    figures = size(row["bytes"]), count(row["sessions"]), count(row["pruned"]), size(row["freed_bytes"])
+    figures = size(row["bytes"]), count(row["sessions"]), count(row["pruned"]), net(row["net_bytes"])
     return (
         row["host"],
         row["path"] or "-",
@@ -107,8 +111,9 @@ def _cells(row: Json) -> Sequence[str]:
 def _overview(report: Report) -> str:
     total = report.totals()
     done = "" if report.mode == "report" else f"; {count(total['pruned'])} pruned, {size(total['freed_bytes'])} freed"
+    disk = "" if report.mode == "report" else f"Disk: {net_text(total['net_bytes'])}. "
     return (
-        f"Hosts: {total['hosts']}, stores: {total['stores']}, size: {size(total['bytes'])}, sessions: "
+        f"{disk}Hosts: {total['hosts']}, stores: {total['stores']}, size: {size(total['bytes'])}, sessions: "
         f"{count(total['sessions'])}{done}. "
         f"Urgent: {total['urgent']}, warnings: {total['warnings']}."
     )

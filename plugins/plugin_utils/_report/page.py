@@ -22,7 +22,7 @@ def as_html(report: Report) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(size=formats.size, figure=formats.count, state=formats.state)
+    environment.filters.update(size=formats.size, net=formats.net, figure=formats.count, state=formats.state)
     return environment.from_string(template).render(
         report=report,
         title=formats.TITLES[report.mode],

@@ -94,6 +94,14 @@ hermes_maintenance_slim_min_size: 2kB
 # them.
 hermes_maintenance_orphans: report
 
+# `report` counts the inactive copies of a turn that Hermes stores each time it compacts a session in place. `remove`
+# archives and removes all but the first, also in a routed chat that has been idle for `min_idle`.
+hermes_maintenance_compacted_copies: report
+
+# Remove Hermes's own snapshots, zips, rotated logs, cron output and media caches at this age, as `hermes_tidy` does.
+# They are not archived.
+hermes_maintenance_tidy_after: never
+
 # ==== Exports ====
 
 # Where exports go, in a subfolder for each store. By default the profile's `session-exports`.

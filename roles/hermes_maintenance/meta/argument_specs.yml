@@ -117,6 +117,17 @@ argument_specs:
           and removes them. One of V(report), V(remove).
         type: str
         default: report
+      hermes_maintenance_compacted_copies:
+        description: V(report) counts the inactive copies of a turn that Hermes stores each time it compacts a session in
+          place. V(remove) archives and removes all but the first, also in a routed chat that has been idle for O(hermes_maintenance_min_idle).
+          One of V(report), V(remove).
+        type: str
+        default: report
+      hermes_maintenance_tidy_after:
+        description: Remove Hermes's own snapshots, zips, rotated logs, cron output and media caches at this age, as C(hermes_tidy)
+          does. They are not archived.
+        type: str
+        default: never
       hermes_maintenance_dest:
         description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
         type: str

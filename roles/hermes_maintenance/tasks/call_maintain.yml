@@ -22,6 +22,8 @@
     max_delete: '{{ hermes_maintenance_max_delete }}'
     slim_min_size: '{{ hermes_maintenance_slim_min_size }}'
     orphans: '{{ hermes_maintenance_orphans }}'
+    compacted_copies: '{{ hermes_maintenance_compacted_copies }}'
+    tidy_after: '{{ hermes_maintenance_tidy_after }}'
     dest: '{{ hermes_maintenance_dest }}'
     format: '{{ hermes_maintenance_format }}'
     redact: '{{ hermes_maintenance_redact }}'

@@ -75,7 +75,7 @@ def test_run_preview_status_find_restore_and_undo(home):
     assert "- archived, pruned: a" in runner(home, "--dry-run") and home.files() == before
     start, line, done = runner(home).splitlines()
     assert (start, done) == ("=== Session Maintenance Start ===", "=== Session Maintenance Done ===")
-    assert line.startswith("  default: zombies=0 pruned=2 freed=") and line.endswith("remaining=0 sessions, 0 messages")
+    assert line.startswith("  default: zombies=0 pruned=2 freed=") and "remaining=0 sessions, 0 messages, net=" in line
     assert runner(home, "--quiet") == "" and "maintain ok" in runner(home, "status")
     assert runner(home, "find", "lighthouse") == "default  a  archived  2026-02-21  Lighthouse ?[2J notes\n"
     assert "restored=1" in runner(home, "restore", "a") and "restored=1" in runner(home, "undo")

@@ -28,7 +28,7 @@ from ..store.notes import maintenance
 from ..store.system.failures import explain
 
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
-    from . import backup, export, maintain  # noqa: F401
+    from . import backup, export, maintain, tidy  # noqa: F401
     from .compactor import compact, dream, retitle  # noqa: F401
     from .erase import erase  # noqa: F401
     from .inspect import facts, info  # noqa: F401
@@ -48,6 +48,7 @@ _HANDLERS = {
     "prune": "maintain.prune",
     "restore": "restore.restore.restore",
     "retitle": "compactor.retitle.retitle",
+    "tidy": "tidy.tidy",
     "vacuum": "maintain.vacuum",
 }
 

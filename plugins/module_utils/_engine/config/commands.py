@@ -51,6 +51,7 @@ COMMANDS = {
     ),
     "maintain": _command(
         "hermes_maintain",
+        "compacted_copies tidy_after",
         "max_delete verify_terms services service_action facts gather_subset expect_every",
         "schedule schedule_time schedule_spread deliver notify_command metrics_dir",
         _POLICY,
@@ -81,6 +82,7 @@ COMMANDS = {
         needs_one_of="match older_than",
     ),
     "vacuum": _command("hermes_vacuum", _WRITING, _BACKUP, _VACUUM, needs=Need.SMALL_GAINS),
+    "tidy": _command("hermes_tidy", "older_than run_id max_lock temp_dir archive_dir", needs_one_of="older_than"),
     "backup": _command("hermes_backup", "run_id max_lock gone_folders", _ROTATION),
     "restore": _command(
         "hermes_restore",

@@ -82,7 +82,11 @@ class _Retention:
         "Filters that must all hold; a list means any of its values. "
         f"The filters are {', '.join(f'C({name})' for name in policy.FILTERS)}.",
     )
-    older_than: float | None = option(kinds.AGE, None, "Select only conversations that have been idle this long.")
+    older_than: float | None = option(
+        kinds.AGE,
+        None,
+        "Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.",
+    )
     min_idle: float | None = option(kinds.AGE, "2h", "Protect conversations that were active within this time.")
     include_archived: bool = option(
         kinds.FLAG, False, "Treat sessions that were archived or hidden in Hermes like any other."
@@ -126,6 +130,18 @@ class _Retention:
         "report",
         "V(report) counts messages, files and parent links of sessions that no longer exist. "
         "V(remove) archives and removes them.",
+    )
+    compacted_copies: str = option(
+        one_of("report", "remove"),
+        "report",
+        "V(report) counts the inactive copies of a turn that Hermes stores each time it compacts a session in place. "
+        "V(remove) archives and removes all but the first, also in a routed chat that has been idle for O(min_idle).",
+    )
+    tidy_after: float | None = option(
+        kinds.AGE,
+        "never",
+        "Remove Hermes's own snapshots, zips, rotated logs, cron output and media caches at this age, "
+        "as C(hermes_tidy) does. They are not archived.",
     )
 
 

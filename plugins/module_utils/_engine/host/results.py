@@ -12,10 +12,11 @@ from ..config.options import Settings
 from ..model.enums import Action, Status
 from ..model.plain import ABSENT, Json, plain
 from ..model.results import HostResult
-from ..model.units import duration_text, size_text
+from ..model.units import duration_text, signed_size, size_text
 from .discovery import Found
 
 _SUMMED = (
+    "net_bytes",
     *map(str, Action),
     "sessions",
     "messages",
@@ -24,7 +25,6 @@ _SUMMED = (
     "freed_bytes",
     "backup_bytes",
     "archive_bytes",
-    "net_bytes",
 )
 
 
@@ -144,10 +144,6 @@ def _unrestored(settings: Settings, stores: list[Json], warnings: list[str]) -> 
     return [f"No store, archive or other copy on this host has {', '.join(absent)}. {remedy}."] if absent else []
 
 
-def signed_size(size: float) -> str:
-    return ("+" if size > 0 else "") + size_text(size)
-
-
 def diff(stores: list[Json], schedules: Iterable[Json] = ()) -> list[Json]:
     """For --diff: what happens to each store, by id, and why the rest stays."""
     sections = [*map(_diff_lines, stores), *(_schedule_lines(each) for each in schedules if each["changed"])]
@@ -163,6 +159,8 @@ def _diff_lines(store: Json) -> Iterable[str]:
     yield f"=== {store['path']}"
     if store["status"] != "ok":
         yield f"  {store['status']}: {store['reason']}"
+    if store.get("changed"):
+        yield _disk_line(store)
     policy = store.get("policy")
     if isinstance(policy, dict):
         yield "  ages: " + ", ".join(f"{name} {policy.get(name)}" for name in ("zombie_after", "prune_after"))
@@ -186,13 +184,17 @@ def _diff_lines(store: Json) -> Iterable[str]:
             yield f"{sign} {action}: {store[action] - len(ids[action])} more, past id_limit"
     yield from (f"  erased, stays out: {name}" for name in store.get("left_erased") or ())
     yield from (f"- old backup: {path}" for path in store.get("backups_removed") or ())
+    yield from (f"- tidied: {path}" for path in store.get("tidied") or ())
+    if store.get("compacted_copies"):
+        count, size = (amount(store["compacted_copies"].get(key)) for key in ("messages", "bytes"))
+        yield f"  compacted copies: {count} messages, {size_text(size)}"
     if store.get("spared"):
         yield "  stays: " + ", ".join(f"{count} {reason}" for reason, count in store["spared"].items())
     if store.get("changed"):
-        yield from _cost_lines(store)
+        yield from _method_lines(store)
 
 
-def _cost_lines(store: Json) -> Iterable[str]:
+def _method_lines(store: Json) -> Iterable[str]:
     strategy = store.get("strategy")
     if strategy:
         lock = (
@@ -201,10 +203,15 @@ def _cost_lines(store: Json) -> Iterable[str]:
             else ""
         )
         yield f"  method: delete {strategy.get('delete')}, vacuum {strategy.get('vacuum')}{lock}"
+
+
+def _disk_line(store: Json) -> str:
     before, after, backup, archive, net = (
         amount(store.get(key)) for key in ("bytes_before", "bytes_after", "backup_bytes", "archive_bytes", "net_bytes")
     )
-    yield (
-        f"  disk{' (estimate)' if store.get('estimate') else ''}: store {size_text(before)} -> {size_text(after)}, "
-        f"backup {signed_size(backup)}, archives {signed_size(archive)}, net {signed_size(net)}"
+    tidied = f", tidied {signed_size(-amount(store['tidied_bytes']))}" if store.get("tidied_bytes") else ""
+    return (
+        f"  disk{' (estimate)' if store.get('estimate') else ''}: net {signed_size(net)}; "
+        f"store {size_text(before)} -> {size_text(after)}, "
+        f"backup {signed_size(backup)}, archives {signed_size(archive)}{tidied}"
     )

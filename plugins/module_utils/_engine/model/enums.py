@@ -35,11 +35,13 @@ class Action(Word):
     HIDDEN = "hidden", "Sessions hidden."
     UNHIDDEN = "unhidden", "Sessions shown again."
     SLIMMED = "slimmed", "Sessions whose bulky cells were replaced."
+    TRIMMED = "trimmed", "Sessions whose surplus compacted copies of turns were removed."
     EXPIRED = "expired", "Sessions whose archived rows reached their retention date and were removed."
     ERASED = "erased", "Sessions removed for good."
     RESTORED = "restored", "Sessions brought back."
     REOPENED = "reopened", "Sessions whose closing was reversed."
     UNSLIMMED = "unslimmed", "Sessions whose slimmed cells were put back."
+    UNTRIMMED = "untrimmed", "Sessions whose compacted copies were put back."
     MERGED = "merged", "Sessions merged into a new one."
     CREATED = "created", "New sessions made by merging."
     RETITLED = "retitled", "Sessions whose title changed."
@@ -52,6 +54,7 @@ REVERSIBLE = (
     Action.HIDDEN,
     Action.UNHIDDEN,
     Action.SLIMMED,
+    Action.TRIMMED,
     Action.CREATED,
     Action.RETITLED,
 )
@@ -99,6 +102,7 @@ class RecordKind(Word):
     CONVERSATION = "conversation"
     ORPHANS = "orphans"
     CELLS = "cells"
+    SURPLUS = "surplus"
     EDITS = "edits"
     CREATED = "created"
 

@@ -85,7 +85,7 @@ class Facts:
     )
     storage: Json = key(
         "With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store, "
-        "and C(findings)."
+        "and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it."
     )
     integrity: Json = key(
         "With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, "

@@ -34,6 +34,7 @@ class Memory:
     roster_of: int = 0  # how many there were
     loss: Json | None = None  # see runtime/copies/vigil.py
     held: dict[str, list[str]] = field(default_factory=dict)  # the sessions in the store, by hold
+    compacted: dict[str, list[int]] = field(default_factory=dict)  # see runtime/compacted.py
     running: Json | None = None  # the run that began to change rows and has not ended
     # Work that is still owed, so that a later run finishes it:
     pending: list[str] = field(default_factory=list)  # see rules/space/owed.py

@@ -48,6 +48,20 @@ class Merge(NamedTuple):
     foreign_turns: tuple[tuple[str, str], ...] | None  # those turns, if they come from another harness
 
 
+class Surplus(NamedTuple):
+    """An inactive message that repeats an earlier one."""
+
+    id: int
+    first: int  # the message that it repeats
+    size: int
+
+
+class Trim(NamedTuple):
+    fate: Fate  # of the conversation, which stays
+    session: str
+    copies: Sequence[Surplus]
+
+
 class Plan(NamedTuple):
     """What is to happen to rows. The planner turns it into steps."""
 
@@ -58,6 +72,7 @@ class Plan(NamedTuple):
     merge: Sequence[Merge] = ()
     copy: Sequence[Fate] = ()
     slim: Sequence[Fate] = ()
+    trim: Sequence[Trim] = ()
     delete: Sequence[Fate] = ()  # owners before their delegates, else oldest first
     orphans: Sequence[Fate] = ()  # of stand-ins for sessions that no longer exist
     kept: Sequence[Fate] = ()

@@ -125,9 +125,9 @@ class Tally:
     archive_bytes: int = key("What the new archives take.")
     bytes_before: int = key("Database plus WAL on disk before the run.")
     bytes_after: int = key("Database plus WAL on disk after the run.")
-    freed_bytes: int = key("By how much they shrank; never negative.")
+    freed_bytes: int = key("By how much they shrank, plus what was tidied away; never negative.")
     net_bytes: int = key(
-        "The change in disk use, counting backups, archives and transcript files. Negative when space was gained."
+        "The change in disk use, counting backups, archives and removed files. Negative when space was gained."
     )
     sessions: int | None = key("Sessions in the store after the run.")
     messages: int | None = key("Messages in the store after the run.")
@@ -163,6 +163,14 @@ class Details:
     orphans_removed: Counter[str] = key(
         "For how many missing C(sessions) how many C(messages) and C(files) were removed.", "maintain erase"
     )
+    compacted_copies: dict[str, int] = key(
+        "The surplus copies of turns before the run, if any: in how many C(sessions), "
+        "and their C(messages) and C(bytes).",
+        "maintain",
+    )
+    tidied: list[str] = key("What was tidied away, as paths inside the profile, up to O(id_limit).", "maintain tidy")
+    tidied_by_kind: Counter[str] = key("How many files or folders that is, by kind.", "maintain tidy")
+    tidied_bytes: int = key("The disk space that they took.", "maintain tidy")
     terms: dict[str, Found] = key(
         "For each of O(verify_terms), the sessions that search found C(before) and C(after).", "maintain prune"
     )

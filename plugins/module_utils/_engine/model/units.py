@@ -36,6 +36,15 @@ def size_text(size: float) -> str:
     return f"{size:.0f}B"
 
 
+def signed_size(size: float) -> str:
+    return ("+" if size > 0 else "") + size_text(size)
+
+
+def net_text(change: float) -> str:
+    """A change in disk use, in words."""
+    return f"{size_text(abs(change))} {'less' if change > 0 else 'more'} room" if change else "no change"
+
+
 def duration_text(seconds: float | None) -> str:
     if seconds is None:
         return "never"

@@ -17,8 +17,8 @@ from ..store.system import files
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
     from ..steps.copies import archive, backup, export, rotate, strike  # noqa: F401
     from ..steps.proof import count, terms, unarchived  # noqa: F401
-    from ..steps.rows import edit, merge, orphans, prune, slim  # noqa: F401
-    from ..steps.space import search_index, session_files, vacuum, wal  # noqa: F401
+    from ..steps.rows import edit, merge, orphans, prune, slim, trim  # noqa: F401
+    from ..steps.space import search_index, session_files, tidy, vacuum, wal  # noqa: F401
 
 
 class Entry(NamedTuple):
@@ -53,6 +53,7 @@ STEPS = [
     Entry(".rows.prune", lambda it: it.plan.delete),
     Entry(".rows.merge", lambda it: it.plan.merge),
     Entry(".rows.slim", lambda it: it.plan.slim),
+    Entry(".rows.trim", lambda it: it.plan.trim),
     Entry(".rows.edit", lambda it: it.plan.hide or it.plan.unhide or it.plan.retitle),
     Entry(".space.search_index", _has_method, follows_method=True),
     Entry(".space.vacuum", _has_method, follows_method=True),
@@ -63,4 +64,5 @@ STEPS = [
     Entry(".proof.unarchived", lambda it: it.method and not it.job.needs(Need.SCRUBBING), follows_method=True),
     Entry(".proof.terms", lambda it: it.job.settings.verify_terms),
     Entry(".copies.strike", _may_expire),
+    Entry(".space.tidy", lambda it: it.job.settings.tidy_after is not None),
 ]

@@ -12,7 +12,7 @@ from ..model.plans import Plan
 from ..model.sessions import Snapshot
 from ..rules.retention import planning
 from ..rules.space import strategy, urgency
-from ..runtime import survey
+from ..runtime import compacted, survey
 from ..runtime.copies import gate
 from ..runtime.job import Job
 from ..runtime.survey import Survey
@@ -48,7 +48,20 @@ def decide(job: Job, connection: Connection, rules: Rules) -> tuple[Survey, Plan
         plan = plan._replace(
             orphans=orphans.removable(survey.leftovers(job, connection, found), found.snapshot, job.settings, job.now)
         )
+    if job.needs(Need.UPKEEP):
+        found, plan = _with_trims(job, connection, found, plan)
     return found, plan if gate.is_open(job) else planning.only_with_an_archive(plan)
+
+
+def _with_trims(job: Job, connection: Connection, found: Survey, plan: Plan) -> tuple[Survey, Plan]:
+    having = compacted.count(job, connection, found)
+    if job.settings.compacted_copies != "remove" or not having:
+        return found, plan
+    fates = compacted.removable(job, connection, found, plan, having)
+    if fates and not found.snapshot.sizes:  # measuring can find further reasons to spare one
+        found = survey.measured(found, connection)
+        fates = compacted.removable(job, connection, found, plan, having)
+    return found, plan._replace(trim=tuple(compacted.trims(connection, found.schema, fates, having)))
 
 
 def chart(job: Job, found: Survey, plan: Plan) -> Course:

@@ -15,7 +15,7 @@ from ..model.reasons import Reason
 from ..model.results import Counts, Details, Heading, Tally
 from ..model.sessions import Conversation
 from ..model.storage import Store
-from ..model.units import size_text
+from ..model.units import signed_size, size_text
 
 if TYPE_CHECKING:
     from ..model.facts import Facts, Info
@@ -102,11 +102,13 @@ class Outcome:
     def result(self, store: Store, run: str, estimate: bool, id_limit: int) -> Json:
         after = self.bytes_before if self.bytes_after is None else self.bytes_after
         actions: list[str] = [*Action, *(name for name in self.ids if name not in (*Action, ORPHANS))]
+        freed = max(0, self.bytes_before - after) + (self.details.tidied_bytes or 0)
+        net = after - self.bytes_before + self.backup_bytes + self.archive_bytes - self.removed_bytes
         tally = Tally(
             run=run,
             changed=self.changed,
             estimate=estimate,
-            summary=self._summary(store, actions, max(0, self.bytes_before - after)),
+            summary=self._summary(store, actions, freed, net),
             ids={action: sorted(self.ids.get(action, ()))[:id_limit] for action in actions},
             spared=dict(sorted(self.spared.items())),
             by_rule={rule: dict(counts) for rule, counts in self.by_rule.items()},
@@ -117,8 +119,8 @@ class Outcome:
             archive_bytes=self.archive_bytes,
             bytes_before=self.bytes_before,
             bytes_after=after,
-            freed_bytes=max(0, self.bytes_before - after),
-            net_bytes=after - self.bytes_before + self.backup_bytes + self.archive_bytes - self.removed_bytes,
+            freed_bytes=freed,
+            net_bytes=net,
             sessions=self.counts.sessions if self.counts else None,
             messages=self.counts.messages if self.counts else None,
         )
@@ -127,16 +129,18 @@ class Outcome:
     def count(self, action: str) -> int:
         return len(self.ids.get(action, ()))
 
-    def _summary(self, store: Store, actions: list[str], freed: int) -> str:
+    def _summary(self, store: Store, actions: list[str], freed: int, net: int) -> str:
         if self.error:
             return f"{store.profile}: {self.status}: {self.error}"
         others = "".join(
             f" {each}={self.count(each)}" for each in actions if self.count(each) and each not in _IN_EVERY_SUMMARY
         )
+        others += f" tidied={sum(self.details.tidied_by_kind.values())}" if self.details.tidied_by_kind else ""
         sessions, messages = self.counts or (None, None)
         return (
             f"{store.profile}: zombies={self.count(Action.CLOSED)} pruned={self.count(Action.PRUNED)}{others} "
-            f"freed={size_text(freed)} remaining={sessions} sessions, {messages} messages{self._holds()}{self._stuck()}"
+            f"freed={size_text(freed)} remaining={sessions} sessions, {messages} messages, "
+            f"net={signed_size(net)}{self._holds()}{self._stuck()}"
         )
 
     def _holds(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from ...model.plain import Json
-from ...model.units import size_text
+from ...model.units import size_text, some
 from ...rules.retention import conversations, slimming
 from ...runtime import survey
 from ...runtime.job import Job
@@ -15,7 +15,7 @@ from ...store.archive import shelf
 from ...store.db import connection as db
 from ...store.db import integrity, usage
 from ...store.db.connection import Connection
-from ...store.hermes import transcripts
+from ...store.hermes import clutter, footprint, transcripts
 from ...store.system import files
 
 _LARGEST = 10
@@ -30,7 +30,9 @@ def where_the_bytes_are(job: Job, connection: Connection, found: Survey) -> Json
     largest = sorted(conversations.group(snapshot.sessions), key=snapshot.size_of, reverse=True)[:_LARGEST]
     owned, orphaned = transcripts.by_session(job.store, snapshot.sessions)
     by_kind = usage.by_kind(connection, found.schema, (*slimming.REASONING_TEXT, *slimming.REASONING_DATA))
+    items = clutter.listed(job.store)
     report = {
+        **_whole_home(job, items),
         **usage.by_object(connection, found.schema),
         "by_source": dict(by_source.most_common()),
         "by_kind": {**by_kind, "other": sum(by_source.values()) - sum(by_kind.values())},
@@ -49,6 +51,15 @@ def where_the_bytes_are(job: Job, connection: Connection, found: Survey) -> Json
         ),
     }
     return {**report, "findings": _findings(report, found)}
+
+
+def _whole_home(job: Job, items: list[clutter.Item]) -> Json:
+    unreadable: list[str] = []
+    parts = footprint.by_part(job.store, items, unreadable)
+    if unreadable:
+        job.warn(f"{some(unreadable)} cannot be read, so home_bytes leaves out what is in there.")
+    tidyable = sum(each.size for each in items if not each.newest)
+    return {"home_bytes": sum(parts.values()), "by_part": parts, "clutter_bytes": tidyable}
 
 
 def _findings(report: Json, found: Survey) -> list[Json]:
@@ -73,12 +84,13 @@ def _findings(report: Json, found: Survey) -> list[Json]:
         ),
         ("backups", report["backup_bytes"], 10 * whole, "backup_count, backup_max_size, compress or backup_dir"),
         ("archives", report["archive_bytes"], 10 * whole, "archive_keep or archive_dir"),
+        ("Hermes's snapshots, logs and caches", report["clutter_bytes"], whole, "tidy_after, or hermes_tidy"),
         ("transcript files", report["transcript_bytes"], whole, "prune_after, which removes them with their sessions"),
         (
             "copies left by Hermes's repair",
             report["repair_copy_bytes"],
             0,
-            "remove state.db.malformed-backup-* by hand once the store is sound",
+            "tidy_after; remove the newest state.db.malformed-backup-* by hand once the store is sound",
         ),
     ]
     if found.schema.layout == "inline":

@@ -11,7 +11,7 @@ from ...model.units import some
 from ...pipeline import executor
 from ...rules.space import strategy
 from ...runtime.job import Job
-from ...steps.restore import complete, fences, insert, recount, reverse, unmerge, unslim
+from ...steps.restore import complete, fences, insert, recount, reverse, unmerge, unslim, untrim
 from ...steps.restore.wanted import Copy, Wanted
 from ...steps.step import Step
 from ...store.db import connection as db
@@ -61,10 +61,19 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
     slimmed = job.read(lambda connection: unslim.applicable(job, connection, schema, wanted, present))
     edits = job.read(lambda connection: reverse.applicable(connection, schema, wanted, [each.copy for each in missing]))
     unmerged = job.read(lambda connection: unmerge.removable(job, connection, schema, wanted))
-    if not (missing or gaps or edits or slimmed or unmerged):
+    trimmed, misfits = job.read(lambda connection: untrim.applicable(connection, wanted))
+    wanted.failures += [untrim.no_place(misfits)] if misfits else []
+    if not (missing or gaps or edits or slimmed or trimmed or unmerged):
         return []
     size = recount.stored_size(
-        sum([*(each.shape.size for each in missing), *(each.size for each in slimmed), *(each.size for each in gaps)]),
+        sum(
+            [
+                *(each.shape.size for each in missing),
+                *(each.size for each in slimmed),
+                *(each.size for each in trimmed),
+                *(each.size for each in gaps),
+            ]
+        ),
         schema,
     )
     _require_safe(job, schema, size)
@@ -74,6 +83,7 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
         *fences.plan(job, schema, [name for each in missing for name in each.copy.ids]),
         *([unmerge.Unmerge(wanted, unmerged)] if unmerged else []),  # first: it often has the title of an original
         insert.Insert(job, missing, wanted, frozenset(each.title for each in unmerged)),
+        untrim.Untrim(trimmed, wanted),  # before the cells, since these rows may have been slimmed too
         unslim.Unslim(slimmed),
         complete.Complete(gaps, wanted, job.settings.id_limit),
         reverse.Reverse(edits),

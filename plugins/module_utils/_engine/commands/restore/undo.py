@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.errors import BadCopy, StoreError
 from ...model.plans import Edit
@@ -31,7 +33,7 @@ def read_runs(job: Job, archives: list[Archive], wanted: Wanted) -> dict[str, fl
     job.outcome.details.reversed_run = run if own else None
     ids = {name: began for archive in own for name, began in _read(archive, wanted).items()}
     if own or not job.settings.src:
-        _account(job, runs, entries, {*ids, *(edit.session for edit in wanted.edits)})
+        _account(job, runs, entries, {*ids, *wanted.trimmed, *(edit.session for edit in wanted.edits)})
     return ids
 
 
@@ -54,6 +56,9 @@ def _read(archive: Archive, wanted: Wanted) -> dict[str, float | None]:
             ]
         elif entry["record"] == RecordKind.CREATED:
             wanted.created.update((each.id, each) for each in Listed(archive, entry).conversation.members)
+        elif entry["record"] == RecordKind.SURPLUS:
+            wanted.surplus.append(partial(archive.items, {"place": entry["place"]}))
+            wanted.trimmed.update(entry["ids"])
         elif entry["record"] in (*WHOLE_RECORDS, RecordKind.CELLS):
             ids.update({each["id"]: each.get("started_at") for each in entry["sessions"]})
     return ids

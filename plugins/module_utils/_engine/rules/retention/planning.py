@@ -106,7 +106,10 @@ def only_with_an_archive(plan: Plan) -> Plan:
     )
     safe = _divided(decided, [])
     return plan._replace(
-        delete=safe.delete, kept=(*plan.kept, *safe.kept), slim=tuple(each for each in plan.slim if each.archive)
+        delete=safe.delete,
+        kept=(*plan.kept, *safe.kept),
+        slim=tuple(each for each in plan.slim if each.archive),
+        trim=tuple(each for each in plan.trim if each.fate.archive),
     )
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ...model.enums import BOOKKEEPING, WHOLE_RECORDS
 from ...model.results import HoldCount
-from ...model.sessions import Conversation, Snapshot
+from ...model.sessions import Conversation, Session, Snapshot
 from ...model.storage import Backup
 from ...model.units import some
 from ...rules.retention import conversations, matching
@@ -66,6 +66,11 @@ def held_in_backup(job: Job, backup: Backup) -> set[str]:
     with job.places.backup.opened(backup, job.places.temp) as path, db.frozen(path) as copy:
         schema = schemas.inspect(copy)
         known, missing = sessions.read_all(copy, schema).sessions, sessions.missing_fields(schema)
+    return held_among(job, known, missing)
+
+
+def held_among(job: Job, known: Mapping[str, Session], missing: frozenset[str]) -> set[str]:
+    """The sessions of some copy that a hold covers."""
     held = Coverage(_covered(job, ((each, missing) for each in conversations.group(known)), Lineage()), set()).ids
     erased = erasures.read(job.store)
     return {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ...model.errors import EngineError
 from ...model.storage import Backup
@@ -12,6 +13,10 @@ from ...model.units import some
 from ...rules.space import rotation
 from ...store.db import connection as db
 from ..job import Job
+
+if TYPE_CHECKING:
+    from ...model.sessions import Snapshot
+    from ...store.hermes.clutter import Item
 
 
 def is_open(job: Job) -> bool:
@@ -28,6 +33,13 @@ def surplus_backups(job: Job, coming: Sequence[Backup] = (), reserve: int = 0) -
     if going and any(rule.hold for rule in job.settings.retention):
         going = _sparing_the_held(job, going)
     return going[::-1]
+
+
+def surplus_of_hermes(job: Job, snapshot: Snapshot, due: Sequence[Item], staying: Sequence[Item]) -> list[Item]:
+    """Those of Hermes's own copies of the store that are due and may go."""
+    from . import hermes_copies
+
+    return hermes_copies.surplus(job, snapshot, due, staying)
 
 
 def is_kept(job: Job, backup: Backup, superseded: bool = False) -> bool:

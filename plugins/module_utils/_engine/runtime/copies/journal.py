@@ -18,8 +18,8 @@ from ...store.notes import erasures, maintenance
 from ..job import Job
 
 _LEAVING = (Action.PRUNED, Action.MERGED)
-_EDITING = (Action.CLOSED, Action.HIDDEN, Action.UNHIDDEN, Action.SLIMMED, Action.RETITLED)
-_RETURNING = (Action.RESTORED, Action.REOPENED, Action.UNSLIMMED)
+_EDITING = (Action.CLOSED, Action.HIDDEN, Action.UNHIDDEN, Action.SLIMMED, Action.TRIMMED, Action.RETITLED)
+_RETURNING = (Action.RESTORED, Action.REOPENED, Action.UNSLIMMED, Action.UNTRIMMED)
 _UNLISTED = ""  # among an entry's expired ids: there were more
 _LISTS = ("left", "unarchived", "edited", "expired", "erased", "restored")
 

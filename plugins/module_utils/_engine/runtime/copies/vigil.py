@@ -41,14 +41,12 @@ def look(job: Job) -> None:
     loss = job.memory.loss
     if loss and not job.needs(Need.UNDOING):
         job.outcome.details.missing_sessions = loss["sessions"]
-        kept = (
-            "The backups from before stay until the sessions are back or you delete those files: "
-            f"{some(loss['backups'])}"
-        )
+        copies = [*loss["backups"], *loss.get("of_hermes", ())]
+        kept = f"The backups from before stay until the sessions are back or you delete those files: {some(copies)}"
         job.warn(
             f"about {loss['sessions']} sessions, most of the store, were gone at {loss['time']}, and not by us. "
             "Bring them back with hermes_restore and missing=true. "
-            f"{kept if loss['backups'] else 'There is no backup of ours'}."
+            f"{kept if copies else 'There is no backup of ours'}."
         )
 
 
@@ -79,8 +77,9 @@ def _call_the_roll(job: Job) -> None:
         gone -= journal.departed(job).ids  # a killed run could not take a new roster
     if memory.loss:
         kept = [each.path for each in job.places.backups() if each.sequence <= memory.loss["sequence"]]
-        unsettled = (kept or job.places.absent()) and _is_most(gone, memory.loss["sample"])
-        memory.loss = {**memory.loss, "backups": kept} if unsettled else None
+        theirs = [*filter(os.path.exists, memory.loss.get("of_hermes", ()))]
+        unsettled = (kept or theirs or job.places.absent()) and _is_most(gone, memory.loss["sample"])
+        memory.loss = {**memory.loss, "backups": kept, "of_hermes": theirs} if unsettled else None
     if _is_most(gone, roster):
         memory.loss = {
             "time": iso(job.now),
@@ -88,8 +87,18 @@ def _call_the_roll(job: Job) -> None:
             "sample": sorted(gone),
             "sequence": max((each.sequence for each in job.places.backups()), default=0),
             "backups": [each.path for each in job.places.backups()],
+            "of_hermes": _copies_of_hermes(job),
         }
     memory.roster = sorted(set(roster) - gone)
+
+
+def _copies_of_hermes(job: Job) -> list[str]:
+    """They may be all that is left of what vanished. The zips in the home hold every profile."""
+    from ...store.copies import zips
+    from ...store.hermes import clutter
+
+    own = (job.store.file(each.name) for each in clutter.listed(job.store, clutter.COPIES))
+    return sorted({*own, *(each.path for each in zips.listed(job.store, job.places.temp))})
 
 
 def _is_most(gone: set[str], roster: list[str]) -> bool:

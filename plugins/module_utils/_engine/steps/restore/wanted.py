@@ -65,6 +65,8 @@ class Wanted:
     created: dict[str, Session] = field(default_factory=dict)  # merged sessions to take away again
     parents: dict[str, str] = field(default_factory=dict)  # links that earlier prunes cleared
     originals: dict[str, list[Reader]] = field(default_factory=dict)  # of slimmed cells, by session, newest first
+    surplus: list[Reader] = field(default_factory=list)  # compacted copies of turns, to put back
+    trimmed: set[str] = field(default_factory=set)  # the sessions of their conversations
     damaged: list[StoreError] = field(default_factory=list)  # copies that could not be read
     slimmed_since: set[str] = field(default_factory=set)  # sessions that were slimmed after their last whole copy
     untouched: set[str] = field(default_factory=set)  # sessions that get no further messages

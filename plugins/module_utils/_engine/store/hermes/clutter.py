@@ -1,0 +1,166 @@
+"""What Hermes leaves in a profile that may be aged out. Nothing here follows a symbolic link."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
+
+from ...model.enums import Word
+from ...model.storage import Store
+
+_SIDECARS = ("-wal", "-shm", "-journal")
+_SENT_NAME = re.compile(r"(/doc_[0-9a-f]+_).*", re.DOTALL)
+
+
+class Kind(Word):
+    SNAPSHOTS = "snapshots"
+    ZIPS = "zips"
+    STORE_COPIES = "store_copies"
+    REQUEST_DUMPS = "request_dumps"
+    TRACES = "traces"
+    ROTATED_LOGS = "rotated_logs"
+    CRON_OUTPUT = "cron_output"
+    MEDIA_CACHES = "media_caches"
+    DELEGATE_LOGS = "delegate_logs"
+
+
+COPIES = (Kind.SNAPSHOTS, Kind.ZIPS, Kind.STORE_COPIES)  # of the whole store
+
+
+class Rule(NamedTuple):
+    kind: Kind
+    folder: str  # a pattern for each level, with / between
+    name: str  # a pattern; its group, if it has one, is a session's id
+    whole_folder: bool = False
+    keep_newest: bool = False
+
+
+RULES = (
+    Rule(Kind.SNAPSHOTS, "state-snapshots", r"\d{8}-\d{6}.*", whole_folder=True, keep_newest=True),
+    Rule(Kind.ZIPS, "backups", r"pre-update-.+\.zip", keep_newest=True),
+    Rule(Kind.ZIPS, "backups", r"pre-migration-.+\.zip", keep_newest=True),
+    Rule(Kind.STORE_COPIES, "", r"state\.db\.pre-update-emergency-.+\.bak"),
+    Rule(Kind.STORE_COPIES, "", r"state\.db\.pre-clean-markers-backup-.+"),
+    Rule(Kind.STORE_COPIES, "", r"state\.db\.malformed-backup-.+", keep_newest=True),
+    Rule(Kind.REQUEST_DUMPS, "sessions", r"request_dump_(.+?)(?:_\d{8}_\d{6}(?:_\d+)?)?\.json"),
+    Rule(Kind.TRACES, "moa-traces", r"(.+)\.jsonl"),
+    Rule(Kind.ROTATED_LOGS, "logs", r".+\.log\.\d+"),
+    Rule(Kind.CRON_OUTPUT, "cron/output/.+", r".+\.md"),
+    Rule(Kind.MEDIA_CACHES, "cache/images|audio|videos|screenshots", ".+"),
+    Rule(Kind.MEDIA_CACHES, "(image|audio|video)_cache|browser_screenshots", ".+"),
+    Rule(Kind.MEDIA_CACHES, "cache/documents", "doc_[0-9a-f]+_.+"),
+    Rule(Kind.MEDIA_CACHES, "document_cache", "doc_[0-9a-f]+_.+"),
+    Rule(Kind.DELEGATE_LOGS, "cache/delegation/live", ".+", whole_folder=True),
+)
+
+
+class Part(NamedTuple):
+    name: str  # its path inside the profile
+    is_folder: bool
+    size: int  # the disk space that its removal gives back
+    modified: int  # nanoseconds
+
+
+class Item(NamedTuple):
+    """What goes or stays as one: a file, a folder with all in it, or a database with its sidecars."""
+
+    kind: Kind
+    name: str
+    parts: tuple[Part, ...]  # in an order that they can be removed in
+    session: str | None
+    newest: bool = False  # of a kind whose newest stays
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    @property
+    def modified(self) -> float:
+        written = [part for part in self.parts if not part.is_folder] or self.parts
+        return max(part.modified for part in written) / 1e9
+
+    @property
+    def shown(self) -> str:
+        """The name of a document that someone sent is part of a conversation."""
+        return _SENT_NAME.sub(r"\1*", self.name)
+
+
+def listed(store: Store, kinds: tuple[Kind, ...] = tuple(Kind)) -> list[Item]:
+    found: list[Item] = []
+    for rule in (each for each in RULES if each.kind in kinds):
+        items = [item for folder in _folders(store, rule.folder) for item in _items(store, rule, folder)]
+        newest = _newest(items) if rule.keep_newest else ()
+        found += [item._replace(newest=item.name in newest) for item in items]
+    return found
+
+
+def _newest(items: list[Item]) -> set[str]:
+    """Names hold the time, and may disagree with the files. A snapshot may have left the store out."""
+    with_store = [item for item in items if any(part.name == f"{item.name}/state.db" for part in item.parts)]
+    orders = (items, sorted(items, key=lambda item: item.modified), with_store)
+    return {order[-1].name for order in orders if order}
+
+
+def _entries(store: Store, folder: str) -> list[os.DirEntry[str]]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(store.file(folder)) as entries:
+        return sorted(entries, key=lambda entry: entry.name)
+    return []
+
+
+def _folders(store: Store, patterns: str) -> list[str]:
+    found = [""]
+    for pattern in filter(None, patterns.split("/")):
+        found = [
+            os.path.join(folder, entry.name)
+            for folder in found
+            for entry in _entries(store, folder)
+            if re.fullmatch(pattern, entry.name) and entry.is_dir(follow_symlinks=False)
+        ]
+    return found
+
+
+def _items(store: Store, rule: Rule, folder: str) -> Iterator[Item]:
+    for entry in _entries(store, folder):
+        match = re.fullmatch(rule.name, entry.name)
+        fits = entry.is_dir if rule.whole_folder else entry.is_file
+        if match and fits(follow_symlinks=False) and not entry.name.endswith(_SIDECARS):
+            name = os.path.join(folder, entry.name)
+            if parts := _parts(store, rule.kind, name):
+                yield Item(rule.kind, name, parts, match[1] if match.groups() else None)
+
+
+def _parts(store: Store, kind: Kind, name: str) -> tuple[Part, ...]:
+    endings = (*_SIDECARS, "") if kind is Kind.STORE_COPIES else ("",)
+    return tuple(part for ending in endings for part in _below(store, name + ending))
+
+
+def _below(store: Store, name: str) -> Iterator[Part]:
+    try:
+        status = os.lstat(store.file(name))
+    except FileNotFoundError:
+        return
+    is_folder = stat.S_ISDIR(status.st_mode)
+    for entry in _entries(store, name) if is_folder else ():
+        yield from _below(store, f"{name}/{entry.name}")
+    yield Part(name, is_folder, status.st_blocks * 512 if is_folder or status.st_nlink == 1 else 0, status.st_mtime_ns)
+
+
+def remove_unchanged(store: Store, item: Item) -> bool:
+    """False if it has been written to since it was listed, or is gone."""
+    current = _parts(store, item.kind, item.name)
+    if [part._replace(size=0) for part in current] != [part._replace(size=0) for part in item.parts]:
+        return False
+    for part in item.parts:
+        *folders, name = part.name.split("/")
+        with ExitStack() as opened:
+            parent = os.open(store.folder, os.O_RDONLY | os.O_DIRECTORY)
+            opened.callback(os.close, parent)
+            for folder in folders:
+                parent = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+                opened.callback(os.close, parent)
+            (os.rmdir if part.is_folder else os.unlink)(name, dir_fd=parent)
+    return True
