@@ -46,8 +46,9 @@ def test_what_real_hermes_compacted(home):
 def test_no_other_cell_changes_and_undo_brings_back_each(tmp_path, schema):
     home = Home(tmp_path / "home", schema)
     compacted_chat(home, 4)
-    home.sql("UPDATE messages SET display_order = NULL WHERE id IN (1, 8)")
-    home.sql("UPDATE messages SET compacted = 0 WHERE id = 15")  # rewound
+    first = home.sql("SELECT min(id) FROM messages")[0][0]
+    home.sql("UPDATE messages SET display_order = NULL WHERE id - ? IN (0, 7)", first)
+    home.sql("UPDATE messages SET compacted = 0 WHERE id = ?", first + 14)  # rewound
     before = home.rows()
     home.exactly(**REMOVE)
     assert count(home) == 13 and set(home.rows()["messages"]) < set(before["messages"])

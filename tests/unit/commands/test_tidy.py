@@ -24,9 +24,9 @@ CLUTTER = [
     "cache/delegation/live/{}/task-0.log",
     "logs/agent.log.{}",
 ]
-PRECIOUS = """memories/MEMORY.md skills/a/SKILL.md cron/jobs.json backups/mine.zip backups/hermes-backup-1.zip logs/agent.log
+PRECIOUS = """memories/MEMORY.md skills/a/SKILL.md cron/jobs.json backups/mine.zip backups/hermes-backup-1.zip
 state.db.zeroed-1.bak state.db.notadb-1.bak state.db.retired-wal-1/wal pending_messages/1.json sessions/saved/a.json
-sessions/here.jsonl pastes/a checkpoints/a cache/spillover/a cache/pruned/a cache/generated/a.png
+logs/agent.log sessions/here.jsonl pastes/a checkpoints/a cache/spillover/a cache/pruned/a cache/generated/a.png
 cache/documents/native-inputs/doc_1_a backups/pre-migration-1.zip state-snapshots/mine/state.db"""
 
 

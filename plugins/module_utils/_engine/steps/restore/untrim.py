@@ -34,7 +34,8 @@ def _rows(read: Reader) -> Iterator[Json]:
 
 def applicable(connection: Connection, wanted: Wanted) -> tuple[list[Slice], set[str]]:
     """Also returns the sessions whose copies have no place any more."""
-    found, misfits = [], set()
+    found = []
+    misfits: set[str] = set()
     for read in wanted.surplus:
         rows = list(_rows(read))
         absent, unplaced = surplus.sort_out(connection, rows)
