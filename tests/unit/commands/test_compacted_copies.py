@@ -2,7 +2,8 @@ import gzip
 
 import pytest
 
-from plugins.module_utils._engine.store.db import surplus
+from plugins.module_utils._engine.runtime.writing.worksite import Worksite
+from plugins.module_utils._engine.store.hermes import surplus
 from tests.support.homes import DAY, NOW, Home, noise
 
 REMOVE = {"compacted_copies": "remove"}
@@ -104,3 +105,13 @@ def test_erasing_and_expiry_reach_the_records(home, how):
     assert archived()
     home.ok("erase", match={"ids": ["chat"]}) if how == "erase" else home.ok(now=NOW + 3 * DAY)
     assert not archived()
+
+
+def test_a_lock_taken_after_the_plan_stops_the_removal(home, monkeypatch):
+    def lock_first(site):
+        home.sql("INSERT INTO compression_locks VALUES ('chat', 'gateway', ?, ?)", NOW, NOW + 60)
+
+    compacted_chat(home, 3)
+    monkeypatch.setattr(Worksite, "owe_space", lock_first)
+    result = home.ok(**REMOVE)
+    assert (result["trimmed"], count(home)) == (0, 24) and "stay until a later run" in str(result["warnings"])

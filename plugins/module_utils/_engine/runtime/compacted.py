@@ -9,9 +9,9 @@ from ..model.plans import Fate, Plan, Trim
 from ..model.reasons import Reason
 from ..model.sessions import Guards
 from ..rules.retention import protection
-from ..store.db import surplus
 from ..store.db.connection import Connection
 from ..store.db.schema import Schema
+from ..store.hermes import surplus
 from .job import Job
 from .survey import Survey
 

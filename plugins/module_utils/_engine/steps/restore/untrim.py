@@ -14,9 +14,9 @@ from ...model.plain import Json
 from ...model.results import Counts
 from ...model.units import some
 from ...runtime.writing.worksite import Worksite
-from ...store.db import surplus
 from ...store.db.connection import Connection
 from ...store.db.rows import Row
+from ...store.hermes import surplus
 from ..step import Step
 from .wanted import Reader, Wanted, grant_grace
 

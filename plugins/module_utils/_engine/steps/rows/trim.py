@@ -15,8 +15,9 @@ from ...rules.retention.protection import claim_on
 from ...runtime import compacted
 from ...runtime.copies import archiver
 from ...runtime.writing.worksite import Worksite, portions
-from ...store.db import rows, sessions, surplus
+from ...store.db import rows, sessions
 from ...store.db.connection import Connection
+from ...store.hermes import surplus
 from ..step import Situation, Step
 
 _SLICE_BYTES = MIB // 4  # one record, and the least that a transaction takes

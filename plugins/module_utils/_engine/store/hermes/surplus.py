@@ -13,11 +13,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.plain import Json
 from ...model.plans import Surplus
-from . import insertion
-from .connection import scalar, select_in
-from .rows import Row
-from .schema import Schema
-from .sessions import bytes_of
+from ..db import insertion
+from ..db.connection import scalar, select_in
+from ..db.rows import Row
+from ..db.schema import Schema
+from ..db.sessions import bytes_of
 
 _SAID = [
     "role",
