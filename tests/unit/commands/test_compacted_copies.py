@@ -1,8 +1,10 @@
 import gzip
+from contextlib import closing
 
 import pytest
 
 from plugins.module_utils._engine.runtime.writing.worksite import Worksite
+from plugins.module_utils._engine.store.db import schema as schemas
 from plugins.module_utils._engine.store.hermes import surplus
 from tests.support.homes import DAY, NOW, Home, noise
 
@@ -63,6 +65,17 @@ def test_an_idle_run_reads_no_message_again(home, monkeypatch):
     first = home.ok()["compacted_copies"]
     monkeypatch.delattr(surplus, "find")
     assert home.ok()["compacted_copies"] == first and first["messages"] == 12
+
+
+@pytest.mark.parametrize("schema", [22, 31, 33])
+def test_looking_for_copies_reads_only_inactive_entries_of_an_index(tmp_path, schema):
+    home, queries = Home(tmp_path / "home", schema), []
+    with closing(home.connect()) as connection:
+        inspected = schemas.inspect(connection)
+        connection.set_trace_callback(queries.append)
+        surplus.suspects(connection, inspected)
+    plan = str(home.sql(f"EXPLAIN QUERY PLAN {queries[0]}"))
+    assert "COVERING INDEX idx_messages_session_active (session_id=? AND active=?)" in plan
 
 
 def test_a_hold_recent_activity_or_a_lock_behind_a_route_protects(home):

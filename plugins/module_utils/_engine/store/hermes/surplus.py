@@ -43,7 +43,8 @@ def suspects(connection: sqlite3.Connection, schema: Schema) -> dict[str, list[i
         return {}
     query = (
         "SELECT session_id, sum(copies), max(latest) FROM (SELECT session_id, count(*) AS copies, max(id) AS latest "
-        "FROM messages WHERE active = 0 GROUP BY session_id, active, timestamp HAVING copies > 1) GROUP BY session_id"
+        "FROM messages WHERE session_id IN (SELECT id FROM sessions) AND active = 0 "
+        "GROUP BY session_id, timestamp HAVING copies > 1) GROUP BY session_id"
     )
     return {session: state for session, *state in connection.execute(query)}
 
