@@ -217,7 +217,7 @@ def steady(value, folder, began, path=""):
     text = re.sub(
         r"\d{4}-\d\d-\d\dT[\d:]{8}Z", lambda found: "<clock>" if began <= found[0] <= clock() else found[0], text
     )
-    return text if ".policy." in path else re.sub(r"\b[1-9][\d.]*[kM]B\b", "<size>", text)
+    return text if ".policy." in path else re.sub(r"\b[1-9][\d.]*[kM]?B\b", "<size>", text)
 
 
 def clock():
