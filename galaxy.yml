@@ -36,6 +36,7 @@ build_ignore:
   - pyproject.toml
   - report.yml
   - requirements-dev.txt
+  - repair.yml
   - restore.yml
   - tests
   - tools

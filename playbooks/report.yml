@@ -5,6 +5,9 @@
 - name: Report on Hermes session stores, changing nothing
   hosts: "{{ groups['all'] | hermes_ops.sessions.target(ansible_inventory_sources, hermes_maintenance_hosts | default('all')) }}"
   gather_facts: false
+  vars:
+    # hostvars has what the user set, and not the role's default.
+    hermes_maintenance_gather_subset: "{{ hostvars[inventory_hostname].hermes_maintenance_gather_subset | default(['storage', 'health']) }}"
   tasks:
     # A host that failed here would take no further part, and with all hosts gone there would be no report.
     - name: Look, and put off any failure until after the report

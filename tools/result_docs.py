@@ -10,7 +10,7 @@ from plugins.module_utils._engine.config.commands import COMMANDS
 from plugins.module_utils._engine.model.enums import Action
 from plugins.module_utils._engine.model.facts import Facts, Info
 from plugins.module_utils._engine.model.reasons import Reason
-from plugins.module_utils._engine.model.results import Details, Heading, HostResult, Tally
+from plugins.module_utils._engine.model.results import Details, Heading, HostResult, Salvaged, Tally
 
 from .markup import linked, markdown
 
@@ -38,6 +38,7 @@ SECTIONS = {
         *_keys(Tally, "writing"),
         *_keys(Details, "writing"),
         *_keys(Info, "info"),
+        *_keys(Salvaged, "repair"),
         *_keys(Facts, "facts"),
     ],
 }

@@ -76,6 +76,10 @@ options:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
     default: 5s
+  max_duration:
+    description: Stop between steps once a host's run has taken this long. The next run carries on.
+    type: str
+    default: never
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
@@ -85,13 +89,15 @@ options:
     default: never
   gather_subset:
     description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch
-      copy of the store, and V(all) does both.
+      copy of the store, V(health) also says what mends it, within O(max_duration) or else 10 minutes a store, and V(all)
+      does all three.
     type: list
     elements: str
     choices:
       - default
       - storage
       - integrity
+      - health
       - all
     default:
       - default
@@ -398,13 +404,15 @@ options:
     default: false
   gather_subset:
     description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch
-      copy of the store, and V(all) does both.
+      copy of the store, V(health) also says what mends it, within O(max_duration) or else 10 minutes a store, and V(all)
+      does all three.
     type: list
     elements: str
     choices:
       - default
       - storage
       - integrity
+      - health
       - all
     default:
       - default
@@ -1311,6 +1319,115 @@ options:
   database:
     description: Replace the whole database with the backup at this path, or with V(last), the newest.
     type: str
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    REPAIR = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: list
+    elements: str
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: list
+    elements: dict
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: str
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: list
+    elements: dict
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  archive_dir:
+    description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  backup_dir:
+    description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
+    type: str
+  gone_folders:
+    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
+      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    type: list
+    elements: str
+    default: []
+  max_lock:
+    description: The longest that one step may keep a running Hermes from writing.
+    type: str
+    default: 5s
+  temp_dir:
+    description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
+    type: str
+  allow_shared_mount:
+    description: Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.
+    type: bool
+    default: false
+  services:
+    description: What O(service_action) acts on. Each entry is a system unit's name, a dictionary with C(name) and C(user)
+      for a user unit, or a dictionary with your own C(stop) and C(start) shell commands.
+    type: list
+    elements: raw
+    default: []
+  service_action:
+    description: V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the
+      controller goes away. V(restart) restarts them after a run that changed something. V(none) leaves them alone.
+    type: str
+    choices:
+      - none
+      - stop
+      - restart
+    default: none
+  salvage:
+    description: Where tables or the header are damaged, build a new database from every readable row and from copies. Rows
+      that are in neither are lost. Nothing may hold the store, and the damaged file is kept beside it.
+    type: bool
+    default: false
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.

@@ -179,6 +179,10 @@ stores:
       description: With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store,
         and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it.
       type: dict
+    health:
+      description: With that subset, the C(status) (V(ok), V(repairable), V(damaged), or V(unknown) with a C(reason)), the
+        C(problems), each with what is C(hurt), its C(cost) and the C(command) that mends it, and harmless C(notes).
+      type: dict
     integrity:
       description: With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, and
         the C(indexes_not_compared) with messages.

@@ -12,6 +12,7 @@ PREFIX = "hermes_maintenance_"
 ENTRY_POINTS = {
     "main": ("maintain",),
     "restore": ("restore",),
+    "repair": ("repair",),
     "facts": ("facts",),
     "compact": ("compact",),
     "retitle": ("retitle",),

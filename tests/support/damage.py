@@ -1,5 +1,7 @@
 """Damage of the kinds that SQLite reads through without an error."""
 
+import random
+import struct
 from contextlib import closing, contextmanager
 
 
@@ -43,3 +45,30 @@ def free_a_page_in_use(home):
     with home.path.open("r+b") as file:
         file.seek((trunk - 1) * size + 8)
         file.write(root.to_bytes(4, "big"))
+
+
+def pages_of(home, tree):
+    """The interior pages and the leaves of a table's tree, each in order."""
+    ((root, size),) = home.sql("SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = ?", tree)
+    data, interior, leaves = home.path.read_bytes(), [], []
+
+    def visit(number):
+        page = data[(number - 1) * size : number * size]
+        (interior if page[0] < 10 else leaves).append(number)
+        if page[0] < 10:
+            places = struct.unpack_from(f">{int.from_bytes(page[3:5], 'big')}H", page, 12)
+            for at in (*places, 8):
+                visit(int.from_bytes(page[at : at + 4], "big"))
+
+    visit(root)
+    return interior, leaves
+
+
+def overwrite(home, page, seed=0, length=4096):
+    with home.path.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(random.Random(seed).randbytes(length))
+
+
+def edit_schema(statement):
+    return lambda home: _rewrite_schema(home, statement)

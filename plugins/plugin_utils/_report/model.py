@@ -35,6 +35,7 @@ class Kind(Word):
     VANISHED = "vanished"
     OVERDUE = "overdue"
     UNFINISHED = "unfinished"
+    DAMAGE = "damage"
     HAZARD = "hazard"
     WAL = "WAL"
     DISK = "disk"
@@ -131,6 +132,18 @@ def _read_schedule(given: Mapping[str, Any]) -> Json:
     }
 
 
+def _damage(facts: Mapping[str, Any]) -> list[str]:
+    problems = [mapping(each) for each in items(mapping(facts.get("health")).get("problems"))]
+    if problems:
+        hurt = "; ".join(f"{text(each.get('hurt'))}: {text(each.get('detail'))}" for each in problems)
+        return [
+            f"Damage to {hurt}. {text(problems[0].get('cost'))}. Mend it with: "
+            f"{text(problems[0].get('command'))} (--check names the steps)"
+        ]
+    faulty = mapping(facts.get("integrity")).get("ok") is False and not facts.get("health")
+    return ["The integrity check found faults. Mend them with repair.yml"] * faulty
+
+
 def read_store(host: str, given: Mapping[str, Any]) -> Json:
     """One row, from an entry of hermes_maintain (whose facts are nested) or of hermes_sessions_facts."""
     facts = mapping(given.get("facts")) or given
@@ -153,6 +166,8 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
         "vanished": True in (given.get("vanished"), facts.get("vanished")),
         "locked": given.get("locked") is True,
         "incomplete": given.get("complete") is False,
+        "health": text(mapping(facts.get("health")).get("status")),
+        "damage": _damage(facts),
         "hazards": texts(facts.get("hazards")),
         "warnings": texts(given.get("warnings")),
         "by_source": sizes(storage.get("by_source")),

@@ -239,9 +239,14 @@ hermes_maintenance_proposals: null
 # ==== Reading and restoring ====
 
 # What to gather besides the `default` facts. `storage` says where the bytes are, `integrity` checks a scratch copy of
-# the store, and `all` does both.
+# the store, `health` also says what mends it, within `max_duration` or else 10 minutes a store, and `all` does all
+# three.
 hermes_maintenance_gather_subset:
   - storage
+
+# Where tables or the header are damaged, build a new database from every readable row and from copies. Rows that are
+# in neither are lost. Nothing may hold the store, and the damaged file is kept beside it.
+hermes_maintenance_salvage: false
 
 # Sessions to restore, each with its whole conversation.
 hermes_maintenance_ids: []

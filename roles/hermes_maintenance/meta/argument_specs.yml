@@ -298,11 +298,17 @@ argument_specs:
         type: str
       hermes_maintenance_gather_subset:
         description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks
-          a scratch copy of the store, and V(all) does both. Any of V(default), V(storage), V(integrity), V(all).
+          a scratch copy of the store, V(health) also says what mends it, within O(hermes_maintenance_max_duration) or else
+          10 minutes a store, and V(all) does all three. Any of V(default), V(storage), V(integrity), V(health), V(all).
         type: list
         elements: str
         default:
           - storage
+      hermes_maintenance_salvage:
+        description: Where tables or the header are damaged, build a new database from every readable row and from copies.
+          Rows that are in neither are lost. Nothing may hold the store, and the damaged file is kept beside it.
+        type: bool
+        default: false
       hermes_maintenance_ids:
         description: Sessions to restore, each with its whole conversation.
         type: list

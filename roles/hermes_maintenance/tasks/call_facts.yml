@@ -16,6 +16,7 @@
     archive_dir: '{{ hermes_maintenance_archive_dir }}'
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
+    max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'
     expect_every: '{{ hermes_maintenance_expect_every }}'
     gather_subset: '{{ hermes_maintenance_gather_subset }}'

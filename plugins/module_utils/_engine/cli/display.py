@@ -24,7 +24,7 @@ def render(command: str, result: Json, check: bool) -> str:
         return "\n".join(map(_status, stores))
     if command == "info":
         return "\n".join(line for store in stores for line in _found(store)) or "Nothing found."
-    title = ("Session Maintenance" if command == "maintain" else "Session Restore") + (" Preview" if check else "")
+    title = f"Session {'Maintenance' if command == 'maintain' else command.title()}" + (" Preview" if check else "")
     return "\n".join(
         [f"=== {title} Start ===", *(f"  {store['summary']}" for store in stores), f"=== {title} Done ==="]
     )

@@ -16,7 +16,7 @@ from ..model.errors import InputError, Refusal
 from ..model.plain import Json, plain
 from ..model.results import Details
 from ..model.storage import Store
-from ..runtime import history, holds, preparation
+from ..runtime import history, holds, preparation, remedies
 from ..runtime.copies import journal, vigil
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
@@ -32,6 +32,7 @@ if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
     from .compactor import compact, dream, retitle  # noqa: F401
     from .erase import erase  # noqa: F401
     from .inspect import facts, info  # noqa: F401
+    from .repair import repair  # noqa: F401
     from .restore import restore  # noqa: F401
 
 _HANDLERS = {
@@ -46,6 +47,7 @@ _HANDLERS = {
     "info": "inspect.info.inform",
     "maintain": "maintain.maintain",
     "prune": "maintain.prune",
+    "repair": "repair.repair.repair",
     "restore": "restore.restore.restore",
     "retitle": "compactor.retitle.retitle",
     "tidy": "tidy.tidy",
@@ -148,19 +150,25 @@ def _attempt(job: Job, real: bool) -> None:
         holds.apply_recorded(job, record=real)
         if real:
             preparation.clear_up(job)
-            journal.settle(job)
-        vigil.look(job)
-        _finish_slices(job)
+        if job.request.command != "repair":  # these read rows, which a damaged store may get wrong
+            _catch_up(job, real)
         _handler(job.request.command)(job)
         if job.shortfall:
             raise job.shortfall
     except Exception as error:  # noqa: BLE001
-        job.outcome.stop(explain(error))
+        job.outcome.stop(remedies.exact(job, explain(error)))
     if real:
         with suppress(OSError):
             job.outcome.bytes_after = db.bytes_on_disk(job.store.path)
     if job.outcome.changed:
         job.request.extra["busy"] = True  # from here on max_duration can turn stores away
+
+
+def _catch_up(job: Job, real: bool) -> None:
+    if real:
+        journal.settle(job)
+    vigil.look(job)
+    _finish_slices(job)
 
 
 def _finish_slices(job: Job) -> None:

@@ -44,7 +44,7 @@ _VACUUM = "vacuum incremental_vacuum punch_holes"
 COMMANDS = {
     "facts": _command(
         "hermes_sessions_facts",
-        "gather_subset expect_every backup_dir archive_dir temp_dir max_lock",
+        "gather_subset expect_every backup_dir archive_dir temp_dir max_lock max_duration",
         _ZOMBIES,
         writes=False,
         needs=Need.ROLL_CALL,
@@ -90,6 +90,12 @@ COMMANDS = {
         _WRITING,
         needs_one_of="ids match missing run src database",
         needs=Need.EVERY_STORE | Need.UNDOING,
+    ),
+    "repair": _command(
+        "hermes_repair",
+        "salvage services service_action backup_dir archive_dir run_id max_lock temp_dir allow_shared_mount "
+        "gone_folders",
+        needs=Need.EVERY_STORE,
     ),
     "compact": _command(
         "hermes_compact", "similarity harnesses prune_after", _COMPACTOR, _GUARDS, _WRITING, _BACKUP, _ARCHIVES, _VACUUM

@@ -360,11 +360,18 @@ class _Reading:
         kinds.FLAG, False, "Also list the groups of conversations that repeat or continue one task."
     )
     gather_subset: tuple[str, ...] = option(
-        some_of("default", "storage", "integrity", "all"),
+        some_of("default", "storage", "integrity", "health", "all"),
         ["default"],
         "What to gather besides the V(default) facts. V(storage) says where the bytes are, "
         "V(integrity) checks a scratch copy "
-        "of the store, and V(all) does both.",
+        "of the store, V(health) also says what mends it, within O(max_duration) or else 10 minutes a store, "
+        "and V(all) does all three.",
+    )
+    salvage: bool = option(
+        kinds.FLAG,
+        False,
+        "Where tables or the header are damaged, build a new database from every readable row and from copies. "
+        "Rows that are in neither are lost. Nothing may hold the store, and the damaged file is kept beside it.",
     )
     ids: tuple[str, ...] = option(kinds.IDS, [], "Sessions to restore, each with its whole conversation.")
     run: str | None = option(

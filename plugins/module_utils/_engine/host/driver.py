@@ -202,4 +202,5 @@ def _blocked(store: Json) -> bool:
     return (
         bool(strategy.get("held") and strategy.get("vacuum") == VacuumMethod.SKIPPED)
         or store.get("trouble") == Trouble.LOST_WRITES
+        or bool(store.get("needs_window"))
     )

@@ -182,6 +182,8 @@ def _diff_lines(store: Json) -> Iterable[str]:
                 yield f"{sign} {what}: {name}{origin}"
         if amount(store.get(action)) > len(ids.get(action, ())):
             yield f"{sign} {action}: {store[action] - len(ids[action])} more, past id_limit"
+    yield from (f"  repair: {each['step']} {each['target']}" for each in store.get("repairs") or ())
+    yield from (f"  needs a window: {each['step']} {each['target']}" for each in store.get("needs_window") or ())
     yield from (f"  erased, stays out: {name}" for name in store.get("left_erased") or ())
     yield from (f"- old backup: {path}" for path in store.get("backups_removed") or ())
     yield from (f"- tidied: {path}" for path in store.get("tidied") or ())

@@ -37,7 +37,7 @@ class StoreError(EngineError):
 
 
 FREE_SPACE = "Free some space, or put backup_dir, archive_dir and temp_dir on another disk, then run again"
-RESTORE_DATABASE = "Stop Hermes, then bring back a backup with hermes_restore and database=last"
+REPAIR = "Mend it with repair.yml"  # a job puts the exact command in its place
 
 
 class BadCopy(StoreError):

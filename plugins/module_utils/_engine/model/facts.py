@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .enums import Urgency
+from .health import HealthReport
 from .plain import Json
 from .results import key
 from .storage import Holder
@@ -86,6 +87,10 @@ class Facts:
     storage: Json = key(
         "With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store, "
         "and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it."
+    )
+    health: HealthReport = key(
+        "With that subset, the C(status) (V(ok), V(repairable), V(damaged), or V(unknown) with a C(reason)), the "
+        "C(problems), each with what is C(hurt), its C(cost) and the C(command) that mends it, and harmless C(notes)."
     )
     integrity: Json = key(
         "With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, "

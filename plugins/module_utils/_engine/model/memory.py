@@ -38,6 +38,7 @@ class Memory:
     running: Json | None = None  # the run that began to change rows and has not ended
     # Work that is still owed, so that a later run finishes it:
     pending: list[str] = field(default_factory=list)  # see rules/space/owed.py
+    repair_copy: str | None = None  # saved for a repair that is not finished
     pending_files: dict[str, list[Any]] | None = None  # archived transcripts, by session
     pending_spill: list[Any] | None = None
     slices: Json | None = None  # the archive that has all messages of a conversation that is half deleted or restored

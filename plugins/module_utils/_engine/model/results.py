@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .enums import DeleteMethod, Status, Trouble, VacuumMethod
+from .health import HealthReport, Repair
 from .plain import ABSENT, Json
 from .reasons import Reason
 
@@ -213,7 +214,15 @@ class Details:
     lost: list[str] = key(
         "Sessions that the backup lacks, or lacks messages of. They go into an archive first.", "restore"
     )
-    moved_aside: list[str] = key("Where a corrupt database and its sidecars were moved.", "restore")
+    moved_aside: list[str] = key("Where a corrupt database and its sidecars were moved.", "restore repair")
+    health: HealthReport = key("What was wrong before the repair, as in the facts.", "repair")
+    repairs: list[Repair] = key("The C(step) and C(target) of each repair, in order.", "repair")
+    needs_window: list[Repair] = key("The repairs that have to wait until nothing holds the store.", "repair")
+    saved: str = key("The copy that was saved before a repair in place.", "repair")
+    filled_from: dict[str, dict[str, int]] = key(
+        "For each copy that filled a gap, the rows it gave, by table.", "repair"
+    )
+    placeholders: list[str] = key("Sessions that were made for messages whose own session is lost.", "repair")
     merges: list[Merged] = key(
         "For each merged session its C(id), its C(originals), and when retention would delete it (C(delete_at)).",
         "compact",
@@ -255,3 +264,8 @@ class HostResult:
         "Proposals that the model vetoed or failed on, each with its C(store), C(ids) and C(reason).",
         "compact retitle dream",
     )
+
+
+@dataclass(eq=False, repr=False)
+class Salvaged:
+    lost: dict[str, int | None] = key("After a salvage, the rows of each table that are gone; null if nothing tells.")

@@ -12,7 +12,7 @@ from ..model.enums import Action, Status
 from ..model.errors import EngineError, Locked, Refusal
 from ..model.plain import ABSENT, Json, given, plain
 from ..model.reasons import Reason
-from ..model.results import Counts, Details, Heading, Tally
+from ..model.results import Counts, Details, Heading, Salvaged, Tally
 from ..model.sessions import Conversation
 from ..model.storage import Store
 from ..model.units import signed_size, size_text
@@ -43,7 +43,7 @@ class Outcome:
     change: Counts = Counts()  # the run's own part in them
     warnings: list[str] = field(default_factory=list)
     details: Details = field(default_factory=Details)
-    report: Facts | Info | None = None  # of a command that only reads
+    report: Facts | Info | Salvaged | None = None  # keys that are one command's own
 
     @property
     def status(self) -> Status:
@@ -136,6 +136,7 @@ class Outcome:
             f" {each}={self.count(each)}" for each in actions if self.count(each) and each not in _IN_EVERY_SUMMARY
         )
         others += f" tidied={sum(self.details.tidied_by_kind.values())}" if self.details.tidied_by_kind else ""
+        others += f" repairs={len(self.details.repairs)}" if self.details.repairs else ""
         sessions, messages = self.counts or (None, None)
         return (
             f"{store.profile}: zombies={self.count(Action.CLOSED)} pruned={self.count(Action.PRUNED)}{others} "

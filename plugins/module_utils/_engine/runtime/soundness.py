@@ -17,6 +17,7 @@ from ..store.db import integrity
 from ..store.db.connection import Connection
 from ..store.hermes import profiles
 from ..store.system import files
+from . import remedies
 from .job import Job
 
 
@@ -52,7 +53,7 @@ def require_routes(job: Job, plan: Plan) -> None:
             if sibling != job.store and (fault := db.read(sibling.path, integrity.route_fault)):
                 raise Refusal(
                     f"the routes in {sibling.path} are damaged ({fault}), so chats in this store may be in use",
-                    f"Mend profile {sibling.profile} first. {integrity.REMEDY}",
+                    f"Mend profile {sibling.profile} first. {remedies.mend_it(job, sibling)}",
                 )
 
 

@@ -30,6 +30,11 @@ _AGES = (("day", DAY), ("week", 7 * DAY), ("month", 30 * DAY), ("quarter", 90 * 
 def gather(job: Job) -> None:
     job.outcome.report = facts = _condition(job)
     _add_upkeep(facts, job)
+    subsets = set(job.settings.gather_subset)
+    if subsets & {"health", "all"}:
+        from . import health
+
+        facts.health = health.check(job)
     try:
         found = job.read(lambda connection: survey.take(job, connection))
     except db.Error as error:
@@ -38,7 +43,6 @@ def gather(job: Job) -> None:
     _add_database(facts, job, found)
     _add_sessions(facts, job, found)
     advice.on_holds(job, found)
-    subsets = set(job.settings.gather_subset)
     if subsets & {"storage", "all"}:
         from .storage import where_the_bytes_are
 

@@ -108,26 +108,32 @@ class ReplaceDatabase(Step):
             memory.restored_from = self.incoming.source
             memory.last_change = job.request.run if job.outcome.archives else None
 
-    def _require_as_compared(self, job: Job) -> None:
-        require_alone(job)
-        if snapshot.source_signature(job.store) != self.signature:
-            raise Refusal("it was written to during the restore", "Stop whatever uses it, then restore again")
-
     def _overwrite(self, site: Worksite, plain: str) -> None:
         job = site.job
         about = {"run": job.request.run, "taken": job.now, "before_restore": True}
         saved = job.places.backup.make(job.store, about, False, lambda done, _blocking: job.progress("backup", done))
         site.did(Effects(backup=saved.path, backup_bytes=saved.size))
-        self._require_as_compared(job)
+        _require_as_compared(job, self.signature)
         snapshot.overwrite(plain, job.store.path)
 
     def _replace(self, site: Worksite, plain: str) -> None:
-        path = os.path.realpath(site.job.store.path)
-        aside = f"{path}.corrupt-{stamp(site.job.now)}-{os.urandom(3).hex()}"
-        with files.partial(os.path.dirname(path)) as draft:
-            shutil.copyfile(plain, draft)
-            self._require_as_compared(site.job)
-            for suffix in (each for each in ("", *_SIDECARS) if os.path.lexists(path + each)):
-                os.rename(path + suffix, aside + suffix)
-                site.did(Effects(details=Details(moved_aside=[aside + suffix])))
-            files.publish(draft, path)
+        put_in_place(site, plain, self.signature)
+
+
+def _require_as_compared(job: Job, signature: object) -> None:
+    require_alone(job)
+    if snapshot.source_signature(job.store) != signature:
+        raise Refusal(f"it was written to during the {job.request.command}", "Stop whatever uses it, then run again")
+
+
+def put_in_place(site: Worksite, plain: str, signature: object) -> None:
+    """Replace a damaged store, which is kept aside, unless it has changed since it had that signature."""
+    path = os.path.realpath(site.job.store.path)
+    aside = f"{path}.corrupt-{stamp(site.job.now)}-{os.urandom(3).hex()}"
+    with files.partial(os.path.dirname(path)) as draft:
+        shutil.copyfile(plain, draft)
+        _require_as_compared(site.job, signature)
+        for suffix in (each for each in ("", *_SIDECARS) if os.path.lexists(path + each)):
+            os.rename(path + suffix, aside + suffix)
+            site.did(Effects(details=Details(moved_aside=[aside + suffix])))
+        files.publish(draft, path)

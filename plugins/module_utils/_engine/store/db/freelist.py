@@ -11,7 +11,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from ...model.errors import RESTORE_DATABASE, StoreError
+from ...model.errors import REPAIR, StoreError
 from ...model.storage import Pages
 
 _TRUNK, _LEAF = 1, 2
@@ -47,4 +47,4 @@ def _kinds(descriptor: int, pages: Pages) -> bytearray:
 
 def _require(sound: bool) -> None:
     if not sound:
-        raise StoreError("it is corrupt (its list of free pages does not add up)", RESTORE_DATABASE)
+        raise StoreError("it is corrupt (its list of free pages does not add up)", REPAIR)

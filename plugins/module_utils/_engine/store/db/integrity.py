@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import sqlite3
 
-from ...model.errors import RESTORE_DATABASE, StoreError
+from ...model.errors import REPAIR, StoreError
 from ...model.plain import Json
 from ...model.storage import Store
 from . import search, triggers
 from .connection import quoted, scalar
 from .schema import Schema
 
-REMEDY = f"{RESTORE_DATABASE}. If only indexes are damaged, running REINDEX in sqlite3 mends them and loses nothing"
 _MOST_FAULTS = 20
 
 
@@ -21,22 +20,29 @@ def table_faults(connection: sqlite3.Connection, store: Store) -> list[str]:
     """
     if sqlite3.sqlite_version_info < (3, 44):
         return _faults(connection, f"integrity_check({_MOST_FAULTS})")
-    tables = dict(connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'").fetchall())
-    virtual = {name for name, root in tables.items() if not root}
+    tables, virtual = _tables(connection)
     search.load_tokenizer(connection, store)  # up to 3.46 the check cannot start without it
-    faults = _faults_of_pages(
-        connection, {f"{name}_{part}" for name in virtual for part in ("content", "docsize", "idx")}
-    )
+    faults = page_faults(connection)
     # That may have ended before some table's turn. The two large tables of a search index have no ordinary index to
     # compare.
     for name in sorted(
         tables.keys() - virtual - {f"{name}_{part}" for name in virtual for part in ("content", "data")}
     ):
-        faults = faults or _faults(connection, f"integrity_check({quoted(name)})")
+        faults = faults or faults_in(connection, name)
     return faults[:_MOST_FAULTS]
 
 
-def _faults_of_pages(connection: sqlite3.Connection, search_tables: set[str]) -> list[str]:
+def _tables(connection: sqlite3.Connection) -> tuple[dict[str, int], set[str]]:
+    """The root of every table, and which tables are virtual."""
+    tables = dict(connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'").fetchall())
+    return tables, {name for name, root in tables.items() if not root}
+
+
+def faults_in(connection: sqlite3.Connection, table: str) -> list[str]:
+    return _faults(connection, f"integrity_check({quoted(table)})")
+
+
+def page_faults(connection: sqlite3.Connection) -> list[str]:
     """A whole-file check that ends where FTS5's own would begin.
 
     From 3.44 SQLite first accounts for every page, and later has FTS5 tokenize all text again. That takes many times as
@@ -44,6 +50,7 @@ def _faults_of_pages(connection: sqlite3.Connection, search_tables: set[str]) ->
     and calls a sound trigram index malformed if it was built across 3.48. So FTS5 is denied the tables that it would
     read.
     """
+    search_tables = {f"{name}_{part}" for name in _tables(connection)[1] for part in ("content", "docsize", "idx")}
     denied = []
 
     def authorize(action: int, table: str | None, *_details: str | None) -> int:
@@ -68,13 +75,13 @@ def _faults(connection: sqlite3.Connection, pragma: str) -> list[str]:
     return [row[0] for row in connection.execute(f"PRAGMA {pragma}").fetchall() if row[0] != "ok"]
 
 
-def _brief(faults: list[str]) -> str:
+def brief(faults: list[str]) -> str:
     return " ".join(faults[0].replace("*** in database main ***", "").split())[:200]
 
 
 def require_none(faults: list[str]) -> None:
     if faults:
-        raise StoreError(f"it is corrupt ({_brief(faults)})", REMEDY)
+        raise StoreError(f"it is corrupt ({brief(faults)})", REPAIR)
 
 
 def route_fault(connection: sqlite3.Connection) -> str | None:
@@ -90,7 +97,7 @@ def route_fault(connection: sqlite3.Connection) -> str | None:
         raise
     except sqlite3.DatabaseError as error:
         faults = [str(error)]
-    return _brief(faults) if faults else None
+    return brief(faults) if faults else None
 
 
 def report(copy: sqlite3.Connection, store: Store, schema: Schema) -> Json:

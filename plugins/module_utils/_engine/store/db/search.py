@@ -6,7 +6,7 @@ import fcntl
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from ...model.errors import StoreError
@@ -25,12 +25,14 @@ _CONTENT_OPTION = re.compile(
 )
 
 
-def load_tokenizer(connection: sqlite3.Connection, store: Store, schema: Schema | None = None) -> None:
+def load_tokenizer(
+    connection: sqlite3.Connection, store: Store, schema: Schema | None = None, also: Sequence[str] = ()
+) -> None:
     """Load Hermes's optional CJK tokenizer if an index needs it. A failure shows in `unusable_indexes`."""
     definitions = (
         [index.sql for index in schema.indexes] if schema else [row[0] for row in connection.execute(_VIRTUAL_TABLES)]
     )
-    if not any("cjk_unicode61" in sql for sql in definitions):
+    if not any("cjk_unicode61" in sql for sql in (*definitions, *also)):
         return
     for library in (
         os.environ.get("HERMES_FTS5_CJK_SO"),

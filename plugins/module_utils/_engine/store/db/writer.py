@@ -42,8 +42,13 @@ class Checkpoint(NamedTuple):
 
 
 class Writer:
-    def __init__(self, store: Store, max_lock: float | None, temp_folder: str, punching: bool = False) -> None:
-        """With `punching`, this process must have no other connection to the store until the writer is closed."""
+    def __init__(
+        self, store: Store, max_lock: float | None, temp_folder: str, punching: bool = False, mending: bool = False
+    ) -> None:
+        """With `punching`, this process must have no other connection to the store until the writer is closed.
+
+        With `mending`, entries of the schema that SQLite cannot load are passed over.
+        """
         self.store, self.max_lock = store, max_lock
         self.last_lock = self.longest_lock = 0.0
         self._cookie = None  # SQLite's schema counter, as of our last commit
@@ -56,7 +61,9 @@ class Writer:
         # A read-only connection that is opened first and closed last prevents that.
         self._anchor = db.connect(store.path, "mode=ro")
         self.connection = db.connect(store.path, "mode=rw")
+        self._mending = mending
         try:
+            self.connection.execute(f"PRAGMA writable_schema = {mending:d}")
             if not db.needs_recovery(store.path):
                 db.scalar(self._anchor, "PRAGMA schema_version")
             self.schema = schema.inspect(self.connection)
@@ -126,7 +133,7 @@ class Writer:
         with self._giving_back_space(), self._timed():
             try:
                 with self._within_max_lock(_INTERRUPTIBLE_SHARE if bounded else float("inf")):
-                    if db.scalar(self.connection, "PRAGMA schema_version") != self._cookie:
+                    if db.scalar(self.connection, "PRAGMA schema_version") != self._cookie and not self._mending:
                         self._follow_schema()
                     yield self.connection
                 self._cookie = db.scalar(self.connection, "PRAGMA schema_version")

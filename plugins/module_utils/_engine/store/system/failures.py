@@ -5,12 +5,12 @@ from __future__ import annotations
 import errno
 import sqlite3
 
-from ...model.errors import FREE_SPACE, RESTORE_DATABASE, EngineError, StoreError
+from ...model.errors import FREE_SPACE, REPAIR, EngineError, StoreError
 
 _MORE_MEMORY = "Free some memory, or raise the limit on the process or its container, and run again"
 # Before Python 3.11, sqlite3 gives an error's text and not its code.
 _SQLITE_REMEDIES = (
-    (("malformed", "not a database", "corrupt"), RESTORE_DATABASE),
+    (("malformed", "not a database", "corrupt", "fts5", "no such table: main.messages_fts"), REPAIR),
     (("disk is full", "disk i/o"), FREE_SPACE),
     (("locked", "busy"), "Another program keeps the store locked; run again when it is done"),
     (("readonly", "unable to open"), "Give the store, its sidecars and its folder to the store's owner"),
@@ -26,7 +26,7 @@ def explain(error: Exception) -> EngineError:
     if isinstance(error, sqlite3.Error):
         text = str(error).lower()
         remedy = next((remedy for signs, remedy in _SQLITE_REMEDIES if any(sign in text for sign in signs)), "")
-        return StoreError(f"SQLite reports: {error}", remedy or "Check the store with gather_subset=integrity")
+        return StoreError(f"SQLite reports: {error}", remedy or "Check the store with gather_subset=health")
     if isinstance(error, OSError):
         cause = f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror or error)
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

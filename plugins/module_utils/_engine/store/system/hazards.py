@@ -7,7 +7,7 @@ import re
 import sqlite3
 from contextlib import suppress
 
-from ...model.errors import LostWrites, Refusal
+from ...model.errors import REPAIR, LostWrites, Refusal, StoreError
 from ...model.storage import Holders, Store
 from ..db import search
 from ..db.schema import Schema
@@ -85,9 +85,29 @@ def replication(store: Store, schema: Schema) -> list[Refusal]:
     )
 
 
+def _require_working_triggers(connection: sqlite3.Connection, schema: Schema) -> None:
+    for index in schema.indexes:
+        contentless = re.search(r"""content\s*=\s*(''|"")""", index.sql) and "contentless_delete" not in index.sql
+        if contentless and any(re.search(rf"DELETE\s+FROM\s+{index.name}\b", sql) for _name, sql in index.triggers):
+            raise StoreError(
+                f"the triggers of {index.name} do not fit its definition, so no message can be deleted", REPAIR
+            )
+    try:
+        connection.execute("EXPLAIN DELETE FROM messages WHERE id = 0").close()
+    except sqlite3.OperationalError as error:
+        if "no such" not in str(error):
+            raise
+        raise StoreError(f"no message can be deleted ({error})", REPAIR) from None
+
+
 def in_index(connection: sqlite3.Connection, store: Store, schema: Schema) -> list[Refusal]:
     """Hazards in the search index. This reads every message, so ask only before changing rows."""
     unusable = search.unusable_indexes(connection, store, schema)
+    for name, why in unusable.items():
+        if "tokenizer" not in why and "no such module" not in why and "locked" not in why:
+            raise StoreError(f"the search index {name} cannot be opened ({why})", REPAIR)
+    if not unusable:
+        _require_working_triggers(connection, schema)
     if unusable:
         return [
             Refusal(

@@ -1,0 +1,16 @@
+---
+- name: Choose the hosts
+  ansible.builtin.import_playbook: _begin.yml
+
+- name: Repair Hermes session stores
+  hosts: "{{ groups['all'] | hermes_ops.sessions.target(ansible_inventory_sources, hermes_maintenance_hosts | default('all')) }}"
+  gather_facts: false
+  tasks:
+    - name: Repair
+      ansible.builtin.import_role:
+        name: hermes_ops.sessions.hermes_maintenance
+        tasks_from: repair
+
+    - name: Summarize, and fail if no host has a profile that was named
+      hermes_ops.sessions.hermes_report:
+      run_once: true # noqa: run-once[task]

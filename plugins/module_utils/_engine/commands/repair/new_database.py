@@ -1,0 +1,114 @@
+"""Build the database that takes a damaged one's place: its own rows, and from copies those that it lost."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from contextlib import closing, suppress
+from functools import partial
+from typing import NamedTuple
+
+from ...model.effects import Effects
+from ...model.errors import EngineError, StoreError
+from ...model.health import Harm, Mend, Repair
+from ...model.results import Counts, Details
+from ...model.units import some
+from ...runtime.copies import everywhere, journal
+from ...runtime.examination import Examined
+from ...runtime.job import Job
+from ...runtime.remedies import repair_command
+from ...store.copies.kept import Contents
+from ...store.db import connection as db
+from ...store.db import rows, search
+from ...store.health import diagnosis, image, mending, templates
+from ...store.health.definitions import Entry
+from ...store.health.rebuilding import Rebuild
+from ...store.notes import erasures
+
+
+class Built(NamedTuple):
+    path: str
+    counts: Counts
+    restored: list[str]  # placeholders, which get the grace of a restore
+    stated: Effects
+    lost: dict[str, int | None]
+
+
+def build(job: Job, examined: Examined) -> Built:
+    job.progress("salvage")
+    path, faults = examined.copy + ".new", examined.found.faults
+    with image.opened(examined.copy) as (file, header), closing(db.connect(path, "mode=rwc")) as target:
+        rebuild = Rebuild(file, header, target, partial(_template, job, os.path.dirname(path)))
+        rebuild.take_rows()
+        loses = bool(rebuild.hurt or +rebuild.unplaced) or any(each.harm.loses_rows for each in faults)
+        if loses and not job.settings.salvage:
+            raise StoreError(
+                "a new file would not have every row, so nothing was changed",
+                f"Salvage the rest with: {repair_command(job, salvage=True)}",
+            )
+        stated, lost = (
+            _fill(job, rebuild) if loses else (Effects(details=Details(repairs=[Repair(Mend.REWRITE, "state.db")])), {})
+        )
+        search.load_tokenizer(target, job.store, also=[each.sql or "" for each in rebuild.listed])
+        rebuild.finish({each.name for each in faults if each.harm is Harm.TRIGGER})
+        counts = rows.counts(target)
+    _require_sound(job, path)
+    return Built(
+        path, counts, (stated.details and stated.details.placeholders) or [], stated._replace(changed=True), lost
+    )
+
+
+def _require_sound(job: Job, path: str) -> None:
+    faults = diagnosis.of(path, job.store).faults
+    broken = [Repair(Mend.TRIGGER, each.name) for each in faults if each.harm is Harm.TRIGGER]
+    if faults and not (broken and mending.rehearsed(path, broken, job.store)):
+        raise StoreError(
+            f"the new file is not sound either ({faults[0].name}: {faults[0].detail}), so nothing was changed",
+            "Please report this",
+        )
+
+
+def _template(job: Job, folder: str) -> list[Entry]:
+    for backup in job.places.backups():
+        with suppress(EngineError, db.Error, OSError), job.places.backup.opened(backup, folder) as plain:
+            return templates.of_database(plain)
+    for path in (each.path for each in everywhere.listed(job) if each.kind == "snapshot"):
+        with suppress(EngineError, db.Error, OSError):
+            return templates.of_database(path)
+    return templates.from_hermes(folder)
+
+
+def _fill(job: Job, rebuild: Rebuild) -> tuple[Effects, dict[str, int | None]]:
+    removed, erased = journal.departed(job).ids, erasures.read(job.store)
+
+    def take(contents: Contents) -> list[Counter[str]]:
+        wanted = [
+            name
+            for name, each in contents.sessions.items()
+            if not erased.covers(name, each.started_at) and (name not in removed or name in erased.times)
+        ]
+        return [rebuild.offer(contents.read(wanted[at : at + 200])) for at in range(0, len(wanted), 200)]
+
+    filled = {}
+    for kept in everywhere.listed(job):
+        if any(rebuild.lacking(table) != 0 for table in rebuild.hurt) and (
+            taken := sum(everywhere.look_into(job, kept, take), Counter())
+        ):
+            filled[kept.path] = dict(taken)
+    lost: dict[str, int | None] = {
+        "sessions": 0,
+        "messages": 0,
+        **{table.entry.name: rebuild.lacking(table) for table in rebuild.hurt},
+    }
+    placeholders = rebuild.tie_loose_ends(removed, "cli" if "session_admissions" in rebuild.tables else "recovered")
+    for name, count in (+rebuild.unplaced).items():
+        lost[name] = (lost.get(name) or 0) + count
+    gone = [
+        f"{'an unknown number' if count is None else count} of {name}" for name, count in lost.items() if count != 0
+    ]
+    warnings = [f"these rows are lost, and no copy has them: {', '.join(gone)}."] * bool(gone)
+    warnings += [f"the sessions {some(placeholders)} have their messages, but lost their title and settings."] * bool(
+        placeholders
+    )
+    details = Details(repairs=[Repair(Mend.SALVAGE, "state.db")], filled_from=filled, placeholders=placeholders)
+    return Effects(details=details, warnings=warnings), lost

@@ -1,0 +1,31 @@
+"""The command that mends a store, as its operator would type it."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import sys
+
+from ..model.errors import REPAIR, EngineError
+from ..model.storage import Store
+from .job import Job
+
+
+def repair_command(job: Job, salvage: bool = False, store: Store | None = None) -> str:
+    extra, profile = job.request.extra, (store or job.store).profile
+    if extra.get("runner"):
+        runner = os.path.join(job.store.home, "maintenance", "runner.pyz")
+        return shlex.join([sys.executable, runner, "repair", "--profile", profile, *["--salvage"] * salvage])
+    chosen = {"homes": [job.store.home], "profiles": [profile], **({"salvage": True} if salvage else {})}
+    variables = json.dumps({f"hermes_maintenance_{name}": value for name, value in chosen.items()}, ensure_ascii=False)
+    return shlex.join(["ansible-playbook", "repair.yml", "-e", variables])
+
+
+def mend_it(job: Job, store: Store | None = None) -> str:
+    return f"Mend it with: {repair_command(job, store=store)} (that loses no row)"
+
+
+def exact(job: Job, error: EngineError) -> EngineError:
+    """The error, with the command for this store if its remedy is a repair."""
+    return type(error)(error.cause, mend_it(job)) if error.remedy == REPAIR else error

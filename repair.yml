@@ -1,0 +1,3 @@
+---
+- name: Repair Hermes session stores
+  ansible.builtin.import_playbook: playbooks/repair.yml

@@ -1,0 +1,202 @@
+"""Each kind of damage is found, and mended by the least drastic step. Real Hermes judges the result."""
+
+import os
+import sqlite3
+
+import pytest
+
+from tests.support.damage import edit_schema, free_a_page_in_use, overwrite, pages_of, unindexed
+from tests.support.holders import holding
+from tests.support.homes import NOW, Home
+
+INDEXES = ("messages_fts", "messages_fts_trigram")
+
+
+def filled(folder, schema=22):
+    home = Home(folder, schema)
+    home.fill(40, 200, size=600)
+    home.add("chat", 1, messages=["about the lighthouse", "it is tall"])
+    return home
+
+
+def health(home, **options):
+    return home.run("facts", gather_subset="health", **options)["health"]
+
+
+def steps(result):
+    return {each["step"] for each in result["repairs"]}
+
+
+def assert_works(home):
+    assert health(home)["status"] == "ok"
+    home.assert_sound()
+    assert home.search("lighthouse") == {"chat"}
+    if home.schema <= 22:
+        home.assert_hermes_works("chat", "lighthouse")
+        assert home.hermes("result = db.delete_session('chat')")
+
+
+def leaf_of(tree):
+    return lambda home: overwrite(home, pages_of(home, tree)[1][-1])
+
+
+def garbage_in_the_index(home):
+    home.sql("UPDATE messages_fts_data SET block = zeroblob(length(block)) WHERE id > 10")
+
+
+def empty_indexes(home):
+    for name in INDEXES:
+        home.sql(f"INSERT INTO {name}({name}) VALUES ('delete-all')" if home.schema > 22 else f"DELETE FROM {name}")
+
+
+def contentless(home):
+    home.sql("DROP TABLE messages_fts_trigram")
+    home.sql("CREATE VIRTUAL TABLE messages_fts_trigram USING fts5(content, content='', tokenize='trigram')")
+
+
+def stale_index(home):
+    with unindexed(home, "messages"):
+        home.sql("INSERT INTO messages(session_id, role, content, timestamp) VALUES ('chat', 'user', 'late', ?)", NOW)
+
+
+def foreign_trigger(home):
+    home.sql("CREATE TRIGGER audit AFTER DELETE ON messages BEGIN INSERT INTO gone VALUES (old.id); END")
+
+
+def twice(name):
+    return edit_schema(f"INSERT INTO sqlite_master SELECT * FROM sqlite_master WHERE name = '{name}'")
+
+
+REPAIRABLE = {
+    "page of the index": (leaf_of("messages_fts_trigram_data"), "rewrite"),
+    "garbage in the index": (garbage_in_the_index, "rebuild_search_index"),
+    "empty indexes": (empty_indexes, "rebuild_search_index"),
+    "no virtual tables": (
+        edit_schema("DELETE FROM sqlite_master WHERE type = 'table' AND rootpage = 0"),
+        "rebuild_search_index",
+    ),
+    "virtual table twice": (twice("messages_fts"), "remove_schema_entry"),
+    "index twice": (twice("idx_messages_session"), "remove_schema_entry"),
+    "contentless": (contentless, "rebuild_search_index"),
+    "stale index": (stale_index, "reindex"),
+    "freelist": (free_a_page_in_use, "rewrite"),
+    "foreign trigger": (foreign_trigger, "drop_trigger"),
+}
+
+
+@pytest.mark.parametrize("schema", [22, 33])
+@pytest.mark.parametrize("case", REPAIRABLE)
+def test_it_is_repaired_as_previewed_and_no_row_changes(tmp_path, schema, case):
+    damage, step = REPAIRABLE[case]
+    home = filled(tmp_path / "home", schema)
+    before = home.rows()
+    damage(home)
+    before = home.rows() if damage is stale_index else before
+    found = health(home)
+    assert found["status"] == "repairable" and "repair.yml" in found["problems"][0]["command"]
+    damaged = home.path.read_bytes()
+    preview = home.ok("repair", check=True)
+    assert home.path.read_bytes() == damaged
+    result = home.ok("repair")
+    assert steps(result) == {step} and result["repairs"] == preview["repairs"]
+    assert os.path.exists(result.get("saved") or result["moved_aside"][0])
+    assert {name: rows for name, rows in home.rows().items() if name in before} == before
+    assert not home.ok("repair")["changed"]
+    assert home.ok("prune", older_than=90)["pruned"] == 40
+    assert_works(home)
+
+
+@pytest.mark.parametrize(
+    "case", ["page of the index", "no virtual tables", "index twice", "contentless", "foreign trigger"]
+)
+def test_maintenance_stops_before_writing_and_names_the_command(tmp_path, case):
+    home = filled(tmp_path / "home")
+    REPAIRABLE[case][0](home)
+    damaged = home.path.read_bytes()
+    result = home.run()
+    assert result["status"] == "failed" and "ansible-playbook repair.yml -e" in result["reason"]
+    assert home.path.read_bytes() == damaged
+
+
+def test_a_store_as_hermes_made_it_is_healthy(sample):
+    assert health(sample)["status"] == "ok"
+    assert not sample.ok("repair", salvage=True)["changed"]
+
+
+def test_oddities_are_notes(tmp_path):
+    home = filled(tmp_path / "home")
+    home.sql("UPDATE sessions SET parent_session_id = id WHERE id = 'chat'")
+    found = health(home)
+    assert found["status"] == "ok" and "1 sessions are in or under a loop of parents." in found["notes"]
+
+
+def test_a_check_that_runs_out_of_time_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("plugins.module_utils._engine.commands.inspect.health.BUDGET", -1)
+    result = filled(tmp_path / "home").ok("facts", gather_subset="health")
+    assert result["health"]["status"] == "unknown" and "max_duration" in result["warnings"][0]
+
+
+def test_beside_a_holder_an_index_is_rebuilt_and_a_new_file_has_to_wait(tmp_path):
+    home = filled(tmp_path / "home")
+    empty_indexes(home)
+    with holding(home):
+        assert steps(home.ok("repair")) == {"rebuild_search_index"}
+    home.ids()
+    leaf_of("messages_fts_trigram_data")(home)
+    with holding(home):
+        result = home.run("repair")
+    assert result["status"] == "skipped" and result["needs_window"] and not result["changed"]
+
+
+def messages(home):
+    return set(home.sql("SELECT id, session_id, content FROM messages"))
+
+
+@pytest.mark.parametrize("schema", [22, 33])
+@pytest.mark.parametrize("table", ["messages", "sessions"])
+def test_a_lost_leaf_takes_salvage_and_every_other_row_stays(tmp_path, schema, table):
+    home = filled(tmp_path / "home", schema)
+    before, leaf = messages(home), pages_of(home, table)[1][0]
+    on_it = int.from_bytes(home.path.read_bytes()[(leaf - 1) * 4096 :][3:5], "big")
+    overwrite(home, leaf)
+    damaged = home.path.read_bytes()
+    assert health(home)["status"] == "damaged"
+    refused = home.run("repair")
+    assert refused["status"] == "failed" and "hermes_maintenance_salvage" in refused["reason"]
+    preview = home.ok("repair", check=True, salvage=True)
+    assert home.path.read_bytes() == damaged
+    result = home.ok("repair", salvage=True)
+    assert result["lost"] == preview["lost"] == {"sessions": 0, "messages": 0, table: on_it}
+    assert messages(home) <= before and len(before - messages(home)) == result["lost"]["messages"]
+    assert len(result["placeholders"]) == result["lost"]["sessions"]
+    with open(result["moved_aside"][0], "rb") as aside:
+        assert aside.read() == damaged
+    assert_works(home)
+
+
+@pytest.mark.parametrize("schema", [22, 33])
+@pytest.mark.parametrize("where", ["header", "interior page"])
+def test_every_row_comes_back_from_under(tmp_path, schema, where):
+    home = filled(tmp_path / "home", schema)
+    before = home.rows()
+    overwrite(home, 1, length=100) if where == "header" else overwrite(home, pages_of(home, "messages")[0][0])
+    with pytest.raises(sqlite3.DatabaseError):
+        messages(home)
+    assert health(home)["status"] == "damaged"
+    assert not any(home.ok("repair", salvage=True)["lost"].values())
+    assert home.rows() == before
+    assert_works(home)
+
+
+def test_a_backup_fills_the_gaps_and_what_was_pruned_or_erased_stays_out(tmp_path):
+    home = filled(tmp_path / "home")
+    backup = home.ok("backup")["backup"]
+    first, second = sorted(home.ids() - {"chat"})[:2]
+    assert home.ok("prune", match={"ids": [first]}, backup=False)["pruned"] == 1
+    assert home.ok("erase", match={"ids": [second]})["erased"] == 1
+    before = messages(home), home.ids()
+    for page in (pages_of(home, "sessions")[1][0], *pages_of(home, "messages")[1][:3]):
+        overwrite(home, page)
+    result = home.ok("repair", salvage=True)
+    assert (messages(home), home.ids()) == before
+    assert list(result["filled_from"]) == [backup] and not any(result["lost"].values())
