@@ -5,7 +5,7 @@ import platform
 import sqlite3
 import sys
 
-from . import bulk, cleanup, clustering, fleet, long_chat, recovery, reporting, space
+from . import bulk, cleanup, clustering, damage, fleet, long_chat, recovery, reporting, space
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
@@ -14,6 +14,8 @@ GROUPS.update(
     quarter=space.quarter,
     full_disk=space.full_disk,
     long_chat=long_chat.long_chat,
+    health=damage.health,
+    salvage=damage.salvage,
     needle=recovery.needle,
     bulk=recovery.bulk,
     small=bulk.small,

@@ -140,5 +140,5 @@ def test_a_store_of_hermes_0_23_is_pruned_and_put_back_and_says_what_it_leaves(t
 
     home.sql("UPDATE schema_version SET version = 34")
     output = play(tmp_path, "maintain.yml", "--check", homes=[home], restore_grace=0).output
-    assert "19 past their age stay, because schema 34 is newer than 33. Upgrade" in output
-    assert "19 sessions are past their age but stay" in (tmp_path / "report/report.html").read_text()
+    assert "17 past their age stay, because schema 34 is newer than 33. Upgrade" in output
+    assert "17 sessions are past their age but stay" in (tmp_path / "report/report.html").read_text()

@@ -25,7 +25,11 @@ def released(tmp_path):
 
 
 def test_all_that_1_0_0_offered_is_still_offered(runner, tmp_path):
-    assert list(withdrawn(json.loads((DATA / "released-1.0.0.json").read_text()), offered(tmp_path, runner))) == []
+    released = json.loads((DATA / "released-1.0.0.json").read_text())
+    del released["modules"]["hermes_ops.sessions.hermes_sessions_info"]["results"][
+        "stores.wal"
+    ]  # documented, never returned
+    assert list(withdrawn(released, offered(tmp_path, runner))) == []
 
 
 def test_a_removal_or_another_default_is_noticed_and_an_addition_is_not():

@@ -111,5 +111,5 @@ def withdrawn(released, current, path=""):
             yield from withdrawn(value, current[key], f"{path}/{key}") if key in current else [f"{path}/{key} is gone"]
     elif isinstance(released, list) and not path.endswith("/default"):
         yield from (f"{path}/{each} is gone" for each in released if each not in current)
-    elif released != current:
+    elif released != current and not (released == "raw" and "/results/" in path):  # any type was possible
         yield f"{path} was {released!r} and is {current!r}"

@@ -98,9 +98,10 @@ def intended(connection: sqlite3.Connection, name: str) -> SearchIndex | None:
         index = SearchIndex(name, present or "", inline, own)
         if recipe := triggers.recipe(connection, index):
             keeps_text = present and not re.search(r"\bcontent\s*=", present, re.IGNORECASE)
+            has_columns = all(each.strip() in index.sql.lower() for each in recipe.columns.split(",")[1:])
             return (
                 index
-                if present and bool(keeps_text) == inline
+                if has_columns and bool(keeps_text) == inline
                 else index._replace(sql=_definition(connection, index, recipe))
             )
     return None

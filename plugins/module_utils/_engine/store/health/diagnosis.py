@@ -18,6 +18,8 @@ from ..system.failures import is_damage
 from . import definitions, image, oddities, trial
 from .pages import Gap
 
+_ZEROS = "\0" * 32
+
 
 class Diagnosis(NamedTuple):
     faults: list[Fault]
@@ -43,8 +45,10 @@ def of(copy: str, store: Store, overdue: Callable[[], bool] = bool) -> Diagnosis
             found.faults.append(Fault(Harm.PAGES, "the file", getattr(error, "cause", str(error))))
     if overdue():  # an interrupt can pass for a fault
         raise OutOfBudget
-    if any(each.harm is Harm.PAGES for each in found.faults):
-        return found._replace(faults=_hurt_tables(copy) or found.faults)
+    if any(each.harm in (Harm.PAGES, Harm.TABLE) for each in found.faults):
+        return found._replace(
+            faults=_hurt_tables(copy) or [each for each in found.faults if each.harm is not Harm.TABLE]
+        )
     return found
 
 
@@ -64,7 +68,7 @@ def _examine(connection: sqlite3.Connection, store: Store, found: Diagnosis) -> 
     found.faults.extend(_of_text(connection, [name for name in schema.columns if name in oddities.READ_BY_HERMES]))
     search.load_tokenizer(connection, store)
     unchecked = [name for name in names if not _check_search(connection, name, schema, found)]
-    if not found.faults and not unchecked:
+    if all(each.harm is Harm.TABLE for each in found.faults) and not unchecked:
         found.faults.extend(trial.faults(connection, schema))
     found.notes.extend(oddities.of(connection, schema, store))
 
@@ -91,18 +95,22 @@ def _of_indexes(connection: sqlite3.Connection, tables: dict[str, tuple[str, ...
             yield Fault(Harm.INDEX, name, integrity.brief(faults))
 
 
-def _of_text(connection: sqlite3.Connection, tables: list[str]) -> Iterator[Fault]:
-    """Python's sqlite3 refuses text that is not UTF-8, and so does Hermes."""
+def _of_text(connection: sqlite3.Connection, tables: list[str]) -> list[Fault]:
+    """Python's sqlite3 refuses text that is not UTF-8, and so does Hermes.
+
+    SQLite cannot tell that the last page of a long row was zeroed. That is a suspicion here, which the pages settle.
+    """
     lenient, connection.text_factory = connection.text_factory, str
     hurt = []
     for name in tables:
         try:
-            for _row in connection.execute(f"SELECT * FROM {quoted(name)}"):
-                pass
+            cells = (cell for row in connection.execute(f"SELECT * FROM {quoted(name)}") for cell in row if cell)
+            if sum(isinstance(cell, str) and cell.endswith(_ZEROS) for cell in cells):
+                hurt.append(Fault(Harm.TABLE, name, "a row ends in zeros"))
         except (sqlite3.OperationalError, UnicodeError):  # the message would quote the text
-            hurt.append(name)
+            hurt.append(Fault(Harm.TEXT, name, "a row holds text that is not valid UTF-8"))
     connection.text_factory = lenient
-    return (Fault(Harm.TEXT, name, "a row holds text that is not valid UTF-8") for name in hurt)
+    return hurt
 
 
 def _check_search(connection: sqlite3.Connection, name: str, schema: schemas.Schema, found: Diagnosis) -> bool:
