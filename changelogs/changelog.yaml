@@ -78,6 +78,8 @@ releases:
           a profile that no host has, ended with ``ok``. It now fails.
         - A run with a wrong clock could expire fresh archives and remove every backup.
         - A title, source or model that is not valid UTF-8 failed the module.
+        - An overlong line was held in memory before it was refused, and running out
+          of memory was called a bug.
         - An undo left slimmed cells in place after Hermes's ``/retry``, could bring
           back an older copy than the last, and lost the link between a branch and
           its parent.
@@ -86,6 +88,10 @@ releases:
         - The middle of a conversation could be pruned on schema 33, after which Hermes
           refused the whole conversation. The warning names the restore that mends
           it.
+        - The report called a store ok whose ``integrity`` facts had faults.
+        - '``expected_lock`` was far too low for many small rows. Warnings advised
+          a higher ``max_lock``, and blamed a read for a large WAL where there was
+          none.'
         - '``run: last`` after a killed run reversed the run before it.'
         - '``still_held_by`` left out exports on a repeated erase, and copies beside
           the store. Its ``until`` is null for the newest backup.'
@@ -93,6 +99,8 @@ releases:
         - A restore by ``ids`` or ``match`` also searches backups, Hermes's snapshots
           and zips, and transcript files. ``missing`` brings back whatever was lost,
           and ``words`` searches the same places.
+        - Backups leave out the search index and take about a quarter of the store.
+          A database restore builds it again, and ``backup_index`` copies every page.
         - Each store has an identity, so a clone no longer acts on its source's backups
           and archives, and a moved store keeps its own.
         - Sessions of Hermes 0.23 (schema 33) are archived, pruned, slimmed, erased
@@ -100,6 +108,12 @@ releases:
         - '``hermes_erase`` takes conversations out of backups and exports with ``copies:
           erase``, and takes open ones with ``include_open``. No restore brings an
           erased conversation back.'
+        - '``hermes_repair``, ``repair.yml`` and the runner''s ``repair`` mend a damaged
+          store without losing a row, and ``salvage`` saves what can be read of one
+          whose tables are hurt. The subset ``health`` finds the damage, and ``report.yml``
+          gathers it by default.'
+        - '``hermes_tidy`` and ``tidy_after`` age out Hermes''s snapshots, zips, rotated
+          logs, cron output and caches.'
       minor_changes:
         - A conversation of any size is pruned, slimmed and restored beside a running
           Hermes, in slices.
@@ -107,11 +121,17 @@ releases:
           and keeps its source out of rotation. ``hermes_restore`` takes ``archive_keep``.
         - A run that finds most sessions gone says so, and keeps the older backups
           until that is settled.
+        - A run that meets damage prints the command that mends it, and no longer
+          advises an old backup.
         - A session that is partly in the store gets back the messages that it lacks.
           ``restored_from`` says where each session comes from.
+        - After small archived deletes the index merge waits until it pays, so deleted
+          words can stay in the file until then. An erase never waits.
         - An absent ``backup_dir`` or ``archive_dir`` stops writing there, and every
           erase. ``gone_folders`` says that one is gone for good.
         - Archives are written in format 2, which 1.0.0 refuses to read.
+        - Archives of many small sessions are much smaller, and such sessions are
+          pruned and restored faster. A restore reports its progress.
         - Hermes's Python is found through its launchers, and a schedule still fires
           after that Python was replaced.
         - On Hermes 0.23 ``source`` means the surface that made a session, ``keep_last``
@@ -122,6 +142,16 @@ releases:
           the warnings and the report, and under ``stuck``.
         - Summaries and facts count what each hold covers. A hold that matches nothing,
           and a held session that has left the store, are warnings.
+        - Totals, the preview and the report lead with the net change in disk use,
+          ``summary`` gains ``net=``, and the report's tables show Net in place of
+          Freed. The ``storage`` facts account for the whole home.
+        - Where VACUUM does not fit or does not pay, free pages go back to the disk
+          by punching holes (``punch_holes``). Sizes count what a file takes of the
+          disk.
+        - '``backup_every`` makes backups when nothing else is due, and a late one
+          is a finding, a notification and a metric. The runner has a ``backup`` command.'
+        - '``compacted_copies`` counts the surplus copies of turns that in-place compaction
+          leaves, and can archive and remove them.'
         - '``hermes_export`` counts archived conversations under ``left_in_archives``,
           and exports them with ``from_archives``.'
       release_summary: The main job works on Hermes 0.23, a store's copies stay right
@@ -131,4 +161,11 @@ releases:
         it is.
     fragments:
       - 1.1.0.yml
+    modules:
+      - description: Mend or salvage damaged Hermes session stores
+        name: hermes_repair
+        namespace: ''
+      - description: Remove old snapshots, logs and caches from Hermes homes
+        name: hermes_tidy
+        namespace: ''
     release_date: '2026-12-26'

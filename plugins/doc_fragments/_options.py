@@ -72,6 +72,11 @@ options:
   backup_dir:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
+  backup_every:
+    description: Make a backup when the newest is this old and the store has changed since, even if nothing else is due. One
+      that is twice as old is reported as late.
+    type: str
+    default: never
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -294,6 +299,11 @@ options:
     default: never
   backup_reuse:
     description: Let a verified backup younger than this serve in place of a new one.
+    type: str
+    default: never
+  backup_every:
+    description: Make a backup when the newest is this old and the store has changed since, even if nothing else is due. One
+      that is twice as old is reported as late.
     type: str
     default: never
   backup_timeout:

@@ -121,6 +121,9 @@ stores:
     overdue:
       description: Null, or why the store is not being maintained as it should be.
       type: str
+    backup_late:
+      description: Null, or that the newest backup is more than twice as old as backup_every.
+      type: str
     stale_runner:
       description: Null, or that the schedule runs an older release, and the command to replace it.
       type: str

@@ -47,4 +47,7 @@ def test_the_runner_names_its_own_command_and_that_mends_the_store(tmp_path):
     reason = json.loads(failed.stdout)["stores"][0]["reason"]
     command = shlex.split(reason.partition("Mend it with: ")[2].rpartition(" (")[0])
     assert "repairs=1" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert json.loads(subprocess.run([*runner, "backup"], capture_output=True, check=True).stdout)["stores"][0][
+        "backup"
+    ]
     assert json.loads(subprocess.run(runner, capture_output=True, check=True).stdout)["stores"][0]["pruned"] == 20

@@ -80,6 +80,8 @@ def _of_store(store: Json) -> Iterator[tuple[Level, Kind, str]]:
         if store["incomplete"]:
             yield Level.WARNING, Kind.UNFINISHED, "The run stopped early. The next one carries on"
     yield from ((Level.URGENT, Kind.DAMAGE, each) for each in store["damage"])
+    if store["backup_late"]:
+        yield Level.URGENT, Kind.OVERDUE, store["backup_late"]
     if store["stale_runner"]:
         yield Level.URGENT, Kind.SCHEDULE, store["stale_runner"]
     # Facts give a hazard as a sentence and no more, so only its text shows that it has been said already.

@@ -161,7 +161,10 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
         "wal_bytes": number(wal.get("bytes")),
         "wal_urgency": member(Urgency, wal.get("urgency")) or "",
         "wal_reason": text(wal.get("reason")),
-        **{key: text(facts.get(key)) for key in ("last_backup", "last_success", "overdue", "stale_runner")},
+        **{
+            key: text(facts.get(key))
+            for key in ("last_backup", "last_success", "overdue", "stale_runner", "backup_late")
+        },
         "schedule": f"{text(schedule.get('kind'))} {text(schedule.get('time'))}".strip(),
         "vanished": True in (given.get("vanished"), facts.get("vanished")),
         "locked": given.get("locked") is True,

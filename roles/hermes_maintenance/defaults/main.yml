@@ -152,6 +152,10 @@ hermes_maintenance_backup_max_size: never
 # Let a verified backup younger than this serve in place of a new one.
 hermes_maintenance_backup_reuse: never
 
+# Make a backup when the newest is this old and the store has changed since, even if nothing else is due. One that is
+# twice as old is reported as late.
+hermes_maintenance_backup_every: never
+
 # Give up on a backup that takes longer than this.
 hermes_maintenance_backup_timeout: 1h
 

@@ -188,6 +188,11 @@ argument_specs:
         description: Let a verified backup younger than this serve in place of a new one.
         type: str
         default: never
+      hermes_maintenance_backup_every:
+        description: Make a backup when the newest is this old and the store has changed since, even if nothing else is due.
+          One that is twice as old is reported as late.
+        type: str
+        default: never
       hermes_maintenance_backup_timeout:
         description: Give up on a backup that takes longer than this.
         type: str

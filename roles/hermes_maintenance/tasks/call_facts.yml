@@ -15,6 +15,7 @@
     retention: '{{ hermes_maintenance_retention }}'
     archive_dir: '{{ hermes_maintenance_archive_dir }}'
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
+    backup_every: '{{ hermes_maintenance_backup_every }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'

@@ -39,6 +39,7 @@
     backup_count: '{{ hermes_maintenance_backup_count }}'
     backup_max_size: '{{ hermes_maintenance_backup_max_size }}'
     backup_reuse: '{{ hermes_maintenance_backup_reuse }}'
+    backup_every: '{{ hermes_maintenance_backup_every }}'
     backup_timeout: '{{ hermes_maintenance_backup_timeout }}'
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
     compress: '{{ hermes_maintenance_compress }}'

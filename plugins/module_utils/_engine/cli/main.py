@@ -54,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     add("undo", help="reverse a whole run").add_argument(
         "run", nargs="?", default="last", metavar="RUN", help="its id; by default the last"
     )
+    add("backup", help="make a backup of every store that has changed")
     add("repair", help="mend a damaged store").add_argument(
         "--salvage", action="store_true", help="also where rows may be lost"
     )
@@ -81,6 +82,7 @@ def _request(given: Mapping[str, Any]) -> tuple[str, Json]:
         "status": ("facts", {}),
         "find": ("info", {"words": given.get("words"), "titles": True}),
         "restore": ("restore", {"missing": True} if given.get("missing") else {"ids": given.get("ids")}),
+        "backup": ("backup", {}),
         "repair": ("repair", {"salvage": given.get("salvage", False)}),
         "undo": ("restore", {"run": given.get("run")}),
     }
@@ -139,7 +141,7 @@ def main() -> int:
         return failure
     result["warnings"] += warnings
     text, concerns = display.render(command, result, check), attention.concerns(result)
-    if check and command in ("maintain", "restore", "repair"):
+    if check and command in ("maintain", "restore", "repair", "backup"):
         text = "".join(each["prepared"] for each in results.diff(result["stores"])) + text
     if scheduled:
         attention.after_run(folder, "\n".join([text, *concerns]), policy.get("notify_command") if concerns else None)

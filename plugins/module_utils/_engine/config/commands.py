@@ -44,14 +44,14 @@ _VACUUM = "vacuum incremental_vacuum punch_holes"
 COMMANDS = {
     "facts": _command(
         "hermes_sessions_facts",
-        "gather_subset expect_every backup_dir archive_dir temp_dir max_lock max_duration",
+        "gather_subset expect_every backup_every backup_dir archive_dir temp_dir max_lock max_duration",
         _ZOMBIES,
         writes=False,
         needs=Need.ROLL_CALL,
     ),
     "maintain": _command(
         "hermes_maintain",
-        "compacted_copies tidy_after",
+        "compacted_copies tidy_after backup_every",
         "max_delete verify_terms services service_action facts gather_subset expect_every",
         "schedule schedule_time schedule_spread deliver notify_command metrics_dir",
         _POLICY,

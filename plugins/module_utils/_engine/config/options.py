@@ -208,6 +208,12 @@ class _Safety:
     backup_reuse: float | None = option(
         kinds.AGE, "never", "Let a verified backup younger than this serve in place of a new one."
     )
+    backup_every: float | None = option(
+        kinds.AGE,
+        "never",
+        "Make a backup when the newest is this old and the store has changed since, even if nothing else is due. "
+        "One that is twice as old is reported as late.",
+    )
     backup_timeout: float | None = option(kinds.TIMEOUT, "1h", "Give up on a backup that takes longer than this.")
     gone_folders: tuple[str, ...] = option(
         kinds.PATHS,

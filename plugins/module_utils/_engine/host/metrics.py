@@ -32,6 +32,10 @@ _METRICS: dict[str, tuple[str, Callable[[Json, Json], Any]]] = {
         "When the newest backup was taken.",
         lambda _store, facts: values.moment(facts["last_backup"]),
     ),
+    "backup_late": (
+        "Whether the backup that backup_every asks for is late.",
+        lambda _store, facts: bool(facts["backup_late"]),
+    ),
     "size_bytes": ("Database plus WAL on disk.", lambda store, _facts: store["bytes_after"]),
     "disk_free_bytes": ("Free space on the store's disk.", lambda _store, facts: facts["disk_free_bytes"]),
     "wal_bytes": ("Size of the WAL.", lambda _store, facts: facts["wal"]["bytes"]),

@@ -61,6 +61,7 @@ class Facts:
     progress: Json | None = key("The C(step) that a run is at, the share C(done), and whether it is still C(running).")
     schedule: Schedule | None = key("The installed schedule's C(kind), C(time) and C(next) firing, or null.")
     overdue: str | None = key("Null, or why the store is not being maintained as it should be.")
+    backup_late: str | None = key("Null, or that the newest backup is more than twice as old as backup_every.")
     stale_runner: str | None = key("Null, or that the schedule runs an older release, and the command to replace it.")
     vanished: bool = key("True for a store that was maintained before and is gone.")
     growth_per_day: int | None = key(

@@ -45,7 +45,7 @@ def _may_expire(it: Situation) -> bool:
 
 
 STEPS = [
-    Entry(".copies.backup", _has_method, follows_method=True),
+    Entry(".copies.backup", lambda it: it.backup, follows_method=True),
     Entry(".space.session_files", lambda it: it.files or it.job.memory.pending_files or it.job.memory.pending_spill),
     Entry(".copies.export", lambda it: any(fate.export for fate in it.plan.delete)),
     Entry(".rows.edit", lambda it: it.plan.close, "plan_close"),
@@ -60,7 +60,7 @@ STEPS = [
     Entry(".space.wal", _has_method, follows_method=True),
     Entry(".proof.count", _has_method, follows_method=True),
     Entry(".copies.archive", lambda it: it.plan.copy),
-    Entry(".copies.rotate", lambda it: it.job.settings.backup, follows_method=True),
+    Entry(".copies.rotate", lambda it: it.job.settings.backup or it.backup, follows_method=True),
     Entry(".proof.unarchived", lambda it: it.method and not it.job.needs(Need.SCRUBBING), follows_method=True),
     Entry(".proof.terms", lambda it: it.job.settings.verify_terms),
     Entry(".copies.strike", _may_expire),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,8 +13,9 @@ from ..model.plans import Plan
 from ..model.sessions import Snapshot
 from ..rules.retention import planning
 from ..rules.space import strategy, urgency
+from ..rules.space.rotation import BackupPlan
 from ..runtime import compacted, survey
-from ..runtime.copies import gate
+from ..runtime.copies import gate, regular
 from ..runtime.job import Job
 from ..runtime.survey import Survey
 from ..steps.step import Situation, Stage, Step
@@ -78,12 +80,24 @@ def chart(job: Job, found: Survey, plan: Plan) -> Course:
     else:
         unsafe = hazards.around(job.store, job.holders, job.settings.allow_shared_mount)
         job.warn(*(f"writing would be refused: {hazard}" for hazard in unsafe))
+    if regular.is_due(job) and not (
+        situation.method and situation.method.backup and not situation.method.backup.reused
+    ):
+        situation = situation._replace(regular_backup=_regular_backup(job, found))
     steps = [
         step
         for entry, planned in zip(order.STEPS, work)
         for step in (entry.plan(situation) if entry.follows_method else planned)
     ]
     return Course(tuple(steps), situation)
+
+
+def _regular_backup(job: Job, found: Survey) -> BackupPlan:
+    from ..steps.copies import backup
+
+    intended = backup.intend(job, found.pages, covering=math.inf)
+    strategy.require_room({"backup": intended.room}, job.places.disks())
+    return intended
 
 
 def _files(job: Job, found: Survey, plan: Plan) -> Mapping[str, list[Transcript]]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ..model.effects import Effects
 from ..model.plans import Plan
+from ..rules.space.rotation import BackupPlan
 from ..runtime.job import Job
 from ..runtime.survey import Survey
 
@@ -40,6 +41,11 @@ class Situation(NamedTuple):
     plan: Plan
     files: Mapping[str, list[Transcript]] = {}  # by session, where the plan removes, copies or slims any
     method: Method | None = None  # for the steps that are planned once it is chosen; None if there is nothing to write
+    regular_backup: BackupPlan | None = None  # that backup_every asks for, where the method makes none
+
+    @property
+    def backup(self) -> BackupPlan | None:
+        return self.regular_backup or (self.method.backup if self.method else None)
 
 
 class Step(ABC):

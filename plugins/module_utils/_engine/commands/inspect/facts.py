@@ -14,6 +14,7 @@ from ...model.units import DAY, MIB, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
 from ...runtime import survey
+from ...runtime.copies import regular
 from ...runtime.installed import schedule, stale_runner
 from ...runtime.job import Job
 from ...runtime.survey import Survey
@@ -106,6 +107,7 @@ def _add_upkeep(facts: Facts, job: Job) -> None:
     facts.schedule = Schedule(installed["kind"], str(cron), iso(cron.next_after(job.now) or 0)) if cron else None
     since, every = installed.get("installed", 0), job.settings.expect_every
     facts.overdue = upkeep.overdue(memory.last_maintain, memory.last_success, cron, since, every, job.now)
+    facts.backup_late = regular.lateness(job)
     facts.growth_per_day = None if growth is None else round(growth)
     facts.days_until_full = round(facts.disk_free_bytes / growth) if growth and growth > 0 else None
 

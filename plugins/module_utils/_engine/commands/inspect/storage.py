@@ -39,7 +39,7 @@ def where_the_bytes_are(job: Job, connection: Connection, found: Survey) -> Json
         "largest": [
             {"id": each.id, "source": each.newest("source"), "bytes": snapshot.size_of(each)} for each in largest
         ],
-        "free_bytes": found.pages.free_bytes,
+        "free_bytes": max(0, found.pages.free_bytes - job.given_back),
         "backup_bytes": sum(each.size for each in job.places.backups()),
         "archive_bytes": sum(map(files.size_of, shelf.paths(job.places.all_archives))),
         "transcript_bytes": sum(each.size for group in (*owned.values(), *orphaned.values()) for each in group),

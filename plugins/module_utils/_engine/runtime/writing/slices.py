@@ -1,8 +1,8 @@
 """Deleting or restoring one large conversation in many short transactions, so that Hermes can write between them.
 
 Half a conversation is never a copy. Before the first slice, all of its messages are in an archive, a temporary one if
-need be, and
-the memory names that archive. Whatever happens then, putting in the messages that the store lacks makes it whole.
+need be, and the memory names that archive. Whatever happens then, putting in the messages that the store lacks makes it
+whole.
 """
 
 from __future__ import annotations

@@ -152,6 +152,9 @@ class Worksite:
                         work(connection, batch)
                 else:
                     raise Overrun
+            elif self.writer.last_lock < (self.writer.max_lock or math.inf) / 4:
+                # Each slice checks the whole conversation again. A smaller one would not make that any quicker.
+                self._live_batch = max(self._live_batch, weight)
             count += len(batch)
             yield count
             self.writer.rest()

@@ -30,8 +30,8 @@ _COMPRESSED_SHARE, _COMPRESSED_TEXT_SHARE = 0.5, 0.4  # a search index packs les
 
 
 def plan(situation: Situation) -> Iterator[Step]:
-    if situation.method and situation.method.backup:
-        yield BackUp(situation.method.backup)
+    if situation.backup:
+        yield BackUp(situation.backup)
 
 
 def intend(job: Job, pages: Pages, covering: float = 0.0) -> BackupPlan:

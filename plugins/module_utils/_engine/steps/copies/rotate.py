@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def plan(situation: Situation) -> Iterator[Step]:
-    return after(situation.job, situation.method.backup if situation.method else None)
+    return after(situation.job, situation.backup)
 
 
 def after(job: Job, backup: BackupPlan | None) -> Iterator[Step]:

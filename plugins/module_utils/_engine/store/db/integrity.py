@@ -46,9 +46,8 @@ def page_faults(connection: sqlite3.Connection) -> list[str]:
     """A whole-file check that ends where FTS5's own would begin.
 
     From 3.44 SQLite first accounts for every page, and later has FTS5 tokenize all text again. That takes many times as
-    long,
-    and calls a sound trigram index malformed if it was built across 3.48. So FTS5 is denied the tables that it would
-    read.
+    long, and calls a sound trigram index malformed if it was built across 3.48. So FTS5 is denied the tables that it
+    would read.
     """
     search_tables = {f"{name}_{part}" for name in _tables(connection)[1] for part in ("content", "docsize", "idx")}
     denied = []
