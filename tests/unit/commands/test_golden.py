@@ -158,7 +158,7 @@ CASES = {
     "maintain-rich": (with_a_past, "maintain", RICH),
     "maintain-rich-33": (current(with_a_past), "maintain", RICH),
     "maintain-no-nets": (lived_in, "maintain", {"archive": False, "backup": False, "vacuum": "never"}),
-    "maintain-batches": (few_due, "maintain", {"facts": True}),
+    "maintain-batches": (few_due, "maintain", {"facts": True, "punch_holes": False}),  # not every filesystem can
     "maintain-max-size": (few_due, "maintain", {"max_size": "50kB", "id_limit": 5}),
     "maintain-max-delete": (lived_in, "maintain", {"max_delete": 3}),
     "maintain-idle": (idle, "maintain", {}),
@@ -195,8 +195,8 @@ CASES = {
 
 # Keys, by the end of their path. Sizes in pages or after compression keep their sign; sizes of rows stay exact.
 SIGNED = re.compile(
-    r"(\.(archive|backup|database|logical|freed|net|search|wal)_bytes|\.bytes_(before|after)"
-    r"|\.(stores|facts|archives|backups|findings)\.bytes|\.by_(table|index)\.\w+|\.wal\.frames\w*)$"
+    r"(\.(archive|backup|database|logical|freed|home|net|search|wal)_bytes|\.bytes_(before|after)"
+    r"|\.(stores|facts|archives|backups|findings)\.bytes|\.by_(table|index|part)\.\w+|\.wal\.frames\w*)$"
 )
 TYPED = re.compile(r"(free_bytes|\.(longest|expected)_lock|\.python|\.filesystem|\.sqlite\.(version|wal_reset_race))$")
 

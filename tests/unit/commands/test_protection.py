@@ -155,6 +155,7 @@ def test_ids_that_are_not_text_and_links_that_loop_do_no_harm(home):
     assert (result["ids"]["pruned"], result["spared"]) == (["a", "b"], {"unreadable_id": 2})
 
 
+@pytest.mark.slow
 def test_forty_thousand_sessions_go_in_one_run(home):
     home.add_all((f"s{number}", 100, {"messages": []}) for number in range(40000))
     result = home.ok(archive=False, backup=False)

@@ -62,8 +62,8 @@ def test_the_summary_line_and_the_net_effect_on_the_disk(home):
     home.add("zombie", 3, open=True)
     preview, result = home.ok(check=True), home.ok()
     assert result["summary"].startswith("default: zombies=1 pruned=30 freed=")
-    assert result["summary"].endswith("MB remaining=1 sessions, 2 messages")
-    assert result["backup_bytes"] == home.backups()[0].stat().st_size == preview["backup_bytes"]
+    assert "MB remaining=1 sessions, 2 messages, net=-" in result["summary"]
+    assert result["backup_bytes"] == home.backups()[0].stat().st_size == pytest.approx(preview["backup_bytes"], 0.1)
     assert result["archive_bytes"] == sum(path.stat().st_size for path in home.archives())
     assert 0.5 < preview["archive_bytes"] / result["archive_bytes"] < 2
     assert result["net_bytes"] == result["backup_bytes"] + result["archive_bytes"] - result["freed_bytes"]

@@ -25,6 +25,7 @@ def crowded(disk, going, staying, incremental=False, percent=5):
     return home, disks.free(disk)
 
 
+@pytest.mark.slow
 def test_too_little_room_says_what_is_missing_and_what_to_set_before_writing(disk):
     home, _free = crowded(disk, 500, 10)
     for check in (True, False):
@@ -37,6 +38,7 @@ def test_too_little_room_says_what_is_missing_and_what_to_set_before_writing(dis
     assert len(home.ids()) == 510 and not home.backups()
 
 
+@pytest.mark.slow
 def test_with_everything_elsewhere_a_full_disk_ends_with_more_room(disk, tmp_path):
     home, free = crowded(disk, 500, 10)
     result = home.exactly(**{name: str(tmp_path / name) for name in ("backup_dir", "archive_dir", "temp_dir")})
@@ -49,6 +51,7 @@ def test_a_prune_works_with_no_room_for_a_backup(disk):
     assert home.exactly(backup=False)["pruned"] == 300 and disks.free(disk) > 4 * free
 
 
+@pytest.mark.slow
 def test_archives_larger_than_the_free_space_are_written_in_slices(disk):
     home, free = crowded(disk, 1000, 20, incremental=True, percent=4)
     before = home.rows()

@@ -63,12 +63,12 @@ def test_sessions_are_grouped(name):
 
 
 @pytest.mark.parametrize(
-    ("start", "with_delegates", "carrying"),
-    [("b", "abd", "abdm"), ("d", "d", "d"), ("o", "o", "mo"), ("m", "m", "abdmo"), ("x", "x", "x")],
+    ("start", "with_originals", "carrying"),
+    [("b", "abd", "abdm"), ("d", "d", "d"), ("o", "o", "mo"), ("m", "abdmo", "abdmo"), ("x", "x", "x")],
 )
-def test_text_spreads_to_delegates_and_through_merges_but_not_to_other_originals(start, with_delegates, carrying):
+def test_text_spreads_to_delegates_and_through_merges_but_not_to_other_originals(start, with_originals, carrying):
     lineage = Lineage()
     lineage.add(conversation(session("a"), session("b")))
     lineage.add(conversation(session("d"), owner="a"))
     lineage.add(conversation(session("m", merged_from=("a", "o"))))
-    assert (lineage.with_delegates([start]), lineage.carrying_text_of([start])) == (set(with_delegates), set(carrying))
+    assert (lineage.with_originals([start]), lineage.carrying_text_of([start])) == (set(with_originals), set(carrying))

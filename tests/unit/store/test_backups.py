@@ -50,7 +50,7 @@ def test_a_year_of_nightly_runs_keeps_backups_within_their_count_and_leaves_othe
         assert own.ok(now=NOW - (365 - night) * DAY, profiles="default", **place)["backup"]
         assert len(own.backups()) - 1 <= 3 and len(set(shared.rglob("*.db")) - others) <= 3
     assert len(others) == 2 and all(path.exists() for path in (*foreign, *others))
-    assert len(list(shared.rglob("*.json"))) == 5
+    assert len(list(shared.rglob("*.json"))) == len(list(shared.rglob("*.db"))) == 3  # the count is for both folders
 
 
 def test_backups_rotate_by_age_and_size_but_the_newest_stays(home):

@@ -35,7 +35,7 @@ FINDINGS = [
 def test_a_malformed_record_with_a_good_checksum_is_refused_by_name(home, line, keys, value):
     home.add("a", 100)
     home.write("sessions/a.jsonl", "text")
-    home.ok()
+    home.ok(backup=False)  # or the restore turns to that
     (path,) = home.archives()
     lines = [json.loads(each) for each in gzip.decompress(path.read_bytes()).splitlines()]
     (lines[line][keys[0]] if len(keys) > 1 else lines[line])[keys[-1]] = value
