@@ -200,3 +200,52 @@ def test_a_backup_fills_the_gaps_and_what_was_pruned_or_erased_stays_out(tmp_pat
     result = home.ok("repair", salvage=True)
     assert (messages(home), home.ids()) == before
     assert list(result["filled_from"]) == [backup] and not any(result["lost"].values())
+
+
+def test_a_repair_that_needs_a_window_saves_one_copy_for_both_halves(tmp_path, monkeypatch):
+    home = filled(tmp_path / "home")
+    empty_indexes(home)
+    slow = "plugins.module_utils._engine.commands.repair.repair._too_slow"
+    with monkeypatch.context() as patch:
+        patch.setattr(slow, lambda _job, repairs: list(repairs)[1:])
+        first = home.run("repair")
+    assert first["status"] == "skipped" and len(first["repairs"]) == len(first["needs_window"]) == 1
+    second = home.ok("repair")
+    assert second["repairs"] == first["needs_window"]
+    assert [str(each) for each in home.folder.glob("state.db.pre-repair-*")] == [first["saved"]] == [second["saved"]]
+
+
+def test_a_long_message_whose_last_page_was_zeroed_comes_back_from_a_backup(tmp_path):
+    home = filled(tmp_path / "home")
+    home.add("long", 1, messages=["start " * 3000 + "the very end"])
+    home.ok("backup")
+    before, data = messages(home), bytearray(home.path.read_bytes())
+    for page in (
+        at
+        for at in range(0, len(data), 4096)
+        if data[at : at + 4] == bytes(4) and b"start the very end" in data[at : at + 4096]
+    ):
+        data[page : page + 4096] = bytes(4096)
+    home.path.write_bytes(data)
+    assert messages(home) != before and health(home)["status"] == "damaged"
+    home.ok("repair", salvage=True)
+    assert messages(home) == before
+
+
+def test_a_store_of_zeros_is_rebuilt_from_a_backup(tmp_path):
+    home = filled(tmp_path / "home")
+    home.ok("backup")
+    before = messages(home)
+    home.path.write_bytes(bytes(home.path.stat().st_size))
+    assert home.ok("repair", salvage=True)["lost"]["messages"] is None
+    assert messages(home) == before
+    assert_works(home)
+
+
+def test_a_file_that_is_cut_short_keeps_what_is_left(tmp_path):
+    home = filled(tmp_path / "home")
+    before = messages(home)
+    os.truncate(home.path, (max(pages_of(home, "messages")[1]) - 1) * 4096)
+    result = home.ok("repair", salvage=True)
+    assert messages(home) < before and len(messages(home)) > len(before) / 2 and result["lost"]["messages"] != 0
+    home.assert_sound()

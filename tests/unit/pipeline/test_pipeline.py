@@ -206,7 +206,7 @@ def test_bad_stores_name_cause_and_remedy_and_the_others_are_still_maintained(tm
         "millis": "skipped",
     }
     assert stores["default"]["pruned"] == 1
-    assert result["failed"] and str(corrupt.path) in result["msg"] and "hermes_restore" in stores["garbage"]["reason"]
+    assert result["failed"] and str(corrupt.path) in result["msg"] and "repair.yml" in stores["garbage"]["reason"]
     assert "not Unix seconds" in stores["millis"]["reason"] and any(
         str(empty.path) in each for each in result["warnings"]
     )

@@ -84,8 +84,8 @@ def test_every_write_path_stops_at_damage(newest, path, damage):
 def test_the_remedy_for_a_damaged_index_brings_the_hidden_message_into_the_plan(home):
     home.add("chat", 100)
     hide_the_newest_message(home)
-    assert_stops(home, words="REINDEX")
-    home.sql("REINDEX")
+    assert_stops(home, words="repair.yml")
+    home.ok("repair")
     assert home.ok()["pruned"] == 0
 
 

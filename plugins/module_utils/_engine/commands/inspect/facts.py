@@ -13,7 +13,7 @@ from ...model.sessions import Session
 from ...model.units import DAY, MIB, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
-from ...runtime import survey
+from ...runtime import remedies, survey
 from ...runtime.copies import regular
 from ...runtime.installed import schedule, stale_runner
 from ...runtime.job import Job
@@ -39,7 +39,7 @@ def gather(job: Job) -> None:
     try:
         found = job.read(lambda connection: survey.take(job, connection))
     except db.Error as error:
-        facts.wal = facts.wal._replace(urgency=Urgency.HIGH, reason=str(explain(error)))
+        facts.wal = facts.wal._replace(urgency=Urgency.HIGH, reason=str(remedies.exact(job, explain(error))))
         raise
     _add_database(facts, job, found)
     _add_sessions(facts, job, found)
