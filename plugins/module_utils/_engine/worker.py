@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import re
@@ -28,6 +29,7 @@ _NOT_TEXT = re.compile(r"[\ud800-\udfff]+")
 def serve(message: Json, importer: Importer) -> int:
     request = Request(**message)
     os.umask(0o077)
+    gc.set_threshold(100_000, 50, 1000)  # by default it would go over a large plan again and again
     try:
         if os.geteuid() == 0:  # under a worker_command such as `docker exec`, which starts as root
             uid, gid = trust.owner_of(request.home)

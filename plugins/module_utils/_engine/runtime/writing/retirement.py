@@ -55,12 +55,14 @@ class Retirement:
         self.gone: set[str] = set()
         self.skipped: dict[str, Reason] = {}
         self._fingerprints: Mapping[str, int] = {}
+        self._archived_at: int | None = None  # the store's data version
 
     def weigh(self, fate: Fate) -> int:
         return self.site.snapshot.size_of(fate.conversation)
 
     def archive(self, fates: Sequence[Fate]) -> None:
         site, wanted = self.site, [fate for fate in fates if fate.archive]
+        self._archived_at = rows.data_version(site.writer.connection)
         self._fingerprints = archiver.write_conversations(
             self.job, site.writer.connection, site.writer.schema, wanted, site.files, weigh=self.weigh
         )
@@ -96,6 +98,8 @@ class Retirement:
             for each in archiver.files_of(fate.conversation, self.site.files)
             if transcripts.describe(self.job.store, each.name) not in (each, None)
         }
+        if rows.data_version(connection) == self._archived_at and not self.gone:
+            return changed  # nobody has committed since, and neither have we
         for group in rows.grouped((fate for fate in fates if fate.archive), archiver.ids_of, self.weigh):
             read = rows.read_each(connection, self.site.writer.schema, [fate.conversation.ids for fate in group])
             for fate, found in zip(group, read):

@@ -199,10 +199,15 @@ def counts(connection: sqlite3.Connection) -> Counts:
     )
 
 
+def data_version(connection: sqlite3.Connection) -> int:
+    """A number that changes when another connection commits."""
+    return int(scalar(connection, "PRAGMA data_version"))
+
+
 def census(connection: sqlite3.Connection) -> tuple[Counts, int]:
-    """The counts, and a number that changes when another connection commits."""
+    """The counts, and the data version that they are of."""
     with rolled_back(connection):
-        return counts(connection), scalar(connection, "PRAGMA data_version")
+        return counts(connection), data_version(connection)
 
 
 def has_rows_of(connection: sqlite3.Connection, table: str, ids: Iterable[str]) -> bool:
