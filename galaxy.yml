@@ -36,6 +36,7 @@ build_ignore:
   - pyproject.toml
   - report.yml
   - requirements-dev.txt
+  - rebuild.yml
   - repair.yml
   - restore.yml
   - tests

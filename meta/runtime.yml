@@ -12,6 +12,7 @@ action_groups:
     - hermes_export
     - hermes_maintain
     - hermes_prune
+    - hermes_rebuild
     - hermes_repair
     - hermes_restore
     - hermes_retitle

@@ -325,6 +325,11 @@ options:
       left out wherever a restore can build them again.
     type: bool
     default: false
+  remote:
+    description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
+      A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+    type: dict
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
       fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
@@ -1202,10 +1207,22 @@ options:
       left out wherever a restore can build them again.
     type: bool
     default: false
+  remote:
+    description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
+      A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+    type: dict
+  create_only:
+    description: Set by the role, so that one host creates a shared repository. Not for playbooks.
+    type: bool
+    default: false
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
     default: 5s
+  temp_dir:
+    description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
+    type: str
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -1294,6 +1311,15 @@ options:
     type: list
     elements: str
     default: []
+  remote:
+    description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
+      A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+    type: dict
+  at:
+    description: Read only the newest snapshot in O(remote) that was taken by this time. A date alone is its first moment,
+      UTC.
+    type: str
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -1329,6 +1355,100 @@ options:
   database:
     description: Replace the whole database with the backup at this path, or with V(last), the newest.
     type: str
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    REBUILD = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: list
+    elements: str
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: list
+    elements: dict
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: str
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: list
+    elements: dict
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  archive_dir:
+    description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  backup_dir:
+    description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
+    type: str
+  remote:
+    description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
+      A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+    type: dict
+  at:
+    description: Read only the newest snapshot in O(remote) that was taken by this time. A date alone is its first moment,
+      UTC.
+    type: str
+  from_host:
+    description: The host name of the machine whose stores are to be rebuilt here.
+    type: str
+  from_home:
+    description: The path that the home had there, if that host had several.
+    type: str
+  temp_dir:
+    description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
+    type: str
+  allow_shared_mount:
+    description: Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.
+    type: bool
+    default: false
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -2337,6 +2457,11 @@ options:
   backup_dir:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
+  remote:
+    description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
+      A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+    type: dict
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str

@@ -201,6 +201,13 @@ stores:
     backup_reused:
       description: The earlier backup that served in place of a new one.
       type: str
+    remote:
+      description: With O(remote), the C(repository), the store's newest C(snapshot), whether this run C(sent) it and C(created)
+        the repository, and the C(error) if it could not.
+      type: dict
+    snapshots_forgotten:
+      description: The snapshots in O(remote) that were past its C(keep).
+      type: list
     strategy:
       description: How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the
         C(expected_lock) in seconds.

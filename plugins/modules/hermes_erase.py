@@ -218,7 +218,8 @@ stores:
       type: dict
     still_held_by:
       description: For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null
-        for the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores.
+        for the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores. Under C(remote),
+        the repositories that may hold it, and C(until) when if runs go on making snapshots.
       type: dict
     protected:
       description: Matching sessions that could not be erased, with the reason.

@@ -254,7 +254,8 @@ stores:
       type: dict
     still_held_by:
       description: For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null
-        for the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores.
+        for the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores. Under C(remote),
+        the repositories that may hold it, and C(until) when if runs go on making snapshots.
       type: dict
     exports:
       description: The export files, up to O(id_limit).
@@ -265,6 +266,13 @@ stores:
     backup_reused:
       description: The earlier backup that served in place of a new one.
       type: str
+    remote:
+      description: With O(remote), the C(repository), the store's newest C(snapshot), whether this run C(sent) it and C(created)
+        the repository, and the C(error) if it could not.
+      type: dict
+    snapshots_forgotten:
+      description: The snapshots in O(remote) that were past its C(keep).
+      type: list
     strategy:
       description: How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the
         C(expected_lock) in seconds.

@@ -124,6 +124,16 @@ stores:
     backup_late:
       description: Null, or that the newest backup is more than twice as old as backup_every.
       type: str
+    last_remote:
+      description: When the newest snapshot in the remote was taken.
+      type: str
+    remote_error:
+      description: Null, or why the last run could not use the remote.
+      type: str
+    remote_late:
+      description: Null, or that the newest snapshot is more than twice as old as backup_every, or after an error two days
+        old.
+      type: str
     stale_runner:
       description: Null, or that the schedule runs an older release, and the command to replace it.
       type: str

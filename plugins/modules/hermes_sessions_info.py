@@ -100,7 +100,7 @@ stores:
       type: list
     in_copies:
       description: With O(words), the conversations that only another copy has, each with its C(path) and its C(kind), which
-        is C(backup), C(snapshot), C(zip) or C(transcript).
+        is C(backup), C(snapshot), C(zip), C(transcript) or C(remote).
       type: list
     matched:
       description: How many conversations of the store pass O(match) and O(words).
@@ -116,6 +116,9 @@ stores:
       type: list
     backups:
       description: The verified backups, each with C(path), C(time) and C(bytes).
+      type: list
+    snapshots:
+      description: With O(remote), the snapshots there, each with C(id), C(time), C(host) and C(sessions).
       type: list
     by_harness:
       description: With O(clusters) or O(harnesses), the conversations by harness.

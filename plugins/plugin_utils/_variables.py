@@ -13,12 +13,13 @@ ENTRY_POINTS = {
     "main": ("maintain",),
     "restore": ("restore",),
     "repair": ("repair",),
+    "rebuild": ("rebuild",),
     "facts": ("facts",),
     "compact": ("compact",),
     "retitle": ("retitle",),
     "dream": ("dream",),
 }
-PRIVATE = ("propose", "entries")  # between an action plugin and its module
+PRIVATE = ("propose", "entries", "create_only")  # set by an action plugin or by the role
 
 # Where the role does more by default than a module does.
 ROLE_DEFAULTS = {"schedule": "cron", "facts": True, "gather_subset": ["storage"]}
@@ -32,6 +33,7 @@ OWN: dict[str, Option] = {
         "Where the playbooks write the report on the controller. A relative path starts where Ansible was started.",
     ),
     "fail_on_urgent": Option(FLAG, False, "Fail the playbook when the report has an urgent finding."),
+    "remote_install": Option(FLAG, False, "Install the distribution's restic package where a remote is set."),
     "review": Option(
         FLAG,
         True,

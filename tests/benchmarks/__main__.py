@@ -5,7 +5,7 @@ import platform
 import sqlite3
 import sys
 
-from . import bulk, cleanup, clustering, damage, fleet, long_chat, recovery, reporting, space
+from . import bulk, cleanup, clustering, damage, fleet, long_chat, recovery, remote, reporting, space
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
@@ -16,6 +16,8 @@ GROUPS.update(
     long_chat=long_chat.long_chat,
     health=damage.health,
     salvage=damage.salvage,
+    remote=remote.nights,
+    remote_memory=remote.memory,
     needle=recovery.needle,
     bulk=recovery.bulk,
     small=bulk.small,

@@ -1,7 +1,6 @@
 """Molecule on three SSH hosts with different accounts, Hermes releases and profiles."""
 
 import json
-import subprocess
 
 from tests.support import needs, playbooks
 from tests.support.homes import NOW, Home
@@ -37,9 +36,4 @@ def test_check_converge_idempotence_and_verify(public_path, tmp_path):
         inventory.write_text(
             json.dumps({"all": {"hosts": hosts, "vars": {**host.start_sshd(), "hermes_maintenance_now": NOW}}})
         )
-        environment = {**playbooks.environment(tmp_path), "HERMES_FLEET_INVENTORY": str(inventory), "NO_COLOR": "1"}
-        environment.pop("ANSIBLE_REMOTE_TMP")
-        done = subprocess.run(
-            [*host.enter, "molecule", "test"], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
-    assert done.returncode == 0 and "9 passed" in done.stdout + done.stderr, (done.stdout + done.stderr)[-6000:]
+        playbooks.molecule(tmp_path, inventory, "9 passed", enter=host.enter)

@@ -133,7 +133,7 @@ class Home:
                     "'sqlite%'"
                 )
             ]
-            return {table: sorted(map(repr, connection.execute(f"SELECT * FROM {table}"))) for table in tables}
+            return {table: sorted(map(repr, connection.execute(f"SELECT * FROM [{table}]"))) for table in tables}
 
     def files(self):
         """An -shm file counts only by being there: any reader may rewrite it."""

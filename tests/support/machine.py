@@ -20,6 +20,7 @@ for folder in /run /etc/systemd/system /etc/cron.d; do [ ! -d $folder ] || mount
 [ ! -d /var/spool/cron/crontabs ] ||
   mount -t tmpfs -o mode=1730,gid=$(stat -c %g /var/spool/cron/crontabs) none /var/spool/cron/crontabs
 mkdir -p /run/sshd /run/systemd/system
+[ -z "$1" ] || hostname "$1"
 echo ready
 exec cat
 """
@@ -29,7 +30,7 @@ class Machine:
     def __init__(self, folder, accounts, pid):
         self.folder, self.pid, self.daemons = folder, pid, []
         self.uids = {name: FIRST_UID + number for number, name in enumerate(accounts)}
-        self.enter = ["nsenter", "-t", str(pid), "-m", "env", "-C", str(ROOT)]
+        self.enter = ["nsenter", "-t", str(pid), "-m", "-u", "env", "-C", str(ROOT)]
         self.playbook = (*self.enter, "SYSTEMD_OFFLINE=1", "ansible-playbook")
 
     def run(self, *command, check=True):
@@ -104,11 +105,15 @@ def _kill_all_inside(pid):
 
 
 @contextmanager
-def machine(folder, *accounts):
+def machine(folder, *accounts, name=None):
+    """`name` is its host name."""
     needs.mount_namespace()
     _write_accounts(folder, accounts)
     with subprocess.Popen(
-        ["unshare", "-m", "sh", "-c", _SETUP, folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ["unshare", "-mu", "sh", "-c", _SETUP, folder, name or ""],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as holder:
         assert holder.stdout.readline() == "ready\n"
         view = Machine(folder, accounts, holder.pid)

@@ -84,3 +84,16 @@ def tasks(scratch, *steps, arguments=(), env=None):
         env={"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections"), **(env or {})},
     )
     return json.loads((scratch / "results.json").read_text()), played.output
+
+
+def molecule(scratch, inventory, verdict, *arguments, enter):
+    variables = {**environment(scratch), "HERMES_FLEET_INVENTORY": str(inventory), "NO_COLOR": "1"}
+    variables.pop("ANSIBLE_REMOTE_TMP")
+    done = subprocess.run(
+        [*enter, "molecule", "test", *arguments],
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and verdict in done.stdout + done.stderr, (done.stdout + done.stderr)[-6000:]

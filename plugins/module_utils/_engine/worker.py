@@ -32,7 +32,7 @@ def serve(message: Json, importer: Importer) -> int:
     gc.set_threshold(100_000, 50, 1000)  # by default it would go over a large plan again and again
     try:
         if os.geteuid() == 0:  # under a worker_command such as `docker exec`, which starts as root
-            uid, gid = trust.owner_of(request.home)
+            uid, gid = trust.owner_of(files.existing_ancestor(request.home))
             if uid:
                 trust.become(uid, gid)
         reply: Json = {"stores": answer(request)}

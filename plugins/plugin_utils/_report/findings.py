@@ -82,6 +82,8 @@ def _of_store(store: Json) -> Iterator[tuple[Level, Kind, str]]:
     yield from ((Level.URGENT, Kind.DAMAGE, each) for each in store["damage"])
     if store["backup_late"]:
         yield Level.URGENT, Kind.OVERDUE, store["backup_late"]
+    if trouble := store["remote_late"] or store["remote_error"]:
+        yield Level.URGENT if store["remote_late"] else Level.WARNING, Kind.REMOTE, trouble
     if store["stale_runner"]:
         yield Level.URGENT, Kind.SCHEDULE, store["stale_runner"]
     # Facts give a hazard as a sentence and no more, so only its text shows that it has been said already.
@@ -97,4 +99,8 @@ def _of_store(store: Json) -> Iterator[tuple[Level, Kind, str]]:
             f"day{'' if round(days) == 1 else 's'}. "
             "Shorten prune_after, set max_size, or add space",
         )
-    yield from ((Level.WARNING, Kind.NOTICE, each) for each in store["warnings"] if each != store["stale_runner"])
+    yield from (
+        (Level.WARNING, Kind.NOTICE, each)
+        for each in store["warnings"]
+        if each not in (store["stale_runner"], store["remote_error"])
+    )

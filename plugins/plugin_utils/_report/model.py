@@ -35,6 +35,7 @@ class Kind(Word):
     VANISHED = "vanished"
     OVERDUE = "overdue"
     UNFINISHED = "unfinished"
+    REMOTE = "remote"
     DAMAGE = "damage"
     HAZARD = "hazard"
     WAL = "WAL"
@@ -163,8 +164,19 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
         "wal_reason": text(wal.get("reason")),
         **{
             key: text(facts.get(key))
-            for key in ("last_backup", "last_success", "overdue", "stale_runner", "backup_late")
+            for key in (
+                "last_backup",
+                "last_success",
+                "overdue",
+                "stale_runner",
+                "backup_late",
+                "last_remote",
+                "remote_late",
+            )
         },
+        "remote_error": text(
+            mapping(given.get("remote")).get("error") if "remote" in given else facts.get("remote_error")
+        ),
         "schedule": f"{text(schedule.get('kind'))} {text(schedule.get('time'))}".strip(),
         "vanished": True in (given.get("vanished"), facts.get("vanished")),
         "locked": given.get("locked") is True,

@@ -170,6 +170,22 @@ hermes_maintenance_compress: false
 # wherever a restore can build them again.
 hermes_maintenance_backup_index: false
 
+# ==== Off the host ====
+
+# A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
+# A dictionary with `repository`, `password` or `password_file`, and optionally `env` for cloud keys and `keep`, with
+# counts for `daily` (7), `weekly` (4) and `monthly` (6). Secret, so never logged or stored: `password`, `env`.
+hermes_maintenance_remote: null
+
+# Read only the newest snapshot in `remote` that was taken by this time. A date alone is its first moment, UTC.
+hermes_maintenance_at: null
+
+# The host name of the machine whose stores are to be rebuilt here.
+hermes_maintenance_from_host: null
+
+# The path that the home had there, if that host had several.
+hermes_maintenance_from_home: null
+
 # ==== Beside a running Hermes ====
 
 # When to merge the search index and give disk space back. `auto` does after rows were deleted, or when a fifth of the
@@ -279,6 +295,9 @@ hermes_maintenance_report_dir: hermes-report
 
 # Fail the playbook when the report has an urgent finding.
 hermes_maintenance_fail_on_urgent: false
+
+# Install the distribution's restic package where a remote is set.
+hermes_maintenance_remote_install: false
 
 # Let `compact.yml` apply only a proposals file, by default `hermes-proposals/proposals.yml`. False applies directly.
 hermes_maintenance_review: true

@@ -213,6 +213,31 @@ argument_specs:
           are left out wherever a restore can build them again.
         type: bool
         default: false
+      hermes_maintenance_remote:
+        description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or
+          of maintenance. A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud
+          keys and C(keep), with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored:
+          C(password), C(env). A dictionary, or the same as JSON text.'
+        type: raw
+        options:
+          password:
+            description: A secret.
+            type: raw
+            no_log: true
+          env:
+            description: A secret.
+            type: raw
+            no_log: true
+      hermes_maintenance_at:
+        description: Read only the newest snapshot in O(hermes_maintenance_remote) that was taken by this time. A date alone
+          is its first moment, UTC.
+        type: str
+      hermes_maintenance_from_host:
+        description: The host name of the machine whose stores are to be rebuilt here.
+        type: str
+      hermes_maintenance_from_home:
+        description: The path that the home had there, if that host had several.
+        type: str
       hermes_maintenance_vacuum:
         description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when
           a fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the
@@ -344,6 +369,10 @@ argument_specs:
         default: hermes-report
       hermes_maintenance_fail_on_urgent:
         description: Fail the playbook when the report has an urgent finding.
+        type: bool
+        default: false
+      hermes_maintenance_remote_install:
+        description: Install the distribution's restic package where a remote is set.
         type: bool
         default: false
       hermes_maintenance_review:

@@ -44,6 +44,7 @@
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
     compress: '{{ hermes_maintenance_compress }}'
     backup_index: '{{ hermes_maintenance_backup_index }}'
+    remote: '{{ hermes_maintenance_remote }}'
     vacuum: '{{ hermes_maintenance_vacuum }}'
     incremental_vacuum: '{{ hermes_maintenance_incremental_vacuum }}'
     punch_holes: '{{ hermes_maintenance_punch_holes }}'

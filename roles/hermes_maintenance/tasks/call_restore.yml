@@ -17,6 +17,8 @@
     archive_keep: '{{ hermes_maintenance_archive_keep }}'
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
+    remote: '{{ hermes_maintenance_remote }}'
+    at: '{{ hermes_maintenance_at }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'

@@ -11,6 +11,10 @@
     [hermes_maintenance_match, hermes_maintenance_ids, hermes_maintenance_run, hermes_maintenance_src, hermes_maintenance_database]
     | select | list | length > 0
 
+- name: Prepare for the remote
+  ansible.builtin.include_tasks: remote.yml
+  when: hermes_maintenance_remote | default('', true) | length > 0
+
 - name: Maintain, and set the schedule even if a store fails
   block:
     - name: Maintain

@@ -24,8 +24,7 @@ def concerns(result: Json) -> list[str]:
             found.append(f"Warning: {store['path']}: {facts['wal']['reason']}")
         if facts.get("overdue") and store["status"] == "ok":
             found.append(f"Overdue: {store['path']}: {facts['overdue']}")
-        if facts.get("backup_late"):
-            found.append(f"Overdue: {store['path']}: {facts['backup_late']}")
+        found += [f"Overdue: {store['path']}: {facts[key]}" for key in ("backup_late", "remote_late") if facts.get(key)]
     return found
 
 

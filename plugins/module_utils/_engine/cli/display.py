@@ -41,6 +41,7 @@ def _status(store: Json) -> str:
         if last
         else "  last run: never",
         f"  last backup: {store['last_backup'] or 'never'}",
+        *([f"  last snapshot in the remote: {store['last_remote']}"] if store["last_remote"] else []),
         *([f"  next run: {schedule['next']} ({schedule['kind']})"] if schedule else []),
         *([f"  running now: {progress['step']} {progress['done']:.0%}"] if progress and progress["running"] else []),
     ]

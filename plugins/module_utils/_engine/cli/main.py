@@ -11,8 +11,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..commands.schedule.install import FORMAT, POLICY
-from ..config import values
+from ..commands.schedule.install import CREDENTIALS, FORMAT, POLICY
+from ..config import secrets, values
 from ..config.commands import COMMANDS, RUNNER_OPTIONS, read_settings
 from ..host import driver, interpreter, launch, results
 from ..model.errors import EngineError, InputError
@@ -51,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     restore = add("restore", help="bring conversations back")
     restore.add_argument("ids", nargs="*", metavar="ID")
     restore.add_argument("--missing", action="store_true", help="all that a copy holds and that the store has lost")
+    restore.add_argument("--at", metavar="TIME", help="from the remote's snapshot of this time")
     add("undo", help="reverse a whole run").add_argument(
         "run", nargs="?", default="last", metavar="RUN", help="its id; by default the last"
     )
@@ -68,6 +69,9 @@ def _read_policy(path: str) -> tuple[Json, Json]:
     with values.reading(path):
         policy = values.mapping(files.read_document(path, FORMAT), ("options", "subfolder"))
         options = values.mapping(policy.get("options"), ("overrides", *RUNNER_OPTIONS))
+        options = secrets.put_back(
+            options, files.read_document(os.path.join(os.path.dirname(path), CREDENTIALS), FORMAT)
+        )
         read_settings("maintain", options)
     return options, {
         "runner": True,
@@ -89,7 +93,11 @@ def _request(given: Mapping[str, Any]) -> tuple[str, Json]:
     command, options = requests[given["command"] or "run"]
     return command, {
         **options,
-        **{option: given[flag] for flag, option in (("profile", "profiles"), ("now", "now")) if flag in given},
+        **{
+            option: given[flag]
+            for flag, option in (("profile", "profiles"), ("now", "now"), ("at", "at"))
+            if flag in given
+        },
     }
 
 
@@ -149,13 +157,14 @@ def main() -> int:
         display.write(json.dumps(result, indent=1))
     elif concerns or not given.get("quiet"):
         display.write("\n".join([text, *concerns]))
-    return _status(result, undoing=given["command"] == "undo")
+    return _status(result, given["command"])
 
 
-def _status(result: Json, undoing: bool) -> int:
+def _status(result: Json, command: str | None) -> int:
     troubled = [store for store in result["stores"] if store["status"] != "ok"]
     if troubled and all(store.get("locked") for store in troubled):
         return LOCKED
-    no_such_run = undoing and not any(store.get("reversed_run") for store in result["stores"])
+    no_such_run = command == "undo" and not any(store.get("reversed_run") for store in result["stores"])
     not_here = no_such_run or result.get("absent_profiles") or not result["stores"]
-    return FAILED if troubled or not_here or result.get("failed") else OK
+    unsent = command == "backup" and any(store.get("remote", {}).get("error") for store in result["stores"])
+    return FAILED if unsent or troubled or not_here or result.get("failed") else OK

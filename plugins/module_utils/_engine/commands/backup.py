@@ -11,6 +11,11 @@ from ..store.db import rows, schema
 
 
 def back_up(job: Job) -> None:
+    if job.settings.create_only:
+        from . import off_host
+
+        off_host.create_repository(job)
+        return
     _schema, pages, job.outcome.counts = job.read(
         lambda each: (schema.inspect(each), db.pages(each), rows.counts(each))
     )

@@ -17,7 +17,7 @@ from ..model.plain import Json, plain
 from ..model.results import Details
 from ..model.storage import Store
 from ..runtime import history, holds, preparation, remedies
-from ..runtime.copies import journal, vigil
+from ..runtime.copies import journal, remote_record, vigil
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
 from ..runtime.progress import Watcher
@@ -28,10 +28,11 @@ from ..store.notes import maintenance
 from ..store.system.failures import explain
 
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
-    from . import backup, export, maintain, tidy  # noqa: F401
+    from . import backup, export, maintain, off_host, tidy  # noqa: F401
     from .compactor import compact, dream, retitle  # noqa: F401
     from .erase import erase  # noqa: F401
     from .inspect import facts, info  # noqa: F401
+    from .rebuild import rebuild  # noqa: F401
     from .repair import repair  # noqa: F401
     from .restore import restore  # noqa: F401
 
@@ -47,6 +48,7 @@ _HANDLERS = {
     "info": "inspect.info.inform",
     "maintain": "maintain.maintain",
     "prune": "maintain.prune",
+    "rebuild": "rebuild.rebuild.rebuild",
     "repair": "repair.repair.repair",
     "restore": "restore.restore.restore",
     "retitle": "compactor.retitle.retitle",
@@ -70,6 +72,10 @@ def run_home(request: Request, watcher: Watcher | None = None) -> list[Json]:
     needs = COMMANDS[request.command].needs
     settings = read_settings(request.command, options_for(request.command, request.options, request.overrides, None))
     present = profiles.stores_in(request.home, even_missing=bool(settings.database))
+    if Need.NO_STORE in needs:
+        from .rebuild import origins
+
+        present = origins.stores(request, settings)
     gone = profiles.vanished(request.home, present) if Need.ROLL_CALL in needs else []
     stores = [
         store
@@ -106,7 +112,7 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
         request.command, options_for(request.command, request.options, request.overrides, store.profile)
     )
     writes = COMMANDS[request.command].writes
-    real = writes and not request.check and not settings.propose
+    real = writes and not request.check and not (settings.propose or settings.create_only)
     job = Job(
         request,
         store,
@@ -119,8 +125,11 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
             with maintenance.lock(store):
                 _attempt(job, real=True)
                 history.record(job)
+                _look_off_host(job)
+                history.conclude(job)
         else:
             _attempt(job, real=False)
+            _look_off_host(job)
     except Exception as error:  # noqa: BLE001 - whatever it is, it belongs in this store's result
         job.outcome.stop(job.outcome.error or explain(error))
     job.warn(*job.guards.warnings)
@@ -131,6 +140,16 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
         if writes
         else job.outcome.heading(store)
     )
+
+
+def _look_off_host(job: Job) -> None:
+    """After the history, which a snapshot holds."""
+    if job.needs(Need.UPKEEP) or (job.needs(Need.SENDING) and job.settings.remote):
+        remote_record.retire_others(job)
+    if job.needs(Need.SENDING) and job.settings.remote and not job.settings.create_only:
+        from . import off_host
+
+        off_host.send_snapshot(job)
 
 
 def _facts_after(job: Job) -> Json:
@@ -150,7 +169,7 @@ def _attempt(job: Job, real: bool) -> None:
         holds.apply_recorded(job, record=real)
         if real:
             preparation.clear_up(job)
-        if job.request.command != "repair":  # these read rows, which a damaged store may get wrong
+        if job.request.command not in ("repair", "rebuild"):  # these read rows, of a store that is damaged or absent
             _catch_up(job, real)
         _handler(job.request.command)(job)
         if job.shortfall:
@@ -175,7 +194,7 @@ def _finish_slices(job: Job) -> None:
     if (
         job.memory.slices
         and COMMANDS[job.request.command].writes
-        and not (job.settings.database or job.settings.propose)
+        and not (job.settings.database or job.settings.propose or job.settings.create_only)
     ):
         from ..pipeline import executor
         from ..steps.rows import make_whole
@@ -189,7 +208,11 @@ def _require_a_turn(job: Job) -> None:
         raise InputError(
             "src and database restore into one store, and several are addressed", "Name it with homes and profiles"
         )
-    if not settings.database and not os.stat(job.store.path).st_size and not job.outcome.bytes_before:
+    if (
+        not (settings.database or job.needs(Need.NO_STORE))
+        and not os.stat(job.store.path).st_size
+        and not job.outcome.bytes_before
+    ):
         raise Refusal(
             "the file is empty",
             "Start Hermes once to create the store, or bring back a backup with hermes_restore and database=last",

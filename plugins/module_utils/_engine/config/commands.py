@@ -51,7 +51,7 @@ COMMANDS = {
     ),
     "maintain": _command(
         "hermes_maintain",
-        "compacted_copies tidy_after backup_every",
+        "compacted_copies tidy_after backup_every remote",
         "max_delete verify_terms services service_action facts gather_subset expect_every",
         "schedule schedule_time schedule_spread deliver notify_command metrics_dir",
         _POLICY,
@@ -60,7 +60,7 @@ COMMANDS = {
         _BACKUP,
         _ARCHIVES,
         _VACUUM,
-        needs=Need.UPKEEP | Need.ROLL_CALL,
+        needs=Need.UPKEEP | Need.ROLL_CALL | Need.SENDING,
     ),
     "close": _command("hermes_close", "archive", _ZOMBIES, _GUARDS, _WRITING, _ARCHIVES),
     "prune": _command(
@@ -83,13 +83,20 @@ COMMANDS = {
     ),
     "vacuum": _command("hermes_vacuum", _WRITING, _BACKUP, _VACUUM, needs=Need.SMALL_GAINS),
     "tidy": _command("hermes_tidy", "older_than run_id max_lock temp_dir archive_dir", needs_one_of="older_than"),
-    "backup": _command("hermes_backup", "run_id max_lock gone_folders", _ROTATION),
+    "backup": _command(
+        "hermes_backup", "run_id max_lock gone_folders temp_dir remote create_only", _ROTATION, needs=Need.SENDING
+    ),
     "restore": _command(
         "hermes_restore",
-        "ids match missing run src database archive_dir archive_keep backup_dir",
+        "ids match missing run src database archive_dir archive_keep backup_dir remote at",
         _WRITING,
         needs_one_of="ids match missing run src database",
         needs=Need.EVERY_STORE | Need.UNDOING,
+    ),
+    "rebuild": _command(
+        "hermes_rebuild",
+        "from_host from_home at remote backup_dir archive_dir run_id temp_dir allow_shared_mount",
+        needs=Need.EVERY_STORE | Need.NO_STORE,
     ),
     "repair": _command(
         "hermes_repair",
@@ -113,7 +120,7 @@ COMMANDS = {
     ),
     "info": _command(
         "hermes_sessions_info",
-        "match words titles clusters similarity harnesses verify archive_dir backup_dir temp_dir max_lock",
+        "match words titles clusters similarity harnesses verify archive_dir backup_dir temp_dir max_lock remote",
         _POLICY,
         _REDACTION,
         writes=False,
@@ -122,7 +129,21 @@ COMMANDS = {
 
 # These hold for a whole host, so an override cannot change them.
 _HOST_WIDE = frozenset(
-    {"overrides", "now", "run_id", "services", "service_action", "llm", "proposals", "propose", "entries"}
+    {
+        "overrides",
+        "now",
+        "run_id",
+        "services",
+        "service_action",
+        "llm",
+        "proposals",
+        "propose",
+        "entries",
+        "create_only",
+        "from_host",
+        "from_home",
+        "at",
+    }
 )
 _PER_HOME = frozenset(
     {
@@ -168,6 +189,8 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
         raise InputError("ids and match cannot be combined", "Put the ids inside match")
     if settings.run and (settings.ids or settings.match):
         raise InputError("run reverses a whole run, so it cannot be combined with ids or match")
+    if settings.at and (settings.run or settings.src or settings.database not in (None, "last")):
+        raise InputError("at chooses a snapshot, so it cannot be combined with run, src or a path in database")
     if not settings.profiles:
         raise InputError("profiles: the list is empty", "Leave it out for all profiles")
     if settings.min_idle is None:

@@ -13,3 +13,5 @@ class Need(Flag):
     SMALL_GAINS = auto()  # giving back even a little space is worth a write
     EVERY_STORE = auto()  # a store that is skipped fails the task
     UNDOING = auto()  # it reverses runs, and is not one that `run: last` means
+    SENDING = auto()  # it ends by sending a snapshot to the remote
+    NO_STORE = auto()  # it makes stores, so neither they nor their home need exist

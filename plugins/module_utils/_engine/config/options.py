@@ -14,6 +14,7 @@ from .cron import Cron, read_cron
 from .kinds import Kind, Option, one_of, option, some_of
 from .policy import DeleteLimit, Match, RetentionClass
 from .proposals import Proposal, read_proposals
+from .remote import Remote, read_remote
 from .services import Service
 
 
@@ -232,6 +233,33 @@ class _Safety:
 
 
 @dataclass(init=False, eq=False, repr=False)
+class _OffHost:
+    """Off the host"""
+
+    remote: Remote | None = option(
+        Kind(read_remote, "dict"),
+        None,
+        "A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of "
+        "maintenance. A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for "
+        "cloud keys and C(keep), with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6).",
+        secret=("password", "env"),
+    )
+    at: float | None = option(
+        kinds.MOMENT,
+        None,
+        "Read only the newest snapshot in O(remote) that was taken by this time. "
+        "A date alone is its first moment, UTC.",
+    )
+    from_host: str | None = option(
+        kinds.TEXT, None, "The host name of the machine whose stores are to be rebuilt here."
+    )
+    from_home: str | None = option(kinds.PATH, None, "The path that the home had there, if that host had several.")
+    create_only: bool = option(
+        kinds.FLAG, False, "Set by the role, so that one host creates a shared repository. Not for playbooks."
+    )
+
+
+@dataclass(init=False, eq=False, repr=False)
 class _Live:
     """Beside a running Hermes"""
 
@@ -416,7 +444,7 @@ class _Reading:
 
 
 @dataclass(eq=False, repr=False)
-class Settings(_Stores, _Retention, _Exports, _Safety, _Live, _Unattended, _Compactor, _Reading):
+class Settings(_Stores, _Retention, _Exports, _Safety, _OffHost, _Live, _Unattended, _Compactor, _Reading):
     """Every option, read and checked. A duration or size of None means never."""
 
     given: frozenset[str] = frozenset()

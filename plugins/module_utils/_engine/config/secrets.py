@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, repeat
 from typing import Any
 
 from ..model.errors import InputError
 from ..model.plain import Json
 from . import values
 from .options import OPTIONS
+from .remote import URL_PASSWORD
 
 HIDDEN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"  # Ansible's word for it
 
@@ -24,8 +26,34 @@ def without(options: Mapping[str, Any]) -> Json:
         elif not mark or value is None:
             kept[name] = value
         elif mark is not True:
-            kept[name] = {key: item for key, item in values.unquoted(value).items() if values.key_name(key) not in mark}
+            kept[name] = {
+                key: URL_PASSWORD.sub(r"\1:***", item) if isinstance(item, str) else item
+                for key, item in values.unquoted(value).items()
+                if values.key_name(key) not in mark
+            }
     return kept
+
+
+def only(options: Mapping[str, Any]) -> Json:
+    """What `without` takes out of dictionaries, for `put_back`."""
+    public, taken = without(options), {}
+    for name in (name for name in public if isinstance(OPTIONS[name].secret, tuple) and public[name]):
+        if secret := {
+            key: item for key, item in values.unquoted(options[name]).items() if public[name].get(key) != item
+        }:
+            taken[name] = secret
+    overrides = [only(entry) for entry in _entries(options.get("overrides", []))]
+    return {**taken, "overrides": overrides} if any(overrides) else taken
+
+
+def put_back(options: Mapping[str, Any], taken: Mapping[str, Any]) -> Json:
+    whole = dict(options)
+    for name in taken.keys() & options.keys():
+        if name == "overrides":
+            whole[name] = list(map(put_back, options[name], chain(taken[name], repeat({}))))
+        else:
+            whole[name] = {**options[name], **taken[name]}
+    return whole
 
 
 def hidden(options: Mapping[str, Any]) -> Json:
@@ -50,6 +78,7 @@ def texts(options: Mapping[str, Any]) -> Iterator[str]:
             read = values.unquoted(value)
             if mark is not True and isinstance(read, Mapping):
                 yield from _leaves([item for key, item in read.items() if values.key_name(key) in mark])
+                yield from (found[2] for text in _leaves(read) for found in URL_PASSWORD.finditer(text))
             else:
                 yield from _leaves([value, read])
 

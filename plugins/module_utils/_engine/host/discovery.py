@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..model.errors import InputError
-from ..store.system import trust
+from ..store.system import files, trust
 
 # Where known deployments keep a home that is not in an account's folder.
 LAYOUTS = ("/opt/data", "/opt/hermes/data", "/var/lib/hermes", "/var/lib/hermes/.hermes", "/sandbox/.hermes")
@@ -85,6 +85,23 @@ def find(named: Iterable[str]) -> Found:
         found.warnings.append(
             f"Could not look into {', '.join(closed)}. Run with --become to include any Hermes home there."
         )
+    return found
+
+
+def find_new(named: Iterable[str]) -> Found:
+    """The one home that a rebuild fills. If it is not there yet, it will be the owner's of the folder above it."""
+    paths = list(named) or sorted({os.path.realpath(each) for each in _candidates([]) if os.path.isdir(each)})
+    if len(paths) > 1:
+        raise InputError(f"a rebuild fills one home, and there are {', '.join(paths)}", "Name it in homes")
+    usual = (
+        os.environ.get("HERMES_HOME", "").strip()
+        or f"~{'' if os.geteuid() else os.environ.get('SUDO_USER', '')}/.hermes"
+    )
+    path, only = locate(paths[0] if paths else usual)
+    found = Found([], [], [])
+    _admit(found, Home(os.path.realpath(path), *trust.owner_of(files.existing_ancestor(path)), only))
+    if not found.homes:
+        raise InputError(found.warnings[0].removesuffix("."))
     return found
 
 

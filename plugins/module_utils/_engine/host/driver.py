@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -15,7 +14,7 @@ from ..config.options import Settings
 from ..model.enums import Trouble, VacuumMethod
 from ..model.errors import EngineError, InputError
 from ..model.plain import Json
-from ..model.storage import Store
+from ..model.storage import Store, host_in_folders
 from ..model.units import MINUTE, iso, stamp
 from ..runtime.outcome import Outcome
 from ..store.system import files, trust
@@ -45,7 +44,7 @@ def run(
             f"now: {iso(now)} is in the future on this host",
             "A forecast is allowed only in check mode; otherwise check the clocks",
         )
-    found = discovery.find(settings.homes)
+    found = (discovery.find_new if Need.NO_STORE in COMMANDS[command].needs else discovery.find)(settings.homes)
     common: Json = {"command": command, "run": settings.run_id or new_run_id(), "now": now, "started": started}
     visits = [
         _Visit(home, settings, options, common, {**(extra or {}), "several": len(found.homes) > 1}, worker)
@@ -145,8 +144,7 @@ def overrides_for(home: Home, settings: Settings) -> list[Json]:
 
 
 def subfolder_of(home: Home) -> str:
-    host = re.sub(r"[^\w.-]", "_", os.uname().nodename)
-    return f"{host}-{home.key}"
+    return f"{host_in_folders(os.uname().nodename)}-{home.key}"
 
 
 def _lend_folder(shared: str, subfolder: str, home: Home) -> None:

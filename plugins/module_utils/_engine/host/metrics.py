@@ -36,6 +36,12 @@ _METRICS: dict[str, tuple[str, Callable[[Json, Json], Any]]] = {
         "Whether the backup that backup_every asks for is late.",
         lambda _store, facts: bool(facts["backup_late"]),
     ),
+    "last_remote_timestamp_seconds": (
+        "When the newest snapshot in the remote was taken.",
+        lambda _store, facts: values.moment(facts["last_remote"]),
+    ),
+    "remote_ok": ("Whether the last run could use the remote.", lambda store, _facts: not store["remote"]["error"]),
+    "remote_late": ("Whether the snapshot in the remote is late.", lambda _store, facts: bool(facts["remote_late"])),
     "size_bytes": ("Database plus WAL on disk.", lambda store, _facts: store["bytes_after"]),
     "disk_free_bytes": ("Free space on the store's disk.", lambda _store, facts: facts["disk_free_bytes"]),
     "wal_bytes": ("Size of the WAL.", lambda _store, facts: facts["wal"]["bytes"]),

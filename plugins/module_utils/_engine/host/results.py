@@ -186,6 +186,10 @@ def _diff_lines(store: Json) -> Iterable[str]:
     yield from (f"  needs a window: {each['step']} {each['target']}" for each in store.get("needs_window") or ())
     yield from (f"  erased, stays out: {name}" for name in store.get("left_erased") or ())
     yield from (f"- old backup: {path}" for path in store.get("backups_removed") or ())
+    yield from (f"- old snapshot: {name}" for name in store.get("snapshots_forgotten") or ())
+    for each in store.get("available") or ():
+        chosen = "rebuilt from" if each["source"] == store.get("database") else "also there"
+        yield f"  {chosen}: {each['source']}, {each['time']}, {each['sessions']} sessions"
     yield from (f"- tidied: {path}" for path in store.get("tidied") or ())
     if store.get("compacted_copies"):
         count, size = (amount(store["compacted_copies"].get(key)) for key in ("messages", "bytes"))

@@ -62,6 +62,11 @@ class Facts:
     schedule: Schedule | None = key("The installed schedule's C(kind), C(time) and C(next) firing, or null.")
     overdue: str | None = key("Null, or why the store is not being maintained as it should be.")
     backup_late: str | None = key("Null, or that the newest backup is more than twice as old as backup_every.")
+    last_remote: str | None = key("When the newest snapshot in the remote was taken.")
+    remote_error: str | None = key("Null, or why the last run could not use the remote.")
+    remote_late: str | None = key(
+        "Null, or that the newest snapshot is more than twice as old as backup_every, or after an error two days old."
+    )
     stale_runner: str | None = key("Null, or that the schedule runs an older release, and the command to replace it.")
     vanished: bool = key("True for a store that was maintained before and is gone.")
     growth_per_day: int | None = key(
@@ -113,13 +118,16 @@ class Info:
     )
     in_copies: list[Json] = key(
         "With O(words), the conversations that only another copy has, each with its C(path) and its C(kind), "
-        "which is C(backup), C(snapshot), C(zip) or C(transcript)."
+        "which is C(backup), C(snapshot), C(zip), C(transcript) or C(remote)."
     )
     matched: int = key("How many conversations of the store pass O(match) and O(words).")
     sessions: int = key("Sessions in the store.")
     messages: int = key("Messages in the store.")
     archives: list[Json] = key("All archives, each with C(path), C(run), C(time), C(bytes) and C(first_expiry).")
     backups: list[Json] = key("The verified backups, each with C(path), C(time) and C(bytes).")
+    snapshots: list[Json] = key(
+        "With O(remote), the snapshots there, each with C(id), C(time), C(host) and C(sessions)."
+    )
     by_harness: dict[str, int] = key("With O(clusters) or O(harnesses), the conversations by harness.")
     clusters: list[Json] = key("With O(clusters), the groups, each with its C(ids), C(score) and C(reason).")
     verified: Verified = key("With O(verify), the files that C(passed) and the C(faults).")

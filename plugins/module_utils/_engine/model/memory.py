@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .plain import Json
 from .sessions import Marks
+
+
+class RemoteRecord(NamedTuple):
+    in_use: bool = True
+    snapshots: dict[str, float] = {}  # when each was taken
+    inherited: dict[str, float] = {}  # those of the stores that this one was rebuilt from
+    keep: Sequence[int] = ()
+    source: Any = None  # the store's signature at the newest
+    error: str | None = None  # of the last run
+    pruned: float = 0.0  # when that was last done, or refused
+    append_only: bool = False
+    mount: str | None = None  # the mount point of a repository that is a folder
 
 
 @dataclass(repr=False)
@@ -26,6 +39,8 @@ class Memory:
     database_restored: list[Any] | None = None  # the backup, and the store's signature afterwards
     archive_folders: list[str] = field(default_factory=list)
     backup_folders: list[str] = field(default_factory=list)
+    remotes: dict[str, Json] = field(default_factory=dict)  # each a RemoteRecord, by repository
+    rebuilt: Json | None = None  # see commands/rebuild/rebuild.py
     sequence: int = 0  # of the newest copy
     restored_from: str | None = None  # the backup that the database came from, until a newer one is made
     clock: float | None = None  # the time of the last run whose clock was believed

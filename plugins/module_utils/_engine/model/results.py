@@ -74,6 +74,21 @@ class StillHeld(NamedTuple):
     backups: list[Holding]
     exports: list[str] = ABSENT
     unchecked: list[str] = ABSENT
+    remote: list[Holding] = ABSENT
+
+
+class Sent(NamedTuple):
+    repository: str
+    snapshot: str | None = None
+    sent: bool = False
+    created: bool = False
+    error: str | None = None
+
+
+class Available(NamedTuple):
+    source: str
+    time: str
+    sessions: int | None
 
 
 class Found(NamedTuple):
@@ -177,7 +192,8 @@ class Details:
     )
     still_held_by: StillHeld = key(
         "For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null for "
-        "the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores.",
+        "the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores. "
+        "Under C(remote), the repositories that may hold it, and C(until) when if runs go on making snapshots.",
         "maintain prune erase",
     )
     protected: dict[str, Reason] = key("Matching sessions that could not be erased, with the reason.", "erase")
@@ -189,6 +205,15 @@ class Details:
     exports: list[str] = key("The export files, up to O(id_limit).", "maintain export")
     redacted: dict[str, int] = key("How many secrets were replaced, by kind.", "maintain export")
     backup_reused: str = key("The earlier backup that served in place of a new one.")
+    remote: Sent = key(
+        "With O(remote), the C(repository), the store's newest C(snapshot), whether this run C(sent) it and C(created) "
+        "the repository, and the C(error) if it could not.",
+        "maintain backup",
+    )
+    snapshots_forgotten: list[str] = key("The snapshots in O(remote) that were past its C(keep).", "maintain backup")
+    available: list[Available] = key(
+        "What there is to rebuild from, newest first, each with its C(source), C(time) and C(sessions).", "rebuild"
+    )
     strategy: Approach = key(
         "How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), "
         "and the C(expected_lock) in seconds."
@@ -202,7 +227,9 @@ class Details:
     restored_from: dict[str, str] = key("For each restored session, up to O(id_limit), the file it is from.", "restore")
     completed: list[str] = key("Restored sessions that were in the store, and got the messages they lacked.", "restore")
     diverged: list[str] = key("Sessions that did not come back because the store has other messages.", "restore")
-    left_erased: list[str] = key("Sessions that a copy holds, and that stay out because they were erased.", "restore")
+    left_erased: list[str] = key(
+        "Sessions that a copy holds, and that stay out because they were erased.", "restore rebuild"
+    )
     renamed: list[str] = key("Restored sessions whose title was taken and got a suffix.", "restore")
     renumbered: list[str] = key("Restored sessions whose messages got new ids.", "restore")
     adopted: dict[str, str] = key(
@@ -210,7 +237,7 @@ class Details:
     )
     reversed_run: str | None = key("The run that O(run) meant here, if this store has archives of it.", "restore")
     not_found: list[str] = key("Those of O(ids) that neither this store nor its copies have.", "restore")
-    database: str = key("The backup that replaced the database.", "restore")
+    database: str = key("The backup that replaced the database.", "restore rebuild")
     lost: list[str] = key(
         "Sessions that the backup lacks, or lacks messages of. They go into an archive first.", "restore"
     )

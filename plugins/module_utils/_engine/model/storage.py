@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any, NamedTuple
+
+
+def host_in_folders(host: str) -> str:
+    return re.sub(r"[^\w.-]", "_", host)
 
 
 class Store(NamedTuple):
@@ -11,6 +16,16 @@ class Store(NamedTuple):
 
     home: str
     profile: str
+
+    @classmethod
+    def at(cls, path: str) -> Store:
+        """The one whose state.db has this path."""
+        parent, name = os.path.split(os.path.dirname(path))
+        return (
+            cls(os.path.dirname(parent), name)
+            if os.path.basename(parent) == "profiles"
+            else cls(os.path.dirname(path), "default")
+        )
 
     @property
     def folder(self) -> str:

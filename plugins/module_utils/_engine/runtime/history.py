@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from ..config.needs import Need
@@ -11,6 +12,7 @@ from ..model.units import DAY, iso
 from ..rules.space import urgency
 from ..store.db import wal
 from ..store.notes import maintenance
+from ..store.system.failures import explain
 from .copies import journal, vigil
 from .job import Job
 
@@ -37,6 +39,22 @@ def record(job: Job) -> None:
         job.store, maintenance.HISTORY, {"journaled": True, **brief, "now": iso(job.now), **filled, "ids": ids}
     )
     _remember(job, {**brief, "summary": result["summary"]}, [job.now, result["bytes_before"], result["bytes_after"]])
+
+
+def conclude(job: Job) -> None:
+    """Shared backups are of use to a new host only with the holds and erasures that go with them."""
+    maintenance.clear_progress(job.store)
+    with job.remembering() as memory:
+        shared = [each for each in memory.backup_folders if not each.startswith(job.store.folder + "/")]
+    for folder in filter(os.path.isdir, shared):
+        from ..store.notes import carried
+
+        try:
+            carried.copy(job.store, carried.beside_backups(folder, job.identity.id))
+        except OSError as error:
+            job.warn(
+                f"holds, erasures and history were not copied to {folder}, which a rebuild needs: {explain(error)}"
+            )
 
 
 def _remember(job: Job, brief: Json, sample: list[float]) -> None:

@@ -19,7 +19,7 @@ _MARKS = {"hold": (), "sensitive": ("archive", "archive_keep")}
 
 def apply_recorded(job: Job, record: bool) -> None:
     """Add the recorded marks to the job's classes. With `record`, also save what the classes add or release."""
-    path = maintenance.path(job.store, "holds.json")
+    path = maintenance.path(job.store, maintenance.HOLDS)
     recorded: list[Json] = files.read_document(path, FORMAT).get("marks", [])
     classes = job.settings.retention
     released = _released(job, path, recorded)

@@ -30,6 +30,7 @@ from .request import Request
 if TYPE_CHECKING:
     from ..store.db.writer import Writer
     from .copies.coverage import Coverage
+    from .copies.remote import Remote
     from .early_check import EarlyCheck
 
 T = TypeVar("T")
@@ -52,6 +53,7 @@ class Job:
         self.guards = GuardReader(store, request.now)
         self._saved = Memory()
         self.coverage: Coverage | None = None  # of the holds, once worked out
+        self.remote: Remote | None = None  # once it was asked for
         self.intended: set[str] = set()  # the sessions that the journal says this run changes
         self.shortfall: EngineError | None = None  # fails the store once the rest is done
         self.early_check: EarlyCheck | None = None
@@ -68,6 +70,10 @@ class Job:
     def _recalled(self) -> tuple[Recognised, Memory]:
         self._saved = maintenance.read_memory(self.store)
         return recollection.recall(self.store, self.settings, self.places.backup.path, copy(self._saved))
+
+    def recall_again(self) -> None:
+        """After its identity or memory was written from outside."""
+        del self._recalled
 
     @property
     def identity(self) -> Identity:

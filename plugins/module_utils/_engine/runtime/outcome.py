@@ -141,8 +141,16 @@ class Outcome:
         return (
             f"{store.profile}: zombies={self.count(Action.CLOSED)} pruned={self.count(Action.PRUNED)}{others} "
             f"freed={size_text(freed)} remaining={sessions} sessions, {messages} messages, "
-            f"net={signed_size(net)}{self._holds()}{self._stuck()}"
+            f"net={signed_size(net)}{self._remote()}{self._holds()}{self._stuck()}"
         )
+
+    def _remote(self) -> str:
+        if self.details.available and self.details.database:
+            return f"; from {self.details.database}"
+        if not (remote := self.details.remote):
+            return ""
+        state = ["new snapshot"] * remote.sent + [remote.error or ""] * bool(remote.error)
+        return f"; remote: {', but '.join(state) or 'up to date'}"
 
     def _holds(self) -> str:
         return "".join(

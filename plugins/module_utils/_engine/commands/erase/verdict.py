@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from ...model.enums import VacuumMethod
 from ...model.errors import EngineError, StoreError
+from ...model.plain import ABSENT
 from ...model.reasons import Reason
-from ...model.results import StillHeld
+from ...model.results import Holding, StillHeld
 from ...model.units import some
-from ...runtime.copies import other_copies
+from ...runtime.copies import other_copies, remote_record
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
+from ...store.notes import erasures
 from . import elsewhere
 from .copies import Copies
 from .selection import Selection
@@ -69,8 +71,14 @@ def name_copies(job: Job, copies: Copies, selection: Selection, going: set[str])
     held = StillHeld(
         other_copies.holdings(job, {*backups, *copies.unread_backups}),
         exports + [path for path, holds in left_behind.items() if holds],
-        list(dict.fromkeys(unchecked)),
+        list(dict.fromkeys([*unchecked, *(name for name in job.memory.remotes if not chosen)])),
+        _in_remotes(job, selection) or ABSENT,
     )
+    for repository, until in held.remote or ():
+        job.warn(
+            f"snapshots in {repository} hold the text until {until or 'their operator forgets them'}. "
+            "No restore brings it back, and no rebuild will once the next snapshot has been sent."
+        )
     job.outcome.details.still_held_by = held
     if paths := [each.path for each in held.backups] + held.exports + held.unchecked:
         ours = job.settings.copies == "report" and (backups or exports)
@@ -78,6 +86,16 @@ def name_copies(job: Job, copies: Copies, selection: Selection, going: set[str])
             f"the text is, or may be, still in {some(paths)}. Remove them to finish"
             + (", or set copies: erase for this store's backups and exports." if ours else ".")
         )
+
+
+def _in_remotes(job: Job, selection: Selection) -> list[Holding]:
+    """A session is in every snapshot from its start to its erasure: as rows, or in an archive."""
+    erased, known = erasures.read(job.store).times, selection.known
+    began = ((known[name].started_at or 0.0) if name in known else 0.0 for name in selection.chosen)
+    ended = (
+        max(job.now, erased.get(name, 0.0)) if name in known else erased.get(name, job.now) for name in selection.chosen
+    )
+    return remote_record.holdings(job, min(began), max(ended)) if selection.chosen else []
 
 
 def require_done(job: Job, catalog: Catalog, protected: dict[str, Reason], failed: dict[str, EngineError]) -> None:

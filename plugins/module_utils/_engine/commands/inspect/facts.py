@@ -14,7 +14,7 @@ from ...model.units import DAY, MIB, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
 from ...runtime import remedies, survey
-from ...runtime.copies import regular
+from ...runtime.copies import regular, remote_record
 from ...runtime.installed import schedule, stale_runner
 from ...runtime.job import Job
 from ...runtime.survey import Survey
@@ -108,6 +108,9 @@ def _add_upkeep(facts: Facts, job: Job) -> None:
     since, every = installed.get("installed", 0), job.settings.expect_every
     facts.overdue = upkeep.overdue(memory.last_maintain, memory.last_success, cron, since, every, job.now)
     facts.backup_late = regular.lateness(job)
+    remote = remote_record.in_use(job)
+    facts.last_remote = iso(max(remote.snapshots.values())) if remote and remote.snapshots else None
+    facts.remote_error, facts.remote_late = remote.error if remote else None, remote_record.lateness(job)
     facts.growth_per_day = None if growth is None else round(growth)
     facts.days_until_full = round(facts.disk_free_bytes / growth) if growth and growth > 0 else None
 

@@ -40,6 +40,13 @@ def inform(job: Job) -> None:
     job.outcome.report = info = _conversations(job, found, plan, catalog)
     info.archives = [_archive(each) for each in catalog.archives]
     info.backups = [{"path": each.path, "time": iso(each.taken), "bytes": each.size} for each in job.places.backups()]
+    if settings.remote:
+        from ...runtime.copies import remote
+
+        listed = (each.snapshot for each in remote.searched(job))
+        info.snapshots = [
+            {"id": each.id, "time": iso(each.taken), "host": each.host, "sessions": each.sessions} for each in listed
+        ]
     if settings.clusters or settings.harnesses:
         job.read(lambda connection: _add_clusters(info, Inventory(job, connection, found)))
     if settings.verify == "none":

@@ -14,7 +14,7 @@ from ...model.facts import Verified
 from ...model.storage import Backup
 from ...model.units import some
 from ...runtime import soundness
-from ...runtime.copies import journal
+from ...runtime.copies import remote
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.survey import Survey
@@ -40,27 +40,23 @@ def verify(job: Job, catalog: Catalog, found: Survey) -> Verified:
             except (StoreError, db.Error, OSError) as error:
                 names_it = isinstance(error, BadCopy) or getattr(error, "filename", None) == path
                 faults.append(explain(error).cause if names_it else f"{path}: {explain(error).cause}")
-    if lacking := _lacking(job, catalog, found):
+    if (lacking := sorted(catalog.lacking(found.snapshot.sessions))) and not catalog.damaged:
         faults.append(f"an archive is missing: none holds {some(lacking)}, which were pruned and have not expired")
     return Verified(job.settings.verify, passed, faults)
 
 
-def _lacking(job: Job, catalog: Catalog, found: Survey) -> list[str]:
-    owed = journal.only_in_archives(job) - found.snapshot.sessions.keys()
-    for listed in catalog if owed else ():
-        owed.difference_update(listed.entry["ids"] if listed.entry["record"] == RecordKind.CONVERSATION else ())
-    return [] if catalog.damaged else sorted(owed)
-
-
 def _checks(job: Job, catalog: Catalog, found: Survey, stack: ExitStack) -> dict[str, Callable[[], object]]:
     rehearsal = job.settings.verify == "rehearsal"
-    checks: dict[str, Callable[[], object]] = {each.path: each.verify for each in catalog.archives}
-    if rehearsal and catalog.archives:
+    test: Callable[[Archive], object] = Archive.verify
+    if rehearsal and (catalog.archives or job.settings.remote):
         copy = stack.enter_context(
             db.scratch(stack.enter_context(soundness.scratch_copy(job, found.pages.total_bytes)))
         )
         search.load_tokenizer(copy, job.store, found.schema)
-        checks.update((each.path, partial(_rehearse, each, copy, found.schema)) for each in catalog.archives)
+        test = partial(_rehearse, copy=copy, schema=found.schema)
+    checks: dict[str, Callable[[], object]] = {each.path: partial(test, each) for each in catalog.archives}
+    if job.settings.remote:
+        checks[job.settings.remote.name] = partial(_check_remote, job, test, rehearsal)
     for place in job.places.all_backups:
         checks.update((each.path, partial(_check_backup, job, place, each, rehearsal)) for each in place.listed())
     return checks
@@ -68,15 +64,28 @@ def _checks(job: Job, catalog: Catalog, found: Survey, stack: ExitStack) -> dict
 
 def _check_backup(job: Job, place: BackupPlace, backup: Backup, rehearsal: bool) -> None:
     with place.opened(backup, job.places.temp, writable=rehearsal) as path:
-        snapshot.verify_database(path, snapshot.receipt(backup.path), job.store)
-        if rehearsal:
-            unindexed.build_index(path)
-            with db.scratch(path) as copy:
-                report = integrity.report(copy, job.store, schemas.inspect(copy))
-            if report["table_faults"] or report["index_faults"]:
-                raise StoreError(
-                    f"{os.path.basename(backup.path)} has faults: {report['table_faults'] or report['index_faults']}"
-                )
+        _check_database(job, path, backup.path, rehearsal)
+
+
+def _check_remote(job: Job, test: Callable[[Archive], object], rehearsal: bool) -> None:
+    """Its newest snapshot, which is what a rebuild would take."""
+    newest = remote.readable(job)[:1]
+    if not newest:
+        raise StoreError("it has no snapshot of this store")
+    with ExitStack() as resources:
+        _check_database(job, resources.enter_context(newest[0].database(job.places.temp)), newest[0].name, rehearsal)
+        for path in remote.lost_archives(job, newest, (), resources):
+            test(Archive(path))
+
+
+def _check_database(job: Job, path: str, name: str, rehearsal: bool) -> None:
+    snapshot.verify_database(path, snapshot.receipt(name), job.store)
+    if rehearsal:
+        unindexed.build_index(path)
+        with db.scratch(path) as copy:
+            report = integrity.report(copy, job.store, schemas.inspect(copy))
+        if faults := report["table_faults"] or report["index_faults"]:
+            raise StoreError(f"{os.path.basename(name)} has faults: {faults}")
 
 
 def _rehearse(archive: Archive, copy: Connection, schema: Schema) -> None:

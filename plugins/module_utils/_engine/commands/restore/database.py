@@ -7,28 +7,31 @@ from contextlib import ExitStack
 
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
-from ...model.errors import InputError, Refusal, StoreError
+from ...model.errors import InputError, Refusal
 from ...model.plain import ABSENT
-from ...model.results import Counts, Details
-from ...model.sessions import Session
-from ...model.units import some
+from ...model.results import Details
+from ...model.units import iso, some
 from ...pipeline import executor
 from ...rules.space import strategy
+from ...runtime.copies import remote as remotes
 from ...runtime.job import Job
 from ...steps.restore.database import Displaced, Incoming, ReplaceDatabase, require_alone
-from ...store.backup import rewrite, snapshot, unindexed
+from ...steps.restore.remote_files import BringFiles
+from ...store.backup import snapshot
 from ...store.db import connection as db
-from ...store.db import integrity, messages, rows, salvage, sessions
+from ...store.db import integrity, rows, salvage
 from ...store.db import schema as schemas
-from ...store.db.connection import Connection
 from ...store.notes import erasures
+from ...store.remote.contents import Contents
 from ...store.system import files
 from ...store.system.failures import is_damage
 from . import displaced
+from .incoming import verified
 
 
 def restore_database(job: Job) -> None:
-    source, outcome = _source(job), job.outcome
+    remote, outcome = _in_the_remote(job), job.outcome
+    source = remote.name if remote else _source(job)
     outcome.details.database = source
     signature = snapshot.source_signature(job.store)
     if job.memory.database_restored == [source, signature]:
@@ -36,7 +39,8 @@ def restore_database(job: Job) -> None:
         return
     require_alone(job)
     with ExitStack() as resources:
-        incoming = _verified(job, source, resources.enter_context(snapshot.unpacked(source, job.places.temp)))
+        opened = remote.database(job.places.temp) if remote else snapshot.unpacked(source, job.places.temp)
+        incoming = verified(job, source, resources.enter_context(opened), erasures.read(job.store))
         sound = _is_sound(job)
         readable, going = _displaced(job, incoming, sound, resources)
         outcome.counts, size = incoming.counts, incoming.size
@@ -49,38 +53,9 @@ def restore_database(job: Job) -> None:
         strategy.require_room(needed, job.places.disks())
         stated = _effects(job, incoming, going, sound)
         step = ReplaceDatabase(incoming, going, readable, signature, sound, outcome.bytes_before, stated)
-        executor.execute(job, executor.Course([step]))
-
-
-def _verified(job: Job, source: str, plain: str) -> Incoming:
-    erased = erasures.read(job.store)
-    try:
-        snapshot.verify_database(plain, snapshot.receipt(source), job.store)
-        with db.frozen(plain) as backup:
-            coming, out, counts = _without(erased, backup)
-            note = unindexed.note(backup)
-    except (StoreError, db.Error) as error:
-        raise StoreError(
-            f"the backup {source} cannot be used: {getattr(error, 'cause', error)}", "Name another one in database"
-        ) from None
-    return Incoming(source, plain, coming, out, counts, not note, note.store_bytes if note else files.size_of(plain))
-
-
-def _without(erased: erasures.Erasures, backup: Connection) -> tuple[dict[str, Session], set[str], Counts]:
-    """The sessions that come, the ids that stay out, and the counts that this leaves."""
-    schema = schemas.inspect(backup)
-    reading = sessions.read_all(backup, schema)
-    out = {name: each.messages for name, each in reading.sessions.items() if erased.covers(name, each.started_at)}
-    gone = len(out)
-    for name in reading.orphans.keys() & erased.times.keys():
-        if erased.covers(name, messages.newest_time(backup, name)):
-            out[name] = reading.orphans[name]
-    try:
-        rewrite.require_removable(backup, schema, out)
-    except StoreError as error:
-        raise StoreError(f"it holds erased sessions, and {error.cause}") from None
-    coming = {name: each for name, each in reading.sessions.items() if name not in out}
-    return coming, set(out), rows.counts(backup).plus(Counts(gone, sum(out.values())), -1)
+        executor.execute(
+            job, executor.Course([step, *([BringFiles(remote, incoming.sessions.keys())] if remote else [])])
+        )
 
 
 def _is_sound(job: Job) -> bool:
@@ -138,6 +113,27 @@ def _effects(job: Job, incoming: Incoming, going: Displaced, sound: bool) -> Eff
     return Effects([restored], changed=True, details=details, warnings=warnings)
 
 
+def _in_the_remote(job: Job) -> Contents | None:
+    """The snapshot that `at` means, or the newest if no backup is newer."""
+    settings = job.settings
+    if settings.database != "last" or not (settings.remote or settings.at):
+        return None
+    local = [each.sequence for each in job.places.backups() if not each.before_restore and not settings.at]
+    found = (remotes.searched if local else remotes.readable)(job)
+    if not (found or local):
+        raise InputError(
+            "the remote has no snapshot of this store", "If its host or its home was lost, use rebuild.yml"
+        )
+    if not found or (local and max(local) > found[0].snapshot.sequence):
+        return None
+    if found[0].snapshot.after_loss:
+        job.warn(
+            f"most sessions had vanished before the snapshot of {iso(found[0].snapshot.taken)}. "
+            "Choose an earlier one with at."
+        )
+    return found[0]
+
+
 def _source(job: Job) -> str:
     if job.settings.database != "last":
         path = os.path.expanduser(str(job.settings.database))
@@ -155,6 +151,8 @@ def _source(job: Job) -> str:
     found = [each for each in job.places.backups() if not each.before_restore]
     if not found:
         raise InputError(
-            "it has no verified backup", "Set backup_dir to where its backups are, or give a file's path in database"
+            "it has no verified backup",
+            "Set backup_dir to where its backups are, or give a file's path in database. "
+            "For those of another host, use rebuild.yml",
         )
     return max(found, key=lambda each: each.written).path

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 
 from ...model.enums import Action
@@ -88,7 +89,18 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
         complete.Complete(gaps, wanted, job.settings.id_limit),
         reverse.Reverse(edits),
         recount.Recount(job.outcome.bytes_before + size),
+        *_files_from_the_remote(job, coming),
     ]
+
+
+def _files_from_the_remote(job: Job, coming: dict[str, str]) -> Iterator[Step]:
+    if job.remote:
+        from ...runtime.copies import remote
+        from ...steps.restore.remote_files import BringFiles
+
+        for snapshot in remote.searched(job):
+            if ids := {name for name, path in coming.items() if path == snapshot.name}:
+                yield BringFiles(snapshot, ids)
 
 
 def _account(job: Job, wanted: Wanted, coming: dict[str, str], diverged: dict[str, Copy]) -> None:

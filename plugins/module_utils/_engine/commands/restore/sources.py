@@ -51,6 +51,10 @@ def find(job: Job, resources: ExitStack) -> Wanted:
 
 def _chosen_source(job: Job) -> Source:
     if not job.settings.src:
+        if (job.settings.remote or job.settings.at) and not job.settings.run:
+            from .from_remote import WithRemote
+
+            return WithRemote()
         return Archives()
     path = os.path.expanduser(job.settings.src)
     if not os.path.exists(path):

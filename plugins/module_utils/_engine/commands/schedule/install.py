@@ -24,10 +24,11 @@ from . import starter
 
 FORMAT = 1
 RUNNER, POLICY, SCHEDULE = "runner.pyz", "policy.json", "schedule.json"
+CREDENTIALS = "credentials.json"
 
 
 def install(request: Request) -> Json:
-    """`request.extra` has the schedule's `kind`, `time` and `deliver`, the `runner` and the `policy`."""
+    """`request.extra` has the schedule's `kind`, `time` and `deliver`, the `runner`, the `policy` and its `secrets`."""
     root = Store(request.home, "default")
     report: Json = {"profile": "default", "path": maintenance.path(root, RUNNER), "status": "ok", "warnings": []}
     report.update(changed=False, policy_changes=[])
@@ -55,18 +56,19 @@ def install(request: Request) -> Json:
 
 def _wanted_files(root: Store, extra: Json, report: Json) -> dict[str, bytes | None]:
     """None for a file that should not be there."""
-    runner, start, policy, schedule = (
-        maintenance.path(root, name) for name in (RUNNER, starter.NAME, POLICY, SCHEDULE)
+    runner, start, policy, credentials, schedule = (
+        maintenance.path(root, name) for name in (RUNNER, starter.NAME, POLICY, CREDENTIALS, SCHEDULE)
     )
     script = hermes_cron.script_path(root)
     if extra["kind"] == "none":
-        return dict.fromkeys((runner, start, policy, schedule, script))
+        return dict.fromkeys((runner, start, policy, credentials, schedule, script))
     report["policy_changes"] = _changes(_document(policy).get("options"), extra["policy"]["options"])
     earlier, stated = _document(schedule), {"kind": extra["kind"], "time": extra["time"]}
     installed = earlier["installed"] if "installed" in earlier and stated.items() <= earlier.items() else time.time()
     return {
         runner: base64.b64decode(extra["runner"]),
         start: starter.script(sys.executable, str(extra["policy"]["options"].get("notify_command") or "")),
+        credentials: files.document(FORMAT, extra["secrets"]) if extra.get("secrets") else None,
         policy: files.document(FORMAT, extra["policy"]),
         schedule: files.document(FORMAT, {**stated, "installed": installed, "release": VERSION}),
         script: hermes_cron.SCRIPT if extra["kind"] == "hermes" else None,

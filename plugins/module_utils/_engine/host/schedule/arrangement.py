@@ -48,9 +48,9 @@ def arrange(
         _require_possible(home, settings)
         extra: Json = {"kind": kind, "time": str(time), "deliver": settings.deliver}
         if kind != "none":
-            extra.update(
-                runner=base64.b64encode(bundle.zipapp()).decode(), policy=_policy(home, options, overrides, subfolder)
-            )
+            kept = _policy(home, options, overrides)
+            extra.update(runner=base64.b64encode(bundle.zipapp()).decode(), secrets=secrets.only(kept))
+            extra.update(policy={"options": secrets.without(kept), "subfolder": subfolder})
         installed = install(extra)
         if installed["status"] != "ok":
             raise EngineError(str(installed.get("reason")).removesuffix("."))
@@ -84,8 +84,8 @@ def _time(home: Home, settings: Settings) -> Cron:
     )
 
 
-def _policy(home: Home, options: Mapping[str, Any], overrides: list[Json], subfolder: str) -> Json:
-    """Only what differs from the defaults, so that a person can read it, and no secret."""
+def _policy(home: Home, options: Mapping[str, Any], overrides: list[Json]) -> Json:
+    """Only what differs from the defaults, so that a person can read it."""
     kept = {
         name: options[name]
         for name in RUNNER_OPTIONS
@@ -98,7 +98,4 @@ def _policy(home: Home, options: Mapping[str, Any], overrides: list[Json], subfo
         for entry in overrides
         if entry["profiles"]
     ]
-    return {
-        "options": secrets.without({**kept, **({"overrides": narrowed} if narrowed else {})}),
-        "subfolder": subfolder,
-    }
+    return {**kept, **({"overrides": narrowed} if narrowed else {})}

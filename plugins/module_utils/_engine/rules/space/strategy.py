@@ -20,6 +20,7 @@ _UNINDEX_GOING = 250.0  # per GB of rows that are deleted with the triggers firi
 _PER_SESSION, _PER_MESSAGE = 140e-6, 15e-6  # seconds for each that goes, however small
 BATCH_SECONDS = 0.2
 _IDLE_BATCH_BYTES = 16 * MIB
+_BRIEF_LOCK = 1.0  # the seconds that Hermes is asked to wait for a gain that another way nearly matches
 _LOCK_SHARE = 0.7  # plan within this share of max_lock
 
 _REBUILD_FROM = 0.4  # the share deleted from which indexing the survivors beats unindexing the rest
@@ -167,6 +168,7 @@ def choose_reclaim(load: Load, disks: Disks, settings: Settings) -> Reclaim:
     if why_not:
         return without_a_rewrite(load, settings, why_not)
     # The other ways free whole pages only, so after a large delete a rewrite gives back more.
+    much = much and not (load.held and seconds > _BRIEF_LOCK and load.share < _REBUILD_FROM)
     if much or forced or load.has_remains or not (pages.incremental or (settings.punch_holes and load.can_punch)):
         return Reclaim(VacuumMethod.FULL, seconds)
     return Reclaim(VacuumMethod.INCREMENTAL if pages.incremental else VacuumMethod.PUNCH, BATCH_SECONDS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...model.enums import BOOKKEEPING, RecordKind
@@ -13,6 +13,7 @@ from ...rules.retention.lineage import Lineage
 from ...store.archive import records
 from ...store.archive.container import Archive
 from ..job import Job
+from . import journal
 
 if TYPE_CHECKING:
     from ..survey import Survey
@@ -51,6 +52,13 @@ class Catalog:
             except StoreError as problem:
                 self.archives.remove(archive)
                 self.damaged.append(problem)
+
+    def lacking(self, present: Iterable[str]) -> set[str]:
+        """The sessions that were pruned into an archive, have not expired, and are in none that can be read."""
+        owed = journal.only_in_archives(self.job).difference(present)
+        for listed in self if owed else ():
+            owed.difference_update(listed.entry["ids"] if listed.entry["record"] == RecordKind.CONVERSATION else ())
+        return owed
 
     def held(self, found: Survey) -> set[str]:
         """The sessions under a hold, in the store or in any archive, with their delegates."""

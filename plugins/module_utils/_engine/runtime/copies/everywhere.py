@@ -1,4 +1,4 @@
-"""The copies of a store besides its archives: our backups, and Hermes's snapshots, zips and transcripts."""
+"""The copies of a store besides its archives: backups, the remote, and Hermes's snapshots, zips and transcripts."""
 
 from __future__ import annotations
 
@@ -16,9 +16,16 @@ T = TypeVar("T")
 
 def listed(job: Job) -> list[Kept]:
     """The most faithful kind first, and the newest of each kind first. Nothing is opened."""
-    temp = job.places.temp
+    temp, snapshots = job.places.temp, []
+    if job.settings.remote or job.settings.at:
+        from . import remote
+
+        snapshots = [remote.as_copy(job, each) for each in remote.searched(job)]
+    if job.settings.at:
+        return snapshots
     return [
         *(databases.backup(each.path, temp) for each in job.places.backups()),
+        *snapshots,
         *databases.snapshots(job.store),
         *zips.listed(job.store, temp),
         *transcript_files.listed(job.store),

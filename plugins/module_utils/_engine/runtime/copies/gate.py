@@ -17,6 +17,7 @@ from ..job import Job
 if TYPE_CHECKING:
     from ...model.sessions import Snapshot
     from ...store.hermes.clutter import Item
+    from ...store.remote.repository import Snapshot as RemoteSnapshot
 
 
 def is_open(job: Job) -> bool:
@@ -40,6 +41,15 @@ def surplus_of_hermes(job: Job, snapshot: Snapshot, due: Sequence[Item], staying
     from . import hermes_copies
 
     return hermes_copies.surplus(job, snapshot, due, staying)
+
+
+def surplus_snapshots(job: Job, past_keep: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
+    """Those of the store's snapshots in its remote that may be forgotten."""
+    from . import last_snapshots
+
+    before_a_loss = job.memory.loss.get("snapshots", ()) if job.memory.loss else ()
+    going = [each for each in past_keep if each.id not in before_a_loss] if is_open(job) else []
+    return last_snapshots.surplus(job, going) if going else []
 
 
 def is_kept(job: Job, backup: Backup, superseded: bool = False) -> bool:

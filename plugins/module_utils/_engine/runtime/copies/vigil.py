@@ -16,6 +16,7 @@ from ...store.db import sessions
 from ...store.notes import maintenance
 from ..job import Job
 from ..places import absence_remedy
+from . import remote_record
 
 LONGEST_GAP = 400 * DAY  # more than lies between two runs of a yearly schedule
 CLOCK_WAIT = 14 * DAY
@@ -42,11 +43,17 @@ def look(job: Job) -> None:
     if loss and not job.needs(Need.UNDOING):
         job.outcome.details.missing_sessions = loss["sessions"]
         copies = [*loss["backups"], *loss.get("of_hermes", ())]
+        snapshots = loss.get("snapshots")
         kept = f"The backups from before stay until the sessions are back or you delete those files: {some(copies)}"
         job.warn(
             f"about {loss['sessions']} sessions, most of the store, were gone at {loss['time']}, and not by us. "
             "Bring them back with hermes_restore and missing=true. "
             f"{kept if copies else 'There is no backup of ours'}."
+            + (
+                f" The remote's snapshots {some(snapshots)} stay too, until then or until restic forgets them."
+                if snapshots
+                else ""
+            )
         )
 
 
@@ -78,8 +85,9 @@ def _call_the_roll(job: Job) -> None:
     if memory.loss:
         kept = [each.path for each in job.places.backups() if each.sequence <= memory.loss["sequence"]]
         theirs = [*filter(os.path.exists, memory.loss.get("of_hermes", ()))]
-        unsettled = (kept or theirs or job.places.absent()) and _is_most(gone, memory.loss["sample"])
-        memory.loss = {**memory.loss, "backups": kept, "of_hermes": theirs} if unsettled else None
+        remote = sorted(remote_record.own_snapshots(job).intersection(memory.loss.get("snapshots", ())))
+        unsettled = (kept or theirs or remote or job.places.absent()) and _is_most(gone, memory.loss["sample"])
+        memory.loss = {**memory.loss, "backups": kept, "of_hermes": theirs, "snapshots": remote} if unsettled else None
     if _is_most(gone, roster):
         memory.loss = {
             "time": iso(job.now),
@@ -88,6 +96,7 @@ def _call_the_roll(job: Job) -> None:
             "sequence": max((each.sequence for each in job.places.backups()), default=0),
             "backups": [each.path for each in job.places.backups()],
             "of_hermes": _copies_of_hermes(job),
+            "snapshots": sorted(remote_record.own_snapshots(job)),
         }
     memory.roster = sorted(set(roster) - gone)
 

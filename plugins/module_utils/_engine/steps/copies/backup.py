@@ -98,14 +98,14 @@ class BackUp(Step):
             with job.remembering() as memory:
                 memory.backup_folders = sorted({*memory.backup_folders, job.places.backup.path})
         about = {"run": job.request.run, "taken": job.copy_time, "has_index": self.intended.has_index}
-        made = job.places.backup.make(job.store, about, job.settings.compress, _watch(job))
+        made = job.places.backup.make(job.store, about, job.settings.compress, watch(job))
         site.did(Effects(backup=made.path, backup_bytes=made.size))
         job.found_sound |= made.has_index
         with job.remembering() as memory:
             memory.restored_from = None
 
 
-def _watch(job: Job) -> Callable[[float, bool], None]:
+def watch(job: Job) -> Callable[[float, bool], None]:
     settings, started = job.settings, time.monotonic()
 
     def on_progress(done: float, blocking: bool) -> None:

@@ -100,22 +100,23 @@ class Strike(Step):
         for cut in self.cuts:
             before = files.size_of(cut.archive.path)
             try:
-                self._rewrite(cut)
+                rewrite(cut, self.going)
             except StoreError as problem:
                 self.on_damage(problem)
             else:
                 done.append(cut._replace(size=before - files.size_of(cut.archive.path)))
         site.did(self._of(done))
 
-    def _rewrite(self, cut: Cut) -> None:
-        if not cut.expiries:
-            shelf.remove(cut.archive.path)
-            return
-        header = {**cut.archive.header, "first_expiry": min(filter(None, cut.expiries), default=None)}
-        with container.writing(cut.archive.path, header) as output:
-            for entry in cut.archive.entries():
-                if not self.going(entry):
-                    output.copy(cut.archive, entry)
+
+def rewrite(cut: Cut, going: Callable[[Json], bool]) -> None:
+    if not cut.expiries:
+        shelf.remove(cut.archive.path)
+        return
+    header = {**cut.archive.header, "first_expiry": min(filter(None, cut.expiries), default=None)}
+    with container.writing(cut.archive.path, header) as output:
+        for entry in cut.archive.entries():
+            if not going(entry):
+                output.copy(cut.archive, entry)
 
 
 class Expire(Strike):

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from ...model.effects import Effects
 from ...model.enums import Action
+from ...model.plain import ABSENT
 from ...model.results import Details, Holding, StillHeld
-from ...runtime.copies import other_copies
+from ...runtime.copies import other_copies, remote_record
 from ...runtime.job import Job
 from ...runtime.writing.worksite import Worksite
 from ..step import Situation, Stage, Step
@@ -23,7 +24,8 @@ def plan(situation: Situation) -> Iterator[Step]:
         for name in fate.conversation.ids
     )
     if ids:
-        yield NameHoldingBackups(situation.job, ids, new_backup=bool(backup and not backup.reused))
+        began = min(situation.found.snapshot.sessions[name].started_at or 0.0 for name in ids)
+        yield NameHoldingBackups(situation.job, ids, bool(backup and not backup.reused), began)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class NameHoldingBackups(Step):
     job: Job
     ids: frozenset[str]
     new_backup: bool
+    began: float  # the first of them
 
     def effects(self) -> Effects:
         return self._of([Holding("this run's backup", None)] * self.new_backup)
@@ -44,9 +47,13 @@ class NameHoldingBackups(Step):
         if not gone:
             return Effects()
         holding = coming + other_copies.backups_holding(self.job, gone, newer_coming=bool(coming))
-        places = ", ".join(f"{each.path} (until {each.until or 'it rotates out'})" for each in holding)
+        remote = remote_record.holdings(self.job, self.began, self.job.now)
+        places = ", ".join(f"{each.path} (until {each.until or 'it rotates out'})" for each in holding + remote)
         warning = (
             f"{len(gone)} sessions get no archive, but their text stays in {places}. "
             "The newest backup stays until a newer one is made."
         )
-        return Effects(details=Details(still_held_by=StillHeld(holding)), warnings=[warning] * bool(holding))
+        return Effects(
+            details=Details(still_held_by=StillHeld(holding, remote=remote or ABSENT)),
+            warnings=[warning] * bool(places),
+        )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -79,13 +80,8 @@ class ReplaceDatabase(Step):
         )
 
     def apply(self, site: Worksite) -> None:
-        job, erased = site.job, self.incoming.erased
-        edited = bool(erased) or not self.incoming.has_index
-        with snapshot.unpacked(self.incoming.plain, job.places.temp, always_copy=edited) as plain:
-            if erased:
-                rewrite.scrub(plain, sorted(erased), job.store)
-            if not self.incoming.has_index:
-                unindexed.build_index(plain)
+        job = site.job
+        with made_whole(job, self.incoming) as plain:
             if self.displaced.lost:
                 db.read(self.readable, partial(self._archive, job))
             self._record_intent(job)
@@ -118,6 +114,33 @@ class ReplaceDatabase(Step):
 
     def _replace(self, site: Worksite, plain: str) -> None:
         put_in_place(site, plain, self.signature)
+
+
+@contextmanager
+def made_whole(job: Job, incoming: Incoming) -> Iterator[str]:
+    """The path of the database with its index, and without what was erased."""
+    edited = bool(incoming.erased) or not incoming.has_index
+    with snapshot.unpacked(incoming.plain, job.places.temp, always_copy=edited) as plain:
+        if incoming.erased:
+            rewrite.scrub(plain, sorted(incoming.erased), job.store)
+        if not incoming.has_index:
+            unindexed.build_index(plain)
+        yield plain
+
+
+def put_over_nothing(job: Job, plain: str, signature: object) -> None:
+    """For a store that is absent or has no message, unless it has changed since it had that signature."""
+    path = os.path.realpath(job.store.path)
+    if files.size_of(path):
+        _require_as_compared(job, signature)
+        snapshot.overwrite(plain, path)
+        return
+    with files.partial(os.path.dirname(path)) as draft:
+        shutil.copyfile(plain, draft)
+        _require_as_compared(job, signature)
+        if any(files.size_of(path + suffix) for suffix in ("-wal", "-journal")):
+            raise Refusal("state.db is gone, and its WAL or journal is still there", "Move that to another folder")
+        files.publish(draft, path)
 
 
 def _require_as_compared(job: Job, signature: object) -> None:

@@ -28,6 +28,13 @@ def new_path(root: str, run: str, now: float) -> str:
     return next(path for path in paths if not os.path.lexists(path))
 
 
+def same_place_in(root: str, path: str) -> str:
+    """Where an archive from elsewhere belongs."""
+    folder, name = os.path.split(path)
+    day = os.path.basename(folder)
+    return os.path.join(root, day, name) if _DAY.fullmatch(day) else os.path.join(root, name)
+
+
 def folders(root: str) -> list[str]:
     return [root, *(os.path.join(root, name) for name in files.names_in(root) if _DAY.fullmatch(name))]
 

@@ -38,6 +38,24 @@ def _backup(path: str, noted: Json) -> Backup:
     )
 
 
+def verified_copy(store: Store, draft: str, has_index: bool, on_progress: Callable[[float, bool], None]) -> Json:
+    """Returns its counts."""
+    wal_mode = not has_index and snapshot.is_in_wal_mode(store.path)
+
+    def copy(source: sqlite3.Connection) -> Counts:
+        os.truncate(draft, 0)
+        if has_index:
+            return snapshot.copy_database(source, draft, on_progress)
+        from . import unindexed
+
+        blocking = snapshot.keeps_writers_out(source)
+        return unindexed.copy(source, draft, wal_mode, lambda done: on_progress(done, blocking))
+
+    counts = db.read(store.path, copy)._asdict()
+    snapshot.verify_database(draft, counts, store)
+    return counts
+
+
 class BackupFolder(NamedTuple):
     path: str
     wanted: Callable[[Backup], bool] = lambda _backup: True
@@ -64,20 +82,8 @@ class BackupFolder(NamedTuple):
         )
         signature = snapshot.source_signature(store)
         has_index = about.get("has_index", True)
-        wal_mode = not has_index and snapshot.is_in_wal_mode(store.path)
         with files.partial(self.path) as draft:
-
-            def copy(source: sqlite3.Connection) -> Counts:
-                os.truncate(draft, 0)
-                if has_index:
-                    return snapshot.copy_database(source, draft, on_progress)
-                from . import unindexed
-
-                blocking = snapshot.keeps_writers_out(source)
-                return unindexed.copy(source, draft, wal_mode, lambda done: on_progress(done, blocking))
-
-            counts = db.read(store.path, copy)._asdict()
-            snapshot.verify_database(draft, counts, store)
+            counts = verified_copy(store, draft, has_index, on_progress)
             if compress:
                 snapshot.compress(draft)
             noted = {

@@ -13,12 +13,12 @@ _CELL_BYTES = 7  # of a cell's pointer, length and rowid
 _INDEX_FILL = 0.85
 
 
-def _columns(source: sqlite3.Connection, table: str) -> list[str]:
+def columns_of(source: sqlite3.Connection, table: str) -> list[str]:
     """Generated columns are not listed."""
     return [row[1] for row in source.execute(f"PRAGMA main.table_info({quoted(table)})")]
 
 
-def _rowid(source: sqlite3.Connection, table: str) -> str | None:
+def rowid_of(source: sqlite3.Connection, table: str) -> str | None:
     """A name for it that no column has taken. None for a table WITHOUT ROWID, whose key holds no rowid."""
     key = scalar(source, "SELECT name FROM pragma_index_list(?, 'main') WHERE origin = 'pk'", table)
     if key and not scalar(source, "SELECT 1 FROM pragma_index_xinfo(?, 'main') WHERE cid = -1", key):
@@ -29,7 +29,7 @@ def _rowid(source: sqlite3.Connection, table: str) -> str | None:
 
 def _pieces(source: sqlite3.Connection, table: str) -> Iterator[str]:
     """FROM clauses that give each row once, in short reads that use no index."""
-    whole, rowid = f"main.{quoted(table)} NOT INDEXED", _rowid(source, table)
+    whole, rowid = f"main.{quoted(table)} NOT INDEXED", rowid_of(source, table)
     if not rowid:
         yield whole
         return
@@ -48,8 +48,8 @@ def copy(source: sqlite3.Connection, names: Sequence[str], on_progress: Callable
     total = sum(scalar(source, f"SELECT count(*) FROM main.{quoted(name)}") for name in names)
     done = 0
     for name in names:
-        rowid = _rowid(source, name)
-        columns = ", ".join([*([rowid] if rowid else []), *map(quoted, _columns(source, name))])
+        rowid = rowid_of(source, name)
+        columns = ", ".join([*([rowid] if rowid else []), *map(quoted, columns_of(source, name))])
         source.execute(f"DELETE FROM copy.{quoted(name)}")  # SQLite fills some tables by itself
         for piece in _pieces(source, name):
             insert = f"INSERT OR FAIL INTO copy.{quoted(name)}({columns}) SELECT {columns} FROM {piece}"
@@ -59,7 +59,7 @@ def copy(source: sqlite3.Connection, names: Sequence[str], on_progress: Callable
 
 def pages(source: sqlite3.Connection, table: str, page_size: int) -> int:
     """About how many a copy takes with its indexes, besides their roots. Rows are laid out as the file format says."""
-    columns = _columns(source, table)
+    columns = columns_of(source, table)
     most, least = page_size - 35, (page_size - 12) * 32 // 255 - 23  # of a row that its leaf holds
     count = filled = 0
     for piece in _pieces(source, table):

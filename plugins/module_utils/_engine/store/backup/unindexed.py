@@ -28,10 +28,10 @@ _FIRST_THAT_REINDEXES = 14  # the schema of Hermes 0.16
 _INDEXES = {"messages_fts", "messages_fts_trigram"}  # those that Hermes builds unasked
 _TRIGGERS = {f"{name}_{event}" for name in _INDEXES for event in ("insert", "delete", "update")}
 _SHADOWS = {f"{name}_{part}" for name in _INDEXES for part in ("data", "idx", "content", "docsize", "config")}
-_HEADER = ("encoding", "page_size", "auto_vacuum", "application_id", "user_version")
+HEADER = ("encoding", "page_size", "auto_vacuum", "application_id", "user_version")
 
 
-class _Object(NamedTuple):
+class Object(NamedTuple):
     kind: str
     name: str
     table: str
@@ -44,35 +44,35 @@ class Note(NamedTuple):
     triggers: list[list[str]]  # name and definition of all on messages, in the order that decides how they fire
 
 
-def is_possible(source: sqlite3.Connection) -> bool:
-    """Whether both we and the store's own Hermes could build the index again. This reads every message."""
+def is_possible(source: sqlite3.Connection, by_hand: bool = True) -> bool:
+    """Whether we could build the index again, and with `by_hand` the store's own Hermes too. It reads every message."""
     schema = schemas.inspect(source)
-    if not _is_rebuildable(source, schema):
+    if not _is_rebuildable(source, schema, by_hand):
         return False
     try:
         with closing(sqlite3.connect(":memory:", isolation_level=None)) as trial:
-            _create(trial, _objects(source))
+            create(trial, objects_of(source))
             trial.execute(f"DELETE FROM {schema.indexes[0].name}_config")  # which SQLite's defensive mode forbids
         return not search.built_across_3_48(source, schema)
     except (sqlite3.OperationalError, UnicodeError):  # a definition needs a tokenizer or function that we lack
         return False
 
 
-def _is_rebuildable(source: sqlite3.Connection, schema: Schema) -> bool:
+def _is_rebuildable(source: sqlite3.Connection, schema: Schema, by_hand: bool = True) -> bool:
     return (
-        (schema.version or 0) >= _FIRST_THAT_REINDEXES
+        ((schema.version or 0) >= _FIRST_THAT_REINDEXES or not by_hand)
         and all(index.name in _INDEXES and dict(index.triggers).keys() <= _TRIGGERS for index in schema.indexes)
         and search.can_rebuild(source, schema)
     )
 
 
-def _objects(source: sqlite3.Connection) -> list[_Object]:
+def objects_of(source: sqlite3.Connection) -> list[Object]:
     """Without a note that stayed in a store that was put in place by hand."""
     query = "SELECT type, name, tbl_name, rootpage > 0, sql FROM main.sqlite_master WHERE sql NOT NULL ORDER BY rowid"
-    return [_Object(*row) for row in source.execute(query) if row[1] != NOTE]
+    return [Object(*row) for row in source.execute(query) if row[1] != NOTE]
 
 
-def _tables(objects: list[_Object]) -> list[str]:
+def copied_tables(objects: list[Object]) -> list[str]:
     """Those whose rows are copied. SQLite's own come last, since filling the others changes them."""
     names = [each.name for each in objects if each.kind == "table" and each.has_pages]
     kept = [name for name in names if name not in _SHADOWS or name.endswith("_config")]
@@ -81,55 +81,58 @@ def _tables(objects: list[_Object]) -> list[str]:
 
 def expected_bytes(source: sqlite3.Connection) -> int:
     size = db.pages(source).size
-    return size * (db.root_pages(source) + sum(tables.pages(source, name, size) for name in _tables(_objects(source))))
+    return size * (
+        db.root_pages(source) + sum(tables.pages(source, name, size) for name in copied_tables(objects_of(source)))
+    )
 
 
-def _create(target: sqlite3.Connection, objects: list[_Object]) -> None:
-    """All but the triggers, and the virtual tables of others."""
+def create(target: sqlite3.Connection, objects: list[Object], with_index: bool = False) -> None:
+    """All but the triggers, and the virtual tables of others. `with_index`, the search index counts as another's."""
     for each in objects:
         if each.name == "sqlite_stat1":
             target.execute("ANALYZE sqlite_master")  # the only way to create it
-        elif each.name in _INDEXES or each.kind == "view" or (each.has_pages and not _is_implied(each.name)):
+        elif each.name in _INDEXES or each.name in _SHADOWS:
+            if each.has_pages == with_index:  # a virtual table makes the tables behind it
+                target.execute(each.sql)
+        elif each.kind == "view" or (each.has_pages and not each.name.startswith("sqlite_")):
             target.execute(each.sql)
-
-
-def _is_implied(name: str) -> bool:
-    return name in _SHADOWS or name.startswith("sqlite_")
 
 
 def copy(source: sqlite3.Connection, path: str, wal_mode: bool, on_progress: Callable[[float], None]) -> Counts:
     """Copy one snapshot into an empty file and return its counts. `on_progress` raises to stop the copy."""
-    objects = _objects(source)
+    objects = objects_of(source)
     with db.scratch(path) as target:
-        for name in _HEADER:
+        for name in HEADER:
             target.execute(f"PRAGMA {name} = '{scalar(source, f'PRAGMA {name}')}'")
         target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-        _create(target, objects)
-        created = {each.name for each in _objects(target)}
+        create(target, objects)
+        created = {each.name for each in objects_of(target)}
         source.execute("ATTACH ? AS copy", (db.uri(path, "mode=rw"),))
         source.executescript(
             "PRAGMA copy.journal_mode = OFF; PRAGMA copy.synchronous = OFF; PRAGMA ignore_check_constraints = ON"
         )
         source.execute("BEGIN")
         counts, used = rows.counts(source), db.pages(source).used_bytes
-        if _objects(source) != objects or not _is_rebuildable(source, schemas.inspect(source)):
+        if objects_of(source) != objects or not _is_rebuildable(source, schemas.inspect(source)):
             raise StoreError("its schema or search index changed during the backup", "Run again")
-        tables.copy(source, [name for name in _tables(objects) if name in created], on_progress)
+        tables.copy(source, [name for name in copied_tables(objects) if name in created], on_progress)
         source.execute("COMMIT")
         source.execute("DETACH copy")
-        _finish(target, objects, used)
+        finish(target, objects, used)
         if wal_mode:
             scalar(target, "PRAGMA journal_mode = WAL")
     return counts
 
 
-def _finish(target: sqlite3.Connection, objects: list[_Object], store_bytes: int) -> None:
-    triggers = [each for each in objects if each.kind == "trigger"]
-    on_messages = json.dumps([[each.name, each.sql] for each in triggers if each.table.lower() == "messages"])
-    target.execute(f"CREATE TABLE {NOTE}(format INTEGER, store_bytes INTEGER, triggers TEXT)")
-    target.execute(f"INSERT INTO {NOTE} VALUES (?, ?, ?)", (FORMAT, store_bytes, on_messages))
+def finish(target: sqlite3.Connection, objects: list[Object], store_bytes: int | None) -> None:
+    """`store_bytes` is None if the tables behind the search index were filled like any other."""
+    triggers, with_index = [each for each in objects if each.kind == "trigger"], store_bytes is None
+    if not with_index:
+        on_messages = json.dumps([[each.name, each.sql] for each in triggers if each.table.lower() == "messages"])
+        target.execute(f"CREATE TABLE {NOTE}(format INTEGER, store_bytes INTEGER, triggers TEXT)")
+        target.execute(f"INSERT INTO {NOTE} VALUES (?, ?, ?)", (FORMAT, store_bytes, on_messages))
     for each in triggers:
-        if each.name not in _TRIGGERS:
+        if with_index or each.name not in _TRIGGERS:
             target.execute(each.sql)
     # As VACUUM does it: the tables behind a virtual table were copied like any other, so its module is not needed.
     target.execute("PRAGMA writable_schema = ON")
@@ -138,7 +141,7 @@ def _finish(target: sqlite3.Connection, objects: list[_Object], store_bytes: int
         [
             (each.kind, each.name, each.table, each.sql)
             for each in objects
-            if each.kind == "table" and not each.has_pages and each.name not in _INDEXES
+            if each.kind == "table" and not each.has_pages and (with_index or each.name not in _INDEXES)
         ],
     )
 

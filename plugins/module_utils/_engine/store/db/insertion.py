@@ -155,7 +155,7 @@ def _statement(verb: str, table: str, columns: tuple[str, ...]) -> str:
     return f"{verb} INTO {table}({', '.join(map(quoted, columns))}) VALUES ({', '.join('?' * len(columns))})"
 
 
-def _put(connection: sqlite3.Connection, table: str, row: Row, verb: str = "INSERT") -> None:
+def put(connection: sqlite3.Connection, table: str, row: Row, verb: str = "INSERT") -> None:
     if all(cell.isascii() or is_clean_text(cell) for cell in filter(None, row.cells) if isinstance(cell, str)):
         connection.execute(_statement(verb, table, row.columns), row.cells)
     else:
@@ -212,7 +212,7 @@ class _Stage:
             self._columns = row.columns
             self._connection.execute("DROP TABLE IF EXISTS temp.staged")
             self._connection.execute(f"CREATE TEMP TABLE staged ({', '.join(map(quoted, row.columns))})")
-        _put(self._connection, "temp.staged", row)
+        put(self._connection, "temp.staged", row)
         self._size += _size_of(row)
 
     def flush(self, renumber: bool = False) -> None:
@@ -277,13 +277,13 @@ class Batch:
             elif table == "sessions":
                 if (name := row.cell("id")) in wanted:
                     title = placement.titles.get(name)
-                    _put(connection, table, row if title is None else _changed(row, "title", title))
+                    put(connection, table, row if title is None else _changed(row, "title", title))
             elif table == "session_admissions" and scalar(
                 connection, f"SELECT 1 FROM {table} WHERE seq = ?", row.as_dict().get("seq")
             ):
-                _put(connection, table, _changed(row, "seq", None), "INSERT OR IGNORE")
+                put(connection, table, _changed(row, "seq", None), "INSERT OR IGNORE")
             else:
-                _put(connection, quoted(table), row, "INSERT OR IGNORE")
+                put(connection, quoted(table), row, "INSERT OR IGNORE")
 
     def finish(self) -> None:
         self._stage.flush()

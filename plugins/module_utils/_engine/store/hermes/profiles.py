@@ -12,6 +12,10 @@ from ..system import files, trust
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
+def is_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
 def stores_in(home: str, even_missing: bool = False) -> list[Store]:
     folder = os.path.join(home, "profiles")
     deleted = _deleted(home)

@@ -28,13 +28,19 @@ def sessions_by_file(connection: sqlite3.Connection, schema: Schema, store: Stor
     """The files that some message names. It reads every message, unless there is no such file."""
     if not any(files.names_in(store.file(folder)) for folder in SPILL_FOLDERS):
         return {}
+    naming = sessions_by_name(connection, schema)
+    return {file: sessions for name, sessions in naming.items() if (file := transcripts.describe(store, name))}
+
+
+def sessions_by_name(connection: sqlite3.Connection, schema: Schema) -> dict[str, set[str]]:
+    """The same, whether or not the files are there."""
     columns = [name for name in ("content", "tool_calls", "api_content") if name in schema.columns["messages"]]
     mentions = " OR ".join(f"instr(CAST({name} AS BLOB), CAST('cache/' AS BLOB))" for name in columns)
     naming = defaultdict(set)
     for session, *cells in scan_messages(connection, f"session_id, {', '.join(columns)}", mentions):
         for name in (name for cell in cells for name in named_in(cell)):
             naming[name].add(session)
-    return {file: sessions for name, sessions in naming.items() if (file := transcripts.describe(store, name))}
+    return naming
 
 
 def remove_unnamed(connection: sqlite3.Connection, schema: Schema, store: Store, archived: Iterable[Transcript]) -> int:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from ...model.storage import Store
 from ...model.units import MIB
@@ -44,7 +44,7 @@ def _path(store: Store, name: str) -> str:
     return store.file(name) if _is_spilled(name) else store.file("sessions", name)
 
 
-def _possible_owners(name: str) -> list[str]:
+def possible_owners(name: str) -> list[str]:
     """The session ids that a file name could belong to, the likeliest first."""
     stem, extension = os.path.splitext(name)
     if name == "sessions.json" or name.startswith(".") or extension not in (".json", ".jsonl"):
@@ -66,7 +66,7 @@ def by_session(store: Store, known: Container[str]) -> tuple[dict[str, list[Tran
     owned: dict[str, list[Transcript]] = defaultdict(list)
     orphaned: dict[str, list[Transcript]] = defaultdict(list)
     for name in files.names_in(store.file("sessions")):
-        owners, found = _possible_owners(name), describe(store, name)
+        owners, found = possible_owners(name), describe(store, name)
         if owners and found:
             owner = next((each for each in owners if each in known), None)
             (owned[owner] if owner else orphaned[owners[0].removeprefix("session_")]).append(found)
@@ -86,9 +86,13 @@ def read(store: Store, transcript: Transcript) -> Iterator[Chunk]:
         suppress(FileNotFoundError),
         open(os.open(_path(store, transcript.name), os.O_RDONLY | os.O_NOFOLLOW), "rb") as source,
     ):
-        yield Chunk(transcript.name, transcript.modified, source.read(MIB))
-        while data := source.read(MIB):
-            yield Chunk(transcript.name, transcript.modified, data)
+        yield from chunks(transcript.name, transcript.modified, source)
+
+
+def chunks(name: str, modified: int, source: IO[bytes]) -> Iterator[Chunk]:
+    yield Chunk(name, modified, source.read(MIB))
+    while data := source.read(MIB):
+        yield Chunk(name, modified, data)
 
 
 def remove_unchanged(store: Store, transcripts: Iterable[Transcript]) -> int:
@@ -99,10 +103,10 @@ def remove_unchanged(store: Store, transcripts: Iterable[Transcript]) -> int:
     return sum(each.size for each in unchanged)
 
 
-def write_missing(store: Store, chunks: Iterable[Chunk]) -> None:
-    for (name, modified), parts in groupby(chunks, key=lambda chunk: (chunk.name, chunk.modified)):
+def write_missing(store: Store, pieces: Iterable[Chunk]) -> None:
+    for (name, modified), parts in groupby(pieces, key=lambda chunk: (chunk.name, chunk.modified)):
         path = _path(store, name)
-        if not (_is_spilled(name) or (os.path.basename(name) == name and _possible_owners(name))) or os.path.lexists(
+        if not (_is_spilled(name) or (os.path.basename(name) == name and possible_owners(name))) or os.path.lexists(
             path
         ):
             continue

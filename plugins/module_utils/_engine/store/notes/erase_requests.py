@@ -31,7 +31,16 @@ def erased_by(store: Store, match: Mapping[str, object]) -> list[str]:
 
 
 def record(store: Store, match: Mapping[str, object], ids: Iterable[str]) -> None:
-    requests, key = _read(store), _key(match)
+    _record(store, _key(match), ids)
+
+
+def add(old: Store, store: Store) -> None:
+    for key, ids in _read(old).items():
+        _record(store, key, ids)
+
+
+def _record(store: Store, key: str, ids: Iterable[str]) -> None:
+    requests = _read(store)
     merged = sorted({*requests.get(key, ()), *ids})
     if merged != requests.get(key, []):
         files.write_document(maintenance.path(store, NAME), FORMAT, {"requests": {**requests, key: merged}})

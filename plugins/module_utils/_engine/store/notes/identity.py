@@ -18,7 +18,7 @@ from ..system import files
 from . import maintenance
 
 FORMAT = 1
-_NAME = "identity.json"
+NAME = "identity.json"
 MACHINE_ID = "/etc/machine-id"
 
 
@@ -53,8 +53,7 @@ class Recognised(NamedTuple):
 
 
 def _home_of(folder: str) -> str:
-    parent = os.path.dirname(folder)
-    return os.path.dirname(parent) if os.path.basename(parent) == "profiles" else folder
+    return Store.at(os.path.join(folder, "state.db")).home
 
 
 def _seat(store: Store) -> Seat:
@@ -65,8 +64,8 @@ def _seat(store: Store) -> Seat:
     return Seat(store.folder, inode, os.uname().nodename, machine.decode(errors="replace").strip())
 
 
-def _recorded(folder: str) -> Identity | None:
-    noted = files.read_document(os.path.join(folder, "maintenance", _NAME), FORMAT)
+def recorded(folder: str) -> Identity | None:
+    noted = files.read_document(os.path.join(folder, "maintenance", NAME), FORMAT)
     return (
         Identity(noted["id"], Seat(**noted["seat"]), tuple(noted["former"]), tuple(noted["inherited"]))
         if noted
@@ -78,7 +77,7 @@ def is_alive_elsewhere(store: Store, name: str, also_in: tuple[str, ...] = ()) -
     """Whether another folder of this host has the identity, and has had it since before any copying."""
     for folder in {*also_in, *(each.folder for each in profiles.stores_in(store.home, even_missing=True))}:
         with suppress(OSError, EngineError):
-            other = _recorded(folder)
+            other = recorded(folder)
             if other and other.id == name and not os.path.samefile(folder, store.folder):
                 original = other.seat.inode == os.stat(os.path.join(folder, "maintenance")).st_ino
                 if original or folder in also_in:
@@ -92,7 +91,7 @@ def recognise(store: Store, has_its_past: Callable[[], bool], forgotten: Callabl
     `forgotten` is the identity that the store's copies name, for when the file is lost. `has_its_past` is false if the
     database has none of the sessions that it had at the last run.
     """
-    here, known, fresh = _seat(store), _recorded(store.folder), os.urandom(8).hex()
+    here, known, fresh = _seat(store), recorded(store.folder), os.urandom(8).hex()
     if known is None:
         earlier = forgotten()
         return Recognised(Identity(earlier if earlier and not is_alive_elsewhere(store, earlier) else fresh, here))
@@ -111,9 +110,9 @@ def recognise(store: Store, has_its_past: Callable[[], bool], forgotten: Callabl
 
 
 def save(store: Store, identity: Identity) -> None:
-    if _recorded(store.folder) != identity:
+    if recorded(store.folder) != identity:
         files.write_document(
-            maintenance.path(store, _NAME), FORMAT, {**identity._asdict(), "seat": identity.seat._asdict()}
+            maintenance.path(store, NAME), FORMAT, {**identity._asdict(), "seat": identity.seat._asdict()}
         )
 
 

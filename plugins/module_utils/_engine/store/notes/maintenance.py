@@ -18,7 +18,7 @@ from ..system import files
 
 FORMAT = 1
 HISTORY, JOURNAL = "history.jsonl", "journal.jsonl"
-SPOOL = "slices.jsonl.gz"
+SPOOL, STATE, HOLDS = "slices.jsonl.gz", "state.json", "holds.json"
 
 
 def path(store: Store, *names: str) -> str:
@@ -45,13 +45,13 @@ def lock(store: Store) -> Iterator[None]:
 
 
 def read_memory(store: Store) -> Memory:
-    content = files.read_document(path(store, "state.json"), FORMAT)
+    content = files.read_document(path(store, STATE), FORMAT)
     return Memory(**{each.name: content[each.name] for each in fields(Memory) if content.get(each.name) is not None})
 
 
 def write_memory(store: Store, memory: Memory) -> None:
     """Keys that a later release wrote stay."""
-    state, usual = path(store, "state.json"), vars(Memory())
+    state, usual = path(store, STATE), vars(Memory())
     others = {key: value for key, value in files.read_document(state, FORMAT).items() if key not in usual}
     files.write_document(
         state, FORMAT, {**others, **{key: value for key, value in vars(memory).items() if value != usual[key]}}

@@ -10,6 +10,7 @@ from typing import IO
 
 from ...model.errors import Refusal, StoreError
 from ...model.plain import Json
+from ...model.units import MIB
 
 _PARTIAL_PREFIX, _PARTIAL_SUFFIX = ".hermes-sessions-", ".partial"
 
@@ -102,6 +103,13 @@ def writing(path: str, durable: bool = True) -> Iterator[IO[bytes]]:
         with open(draft, "wb") as output:
             yield output
         (publish if durable else os.replace)(draft, path)
+
+
+def save(source: IO[bytes], path: str) -> str:
+    with writing(path) as output:
+        while piece := source.read(MIB):
+            output.write(piece)
+    return path
 
 
 def clear_partials(folder: str) -> None:

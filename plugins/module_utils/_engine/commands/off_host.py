@@ -1,0 +1,88 @@
+"""What ends a run: sending a snapshot to the remote. If that fails, all that was done on the host stands."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from ..config.needs import Need
+from ..model.errors import Refusal
+from ..model.results import Sent
+from ..pipeline import executor
+from ..runtime import remedies
+from ..runtime.copies import remote, remote_record
+from ..runtime.job import Job
+from ..runtime.places import absence_remedy
+from ..steps.remote import forget, send
+from ..steps.step import Step
+from ..store.remote.faults import RemoteError
+from ..store.system import files
+from ..store.system.failures import explain
+
+
+def send_snapshot(job: Job) -> None:
+    there, details = remote.of(job), job.outcome.details
+    details.remote = Sent(there.repository.name)
+    remote_record.update(job, in_use=True, keep=list(there.settings.keep))
+    try:
+        executor.execute(job, executor.Course(list(_steps(job))))
+    except Exception as raised:  # noqa: BLE001 - whatever it is, local maintenance goes on
+        error = remedies.exact(job, explain(raised))
+        said = f"{'old snapshots were not removed' if details.remote.sent else 'no snapshot was sent'}: {error}"
+        details.remote = details.remote._replace(error=said)
+        passes = isinstance(error, RemoteError) and error.fault.passes
+        if passes or job.needs(Need.UPKEEP) or job.outcome.error:
+            job.warn(said)
+        else:
+            job.outcome.stop(RemoteError(said.removesuffix("."), ""))
+    else:
+        remote_record.update(job, mount=_mount_point(there.settings.repository))
+    remote_record.update(job, error=details.remote.error)
+
+
+def create_repository(job: Job) -> None:
+    """Two hosts that create one at the same moment leave it with two keys, and unreadable. So one goes first."""
+    record = remote_record.current(job)
+    if job.settings.remote and not (record.snapshots or remote.of(job).exists):
+        executor.execute(job, executor.Course([send.CreateRepository(job.settings.remote.name)]))
+
+
+def _steps(job: Job) -> Iterator[Step]:
+    there = remote.of(job)
+    name, creating = there.repository.name, not there.exists
+    _require_whole(job)
+    if creating:
+        _require_mounted(job)
+        yield send.CreateRepository(name)
+    own, state = remote.own(job), send.state_of(job)
+    if not own and (lost := remote_record.current(job).snapshots):
+        job.warn(f"{name} no longer has any of the {len(lost)} snapshots that were sent there, so it begins afresh.")
+    remote.note_snapshots(job)
+    job.outcome.details.remote = Sent(name, own[0].id if own else None)
+    if job.outcome.changed or not own or own[0].state != state:
+        yield send.Send(Sent(name, sent=True, created=creating), state)
+        yield from forget.plan(job)
+
+
+def _require_whole(job: Job) -> None:
+    if job.memory.slices:
+        raise Refusal("a conversation is half deleted or half restored", "The next run finishes that, and sends one")
+    for folder in set(job.places.absent()).intersection(job.memory.archive_folders):
+        raise Refusal(f"{folder} holds archives of this store, and is not there", absence_remedy(folder))
+
+
+def _require_mounted(job: Job) -> None:
+    """A new repository must not be made under an empty mount point."""
+    mount, folder = remote_record.current(job).mount, os.path.expanduser(remote.of(job).settings.repository)
+    gone = tuple(os.path.expanduser(each) + "/" for each in job.settings.gone_folders)
+    if mount and mount != _mount_point(folder) and not (folder + "/").startswith(gone):
+        raise Refusal(f"the repository {folder} was on a disk at {mount}, which is not mounted", absence_remedy(folder))
+
+
+def _mount_point(repository: str) -> str | None:
+    if not repository.startswith(("/", "~")):
+        return None
+    path = os.path.realpath(files.existing_ancestor(os.path.expanduser(repository)))
+    while not os.path.ismount(path):
+        path = os.path.dirname(path)
+    return path

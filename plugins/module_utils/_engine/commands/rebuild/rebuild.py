@@ -1,0 +1,138 @@
+"""The hermes_rebuild command: make a store from another host's copies, with all that belongs to it."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from contextlib import ExitStack
+
+from ...model.effects import Effects, Mark
+from ...model.enums import Action
+from ...model.errors import InputError, Refusal
+from ...model.plain import ABSENT
+from ...model.results import Available, Details
+from ...model.storage import Store
+from ...model.units import iso, some
+from ...pipeline import executor
+from ...rules.space import strategy
+from ...runtime.job import Job
+from ...steps.restore.database import Incoming, require_alone
+from ...steps.restore.rebuild import Legacy, Rebuild
+from ...store.archive import shelf
+from ...store.backup import snapshot
+from ...store.db import rows, sessions
+from ...store.notes import carried, erasures, identity, maintenance
+from ...store.system import files
+from ..restore.incoming import verified
+from .origins import Origin
+
+
+def rebuild(job: Job) -> None:
+    found: list[Origin] = job.request.extra["origins"][job.store.profile]
+    listed = sorted(found, key=lambda each: each.taken, reverse=True)[: job.settings.id_limit]
+    job.outcome.details.available = [Available(each.name, iso(each.taken), each.sessions) for each in listed]
+    if _is_done(job, found):
+        return
+    origin = _choose(job, found)
+    job.outcome.details.database = origin.name
+    require_alone(job)
+    with ExitStack() as resources:
+        temp, kin = job.places.temp, [each for each in found if each.owner == origin.owner]
+        legacy = _legacy(job, origin, kin, resources)
+        times = [erasures.read(each).times for each in (job.store, *legacy.notes)]
+        erased = erasures.Erasures({name: max(each.get(name, 0) for each in times) for name in set().union(*times)})
+        opened = origin.snapshot.database(temp) if origin.snapshot else snapshot.unpacked(origin.name, temp)
+        incoming = verified(job, origin.name, resources.enter_context(opened), erased)
+        job.outcome.counts = incoming.counts
+        needed = {"store": incoming.size + sum(map(files.size_of, legacy.archives)), "temp": incoming.size}
+        strategy.require_room(needed, job.places.disks())
+        executor.execute(job, executor.Course([Rebuild(incoming, legacy, _effects(job, incoming, legacy))]))
+
+
+def _is_done(job: Job, found: list[Origin]) -> bool:
+    """`Memory.rebuilt` has the `owner` that it came from, and until it is `done` one of its sessions as `witness`."""
+    counts = job.read(rows.counts) if files.size_of(job.store.path) else None
+    earlier = job.memory.rebuilt
+    if counts and earlier and earlier["owner"] in {each.owner for each in found}:
+        arrived = job.read(lambda connection: sessions.existing(connection, earlier["witness"]))
+        if arrived or (earlier["done"] and (counts.messages or not earlier["witness"])):
+            job.outcome.counts = counts
+            return True
+    if counts and counts.messages:
+        raise Refusal(
+            f"it already has {counts.sessions} sessions, and a rebuild overwrites none",
+            "Leave this profile out with profiles. Or stop Hermes, move state.db and its -wal file to another folder, "
+            "rebuild, and add those sessions with restore.yml and src",
+        )
+    return False
+
+
+def _choose(job: Job, found: list[Origin]) -> Origin:
+    """A home that was wiped may have gone on as a new store under the same name, so there can be several."""
+    at = job.settings.at
+    possible = [each for each in found if at is None or each.taken <= at]
+    if not possible:
+        raise InputError(
+            f"at: no copy is as old as {iso(at or 0)}", f"The oldest is from {iso(min(each.taken for each in found))}"
+        )
+    newest = {each.owner: each for each in reversed(possible)}.values()
+    chosen = max(newest, key=lambda each: (bool(each.sessions), each.taken))
+    for other in (each for each in newest if each.taken < chosen.taken and each.owner and each.sessions):
+        job.warn(
+            f"an earlier store had this name, with {other.sessions} sessions. "
+            f"For that one, set at: {iso(other.taken + 1)}."
+        )
+    if chosen.snapshot and chosen.snapshot.snapshot.after_loss:
+        job.warn(f"most sessions had vanished before {chosen.name}. For an earlier copy, set at.")
+    return chosen
+
+
+def _legacy(job: Job, origin: Origin, kin: list[Origin], resources: ExitStack) -> Legacy:
+    """Whichever copy gives the rows, holds, erasures and archives are the newest that there are."""
+    newest = next((each.snapshot for each in kin if each.snapshot), None)
+    shared = next((os.path.dirname(each.name) for each in kin if not each.snapshot), None)
+    notes = [carried.beside_backups(shared, origin.owner)] if shared and origin.owner else []
+    if newest:
+        folder = resources.enter_context(tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)))
+        notes.insert(0, Store(folder, "default"))
+        newest.copy_notes(maintenance.path(notes[0]))
+    notes = [each for each in notes if carried.present(maintenance.path(each))]
+    if not notes:
+        job.warn("these backups have no holds, erasures or history beside them. Set the holds, and erase again.")
+    known = identity.recorded(notes[-1].folder) if notes else None
+    owners = (*filter(None, [origin.owner]), *(known.inherited if known else ()))
+    same_seat = bool(known) and (origin.host, origin.store) == (os.uname().nodename, job.store)
+    archives = _shared_archives(job, shared, owners) if shared else []
+    if not (newest or job.settings.archive_dir):
+        job.warn("archive_dir is not set, so no archives come along.")
+    if not origin.snapshot:
+        job.warn("a backup holds no transcript files and no spilled tool output.")
+    return Legacy(origin.owner, owners, same_seat, notes, archives, newest, origin.snapshot)
+
+
+def _shared_archives(job: Job, backups: str, owners: tuple[str, ...]) -> list[str]:
+    if not job.settings.archive_dir:
+        return []
+    inside = os.path.relpath(backups, os.path.expanduser(str(job.settings.backup_dir)))
+    archives, damaged = shelf.open_all(
+        shelf.paths([os.path.join(os.path.expanduser(job.settings.archive_dir), inside)])
+    )
+    job.warn(*map(str, damaged))
+    return [each.path for each in archives if each.owner in (None, *owners)]
+
+
+def _effects(job: Job, incoming: Incoming, legacy: Legacy) -> Effects:
+    out = sorted(incoming.erased)
+    warnings = [f"{len(out)} sessions were erased and stay out: {some(out)}."] * bool(out)
+    if legacy.newest and not legacy.same_seat:
+        warnings.append(
+            "the old host's snapshots can be restored from, and are never forgotten from here. "
+            f"restic snapshots --tag store={legacy.owner} lists them."
+        )
+    return Effects(
+        [Mark(Action.RESTORED, sorted(incoming.sessions))],
+        changed=True,
+        bytes_after=incoming.size,
+        details=Details(left_erased=out[: job.settings.id_limit] or ABSENT),
+        warnings=warnings,
+    )

@@ -1,0 +1,29 @@
+"""The archives in the remote's snapshots as the source of a restore. Their rows are searched like any other copy."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+from ...runtime.copies import remote
+from ...runtime.job import Job
+from ...steps.restore.wanted import Wanted
+from ...store.db import turns
+from .from_archives import Archives
+
+
+class WithRemote:
+    """The store's own archives, and those that it has lost."""
+
+    def find(self, job: Job, resources: ExitStack) -> Wanted:
+        wanted, ids = Archives().find(job, resources), set(job.settings.ids)
+        if ids and ids <= job.read(turns.filled_sessions).union(*(copy.ids for copy in wanted.copies)):
+            return wanted
+        bad = {getattr(each, "path", None) for each in wanted.damaged}
+        good = [each.path for each in job.places.archives()[0] if each.path not in bad]
+        fetched = remote.lost_archives(job, remote.searched(job), good, resources)
+        if not fetched:
+            return wanted
+        job.warn(*map(str, wanted.damaged))
+        wanted = Archives([*good, *fetched]).find(job, resources)
+        wanted.copies = [copy._replace(path=fetched.get(copy.path, copy.path)) for copy in wanted.copies]
+        return wanted

@@ -1,0 +1,47 @@
+"""Check a database that is about to become the store, and work out what of it stays out."""
+
+from __future__ import annotations
+
+from ...model.errors import StoreError
+from ...model.results import Counts
+from ...model.sessions import Session
+from ...runtime.job import Job
+from ...steps.restore.database import Incoming
+from ...store.backup import rewrite, snapshot, unindexed
+from ...store.db import connection as db
+from ...store.db import messages, rows, sessions
+from ...store.db import schema as schemas
+from ...store.db.connection import Connection
+from ...store.notes import erasures
+from ...store.system import files
+
+
+def verified(job: Job, source: str, plain: str, erased: erasures.Erasures) -> Incoming:
+    try:
+        snapshot.verify_database(plain, snapshot.receipt(source), job.store)
+        with db.frozen(plain) as backup:
+            coming, out, counts = _without(erased, backup)
+            note = unindexed.note(backup)
+    except (StoreError, db.Error) as error:
+        raise StoreError(
+            f"the backup {source} cannot be used: {getattr(error, 'cause', error)}",
+            "Name another one in database, or choose one with at",
+        ) from None
+    return Incoming(source, plain, coming, out, counts, not note, note.store_bytes if note else files.size_of(plain))
+
+
+def _without(erased: erasures.Erasures, backup: Connection) -> tuple[dict[str, Session], set[str], Counts]:
+    """The sessions that come, the ids that stay out, and the counts that this leaves."""
+    schema = schemas.inspect(backup)
+    reading = sessions.read_all(backup, schema)
+    out = {name: each.messages for name, each in reading.sessions.items() if erased.covers(name, each.started_at)}
+    gone = len(out)
+    for name in reading.orphans.keys() & erased.times.keys():
+        if erased.covers(name, messages.newest_time(backup, name)):
+            out[name] = reading.orphans[name]
+    try:
+        rewrite.require_removable(backup, schema, out)
+    except StoreError as error:
+        raise StoreError(f"it holds erased sessions, and {error.cause}") from None
+    coming = {name: each for name, each in reading.sessions.items() if name not in out}
+    return coming, set(out), rows.counts(backup).plus(Counts(gone, sum(out.values())), -1)

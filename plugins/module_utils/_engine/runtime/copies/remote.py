@@ -1,0 +1,134 @@
+"""A store's snapshots in its remote, as one run sees them."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+
+from ...config.options import Settings
+from ...model.errors import InputError
+from ...model.units import iso
+from ...store.copies import databases, kept
+from ...store.remote.contents import Contents
+from ...store.remote.faults import Fault, RemoteError
+from ...store.remote.repository import Listing, Repository, Snapshot
+from ...store.remote.restic import Restic
+from ...store.system import files
+from ..job import Job
+from ..request import Request
+from . import remote_record
+
+
+class Remote:
+    """Nothing is asked of restic until it is needed, and then once."""
+
+    def __init__(self, request: Request, settings: Settings, temp_folder: str) -> None:
+        if not settings.remote:
+            raise InputError("at chooses a snapshot, and remote is not set")
+        self.settings, self._request = settings.remote, request
+        self.repository = Repository(Restic(settings.remote, temp_folder, settings.backup_timeout))
+
+    @property
+    def exists(self) -> bool:
+        """The stores of a home share the answer, so that a server that is down costs one wait."""
+        answers, key = self._request.extra.setdefault("repositories", {}), repr(self.settings)
+        if key not in answers:
+            try:
+                answers[key] = self.repository.exists()
+            except RemoteError as error:
+                answers[key] = error
+        if isinstance(answers[key], RemoteError):
+            raise answers[key]
+        return bool(answers[key])
+
+    def create(self) -> None:
+        if not self.exists:
+            self.repository.create()
+            self._request.extra["repositories"][repr(self.settings)] = True
+
+    @cached_property
+    def listing(self) -> Listing:
+        return self.repository.listed() if self.exists else Listing([], {})
+
+    def require_there(self) -> None:
+        if not self.exists:
+            raise RemoteError(
+                f"the repository {self.repository.name} {Fault.ABSENT.cause}", Fault.ABSENT.remedy, Fault.ABSENT
+            )
+
+
+def of(job: Job) -> Remote:
+    job.remote = job.remote or Remote(job.request, job.settings, job.places.temp)
+    return job.remote
+
+
+def own(job: Job) -> list[Snapshot]:
+    return [each for each in of(job).listing.snapshots if each.store == job.identity.id]
+
+
+def inherited(job: Job) -> list[Snapshot]:
+    """Those of the stores that this one was rebuilt from. It reads them, and never forgets them."""
+    return [each for each in of(job).listing.snapshots if each.store in job.identity.inherited]
+
+
+def readable(job: Job) -> list[Contents]:
+    """Newest first. With `at`, only the one that it means."""
+    remote, at = of(job), job.settings.at
+    remote.require_there()
+    found = [*own(job), *inherited(job)]
+    if remote.listing.newer:
+        job.warn(
+            f"{remote.repository.name} has snapshots of a newer release, which are not read. Upgrade the collection."
+        )
+    if at is not None:
+        earlier = [each for each in found if each.taken <= at]
+        if found and not earlier:
+            raise InputError(
+                f"at: no snapshot is as old as {iso(at)}",
+                f"The oldest is from {iso(min(each.taken for each in found))}",
+            )
+        found = earlier[:1]
+    return [Contents(remote.repository, each) for each in found]
+
+
+def searched(job: Job) -> list[Contents]:
+    """For a search that goes on without the remote if it must, and says so."""
+    try:
+        return readable(job) if job.settings.remote or job.settings.at else []
+    except RemoteError as error:
+        if job.settings.at:
+            raise
+        job.warn(f"the remote was not searched: {error}")
+        return []
+
+
+def as_copy(job: Job, snapshot: Contents) -> kept.Kept:
+    return kept.Kept("remote", snapshot.name, partial(_opened, snapshot, job.places.temp))
+
+
+@contextmanager
+def _opened(snapshot: Contents, temp_folder: str) -> Iterator[kept.Contents]:
+    with snapshot.database(temp_folder) as path, databases.untouched(path) as contents:
+        yield contents
+
+
+def lost_archives(job: Job, snapshots: Iterable[Contents], here: Iterable[str], resources: ExitStack) -> dict[str, str]:
+    """Fetch the newest version of each archive that is not among those `here`. Returns the snapshot of each path."""
+    folder = resources.enter_context(tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)))
+    have, fetched = set(map(os.path.basename, here)), {}
+    for snapshot in snapshots:
+        wanted = {path for path in snapshot.manifest.archives if os.path.basename(path) not in have}
+        fetched.update(dict.fromkeys(snapshot.copy_archives(wanted, folder), snapshot.name))
+        have.update(map(os.path.basename, wanted))
+    return fetched
+
+
+def note_snapshots(job: Job) -> None:
+    remote_record.update(
+        job,
+        snapshots={each.id: each.taken for each in own(job)},
+        inherited={each.id: each.taken for each in inherited(job)},
+    )

@@ -1,0 +1,147 @@
+"""Send a snapshot of the store to its remote."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from ...model.effects import Effects
+from ...model.plain import Json
+from ...model.results import Details, Sent
+from ...model.units import MIB
+from ...rules.space import strategy
+from ...runtime.copies import remote, remote_record
+from ...runtime.job import Job
+from ...runtime.writing.worksite import Worksite
+from ...store.archive import shelf
+from ...store.backup import folder, snapshot
+from ...store.db import connection as db
+from ...store.db import rows
+from ...store.notes import erasures
+from ...store.remote import contents, dump
+from ...store.system import files
+from ..copies import backup
+from ..step import Stage, Step
+
+WAL_GROWTH = 8 * MIB  # that our read may cause
+
+
+class _InTheWay(Exception):
+    """Reading the store at the upload's pace would keep Hermes waiting, or its WAL growing."""
+
+
+def state_of(job: Job) -> str:
+    """Changes with anything that a snapshot holds, except the history, which every run adds to."""
+    paths = shelf.paths(job.places.all_archives)
+    for top in contents.folders_of(job.store).values():
+        paths += (os.path.join(place, name) for place, _folders, names in os.walk(top) for name in names)
+    marks = {
+        json.dumps([rule.name, mark, rule.match], sort_keys=True)
+        for rule in job.settings.retention
+        for mark in ("hold", "sensitive")
+        if getattr(rule, mark)
+    }
+    parts = [
+        snapshot.source_signature(job.store),
+        [(path, files.signature(path)) for path in sorted(paths)],
+        sorted(marks),
+        sorted(erasures.read(job.store).times.items()),
+    ]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class CreateRepository(Step):
+    stage = Stage.BEFORE
+    name: str
+
+    def effects(self) -> Effects:
+        return Effects(changed=True, details=Details(remote=Sent(self.name, created=True)))
+
+    def apply(self, site: Worksite) -> None:
+        remote.of(site.job).create()
+        site.did(self.effects())
+
+
+@dataclass(frozen=True)
+class Send(Step):
+    stage = Stage.AFTER
+    progress = "remote"
+    rests_on_the_store = True
+    stated: Sent
+    state: str
+
+    def effects(self) -> Effects:
+        return Effects(changed=True, details=Details(remote=self.stated))
+
+    def apply(self, site: Worksite) -> None:
+        job, there = site.job, remote.of(site.job)
+        earlier, signature = remote.own(job), snapshot.source_signature(job.store)
+        about = {"store": job.identity.id, "home": job.store.home, "profile": job.store.profile}
+        about.update(_send_rows(job, about))
+        job.memory.sequence = max([job.memory.sequence, *(each.sequence for each in earlier)])
+        tags = {
+            **about,
+            "sequence": job.places.stamp()["sequence"],
+            "state": self.state,
+            "after_loss": int(bool(job.memory.loss)),
+        }
+        archives, damaged = job.places.archives()
+        paths = contents.write_manifest(job.store, [each.path for each in archives])
+        repository, parent = there.repository, next(iter(earlier), None)
+        made = repository.unlocked(partial(repository.send_files, tags, job.copy_time, paths, parent))
+        unread = [line for line in repository.restic.said.splitlines() if line.startswith(("error", "scan:", "{"))]
+        job.warn(*(f"the snapshot lacks a file (restic: {line[:300]})." for line in unread[:3]))
+        job.warn(*(f"the snapshot lacks an archive: {each}" for each in damaged))
+        remote_record.update(
+            job, snapshots={**remote_record.current(job).snapshots, made: job.copy_time}, source=signature
+        )
+        site.did(Effects(changed=True, details=Details(remote=self.stated._replace(snapshot=made))))
+
+
+def _send_rows(job: Job, about: Json) -> Json:
+    """Returns the tags that describe them."""
+    repository, wal = remote.of(job).repository, os.path.realpath(job.store.path) + "-wal"
+    wal_mode = snapshot.is_in_wal_mode(job.store.path)
+
+    def stream(source: db.Connection, live: bool) -> Json:
+        most = files.size_of(wal) + WAL_GROWTH
+
+        def watch() -> None:
+            if live and files.size_of(wal) > most:
+                raise _InTheWay
+
+        if live and snapshot.keeps_writers_out(source):
+            raise _InTheWay
+        with db.rolled_back(source):
+            sessions = rows.counts(source).sessions
+            with closing(dump.pieces(source, wal_mode)) as pieces:
+                return {"rows": repository.send_rows(about, job.copy_time, pieces, watch), "sessions": sessions}
+
+    if wal_mode or not job.holders.held:
+        with suppress(_InTheWay):
+            return repository.unlocked(partial(job.read, partial(stream, live=True)))
+    with _local_copy(job) as path, db.frozen(path) as copy:
+        return repository.unlocked(partial(stream, copy, live=False))
+
+
+@contextmanager
+def _local_copy(job: Job) -> Iterator[str]:
+    """A backup that is as the store is now. If there is none, one that goes again afterwards."""
+    place, intended = job.places.backup, backup.intend(job, job.read(db.pages), covering=math.inf)
+    if intended.reused:
+        with place.opened(intended.reused, job.places.temp) as path:
+            yield path
+        return
+    job.places.require_present(job.settings.backup_dir)
+    strategy.require_room({"backup": max(intended.size, intended.room)}, job.places.disks())
+    with files.partial(place.path) as draft:
+        folder.verified_copy(job.store, draft, intended.has_index, backup.watch(job))
+        job.progress("remote")
+        yield draft

@@ -1,0 +1,118 @@
+"""Put another host's store here. The database comes last, so a run that is killed can simply be repeated."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...model.effects import Effects
+from ...model.memory import Memory
+from ...model.plain import Json
+from ...model.storage import Store
+from ...runtime.copies.catalog import Catalog
+from ...runtime.job import Job
+from ...runtime.writing.worksite import Worksite
+from ...store.archive import shelf
+from ...store.backup import snapshot
+from ...store.hermes import routes
+from ...store.notes import carried, erasures, identity, maintenance
+from ...store.remote.contents import Contents
+from ...store.system import files
+from ..copies import strike
+from ..step import Stage, Step
+from . import database, remote_files
+from .database import Incoming
+
+
+class Legacy(NamedTuple):
+    """What belongs to the store besides its rows."""
+
+    owner: str | None
+    owners: tuple[str, ...]  # with the stores that it was itself rebuilt from
+    same_seat: bool  # it was on this host, in this folder, so it goes on as the same store
+    notes: Sequence[Store]  # copies of its maintenance folder, oldest first
+    archives: Sequence[str]  # in a shared folder
+    newest: Contents | None  # for the other archives
+    files: Contents | None  # for transcripts and spilled output
+
+
+@dataclass(frozen=True)
+class Rebuild(Step):
+    stage = Stage.BEFORE
+    progress = "restore"
+    incoming: Incoming
+    legacy: Legacy
+    stated: Effects
+
+    def effects(self) -> Effects:
+        return self.stated
+
+    def apply(self, site: Worksite) -> None:
+        job, legacy = site.job, self.legacy
+        signature = snapshot.source_signature(job.store)
+        for old in legacy.notes:
+            carried.add(old, job.store)
+        self._inherit(job)
+        self._bring_archives(site)
+        with database.made_whole(job, self.incoming) as plain:
+            if legacy.files:
+                remote_files.bring(legacy.files, job.store, plain, self.incoming.sessions.keys(), routes=True)
+                routes.drop_from_file(job.store, self.incoming.erased)
+            self._note(job, done=False)
+            database.put_over_nothing(job, plain, signature)
+        self._note(job, done=True)
+        site.did(self.stated)
+
+    def _note(self, job: Job, done: bool) -> None:
+        witness = [name for name, each in self.incoming.sessions.items() if each.messages][-1:]
+        with job.remembering() as memory:
+            memory.rebuilt = {"owner": self.legacy.owner, "witness": witness, "done": done}
+
+    def _inherit(self, job: Job) -> None:
+        legacy, here = self.legacy, job.identity
+        old = maintenance.read_memory(legacy.notes[-1]) if legacy.notes else Memory()
+        with job.remembering() as memory:
+            for name in ("restored", "hidden", "imported", "held", "last_change", "running", "apart"):
+                setattr(memory, name, getattr(old, name))
+            memory.sequence, memory.roster, memory.loss = max(memory.sequence, old.sequence), None, None
+            memory.remotes = {
+                name: noted
+                if legacy.same_seat
+                else {"in_use": False, "inherited": {**noted["inherited"], **noted["snapshots"]}}
+                for name, noted in old.remotes.items()
+            }
+            if legacy.same_seat:
+                memory.archive_folders = [*filter(os.path.isdir, old.archive_folders)]
+                memory.backup_folders = [*filter(os.path.isdir, old.backup_folders)]
+        name = legacy.owner if legacy.same_seat and legacy.owner else here.id
+        inherited = tuple(each for each in dict.fromkeys((*legacy.owners, here.id, *here.inherited)) if each != name)
+        identity.save(job.store, here._replace(id=name, inherited=inherited))
+        job.recall_again()
+
+    def _bring_archives(self, site: Worksite) -> None:
+        """Into the profile, where a store that it was rebuilt from has no say."""
+        job, legacy, root = site.job, self.legacy, site.job.store.file("session-archive")
+        have, saved = {os.path.basename(each.path) for each in job.places.archives()[0]}, []
+        for path in (each for each in legacy.archives if os.path.basename(each) not in have):
+            with open(path, "rb") as source:
+                saved.append(files.save(source, shelf.same_place_in(root, path)))
+        if legacy.newest:
+            have.update(map(os.path.basename, saved))
+            wanted = {path for path in legacy.newest.manifest.archives if os.path.basename(path) not in have}
+            saved += legacy.newest.copy_archives(wanted, root)
+        _strike_erased(job)
+        site.did(Effects(archive_bytes=sum(map(files.size_of, saved))))
+
+
+def _strike_erased(job: Job) -> None:
+    """A shared folder may know of an erasure that came after the last snapshot."""
+    erased, catalog = erasures.read(job.store), Catalog(job)
+
+    def going(entry: Json) -> bool:
+        return any(erased.covers(each["id"], each.get("started_at")) for each in entry["sessions"])
+
+    for cut in strike.cuts_in(catalog, catalog.archives if erased.times else (), going):
+        strike.rewrite(cut, going)
+    job.warn(*map(str, catalog.damaged))

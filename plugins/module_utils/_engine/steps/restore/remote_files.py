@@ -1,0 +1,40 @@
+"""Bring back, from a snapshot, the transcripts and spilled output of sessions whose rows came from it."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+from ...model.effects import Effects
+from ...model.storage import Store
+from ...runtime.writing.worksite import Worksite
+from ...store.db import connection as db
+from ...store.db import schema as schemas
+from ...store.hermes import spill, transcripts
+from ...store.remote.contents import ROUTES, Contents
+from ..step import Stage, Step
+
+
+def bring(snapshot: Contents, store: Store, database: str, ids: Set[str], routes: bool = False) -> None:
+    """`database` has their messages, which say what was spilled."""
+    naming = db.read(database, lambda connection: spill.sessions_by_name(connection, schemas.inspect(connection)))
+
+    def wanted(name: str) -> bool:
+        return (routes and name == ROUTES) or not ids.isdisjoint(
+            [*naming.get(name, ()), *transcripts.possible_owners(name)]
+        )
+
+    snapshot.copy_files(store, wanted)
+
+
+@dataclass(frozen=True)
+class BringFiles(Step):
+    stage = Stage.AFTER
+    snapshot: Contents
+    ids: Set[str]
+
+    def effects(self) -> Effects:
+        return Effects()
+
+    def apply(self, site: Worksite) -> None:
+        bring(self.snapshot, site.job.store, site.job.store.path, self.ids)

@@ -1,0 +1,163 @@
+"""Our snapshots in a restic repository (docs/formats.md).
+
+restic cannot take a stream and files at once, so one snapshot of ours is two of its own: the rows, and then the files,
+whose tags name the rows. It counts only with both, so a stream that was cut short never does.
+"""
+
+from __future__ import annotations
+
+import calendar
+import json
+import os
+import random
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+from urllib.parse import quote, unquote
+
+from ...config.remote import Keep
+from ...model.plain import Json
+from .faults import Fault, RemoteError
+from .restic import INCOMPLETE, Call, Restic
+
+FORMAT = 1
+ROWS, MANIFEST = "/rows.jsonl", "snapshot.json"
+ANSWER_SECONDS, LOCK_SECONDS = 45, 60
+_OURS = "hermes-sessions"
+_PERIOD_OF = {"daily": "%Y%j", "weekly": "%G%V", "monthly": "%Y%m"}
+T = TypeVar("T")
+
+
+class Snapshot(NamedTuple):
+    """All from `rows` on are tags."""
+
+    id: str
+    taken: float
+    host: str
+    manifest: str  # its path
+    rows: str  # the id of the other half
+    store: str  # whose it is
+    home: str
+    profile: str
+    sequence: int
+    sessions: int
+    state: str  # a digest of what it was made from
+    after_loss: int  # 1 if most of the store had vanished
+
+
+class Listing(NamedTuple):
+    snapshots: list[Snapshot]  # newest first
+    halves: dict[str, str]  # that do not count, with the store of each
+    newer: int = 0  # how many a later release wrote
+
+
+def _tags(entry: Json) -> dict[str, str]:
+    pairs = (tag.partition("=") for tag in entry.get("tags") or ())
+    return {name: unquote(value, errors="surrogateescape") for name, _equals, value in pairs}
+
+
+def _snapshot(entry: Json, tags: Mapping[str, str]) -> Snapshot:
+    (manifest,) = (path for path in entry["paths"] if os.path.basename(path) == MANIFEST)
+    taken = calendar.timegm(time.strptime(entry["time"], "%Y-%m-%dT%H:%M:%SZ"))
+    if not re.fullmatch("[0-9a-f]+", tags["rows"] + tags["store"]):
+        raise ValueError
+    texts, numbers = ("rows", "store", "home", "profile", "state"), ("sequence", "sessions", "after_loss")
+    told: Json = {**{name: tags[name] for name in texts}, **{name: int(tags[name]) for name in numbers}}
+    return Snapshot(entry["id"][:8], taken, entry["hostname"], manifest, **told)
+
+
+class Repository:
+    def __init__(self, restic: Restic) -> None:
+        self.restic, self.name = restic, restic.name
+
+    def exists(self) -> bool:
+        """Raises unless the answer is sure."""
+        try:
+            self.restic.ask("cat", "config", timeout=ANSWER_SECONDS, retries=1)
+        except RemoteError as error:
+            if error.fault is Fault.ABSENT:
+                return False
+            raise
+        return True
+
+    def create(self) -> None:
+        try:
+            self.restic.run(Call(["init"], retries=2))
+        except RemoteError:
+            if not self.exists():  # else another host was quicker
+                raise
+
+    def listed(self) -> Listing:
+        tagged = [(entry, _tags(entry)) for entry in self.restic.ask("snapshots", "--tag", _OURS) or ()]
+        known = [(entry, tags) for entry, tags in tagged if tags.get("format") == str(FORMAT)]
+        halves, whole = {entry["id"][:8]: tags.get("store", "") for entry, tags in known}, []
+        for entry, tags in known:
+            if tags.get("rows") in halves:
+                with suppress(LookupError, ValueError):
+                    whole.append(_snapshot(entry, tags))
+        for each in whole:
+            del halves[each.id]
+            halves.pop(each.rows, None)
+        whole.sort(key=lambda each: (each.sequence, each.taken), reverse=True)
+        return Listing(whole, halves, len(tagged) - len(known))
+
+    def unlocked(self, work: Callable[[], T]) -> T:
+        """Hosts that share a repository wait for each other. restic removes only locks whose owner is dead."""
+        deadline, cleared = time.monotonic() + LOCK_SECONDS, False
+        while True:
+            try:
+                return work()
+            except RemoteError as error:
+                if error.fault is not Fault.LOCKED or (cleared and time.monotonic() > deadline):
+                    raise
+            if cleared:
+                time.sleep(random.uniform(0, LOCK_SECONDS / 10))
+            else:
+                self.restic.run(Call(["unlock"]))
+                cleared = True
+
+    def send_rows(self, about: Json, taken: float, pieces: Iterable[bytes], watch: Callable[[], None]) -> str:
+        arguments = ["--stdin", "--stdin-filename", ROWS[1:]]
+        return self._back_up(Call(arguments, pieces, watch), {**about, "part": "rows"}, taken)
+
+    def send_files(self, about: Json, taken: float, paths: Sequence[str], parent: Snapshot | None) -> str:
+        """What could not be read is in `restic.said`."""
+        arguments = ["--files-from-raw", "-", *(["--parent", parent.id] if parent else [])]
+        names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        return self._back_up(Call(arguments, [names], passing=(0, INCOMPLETE)), {**about, "part": "files"}, taken)
+
+    def _back_up(self, call: Call, about: Json, taken: float) -> str:
+        tags = [f"{name}={quote(os.fsencode(str(value)))}" for name, value in {"format": FORMAT, **about}.items()]
+        arguments = ["backup", "--json", "--quiet", "--host", os.uname().nodename, "--tag", ",".join([_OURS, *tags])]
+        arguments += ["--time", time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(taken)), *call.arguments]
+        summary = self.restic.run(call._replace(arguments=arguments)).splitlines()[-1]
+        return str(json.loads(summary)["snapshot_id"][:8])
+
+    def past_keep(self, own: Sequence[Snapshot], keep: Keep, coming: float) -> list[Snapshot]:
+        """Those that restic's policy drops once there is a snapshot from `coming`, which uses up one of each count."""
+        if not own:
+            return []
+        last = max(own, key=lambda each: (each.taken, each.sequence))
+        fresh = {
+            period: time.strftime(form, time.gmtime(last.taken)) != time.strftime(form, time.gmtime(coming))
+            for period, form in _PERIOD_OF.items()
+        }
+        counts = {period: max(0, count - fresh[period]) for period, count in keep._asdict().items()}
+        dropped = set() if any(counts[period] and fresh[period] for period in counts) else {last.id}
+        if len(own) > 1:
+            policy = [f"--keep-{period}={count}" for period, count in {"last": 1, **counts}.items()]
+            selected = f"{_OURS},format={FORMAT},part=files,store={last.store}"
+            groups = self.restic.ask("forget", "--dry-run", "--group-by=", "--tag", selected, *policy)
+            dropped.update(entry["id"][:8] for group in groups or () for entry in group["remove"] or ())
+        return [each for each in own if each.id in dropped]
+
+    def forget(self, ids: Sequence[str]) -> None:
+        self.unlocked(lambda: self.restic.run(Call(["forget", "--quiet", *ids])))
+        if Fault.DENIED.shows_in(self.restic.said):  # some versions end well all the same
+            raise RemoteError(f"the repository {self.name} is append-only", "", Fault.DENIED)
+
+    def prune(self) -> None:
+        """By default restic would leave some unused data, which may be erased text."""
+        self.unlocked(lambda: self.restic.run(Call(["prune", "--quiet", "--max-unused", "0"])))

@@ -1,0 +1,185 @@
+"""Run restic. Its secrets, and the repository, which may hold one, reach it only through its environment."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import selectors
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import IO, Any, NamedTuple
+
+from ...config.remote import URL_PASSWORD, Remote
+from ..system import files
+from . import faults
+from .faults import Fault, RemoteError
+
+INCOMPLETE = 3  # the exit status of a backup that could not read some files
+_USUAL_PATH = "/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin"  # cron's is shorter
+_TICK_SECONDS, _GRACE_SECONDS = 0.2, 5
+_READ_BYTES = 1 << 16
+_RETRY = "returned error, retrying"
+
+
+class Call(NamedTuple):
+    arguments: Sequence[str]
+    feed: Iterable[bytes] = ()
+    watch: Callable[[], None] = lambda: None  # called several times a second, also while restic takes no input
+    timeout: float | None = None  # in place of the usual one
+    retries: int | None = None  # of failed requests. Left alone, restic goes on for a quarter of an hour
+    passing: Sequence[int] = (0,)
+
+
+class Restic:
+    def __init__(self, remote: Remote, temp_folder: str, timeout: float | None) -> None:
+        self.name, self._timeout = remote.name, timeout
+        self.said = ""  # by the last call, without secrets
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("RESTIC_")}
+        password = {"RESTIC_PASSWORD_FILE": os.path.expanduser(remote.password_file)} if remote.password_file else {}
+        self._environment = {
+            **inherited,
+            "PATH": f"{inherited.get('PATH') or _USUAL_PATH}:{_USUAL_PATH}",
+            "TMPDIR": files.existing_ancestor(temp_folder),
+            **remote.env,
+            **(password or {"RESTIC_PASSWORD": str(remote.password)}),
+            "RESTIC_REPOSITORY": os.path.expanduser(remote.repository),
+            "TZ": "UTC",  # of --time, and of the days that are kept
+        }
+        in_url = (found[2] for found in URL_PASSWORD.finditer(remote.repository))
+        secrets = [remote.password or "", *in_url, *(each for each in remote.env.values() if len(each) > 5)]
+        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
+
+    def run(self, call: Call) -> bytes:
+        return b"".join(self._output(call))
+
+    def ask(self, *arguments: str, **limits: Any) -> Any:
+        """A question that changes nothing, here or in the repository."""
+        answer = self.run(Call([*arguments, "--json", "--no-lock", "--no-cache"], **limits))
+        return json.loads(answer) if answer.strip() else None
+
+    @contextmanager
+    def reading(self, snapshot: str, path: str) -> Iterator[IO[bytes]]:
+        """A file of a snapshot, or a folder as a tar file."""
+        with closing(self._output(Call(["dump", "--no-lock", "--no-cache", snapshot, path]))) as output:
+            yield io.BufferedReader(_Reader(output), _READ_BYTES)
+            for _rest in output:  # only its exit status says that all was read
+                pass
+
+    def _start(self, arguments: Sequence[str]) -> subprocess.Popen[bytes]:
+        program = shutil.which("restic", path=self._environment["PATH"])
+        if not program:
+            raise RemoteError(
+                "remote is set, and restic is not installed",
+                "Set hermes_maintenance_remote_install: true, or install restic 0.14 or later (apt install restic)",
+            )
+        pipe = subprocess.PIPE
+        return subprocess.Popen(  # with no terminal, neither restic nor ssh can wait for an answer
+            [program, *arguments],
+            bufsize=0,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env=self._environment,
+            cwd="/",
+            start_new_session=True,
+        )
+
+    def _output(self, call: Call) -> Generator[bytes, None, None]:
+        limit, started, said = call.timeout or self._timeout, time.monotonic(), bytearray()
+        with self._start(call.arguments) as process:
+            try:
+                for output, complaint in _exchange(process, iter(call.feed)):
+                    said = (said + complaint)[-_READ_BYTES:]
+                    if complaint and _is_hopeless(self._clean(said), call.retries):
+                        raise faults.explain(self.name, None, self._clean(said))
+                    if limit and time.monotonic() - started > limit:
+                        cause = f"the repository {self.name} did not answer within {limit:.0f} s"
+                        remedy = (
+                            Fault.UNREACHABLE.remedy if call.timeout else "If it is only slow, raise backup_timeout"
+                        )
+                        raise RemoteError(cause, remedy, Fault.UNREACHABLE)
+                    call.watch()
+                    if output:
+                        yield output
+            except BaseException:
+                _stop(process)
+                raise
+        self.said = self._clean(said)
+        if process.returncode not in call.passing:
+            raise faults.explain(self.name, process.returncode, self.said)
+
+    def _clean(self, said: bytearray) -> str:
+        text = said.decode(errors="replace")
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text
+
+
+def _is_hopeless(said: str, retries: int | None) -> bool:
+    retried = "\n".join(line for line in said.splitlines() if _RETRY in line)
+    too_often = retries is not None and retried.count(_RETRY) > retries
+    return too_often or Fault.DENIED.shows_in(retried) or Fault.FULL.shows_in(retried)
+
+
+def _exchange(process: subprocess.Popen[bytes], feed: Iterator[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """Write the feed, and yield what comes out and what is complained of, at least once a tick."""
+    stdin, stdout, stderr = (each for each in (process.stdin, process.stdout, process.stderr) if each)
+    os.set_blocking(stdin.fileno(), False)
+    waiting = memoryview(b"")
+    with selectors.DefaultSelector() as selector:
+        selector.register(stdin, selectors.EVENT_WRITE)
+        for pipe in (stdout, stderr):
+            selector.register(pipe, selectors.EVENT_READ)
+        while selector.get_map():
+            ready = [key.fileobj for key, _events in selector.select(_TICK_SECONDS)]
+            if not ready and process.poll() is not None:  # a connection that ssh keeps open has the pipes
+                return
+            if stdin in ready:
+                waiting = waiting or memoryview(next(feed, b""))
+                if not waiting or (written := _write(stdin, waiting)) is None:
+                    selector.unregister(stdin)
+                    stdin.close()
+                else:
+                    waiting = waiting[written:]
+            read = {pipe: os.read(pipe.fileno(), _READ_BYTES) for pipe in (stdout, stderr) if pipe in ready}
+            for pipe in (pipe for pipe, data in read.items() if not data):
+                selector.unregister(pipe)
+            yield read.get(stdout, b""), read.get(stderr, b"")
+
+
+def _write(pipe: IO[bytes], data: memoryview) -> int | None:
+    """None once restic has gone, and its exit status says why."""
+    try:
+        return pipe.write(data) or 0
+    except BrokenPipeError:
+        return None
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """An interrupt lets it remove its lock."""
+    process.send_signal(signal.SIGINT)
+    for pipe in filter(None, (process.stdout, process.stdin)):
+        pipe.close()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(_GRACE_SECONDS)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces, self._rest = pieces, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or next(self._pieces, b"")
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
