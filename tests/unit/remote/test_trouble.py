@@ -104,7 +104,8 @@ def test_a_live_lock_puts_off_forgetting_and_a_stale_one_is_cleared(home, either
         fails(home, either.remote(), "old snapshots were not removed")
         other.kill()
         other.wait()
-    assert len(recovers(home, either)["snapshots_forgotten"]) == 2 and len(either.halves()) == 2
+    oldest = either.version != "0.14"  # stays too, until there are as many days as keep asks for
+    assert len(recovers(home, either)["snapshots_forgotten"]) == 2 - oldest and len(either.days()) == 1 + oldest
 
 
 def test_a_damaged_store_is_not_sent(home, repository):

@@ -114,9 +114,8 @@ class Repository:
                     raise
             if cleared:
                 time.sleep(random.uniform(0, LOCK_SECONDS / 10))
-            else:
-                self.restic.run(Call(["unlock"]))
-                cleared = True
+            self.restic.run(Call(["unlock"]))  # each time: the restic of a killed run outlives it a little
+            cleared = True
 
     def send_rows(self, about: Json, taken: float, pieces: Iterable[bytes], watch: Callable[[], None]) -> str:
         arguments = ["--stdin", "--stdin-filename", ROWS[1:]]
