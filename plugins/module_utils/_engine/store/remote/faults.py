@@ -35,7 +35,8 @@ class Fault(Enum):
     )
     ABSENT = (
         10,
-        r"config file:.*(no such file or directory|does not exist|doesn't exist|not found|\b404\b)",
+        r"config file:.*(no such file or directory|does not exist|doesn't exist|not found|\b404\b)"
+        r"|specified bucket does not exist",
         "does not exist",
         "Correct repository in remote, or mount its disk",
     )
