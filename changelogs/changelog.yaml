@@ -112,6 +112,9 @@ releases:
           store without losing a row, and ``salvage`` saves what can be read of one
           whose tables are hurt. The subset ``health`` finds the damage, and ``report.yml``
           gathers it by default.'
+        - '``remote`` sends encrypted snapshots to a restic repository and restores
+          from them, with ``at`` for a point in time. ``rebuild.yml`` and ``hermes_rebuild``
+          bring a lost host''s profiles to a new one, from there or from shared folders.'
         - '``hermes_tidy`` and ``tidy_after`` age out Hermes''s snapshots, zips, rotated
           logs, cron output and caches.'
       minor_changes:
@@ -162,6 +165,9 @@ releases:
     fragments:
       - 1.1.0.yml
     modules:
+      - description: Rebuild another host's Hermes session stores here
+        name: hermes_rebuild
+        namespace: ''
       - description: Mend or salvage damaged Hermes session stores
         name: hermes_repair
         namespace: ''

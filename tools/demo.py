@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import secrets
 import shlex
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -116,6 +118,25 @@ def sessions_in(home: Path) -> set[str]:
         return {name for (name,) in connection.execute("SELECT id FROM sessions")}
 
 
+def lose_a_home(scratch: Path) -> None:
+    """The repository is a folder here. On a real host it is SFTP, S3 or whatever else restic takes."""
+    if not shutil.which("restic"):
+        say("\nInstall restic to see a backup off the host, and a rebuild, as well.")
+        return
+    home, settings = scratch / "gateway", scratch / "remote.json"
+    cache = {"RESTIC_CACHE_DIR": str(scratch / "restic-cache")}
+    remote = {"repository": str(scratch / "vault"), "password": secrets.token_hex(), "env": cache}
+    elsewhere = {"hermes_maintenance_remote": remote, "hermes_maintenance_report_dir": str(scratch / "gateway-report")}
+    settings.write_text(json.dumps(elsewhere))
+    there = ("--limit", "gateway", "-e", f"@{settings}")
+    play(scratch, "A snapshot goes off the host", "maintain.yml", *there)
+    had = sessions_in(home)
+    shutil.rmtree(home)
+    from_host = f"hermes_maintenance_from_host={os.uname().nodename}"
+    play(scratch, "The home is deleted, and rebuilt", "rebuild.yml", *there, "-e", from_host)
+    say(f"{len(had & sessions_in(home))} of its {len(had)} sessions are back.")
+
+
 def main() -> None:
     scratch = Path(tempfile.mkdtemp(prefix="hermes-demo-"))
     make_homes(scratch)
@@ -137,6 +158,7 @@ def main() -> None:
     play(scratch, "The compactor proposes merges and titles", "compact.yml", *proposals, "--check")
     play(scratch, "The reviewed proposals are applied", "compact.yml", *proposals, "--diff")
     after = disk_use(scratch)
+    lose_a_home(scratch)
     say(f"\nThe homes took {size_text(before)}, and now take {size_text(after)} with their backups and archives.")
     say(f"That is {net_text(after - before)} than at the start.")
     say(f"\nThe homes stay in {scratch} for you to look at; remove that folder when you are done.")

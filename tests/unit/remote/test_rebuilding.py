@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.homes import DAY, NOW, Home, run
 from tests.support.interrupting import at_write, die, in_child, writes_of
+from tools.hermes_envs import ROOT
 
 HOLD = [{"name": "case", "match": {"ids": ["held"]}, "hold": True}]
 
@@ -129,3 +130,13 @@ def test_a_rebuild_that_is_killed_at_any_rename_can_be_repeated(lost, copies, tm
         assert in_child(lambda number=number, new=new: at_write(number, die, lambda: rebuild(new), {"rename"}))
         assert not rebuild(new).get("failed") and new.rows() == lost["default"]
         assert new.ok()["spared"]["held"] == 1 and new.ok("restore", ids="old")["restored"] == 1
+
+
+def test_a_snapshot_in_format_1_rebuilds(either, tmp_path):
+    shutil.copytree(ROOT / "tests/data/restic-format-1", either.folder, dirs_exist_ok=True)
+    new = opened(tmp_path / "new")
+    new.ok("rebuild", from_host="web1", from_home="/srv/agent/.hermes", remote=either.remote())
+    assert new.ids() == {"held", "chat"} and (new.folder / "sessions/session_chat.json").exists()
+    assert new.ok()["spared"]["held"] == 1 and new.ok("restore", ids="old")["restored"] == 1
+    assert '"private"' in (new.folder / "maintenance/erasures.json").read_text()
+    new.assert_hermes_works("chat", "walrus")
