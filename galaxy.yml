@@ -21,13 +21,17 @@ build_ignore:
   - "*.tar.gz"
   - "*/__pycache__"
   - Makefile
+  - backup.yml
   - collections
   - changelogs/.plugin-cache.yaml
   - compact.yml
   - context
   - dist
+  - erase.yml
   - execution-environment.yml
+  - export.yml
   - extensions
+  - find.yml
   - hermes-proposals
   - hermes-report
   - importer_result.json

@@ -7,12 +7,11 @@
   serial: "{{ hermes_maintenance_serial | default('100%') }}"
   gather_facts: false
   tasks:
-    - name: Look for a failure in the batches before
+    - name: Look for trouble in the batches before
       ansible.builtin.set_fact:
         _hermes_halted: >-
-          {{ ansible_play_hosts_all | map('extract', hostvars, '_hermes_problem') | select | list | length > 0
-             or ansible_play_hosts_all | map('extract', hostvars) | selectattr('hermes_maintenance_result', 'defined')
-                | map(attribute='hermes_maintenance_result') | select('unreachable') | list | length > 0 }}
+          {{ ansible_play_hosts_all | map('extract', hostvars)
+             | hermes_ops.sessions.halts(hermes_maintenance_fail_on_urgent | default(false, true) | bool) }}
       run_once: true # noqa: run-once[task]
       when: ansible_play_batch | length < ansible_play_hosts_all | length
 

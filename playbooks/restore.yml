@@ -10,7 +10,9 @@
       ansible.builtin.import_role:
         name: hermes_ops.sessions.hermes_maintenance
         tasks_from: restore
+      vars:
+        _hermes_fleet: true
 
-    - name: Summarize, and fail if no host has a profile that was named
+    - name: Summarize, and fail if no host has a profile or a session that was named
       hermes_ops.sessions.hermes_report:
       run_once: true # noqa: run-once[task]

@@ -9,7 +9,7 @@ from typing import Any
 
 from plugins.module_utils._engine.config.commands import COMMANDS
 from plugins.module_utils._engine.config.options import OPTIONS
-from plugins.plugin_utils._variables import ENTRY_POINTS, PREFIX, PRIVATE
+from plugins.plugin_utils._variables import ENTRY_POINTS, FIXED, PREFIX, PRIVATE
 
 from .markup import NOTICE, dump
 from .option_docs import declared, reference_tables, role_defaults, role_specs
@@ -82,9 +82,10 @@ def call(command: str) -> dict[str, Any]:
     names = [
         name for name in COMMANDS[command].options if name not in PRIVATE and (command, name) != ("dream", "proposals")
     ]
+    fixed = {name: f"{{{{ {FIXED[name]} }}}}" for name in COMMANDS[command].options if name in FIXED}
     return {
         "name": f"Run {module_name}",
-        f"hermes_ops.sessions.{module_name}": {name: value(name) for name in names},
+        f"hermes_ops.sessions.{module_name}": {**{name: value(name) for name in names}, **fixed},
         "register": PREFIX + "result",
     }
 

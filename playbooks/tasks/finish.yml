@@ -4,9 +4,10 @@
   block:
     - name: Summary
       hermes_ops.sessions.hermes_report:
-        dest: "{{ hermes_maintenance_report_dir | default('hermes-report', true) }}"
+        about: "{{ _hermes_about | default('stores') }}"
+        dest: "{{ omit if _hermes_no_files is defined else hermes_maintenance_report_dir | default('hermes-report', true) }}"
         read_only: "{{ _hermes_read_only | default(false) }}"
-        fail_on_urgent: "{{ hermes_maintenance_fail_on_urgent | default(false, true) }}"
+        fail_on_urgent: "{{ _hermes_about is undefined and hermes_maintenance_fail_on_urgent | default(false, true) }}"
         undo_playbook: "{{ playbook_dir }}/restore.yml"
       register: _hermes_report
       ignore_errors: true

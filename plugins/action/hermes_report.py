@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from ansible import context
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._engine.host.results import absent_profiles
-from ..module_utils._engine.model.plain import Json
-from ..plugin_utils import _summary
-from ..plugin_utils._report import building, folder, formats
-from ..plugin_utils._report.model import Report
-from ..plugin_utils._report.untrusted import items
+from ..plugin_utils import _hosts, _invocation, _plans, _summary
+from ..plugin_utils._fleet import erasure, hits
+from ..plugin_utils._report import building, folder, formats, prose
+from ..plugin_utils._report.model import HostStatus, Report
+from ..plugin_utils._variables import PREFIX
 
 _OPTIONS = {
     "dest": {"type": "path"},
     "read_only": {"type": "bool", "default": False},
     "fail_on_urgent": {"type": "bool", "default": False},
     "undo_playbook": {"type": "str"},
+    "about": {"type": "str", "default": "stores", "choices": ["stores", "find", "erase"]},
 }
 
 
@@ -28,68 +30,91 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        result: dict[str, Any] = super().run(tmp, task_vars)
+        self._result: dict[str, Any] = {**super().run(tmp, task_vars), "files": {}, "undo": None}
         _validation, options = self.validate_argument_spec(_OPTIONS)
         variables = task_vars or {}
-        hosts = {host: _result_of(variables["hostvars"][host]) for host in variables["ansible_play_hosts_all"]}
-        mode = "report" if options["read_only"] else "preview" if self._task.check_mode else "run"
-        lines = [] if mode == "report" else _summary.lines(hosts, mode == "preview")
-        inventories = [source for source in variables["ansible_inventory_sources"] if variables["groups"]["all"]]
-        undo = options["undo_playbook"] and _summary.undo_command(hosts, options["undo_playbook"], inventories)
-        if undo:
-            lines.append(f"To undo: {undo}")
-
-        dest = os.path.abspath(options["dest"]) if options["dest"] else None
-        report = building.build(hosts, mode, dest and folder.previous(dest))
-        result.update(
-            artifacts=formats.artifacts(report), failures=_failures(report, options["fail_on_urgent"]), files={}
+        self._hostvars = {host: variables["hostvars"][host] for host in variables["ansible_play_hosts_all"]}
+        self._hosts = {host: _hosts.result_of(each) for host, each in self._hostvars.items()}
+        self._inventories = [source for source in variables["ansible_inventory_sources"] if variables["groups"]["all"]]
+        self._dest = os.path.abspath(options["dest"]) if options["dest"] else None
+        self._invocation = _invocation.read(
+            context.CLIARGS,
+            self._inventories,
+            _own_playbooks(),
+            "report.yml" if options["read_only"] else "maintain.yml",
         )
-        if dest:
-            lines += ["", *formats.table(report)]
-            try:
-                result["files"] = folder.write(report, dest)
-                lines.append(f"Report: {result['files']['html']}")
-            except OSError as error:
-                result.update(
-                    failed=True,
-                    msg=f"The report cannot be written to {dest}: {error.strerror}. Set hermes_maintenance_report_dir.",
-                )
-        if nowhere := _profiles_nowhere(hosts):
-            remedy = "Correct hermes_maintenance_profiles; report.yml lists the profiles that there are"
-            result.update(failed=True, msg=f"No host has a store of the profile {', '.join(nowhere)}. {remedy}.")
+        mode = "report" if options["read_only"] else "preview" if self._task.check_mode else "run"
+        previous = self._dest and options["about"] == "stores" and folder.previous(self._dest)
+        report = building.build(self._hosts, mode, previous, self._invocation)
+        rolling = any(host.status is HostStatus.NOT_RUN for host in report.hosts)
+        self._result["failures"] = _hosts.failures(report, options["fail_on_urgent"], rolling)
+        if options["about"] == "stores":
+            lines = self._on_stores(report, options["undo_playbook"])
+        else:
+            lines = self._on_a_search() if options["about"] == "find" else self._on_an_erasure(variables)
         Display().display("\n".join(lines))
-        return {**result, "changed": False, "lines": lines, "undo": undo or None}
+        return {**self._result, "changed": False, "lines": lines}
+
+    def _on_stores(self, report: Report, undo_playbook: str | None) -> list[str]:
+        self._result["artifacts"] = formats.artifacts(report)
+        lines = [] if report.mode == "report" else _summary.lines(self._hosts, report.mode == "preview")
+        if undo_playbook and (undo := _summary.undo_command(self._hosts, undo_playbook, self._inventories)):
+            self._result["undo"] = undo
+            lines.append(f"To undo: {undo}")
+        if self._dest:
+            lines += ["", *prose.table(report)]
+            with self._writing("report", self._dest, "report_dir"):
+                self._result["files"] = folder.write(report, self._dest)
+                lines.append(f"Report: {self._result['files']['html']}")
+        if complaints := _hosts.nowhere(self._hosts):
+            self._result.update(failed=True, msg=" ".join(complaints))
+        return lines + (self._on_the_plan() if report.mode == "preview" else [])
+
+    def _on_the_plan(self) -> list[str]:
+        lines, digests = [], {}
+        paths = {host: _plans.path_of(result["plan"]) for host, result in self._hosts.items() if result["plan"]}
+        for path in sorted(set(paths.values())):
+            plan = _plans.of_preview({host: self._hosts[host] for host in paths if paths[host] == path})
+            digests.update(_plans.digests(plan))
+            with self._writing("plan", path, "plan"):
+                _plans.write(plan, path)
+                lines.append(f"Plan: {path}")
+        if paths:
+            self._result["artifacts"][PREFIX + "plan_digest"] = digests
+        if digests:
+            left_out = [f"!{host}" for host in paths if host not in digests]
+            limit = ",".join([self._invocation.limit or "all", *left_out]) if left_out else self._invocation.limit
+            lines.append(f"To apply it: {self._invocation.command('maintain.yml', limit, {})}")
+        return lines
+
+    def _on_a_search(self) -> list[str]:
+        found = hits.of_fleet(self._hosts, self._invocation)
+        self._result["artifacts"] = {"hermes_found": found}
+        return hits.lines(self._hosts, found)
+
+    def _on_an_erasure(self, variables: dict[str, Any]) -> list[str]:
+        searches = {host: each.get("_hermes_search") for host, each in self._hostvars.items()}
+        record = erasure.record(self._hosts, searches, next(iter(self._hostvars.values())).get(PREFIX + "match"))
+        lines = erasure.lines(record, self._task.check_mode)
+        if self._task.check_mode:
+            return ["Preview: nothing was erased. An erase cannot be undone.", *lines]
+        self._result["artifacts"] = {"hermes_erasure": record}
+        self._result["failures"] = {**erasure.unproven(record), **self._result["failures"]}
+        if self._dest:
+            with self._writing("record", self._dest, "report_dir"):
+                path = erasure.write(record, self._dest, record["run"] or variables.get("_hermes_run", "unreached"))
+                self._result["files"] = {"json": path}
+                lines.append(f"Record: {path}")
+        return lines
+
+    @contextmanager
+    def _writing(self, what: str, path: str, variable: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            message = f"The {what} cannot be written to {path}: {error.strerror}. Set {PREFIX}{variable}."
+            self._result.update(failed=True, msg=message)
 
 
-def _result_of(host: Any) -> Json:
-    result = host.get("hermes_maintenance_result", {})
-    problem = host.get("_hermes_problem")
-    if result.get("unreachable"):
-        problem = {"status": "unreachable", "reason": result.get("msg")}
-    elif host.get("_hermes_halted"):
-        problem = {"status": "not run", "reason": "the rolling run stopped after a failure in an earlier batch"}
-    elif result.get("failed") and not problem:
-        problem = {"status": "failed", "reason": result.get("msg")}
-    return {
-        **result,
-        "problem": problem,
-        "homes": host.get("hermes_maintenance_homes"),
-        "profiles": host.get("hermes_maintenance_profiles"),
-    }
-
-
-def _profiles_nowhere(hosts: dict[str, Json]) -> list[str]:
-    """The profiles that a restore named and no host of the play has."""
-    named = {glob for host in hosts.values() for glob in items(host.get("absent_profiles")) if isinstance(glob, str)}
-    stores = [store for host in hosts.values() for store in items(host.get("stores")) if isinstance(store, Mapping)]
-    return absent_profiles(sorted(named), [dict(store) for store in stores])
-
-
-def _failures(report: Report, fail_on_urgent: bool) -> dict[str, str]:
-    found = {}
-    for name, host in report.by_host().items():
-        if host["status"] in ("failed", "unreachable"):
-            found[name] = f"{host['status']}: {host['reason']}"
-        elif fail_on_urgent and host["urgent"]:
-            found[name] = f"urgent: {' '.join(host['urgent'])}"
-    return found
+def _own_playbooks() -> str:
+    return os.path.normpath(os.path.join(os.path.realpath(__file__), "../../../playbooks"))

@@ -56,6 +56,10 @@ options:
     elements: str
     default:
       - desktop
+  prune_after:
+    description: Delete conversations idle this long, unless their class sets C(delete_after).
+    type: str
+    default: 90d
   retention:
     description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
       stands. Modules that do a single step use only the holds and C(sensitive) marks.
@@ -66,17 +70,118 @@ options:
         match:
           source: cron
         delete_after: 7d
+  min_idle:
+    description: Protect conversations that were active within this time.
+    type: str
+    default: 2h
+  include_archived:
+    description: Treat sessions that were archived or hidden in Hermes like any other.
+    type: bool
+    default: false
+  restore_grace:
+    description: Protect restored sessions for this long.
+    type: str
+    default: 30d
+  max_size:
+    description: Also delete the oldest unprotected conversations until the rows' bytes fit in this size.
+    type: str
+    default: never
+  slim_min_size:
+    description: Slimming replaces tool output, reasoning and inline images larger than this.
+    type: str
+    default: 2kB
+  orphans:
+    description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and
+      removes them.
+    type: str
+    choices:
+      - report
+      - remove
+    default: report
+  compacted_copies:
+    description: V(report) counts the inactive copies of a turn that Hermes stores each time it compacts a session in place.
+      V(remove) archives and removes all but the first, also in a routed chat that has been idle for O(min_idle).
+    type: str
+    choices:
+      - report
+      - remove
+    default: report
+  tidy_after:
+    description: Remove Hermes's own snapshots, zips, rotated logs, cron output and media caches at this age, as C(hermes_tidy)
+      does. They are not archived.
+    type: str
+    default: never
+  archive:
+    description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
+    type: bool
+    default: true
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
+  archive_keep:
+    description: How long newly archived rows are kept, unless their class says otherwise.
+    type: str
+    default: never
+  backup:
+    description: Make and verify a copy of the whole database before changing it.
+    type: bool
+    default: true
   backup_dir:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
+  backup_keep:
+    description: Remove our backups at this age. The newest always stays.
+    type: str
+    default: 30d
+  backup_count:
+    description: The most backups kept for a store.
+    type: int
+    default: 3
+  backup_max_size:
+    description: The most space that a store's backups take together. The newest always stays.
+    type: str
+    default: never
+  backup_reuse:
+    description: Let a verified backup younger than this serve in place of a new one.
+    type: str
+    default: never
   backup_every:
     description: Make a backup when the newest is this old and the store has changed since, even if nothing else is due. One
       that is twice as old is reported as late.
     type: str
     default: never
+  backup_timeout:
+    description: Give up on a backup that takes longer than this.
+    type: str
+    default: 1h
+  compress:
+    description: Compress backups with gzip.
+    type: bool
+    default: false
+  backup_index:
+    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
+      left out wherever a restore can build them again.
+    type: bool
+    default: false
+  vacuum:
+    description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
+      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
+      whenever that gains anything. V(never) does not.
+    type: str
+    choices:
+      - auto
+      - always
+      - never
+    default: auto
+  incremental_vacuum:
+    description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
+    type: bool
+    default: true
+  punch_holes:
+    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
+      its length and takes less of the disk.
+    type: bool
+    default: true
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -88,14 +193,22 @@ options:
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
+  disk_warning:
+    description: Warn when a store's disk is fuller than this, as C(df) counts. V(never) does not.
+    type: str
+    default: 90%
+  disk_urgent:
+    description: The same, for an urgent finding.
+    type: str
+    default: 95%
   expect_every:
     description: Call a store overdue when its last success is older than this. By default its schedule decides.
     type: str
     default: never
   gather_subset:
-    description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch
-      copy of the store, V(health) also says what mends it, within O(max_duration) or else 10 minutes a store, and V(all)
-      does all three.
+    description: What to gather besides the V(default) facts. V(storage) says where the bytes are and what each age would
+      free, V(integrity) checks a scratch copy of the store, V(health) also says what mends it, within O(max_duration) or
+      else 10 minutes a store, and V(all) does all three.
     type: list
     elements: str
     choices:
@@ -311,8 +424,9 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -328,7 +442,8 @@ options:
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
-      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
+      C(env).'
     type: dict
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
@@ -409,6 +524,14 @@ options:
   metrics_dir:
     description: The folder of Prometheus's textfile collector. Real runs write a file for each home there.
     type: str
+  disk_warning:
+    description: Warn when a store's disk is fuller than this, as C(df) counts. V(never) does not.
+    type: str
+    default: 90%
+  disk_urgent:
+    description: The same, for an urgent finding.
+    type: str
+    default: 95%
   expect_every:
     description: Call a store overdue when its last success is older than this. By default its schedule decides.
     type: str
@@ -417,10 +540,18 @@ options:
     description: Also return each store's facts as they are after the run, under C(facts).
     type: bool
     default: false
+  planning:
+    description: Set by the role, for a preview that writes a plan. Not for playbooks.
+    type: bool
+    default: false
+  approved:
+    description: Set by the role, to hand the host its part of a plan. Not for playbooks. Secret, so never logged or put in
+      a policy.
+    type: str
   gather_subset:
-    description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks a scratch
-      copy of the store, V(health) also says what mends it, within O(max_duration) or else 10 minutes a store, and V(all)
-      does all three.
+    description: What to gather besides the V(default) facts. V(storage) says where the bytes are and what each age would
+      free, V(integrity) checks a scratch copy of the store, V(health) also says what mends it, within O(max_duration) or
+      else 10 minutes a store, and V(all) does all three.
     type: list
     elements: str
     choices:
@@ -531,8 +662,9 @@ options:
     type: str
     default: never
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -687,8 +819,9 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -853,8 +986,9 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -976,8 +1110,9 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -1193,8 +1328,9 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -1210,7 +1346,8 @@ options:
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
-      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
+      C(env).'
     type: dict
   create_only:
     description: Set by the role, so that one host creates a shared repository. Not for playbooks.
@@ -1306,15 +1443,17 @@ options:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
-      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
+      C(env).'
     type: dict
   at:
     description: Read only the newest snapshot in O(remote) that was taken by this time. A date alone is its first moment,
@@ -1340,6 +1479,10 @@ options:
     type: list
     elements: str
     default: []
+  may_lack:
+    description: Set by C(restore.yml), where another host may have one of O(ids). Not for playbooks.
+    type: bool
+    default: false
   run:
     description: The id of a run to reverse, or V(last) for each store's last run that changed rows.
     type: str
@@ -1430,7 +1573,8 @@ options:
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
-      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
+      C(env).'
     type: dict
   at:
     description: Read only the newest snapshot in O(remote) that was taken by this time. A date alone is its first moment,
@@ -1522,8 +1666,9 @@ options:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -1695,8 +1840,9 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -1758,7 +1904,7 @@ options:
   llm:
     description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
       and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-      by extraction. Secret, so never logged or stored: C(api_key).'
+      by extraction. Secret, so never logged or put in a policy: C(api_key).'
     type: dict
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
@@ -1905,8 +2051,9 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -1937,7 +2084,7 @@ options:
   llm:
     description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
       and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-      by extraction. Secret, so never logged or stored: C(api_key).'
+      by extraction. Secret, so never logged or put in a policy: C(api_key).'
     type: dict
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
@@ -2048,7 +2195,7 @@ options:
   llm:
     description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
       and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-      by extraction. Secret, so never logged or stored: C(api_key).'
+      by extraction. Secret, so never logged or put in a policy: C(api_key).'
     type: dict
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
@@ -2279,8 +2426,9 @@ options:
     type: str
     default: 30d
   gone_folders:
-    description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its
-      disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
     type: list
     elements: str
     default: []
@@ -2460,7 +2608,8 @@ options:
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
-      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored: C(password), C(env).'
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
+      C(env).'
     type: dict
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
@@ -2494,6 +2643,10 @@ options:
     type: list
     elements: str
     default: []
+  everywhere:
+    description: Set by C(find.yml), so that O(match) searches every copy as O(words) do. Not for playbooks.
+    type: bool
+    default: false
   verify:
     description: V(checksums) reads every archive and backup through. V(rehearsal) also restores each into a scratch copy.
       V(none) does neither.

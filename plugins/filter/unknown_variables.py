@@ -36,7 +36,6 @@ from collections.abc import Callable, Iterable
 from ..plugin_utils._variables import PREFIX, variables
 
 _LEFT_OVER = "_raw_params"  # where Ansible puts the words of a -e that have no name
-_ALSO_CALLED = {"older_than": "prune_after"}
 
 
 def unknown_variables(names: Iterable[str]) -> list[str]:
@@ -51,7 +50,7 @@ def _complaint(name: str, known: list[str]) -> str:
             f"Leave the space out, or quote the value too, as in -e \"{PREFIX}prune_after='6 months'\"."
         )
     written = name.lower().split("_", 2)[-1]
-    close = difflib.get_close_matches(_ALSO_CALLED.get(written, written), known, n=1, cutoff=0.5)
+    close = difflib.get_close_matches(written, known, n=1, cutoff=0.5)
     return f"Unknown variable {name}: " + (
         f"did you mean {PREFIX}{close[0]}?" if close else "docs/reference.md lists the known ones."
     )

@@ -63,9 +63,17 @@ services:
   type: dict
   returned: when it applies
 schedules:
-  description: Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), and the
-    C(cron) lines and C(units) that the role has to change.
+  description: Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), whether
+    it was C(withheld) because a store failed or halts, and the C(cron) lines and C(units) that the role has to change.
   type: list
+  returned: when it applies
+planned_policy:
+  description: For a plan, the options that are not at their defaults.
+  type: dict
+  returned: when it applies
+host_name:
+  description: The machine's own name, where a store's C(way_back) is to rebuild it.
+  type: str
   returned: when it applies
 stores:
   description: One entry for each store, also when the task fails.
@@ -92,7 +100,8 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: C(lost_writes) when the cause is a process whose writes no longer reach the store.
+      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
+        (for max_delete), C(not_planned) or C(out_of_time).
       type: str
     closed:
       description: Sessions closed.
@@ -205,6 +214,18 @@ stores:
     locked:
       description: True when the store was skipped because another run has it.
       type: bool
+    halts:
+      description: True when the store was skipped for something that stops a rolling run.
+      type: bool
+    due:
+      description: Where max_delete refused, the sessions that were due.
+      type: int
+    planned:
+      description: For a plan, all that the run would do, by id.
+      type: dict
+    warned_of:
+      description: The warning that is about C(orphans), and the one about C(missing_sessions).
+      type: dict
     complete:
       description: False when the run stopped early and the next one carries on.
       type: bool
@@ -290,6 +311,9 @@ stores:
     vanished:
       description: True for a store that was maintained before and is gone.
       type: bool
+    way_back:
+      description: For such a store, C(restore), C(rebuild) or C(none).
+      type: dict
     facts:
       description: With O(facts), what C(hermes_sessions_facts) returns for the store, after the run.
       type: dict

@@ -69,7 +69,8 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: C(lost_writes) when the cause is a process whose writes no longer reach the store.
+      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
+        (for max_delete), C(not_planned) or C(out_of_time).
       type: str
     closed:
       description: Sessions closed.
@@ -182,6 +183,12 @@ stores:
     locked:
       description: True when the store was skipped because another run has it.
       type: bool
+    halts:
+      description: True when the store was skipped for something that stops a rolling run.
+      type: bool
+    warned_of:
+      description: The warning that is about C(orphans), and the one about C(missing_sessions).
+      type: dict
     complete:
       description: False when the run stopped early and the next one carries on.
       type: bool

@@ -11,6 +11,7 @@ author: The hermes_ops.sessions maintainers (!UNKNOWN)
 description:
   - Reads the C(hermes_maintenance_result) that the C(hermes_maintenance) role registered for each host, and prints a summary.
   - Runs on the controller and contacts no host. Use it with C(run_once).
+  - After a preview with C(hermes_maintenance_plan), it writes that plan.
   - Writes its files in check mode too, and never reports a change.
 options:
   dest:
@@ -29,6 +30,12 @@ options:
   undo_playbook:
     description: The path of C(restore.yml). With it, the summary ends with the command that reverses the run.
     type: str
+  about:
+    description: Set by C(find.yml) and C(erase.yml), which have summaries of their own. Not for other playbooks.
+    type: str
+    choices: [stores, find, erase]
+    default: stores
+    version_added: 1.1.0
 """
 
 EXAMPLES = r"""

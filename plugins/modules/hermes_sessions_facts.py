@@ -37,6 +37,10 @@ become:
   description: Whether the module ran as root through sudo.
   type: bool
   returned: when it applies
+host_name:
+  description: The machine's own name, where a store's C(way_back) is to rebuild it.
+  type: str
+  returned: when it applies
 stores:
   description: One entry for each store, also when the task fails.
   type: list
@@ -62,8 +66,12 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: C(lost_writes) when the cause is a process whose writes no longer reach the store.
+      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
+        (for max_delete), C(not_planned) or C(out_of_time).
       type: str
+    warned_of:
+      description: The warning that is about C(orphans), and the one about C(missing_sessions).
+      type: dict
     holds:
       description: For each hold its C(name), and the sessions that it covers C(in_store) and C(in_archives).
       type: list
@@ -73,6 +81,9 @@ stores:
     vanished:
       description: True for a store that was maintained before and is gone.
       type: bool
+    way_back:
+      description: For such a store, C(restore), C(rebuild) or C(none).
+      type: dict
     bytes:
       description: Database plus WAL on disk.
       type: int
@@ -82,6 +93,12 @@ stores:
     disk_free_bytes:
       description: Free space on its disk.
       type: int
+    disk_used_percent:
+      description: How full that disk is, as C(df) counts.
+      type: float
+    disk_alert:
+      description: Null, or past disk_warning the C(level), the C(reason) and the C(excess_bytes) that have to go.
+      type: dict
     filesystem:
       description: The type of its file system.
       type: str
@@ -123,6 +140,12 @@ stores:
       type: str
     backup_late:
       description: Null, or that the newest backup is more than twice as old as backup_every.
+      type: str
+    no_backup:
+      description: Null, or that the store has sessions and no backup or snapshot, though backup is on.
+      type: str
+    notify_error:
+      description: Null, or how notify_command failed when it was last run in this home.
       type: str
     last_remote:
       description: When the newest snapshot in the remote was taken.
@@ -192,9 +215,14 @@ stores:
       description: With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store,
         and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it.
       type: dict
+    ages:
+      description: With V(storage), for 7, 30, 60, 90, 180 and 365 C(days) the C(sessions) that a preview with that prune_after
+        deletes, and its C(freed_bytes) and C(net_bytes), which are null where it would be refused for want of room.
+      type: list
     health:
-      description: With that subset, the C(status) (V(ok), V(repairable), V(damaged), or V(unknown) with a C(reason)), the
-        C(problems), each with what is C(hurt), its C(cost) and the C(command) that mends it, and harmless C(notes).
+      description: With that subset, or where the store is found damaged, the C(status) (V(ok), V(repairable), V(damaged),
+        or V(unknown) with a C(reason)), the C(problems), each with what is C(hurt), its C(cost) and the C(command) that mends
+        it, and harmless C(notes).
       type: dict
     integrity:
       description: With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, and

@@ -69,8 +69,12 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: C(lost_writes) when the cause is a process whose writes no longer reach the store.
+      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
+        (for max_delete), C(not_planned) or C(out_of_time).
       type: str
+    warned_of:
+      description: The warning that is about C(orphans), and the one about C(missing_sessions).
+      type: dict
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list

@@ -29,6 +29,7 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
                 home = store["home"]
                 found.append(f"{host}:{home}")
             found.append(f"  {store.get('summary') or store['status']}")
+            found += [f"    {path}" for path in texts(store.get("exports"))[:3]]
         for schedule in map(mapping, items(result.get("schedules"))):
             found += [
                 f"  policy of {text(schedule.get('home'))}: {change}"

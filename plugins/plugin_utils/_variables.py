@@ -14,12 +14,25 @@ ENTRY_POINTS = {
     "restore": ("restore",),
     "repair": ("repair",),
     "rebuild": ("rebuild",),
+    "backup": ("backup",),
+    "find": ("info",),
+    "export": ("export",),
+    "erase": ("erase",),
     "facts": ("facts",),
     "compact": ("compact",),
     "retitle": ("retitle",),
     "dream": ("dream",),
 }
-PRIVATE = ("propose", "entries", "create_only")  # set by an action plugin or by the role
+# Options that the role sets itself, with the expression.
+FIXED = {
+    "copies": "'erase'",
+    "everywhere": "true",
+    "may_lack": "_hermes_fleet | default(false)",
+    "planning": f"ansible_check_mode and {PREFIX}plan is truthy",
+    "approved": f"lookup('hermes_ops.sessions.approved', inventory_hostname, {PREFIX}plan, {PREFIX}plan_digest) "
+    f"if (not ansible_check_mode if {PREFIX}plan else {PREFIX}plan_digest is not none) else omit",
+}
+PRIVATE = ("propose", "entries", "create_only", "clusters", "verify", *FIXED)  # that have no variable
 
 # Where the role does more by default than a module does.
 ROLE_DEFAULTS = {"schedule": "cron", "facts": True, "gather_subset": ["storage"]}
@@ -32,7 +45,20 @@ OWN: dict[str, Option] = {
         "hermes-report",
         "Where the playbooks write the report on the controller. A relative path starts where Ansible was started.",
     ),
-    "fail_on_urgent": Option(FLAG, False, "Fail the playbook when the report has an urgent finding."),
+    "fail_on_urgent": Option(
+        FLAG, False, "Fail the playbook when the report has an urgent finding, and stop a rolling run at one."
+    ),
+    "plan": Option(
+        TEXT,
+        None,
+        "A file on the controller. A preview of C(maintain.yml) writes there what it would do, by id. "
+        "A real run does that or less, and refuses a host that the plan lacks or whose policy differs.",
+    ),
+    "plan_digest": Option(
+        Kind(lambda value: value, "raw"),
+        None,
+        "The plan as a job artifact, which AWX hands to the job that applies it.",
+    ),
     "remote_install": Option(FLAG, False, "Install the distribution's restic package where a remote is set."),
     "review": Option(
         FLAG,
@@ -44,7 +70,8 @@ OWN: dict[str, Option] = {
     "serial": Option(
         Kind(lambda value: value, "raw"),
         "100%",
-        "Batch size of C(maintain.yml), as a count, a share or a list of them; after a batch with a failure it stops. "
+        "Batch size of C(maintain.yml), as a count, a share or a list of them; "
+        "it stops after a batch with a failure, or with a store that was skipped for a limit, a hazard or damage. "
         "Give it with C(-e).",
     ),
 }

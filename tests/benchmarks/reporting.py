@@ -4,8 +4,11 @@ import random
 import tempfile
 import time
 
+from playwright.sync_api import sync_playwright
+
 from plugins.module_utils._engine.model.units import DAY, iso
-from plugins.plugin_utils._report import building, folder, formats
+from plugins.plugin_utils._report import building, folder, formats, prose
+from tests.support import needs
 
 
 def invented_store(chance, profile, now):
@@ -62,6 +65,20 @@ def report():
         started = time.monotonic()
         built = building.build(results, "run")
         folder.write(built, scratch)
-        formats.table(built)
+        prose.table(built)
         formats.artifacts(built)
         yield "Report of 5,000 stores on 500 hosts, all formats", f"{time.monotonic() - started:.1f} s"
+        yield "The slowest sort of those rows in Chromium, until it is drawn", f"{_slowest_sort(scratch):.2f} s"
+
+
+def _slowest_sort(scratch):
+    click = """async heading => {
+        const started = performance.now();
+        heading.click();
+        await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+        return performance.now() - started;
+    }"""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=needs.program("chromium")).new_page()
+        page.goto(f"file://{scratch}/report.html")
+        return max(each.evaluate(click) for each in page.locator("#stores th").all()) / 1000

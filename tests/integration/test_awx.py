@@ -66,7 +66,7 @@ def job(scratch, cmdline="", playbook="maintain", inherited=None, **survey):
             f"<td>{row['host']}</td><td><code>{row['path']}</code>" in files["html"]
             and f"\n| {row['host']} | " in files["md"]
         )
-    assert files["md"].count("\n| ") - 1 == files["html"].count("<tr data-") == len(rows)
+    assert files["md"].count("\n| ") - 1 == files["html"].count("<tr data-attention") == len(rows)
     return done.status, artifacts
 
 
@@ -103,3 +103,37 @@ def test_a_rolling_run_stops_after_a_failed_first_batch(fleet, tmp_path, first, 
 def test_a_sound_rolling_run_reaches_every_host(fleet, tmp_path):
     status, artifacts = job(tmp_path, "--limit good,later", serial="50%", fail_on_urgent="true")
     assert status == "successful" and artifacts["hermes_report"]["totals"]["pruned"] == 2
+
+
+def planned(scratch):
+    """The artifacts of a preview whose container, with the plan's file, is gone."""
+    status, artifacts = job(scratch, "--check --limit good,later", plan=str(scratch / "plan.json"), prune_after="60")
+    (scratch / "plan.json").unlink()
+    assert status == "successful" and artifacts["hermes_report"]["totals"]["pruned"] == 2
+    return {"inherited": artifacts, "now": None, "plan": str(scratch / "plan.json")}
+
+
+def test_an_apply_under_another_policy_or_for_another_host_is_refused(fleet, tmp_path):
+    status, artifacts = job(tmp_path, "--limit good,broken", **planned(tmp_path), prune_after="30")
+    reasons = {name: host["reason"] for name, host in artifacts["hermes_report"]["hosts"].items()}
+    assert status == "failed" and 'prune_after was "60" and is "30"' in reasons["good"]
+    assert "lacks broken" in reasons["broken"] and all(home.ids() == {"old", "recent"} for home in fleet.values())
+
+
+def test_an_apply_deletes_only_what_was_planned(fleet, tmp_path):
+    handed_on = planned(tmp_path)
+    fleet["good"].add("due since", 200)
+    status, _artifacts = job(tmp_path, "--limit good,later", **handed_on, prune_after="60 days")
+    assert status == "successful" and (fleet["good"].ids(), fleet["later"].ids()) == (
+        {"recent", "due since"},
+        {"recent"},
+    )
+
+
+@pytest.mark.parametrize("trouble", ["limit", "hazard", "urgent"])
+def test_a_tripped_canary_leaves_later_hosts_untouched(fleet, tmp_path, trouble):
+    survey = {"limit": {"max_delete": "0"}, "hazard": {}, "urgent": {"fail_on_urgent": "yes", "disk_urgent": "0.001%"}}
+    fleet["good"].path.chmod(0o400 if trouble == "hazard" else 0o600)
+    before = fleet["later"].files()
+    status, artifacts = job(tmp_path, serial=[1, "100%"], hosts="good,later", **survey[trouble])
+    assert status == "failed" and statuses(artifacts)["later"] == "not run" and fleet["later"].files() == before

@@ -1,8 +1,6 @@
 """What only a whole play can notice: a profile that no host has, and a runner that an upgrade left behind."""
 
 import json
-import re
-import shlex
 import sys
 import zipfile
 
@@ -11,7 +9,7 @@ import yaml
 
 from plugins.module_utils._engine.model.release import VERSION
 from tests.support.homes import Home, run
-from tests.support.playbooks import play
+from tests.support.playbooks import paste, play
 from tools import hermes_envs
 
 
@@ -20,7 +18,7 @@ def test_the_engine_knows_its_release():
 
 
 @pytest.mark.slow
-def test_a_restore_fails_only_if_no_host_has_the_profile(tmp_path):
+def test_a_restore_fails_only_if_no_host_has_the_profile_or_the_session(tmp_path):
     homes = {name: Home(tmp_path / name) for name in ("one", "two")}
     work = homes["two"].profile("work")
     work.add("old", 200)
@@ -33,6 +31,9 @@ def test_a_restore_fails_only_if_no_host_has_the_profile(tmp_path):
     assert "No host has a store of the profile wrok." in played.output
     play(tmp_path, "restore.yml", "-i", inventory, run="last", profiles=["work"])
     assert work.ids() == {"old"}
+    played = play(tmp_path, "restore.yml", "-i", inventory, ids=["old", "nobody"], expect=2)
+    assert "No host that answered has nobody," in played.output
+    play(tmp_path, "restore.yml", "-i", inventory, ids=["old"])
 
 
 @pytest.mark.slow
@@ -43,11 +44,10 @@ def test_an_older_runner_is_urgent_and_the_command_replaces_it(home, tmp_path):
     schedule.write_text(json.dumps({k: v for k, v in json.loads(schedule.read_text()).items() if k != "release"}))
     runner.write_text("an older one")
     assert f"urgent: {home.path}: its schedule runs release 1.0.0" in (
-        play(tmp_path, "maintain.yml", homes=[home], fail_on_urgent=True, expect=2).output
+        play(tmp_path, "maintain.yml", homes=[home], python=python, fail_on_urgent=True, expect=2).output
     )
     report = json.loads((tmp_path / "report/report.json").read_text())
-    (command,) = {each for finding in report["attention"] for each in re.findall("`(.*)`", str(finding["text"]))}
-    _program, *words = shlex.split(command)
-    play(tmp_path, *words, homes=[home], schedule=None, python=python)
+    (command,) = (finding["command"] for finding in report["attention"] if finding["kind"] == "schedule")
+    paste(tmp_path, command)
     facts = home.ok("facts")
     assert facts["stale_runner"] is None and facts["schedule"]["time"] == "5 3 * * *" and zipfile.is_zipfile(runner)

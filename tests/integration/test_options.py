@@ -131,6 +131,7 @@ def test_the_mark_alone_keeps_a_new_option_secret(tmp_path, program):
     output = run(tmp_path, program, steps, "-vvv", "--diff", collections=tmp_path / "collections")
     assert "hush" not in output and "ignored=4" in output
     assert '"old1"' in output and '"profile": "default"' in output
-    assert not [path for path in home.folder.rglob("*") if path.is_file() and b"hush" in path.read_bytes()]
+    holding = [path.name for path in home.folder.rglob("*") if path.is_file() and b"hush" in path.read_bytes()]
+    assert holding == ["credentials.json"]
     policy = json.loads((home.folder / "maintenance/policy.json").read_text())["options"]
     assert policy == {"vault": {"place": "default"}, "overrides": [{"profiles": ["work"], "vault": {"place": "there"}}]}

@@ -23,12 +23,12 @@ def test_the_report_finds_each_damaged_store_and_its_command_mends_it(tmp_path):
     def damage(expect):
         play(tmp_path, "report.yml", homes=[home], expect=expect)
         found = json.loads((tmp_path / "report/report.json").read_text())["attention"]
-        return {each["path"].split("/")[-2]: each["text"] for each in found if each["kind"] == "damage"}
+        return {each["path"].split("/")[-2]: each["command"] for each in found if each["kind"] == "damage"}
 
     findings = damage(expect=2)
     assert findings.keys() == hurt.keys()
-    for name, text in findings.items():
-        _program, playbook, *arguments = shlex.split(text.partition("Mend it with: ")[2].rpartition(" (")[0])
+    for name, command in findings.items():
+        _program, playbook, *arguments = shlex.split(command)
         assert (
             f"repair: {'rewrite' if name == 'c' else 'salvage'}"
             in play(tmp_path, playbook, *arguments, "--diff").output

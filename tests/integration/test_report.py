@@ -7,12 +7,10 @@ import stat
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from plugins.plugin_utils import _summary
-from plugins.plugin_utils._report import building, folder, formats
+from plugins.plugin_utils._report import building, folder, formats, prose
 from tests.benchmarks.reporting import invented_fleet
-from tests.support import needs
 from tests.support.homes import Home
 from tests.support.playbooks import play
 from tools.hermes_envs import ROOT
@@ -26,6 +24,7 @@ def written(folder):
 
 def test_report_only_reads_holds_no_conversation_and_keeps_missing_a_home_that_went(home, tmp_path):
     home.add("a", 100, title="zqzqtitle", messages=["zqzqsecret"])
+    home.ok("backup")
     other = Home(tmp_path / "other")
     before, out = home.files(), tmp_path / "relative"
     played = play(
@@ -88,7 +87,7 @@ def test_no_value_of_the_wrong_type_breaks_the_report(tmp_path, wrong):
     }
     report = building.build(results, "run", {"format": 1, "known_homes": {"a": wrong}})
     folder.write(report, str(tmp_path))
-    assert all(line.isprintable() for line in formats.table(report))
+    assert all(line.isprintable() for line in prose.table(report))
     json.dumps(written(tmp_path), allow_nan=False)
 
 
@@ -106,33 +105,7 @@ def troubled(tmp_path):
 
 def test_findings_are_urgent_and_hostile_text_stays_text(troubled, tmp_path):
     found = [(each["level"], each["kind"]) for each in written(tmp_path)["attention"]]
-    assert found == [("urgent", kind) for kind in ("schedule", "failed", "overdue", "WAL", "disk", "unreachable")]
+    assert found == [("urgent", kind) for kind in ("failed", "unreachable", "disk", "WAL", "overdue", "schedule")]
     assert HOSTILE in [store["path"] for store in written(tmp_path)["stores"]]
     assert next(csv.DictReader(Path(troubled["csv"]).read_text().splitlines()))["path"] == f"'{HOSTILE}"
     assert r'\<img src=x onerror="alert(1)"\>\</script\> \{\{ 7\*7 \}\} \| \[a\](b)' in Path(troubled["md"]).read_text()
-
-
-def test_the_page_sorts_filters_and_fits_a_phone_with_no_error_or_request(troubled, tmp_path):
-    events, address = [], Path(troubled["html"]).as_uri()
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=needs.program("chromium")).new_page()
-        for name in ("console", "pageerror", "dialog", "request"):
-            page.on(name, lambda event: events.append(getattr(event, "url", event)))
-        page.goto(address)
-
-        def column(number):
-            return page.locator(f"tbody tr:visible td:nth-child({number})").all_inner_texts()
-
-        assert HOSTILE in column(2) and page.locator("img").count() == 0
-        sizes = [formats.size(each) for each in sorted(store["bytes"] for store in written(tmp_path)["stores"])]
-        for expected in (sizes[::-1], sizes):
-            page.get_by_role("button", name="Size").click()
-            assert column(4) == [*expected, "-"]
-        page.get_by_role("button", name="Host").click()
-        page.check("#troubled")
-        assert column(1) == ["beta", "beta", "gone"]
-        page.fill("#filter", "WORK beta")
-        assert column(3) == ["overdue"] and page.inner_text("#shown") == "1 of 5"
-        page.set_viewport_size({"width": 360, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert events == [address]

@@ -60,6 +60,35 @@ def play(scratch, playbook, *arguments, expect=0, cwd=ROOT, env=None, program=("
     return played
 
 
+def paste(scratch, command, expect=0, enter=()):
+    """A command that a playbook printed, in a shell."""
+    done = subprocess.run(
+        [*enter, "sh", "-c", command],
+        cwd=scratch,
+        env=environment(scratch),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == expect, f"{command}\n{done.stdout}"
+    return Played(done)
+
+
+def inventory(scratch, **hosts):
+    """Hosts that are all this machine, each given as its home or as its variables without the prefix."""
+    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    listed = {}
+    for name, given in hosts.items():
+        variables = given if isinstance(given, dict) else {"homes": [given]}
+        listed[name] = {
+            key if key.startswith("ansible_") else f"hermes_maintenance_{key}": value
+            for key, value in variables.items()
+        }
+    (scratch / "hosts.json").write_text(json.dumps({"all": {"hosts": listed, "vars": local}}, default=str))
+    return "-i", scratch / "hosts.json"
+
+
 def tasks(scratch, *steps, arguments=(), env=None):
     """Run (module, options) pairs on this machine. Returns each result, failed or not, and the output."""
     listed = [

@@ -5,22 +5,28 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+from ...module_utils._engine.config import kinds, values
 from ...module_utils._engine.model.enums import Status
+from ...module_utils._engine.model.errors import InputError
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import iso, plausible
+from .._invocation import Invocation
 from . import findings
 from .model import FORMAT, Host, Report, read_host, read_store
 from .untrusted import mapping, number, text, texts
 
 _GONE = (
-    "This home was in an earlier report and now has no store. Mount or restore it. "
-    "If it was retired, take it out of hermes_maintenance_homes or delete report.json"
+    "This home was in an earlier report and now has no store. Mount its disk, or bring it back with rebuild.yml. "
+    "If it was retired, the command gives it up"
 )
 
 
-def build(results: Mapping[str, Json], mode: str, previous: object = None) -> Report:
+def build(
+    results: Mapping[str, Json], mode: str, previous: object = None, invocation: Invocation | None = None
+) -> Report:
     """`results` holds each host's module result, with its `problem`, `homes` and `profiles`."""
     earlier = mapping(previous)
     known = dict(mapping(earlier.get("known_homes"))) if earlier.get("format") == FORMAT else {}
@@ -36,9 +42,15 @@ def build(results: Mapping[str, Json], mode: str, previous: object = None) -> Re
         min(moments, default=None),
         min(runs, default=None),
         hosts,
-        findings.of_fleet(hosts),
+        findings.of_fleet(hosts, invocation or Invocation()),
         known,
     )
+
+
+def _given_up(gone_folders: Any) -> set[str]:
+    with suppress(InputError):  # the host has complained of it
+        return set(kinds.PATHS.read(values.unquoted(gone_folders or [])))
+    return set()
 
 
 def _add_vanished(host: Host, result: Json, before: Mapping[str, Any]) -> Json:
@@ -49,6 +61,7 @@ def _add_vanished(host: Host, result: Json, before: Mapping[str, Any]) -> Json:
     asked = json.dumps([result.get("homes") or [], result.get("profiles") or ["*"]], default=str)
     # When other homes are asked for, one may be absent just because nobody asked for it.
     known = set(texts(before.get("homes"))) if before.get("asked") == asked else set()
+    known -= _given_up(result.get("gone_folders"))
     for home in sorted(known - {store["home"] for store in host.stores}):
         host.stores.append(
             read_store(

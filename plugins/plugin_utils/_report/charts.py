@@ -8,15 +8,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from ...module_utils._engine.model.enums import Urgency
+from ...module_utils._engine.model.enums import Level, Urgency
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import DAY
 from .findings import URGENT_DAYS, WAL_LEVELS, WARNING_DAYS
-from .formats import count, size
-from .model import Level, Report
+from .formats import UNKNOWN, count, known, net, size
+from .model import STATES, Report
 
 _BARS = 8
 _AGES = (("under a day", 1), ("under a week", 7), ("under a month", 31), ("older", float("inf")))
+_STATE_TONES = {"urgent": "urgent", "warning": "warning", "ok": "good"}
 _NO_BACKUP = "no backup"
 _NO_HISTORY = "Shown for stores that grow, once they have a history of runs."
 _NO_STORAGE = "Needs storage in hermes_maintenance_gather_subset."
@@ -25,6 +26,7 @@ _NO_STORAGE = "Needs storage in hermes_maintenance_gather_subset."
 class Bar(NamedTuple):
     label: str
     figure: str
+    value: float
     percent: float
     tone: str
 
@@ -39,33 +41,35 @@ def charts(report: Report) -> list[Chart]:
     stores = report.stores
     by_kind = _added((kind.replace("_", " "), each) for store in stores for kind, each in store["by_kind"].items())
     growth = _added((_name(store), store["growth_per_day"]) for store in stores if (store["growth_per_day"] or 0) > 0)
-    urgencies = Counter(store["wal_urgency"] for store in stores)
-    ages = Counter(_backup_age(store, report) for store in stores if store["wal_urgency"] or store["last_backup"])
-    schemas = Counter(store["schema"] for store in stores if store["schema"] is not None)
+    by_source = _added(pair for store in stores for pair in store["by_source"].items())
+    urgencies = Counter(store["wal_urgency"] or UNKNOWN for store in stores)
+    ages = Counter(_backup_age(store, report) for store in stores)
+    schemas = Counter(UNKNOWN if store["schema"] is None else f"schema {store['schema']}" for store in stores)
     return [
-        *([] if report.mode == "report" else [_before_and_after(report)]),
+        *([] if report.mode == "report" else [_net_change(report)]),
         Chart("Size by host", _largest(_added((store["host"], store["bytes"]) for store in stores if store["bytes"]))),
-        Chart(
-            "Content by source",
-            _largest(_added(pair for store in stores for pair in store["by_source"].items())),
-            _NO_STORAGE,
-        ),
-        Chart("Content by kind", _largest(by_kind), _NO_STORAGE),
+        Chart("Content by source", _content(by_source, stores), _NO_STORAGE),
+        Chart("Content by kind", _content(by_kind, stores), _NO_STORAGE),
         Chart("Growth a day", _largest(growth), _NO_HISTORY),
         Chart("Days until the disk is full", _soonest_full(stores), _NO_HISTORY),
-        Chart(
-            "Stores by WAL urgency",
-            _bars([(name, urgencies[name]) for name in reversed(Urgency)], count, WAL_LEVELS),
-        ),
-        Chart(
-            "Stores by age of the last backup",
-            _bars([(name, ages[name]) for name in (*dict(_AGES), _NO_BACKUP)], count, {_NO_BACKUP: "muted"}),
-        ),
-        Chart(
-            "Stores by Hermes schema",
-            _bars([(f"schema {name}", total) for name, total in sorted(schemas.most_common(_BARS))], count),
-        ),
+        Chart("Stores by status", _counted(report.totals()["stores_by_state"], STATES, _STATE_TONES)),
+        Chart("Stores by WAL urgency", _counted(urgencies, [*reversed(Urgency)], WAL_LEVELS)),
+        Chart("Stores by age of the last backup", _counted(ages, [*dict(_AGES), _NO_BACKUP], {_NO_BACKUP: "muted"})),
+        Chart("Stores by Hermes schema", _counted(schemas, sorted(schemas.keys() - {UNKNOWN}), {})),
     ]
+
+
+def _counted(counts: Mapping[str, int], names: Iterable[str], tones: Mapping[str, str]) -> list[Bar]:
+    shown = [*names, *[UNKNOWN] * bool(counts.get(UNKNOWN))]
+    return _bars([(name, counts.get(name, 0)) for name in shown], count, {**tones, UNKNOWN: "muted"})
+
+
+def _content(parts: Mapping[str, float], stores: list[Json]) -> list[Bar]:
+    """With the remainder, so that it adds up to the size of the stores."""
+    unread = sum(store["bytes"] or 0 for store in stores if store["archive_bytes"] is None)
+    overhead = sum(store["bytes"] or 0 for store in stores) - unread - sum(parts.values())
+    rest = {"search index, free pages and WAL": overhead, "stores that were not read": unread}
+    return _largest(parts, {name: value for name, value in rest.items() if value > 0}) if parts else []
 
 
 def _name(store: Json) -> str:
@@ -83,37 +87,33 @@ def _bars(
     pairs: list[tuple[str, float]], write: Callable[[float], str], tones: Mapping[str, str] | None = None
 ) -> list[Bar]:
     most = max((value for _name, value in pairs), default=0)
-    return [Bar(name, write(value), _percent(value, most), (tones or {}).get(name, "")) for name, value in pairs]
+    return [Bar(name, write(value), value, _percent(value, most), (tones or {}).get(name, "")) for name, value in pairs]
 
 
 def _percent(value: float, most: float) -> float:
     return max(1, round(100 * value / most, 1)) if value > 0 else 0
 
 
-def _largest(totals: Mapping[str, float]) -> list[Bar]:
-    ranked = sorted(totals.items(), key=lambda pair: pair[1], reverse=True)
-    if len(ranked) <= _BARS:
-        return _bars(ranked, size)
-    rest = ranked[_BARS - 1 :]
-    others = f"{len(rest):,} others"
-    return _bars([*ranked[: _BARS - 1], (others, sum(value for _name, value in rest))], size, {others: "muted"})
+def _largest(totals: Mapping[str, float], rest: Mapping[str, float] | None = None) -> list[Bar]:
+    ranked, muted = sorted(totals.items(), key=lambda pair: pair[1], reverse=True), dict(rest or {})
+    if len(ranked) > _BARS:
+        ranked, others = ranked[: _BARS - 1], ranked[_BARS - 1 :]
+        muted = {f"{len(others):,} others": sum(value for _name, value in others), **muted}
+    return _bars([*ranked, *muted.items()], size, dict.fromkeys(muted, "muted"))
 
 
-def _before_and_after(report: Report) -> Chart:
+def _net_change(report: Report) -> Chart:
+    """Its parts add up to the first bar."""
     total = report.totals()
-    pairs = [
-        ("stores before", total["bytes_before"]),
-        ("stores after", total["bytes_after"]),
-        ("freed", total["freed_bytes"]),
-    ]
-    pairs += [("backups now", total["backup_bytes"]), ("archives now", total["archive_bytes"])]
-    title = "Before and after" + (" (estimate)" if report.mode == "preview" else "")
-    return Chart(
-        title,
-        _bars(
-            pairs, size, {"freed": "good", "stores before": "muted", "backups now": "muted", "archives now": "muted"}
-        ),
-    )
+    title = "How disk use would change" if report.mode == "preview" else "How disk use changed"
+    if (change := known(total, "net_bytes")) is None:
+        return Chart(title, [])
+    shrunk = total["bytes_after"] - total["bytes_before"]
+    pairs = [("net", change), ("stores", shrunk), ("backups, archives and other files", change - shrunk)]
+    most = max(abs(value) for _name, value in pairs)
+    tones = {True: "good", False: Level.WARNING}
+    bars = [Bar(name, net(value), value, _percent(abs(value), most), tones[value < 0]) for name, value in pairs]
+    return Chart(title, bars)
 
 
 def _soonest_full(stores: list[Json]) -> list[Bar]:
@@ -125,6 +125,7 @@ def _soonest_full(stores: list[Json]) -> list[Bar]:
         Bar(
             name,
             count(days),
+            days,
             _percent(min(days, 365), 365),
             Level.URGENT if days <= URGENT_DAYS else Level.WARNING if days <= WARNING_DAYS else "",
         )
@@ -136,5 +137,5 @@ def _backup_age(store: Json, report: Report) -> str:
     try:
         taken = calendar.timegm(time.strptime(store["last_backup"], "%Y-%m-%dT%H:%M:%SZ"))
     except ValueError:
-        return _NO_BACKUP
+        return _NO_BACKUP if store["backups_known"] else UNKNOWN
     return next(name for name, days in _AGES if (report.now or time.time()) - taken < days * DAY)

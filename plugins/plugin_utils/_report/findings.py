@@ -1,61 +1,94 @@
-"""What needs attention, and what to do about it. To add a finding, name its `Kind` in model.py and yield it here."""
+"""What needs attention. To add a finding, name its `Kind` in model.py and yield it here with its remedy."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from ...module_utils._engine.model.enums import Status, Urgency
+from ...module_utils._engine.model.enums import Level, Status, Trouble, Urgency
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import size_text
-from .model import Finding, Host, HostStatus, Kind, Level
+from .._invocation import Invocation
+from . import remedies
+from .model import Finding, Host, HostStatus, Kind
+from .remedies import Remedy
 
 URGENT_DAYS, WARNING_DAYS = 14, 60
+WAL_LEVELS: dict[str, Level] = {Urgency.HIGH: Level.URGENT, Urgency.MEDIUM: Level.WARNING}
 _HOST_PROBLEMS = {
-    HostStatus.UNREACHABLE: (
-        Level.URGENT,
-        Kind.UNREACHABLE,
-        "Check that the host is up and that Ansible can log in, then run again.",
-    ),
-    HostStatus.FAILED: (Level.URGENT, Kind.FAILED, "Remove the cause, then run again."),
-    HostStatus.NOT_RUN: (
-        Level.WARNING,
-        Kind.NOT_RUN,
-        "Repair the hosts that failed, or leave them out with --limit, then run again.",
-    ),
+    HostStatus.UNREACHABLE: (Level.URGENT, Kind.UNREACHABLE, "Once it is up and Ansible can log in, run this"),
+    HostStatus.FAILED: (Level.URGENT, Kind.FAILED, "Remove the cause, then run this"),
+    HostStatus.NOT_RUN: (Level.WARNING, Kind.NOT_RUN, "Once you have looked at that, run this"),
 }
 _STORE_PROBLEMS = {Status.FAILED: Kind.FAILED, Status.SKIPPED: Kind.SKIPPED}
-WAL_LEVELS: dict[str, Level] = {Urgency.HIGH: Level.URGENT, Urgency.MEDIUM: Level.WARNING}
-_NO_STORE = "No Hermes store was found. Name its folder in hermes_maintenance_homes."
+_SHARED = (Kind.DISK, Kind.NOTIFY, Kind.SCHEDULE)  # by the stores of a home, and so said once
+_RANK = {each: at for at, each in enumerate([*Level, *Kind])}
 
 
-def of_fleet(hosts: list[Host]) -> list[Finding]:
-    """Urgent ones first. Also sets each store's `attention` to its worst level."""
-    found: list[Finding] = []
+class Seen(NamedTuple):
+    level: Level
+    kind: Kind
+    cause: str
+    remedy: Remedy
+
+
+def of_fleet(hosts: list[Host], invocation: Invocation) -> list[Finding]:
+    """The worst first. Also gives each host and store its state, which is that of its worst finding."""
+    found: dict[object, Finding] = {}
     for host in hosts:
-        found += _of_host(host)
+        listed = list(_of_host(host))
         for store in host.stores:
-            own = [
-                Finding(level, kind, host.name, store["path"], _sentence(text))
-                for level, kind, text in _of_store(store)
-            ]
-            store["attention"] = next((level for level in Level if any(each.level is level for each in own)), "")
-            found += own
-    return sorted(found, key=lambda each: each.level is not Level.URGENT)
+            own = list(_of_store(host, store))
+            store["state"], store["kinds"] = _worst(own)
+            store["attention"] = store["state"] if own else ""
+            listed += [(store["path"], each) for each in own]
+        host.state, host.kinds = _worst([each for _path, each in listed])
+        for path, each in listed:
+            text = " ".join(_sentence(part) for part in (each.cause, each.remedy.says) if part)
+            place = each.remedy.variables.get("homes") if each.kind in _SHARED else path
+            command = _command(host, each, invocation)
+            found.setdefault(
+                (host.name, str(place), each.kind, text), Finding(each.level, each.kind, host.name, path, text, command)
+            )
+    return sorted(found.values(), key=_rank)
+
+
+def _rank(each: Seen | Finding) -> tuple[int, int]:
+    return _RANK[each.level], _RANK[each.kind]
+
+
+def _worst(seen: list[Seen]) -> tuple[str, list[Kind]]:
+    ranked = sorted(seen, key=_rank)
+    return ranked[0].level if ranked else Status.OK, list(dict.fromkeys(each.kind for each in ranked))
+
+
+def _command(host: Host, seen: Seen, invocation: Invocation) -> str:
+    """Where a plan binds, a host that was only missed is still run by it. Anything else needs a new one."""
+    playbook, variables = seen.remedy.playbook or invocation.playbook, seen.remedy.variables
+    if playbook != "maintain.yml":
+        return invocation.command(playbook, host.name, {key: variables[key] for key in variables if key != "schedule"})
+    if host.told["plan"] or host.told["has_plan_digest"]:
+        if seen.kind in (Kind.UNREACHABLE, Kind.NOT_RUN) and not invocation.check:
+            return invocation.command(playbook, host.name, {})
+        variables = {**variables, "plan": None, "plan_digest": None}
+        return invocation.command(playbook, host.name, variables, check=not seen.remedy.playbook)
+    return invocation.command(playbook, host.name, variables, check=invocation.check and not seen.remedy.playbook)
 
 
 def _sentence(text: str) -> str:
     return text.rstrip(". ") + "."
 
 
-def _of_host(host: Host) -> Iterator[Finding]:
+def _of_host(host: Host) -> Iterator[tuple[str, Seen]]:
     if host.status is not HostStatus.OK and not _explained(host):
-        level, kind, remedy = _HOST_PROBLEMS[host.status]
-        yield Finding(level, kind, host.name, "", f"{_sentence(host.reason or host.status)} {remedy}")
+        level, kind, says = _HOST_PROBLEMS[host.status]
+        yield "", Seen(level, kind, host.reason or host.status, Remedy(says=says))
     elif not host.stores:
-        yield Finding(Level.WARNING, Kind.NO_STORE, host.name, "", _NO_STORE)
+        yield "", Seen(Level.WARNING, Kind.NO_STORE, "No Hermes store was found", remedies.for_no_store(host))
     for each in host.schedules:
         if each["problem"]:
-            yield Finding(Level.URGENT, Kind.SCHEDULE, host.name, each["home"], _sentence(each["problem"]))
+            level = Level.WARNING if each["withheld"] else Level.URGENT  # the store has the urgent one
+            yield each["home"], Seen(level, Kind.SCHEDULE, each["problem"], Remedy(None, {"homes": [each["home"]]}))
 
 
 def _explained(host: Host) -> bool:
@@ -68,39 +101,59 @@ def _explained(host: Host) -> bool:
     return host.status is HostStatus.FAILED and any(reason and reason in host.reason for reason in reasons)
 
 
-def _of_store(store: Json) -> Iterator[tuple[Level, Kind, str]]:
-    reason = store["reason"] or "The host gave no reason. Run again with -v"
-    if store["vanished"]:
-        yield Level.URGENT, Kind.VANISHED, reason
-    elif store["status"] is not Status.OK:
-        yield Level.WARNING if store["locked"] else Level.URGENT, _STORE_PROBLEMS[store["status"]], reason
-    else:
-        if store["overdue"]:
-            yield Level.URGENT, Kind.OVERDUE, store["overdue"]
-        if store["incomplete"]:
-            yield Level.WARNING, Kind.UNFINISHED, "The run stopped early. The next one carries on"
-    yield from ((Level.URGENT, Kind.DAMAGE, each) for each in store["damage"])
-    if store["backup_late"]:
-        yield Level.URGENT, Kind.OVERDUE, store["backup_late"]
-    if trouble := store["remote_late"] or store["remote_error"]:
-        yield Level.URGENT if store["remote_late"] else Level.WARNING, Kind.REMOTE, trouble
+def _of_store(host: Host, store: Json) -> Iterator[Seen]:
+    yield from _of_the_run(host, store)
+    yield from _of_the_copies(store)
+    yield from _of_the_disk(host, store)
     if store["stale_runner"]:
-        yield Level.URGENT, Kind.SCHEDULE, store["stale_runner"]
+        yield Seen(Level.URGENT, Kind.SCHEDULE, store["stale_runner"], remedies.for_old_runner(host, store))
+    if store["notify_error"]:
+        yield Seen(Level.URGENT, Kind.NOTIFY, store["notify_error"], Remedy("maintain.yml", {"homes": [store["home"]]}))
     # Facts give a hazard as a sentence and no more, so only its text shows that it has been said already.
-    yield from ((Level.URGENT, Kind.HAZARD, each) for each in store["hazards"] if each not in reason)
+    for each in (each for each in store["hazards"] if each not in store["reason"]):
+        remedy = remedies.in_a_window(host, store) if each == store["wal_reason"] else remedies.on(store)
+        yield Seen(Level.URGENT, Kind.HAZARD, each, remedy)
+    for each in store["warnings"]:
+        if each not in (store["stale_runner"], store["remote_error"]):
+            yield Seen(Level.WARNING, Kind.NOTICE, each, remedies.for_warning(store, each))
+
+
+def _of_the_run(host: Host, store: Json) -> Iterator[Seen]:
+    reason = store["reason"] or "The host gave no reason. Run again with -v"
+    stopped_by_damage = store["trouble"] == Trouble.DAMAGE
+    for each in store["damage"] or [reason] * stopped_by_damage:
+        yield Seen(Level.URGENT, Kind.DAMAGE, each, remedies.for_damage(store))
+    if store["vanished"]:
+        yield Seen(Level.URGENT, Kind.VANISHED, reason, remedies.for_absence(host, store))
+    elif store["status"] is not Status.OK and not stopped_by_damage:
+        level = Level.WARNING if store["locked"] else Level.URGENT
+        yield Seen(level, _STORE_PROBLEMS[store["status"]], reason, remedies.for_stop(host, store))
+    elif store["status"] is Status.OK:
+        if store["overdue"]:
+            yield Seen(Level.URGENT, Kind.OVERDUE, store["overdue"], remedies.maintain(store))
+        if store["incomplete"]:
+            cause = "The run stopped early. The next one carries on"
+            yield Seen(Level.WARNING, Kind.UNFINISHED, cause, remedies.maintain(store, max_duration="never"))
+
+
+def _of_the_copies(store: Json) -> Iterator[Seen]:
+    back_up = remedies.on(store, "backup.yml")
+    if store["backup_late"]:
+        yield Seen(Level.URGENT, Kind.OVERDUE, store["backup_late"], back_up)
+    elif store["no_backup"] and not store["damage"]:
+        yield Seen(Level.URGENT, Kind.NO_BACKUP, store["no_backup"], back_up)
+    if trouble := store["remote_late"] or store["remote_error"]:
+        yield Seen(Level.URGENT if store["remote_late"] else Level.WARNING, Kind.REMOTE, trouble, back_up)
+
+
+def _of_the_disk(host: Host, store: Json) -> Iterator[Seen]:
     if store["wal_urgency"] in WAL_LEVELS and store["wal_reason"] not in (store["reason"], *store["hazards"]):
-        yield WAL_LEVELS[store["wal_urgency"]], Kind.WAL, store["wal_reason"]
-    days = store["days_until_full"]
+        yield Seen(WAL_LEVELS[store["wal_urgency"]], Kind.WAL, store["wal_reason"], remedies.in_a_window(host, store))
+    if store["disk_level"]:
+        remedy = remedies.for_room(store, store["disk_excess_bytes"] or 0)
+        yield Seen(store["disk_level"], Kind.DISK, store["disk_reason"], remedy)
+    days, growth = store["days_until_full"], store["growth_per_day"] or 0
     if days is not None and days <= WARNING_DAYS:
-        yield (
-            Level.URGENT if days <= URGENT_DAYS else Level.WARNING,
-            Kind.DISK,
-            f"At {size_text(store['growth_per_day'] or 0)} a day the disk is full in {days:.0f} "
-            f"day{'' if round(days) == 1 else 's'}. "
-            "Shorten prune_after, set max_size, or add space",
-        )
-    yield from (
-        (Level.WARNING, Kind.NOTICE, each)
-        for each in store["warnings"]
-        if each not in (store["stale_runner"], store["remote_error"])
-    )
+        cause = f"At {size_text(growth)} a day the disk is full in {days:.0f} day{'' if round(days) == 1 else 's'}"
+        remedy = remedies.for_room(store, (WARNING_DAYS + 1 - days) * growth)
+        yield Seen(Level.URGENT if days <= URGENT_DAYS else Level.WARNING, Kind.DISK, cause, remedy)

@@ -7,10 +7,10 @@ import os
 import tempfile
 from contextlib import suppress
 
-from . import formats, page
+from . import formats, page, prose
 from .model import Report
 
-_WRITERS = {"html": page.as_html, "csv": formats.as_csv, "md": formats.as_markdown, "json": formats.as_json}
+_WRITERS = {"html": page.as_html, "csv": formats.as_csv, "md": prose.as_markdown, "json": formats.as_json}
 
 
 def previous(folder: str) -> object:

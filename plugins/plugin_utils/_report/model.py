@@ -6,40 +6,38 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._engine.model.enums import Status, Urgency, Word
+from ...module_utils._engine.model.enums import Level, Status, Trouble, Urgency, WayBack, Word
+from ...module_utils._engine.model.facts import AGES
 from ...module_utils._engine.model.plain import Json
 from .untrusted import items, mapping, member, number, sizes, text, texts
 
 FORMAT = 1
+STATES = (*Level, Status.OK)  # of a host or a store: its worst finding
+_AGE_FIGURES = ("sessions", "freed_bytes", "net_bytes")
 _RUN_FIGURES = ("closed", "archived", "pruned", "slimmed", "bytes_before", "bytes_after", "freed_bytes", "net_bytes")
 _FACT_FIGURES = ("sessions", "messages", "schema", "disk_free_bytes", "growth_per_day", "days_until_full")
 _SUMMED = ("bytes", "sessions", "messages", *_RUN_FIGURES, "growth_per_day", "backup_bytes", "archive_bytes")
 
 
-class Level(Word):
-    """The worst comes first."""
-
-    URGENT = "urgent"
-    WARNING = "warning"
-
-
 class Kind(Word):
-    """What a finding is about."""
+    """What a finding is about. Within a level, the worst comes first."""
 
+    DAMAGE = "damage"
+    VANISHED = "vanished"
+    FAILED = "failed"
     UNREACHABLE = "unreachable"
+    DISK = "disk"
+    HAZARD = "hazard"
+    SKIPPED = "skipped"
+    WAL = "WAL"
+    OVERDUE = "overdue"
+    SCHEDULE = "schedule"
+    REMOTE = "remote"
+    NOTIFY = "notify"
+    NO_BACKUP = "no backup"
     NOT_RUN = "not run"
     NO_STORE = "no store"
-    SCHEDULE = "schedule"
-    FAILED = "failed"
-    SKIPPED = "skipped"
-    VANISHED = "vanished"
-    OVERDUE = "overdue"
     UNFINISHED = "unfinished"
-    REMOTE = "remote"
-    DAMAGE = "damage"
-    HAZARD = "hazard"
-    WAL = "WAL"
-    DISK = "disk"
     NOTICE = "notice"
 
 
@@ -57,6 +55,7 @@ class Finding:
     host: str
     path: str
     text: str
+    command: str
 
 
 @dataclass
@@ -67,6 +66,9 @@ class Host:
     answered: bool
     stores: list[Json] = field(default_factory=list)
     schedules: list[Json] = field(default_factory=list)
+    told: Json = field(default_factory=dict)  # those of its variables that advice depends on
+    state: str = Status.OK
+    kinds: list[Kind] = field(default_factory=list)  # of its findings
 
 
 @dataclass
@@ -83,19 +85,30 @@ class Report:
     def stores(self) -> list[Json]:
         return [store for host in self.hosts for store in host.stores]
 
+    @property
+    def holds(self) -> list[Json]:
+        return [{"host": each["host"], "path": each["path"], **hold} for each in self.stores for hold in each["holds"]]
+
     def totals(self) -> Json:
         statuses = [host.status for host in self.hosts]
         return {
             "hosts": len(statuses),
             **{f"hosts_{status.replace(' ', '_')}": statuses.count(status) for status in HostStatus},
             **sums(self.stores),
+            "hosts_by_state": _by_state([host.state for host in self.hosts]),
             "urgent": sum(each.level is Level.URGENT for each in self.attention),
             "warnings": sum(each.level is Level.WARNING for each in self.attention),
         }
 
     def by_host(self) -> dict[str, Json]:
         found = {
-            host.name: {"status": host.status.value, "reason": host.reason, **sums(host.stores), "urgent": []}
+            host.name: {
+                "status": host.status.value,
+                "state": str(host.state),
+                "reason": host.reason,
+                **sums(host.stores),
+                "urgent": [],
+            }
             for host in self.hosts
         }
         for each in self.attention:
@@ -109,7 +122,22 @@ def sums(stores: Sequence[Json]) -> Json:
         "stores": len(stores),
         **{status.value: sum(store["status"] is status for store in stores) for status in Status},
         **{key: sum(store[key] or 0 for store in stores) for key in _SUMMED},
+        "unknown": {key: lacking for key in _SUMMED if (lacking := sum(store[key] is None for store in stores))},
+        "stores_by_state": _by_state([store["state"] for store in stores]),
+        "ages": [_age(days, stores) for days in AGES],
     }
+
+
+def _by_state(states: list[str]) -> dict[str, int]:
+    return {str(state): states.count(state) for state in STATES}
+
+
+def _age(days: int, stores: Sequence[Json]) -> Json:
+    """A figure that no store gave is None."""
+    given = [each for store in stores for each in store["ages"] if each["days"] == days]
+    known = {key: [each[key] for each in given if each[key] is not None] for key in _AGE_FIGURES}
+    summed = {key: sum(figures) if figures else None for key, figures in known.items()}
+    return {"days": days, **summed, "stores_unknown": len(stores) - len(known["net_bytes"])}
 
 
 def read_host(name: str, result: Mapping[str, Any]) -> Host:
@@ -122,13 +150,20 @@ def read_host(name: str, result: Mapping[str, Any]) -> Host:
         answered=number(result.get("now")) is not None,
         stores=[read_store(name, each) for each in items(result.get("stores")) if isinstance(each, Mapping)],
         schedules=[_read_schedule(mapping(each)) for each in items(result.get("schedules"))],
+        told={
+            **{
+                key: result.get(key)
+                for key in ("homes", "profiles", "schedule", "plan", "has_services", "has_plan_digest")
+            },
+            "host_name": text(result.get("host_name")),
+        },
     )
 
 
 def _read_schedule(given: Mapping[str, Any]) -> Json:
     return {
         **{key: text(given.get(key)) for key in ("home", "kind", "time", "problem")},
-        "changed": given.get("changed") is True,
+        **{key: given.get(key) is True for key in ("changed", "withheld")},
         "policy_changes": texts(given.get("policy_changes")),
     }
 
@@ -137,12 +172,35 @@ def _damage(facts: Mapping[str, Any]) -> list[str]:
     problems = [mapping(each) for each in items(mapping(facts.get("health")).get("problems"))]
     if problems:
         hurt = "; ".join(f"{text(each.get('hurt'))}: {text(each.get('detail'))}" for each in problems)
-        return [
-            f"Damage to {hurt}. {text(problems[0].get('cost'))}. Mend it with: "
-            f"{text(problems[0].get('command'))} (--check names the steps)"
-        ]
+        return [f"Damage to {hurt}. {text(problems[0].get('cost'))}"]
     faulty = mapping(facts.get("integrity")).get("ok") is False and not facts.get("health")
-    return ["The integrity check found faults. Mend them with repair.yml"] * faulty
+    return ["The integrity check found faults"] * faulty
+
+
+def _alerts(given: Mapping[str, Any], facts: Mapping[str, Any]) -> Json:
+    """A preview's facts are of the store as it is, so they miss the backup that the run will make."""
+    disk, backs_up = mapping(facts.get("disk_alert")), given.get("estimate") is True and given.get("backup_bytes")
+    return {
+        "trouble": member(Trouble, given.get("trouble")) or "",
+        "halts": given.get("halts") is True,
+        "due": number(given.get("due")),
+        "way_back": member(WayBack, given.get("way_back")) or "",
+        "disk_used_percent": number(facts.get("disk_used_percent")),
+        "disk_level": member(Level, disk.get("level")) or "",
+        "disk_reason": text(disk.get("reason")),
+        "disk_excess_bytes": number(disk.get("excess_bytes")),
+        **{key: "" if backs_up else text(facts.get(key)) for key in ("no_backup", "backup_late")},
+        "backups_known": "last_backup" in facts,
+        "notify_error": text(facts.get("notify_error")),
+        "warned_of": {text(key): text(each) for key, each in mapping(given.get("warned_of")).items()},
+    }
+
+
+def _records(given: object, words: Sequence[str], figures: Sequence[str]) -> list[Json]:
+    return [
+        {**{key: text(each.get(key)) for key in words}, **{key: number(each.get(key)) for key in figures}}
+        for each in map(mapping, items(given))
+    ]
 
 
 def read_store(host: str, given: Mapping[str, Any]) -> Json:
@@ -155,7 +213,7 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
         "status": member(Status, given.get("status")) or Status.FAILED,
         "reason": text(given.get("reason")),
         "attention": "",
-        "bytes": number(facts.get("bytes", given.get("bytes_after"))),
+        "bytes": number(facts.get("bytes", given.get("bytes_after") or None)),
         **{key: number(given.get(key, facts.get(key))) for key in _FACT_FIGURES},
         **{key: number(given.get(key)) for key in _RUN_FIGURES},
         **{key: number(storage.get(key)) for key in ("backup_bytes", "archive_bytes")},
@@ -187,5 +245,10 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
         "warnings": texts(given.get("warnings")),
         "by_source": sizes(storage.get("by_source")),
         "by_kind": sizes(storage.get("by_kind")),
+        "state": Status.OK,
+        "kinds": [],
+        **_alerts(given, facts),
+        "ages": _records(facts.get("ages"), (), ("days", *_AGE_FIGURES)),
+        "holds": _records(given.get("holds"), ("name",), ("in_store", "in_archives")),
     }
     return row

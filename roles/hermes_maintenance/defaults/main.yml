@@ -75,11 +75,18 @@ hermes_maintenance_zombie_exclude_sources:
 # `started_before`, `active_after`, `active_before`.
 hermes_maintenance_match: null
 
+# Select only conversations that have been idle this long, or for `hermes_tidy` files this old.
+hermes_maintenance_older_than: null
+
 # Protect conversations that were active within this time.
 hermes_maintenance_min_idle: 2h
 
 # Treat sessions that were archived or hidden in Hermes like any other.
 hermes_maintenance_include_archived: false
+
+# Erase open conversations too, once they are idle for `min_idle` and nothing is working on them. A routed one goes
+# with its route, and only while no gateway holds the store.
+hermes_maintenance_include_open: false
 
 # Protect restored sessions for this long.
 hermes_maintenance_restore_grace: 30d
@@ -110,6 +117,9 @@ hermes_maintenance_dest: null
 # The form of exports. `jsonl` is one file with a line for each conversation; `json` and `markdown` are a file for
 # each.
 hermes_maintenance_format: jsonl
+
+# Also export the selected conversations that are only in this collection's archives.
+hermes_maintenance_from_archives: false
 
 # Replace secrets in exports. Conversations of a `sensitive` class are redacted regardless.
 hermes_maintenance_redact: true
@@ -159,8 +169,9 @@ hermes_maintenance_backup_every: never
 # Give up on a backup that takes longer than this.
 hermes_maintenance_backup_timeout: 1h
 
-# Folders that held backups or archives and are gone for good. A folder that is merely absent, as when its disk is not
-# mounted, stops whatever would write there, and every erase. Give this once, and never keep it in a policy.
+# Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder of
+# copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+# Give this once, and never keep it in a policy.
 hermes_maintenance_gone_folders: []
 
 # Compress backups with gzip.
@@ -174,7 +185,8 @@ hermes_maintenance_backup_index: false
 
 # A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
 # A dictionary with `repository`, `password` or `password_file`, and optionally `env` for cloud keys and `keep`, with
-# counts for `daily` (7), `weekly` (4) and `monthly` (6). Secret, so never logged or stored: `password`, `env`.
+# counts for `daily` (7), `weekly` (4) and `monthly` (6). Secret, so never logged or put in a policy: `password`,
+# `env`.
 hermes_maintenance_remote: null
 
 # Read only the newest snapshot in `remote` that was taken by this time. A date alone is its first moment, UTC.
@@ -234,6 +246,12 @@ hermes_maintenance_notify_command: null
 # The folder of Prometheus's textfile collector. Real runs write a file for each home there.
 hermes_maintenance_metrics_dir: null
 
+# Warn when a store's disk is fuller than this, as `df` counts. `never` does not.
+hermes_maintenance_disk_warning: 90%
+
+# The same, for an urgent finding.
+hermes_maintenance_disk_urgent: 95%
+
 # Call a store overdue when its last success is older than this. By default its schedule decides.
 hermes_maintenance_expect_every: never
 
@@ -250,7 +268,7 @@ hermes_maintenance_harnesses: []
 
 # An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with `base_url` and
 # `model`, and optionally `api_key`, `timeout` (60 s) and `max_calls` (50 a host). Without it everything works by
-# extraction. Secret, so never logged or stored: `api_key`.
+# extraction. Secret, so never logged or put in a policy: `api_key`.
 hermes_maintenance_llm: null
 
 # A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what it holds.
@@ -258,9 +276,9 @@ hermes_maintenance_proposals: null
 
 # ==== Reading and restoring ====
 
-# What to gather besides the `default` facts. `storage` says where the bytes are, `integrity` checks a scratch copy of
-# the store, `health` also says what mends it, within `max_duration` or else 10 minutes a store, and `all` does all
-# three.
+# What to gather besides the `default` facts. `storage` says where the bytes are and what each age would free,
+# `integrity` checks a scratch copy of the store, `health` also says what mends it, within `max_duration` or else 10
+# minutes a store, and `all` does all three.
 hermes_maintenance_gather_subset:
   - storage
 
@@ -285,6 +303,12 @@ hermes_maintenance_missing: false
 # Replace the whole database with the backup at this path, or with `last`, the newest.
 hermes_maintenance_database: null
 
+# Include titles, redacted. They are conversation text, and results may end up in logs.
+hermes_maintenance_titles: false
+
+# List only conversations that contain all of these words or phrases, in the store or in any copy.
+hermes_maintenance_words: []
+
 # ==== The playbooks ====
 
 # The hosts or group that the playbooks address. Give it with `-e`.
@@ -293,8 +317,15 @@ hermes_maintenance_hosts: all
 # Where the playbooks write the report on the controller. A relative path starts where Ansible was started.
 hermes_maintenance_report_dir: hermes-report
 
-# Fail the playbook when the report has an urgent finding.
+# Fail the playbook when the report has an urgent finding, and stop a rolling run at one.
 hermes_maintenance_fail_on_urgent: false
+
+# A file on the controller. A preview of `maintain.yml` writes there what it would do, by id. A real run does that or
+# less, and refuses a host that the plan lacks or whose policy differs.
+hermes_maintenance_plan: null
+
+# The plan as a job artifact, which AWX hands to the job that applies it.
+hermes_maintenance_plan_digest: null
 
 # Install the distribution's restic package where a remote is set.
 hermes_maintenance_remote_install: false
@@ -305,6 +336,6 @@ hermes_maintenance_review: true
 # Let `compact.yml` also write the memory index.
 hermes_maintenance_dream: false
 
-# Batch size of `maintain.yml`, as a count, a share or a list of them; after a batch with a failure it stops. Give it
-# with `-e`.
+# Batch size of `maintain.yml`, as a count, a share or a list of them; it stops after a batch with a failure, or with
+# a store that was skipped for a limit, a hazard or damage. Give it with `-e`.
 hermes_maintenance_serial: 100%

@@ -91,12 +91,20 @@ argument_specs:
           C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
           C(started_before), C(active_after), C(active_before). A dictionary, or the same as JSON text.
         type: raw
+      hermes_maintenance_older_than:
+        description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
+        type: str
       hermes_maintenance_min_idle:
         description: Protect conversations that were active within this time.
         type: str
         default: 2h
       hermes_maintenance_include_archived:
         description: Treat sessions that were archived or hidden in Hermes like any other.
+        type: bool
+        default: false
+      hermes_maintenance_include_open:
+        description: Erase open conversations too, once they are idle for O(hermes_maintenance_min_idle) and nothing is working
+          on them. A routed one goes with its route, and only while no gateway holds the store.
         type: bool
         default: false
       hermes_maintenance_restore_grace:
@@ -136,6 +144,10 @@ argument_specs:
           are a file for each. One of V(jsonl), V(json), V(markdown).
         type: str
         default: jsonl
+      hermes_maintenance_from_archives:
+        description: Also export the selected conversations that are only in this collection's archives.
+        type: bool
+        default: false
       hermes_maintenance_redact:
         description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
         type: bool
@@ -198,9 +210,9 @@ argument_specs:
         type: str
         default: 1h
       hermes_maintenance_gone_folders:
-        description: Folders that held backups or archives and are gone for good. A folder that is merely absent, as when
-          its disk is not mounted, stops whatever would write there, and every erase. Give this once, and never keep it in
-          a policy.
+        description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A
+          folder of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every
+          erase. Give this once, and never keep it in a policy.'
         type: list
         elements: str
         default: []
@@ -216,8 +228,8 @@ argument_specs:
       hermes_maintenance_remote:
         description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or
           of maintenance. A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud
-          keys and C(keep), with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or stored:
-          C(password), C(env). A dictionary, or the same as JSON text.'
+          keys and C(keep), with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put
+          in a policy: C(password), C(env). A dictionary, or the same as JSON text.'
         type: raw
         options:
           password:
@@ -294,6 +306,14 @@ argument_specs:
       hermes_maintenance_metrics_dir:
         description: The folder of Prometheus's textfile collector. Real runs write a file for each home there.
         type: str
+      hermes_maintenance_disk_warning:
+        description: Warn when a store's disk is fuller than this, as C(df) counts. V(never) does not.
+        type: str
+        default: 90%
+      hermes_maintenance_disk_urgent:
+        description: The same, for an urgent finding.
+        type: str
+        default: 95%
       hermes_maintenance_expect_every:
         description: Call a store overdue when its last success is older than this. By default its schedule decides.
         type: str
@@ -315,7 +335,7 @@ argument_specs:
       hermes_maintenance_llm:
         description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
           and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-          by extraction. Secret, so never logged or stored: C(api_key). A dictionary, or the same as JSON text.'
+          by extraction. Secret, so never logged or put in a policy: C(api_key). A dictionary, or the same as JSON text.'
         type: raw
         options:
           api_key:
@@ -327,9 +347,9 @@ argument_specs:
           what it holds.
         type: str
       hermes_maintenance_gather_subset:
-        description: What to gather besides the V(default) facts. V(storage) says where the bytes are, V(integrity) checks
-          a scratch copy of the store, V(health) also says what mends it, within O(hermes_maintenance_max_duration) or else
-          10 minutes a store, and V(all) does all three. Any of V(default), V(storage), V(integrity), V(health), V(all).
+        description: What to gather besides the V(default) facts. V(storage) says where the bytes are and what each age would
+          free, V(integrity) checks a scratch copy of the store, V(health) also says what mends it, within O(hermes_maintenance_max_duration)
+          or else 10 minutes a store, and V(all) does all three. Any of V(default), V(storage), V(integrity), V(health), V(all).
         type: list
         elements: str
         default:
@@ -359,6 +379,15 @@ argument_specs:
       hermes_maintenance_database:
         description: Replace the whole database with the backup at this path, or with V(last), the newest.
         type: str
+      hermes_maintenance_titles:
+        description: Include titles, redacted. They are conversation text, and results may end up in logs.
+        type: bool
+        default: false
+      hermes_maintenance_words:
+        description: List only conversations that contain all of these words or phrases, in the store or in any copy. A list,
+          or a single entry.
+        type: raw
+        default: []
       hermes_maintenance_hosts:
         description: The hosts or group that the playbooks address. Give it with C(-e).
         type: str
@@ -368,9 +397,16 @@ argument_specs:
         type: str
         default: hermes-report
       hermes_maintenance_fail_on_urgent:
-        description: Fail the playbook when the report has an urgent finding.
+        description: Fail the playbook when the report has an urgent finding, and stop a rolling run at one.
         type: bool
         default: false
+      hermes_maintenance_plan:
+        description: A file on the controller. A preview of C(maintain.yml) writes there what it would do, by id. A real run
+          does that or less, and refuses a host that the plan lacks or whose policy differs.
+        type: str
+      hermes_maintenance_plan_digest:
+        description: The plan as a job artifact, which AWX hands to the job that applies it.
+        type: raw
       hermes_maintenance_remote_install:
         description: Install the distribution's restic package where a remote is set.
         type: bool
@@ -385,7 +421,7 @@ argument_specs:
         type: bool
         default: false
       hermes_maintenance_serial:
-        description: Batch size of C(maintain.yml), as a count, a share or a list of them; after a batch with a failure it
-          stops. Give it with C(-e).
+        description: Batch size of C(maintain.yml), as a count, a share or a list of them; it stops after a batch with a failure,
+          or with a store that was skipped for a limit, a hazard or damage. Give it with C(-e).
         type: raw
         default: 100%

@@ -60,7 +60,12 @@
     deliver: '{{ hermes_maintenance_deliver }}'
     notify_command: '{{ hermes_maintenance_notify_command }}'
     metrics_dir: '{{ hermes_maintenance_metrics_dir }}'
+    disk_warning: '{{ hermes_maintenance_disk_warning }}'
+    disk_urgent: '{{ hermes_maintenance_disk_urgent }}'
     expect_every: '{{ hermes_maintenance_expect_every }}'
     facts: '{{ hermes_maintenance_facts }}'
     gather_subset: '{{ hermes_maintenance_gather_subset }}'
+    planning: '{{ ansible_check_mode and hermes_maintenance_plan is truthy }}'
+    approved: '{{ lookup(''hermes_ops.sessions.approved'', inventory_hostname, hermes_maintenance_plan, hermes_maintenance_plan_digest)
+      if (not ansible_check_mode if hermes_maintenance_plan else hermes_maintenance_plan_digest is not none) else omit }}'
   register: hermes_maintenance_result

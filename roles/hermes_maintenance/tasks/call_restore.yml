@@ -28,4 +28,5 @@
     src: '{{ hermes_maintenance_src }}'
     missing: '{{ hermes_maintenance_missing }}'
     database: '{{ hermes_maintenance_database }}'
+    may_lack: '{{ _hermes_fleet | default(false) }}'
   register: hermes_maintenance_result

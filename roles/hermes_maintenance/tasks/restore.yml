@@ -2,6 +2,9 @@
 - name: Check the variables
   ansible.builtin.import_tasks: check.yml
 
+- name: Check the filters
+  ansible.builtin.import_tasks: only_match.yml
+
 - name: Prepare for the remote
   ansible.builtin.include_tasks: install_restic.yml
   when: hermes_maintenance_remote | default('', true) | length > 0

@@ -198,13 +198,20 @@ SIGNED = re.compile(
     r"(\.(archive|backup|database|logical|freed|home|net|search|wal)_bytes|\.bytes_(before|after)"
     r"|\.(stores|facts|archives|backups|findings)\.bytes|\.by_(table|index|part)\.\w+|\.wal\.frames\w*)$"
 )
-TYPED = re.compile(r"(free_bytes|\.(longest|expected)_lock|\.python|\.filesystem|\.sqlite\.(version|wal_reset_race))$")
+TYPED = re.compile(
+    r"(free_bytes|disk_used_percent|\.(longest|expected)_lock|\.python|\.filesystem|\.sqlite\.(version|wal_reset_race))$"
+)
+OF_THE_DISK = (".by_part.other", ".disk_alert")  # only some filesystems charge for a folder
 
 
 def steady(value, folder, began, path=""):
     """The value with placeholders for what differs between runs, machines and versions of SQLite."""
     if isinstance(value, dict):
-        return {key: steady(each, folder, began, f"{path}.{key}") for key, each in value.items()}
+        return {
+            key: steady(each, folder, began, f"{path}.{key}")
+            for key, each in value.items()
+            if not f"{path}.{key}".endswith(OF_THE_DISK)
+        }
     if isinstance(value, list):
         return [steady(each, folder, began, path) for each in value]
     if value and SIGNED.search(path):

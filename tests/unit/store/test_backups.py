@@ -34,6 +34,7 @@ def test_a_backup_past_its_deadline_leaves_nothing_and_stops_the_run(home):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_a_year_of_nightly_runs_keeps_backups_within_their_count_and_leaves_others_alone(tmp_path):
     own, shared = Home(tmp_path / "one"), tmp_path / "shared"
     neighbour, profile = Home(tmp_path / "two"), own.profile("work")
@@ -50,7 +51,7 @@ def test_a_year_of_nightly_runs_keeps_backups_within_their_count_and_leaves_othe
         assert own.ok(now=NOW - (365 - night) * DAY, profiles="default", **place)["backup"]
         assert len(own.backups()) - 1 <= 3 and len(set(shared.rglob("*.db")) - others) <= 3
     assert len(others) == 2 and all(path.exists() for path in (*foreign, *others))
-    assert len(list(shared.rglob("*.json"))) == len(list(shared.rglob("*.db"))) == 3  # the count is for both folders
+    assert len(list(shared.rglob("*.db.json"))) == len(list(shared.rglob("*.db"))) == 3  # the count is for both folders
 
 
 def test_backups_rotate_by_age_and_size_but_the_newest_stays(home):

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import time
 from contextlib import suppress
 
 from ..model.plain import Json
 from ..model.units import MIB, iso
+from ..runtime import notification
 from ..store.system import files
 
 _LOG_BYTES = MIB // 2  # for each of two files
-_NOTIFY_SECONDS = 60
 
 
 def concerns(result: Json) -> list[str]:
@@ -25,24 +24,22 @@ def concerns(result: Json) -> list[str]:
         if facts.get("overdue") and store["status"] == "ok":
             found.append(f"Overdue: {store['path']}: {facts['overdue']}")
         found += [f"Overdue: {store['path']}: {facts[key]}" for key in ("backup_late", "remote_late") if facts.get(key)]
-    return found
+        if alert := facts.get("disk_alert"):
+            found.append(f"{alert['level'].capitalize()}: {store['path']}: {alert['reason']}.")
+        if facts.get("no_backup") and not (facts.get("backup_late") or store.get("backup_bytes")):
+            found.append(f"Urgent: {store['path']}: {facts['no_backup']}")
+        if facts.get("notify_error"):
+            found.append(f"Warning: {facts['notify_error']}")
+    return list(dict.fromkeys(found))
 
 
 def after_run(folder: str, text: str, notify_command: object) -> None:
     _log(folder, text)
-    if not notify_command:
-        return
-    try:  # the summary goes on stdin, so that nothing in it reaches the shell
-        done = subprocess.run(
-            ["/bin/sh", "-c", str(notify_command)],
-            input=text.encode(errors="replace") + b"\n",
-            timeout=_NOTIFY_SECONDS,
-            check=False,
-        )
-        if done.returncode:
-            _log(folder, f"notify_command ended with status {done.returncode}")
-    except subprocess.TimeoutExpired:
-        _log(folder, f"notify_command did not end within {_NOTIFY_SECONDS} s")
+    home = os.path.dirname(folder)
+    if notify_command and (
+        error := notification.send(home, str(notify_command), f"{notification.heading(home)}\n{text}")
+    ):
+        _log(folder, error)
 
 
 def _log(folder: str, text: str) -> None:

@@ -17,6 +17,7 @@ from ..config.commands import COMMANDS, RUNNER_OPTIONS, read_settings
 from ..host import driver, interpreter, launch, results
 from ..model.errors import EngineError, InputError
 from ..model.plain import Json
+from ..runtime import notification
 from ..store.system import files, trust
 from ..store.system.failures import explain
 from . import attention, display
@@ -156,7 +157,7 @@ def main() -> int:
     if given.get("json"):
         display.write(json.dumps(result, indent=1))
     elif concerns or not given.get("quiet"):
-        display.write("\n".join([text, *concerns]))
+        display.write("\n".join([*[notification.heading(home)] * bool(concerns and scheduled), text, *concerns]))
     return _status(result, given["command"])
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..config.options import Settings
 from ..config.policy import INHERIT, RetentionClass
+from ..model.enums import Trouble
 from ..model.plain import Json
 from ..model.plans import Plan
 from ..model.reasons import Reason
@@ -106,7 +107,10 @@ def _report_orphans(job: Job, found: Survey, plan: Plan) -> None:
     job.outcome.details.orphans = counts
     if any(counts.values()) and not plan.orphans and job.settings.orphans == "report":
         parts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items() if count)
-        job.warn(f"sessions that no longer exist have left {parts}. Set orphans: remove to archive and remove them.")
+        job.outcome.advise(
+            Trouble.ORPHANS,
+            f"sessions that no longer exist have left {parts}. Set orphans: remove to archive and remove them.",
+        )
 
 
 def _warn_of_auto_prune(job: Job, found: Survey) -> None:

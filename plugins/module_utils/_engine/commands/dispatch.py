@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..config.commands import COMMANDS, names_profile, options_for, read_settings
 from ..config.needs import Need
-from ..model.enums import Status
-from ..model.errors import InputError, Refusal
+from ..config.options import Settings
+from ..model.enums import Status, Trouble
+from ..model.errors import Deferred, InputError, NotPlanned, NoTurn
 from ..model.plain import Json, plain
-from ..model.results import Details
 from ..model.storage import Store
-from ..runtime import history, holds, preparation, remedies
+from ..runtime import history, holds, notification, preparation, remedies
 from ..runtime.copies import journal, remote_record, vigil
 from ..runtime.job import Job
-from ..runtime.outcome import Outcome
 from ..runtime.progress import Watcher
 from ..runtime.request import Request
 from ..store.db import connection as db
@@ -70,7 +71,7 @@ def run_home(request: Request, watcher: Watcher | None = None) -> list[Json]:
 
         return [install(request)]
     needs = COMMANDS[request.command].needs
-    settings = read_settings(request.command, options_for(request.command, request.options, request.overrides, None))
+    settings = _settings_of(request, None)
     present = profiles.stores_in(request.home, even_missing=bool(settings.database))
     if Need.NO_STORE in needs:
         from .rebuild import origins
@@ -84,43 +85,41 @@ def run_home(request: Request, watcher: Watcher | None = None) -> list[Json]:
         and store.profile in (request.only_profiles or [store.profile])
     ]
     request.extra["several"] = request.extra.get("several") or len(stores) > 1
+    if Need.UPKEEP in needs and not request.check:
+        notification.catch_up(request.home, settings.notify_command, replaces_policy=settings.schedule != "keep")
     found = [_vanished(request, store) if store in gone else _run_store(request, store, watcher) for store in stores]
     if Need.UPKEEP in needs and not request.check:
         with suppress(OSError):
             profiles.remember(
-                request.home, [store for store, each in zip(stores, found) if each["status"] == Status.OK]
+                request.home,
+                [store for store, each in zip(stores, found) if each["status"] == Status.OK and store not in gone],
             )
     return found
 
 
+def _settings_of(request: Request, profile: str | None) -> Settings:
+    return read_settings(request.command, options_for(request.command, request.options, request.overrides, profile))
+
+
 def _vanished(request: Request, store: Store) -> Json:
-    outcome = Outcome(details=Details(vanished=True))
-    forget = f"delete {profiles.marker(store)} if it was meant to go"
-    outcome.stop(
-        Refusal(
-            "it was maintained before and has vanished",
-            f"Bring it back with hermes_restore and database=last, or {forget}",
-        )
-    )
-    if not COMMANDS[request.command].writes:
-        return outcome.heading(store)
-    return {**outcome.result(store, request.run, request.check, 0), "facts": plain(outcome.details)}
+    from . import absentees
+
+    return absentees.report(Job(request, store, _settings_of(request, store.profile)))
 
 
 def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
-    settings = read_settings(
-        request.command, options_for(request.command, request.options, request.overrides, store.profile)
-    )
+    settings = _settings_of(request, store.profile)
     writes = COMMANDS[request.command].writes
     real = writes and not request.check and not (settings.propose or settings.create_only)
     job = Job(
         request,
         store,
-        settings,
+        replace(settings, id_limit=sys.maxsize) if settings.planning else settings,
         [*([partial(maintenance.write_progress, store)] if real else []), *filter(None, [watcher])],
     )
     try:
         preparation.require_safe_for_root(job)
+        _bind(job)
         if real:
             with maintenance.lock(store):
                 _attempt(job, real=True)
@@ -133,13 +132,27 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
     except Exception as error:  # noqa: BLE001 - whatever it is, it belongs in this store's result
         job.outcome.stop(job.outcome.error or explain(error))
     job.warn(*job.guards.warnings)
+    if settings.planning and not job.outcome.error:
+        job.outcome.details.planned = job.outcome.planned()
     if settings.facts or settings.metrics_dir:
-        job.outcome.details.facts = _facts_after(Job(request, store, job.settings))
+        damaged = settings.facts and job.outcome.error and job.outcome.error.trouble is Trouble.DAMAGE
+        subsets = (*settings.gather_subset, *["health"] * bool(damaged))
+        job.outcome.details.facts = _facts_after(Job(request, store, replace(job.settings, gather_subset=subsets)))
     return (
         job.outcome.result(store, request.run, request.check, settings.id_limit)
         if writes
         else job.outcome.heading(store)
     )
+
+
+def _bind(job: Job) -> None:
+    """`extra["approved"]` has the plan's `now`, and this home's `profiles`."""
+    if plan := job.request.extra.get("approved"):
+        from ..config.approval import PREVIEW_AGAIN, Approved
+
+        if job.store.profile not in plan["profiles"]:
+            raise NotPlanned("the plan lacks this store, which is new or was not ok in the preview", PREVIEW_AGAIN)
+        job.approved = Approved(plan["profiles"][job.store.profile], plan["now"])
 
 
 def _look_off_host(job: Job) -> None:
@@ -213,9 +226,9 @@ def _require_a_turn(job: Job) -> None:
         and not os.stat(job.store.path).st_size
         and not job.outcome.bytes_before
     ):
-        raise Refusal(
+        raise Deferred(
             "the file is empty",
             "Start Hermes once to create the store, or bring back a backup with hermes_restore and database=last",
         )
     if job.out_of_time and job.request.extra.get("busy"):
-        raise Refusal("max_duration ran out before this store's turn", "The next run carries on")
+        raise NoTurn("max_duration ran out before this store's turn", "The next run carries on")

@@ -9,7 +9,7 @@ from functools import partial
 from ..config.commands import COMMANDS
 from ..config.needs import Need
 from ..config.options import Settings
-from ..model.errors import EngineError
+from ..model.errors import EngineError, TooMany
 from ..model.plans import Plan
 from ..model.sessions import Snapshot
 from ..model.units import MIB
@@ -79,5 +79,9 @@ def _plan_and_execute(job: Job, rules: planner.Rules) -> None:
     for fate in plan.kept:
         if fate.reason:
             job.outcome.spare(fate.conversation, fate.reason)
-    planning.check_delete_limit(plan, found.snapshot, job.settings)
+    try:
+        planning.check_delete_limit(plan, found.snapshot, job.settings)
+    except TooMany:
+        job.outcome.details.due = sum(len(fate.conversation.members) for fate in plan.delete)
+        raise
     executor.execute(job, planner.chart(job, found, plan))

@@ -44,8 +44,11 @@ _VACUUM = "vacuum incremental_vacuum punch_holes"
 COMMANDS = {
     "facts": _command(
         "hermes_sessions_facts",
-        "gather_subset expect_every backup_every backup_dir archive_dir temp_dir max_lock max_duration",
-        _ZOMBIES,
+        "gather_subset expect_every backup_every disk_warning disk_urgent archive_dir temp_dir max_lock max_duration",
+        "compacted_copies tidy_after",  # these and the rest, for what each age would free
+        _POLICY,
+        _BACKUP,
+        _VACUUM,
         writes=False,
         needs=Need.ROLL_CALL,
     ),
@@ -53,7 +56,8 @@ COMMANDS = {
         "hermes_maintain",
         "compacted_copies tidy_after backup_every remote",
         "max_delete verify_terms services service_action facts gather_subset expect_every",
-        "schedule schedule_time schedule_spread deliver notify_command metrics_dir",
+        "schedule schedule_time schedule_spread deliver notify_command metrics_dir disk_warning disk_urgent",
+        "planning approved",
         _POLICY,
         _EXPORT,
         _WRITING,
@@ -88,7 +92,7 @@ COMMANDS = {
     ),
     "restore": _command(
         "hermes_restore",
-        "ids match missing run src database archive_dir archive_keep backup_dir remote at",
+        "ids match missing run src database archive_dir archive_keep backup_dir remote at may_lack",
         _WRITING,
         needs_one_of="ids match missing run src database",
         needs=Need.EVERY_STORE | Need.UNDOING,
@@ -121,6 +125,7 @@ COMMANDS = {
     "info": _command(
         "hermes_sessions_info",
         "match words titles clusters similarity harnesses verify archive_dir backup_dir temp_dir max_lock remote",
+        "everywhere",
         _POLICY,
         _REDACTION,
         writes=False,
@@ -140,6 +145,10 @@ _HOST_WIDE = frozenset(
         "propose",
         "entries",
         "create_only",
+        "planning",
+        "approved",
+        "may_lack",
+        "everywhere",
         "from_host",
         "from_home",
         "at",
@@ -170,13 +179,14 @@ RUNNER_OPTIONS = tuple(
 def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
     """Check a command's options, overrides included. The result has no override applied."""
     spec = COMMANDS[command]
-    read = _read_all(values.mapping(raw, spec.options))
+    read = read_options(values.mapping(raw, spec.options))
     read["overrides"] = tuple(
         _read_override(entry, position) for position, entry in enumerate(read.get("overrides", ()), 1)
     )
     given = frozenset(name for name, value in read.items() if value != () and (value or name != "missing"))
     if spec.needs_one_of and not given & set(spec.needs_one_of):
-        prefixed = " (for restore.yml, with the prefix hermes_maintenance_)" if command == "restore" else ""
+        has_playbook = command in ("restore", "erase")
+        prefixed = f" (for {command}.yml, with the prefix hermes_maintenance_)" if has_playbook else ""
         raise InputError(
             f"{spec.module} was given nothing to select by", f"Set {' or '.join(spec.needs_one_of)}{prefixed}"
         )
@@ -200,7 +210,7 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def _read_all(raw: Mapping[str, Any]) -> Json:
+def read_options(raw: Mapping[str, Any]) -> Json:
     read = {}
     for name, value in raw.items():
         with values.reading(name), secrets.unspoken(name, value):
@@ -217,7 +227,7 @@ def _read_override(entry: Any, position: int) -> Json:
         if not isinstance(entry, Mapping):  # not quoted, since it may hold a secret
             raise InputError("it is not a dictionary")
         given = values.mapping(entry, OPTIONS)
-        read = _read_all(given)
+        read = read_options(given)
         if not read.get("homes") and not read.get("profiles"):
             raise InputError("it names no homes and no profiles")
         for name in given:

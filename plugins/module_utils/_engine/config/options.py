@@ -17,6 +17,8 @@ from .proposals import Proposal, read_proposals
 from .remote import Remote, read_remote
 from .services import Service
 
+_FULLNESS = Kind(values.percentage, "str")
+
 
 @dataclass(init=False, eq=False, repr=False)
 class _Stores:
@@ -219,8 +221,8 @@ class _Safety:
     gone_folders: tuple[str, ...] = option(
         kinds.PATHS,
         [],
-        "Folders that held backups or archives and are gone for good. A folder that is merely absent, "
-        "as when its disk is not mounted, stops "
+        "Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. "
+        "A folder of copies that is merely absent, as when its disk is not mounted, stops "
         "whatever would write there, and every erase. Give this once, and never keep it in a policy.",
     )
     compress: bool = option(kinds.FLAG, False, "Compress backups with gzip.")
@@ -341,12 +343,20 @@ class _Unattended:
     metrics_dir: str | None = option(
         kinds.PATH, None, "The folder of Prometheus's textfile collector. Real runs write a file for each home there."
     )
+    disk_warning: float | None = option(
+        _FULLNESS, "90%", "Warn when a store's disk is fuller than this, as C(df) counts. V(never) does not."
+    )
+    disk_urgent: float | None = option(_FULLNESS, "95%", "The same, for an urgent finding.")
     expect_every: float | None = option(
         kinds.AGE,
         "never",
         "Call a store overdue when its last success is older than this. By default its schedule decides.",
     )
     facts: bool = option(kinds.FLAG, False, "Also return each store's facts as they are after the run, under C(facts).")
+    planning: bool = option(kinds.FLAG, False, "Set by the role, for a preview that writes a plan. Not for playbooks.")
+    approved: str | None = option(
+        kinds.TEXT, None, "Set by the role, to hand the host its part of a plan. Not for playbooks.", secret=True
+    )
 
 
 @dataclass(init=False, eq=False, repr=False)
@@ -396,7 +406,8 @@ class _Reading:
     gather_subset: tuple[str, ...] = option(
         some_of("default", "storage", "integrity", "health", "all"),
         ["default"],
-        "What to gather besides the V(default) facts. V(storage) says where the bytes are, "
+        "What to gather besides the V(default) facts. V(storage) says where the bytes are and what each age would "
+        "free, "
         "V(integrity) checks a scratch copy "
         "of the store, V(health) also says what mends it, within O(max_duration) or else 10 minutes a store, "
         "and V(all) does all three.",
@@ -408,6 +419,9 @@ class _Reading:
         "Rows that are in neither are lost. Nothing may hold the store, and the damaged file is kept beside it.",
     )
     ids: tuple[str, ...] = option(kinds.IDS, [], "Sessions to restore, each with its whole conversation.")
+    may_lack: bool = option(
+        kinds.FLAG, False, "Set by C(restore.yml), where another host may have one of O(ids). Not for playbooks."
+    )
     run: str | None = option(
         kinds.RUN_ID, None, "The id of a run to reverse, or V(last) for each store's last run that changed rows."
     )
@@ -434,6 +448,9 @@ class _Reading:
         kinds.TEXTS,
         [],
         "List only conversations that contain all of these words or phrases, in the store or in any copy.",
+    )
+    everywhere: bool = option(
+        kinds.FLAG, False, "Set by C(find.yml), so that O(match) searches every copy as O(words) do. Not for playbooks."
     )
     verify: str = option(
         one_of("none", "checksums", "rehearsal", true="checksums", false="none"),

@@ -123,6 +123,21 @@ def number(value: Any) -> float:
     return value if isinstance(value, float) else float(spelled)
 
 
+def percentage(value: Any) -> float | None:
+    """90%, 90 and 0.9 are the same."""
+    spelled = word(value)
+    if spelled == "never":
+        return None
+    digits = re.sub(r"\s*(%|per ?cent)$", "", spelled)
+    amount = number(digits)
+    if digits == spelled and amount == 1:
+        raise InputError(f"{value} could be one percent or all", "Write 1% or 100%")
+    amount *= 100 if digits == spelled and amount < 1 else 1
+    if not 0 < amount <= 100:
+        raise InputError(f"{value} is not above 0% and at most 100%", "Write never to turn it off")
+    return round(amount, 6)
+
+
 def count(value: Any) -> int:
     amount = number(value)
     if amount != int(amount):

@@ -11,7 +11,7 @@ from typing import Any
 from ..config.commands import COMMANDS, options_for, read_settings
 from ..config.needs import Need
 from ..config.options import Settings
-from ..model.enums import Trouble, VacuumMethod
+from ..model.enums import Status, Trouble, VacuumMethod
 from ..model.errors import EngineError, InputError
 from ..model.plain import Json
 from ..model.storage import Store, host_in_folders
@@ -44,10 +44,12 @@ def run(
             f"now: {iso(now)} is in the future on this host",
             "A forecast is allowed only in check mode; otherwise check the clocks",
         )
+    plan, extra = _plan(settings, options), extra or {}
+    options = {name: value for name, value in options.items() if name != "approved"}
     found = (discovery.find_new if Need.NO_STORE in COMMANDS[command].needs else discovery.find)(settings.homes)
     common: Json = {"command": command, "run": settings.run_id or new_run_id(), "now": now, "started": started}
     visits = [
-        _Visit(home, settings, options, common, {**(extra or {}), "several": len(found.homes) > 1}, worker)
+        _Visit(home, settings, options, common, {**extra, **_part(plan, home), "several": len(found.homes) > 1}, worker)
         for home in found.homes
     ]
 
@@ -59,16 +61,32 @@ def run(
             stores += visit.stores(check, busy=any(store.get("changed") for store in stores))
         return stores
 
-    schedules = [visit.schedule(check) for visit in visits if visit.settings.schedule != "keep"]
     stores, services = _with_services(settings, check, visit_all)
+    schedules = [visit.schedule(check, stores) for visit in visits if visit.settings.schedule != "keep"]
     found.warnings.extend(filter(None, (visit.write_metrics(stores) for visit in visits if not check)))
     about = {**common, "become": os.geteuid() == 0 and "SUDO_USER" in os.environ}
     result = results.combine(
-        command, settings, stores, found, about, unattended=bool((extra or {}).get("runner")) and not check
+        command, settings, stores, found, about, unattended=bool(extra.get("runner")) and not check
     )
     if Need.UPKEEP in COMMANDS[command].needs:
         result = results.with_schedules(result, schedules)
+    if settings.planning:
+        from ..config import approval
+
+        result["planned_policy"] = approval.policy_of(options)
     return results.with_services(result, services) if services else result
+
+
+def _plan(settings: Settings, options: Mapping[str, Any]) -> Json | None:
+    if not settings.approved:
+        return None
+    from ..config import approval
+
+    return approval.require(settings.approved, options)
+
+
+def _part(plan: Json | None, home: Home) -> Json:
+    return {"approved": {"now": plan["now"], "profiles": plan["homes"].get(home.path, {})}} if plan else {}
 
 
 class _Visit:
@@ -103,8 +121,14 @@ class _Visit:
         except (EngineError, OSError) as error:
             return [_failure(request, check, self.home.path, explain(error))]
 
-    def schedule(self, check: bool) -> Json:
+    def schedule(self, check: bool, stores: list[Json]) -> Json:
+        """After the stores: a policy that one of them has just refused must not go on running unattended."""
         from .schedule import arrangement
+
+        own = [each for each in stores if each["home"] == self.home.path]
+        refusing = [each for each in own if each["status"] == Status.FAILED or each.get("halts") is True]
+        withheld = bool(refusing) and self.settings.schedule != "none"
+        check = check or withheld
 
         def install(extra: Json) -> Json:
             answers = self.worker(
@@ -112,9 +136,25 @@ class _Visit:
             )
             return answers[0] if answers else {"status": "failed", "reason": "the worker gave no answer"}
 
-        return arrangement.arrange(
+        report = arrangement.arrange(
             self.home, self.settings, self.options, self.overrides, self.request["subfolder"], install
         )
+        if withheld and report["changed"]:
+            return arrangement.withheld(report, [each["profile"] for each in refusing])
+        if report["changed"] and not check:
+            self._renew_facts(own)
+        return report
+
+    def _renew_facts(self, stores: list[Json]) -> None:
+        """Those that depend on the schedule."""
+        wanting = {each["path"]: each["facts"] for each in stores if isinstance(each.get("facts"), dict)}
+        names = set(COMMANDS["facts"].options) - {"gather_subset"}
+        options = {name: value for name, value in self.request["options"].items() if name in names}
+        request = {**self.request, "command": "facts", "check": True, "options": options}
+        with suppress(EngineError, OSError):
+            for fresh in self.worker(self.home, self.settings, request) if wanting else ():
+                facts = wanting.get(fresh["path"], {})
+                facts.update({key: fresh.get(key) for key in ("schedule", "overdue", "stale_runner") if key in facts})
 
     def write_metrics(self, stores: list[Json]) -> str | None:
         if not self.settings.metrics_dir:

@@ -44,6 +44,9 @@ _METRICS: dict[str, tuple[str, Callable[[Json, Json], Any]]] = {
     "remote_late": ("Whether the snapshot in the remote is late.", lambda _store, facts: bool(facts["remote_late"])),
     "size_bytes": ("Database plus WAL on disk.", lambda store, _facts: store["bytes_after"]),
     "disk_free_bytes": ("Free space on the store's disk.", lambda _store, facts: facts["disk_free_bytes"]),
+    "disk_used_percent": ("How full that disk is.", lambda _store, facts: facts["disk_used_percent"]),
+    "no_backup": ("Whether the store has no backup.", lambda _store, facts: bool(facts["no_backup"])),
+    "notify_ok": ("Whether notify_command worked when last run.", lambda _store, facts: not facts["notify_error"]),
     "wal_bytes": ("Size of the WAL.", lambda _store, facts: facts["wal"]["bytes"]),
     "wal_urgency": (
         "0 none, 1 low, 2 medium, 3 high.",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from ..config.commands import COMMANDS, names_profile
 from ..config.needs import Need
 from ..config.options import Settings
-from ..model.enums import Action, Status
+from ..model.enums import Action, Status, WayBack
 from ..model.plain import ABSENT, Json, plain
 from ..model.results import HostResult
 from ..model.units import duration_text, signed_size, size_text
@@ -55,7 +56,7 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
     if not stores:
         where = f"in {', '.join(settings.homes)}" if settings.homes else "on this host"
         among = "" if settings.profiles == ("*",) else f" for the profiles {', '.join(settings.profiles)}"
-        warnings.append(f"No Hermes store was found {where}{among}. Name the folder that holds state.db in homes.")
+        warnings.append(f"No Hermes store was found {where}{among}. {_where_to_look(settings)}.")
     writes = COMMANDS[command].writes
     about_host = HostResult(
         about["now"], about["become"], about["run"] if writes else ABSENT, totals(stores) if writes else ABSENT
@@ -66,14 +67,29 @@ def combine(command: str, settings: Settings, stores: list[Json], found: Found, 
         "warnings": warnings,
         **plain(about_host),
     }
+    if any(store.get("way_back") == WayBack.REBUILD for store in stores):
+        result["host_name"] = os.uname().nodename
     failing = (Status.FAILED, Status.SKIPPED) if Need.EVERY_STORE in needs else (Status.FAILED,)
     problems = [f"{store['path']}: {store['reason']}" for store in stores if store["status"] in failing]
     if Need.UNDOING in needs:
-        problems += _unrestored(settings, stores, warnings)
+        _note_absent_run(settings, stores, warnings)
+        if ids := [name for name in settings.ids if all(name in (store.get("not_found") or ()) for store in stores)]:
+            result["absent_ids"] = ids
+            remedy = "Look for it with hermes_sessions_info, or with the runner's find"
+            complaint = f"No store, archive or other copy on this host has {', '.join(ids)}. {remedy}."
+            problems += [complaint] * (not settings.may_lack)
         if absent := absent_profiles(settings.profiles, stores):
             result["absent_profiles"] = absent
             warnings += [f"This host has no profile {', '.join(absent)}, so nothing is restored there."] * bool(stores)
     return _failing(result, problems)
+
+
+def _where_to_look(settings: Settings) -> str:
+    if settings.profiles != ("*",):
+        return "Leave profiles out to see which there are"
+    if settings.homes:
+        return "Hermes makes state.db when it first runs; if it has run, correct homes"
+    return "Name the folder that holds state.db in homes"
 
 
 def _unseen_sources(stores: list[Json]) -> list[str]:
@@ -135,13 +151,10 @@ def absent_profiles(globs: Iterable[str], stores: list[Json]) -> list[str]:
     return [glob for glob in globs if not any(names_profile((glob,), str(store.get("profile"))) for store in stores)]
 
 
-def _unrestored(settings: Settings, stores: list[Json], warnings: list[str]) -> list[str]:
+def _note_absent_run(settings: Settings, stores: list[Json], warnings: list[str]) -> None:
     if settings.run and not any(store.get("reversed_run") for store in stores):
         which = "the last run" if settings.run == "last" else f"the run {settings.run}"
         warnings.append(f"No archive on this host is from {which}, so nothing is reversed here.")
-    absent = [name for name in settings.ids if all(name in (store.get("not_found") or ()) for store in stores)]
-    remedy = "Look for it with hermes_sessions_info, or with the runner's find"
-    return [f"No store, archive or other copy on this host has {', '.join(absent)}. {remedy}."] if absent else []
 
 
 def diff(stores: list[Json], schedules: Iterable[Json] = ()) -> list[Json]:

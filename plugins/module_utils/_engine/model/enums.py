@@ -48,6 +48,17 @@ class Action(Word):
     INDEXED = "indexed", "Conversations added to or updated in the memory index."
 
 
+ORPHANS = "orphans"  # an action that results show as orphans_removed
+
+
+class Removed(Word):
+    """What else a plan lists. Each is also the key of a result."""
+
+    BACKUPS = "backups_removed"
+    SNAPSHOTS = "snapshots_forgotten"
+    TIDIED = "tidied"
+
+
 REVERSIBLE = (
     Action.CLOSED,
     Action.PRUNED,
@@ -67,9 +78,30 @@ class Status(Word):
 
 
 class Trouble(Word):
-    """Causes of a skip or failure that callers act on."""
+    """Causes of a skip, a failure or a warning that callers act on."""
 
     LOST_WRITES = "lost_writes"
+    DAMAGE = "damage"
+    TOO_MANY = "too_many"
+    NOT_PLANNED = "not_planned"
+    OUT_OF_TIME = "out_of_time"
+    ORPHANS = "orphans"
+    MISSING_SESSIONS = "missing_sessions"
+
+
+class Level(Word):
+    """Of an alert or a finding. The worst comes first."""
+
+    URGENT = "urgent"
+    WARNING = "warning"
+
+
+class WayBack(Word):
+    """For a store that has vanished."""
+
+    RESTORE = "restore"
+    REBUILD = "rebuild"
+    NONE = "none"
 
 
 class DeleteMethod(Word):

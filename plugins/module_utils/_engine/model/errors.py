@@ -22,8 +22,26 @@ class Refusal(EngineError):
     """Going on would be unsafe, so the store is skipped."""
 
 
-class Locked(Refusal):
+class Deferred(Refusal):
+    """It says nothing against the policy, so a rolling run goes on."""
+
+
+class Locked(Deferred):
     """Another run is working on the store."""
+
+
+class NoTurn(Deferred):
+    trouble = Trouble.OUT_OF_TIME
+
+
+class NotPlanned(Refusal):
+    trouble = Trouble.NOT_PLANNED
+
+
+class TooMany(Refusal):
+    """More would go than max_delete allows."""
+
+    trouble = Trouble.TOO_MANY
 
 
 class LostWrites(Refusal):

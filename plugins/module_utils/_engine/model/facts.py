@@ -5,11 +5,26 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .enums import Urgency
+from .enums import Level, Urgency
 from .health import HealthReport
 from .plain import Json
 from .results import key
 from .storage import Holder
+
+AGES = (7, 30, 60, 90, 180, 365)  # days
+
+
+class Freed(NamedTuple):
+    days: int
+    sessions: int
+    freed_bytes: int | None
+    net_bytes: int | None
+
+
+class DiskAlert(NamedTuple):
+    level: Level
+    reason: str
+    excess_bytes: int
 
 
 class WalFacts(NamedTuple):
@@ -44,6 +59,10 @@ class Facts:
     bytes: int = key("Database plus WAL on disk.")
     database_bytes: int = key("The database file alone.")
     disk_free_bytes: int = key("Free space on its disk.")
+    disk_used_percent: float = key("How full that disk is, as C(df) counts.")
+    disk_alert: DiskAlert | None = key(
+        "Null, or past disk_warning the C(level), the C(reason) and the C(excess_bytes) that have to go."
+    )
     filesystem: str | None = key("The type of its file system.")
     python: str = key("The worker's interpreter.")
     sqlite: Json = key("The worker's SQLite C(version), and whether it has the C(wal_reset_race).")
@@ -62,6 +81,8 @@ class Facts:
     schedule: Schedule | None = key("The installed schedule's C(kind), C(time) and C(next) firing, or null.")
     overdue: str | None = key("Null, or why the store is not being maintained as it should be.")
     backup_late: str | None = key("Null, or that the newest backup is more than twice as old as backup_every.")
+    no_backup: str | None = key("Null, or that the store has sessions and no backup or snapshot, though backup is on.")
+    notify_error: str | None = key("Null, or how notify_command failed when it was last run in this home.")
     last_remote: str | None = key("When the newest snapshot in the remote was taken.")
     remote_error: str | None = key("Null, or why the last run could not use the remote.")
     remote_late: str | None = key(
@@ -94,8 +115,13 @@ class Facts:
         "With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store, "
         "and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it."
     )
+    ages: list[Freed] = key(
+        "With V(storage), for 7, 30, 60, 90, 180 and 365 C(days) the C(sessions) that a preview with that prune_after "
+        "deletes, and its C(freed_bytes) and C(net_bytes), which are null where it would be refused for want of room."
+    )
     health: HealthReport = key(
-        "With that subset, the C(status) (V(ok), V(repairable), V(damaged), or V(unknown) with a C(reason)), the "
+        "With that subset, or where the store is found damaged, "
+        "the C(status) (V(ok), V(repairable), V(damaged), or V(unknown) with a C(reason)), the "
         "C(problems), each with what is C(hurt), its C(cost) and the C(command) that mends it, and harmless C(notes)."
     )
     integrity: Json = key(

@@ -35,6 +35,7 @@ class Reason(Word):
     UNREADABLE_ID = "unreadable_id", "Its id is not text"
     TOO_LARGE = "too_large", "A row is past the limit on record size"
     CLOCK = "clock", "It would go with no archive, and the clock has jumped"
+    NOT_PLANNED = "not_planned", "It is due, and not in the approved `plan`"
     TOO_SHORT = "too_short", "It has too few words for a title"
     PRESENT = "present", "A restore found it in the store already"
     CHANGED = "changed", "It changed between the plan and the delete"

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .enums import DeleteMethod, Status, Trouble, VacuumMethod
+from .enums import DeleteMethod, Status, Trouble, VacuumMethod, WayBack
 from .health import HealthReport, Repair
 from .plain import ABSENT, Json
 from .reasons import Reason
@@ -120,7 +120,10 @@ class Heading:
     status: Status = key("C(ok), C(skipped) (nothing unsafe was attempted) or C(failed).")
     reason: str | None = key("The cause and the remedy, unless the status is C(ok).")
     warnings: list[str] = key("What deserves attention in this store.")
-    trouble: Trouble = key("C(lost_writes) when the cause is a process whose writes no longer reach the store.")
+    trouble: Trouble = key(
+        "The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many) "
+        "(for max_delete), C(not_planned) or C(out_of_time)."
+    )
 
 
 @dataclass(eq=False, repr=False)
@@ -154,6 +157,12 @@ class Details:
     """What a command says only when it applies. Lists and counters that steps report add up; other values replace."""
 
     locked: bool = key("True when the store was skipped because another run has it.")
+    halts: bool = key("True when the store was skipped for something that stops a rolling run.")
+    due: int = key("Where max_delete refused, the sessions that were due.", "maintain prune archive")
+    planned: dict[str, list[str]] = key("For a plan, all that the run would do, by id.", "maintain")
+    warned_of: dict[Trouble, str] = key(
+        "The warning that is about C(orphans), and the one about C(missing_sessions).", "writing facts info"
+    )
     complete: bool = key("False when the run stopped early and the next one carries on.")
     undated: list[str] = key("Sessions that are kept because they have no usable date.", "writing info")
     stuck: list[Stuck] = key(
@@ -256,6 +265,7 @@ class Details:
     )
     index: str = key("The path of the memory index.", "dream")
     vanished: bool = key("True for a store that was maintained before and is gone.", "facts maintain")
+    way_back: WayBack = key("For such a store, C(restore), C(rebuild) or C(none).", "facts maintain")
     facts: Json = key("With O(facts), what C(hermes_sessions_facts) returns for the store, after the run.", "maintain")
     # For the host and the controller, which take them out of the result:
     unseen_sources: list[str] = ABSENT
@@ -278,6 +288,7 @@ class HostResult:
     )
     schedules: list[Json] = key(
         "Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), "
+        "whether it was C(withheld) because a store failed or halts, "
         "and the C(cron) lines and C(units) that the role has to change.",
         "maintain",
     )
@@ -285,6 +296,9 @@ class HostResult:
         "Those of O(profiles) that match no store on this host, if any. C(restore.yml) fails if no host has one.",
         "restore",
     )
+    absent_ids: list[str] = key("Those of O(ids) that no store or copy on this host has, if any.", "restore")
+    planned_policy: Json = key("For a plan, the options that are not at their defaults.", "maintain")
+    host_name: str = key("The machine's own name, where a store's C(way_back) is to rebuild it.", "facts maintain")
     proposals: str = key("The proposals file that was written or applied.", "compact retitle dream")
     model_calls: int = key("How many requests went to the model.", "compact retitle dream")
     left_alone: list[Json] = key(

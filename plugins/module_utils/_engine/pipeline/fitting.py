@@ -40,7 +40,7 @@ def choose_method(situation: Situation, steps: Sequence[Step]) -> Method:
         wal=state,
         shrink_wal=_is_worth_shrinking(job, state.size),
     )
-    if method.writes:
+    if method.writes and not job.is_forecast:
         _require_safe(situation, rewrites)
     if rewrites and settings.backup:
         covering = max((each.removal.unarchived for each in stated if each.removal), default=0.0)

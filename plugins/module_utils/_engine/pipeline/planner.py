@@ -28,11 +28,12 @@ from .debts import wants_dead_words_gone
 from .executor import Course
 
 Rules = Callable[[Snapshot, Settings, float], Plan]
+Files = Mapping[str, list[Transcript]]
 
 
-def decide(job: Job, connection: Connection, rules: Rules) -> tuple[Survey, Plan]:
+def decide(job: Job, connection: Connection, rules: Rules, measured: Survey | None = None) -> tuple[Survey, Plan]:
     """Plan on the cheap snapshot first. Messages are read only if the plan turns out to depend on them."""
-    found = survey.take(job, connection)
+    found = measured or survey.take(job, connection)
     plan = rules(found.snapshot, job.settings, job.now)
     if candidates := planning.slim_candidates(plan.kept, job.now):
         from ..steps.rows import slim
@@ -44,7 +45,7 @@ def decide(job: Job, connection: Connection, rules: Rules) -> tuple[Survey, Plan
     by_size = job.settings.max_size is not None
     if plan.delete or plan.copy or found.snapshot.bulky or by_size or (removing_orphans and found.snapshot.orphans):
         del plan  # two would not fit in memory together, for very many sessions
-        found = survey.measured(job, found, connection)
+        found = found if measured else survey.measured(job, found, connection)
         plan = rules(found.snapshot, job.settings, job.now)
     if removing_orphans:
         from ..rules.retention import orphans
@@ -54,7 +55,15 @@ def decide(job: Job, connection: Connection, rules: Rules) -> tuple[Survey, Plan
         )
     if job.needs(Need.UPKEEP):
         found, plan = _with_trims(job, connection, found, plan)
-    return found, plan if gate.is_open(job) else planning.only_with_an_archive(plan)
+    return found, permitted(job, found, plan)
+
+
+def permitted(job: Job, found: Survey, plan: Plan) -> Plan:
+    if job.approved:
+        from ..rules.retention.narrowing import narrowed
+
+        plan = narrowed(plan, found.snapshot, job.approved.covers)
+    return plan if gate.is_open(job) else planning.only_with_an_archive(plan)
 
 
 def _with_trims(job: Job, connection: Connection, found: Survey, plan: Plan) -> tuple[Survey, Plan]:
@@ -68,9 +77,9 @@ def _with_trims(job: Job, connection: Connection, found: Survey, plan: Plan) -> 
     return found, plan._replace(trim=tuple(compacted.trims(connection, found.schema, fates, having)))
 
 
-def chart(job: Job, found: Survey, plan: Plan) -> Course:
+def chart(job: Job, found: Survey, plan: Plan, files_of: Files | None = None) -> Course:
     """The steps for a plan, fitted to the store's disk and holders. Raises Refusal where writing would be unsafe."""
-    situation = Situation(job, found, plan, _files(job, found, plan))
+    situation = Situation(job, found, plan, _files(job, found, plan) if files_of is None else files_of)
     work = [[] if entry.follows_method else list(entry.plan(situation)) for entry in order.STEPS]
     steps = [step for planned in work for step in planned]
     if _may_write(situation, steps):
@@ -100,9 +109,11 @@ def _regular_backup(job: Job, found: Survey) -> BackupPlan:
     return intended
 
 
-def _files(job: Job, found: Survey, plan: Plan) -> Mapping[str, list[Transcript]]:
-    if not (plan.removing or plan.copy or plan.slim):
-        return {}
+def _files(job: Job, found: Survey, plan: Plan) -> Files:
+    return files_by_session(job, found) if plan.removing or plan.copy or plan.slim else {}
+
+
+def files_by_session(job: Job, found: Survey) -> Files:
     from ..store.hermes import spill
 
     owned = dict(ChainMap(*transcripts.by_session(job.store, found.snapshot.sessions)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
 from functools import cached_property
@@ -28,6 +28,7 @@ from .progress import Progress, Watcher
 from .request import Request
 
 if TYPE_CHECKING:
+    from ..config.approval import Approved
     from ..store.db.writer import Writer
     from .copies.coverage import Coverage
     from .copies.remote import Remote
@@ -54,10 +55,23 @@ class Job:
         self._saved = Memory()
         self.coverage: Coverage | None = None  # of the holds, once worked out
         self.remote: Remote | None = None  # once it was asked for
+        self.approved: Approved | None = None  # if a plan binds the run
         self.intended: set[str] = set()  # the sessions that the journal says this run changes
         self.shortfall: EngineError | None = None  # fails the store once the rest is done
         self.early_check: EarlyCheck | None = None
         self.found_sound = False  # the store passed a whole check in this run, or a page-for-page copy of it did
+        self.is_forecast = False
+
+    def supposing(self, settings: Settings) -> Job:
+        """A preview of maintenance under other settings, which takes it for granted that writing is safe."""
+        other = copy(self)
+        other.request = self.request._replace(command="maintain", check=True)
+        other.settings, other.outcome = settings, Outcome(bytes_before=db.bytes_on_disk(self.store.path))
+        other.approved, other.found_sound, other.is_forecast = None, True, True
+        return other
+
+    def allows(self, action: str, names: Iterable[str]) -> bool:
+        return self.approved is None or self.approved.covers(action, names)
 
     def needs(self, need: Need) -> bool:
         return need in COMMANDS[self.request.command].needs

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ..model.effects import Effects
-from ..model.enums import Action, Status
-from ..model.errors import EngineError, Locked, Refusal
+from ..model.enums import ORPHANS, Action, Removed, Status, Trouble
+from ..model.errors import Deferred, EngineError, Locked, Refusal
 from ..model.plain import ABSENT, Json, given, plain
 from ..model.reasons import Reason
 from ..model.results import Counts, Details, Heading, Salvaged, Tally
@@ -20,7 +21,6 @@ from ..model.units import signed_size, size_text
 if TYPE_CHECKING:
     from ..model.facts import Facts, Info
 
-ORPHANS = "orphans"  # an action that results show as orphans_removed
 _IN_EVERY_SUMMARY = (Action.CLOSED, Action.ARCHIVED, Action.PRUNED)
 
 
@@ -48,6 +48,18 @@ class Outcome:
     @property
     def status(self) -> Status:
         return Status.OK if self.error is None else Status.SKIPPED if isinstance(self.error, Refusal) else Status.FAILED
+
+    @property
+    def _growth(self) -> int:
+        return 0 if self.bytes_after is None else self.bytes_after - self.bytes_before
+
+    @property
+    def freed_bytes(self) -> int:
+        return max(0, -self._growth) + (self.details.tidied_bytes or 0)
+
+    @property
+    def net_bytes(self) -> int:
+        return self._growth + self.backup_bytes + self.archive_bytes - self.removed_bytes
 
     def add(self, effects: Effects) -> None:
         for mark in effects.marks:
@@ -91,6 +103,21 @@ class Outcome:
         self.error = error
         if isinstance(error, Locked):
             self.details.locked = True
+        self.details.halts = (isinstance(error, Refusal) and not isinstance(error, Deferred)) or ABSENT
+
+    def advise(self, trouble: Trouble, warning: str) -> None:
+        """A warning for which the report knows a command."""
+        self.warnings.append(warning)
+        self.details.warned_of = {**(self.details.warned_of or {}), trouble: warning}
+
+    def planned(self) -> dict[str, list[str]]:
+        """All that it does, by name. Backups go by the names of their files."""
+        removed = {
+            Removed.BACKUPS: [os.path.basename(each) for each in self.backups_removed],
+            Removed.SNAPSHOTS: self.details.snapshots_forgotten,
+            Removed.TIDIED: self.details.tidied,
+        }
+        return {str(action): sorted(names) for action, names in (*self.ids.items(), *removed.items()) if names}
 
     def heading(self, store: Store) -> Json:
         reason, trouble = str(self.error) if self.error else None, (self.error and self.error.trouble) or ABSENT
@@ -100,10 +127,8 @@ class Outcome:
         return {**plain(heading), **plain(self.details), **plain(self.report or {})}
 
     def result(self, store: Store, run: str, estimate: bool, id_limit: int) -> Json:
-        after = self.bytes_before if self.bytes_after is None else self.bytes_after
         actions: list[str] = [*Action, *(name for name in self.ids if name not in (*Action, ORPHANS))]
-        freed = max(0, self.bytes_before - after) + (self.details.tidied_bytes or 0)
-        net = after - self.bytes_before + self.backup_bytes + self.archive_bytes - self.removed_bytes
+        freed, net = self.freed_bytes, self.net_bytes
         tally = Tally(
             run=run,
             changed=self.changed,
@@ -118,7 +143,7 @@ class Outcome:
             backup_bytes=self.backup_bytes,
             archive_bytes=self.archive_bytes,
             bytes_before=self.bytes_before,
-            bytes_after=after,
+            bytes_after=self.bytes_before + self._growth,
             freed_bytes=freed,
             net_bytes=net,
             sessions=self.counts.sessions if self.counts else None,
@@ -142,6 +167,8 @@ class Outcome:
             f"{store.profile}: zombies={self.count(Action.CLOSED)} pruned={self.count(Action.PRUNED)}{others} "
             f"freed={size_text(freed)} remaining={sessions} sessions, {messages} messages, "
             f"net={signed_size(net)}{self._remote()}{self._holds()}{self._stuck()}"
+            + f"; {self.spared[Reason.NOT_PLANNED]} due but not in the plan"
+            * bool(self.spared[Reason.NOT_PLANNED])
         )
 
     def _remote(self) -> str:

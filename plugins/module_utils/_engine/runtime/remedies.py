@@ -7,6 +7,7 @@ import os
 import shlex
 import sys
 
+from ..model.enums import Trouble
 from ..model.errors import REPAIR, EngineError
 from ..model.storage import Store
 from .job import Job
@@ -28,4 +29,8 @@ def mend_it(job: Job, store: Store | None = None) -> str:
 
 def exact(job: Job, error: EngineError) -> EngineError:
     """The error, with the command for this store if its remedy is a repair."""
-    return type(error)(error.cause, mend_it(job)) if error.remedy == REPAIR else error
+    if error.remedy != REPAIR:
+        return error
+    damage = type(error)(error.cause, mend_it(job))
+    damage.trouble = Trouble.DAMAGE
+    return damage

@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...model.enums import Action
+from ...model.enums import ORPHANS, Action
 from ...model.errors import EngineError
 from ...model.plain import Json
 from ...model.plans import Plan
@@ -16,7 +16,6 @@ from ...rules.retention import orphans, planning
 from ...runtime import soundness, survey
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
-from ...runtime.outcome import ORPHANS
 from ...runtime.survey import Survey
 from ...steps.copies import memory_index, strike
 from ...steps.erase.remember import Remember, Withdraw

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ...config.cron import read_cron
-from ...model.enums import Trouble, Urgency
+from ...model.enums import Trouble
 from ...model.facts import Facts, Schedule, WalFacts
 from ...model.sessions import Session
 from ...model.units import DAY, MIB, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
-from ...runtime import remedies, survey
+from ...runtime import notification, survey
 from ...runtime.copies import regular, remote_record
 from ...runtime.installed import schedule, stale_runner
 from ...runtime.job import Job
@@ -22,10 +22,11 @@ from ...store.db import connection as db
 from ...store.db import wal
 from ...store.notes import maintenance
 from ...store.system import files, hazards
-from ...store.system.failures import explain
+from ...store.system.failures import is_damage
 from .. import advice
 
 _AGES = (("day", DAY), ("week", 7 * DAY), ("month", 30 * DAY), ("quarter", 90 * DAY), ("year", 365 * DAY))
+_NO_BACKUP = "it has no backup. Make one with backup.yml, and set backup_every to keep it fresh."
 
 
 def gather(job: Job) -> None:
@@ -33,31 +34,42 @@ def gather(job: Job) -> None:
     _add_upkeep(facts, job)
     subsets = set(job.settings.gather_subset)
     if subsets & {"health", "all"}:
-        from . import health
-
-        facts.health = health.check(job)
+        _add_health(facts, job)
     try:
         found = job.read(lambda connection: survey.take(job, connection))
     except db.Error as error:
-        facts.wal = facts.wal._replace(urgency=Urgency.HIGH, reason=str(remedies.exact(job, explain(error))))
+        if is_damage(error) and not facts.health:
+            _add_health(facts, job)
         raise
     _add_database(facts, job, found)
     _add_sessions(facts, job, found)
+    unsaved = job.settings.backup and facts.sessions and not (facts.last_backup or facts.last_remote)
+    facts.no_backup = _NO_BACKUP if unsaved else None
     advice.on_holds(job, found)
     if subsets & {"storage", "all"}:
+        from . import ages
         from .storage import where_the_bytes_are
 
+        found = job.read(lambda connection: survey.measured(job, found, connection))
         facts.storage = job.read(lambda connection: where_the_bytes_are(job, connection, found))
+        facts.ages = list(ages.forecast(job, found))
     if subsets & {"integrity", "all"}:
         from .storage import check_integrity
 
         facts.integrity = check_integrity(job, found)
 
 
+def _add_health(facts: Facts, job: Job) -> None:
+    from . import health
+
+    facts.health = health.check(job)
+
+
 def _condition(job: Job) -> Facts:
     """What can be said without opening the database, so also of a corrupt one. Call with no connection open."""
     store, free = job.store, files.free_space(job.store.path)[1]
     unsafe = hazards.around(store, job.holders, job.settings.allow_shared_mount)
+    used = files.used_space(store.path)
     kind = hazards.filesystem(store.path)
     if kind == "zfs":
         job.warn("it is on ZFS, where one corruption in WAL mode has been reported. Keep backups on.")
@@ -65,6 +77,8 @@ def _condition(job: Job) -> Facts:
         bytes=db.bytes_on_disk(store.path),
         database_bytes=files.allocated(store.path),
         disk_free_bytes=free,
+        disk_used_percent=round(upkeep.used_percent(used, free), 1),
+        disk_alert=upkeep.disk_alert(used, free, job.settings.disk_warning, job.settings.disk_urgent),
         filesystem=kind,
         python=sys.executable,
         sqlite={"version": db.VERSION, "wal_reset_race": wal.has_reset_race(db.VERSION_INFO)},
@@ -111,6 +125,7 @@ def _add_upkeep(facts: Facts, job: Job) -> None:
     remote = remote_record.in_use(job)
     facts.last_remote = iso(max(remote.snapshots.values())) if remote and remote.snapshots else None
     facts.remote_error, facts.remote_late = remote.error if remote else None, remote_record.lateness(job)
+    facts.notify_error = notification.failure(job.store.home)
     facts.growth_per_day = None if growth is None else round(growth)
     facts.days_until_full = round(facts.disk_free_bytes / growth) if growth and growth > 0 else None
 

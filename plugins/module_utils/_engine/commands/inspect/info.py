@@ -74,7 +74,7 @@ def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog) -> Inf
     return Info(
         conversations=redactor.value([_forecast(job, fate, actions) for fate in fates[: settings.id_limit]]),
         in_archives=redactor.value(list(archived)),
-        in_copies=redactor.value(_in_copies(job, found, catalog)) if settings.words else ABSENT,
+        in_copies=redactor.value(_in_copies(job, found, catalog)) if settings.words or settings.everywhere else ABSENT,
         matched=len(fates),
         sessions=len(found.snapshot.sessions),
         messages=found.messages,

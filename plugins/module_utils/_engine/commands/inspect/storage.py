@@ -7,7 +7,6 @@ from collections import Counter
 from ...model.plain import Json
 from ...model.units import size_text, some
 from ...rules.retention import conversations, slimming
-from ...runtime import survey
 from ...runtime.job import Job
 from ...runtime.soundness import scratch_copy
 from ...runtime.survey import Survey
@@ -23,7 +22,8 @@ _NOTABLE_SHARE = 0.1
 
 
 def where_the_bytes_are(job: Job, connection: Connection, found: Survey) -> Json:
-    snapshot = survey.measured(job, found, connection).snapshot
+    """`found` is measured."""
+    snapshot = found.snapshot
     by_source: Counter[str] = Counter()
     for name, size in snapshot.sizes.items():
         by_source[snapshot.sessions[name].source if name in snapshot.sessions else "(orphans)"] += size

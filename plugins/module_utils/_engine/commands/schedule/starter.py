@@ -87,8 +87,8 @@ then
     exec "$python" -I "$folder/$file" "$@"
 fi
 
-message="Error: nothing was maintained: $installed_under cannot be run, and no other Python 3.9+ was found"
-message="$message that only its owner and root can change. Repair Hermes's installation or install python3."
+message="Error: nothing was maintained on $(uname -n): $installed_under cannot be run, and no other Python 3.9+"
+message="$message was found that only its owner and root can change. Repair Hermes's installation or install python3."
 printf '%s\n' "$message" >&2
 (umask 077; printf '%s\n%s\n' "$(date -u +%Y-%m-%dT%H:%M:%SZ)" "$message" >>"$folder/runner.log")
 [ -z "$notify_command" ] || printf '%s\n' "$message" | PATH=$given_path /bin/sh -c "$notify_command"

@@ -65,6 +65,22 @@ def arrange(
     return report
 
 
+def withheld(report: Json, profiles: list[str]) -> Json:
+    problem = (
+        f"the schedule and its policy stay as they were, since the run did not go through in {', '.join(profiles)}. "
+        "Put that right and run again, or leave that profile out with profiles."
+    )
+    return {
+        **report,
+        "changed": False,
+        "cron": [],
+        "units": [],
+        "policy_changes": [],
+        "problem": problem,
+        "withheld": True,
+    }
+
+
 def _require_possible(home: Home, settings: Settings) -> None:
     if settings.worker_command and settings.schedule in ("cron", "systemd"):
         raise Refusal(

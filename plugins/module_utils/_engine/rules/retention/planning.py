@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...config.options import Settings
 from ...config.policy import RetentionClass
-from ...model.errors import Refusal
+from ...model.errors import TooMany
 from ...model.plans import Change, Edit, Fate, Plan
 from ...model.reasons import Reason
 from ...model.sessions import Snapshot
@@ -125,7 +125,7 @@ def check_delete_limit(plan: Plan, snapshot: Snapshot, settings: Settings) -> No
         settings.max_delete.sessions(len(snapshot.sessions)),
     )
     if going > allowed:
-        raise Refusal(
+        raise TooMany(
             f"the run would delete {going} of {len(snapshot.sessions)} sessions, and max_delete allows {allowed}",
             "Check the policy with hermes_sessions_info, or raise max_delete",
         )

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from ...config.cron import Cron
+from ...model.enums import Level
+from ...model.facts import DiskAlert
 from ...model.plain import Json
 from ...model.units import DAY, HOUR, duration_text, iso
 
@@ -45,3 +49,18 @@ def growth_per_day(samples: list[list[float]], size: int, now: float) -> float |
     if not samples or now - samples[0][0] < DAY / 2:
         return None
     return (size - samples[0][2]) / (now - samples[0][0]) * DAY
+
+
+def used_percent(used: int, free: int) -> float:
+    return 100 * used / (used + free) if used else 0.0
+
+
+def disk_alert(used: int, free: int, warning: float | None, urgent: float | None) -> DiskAlert | None:
+    percent = used_percent(used, free)
+    limits = zip(Level, (urgent, warning))
+    passed = {level: limit for level, limit in limits if limit is not None and percent > limit}
+    if not passed:
+        return None
+    level = next(iter(passed))
+    reason = f"the disk is {math.ceil(percent)}% full, past disk_{level} ({passed[level]:g}%)"
+    return DiskAlert(level, reason, math.ceil(used - (used + free) * min(passed.values()) / 100))

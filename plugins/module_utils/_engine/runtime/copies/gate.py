@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ...model.enums import Removed
 from ...model.errors import EngineError
 from ...model.storage import Backup
 from ...model.units import some
@@ -31,6 +32,7 @@ def surplus_backups(job: Job, coming: Sequence[Backup] = (), reserve: int = 0) -
         return []
     free = [each for each in job.places.backups() if not is_kept(job, each, superseded=bool(coming))]
     going = rotation.surplus([*free, *coming], job.settings, job.now, reserve)
+    going = [each for each in going if job.allows(Removed.BACKUPS, [os.path.basename(each.path)])]
     if going and any(rule.hold for rule in job.settings.retention):
         going = _sparing_the_held(job, going)
     return going[::-1]
@@ -49,6 +51,7 @@ def surplus_snapshots(job: Job, past_keep: Sequence[RemoteSnapshot]) -> list[Rem
 
     before_a_loss = job.memory.loss.get("snapshots", ()) if job.memory.loss else ()
     going = [each for each in past_keep if each.id not in before_a_loss] if is_open(job) else []
+    going = [each for each in going if job.allows(Removed.SNAPSHOTS, [each.id])]
     return last_snapshots.surplus(job, going) if going else []
 
 

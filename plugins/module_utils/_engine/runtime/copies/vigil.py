@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 
 from ...config.needs import Need
+from ...model.enums import Trouble
 from ...model.errors import EngineError
 from ...model.units import DAY, iso, some
 from ...store.db import connection as db
@@ -45,7 +46,8 @@ def look(job: Job) -> None:
         copies = [*loss["backups"], *loss.get("of_hermes", ())]
         snapshots = loss.get("snapshots")
         kept = f"The backups from before stay until the sessions are back or you delete those files: {some(copies)}"
-        job.warn(
+        job.outcome.advise(
+            Trouble.MISSING_SESSIONS,
             f"about {loss['sessions']} sessions, most of the store, were gone at {loss['time']}, and not by us. "
             "Bring them back with hermes_restore and missing=true. "
             f"{kept if copies else 'There is no backup of ours'}."
@@ -53,7 +55,7 @@ def look(job: Job) -> None:
                 f" The remote's snapshots {some(snapshots)} stay too, until then or until restic forgets them."
                 if snapshots
                 else ""
-            )
+            ),
         )
 
 

@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 def plan(situation: Situation) -> Iterator[Step]:
     """Expiry. A hold keeps a record past its date."""
     job = situation.job
+    now = min(job.now, job.approved.now) if job.approved else job.now
 
     def is_due(moment: object) -> bool:
-        return isinstance(moment, (int, float)) and moment <= job.now
+        return isinstance(moment, (int, float)) and moment <= now
 
     if not gate.is_open(job):
         return
@@ -35,7 +36,8 @@ def plan(situation: Situation) -> Iterator[Step]:
     held = catalog.held(situation.found) if due else set()
 
     def going(entry: Json) -> bool:
-        return is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"])
+        allowed = entry["record"] in BOOKKEEPING or job.allows(Action.EXPIRED, entry["ids"])
+        return is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"]) and allowed
 
     cuts = cuts_in(catalog, due, going)
     job.warn(*map(str, catalog.damaged))

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...model.effects import Effects, Mark, Removal
-from ...model.enums import RecordKind
+from ...model.enums import ORPHANS, RecordKind
 from ...model.plans import Fate
 from ...model.results import Counts, Details
 from ...model.sessions import Snapshot
 from ...runtime.copies import archiver
 from ...runtime.copies.archiver import Files
-from ...runtime.outcome import ORPHANS
 from ...runtime.writing.worksite import Worksite
 from ...store.db import rows, sessions
 from ...store.db.connection import Connection

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...model.effects import Effects
+from ...model.enums import Removed
 from ...model.errors import StoreError
 from ...model.results import Details
 from ...model.sessions import Snapshot
@@ -34,7 +35,10 @@ def older_than(job: Job, snapshot: Snapshot, age: float | None, taken: Container
         return
 
     def is_due(item: Item) -> bool:
-        return job.now - item.modified >= age and not (item.newest or item.session in snapshot.held)
+        is_old = job.now - item.modified >= age
+        return (
+            is_old and not (item.newest or item.session in snapshot.held) and job.allows(Removed.TIDIED, [item.shown])
+        )
 
     found = [each for each in clutter.listed(job.store) if each.name not in taken]
     copies = [each for each in found if each.kind in COPIES]

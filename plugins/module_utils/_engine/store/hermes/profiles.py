@@ -42,8 +42,8 @@ def remember(home: str, stores: list[Store]) -> None:
         return
     for path in map(marker, stores):
         if not os.path.exists(path):
-            with files.writing(path, durable=False):
-                pass
+            files.private_folder(os.path.dirname(path))
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
 
 
 def vanished(home: str, present: list[Store]) -> list[Store]:

@@ -157,3 +157,8 @@ def free_space(path: str) -> tuple[int, int]:
     anchor = existing_ancestor(path)
     status = os.statvfs(anchor)
     return os.stat(anchor).st_dev, status.f_bavail * status.f_frsize
+
+
+def used_space(path: str) -> int:
+    status = os.statvfs(existing_ancestor(path))
+    return (status.f_blocks - status.f_bfree) * status.f_frsize

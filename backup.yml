@@ -1,0 +1,3 @@
+---
+- name: Back up Hermes session stores
+  ansible.builtin.import_playbook: playbooks/backup.yml

@@ -1,0 +1,3 @@
+---
+- name: Erase conversations for good
+  ansible.builtin.import_playbook: playbooks/erase.yml

@@ -1,0 +1,3 @@
+---
+- name: Export conversations
+  ansible.builtin.import_playbook: playbooks/export.yml

@@ -1,0 +1,3 @@
+---
+- name: Find conversations, changing nothing
+  ansible.builtin.import_playbook: playbooks/find.yml

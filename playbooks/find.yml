@@ -1,0 +1,18 @@
+---
+- name: Choose the hosts
+  ansible.builtin.import_playbook: _begin.yml
+
+- name: Find conversations, changing nothing
+  hosts: "{{ groups['all'] | hermes_ops.sessions.target(ansible_inventory_sources, hermes_maintenance_hosts | default('all')) }}"
+  gather_facts: false
+  tasks:
+    - name: Search, and put off any failure until after the summary
+      ansible.builtin.import_tasks: tasks/attempt.yml
+      vars:
+        _hermes_job: find
+
+    - name: Summarize
+      ansible.builtin.import_tasks: tasks/finish.yml
+      vars:
+        _hermes_about: find
+        _hermes_read_only: true

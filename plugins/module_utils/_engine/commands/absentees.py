@@ -1,0 +1,52 @@
+"""Stores that were maintained before and have vanished."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from functools import partial
+
+from ..config.commands import COMMANDS
+from ..model.enums import WayBack
+from ..model.errors import Deferred, EngineError
+from ..model.plain import Json, plain
+from ..model.results import Details
+from ..pipeline import executor
+from ..runtime import preparation
+from ..runtime.copies import remote_record
+from ..runtime.job import Job
+from ..runtime.outcome import Outcome
+from ..store.backup.folder import BackupFolder
+from ..store.hermes import profiles
+from ..store.system import files
+
+_ADVICE = {
+    WayBack.RESTORE: "Bring it back with hermes_restore and database=last",
+    WayBack.REBUILD: "Bring it back with rebuild.yml",
+    WayBack.NONE: "No backup of it is known on this host. Mount its disk, or use rebuild.yml if it had a remote",
+}
+
+
+def report(job: Job) -> Json:
+    store, request, way = job.store, job.request, _way_back(job)
+    outcome = Outcome(details=Details(vanished=True, way_back=way))
+    forget = f"If it was meant to go, run maintenance once with gone_folders: {store.folder}"
+    outcome.stop(Deferred("it was maintained before and has vanished", f"{_ADVICE[way]}. {forget}"))
+    if not COMMANDS[request.command].writes:
+        return outcome.heading(store)
+    if store.folder in (os.path.realpath(os.path.expanduser(each)) for each in job.settings.gone_folders):
+        with suppress(EngineError, OSError):
+            preparation.require_safe_for_root(job)
+            executor.perform(request, [partial(files.remove, profiles.marker(store))])
+            forgotten = Outcome(changed=True).result(store, request.run, request.check, 0)
+            return {**forgotten, "summary": f"{store.profile}: gone for good, and no longer missed"}
+    return {**outcome.result(store, request.run, request.check, 0), "facts": plain(outcome.details)}
+
+
+def _way_back(job: Job) -> WayBack:
+    with suppress(EngineError, OSError):
+        if os.path.isdir(job.store.folder) and (job.places.backups() or remote_record.own_snapshots(job)):
+            return WayBack.RESTORE
+        if job.settings.backup_dir and BackupFolder(job.places.backup.path).listed():
+            return WayBack.REBUILD
+    return WayBack.NONE

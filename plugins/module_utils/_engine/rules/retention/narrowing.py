@@ -1,0 +1,43 @@
+"""Cut a plan down to what was approved."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from ...model.enums import ORPHANS, Action
+from ...model.plans import Change, Fate, Plan
+from ...model.reasons import Reason
+from ...model.sessions import Snapshot
+from .classes import keep_delegates
+
+Covers = Callable[[str, Iterable[str]], bool]
+
+
+def narrowed(plan: Plan, snapshot: Snapshot, covers: Covers) -> Plan:
+    """A conversation is taken whole or not at all."""
+
+    def edits(action: Action, changes: Sequence[Change]) -> tuple[Change, ...]:
+        return tuple(each for each in changes if covers(action, (edit.session for edit in each.edits)))
+
+    close = edits(Action.CLOSED, plan.close)
+    still_open = {each.conversation.id for each in plan.close} - {each.conversation.id for each in close}
+
+    def may_go(fate: Fate) -> bool:
+        ids = fate.conversation.ids
+        as_safely = fate.archive or not covers(Action.ARCHIVED, ids)
+        return covers(Action.PRUNED, ids) and as_safely and fate.conversation.id not in still_open
+
+    decided = keep_delegates(
+        [fate if may_go(fate) else fate._replace(reason=Reason.NOT_PLANNED) for fate in plan.delete]
+    )
+    return plan._replace(
+        close=close,
+        hide=edits(Action.HIDDEN, plan.hide),
+        delete=tuple(fate for fate in decided if fate.reason is None),
+        kept=(*plan.kept, *(fate for fate in decided if fate.reason)),
+        slim=tuple(
+            fate for fate in plan.slim if covers(Action.SLIMMED, snapshot.bulky.keys() & set(fate.conversation.ids))
+        ),
+        trim=tuple(each for each in plan.trim if covers(Action.TRIMMED, [each.session])),
+        orphans=tuple(fate for fate in plan.orphans if covers(ORPHANS, fate.conversation.ids)),
+    )
