@@ -30,7 +30,8 @@ def grouped(options: dict[str, Option]) -> dict[str, dict[str, Option]]:
 
 def described(option: Option) -> str:
     if isinstance(option.secret, tuple):
-        return f"{option.help} Secret, so never logged or put in a policy: {', '.join(f'C({key})' for key in option.secret)}."
+        keys = ", ".join(f"C({key})" for key in option.secret)
+        return f"{option.help} Secret, so never logged or put in a policy: {keys}."
     return f"{option.help} Secret, so never logged or put in a policy." if option.secret else option.help
 
 

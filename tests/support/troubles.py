@@ -59,7 +59,7 @@ class Fleet:
         self.host("notice").add("orphan", 100)
         self.homes["notice"].sql("DELETE FROM sessions WHERE id = 'orphan'")
         self.host("skipped", max_delete=2).fill(5, 100)
-        self.host("unfinished", max_duration="1ms").fill(3000, 100, size=100)
+        self.host("unfinished", max_duration="0.001s").fill(3000, 100, size=100)
         self.homes["unfinished"].fill(4000, 1, "new", size=100)
 
     def of_the_upkeep(self):

@@ -19,7 +19,7 @@ HIDDEN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"  # Ansible's word for it
 def without(options: Mapping[str, Any]) -> Json:
     """Valid options, fit to be stored. A dictionary keeps its other keys."""
     kept: Json = {}
-    for name, value in options.items():
+    for name, value in _by_name(options).items():
         mark = OPTIONS[name].secret
         if name == "overrides":
             kept[name] = [without(entry) for entry in _entries(value)]
@@ -36,6 +36,7 @@ def without(options: Mapping[str, Any]) -> Json:
 
 def only(options: Mapping[str, Any]) -> Json:
     """What `without` takes out of dictionaries, for `put_back`."""
+    options = _by_name(options)
     public, taken = without(options), {}
     for name in (name for name in public if isinstance(OPTIONS[name].secret, tuple) and public[name]):
         if secret := {
@@ -95,6 +96,10 @@ def unspoken(name: str, value: Any) -> Iterator[None]:
                 "it is not valid", "The value is secret and is not shown; compare it with the reference"
             ) from None
         raise
+
+
+def _by_name(options: Mapping[str, Any]) -> Json:
+    return {values.key_name(written): value for written, value in options.items()}
 
 
 def _entries(overrides: Any) -> tuple[Any, ...]:
