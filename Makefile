@@ -36,8 +36,9 @@ lint: .venv/ready
 generate: .venv/ready
 	python -m tools.generate
 
+# make bench [ONLY="usual live"] [DUPLICATES=sessions.jsonl] [EMBEDDINGS=model]
 bench: hermes
-	python -m tests.benchmarks $(ONLY)
+	DUPLICATES="$(DUPLICATES)" EMBEDDINGS="$(EMBEDDINGS)" python -m tests.benchmarks $(ONLY)
 
 fuzz: hermes
 	python -m tests.fuzz $(or $(SECONDS_EACH),20)
@@ -53,6 +54,7 @@ sanity: dist
 
 hermes: .venv/ready
 	@python -m tools.hermes_envs >/dev/null
+	@python -m tools.embedding_model
 
 .venv/ready: requirements-dev.txt
 	$(PYTHON) -m venv .venv

@@ -22,6 +22,7 @@
     - name: Note the sessions that merging takes away, which need no title
       ansible.builtin.set_fact:
         _hermes_merged: "{{ hermes_maintenance_result.stores | map(attribute='ids.merged') | flatten }}"
+        _hermes_likely: "{{ hermes_maintenance_result.likely | default(0) }}"
 
     - name: Replace junk titles
       ansible.builtin.import_role:
@@ -35,7 +36,11 @@
 
     - name: Say what comes next
       ansible.builtin.debug:
-        msg: "Read and edit {{ hermes_maintenance_result.proposals }}, then run again without --check."
+        msg: >-
+          Read and edit {{ hermes_maintenance_result.proposals }}, then run again without --check.{{
+          likely | int | ternary(' It has ' ~ likely ~ ' likely pairs, which are merged only if you switch them on.', '') }}
+      vars:
+        likely: "{{ ansible_play_hosts | map('extract', hostvars, '_hermes_likely') | map('int') | sum }}"
       when: ansible_check_mode and hermes_maintenance_result.proposals is defined
       run_once: true # noqa: run-once[task]
 

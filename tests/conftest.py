@@ -13,6 +13,7 @@ from tests.support.homes import SCHEMAS, Home  # noqa: E402
 def away_from_real_homes(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("HERMES_HOME", raising=False)
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
 
 
 @pytest.fixture

@@ -1901,10 +1901,16 @@ options:
       - claude_code
       - opencode
     default: []
+  embeddings:
+    description: 'Also compare conversations by meaning, on the controller, from redacted digests. V({}) runs a multilingual
+      model through the package fastembed, and C(model) names another or its folder. With C(base_url), and optionally C(api_key)
+      and C(timeout) (180 s), an OpenAI-compatible server is asked. Pairs that are only likely go into O(proposals) switched
+      off, or to O(llm). Secret, so never logged or put in a policy: C(api_key).'
+    type: dict
   llm:
     description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
-      and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-      by extraction. Secret, so never logged or put in a policy: C(api_key).'
+      and C(model), and optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a reply,
+      thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy: C(api_key).'
     type: dict
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
@@ -1914,6 +1920,13 @@ options:
     description: Set by the action plugin, to get proposals from the host. Not for playbooks.
     type: bool
     default: false
+  digests:
+    description: Set by the action plugin, to get the text to embed from the host. Not for playbooks.
+    type: bool
+    default: false
+  neighbours:
+    description: Set by the action plugin, to tell the host which conversations are close in meaning. Not for playbooks.
+    type: str
   entries:
     description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
     type: list
@@ -2083,8 +2096,8 @@ options:
     default: false
   llm:
     description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
-      and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-      by extraction. Secret, so never logged or put in a policy: C(api_key).'
+      and C(model), and optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a reply,
+      thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy: C(api_key).'
     type: dict
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
@@ -2194,8 +2207,8 @@ options:
     default: []
   llm:
     description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
-      and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-      by extraction. Secret, so never logged or put in a policy: C(api_key).'
+      and C(model), and optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a reply,
+      thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy: C(api_key).'
     type: dict
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what

@@ -28,6 +28,12 @@ EXAMPLES = r"""
   hermes_ops.sessions.hermes_compact:
     proposals: proposals.yml
 
+- name: Also propose conversations that say the same in other words
+  hermes_ops.sessions.hermes_compact:
+    embeddings: {}
+    proposals: proposals.yml
+  check_mode: true
+
 - name: Merge directly, with summaries from a local model
   hermes_ops.sessions.hermes_compact:
     llm:
@@ -59,6 +65,14 @@ proposals:
   returned: when it applies
 model_calls:
   description: How many requests went to the model.
+  type: int
+  returned: when it applies
+embedded:
+  description: With O(embeddings), how many conversations were not in the cache.
+  type: int
+  returned: when it applies
+likely:
+  description: How many proposals are switched off, and so not merged.
   type: int
   returned: when it applies
 left_alone:

@@ -1,22 +1,26 @@
 """The controller's side of hermes_compact, hermes_retitle and hermes_dream. Private to this collection.
 
 With `llm` or `proposals`, the host first only proposes; the proposals then go past the model or a person; a second call
-applies them. Both calls carry conversation text, so both run under no_log, and the key never leaves the controller.
+applies them. With `embeddings`, a call before those fetches the digests. All carry conversation text, so all run under
+no_log, and no key leaves the controller.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._engine.config import values
 from ..module_utils._engine.config.commands import COMMANDS
+from ..module_utils._engine.config.proposals import read_proposals
 from ..module_utils._engine.model.errors import EngineError
 from ..module_utils._engine.model.plain import Json
 from ..module_utils._engine.store.system.failures import explain
-from ._llm import Endpoint, Model, Unusable, read_endpoint
+from ._models import neighbours
+from ._models.consultation import Consultation
+from ._models.endpoint import Endpoint, read_embeddings, read_llm
 from ._proposals import ProposalsFile
 
 
@@ -26,20 +30,19 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
         super().run(tmp, task_vars)
         self._variables = task_vars or {}
-        self._options = {
-            name: value
-            for name, value in self._task.args.items()
-            if name not in ("llm", "proposals", "propose", "entries")
-        }
+        own = ["llm", "proposals", *(["embeddings"] if self.command == "compact" else [])]
+        hidden = (*own, "propose", "entries", "digests", "neighbours")
+        self._options = {name: value for name, value in self._task.args.items() if name not in hidden}
         try:
-            return self._run(self._task.args.get("llm"), self._task.args.get("proposals"))
+            return self._run(*map(self._task.args.get, own))
         except (EngineError, OSError) as error:
             return {"failed": True, "msg": str(explain(error)), "stores": []}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
-    def _run(self, llm: Any, path: Any) -> Json:
-        endpoint = None if llm is None else read_endpoint(values.unquoted(llm))
+    def _run(self, llm: Any, path: Any, meaning: Any = None) -> Json:
+        endpoint = None if llm is None else read_llm(llm)
+        embeddings = None if meaning is None else read_embeddings(meaning)
         with values.reading("proposals"):
             file = (
                 None
@@ -52,12 +55,12 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
             if self.command == "retitle" and self._task.check_mode
             else set()
         )
-        if not endpoint and not file and not merged:
+        if not endpoint and not embeddings and not file and not merged:
             return self._call()
         about: Json = {"proposals": file.path} if file else {}
         if file and (not self._task.check_mode or file.is_edited()):
-            return {**self._call(entries=file.entries()), **about}
-        proposed = self._call(propose=True)
+            return self._apply(file.entries(), about)
+        proposed, told = self._propose(embeddings, about)
         if not proposed.get("stores"):
             return proposed
         entries = [entry for store in proposed["stores"] for entry in store.pop("entries", ())]
@@ -67,29 +70,49 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
         entries = [{key: value for key, value in entry.items() if key != "digest"} for entry in entries]
         if file:
             file.write(entries)
-        result = self._call(entries=entries)
-        spared = {store["path"]: store.get("spared", {}) for store in proposed["stores"]}
+        result = self._apply(entries, about, **told)
+        if result.get("likely") and not file:
+            self._warn(
+                f"{result['likely']} likely pairs are not merged. Preview with proposals, and switch them on there."
+            )
+        earlier = {store["path"]: store for store in proposed["stores"]}
         for store in result.get("stores", ()):
-            store["spared"] = {**spared.get(store["path"], {}), **store.get("spared", {})}
-        return {**result, **about}
+            first = earlier.get(store["path"], {})
+            store["spared"] = {**first.get("spared", {}), **store.get("spared", {})}
+            for warning in (each for each in first.get("warnings", ()) if embeddings and each not in store["warnings"]):
+                store["warnings"].append(warning)
+                self._warn(warning)
+        return result
+
+    def _propose(self, embeddings: Endpoint | None, about: Json) -> tuple[Json, Json]:
+        """The host's answer, and what it was told of meaning."""
+        if not embeddings:
+            return self._call(propose=True), {}
+        neighbours.require_packages(embeddings)
+        listed = self._call(propose=True, digests=True)
+        if not listed.get("stores"):
+            return listed, {}
+        texts = {store["path"]: store.pop("entries") for store in listed["stores"] if store.get("entries")}
+        found, about["embedded"] = neighbours.find(embeddings, self._variables["inventory_hostname"], texts)
+        told = {"neighbours": found.packed()}
+        return self._call(propose=True, **told), told
 
     def _consult(self, endpoint: Endpoint, entries: list[Json], about: Json) -> list[Json]:
-        model, kept = Model(endpoint), []
-        left: dict[str, list[str]] = defaultdict(list)
-        about["left_alone"] = []
-        for entry in entries:
-            try:
-                kept.append(model.improve(self.command, entry))
-            except Unusable as why:
-                ids = [each["id"] for each in entry["sessions"]]
-                about["left_alone"].append({"store": entry["store"], "ids": ids, "reason": str(why)})
-                left[str(why)].append(ids[0])
-        about["model_calls"] = model.calls
-        for reason, ids in left.items():
-            self._display.warning(
-                f"{self._variables['inventory_hostname']}: {len(ids)} proposals are left alone: {reason}."
-            )
-        return kept
+        consultation = Consultation(endpoint, self.command)
+        entries = consultation.of(entries)
+        about.update(left_alone=consultation.left_alone, model_calls=consultation.model.chat.calls)
+        for reason, count in Counter(each["reason"] for each in consultation.left_alone).items():
+            self._warn(f"{count} proposals are left alone: {reason}.")
+        return entries
+
+    def _warn(self, text: str) -> None:
+        self._display.warning(f"{self._variables['inventory_hostname']}: {text}")
+
+    def _apply(self, entries: list[Json], about: Json, **told: str) -> Json:
+        on = [entry for entry, read in zip(entries, read_proposals(entries)) if read.enabled]
+        if "embedded" in about or len(on) < len(entries):
+            about["likely"] = len(entries) - len(on)
+        return {**self._call(entries=on, **told), **about}
 
     def _call(self, **private: Any) -> Json:
         holders = (self._task, self._play_context, self._connection._play_context)

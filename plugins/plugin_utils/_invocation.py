@@ -18,7 +18,7 @@ from ansible.parsing.splitter import parse_kv
 from ..module_utils._engine.model.plain import Json
 from ._variables import PREFIX
 
-_SECRET = re.compile(r'pass|secret|token|_key\b|credential|notify_command|"(remote|llm)"|_(remote|llm)"', re.IGNORECASE)
+_SECRET = re.compile(r'pass|secret|token|_key\b|credential|notify_command|["_](remote|llm|embeddings)"', re.IGNORECASE)
 _THIS_RUN_ONLY = re.compile(rf"awx_|tower_|hermes_report$|{PREFIX}(plan_digest|run_id)$")
 _FLAGS = {
     "become": "--become",

@@ -5,12 +5,9 @@ Private to this collection.
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -20,11 +17,13 @@ from ..module_utils._engine.config.proposals import read_proposals
 from ..module_utils._engine.model.errors import InputError
 from ..module_utils._engine.model.plain import Json
 from ..module_utils._engine.store.system import files
+from ._locks import folder_lock
 
 FORMAT = 1
 _HEADING = """\
 # Proposals of hermes_ops.sessions. A run without --check applies exactly what this file holds.
 # Delete an entry or a session to leave it alone, and change titles and summaries as you like. Leave the hashes.
+# A likely pair is merged only if you set enabled: true. Those that you switch on join what they overlap.
 # Once you have edited a section, --check previews it and no longer rewrites it. Delete the file for fresh proposals.
 """
 
@@ -95,19 +94,9 @@ class ProposalsFile:
         return bool(section) and section.get("checksum") != _checksum(section.get("entries"))
 
     def write(self, entries: list[Json]) -> None:
-        with self._locked():
+        with folder_lock(os.path.dirname(self.path)):
             hosts = self._hosts()
             section = {"checksum": _checksum(_parse(_dump(entries))), "entries": entries}
             hosts[self._host] = {**(hosts.get(self._host) or {}), self._command: section}
             with files.writing(self.path) as output:
                 output.write((_HEADING + _dump({"format": FORMAT, "hosts": hosts})).encode())
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """Hosts are handled by parallel processes. The folder is locked, since the file is replaced."""
-        folder = os.open(files.private_folder(os.path.dirname(self.path)), os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(folder)

@@ -32,7 +32,16 @@ FIXED = {
     "approved": f"lookup('hermes_ops.sessions.approved', inventory_hostname, {PREFIX}plan, {PREFIX}plan_digest) "
     f"if (not ansible_check_mode if {PREFIX}plan else {PREFIX}plan_digest is not none) else omit",
 }
-PRIVATE = ("propose", "entries", "create_only", "clusters", "verify", *FIXED)  # that have no variable
+PRIVATE = (
+    "propose",
+    "entries",
+    "digests",
+    "neighbours",
+    "create_only",
+    "clusters",
+    "verify",
+    *FIXED,
+)  # that have no variable
 
 # Where the role does more by default than a module does.
 ROLE_DEFAULTS = {"schedule": "cron", "facts": True, "gather_subset": ["storage"]}

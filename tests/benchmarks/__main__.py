@@ -25,7 +25,9 @@ GROUPS.update(
     redaction=recovery.redaction,
     fleet=fleet.fleet,
     report=reporting.report,
+    duplicates=clustering.duplicates,
     clustering=clustering.clustering,
+    embeddings=clustering.embeddings,
 )
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, SQLite {sqlite3.sqlite_version}")

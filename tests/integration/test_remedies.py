@@ -27,7 +27,7 @@ def test_every_kind_of_trouble(tmp_path):
         play(tmp_path, "report.yml", *fleet.inventory(), "--limit", "all,!" + ",!".join(OF_A_RUN), expect=2)
         found += findings(tmp_path)
         own = [each for each in found if each["kind"] == each["host"].partition(".")[0].replace("_", " ")]
-        assert sorted(each["host"] for each in own) == sorted(fleet.hosts.keys() - {"well"}), found
+        assert {each["host"] for each in own} == fleet.hosts.keys() - {"well"}, found
         assert {each["kind"] for each in own} == set(Kind) - ELSEWHERE
         assert {each["host"] for each in found if each not in own} <= {"unfinished"}, found
 

@@ -26,7 +26,7 @@ class Score(NamedTuple):
 
     @property
     def precision(self):
-        return self.right / (self.right + self.wrong)
+        return self.right / max(1, self.right + self.wrong)
 
     @property
     def recall(self):

@@ -15,13 +15,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        if not self.path.endswith("/chat/completions"):
+        if not self.path.endswith(("/chat/completions", "/embeddings")):
             return self.send_error(404)
         request = json.loads(raw)
         self.server.bodies.append(raw)
         self.server.keys.append(self.headers.get("Authorization"))
         answer = self.server.answer(request)
-        status, text, finish = (200, answer, "stop") if isinstance(answer, str) else answer
+        status, text, finish = answer if isinstance(answer, tuple) else (200, answer, "stop")
         message = {"role": "assistant", "content": text}
         reply = {
             "id": "1",
@@ -31,6 +31,9 @@ class _Handler(BaseHTTPRequestHandler):
         }
         if status != 200:
             kind, body = "application/json", json.dumps({"error": {"message": text}})
+        elif self.path.endswith("/embeddings"):
+            data = [{"object": "embedding", "index": at, "embedding": each} for at, each in enumerate(text)]
+            kind, body = "application/json", json.dumps({**reply, "object": "list", "data": data[::-1]})
         elif request.get("stream"):
             chunk = {
                 **reply,
@@ -53,7 +56,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def model_server(answer=lambda _request: "noted"):
-    """`answer` gets the request and returns the reply's text, or a status, a text and a finish reason."""
+    """`answer` gets the request and returns the reply's text or vectors, or a status, a text and a finish reason."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.answer, server.bodies, server.keys = answer, [], []
         server.url = f"http://127.0.0.1:{server.server_port}/v1"

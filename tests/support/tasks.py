@@ -33,3 +33,12 @@ def unrelated(home):
         home.add(f"other{number}", 6, messages=messages, title=f"Other {number}")
         for number, messages in enumerate(OTHERS)
     ]
+
+
+def restated(home, **details):
+    """One task in two sets of words, which only embeddings join."""
+    said = [
+        ["My laptop overheats and switches itself off during video calls", "Clean the fan and renew the paste."],
+        ["Notebook gets extremely hot, then shuts down when I use Zoom", "Dust probably blocks its cooling vents."],
+    ]
+    return [home.add(f"heat{number}", 9 - number, messages=each, **details) for number, each in enumerate(said)]

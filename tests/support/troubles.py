@@ -59,8 +59,9 @@ class Fleet:
         self.host("notice").add("orphan", 100)
         self.homes["notice"].sql("DELETE FROM sessions WHERE id = 'orphan'")
         self.host("skipped", max_delete=2).fill(5, 100)
-        self.host("unfinished", max_duration="0.001s").fill(3000, 100, size=100)
-        self.homes["unfinished"].fill(4000, 1, "new", size=100)
+        self.host("unfinished", max_duration="0.001s").fill(60, 100, size=8000)
+        self.homes["unfinished"].fill(100, 1, "new", size=8000)
+        self.resources.enter_context(holding(self.homes["unfinished"]))
 
     def of_the_upkeep(self):
         _remember(self.host("overdue", expect_every="1d"), last_success=NOW - 9 * DAY)
@@ -76,11 +77,11 @@ class Fleet:
         self.homes["notify"].write("maintenance/undelivered.json", json.dumps(noted))
 
     def of_the_machine(self):
-        disk = self.resources.enter_context(disks.small_disk(self.folder / "small", 40))
+        disk = self.resources.enter_context(disks.small_disk(self.folder / "small", 80))
         self.host("disk", disk).fill(900, 45, size=1000)
         self.homes["disk"].sql("UPDATE messages SET content = replace(hex(zeroblob(200)), '00', 'word ') || content")
         self.hosts["disk"].update(disk_warning="50%")
-        disks.fill(disk, leave=19_000_000)
+        disks.fill(disk, leave=38_000_000)
         home = self.host("WAL")
         self.holder = self.resources.enter_context(holding(home))
         self.holder.do("db.execute('PRAGMA wal_autocheckpoint = 0'); print()")

@@ -266,9 +266,16 @@ hermes_maintenance_similarity: 0.95
 # Also read the owner's conversations in `claude_code` and `opencode`. Their files are never changed.
 hermes_maintenance_harnesses: []
 
+# Also compare conversations by meaning, on the controller, from redacted digests. `{}` runs a multilingual model
+# through the package fastembed, and `model` names another or its folder. With `base_url`, and optionally `api_key`
+# and `timeout` (180 s), an OpenAI-compatible server is asked. Pairs that are only likely go into `proposals` switched
+# off, or to `llm`. Secret, so never logged or put in a policy: `api_key`.
+hermes_maintenance_embeddings: null
+
 # An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with `base_url` and
-# `model`, and optionally `api_key`, `timeout` (60 s) and `max_calls` (50 a host). Without it everything works by
-# extraction. Secret, so never logged or put in a policy: `api_key`.
+# `model`, and optionally `api_key`, `timeout` (180 s), `max_calls` (50 a host) and `max_tokens` (8192 a reply,
+# thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy:
+# `api_key`.
 hermes_maintenance_llm: null
 
 # A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what it holds.

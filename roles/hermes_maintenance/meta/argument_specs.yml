@@ -332,10 +332,23 @@ argument_specs:
         type: list
         elements: str
         default: []
+      hermes_maintenance_embeddings:
+        description: 'Also compare conversations by meaning, on the controller, from redacted digests. V({}) runs a multilingual
+          model through the package fastembed, and C(model) names another or its folder. With C(base_url), and optionally
+          C(api_key) and C(timeout) (180 s), an OpenAI-compatible server is asked. Pairs that are only likely go into O(hermes_maintenance_proposals)
+          switched off, or to O(hermes_maintenance_llm). Secret, so never logged or put in a policy: C(api_key). A dictionary,
+          or the same as JSON text.'
+        type: raw
+        options:
+          api_key:
+            description: A secret.
+            type: raw
+            no_log: true
       hermes_maintenance_llm:
         description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
-          and C(model), and optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). Without it everything works
-          by extraction. Secret, so never logged or put in a policy: C(api_key). A dictionary, or the same as JSON text.'
+          and C(model), and optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a
+          reply, thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy:
+          C(api_key). A dictionary, or the same as JSON text.'
         type: raw
         options:
           api_key:

@@ -40,6 +40,7 @@
     allow_shared_mount: '{{ hermes_maintenance_allow_shared_mount }}'
     similarity: '{{ hermes_maintenance_similarity }}'
     harnesses: '{{ hermes_maintenance_harnesses }}'
+    embeddings: '{{ hermes_maintenance_embeddings }}'
     llm: '{{ hermes_maintenance_llm }}'
     proposals: '{{ hermes_maintenance_proposals | default(_hermes_proposals | default([]) | first | default(omit), true) }}'
   register: hermes_maintenance_result

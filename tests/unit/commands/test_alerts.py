@@ -10,6 +10,7 @@ import pytest
 
 from plugins.module_utils._engine.cli import attention
 from plugins.module_utils._engine.config import values
+from plugins.module_utils._engine.host import driver
 from plugins.module_utils._engine.model.errors import InputError
 from tests.support import disks
 from tests.support.homes import NOW, Home, noise, run
@@ -122,13 +123,16 @@ def test_a_vanished_store_is_advised_only_what_there_is_a_copy_for(home, tmp_pat
 
 
 def test_a_home_whose_store_halts_keeps_the_schedule_that_it_had(home):
+    def maintain(check, **options):
+        return driver.run("maintain", {"homes": [str(home)], "now": NOW, **options}, check)
+
     schedule = {"schedule": "hermes", "python": str(hermes_envs.python(home.schema)), "facts": True}
-    assert run("maintain", [home], **schedule)["stores"][0]["facts"]["schedule"]["kind"] == "hermes"
+    assert maintain(False, **schedule)["stores"][0]["facts"]["schedule"]["kind"] == "hermes"
     home.fill(3, 50)
     installed = (home.folder / "maintenance/policy.json").read_bytes()
     for check in (True, False):
-        (report,) = run("maintain", [home], check, prune_after=30, max_delete=1, **schedule)["schedules"]
+        (report,) = maintain(check, prune_after=30, max_delete=1, **schedule)["schedules"]
         assert report["withheld"] and not report["changed"] and "stay as they were" in report["problem"]
     assert (home.folder / "maintenance/policy.json").read_bytes() == installed
-    assert run("maintain", [home], prune_after=30, max_delete=1, schedule="none", python=schedule["python"])["changed"]
+    assert maintain(False, prune_after=30, max_delete=1, schedule="none", python=schedule["python"])["changed"]
     assert not (home.folder / "maintenance/policy.json").exists()

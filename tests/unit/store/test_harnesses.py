@@ -110,12 +110,27 @@ def test_claude_titles(root, read):
         assert read(claude_code)[0].title == title
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "<command-name>/fix</command-name>\n<command-message>fix</command-message>\n<command-args>{}</command-args>",
+        "<command-message>fix is running…</command-message>\r\n"
+        "<command-name>/fix</command-name><command-args> {}\n</command-args>",
+        "<command-name>/clear</command-name><command-args></command-args>\n{}",
+    ],
+)
+def test_claude_keeps_the_arguments_of_a_command_as_the_request(root, read, typed):
+    request = "the login <form>\nloses its token"
+    claude_file(root, "s", [record("user", "a", None, typed.format(request)), record("assistant", "b", "a", "Fixed.")])
+    assert list(read(claude_code)[0].turns) == [("user", request), ("assistant", "Fixed.")]
+
+
 def test_claude_keeps_only_what_was_said(root, read):
     def piece(uuid, parent, *blocks):
         return record("assistant", uuid, parent, None, message={"id": "m", "content": list(blocks)})
 
     records = [
-        record("user", "a", None, "<command-name>/x</command-name>\n<command-args>no</command-args>"),
+        record("user", "a", None, "<command-name>/model</command-name>\n<command-args>no</command-args>"),
         record("user", "b", "a", "no", isMeta=True),
         record(
             "user",

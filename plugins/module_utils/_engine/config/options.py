@@ -13,7 +13,7 @@ from . import kinds, policy, services, values
 from .cron import Cron, read_cron
 from .kinds import Kind, Option, one_of, option, some_of
 from .policy import DeleteLimit, Match, RetentionClass
-from .proposals import Proposal, read_proposals
+from .proposals import Neighbours, Proposal, read_neighbours, read_proposals
 from .remote import Remote, read_remote
 from .services import Service
 
@@ -371,12 +371,22 @@ class _Compactor:
         [],
         "Also read the owner's conversations in V(claude_code) and V(opencode). Their files are never changed.",
     )
+    embeddings: Any = option(
+        Kind(lambda value: value, "dict"),
+        None,
+        "Also compare conversations by meaning, on the controller, from redacted digests. "
+        "V({}) runs a multilingual model through the package fastembed, and C(model) names another or its folder. "
+        "With C(base_url), and optionally C(api_key) and C(timeout) (180 s), an OpenAI-compatible server is asked. "
+        "Pairs that are only likely go into O(proposals) switched off, or to O(llm).",
+        secret=("api_key",),
+    )
     llm: Any = option(
         Kind(lambda value: value, "dict"),
         None,
         "An OpenAI-compatible model, which the controller asks with redacted digests. "
         "A dictionary with C(base_url) and C(model), and "
-        "optionally C(api_key), C(timeout) (60 s) and C(max_calls) (50 a host). "
+        "optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a reply, "
+        "thinking included). "
         "Without it everything works by extraction.",
         secret=("api_key",),
     )
@@ -388,6 +398,14 @@ class _Compactor:
     )
     propose: bool = option(
         kinds.FLAG, False, "Set by the action plugin, to get proposals from the host. Not for playbooks."
+    )
+    digests: bool = option(
+        kinds.FLAG, False, "Set by the action plugin, to get the text to embed from the host. Not for playbooks."
+    )
+    neighbours: Neighbours | None = option(
+        Kind(read_neighbours, "str"),
+        None,
+        "Set by the action plugin, to tell the host which conversations are close in meaning. Not for playbooks.",
     )
     entries: tuple[Proposal, ...] | None = option(
         Kind(read_proposals, "list", "dict"),

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any, NamedTuple
 
 from ..model.errors import InputError
 from . import values
 
+SURE, LIKELY = "sure", "likely"
 _SUMMARY_CHARACTERS = 20_000
-_INFORMATION = ("score", "reason", "note", "digest")  # for the reader; ignored here
+_INFORMATION = ("score", "reason", "note", "digest", "openings")  # for the reader; ignored here
 
 
 class Proposal(NamedTuple):
@@ -18,6 +20,30 @@ class Proposal(NamedTuple):
     summary: str = ""
     topic: str = ""
     by_model: bool = False
+    enabled: bool = True
+    tier: str = SURE
+
+
+class Neighbours(NamedTuple):
+    """What the controller's embeddings say of one host."""
+
+    model: str
+    stores: dict[str, tuple[list[str], str]]  # conversations; and pairs of them as "position position thousandths ..."
+
+    def packed(self) -> str:
+        return json.dumps(self, separators=(",", ":"))
+
+    def closeness(self, store: str) -> dict[tuple[str, str], float]:
+        ids, pairs = self.stores.get(store, ([], ""))
+        numbers = map(int, pairs.split())
+        return {(ids[a], ids[b]): near / 1000 for a, b, near in zip(numbers, numbers, numbers)}
+
+
+def read_neighbours(value: Any) -> Neighbours:
+    try:
+        return Neighbours(*json.loads(value))
+    except (ValueError, TypeError):
+        raise InputError("it is not for playbooks", "Set embeddings") from None
 
 
 def read_proposal(value: Any) -> Proposal:
@@ -31,7 +57,15 @@ def read_proposal(value: Any) -> Proposal:
             read[name] = values.text(given[name]).encode(errors="replace").decode() if given.get(name) else ""
             if len(read[name]) > _SUMMARY_CHARACTERS:
                 raise InputError(f"it is longer than {_SUMMARY_CHARACTERS} characters")
-    return Proposal(**read, by_model=values.boolean(given.get("by_model", False)))
+    for name, choose in (
+        ("by_model", values.boolean),
+        ("enabled", values.boolean),
+        ("tier", values.choice(SURE, LIKELY)),
+    ):
+        with values.reading(name):
+            read.update({name: choose(given[name])} if name in given else {})
+    # Only a word switches a likely one on, and not the loss of a line.
+    return Proposal(**{"enabled": read.get("tier") != LIKELY, **read})
 
 
 def _read_sessions(value: Any) -> dict[str, str]:

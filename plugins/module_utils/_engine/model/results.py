@@ -301,6 +301,8 @@ class HostResult:
     host_name: str = key("The machine's own name, where a store's C(way_back) is to rebuild it.", "facts maintain")
     proposals: str = key("The proposals file that was written or applied.", "compact retitle dream")
     model_calls: int = key("How many requests went to the model.", "compact retitle dream")
+    embedded: int = key("With O(embeddings), how many conversations were not in the cache.", "compact")
+    likely: int = key("How many proposals are switched off, and so not merged.", "compact")
     left_alone: list[Json] = key(
         "Proposals that the model vetoed or failed on, each with its C(store), C(ids) and C(reason).",
         "compact retitle dream",

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import zlib
 from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from ...config.options import Settings
 from ...model.effects import Effects
-from ...model.plain import Json
 from ...model.plans import Fate, Merge, Plan
 from ...model.reasons import Reason
 from ...model.results import Merged
@@ -18,14 +16,14 @@ from ...model.units import iso, some, stamp
 from ...pipeline import executor, planner
 from ...rules.retention import classes as retention
 from ...rules.retention import protection
-from ...rules.text import digests, titles
+from ...rules.text import titles
 from ...runtime import survey
 from ...runtime.job import Job
 from ...runtime.survey import Survey
 from ...runtime.writing.worksite import Worksite
 from ...steps.step import Stage, Step
 from ...store.db.connection import Connection
-from . import proposals
+from . import grouping, proposals
 from .inventory import Inventory, Known
 from .proposals import Accepted
 
@@ -37,9 +35,9 @@ def compact(job: Job) -> None:
 
     def work(connection: Connection) -> tuple[Survey, Plan]:
         inventory = Inventory(job, connection, survey.measured(job, survey.take(job, connection), connection))
-        if job.settings.entries:
-            waiting.update(each.conversation.id for members, _about in _groups(inventory) for each in members)
-        return inventory.found, _plan(inventory, proposals.accepted(inventory, _propose))
+        if any(each.enabled for each in job.settings.entries or ()):
+            waiting.update(each.conversation.id for group in grouping.groups(inventory)[0] for each in group.members)
+        return inventory.found, _plan(inventory, proposals.accepted(inventory, grouping.propose))
 
     job.progress("plan")
     found, plan = job.read(work)
@@ -51,12 +49,6 @@ def compact(job: Job) -> None:
     )
 
 
-def _reason_to_stay(job: Job, known: Known) -> Reason | None:
-    standing, is_open = known.standing, any(each.is_open for each in known.conversation.members)
-    own = Reason.SENSITIVE if standing.sensitive else Reason.OPEN if is_open else None
-    return standing.protection or own or protection.against_retiring(known.conversation, job.now)
-
-
 @dataclass(frozen=True)
 class NoteApart(Step):
     """Merging shifts the weights of words, which could tip what is left into new groups.
@@ -65,9 +57,8 @@ class NoteApart(Step):
     """
 
     stage = Stage.AFTER
-    waiting: frozenset[
-        str
-    ]  # in a group before the run too; a model or a person passed them over, and may be asked again
+    # In a group before the run too. A model or a person passed them over, and may be asked again.
+    waiting: frozenset[str]
 
     def effects(self) -> Effects:
         return Effects()
@@ -75,82 +66,25 @@ class NoteApart(Step):
     def apply(self, site: Worksite) -> None:
         job = site.job
         if not job.outcome.spared.keys() & {Reason.CHANGED, Reason.MAX_LOCK}:
-            selected = job.read(lambda connection: Inventory(job, connection, survey.take(job, connection)).selected())
+            inventory = job.read(lambda connection: Inventory(job, connection, survey.take(job, connection)))
             apart = [
                 each.stamp
-                for each in selected
-                if not _reason_to_stay(job, each) and each.conversation.id not in self.waiting
+                for each in inventory.selected()
+                if not inventory.reason_to_stay(each) and each.conversation.id not in self.waiting
             ]
             with job.remembering() as memory:
-                memory.apart = {"similarity": job.settings.similarity, "stamps": sorted(apart)}
-
-
-def _groups(inventory: Inventory) -> list[tuple[list[Known], Json]]:
-    job, selected = inventory.job, inventory.selected()
-    if job.settings.match:
-        scopes: dict[Hashable, list[Known]] = defaultdict(list)
-        for each in selected:
-            scopes[each.scope].append(each)
-        if len(scopes) > 1:
-            job.warn(f"match names conversations of {len(scopes)} different users or chats, which are merged apart.")
-        return [(members, {"reason": "named by match"}) for members in scopes.values()]
-    noted = job.memory.apart or {}
-    apart = set(noted["stamps"]) if noted.get("similarity") == job.settings.similarity else set()
-    groups = [
-        ([inventory.known[name] for name in each.ids], {"score": each.score, "reason": each.reason})
-        for each in inventory.clusters(selected)
-    ]
-    return [
-        group
-        for group in groups
-        if not apart.issuperset(each.stamp for each in group[0] if not _reason_to_stay(job, each))
-    ]
-
-
-def _free(job: Job, members: list[Known]) -> list[Known]:
-    """Oldest first, without the protected. Empty if that leaves nothing to merge; one import alone will do."""
-    for each in members:
-        if reason := _reason_to_stay(job, each):
-            job.outcome.spare(each.conversation, reason)
-    free = sorted(
-        (each for each in members if not _reason_to_stay(job, each)),
-        key=lambda each: (each.conversation.last_active, each.conversation.id),
-    )
-    return free if len(free) > 1 or (job.settings.match and free and free[0].foreign is not None) else []
-
-
-def _propose(inventory: Inventory) -> list[Json]:
-    entries = []
-    for members, about in _groups(inventory):
-        free = _free(inventory.job, members)
-        if not free:
-            continue
-        excerpts = [inventory.excerpt(each) for each in free]
-        named = (each.conversation.newest("title") for each in reversed(free))
-        kept = next((inventory.redact(titles.base(each)) for each in named if not titles.is_junk(each)), None)
-        title = (
-            kept or titles.from_text(text for excerpt in excerpts for _role, text in excerpt) or "Merged conversations"
-        )
-        entries.append(
-            {
-                "store": inventory.job.store.path,
-                "title": titles.clean(title),
-                **about,
-                "sessions": [inventory.describe(each) for each in free],
-                "summary": digests.summary(digests.extract(excerpts)),
-                "digest": digests.for_model(excerpts),
-            }
-        )
-    return entries
+                memory.apart = {**grouping.method(job.settings), "stamps": sorted(apart)}
 
 
 def _plan(inventory: Inventory, accepted: Accepted) -> Plan:
     job, snapshot = inventory.job, inventory.found.snapshot
-    groups = [(proposal, free) for proposal, members in accepted if (free := _of_one_scope(job, _free(job, members)))]
+    groups = [
+        (proposal, free) for proposal, members in accepted if (free := _of_one_scope(job, inventory.free(members)))
+    ]
     delegates: dict[str | None, list[Known]] = defaultdict(list)
     listed = {each.conversation.id for _proposal, free in groups for each in free}
     for each in inventory.known.values():
-        if each.conversation.id not in listed and not _reason_to_stay(job, each):
+        if each.conversation.id not in listed and not inventory.reason_to_stay(each):
             delegates[each.conversation.owner].append(each)
     leaving = {name for _proposal, free in groups for each in free for name in each.conversation.ids}
     register = titles.Register(

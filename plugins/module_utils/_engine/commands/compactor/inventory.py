@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import zlib
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from ...model.errors import EngineError
@@ -125,6 +126,23 @@ class Inventory:
             )
         )
 
+    def reason_to_stay(self, known: Known) -> Reason | None:
+        """Why it is not merged."""
+        standing, is_open = known.standing, any(each.is_open for each in known.conversation.members)
+        own = Reason.SENSITIVE if standing.sensitive else Reason.OPEN if is_open else None
+        return standing.protection or own or protection.against_retiring(known.conversation, self.job.now)
+
+    def free(self, members: list[Known]) -> list[Known]:
+        """Oldest first, without the protected. Empty if that leaves nothing to merge; one import alone will do."""
+        for each in members:
+            if reason := self.reason_to_stay(each):
+                self.job.outcome.spare(each.conversation, reason)
+        free = sorted(
+            (each for each in members if not self.reason_to_stay(each)),
+            key=lambda each: (each.conversation.last_active, each.conversation.id),
+        )
+        return free if len(free) > 1 or (self.job.settings.match and free and free[0].foreign is not None) else []
+
     def selected(self) -> list[Known]:
         """What `match` names; without it, everything but routine runs."""
         match, snapshot = self.job.settings.match, self.found.snapshot
@@ -150,23 +168,24 @@ class Inventory:
     def redact(self) -> Callable[[str], str]:
         return redactor_for(self.job).text
 
-    def excerpt(self, known: Known) -> list[Turn]:
-        return digests.excerpt(
-            ((role, text.encode(errors="replace").decode()) for role, text in self.turns(known)), self.redact
-        )
+    def excerpt(self, known: Known, most: int | None = None) -> list[Turn]:
+        turns = islice(self.turns(known), most)
+        return digests.excerpt(((role, text.encode(errors="replace").decode()) for role, text in turns), self.redact)
 
     def content_hash(self, known: Known) -> str:
         if known.foreign is not None:
             return f"{zlib.crc32(ascii(known.foreign).encode()):08x}"
         return f"{rows.fingerprint(self.connection, self.found.schema, known.conversation.ids):08x}"
 
-    def clusters(self, among: list[Known]) -> list[similarity.Cluster]:
+    def documents(self, among: list[Known], turns: Callable[[Known], Iterable[Turn]]) -> list[vectors.Document]:
         ordered = sorted(among, key=lambda each: (each.conversation.last_active, each.conversation.id))
-        documents = [
-            vectors.document(each.conversation.id, each.scope, each.conversation.newest("cwd"), self.turns(each))
+        return [
+            vectors.document(each.conversation.id, each.scope, each.conversation.newest("cwd"), turns(each))
             for each in ordered
         ]
-        return similarity.clusters(documents, self.job.settings.similarity)
+
+    def clusters(self, among: list[Known]) -> list[similarity.Cluster]:
+        return similarity.clusters(self.documents(among, self.turns), self.job.settings.similarity)
 
     def describe(self, known: Known) -> dict[str, str]:
         """A conversation as a proposal lists it."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ def evidence(a: Point, b: Point) -> Evidence:
     )
 
 
-def chance(found: Evidence, weights: Evidence) -> float:
+def chance(found: Sequence[float], weights: Sequence[float]) -> float:
     return 1 / (1 + math.exp(-sum(weight * value for weight, value in zip(weights, found))))
 
 
@@ -72,9 +73,17 @@ def score(a: Point, b: Point) -> float:
 
 def conflict(a: Point, b: Point) -> bool:
     """Two projects, two sets of figures, or one template filled in two ways."""
-    if a.document.cwd and b.document.cwd and a.document.cwd != b.document.cwd:
-        return True
-    return (_other_figures(a, b) and not (a.resumes or b.resumes)) or _one_template(a, b)
+    return other_folders(a, b) or (_other_figures(a, b) and not (a.resumes or b.resumes)) or _one_template(a, b)
+
+
+def other_folders(a: Point, b: Point) -> bool:
+    return bool(a.document.cwd and b.document.cwd and a.document.cwd != b.document.cwd)
+
+
+def wording(a: Point, b: Point) -> tuple[list[str], list[str], SequenceMatcher[str]]:
+    """The openings word by word, since a template shows in small words too."""
+    first, second = (words.terms(each.opening, common=frozenset())[:MOST_TERMS] for each in (a, b))
+    return first, second, SequenceMatcher(None, first, second, autojunk=False)
 
 
 def _one_template(a: Point, b: Point) -> bool:
@@ -82,10 +91,7 @@ def _one_template(a: Point, b: Point) -> bool:
 
     The less alike, the more it takes.
     """
-    first, second = (
-        words.terms(each.opening, common=frozenset())[:MOST_TERMS] for each in (a, b)
-    )  # a template shows in small words too
-    matcher = SequenceMatcher(None, first, second, autojunk=False)
+    first, second, matcher = wording(a, b)
     alike = matcher.ratio()
     if alike < 0.25:
         return False

@@ -40,7 +40,7 @@ class WordScorer(NamedTuple):
 
 def clusters(documents: Sequence[Document], threshold: float) -> list[Cluster]:
     points = vectors.points(documents)
-    return [_cluster(points, members, score) for members, score in groups(WordScorer(points), len(points), threshold)]
+    return [cluster(points, members, score) for members, score in groups(WordScorer(points), len(points), threshold)]
 
 
 def groups(scorer: Scorer, count: int, threshold: float) -> list[tuple[list[int], float]]:
@@ -69,7 +69,7 @@ def _belong_together(scorer: Scorer, first: list[int], second: list[int]) -> boo
     return alike and not any(scorer.conflict(a, b) for a, b in pairs)
 
 
-def _cluster(points: list[Point], members: list[int], score: float) -> Cluster:
+def cluster(points: list[Point], members: list[int], score: float) -> Cluster:
     shared = set.intersection(*(set(points[each].whole) for each in members))
     repeated = min(cosine(points[members[0]].request, points[each].request) for each in members) > 0.7
     reason = (

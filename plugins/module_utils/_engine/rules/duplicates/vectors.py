@@ -11,6 +11,7 @@ from ..text import words
 
 MOST_TERMS = 160
 _OPENING_CHARACTERS, _LEAST_TERMS = 1500, 4
+_GIST_REQUEST, _GIST_REPLY = 700, 300
 _ASSISTANT_WEIGHT = 0.7
 _PRIOR_DOCUMENTS = 30  # keeps weights sane in a store with few conversations
 Vector = dict[str, float]
@@ -87,6 +88,15 @@ def _canned_lines(documents: Sequence[Document]) -> set[str]:
         for line in each.replies.splitlines()
         if prompted_by.setdefault(hash(line), each.requests[:1]) != each.requests[:1]
     }
+
+
+def gists(documents: Sequence[Document]) -> list[str]:
+    """What is embedded of each: the start of its request and of its reply, less boilerplate and stock replies."""
+    canned, found = _canned_lines(documents), []
+    for each, requests in zip(documents, _without_boilerplate(documents)):
+        reply = " ".join(line for line in each.replies.splitlines() if line not in canned)
+        found.append(f"{requests[0][:_GIST_REQUEST]}\n{reply[:_GIST_REPLY]}".strip() if requests else "")
+    return found
 
 
 class _Corpus(NamedTuple):

@@ -77,6 +77,10 @@ def summary(sections: Mapping[str, Sequence[str]]) -> str:
     )
 
 
+def opening(conversation: Sequence[Turn]) -> str:
+    return _line(next((text for role, text in conversation if role == "user"), ""), 110)
+
+
 def gist(conversation: Sequence[Turn]) -> str:
     sections = extract([conversation])
     return " → ".join(_line(each, 160) for each in sections["goal"] + sections["outcome"])

@@ -18,6 +18,20 @@ _INJECTED = re.compile(
     r"\s*<(command-(?:name|message|args|contents)|local-command-[a-z]+|bash-(?:input|stdout|stderr)|ide_[a-z_]+"
     r"|system-reminder|task-notification|user-prompt-submit-hook)>"
 )
+# Commands whose arguments are a setting, and no request.
+_SETTINGS = (
+    "add-dir",
+    "config",
+    "effort",
+    "export",
+    "mcp",
+    "model",
+    "output-style",
+    "plugin",
+    "rename",
+    "resume",
+    "theme",
+)
 _INTERRUPTIONS = ("[Request interrupted by user]", "[Request interrupted by user for tool use]")
 
 
@@ -170,16 +184,18 @@ def _turn(record: dict[str, Any]) -> Turn | None:
 
 
 def _typed(text: str) -> str:
-    """What the person typed: it can follow any number of injected elements."""
-    start = 0
+    """What the person typed: it can follow any number of injected elements, or be a command's arguments."""
+    start, elements = 0, {}
     while opening := _INJECTED.match(text, start):
         closing = f"</{opening[1]}>"
         end = text.find(closing, opening.end())
         if end < 0:
             return ""
+        elements[opening[1]] = text[opening.end() : end].strip()
         start = end + len(closing)
     rest = text[start:].lstrip() if start else text
-    return "" if rest in _INTERRUPTIONS else rest
+    arguments = "" if elements.get("command-name", "").lstrip("/") in _SETTINGS else elements.get("command-args")
+    return "\n\n".join(each for each in (arguments, rest) if each and each not in _INTERRUPTIONS)
 
 
 def _seconds(value: object) -> float | None:
