@@ -68,6 +68,10 @@ releases:
   1.1.0:
     changes:
       bugfixes:
+        - The compactor dropped the arguments of a Claude Code command, which are the request.
+        - With ``llm``, a reasoning model ran out of tokens, Ollama got no limit, and a reply in a code fence, after a ``<think>`` block or from a server without ``json_schema`` was lost.
+        - A rolling run went on after a store was skipped for a limit, a hazard or damage. It now stops and fails, and that home keeps its old schedule.
+        - The report counted hosts with urgent findings as ok, showed unknown figures as 0, and gave a corrupt store a WAL finding.
         - A damaged index could hide a chat's newest message, so that a chat in use
           was deleted. The whole file is now checked before any change.
         - A hold now covers the originals of a merged session and the delegates of
@@ -96,6 +100,10 @@ releases:
         - '``still_held_by`` left out exports on a repeated erase, and copies beside
           the store. Its ``until`` is null for the newest backup.'
       major_changes:
+        - With ``hermes_maintenance_plan`` a preview writes a plan, and the real run does that or less. In AWX it travels as an artifact.
+        - The playbooks ``find.yml``, ``export.yml``, ``erase.yml`` and ``backup.yml`` work across a fleet. ``erase.yml`` writes a record.
+        - Each finding in the report has a command to paste, and the report shows what each ``prune_after`` would free.
+        - With ``embeddings`` the compactor compares meaning as well as words, and offers likely pairs for a person or ``llm`` to switch on.
         - A restore by ``ids`` or ``match`` also searches backups, Hermes's snapshots
           and zips, and transcript files. ``missing`` brings back whatever was lost,
           and ``words`` searches the same places.
@@ -118,6 +126,10 @@ releases:
         - '``hermes_tidy`` and ``tidy_after`` age out Hermes''s snapshots, zips, rotated
           logs, cron output and caches.'
       minor_changes:
+        - A disk above ``disk_warning`` or ``disk_urgent``, a store with no backup and a failing ``notify_command`` are findings and metrics. With ``fail_on_urgent`` they can fail a playbook that passed before. Notifications name the host.
+        - A restore by id across a fleet succeeds when any host had it.
+        - The report's page marks a preview plainly, puts the worst first, and fits a phone and paper.
+        - The option ``llm`` takes ``max_tokens``, and its default ``timeout`` is 180 s.
         - A conversation of any size is pruned, slimmed and restored beside a running
           Hermes, in slices.
         - A database restore archives what it displaces, grants ``restore_grace``,

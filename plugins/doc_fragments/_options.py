@@ -1926,7 +1926,7 @@ options:
     default: false
   neighbours:
     description: Set by the action plugin, to tell the host which conversations are close in meaning. Not for playbooks.
-    type: str
+    type: dict
   entries:
     description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
     type: list

@@ -94,7 +94,7 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
             return listed, {}
         texts = {store["path"]: store.pop("entries") for store in listed["stores"] if store.get("entries")}
         found, about["embedded"] = neighbours.find(embeddings, self._variables["inventory_hostname"], texts)
-        told = {"neighbours": found.packed()}
+        told = {"neighbours": found._asdict()}
         return self._call(propose=True, **told), told
 
     def _consult(self, endpoint: Endpoint, entries: list[Json], about: Json) -> list[Json]:
@@ -108,7 +108,7 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
     def _warn(self, text: str) -> None:
         self._display.warning(f"{self._variables['inventory_hostname']}: {text}")
 
-    def _apply(self, entries: list[Json], about: Json, **told: str) -> Json:
+    def _apply(self, entries: list[Json], about: Json, **told: Json) -> Json:
         on = [entry for entry, read in zip(entries, read_proposals(entries)) if read.enabled]
         if "embedded" in about or len(on) < len(entries):
             about["likely"] = len(entries) - len(on)

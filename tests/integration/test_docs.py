@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from plugins.module_utils._engine.config.commands import COMMANDS, read_settings
-from plugins.plugin_utils._llm import read_endpoint
+from plugins.plugin_utils._models.endpoint import read_embeddings, read_llm
 from plugins.plugin_utils._variables import ENTRY_POINTS, PREFIX, variables
 from tools import generate
 from tools.hermes_envs import ROOT
@@ -31,8 +31,9 @@ def check_options(command, options):
     plain = {name: value for name, value in options.items() if not (isinstance(value, str) and "{{" in value)}
     assert options.keys() <= set(COMMANDS[command].options)
     read_settings(command, plain)
-    if "llm" in plain:
-        read_endpoint(plain["llm"])
+    for name, read in (("llm", read_llm), ("embeddings", read_embeddings)):
+        if name in plain:
+            read(plain[name])
 
 
 def check(node):
@@ -43,7 +44,7 @@ def check(node):
         return 0
     named = {key.removeprefix(PREFIX): value for key, value in node.items() if str(key).startswith(PREFIX)}
     assert named.keys() <= variables().keys()
-    for (command,) in ENTRY_POINTS.values():
+    for command in {command for commands in ENTRY_POINTS.values() for command in commands}:
         given = {name: value for name, value in named.items() if name in COMMANDS[command].options}
         if given and not COMMANDS[command].needs_one_of:
             check_options(command, given)

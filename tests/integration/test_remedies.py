@@ -36,9 +36,14 @@ def test_every_kind_of_trouble(tmp_path):
             assert f" --limit {each['host']}" in each["command"]
             paste(tmp_path, each["command"])
         del fleet.hosts["no_store"]["profiles"]  # as that command has shown
+        play(tmp_path, "report.yml", *fleet.inventory(), "--limit", "unfinished")
+        (unchecked,) = findings(tmp_path)
+        assert "health was not checked" in unchecked["text"] and paste(tmp_path, unchecked["command"])
+        assert not findings(tmp_path)
+        del fleet.hosts["unfinished"]["max_duration"]
         for playbook in ("report.yml", "maintain.yml"):
             play(tmp_path, playbook, *fleet.inventory())
-            assert findings(tmp_path) == []
+            assert not [each["text"] for each in findings(tmp_path)]
         assert (tmp_path / "mail/inbox").exists()
         assert all("chat" in home.ids() for name, home in fleet.homes.items() if name != "damage.index")
 

@@ -68,6 +68,8 @@ def for_absence(host: Host, store: Json) -> Remedy:
 def for_warning(store: Json, warning: str) -> Remedy:
     if warning == store["warned_of"].get(Trouble.MISSING_SESSIONS):
         return on(store, "restore.yml", missing=True)
+    if store["health"] == Health.UNKNOWN and "max_duration" in warning:
+        return on(store, max_duration="1d")
     return maintain(store, orphans="remove") if warning == store["warned_of"].get(Trouble.ORPHANS) else on(store)
 
 

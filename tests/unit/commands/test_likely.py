@@ -6,13 +6,13 @@ from plugins.module_utils._engine.config.proposals import Neighbours
 from plugins.module_utils._engine.model.errors import InputError
 from tests.support import secrets
 from tests.support.homes import Home
-from tests.support.tasks import OTHERS, restarted, restated
+from tests.support.tasks import OTHERS, PHOTOS, restarted, restated
 
 
 def proposed(home, *pairs):
     ids = sorted({name for pair in pairs for name in pair})
     packed = " ".join(f"{ids.index(a)} {ids.index(b)} 500" for a, b in pairs)
-    return home.ok("compact", propose=True, neighbours=Neighbours("m", {str(home.path): (ids, packed)}).packed())[
+    return home.ok("compact", propose=True, neighbours=Neighbours("m", {str(home.path): (ids, packed)})._asdict())[
         "entries"
     ]
 
@@ -64,8 +64,8 @@ def test_pairs_that_are_switched_on_join_what_they_overlap(tmp_path, schema):
 
 
 def test_a_conversation_with_no_folder_does_not_join_two_folders(home):
-    for name, cwd in (("a", "/a"), ("b", None), ("c", "/c")):
-        home.add(name, 5, cwd=cwd, messages=[" ".join(name * length for length in range(4, 10))])
+    for name, cwd, messages in zip("abc", ("/a", None, "/c"), (*OTHERS, PHOTOS[0])):
+        home.add(name, 5, cwd=cwd, messages=messages)
     entries = [{**each, "enabled": True} for each in proposed(home, "ab", "bc", "ac")]
     result = home.ok("compact", entries=entries)
     assert len(entries) == result["merged"] == 2 and "two folders" in result["warnings"][0]

@@ -29,9 +29,9 @@ def test_a_script_that_the_model_cannot_read_gives_no_sure_pair(tmp_path):
         vectors.document(each.id, each.scope, None, [("user", each.requests[0])])
         for part in labelled.HARD
         for each in labelled.documents(part)
-        if "\u0e01" <= each.requests[0][0] <= "\u0e5b"
+        if "\u0e01" <= each.requests[0][0] <= "\u0e5b" and not any(map(str.isdigit, each.requests[0]))
     ]
-    assert len(requests) > 8 and embedded.scores(requests, tmp_path / "vectors")[0].wrong == 0
+    assert len(requests) > 4 and embedded.scores(requests, tmp_path / "vectors")[0].wrong == 0
 
 
 def test_the_cache_embeds_what_changed_survives_a_failure_and_forgets_what_left(tmp_path):

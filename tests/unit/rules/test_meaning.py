@@ -26,7 +26,7 @@ def tiers(*documents, near=1.0):
         ("Send the customer a polite reminder for invoice 7", "Send the customer a polite reminder for invoice 8"),
         ("Send the customer a polite reminder for invoice 4711", "Invoice #4712 is overdue: customer needs a reminder"),
         ("Refund order A-17, the parcel never arrived", "The parcel of order B-17 went missing, so issue a refund"),
-        ("Book a cheap morning flight from Vienna to Paris", "Book a cheap morning flight from Vienna to Rome"),
+        ("Book a cheap flight from Vienna to Paris", "Book a cheap flight from Vienna to Rome"),
     ],
 )
 def test_the_same_vector_is_not_enough_to_be_sure(first, second):

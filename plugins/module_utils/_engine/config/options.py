@@ -403,7 +403,7 @@ class _Compactor:
         kinds.FLAG, False, "Set by the action plugin, to get the text to embed from the host. Not for playbooks."
     )
     neighbours: Neighbours | None = option(
-        Kind(read_neighbours, "str"),
+        Kind(read_neighbours, "dict"),
         None,
         "Set by the action plugin, to tell the host which conversations are close in meaning. Not for playbooks.",
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any, NamedTuple
 
 from ..model.errors import InputError
@@ -30,9 +29,6 @@ class Neighbours(NamedTuple):
     model: str
     stores: dict[str, tuple[list[str], str]]  # conversations; and pairs of them as "position position thousandths ..."
 
-    def packed(self) -> str:
-        return json.dumps(self, separators=(",", ":"))
-
     def closeness(self, store: str) -> dict[tuple[str, str], float]:
         ids, pairs = self.stores.get(store, ([], ""))
         numbers = map(int, pairs.split())
@@ -40,10 +36,8 @@ class Neighbours(NamedTuple):
 
 
 def read_neighbours(value: Any) -> Neighbours:
-    try:
-        return Neighbours(*json.loads(value))
-    except (ValueError, TypeError):
-        raise InputError("it is not for playbooks", "Set embeddings") from None
+    given = values.mapping(value, Neighbours._fields)
+    return Neighbours(given.get("model", ""), given.get("stores", {}))
 
 
 def read_proposal(value: Any) -> Proposal:

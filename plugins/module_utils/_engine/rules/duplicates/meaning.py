@@ -67,7 +67,7 @@ class MeaningScorer:
         return both if both > max(by_words, 0.5) and not misleads(first, second) else by_words
 
     def conflict(self, a: int, b: int) -> bool:
-        return self._words.conflict(a, b)
+        return self._words.conflict(a, b) or _other_numbers(self.points[a], self.points[b])
 
 
 def tiers(documents: Sequence[Document], closeness: Closeness, model: str, threshold: float) -> Tiers:
