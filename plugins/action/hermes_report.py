@@ -93,7 +93,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         return hits.lines(self._hosts, found)
 
     def _on_an_erasure(self, variables: dict[str, Any]) -> list[str]:
-        searches = {host: each.get("_hermes_search") for host, each in self._hostvars.items()}
+        searches = {host: each.get("_hermes_maintenance_search") for host, each in self._hostvars.items()}
         record = erasure.record(self._hosts, searches, next(iter(self._hostvars.values())).get(PREFIX + "match"))
         lines = erasure.lines(record, self._task.check_mode)
         if self._task.check_mode:

@@ -86,13 +86,13 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
 
     def _propose(self, embeddings: Endpoint | None, about: Json) -> tuple[Json, Json]:
         """The host's answer, and what it was told of meaning."""
-        if not embeddings:
+        if not embeddings or self._options.get("match"):
             return self._call(propose=True), {}
         neighbours.require_packages(embeddings)
         listed = self._call(propose=True, digests=True)
         if not listed.get("stores"):
             return listed, {}
-        texts = {store["path"]: store.pop("entries") for store in listed["stores"] if store.get("entries")}
+        texts = {store["path"]: store.pop("entries") for store in listed["stores"] if "entries" in store}
         found, about["embedded"] = neighbours.find(embeddings, self._variables["inventory_hostname"], texts)
         told = {"neighbours": found._asdict()}
         return self._call(propose=True, **told), told

@@ -12,7 +12,7 @@ from ..module_utils._engine.config import approval, values
 from ..module_utils._engine.config.approval import FORMAT, PREVIEW_AGAIN
 from ..module_utils._engine.model.errors import InputError
 from ..module_utils._engine.model.plain import Json
-from ..module_utils._engine.model.units import iso
+from ..module_utils._engine.model.units import iso, plausible
 from ..module_utils._engine.store.system import files
 from ._report.untrusted import items, mapping, text
 
@@ -49,8 +49,15 @@ def digests(plan: Json) -> dict[str, str]:
     return {name: _digest(section) for name, section in plan["hosts"].items()}
 
 
+def _moment(given: Any) -> float:
+    seconds = plausible(given)
+    if seconds is None:
+        raise ValueError(given)
+    return seconds
+
+
 def _digest(section: Json) -> str:
-    return approval.digest(section["now"], section["policy"], section["stores"])
+    return approval.digest(_moment(section["now"]), section["policy"], section["stores"])
 
 
 def for_host(host: str, path: Any, handed_on: Any) -> str:

@@ -83,6 +83,17 @@ def test_a_server_gives_the_vectors(home, tmp_path):
     assert set(server.keys) == {f"Bearer {KEY}"} and KEY not in output and "overheats" not in output
 
 
+def test_vectors_go_with_the_last_conversations(home, tmp_path):
+    restated(home), unrelated(home)
+    compact = ("hermes_compact", {"homes": [home], "now": NOW, "embeddings": LOCAL})
+    vectors = tmp_path / ".cache/hermes_ops.sessions/vectors"
+    tasks(tmp_path, compact, env=embedded.OFFLINE)
+    assert list(vectors.iterdir())
+    prune = ("hermes_maintain", {"homes": [home], "now": NOW + 400 * 86400})
+    tasks(tmp_path, prune, compact, env=embedded.OFFLINE)
+    assert not home.ids() and not list(vectors.iterdir())
+
+
 def test_each_failure_is_one_message_and_nothing_is_merged(home, tmp_path):
     restarted(home)
     before, closed = home.rows(), f"http://127.0.0.1:{gateway.free_port()}"

@@ -28,6 +28,6 @@
         match: "{{ hermes_maintenance_match }}"
         archive_dir: "{{ hermes_maintenance_archive_dir }}"
         backup_dir: "{{ hermes_maintenance_backup_dir }}"
-      register: _hermes_search
+      register: _hermes_maintenance_search
       when: not ansible_check_mode and hermes_maintenance_result.stores | default([]) | length > 0
       failed_when: false # the record says that it did not run

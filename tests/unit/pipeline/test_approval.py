@@ -116,6 +116,10 @@ def test_a_store_that_the_plan_lacks_is_skipped_and_halts(home, tmp_path):
         ("{", "not valid JSON at line 1"),
         ("[]", "is not a plan"),
         ('{"format": 1, "hosts": {"web1": {}}}', "is not a plan"),
+        *(
+            (f'{{"format": 1, "hosts": {{"web1": {{"now": {now}, "policy": {{}}, "stores": []}}}}}}', "is not a plan")
+            for now in ("NaN", "Infinity", "null", '"n/a"', "0")
+        ),
         ('{"format": 1, "hosts": {}}', "lacks web1"),
         ('{"format": 2}', "newer release"),
     ],
