@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from typing import Any
 
 import yaml
@@ -30,7 +31,9 @@ _HEADING = """\
 
 class _Dumper(yaml.SafeDumper):
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
+        """Switches and scores were read as text with the rest, and are written back without quotes."""
+        kind = "bool" if data in ("true", "false") else "float" if re.fullmatch(r"[01]\.[0-9]+", data) else "str"
+        return self.represent_scalar(f"tag:yaml.org,2002:{kind}", data, style="|" if "\n" in data else None)
 
 
 _Dumper.add_representer(str, _Dumper.represent_str)

@@ -13,6 +13,8 @@ from tests.support import playbooks
 from tests.support.homes import NOW, Home
 from tools.hermes_envs import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def fleet(tmp_path):

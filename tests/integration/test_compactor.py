@@ -16,6 +16,8 @@ from tests.support.tasks import OTHERS, PHOTOS, restarted, unrelated
 from tools import hermes_envs
 from tools.hermes_envs import ROOT
 
+pytestmark = pytest.mark.slow
+
 KEY = "key-of-the-model-" + "9f8e7d6c"
 GOOD = {
     "same_task": True,

@@ -4,8 +4,10 @@ import json
 import re
 import stat
 
+import pytest
 import yaml
 
+from plugins.plugin_utils._models.closeness import NEAR_MISSES
 from tests.support import embedded, gateway
 from tests.support.homes import NOW
 from tests.support.model_server import model_server
@@ -13,6 +15,8 @@ from tests.support.playbooks import play, tasks
 from tests.support.tasks import restarted, restated, unrelated
 from tools import embedding_model
 from tools.hermes_envs import ROOT
+
+pytestmark = pytest.mark.slow
 
 LOCAL = {"model": embedding_model.NAME}
 KEY = "key-of-the-model-" + "1a2b3c4d"
@@ -65,14 +69,19 @@ def test_unreviewed_only_a_model_confirms_and_a_second_run_embeds_what_changed(h
 
 def test_a_server_gives_the_vectors(home, tmp_path):
     restated(home), unrelated(home)
-    seen = {}
+    seen = {first: number for number, pair in enumerate(NEAR_MISSES) for first in pair}
+
+    seconds = {second for _first, second in NEAR_MISSES}
 
     def embed(request):
         places = [
             seen.setdefault("hot" if re.search("overheats|extremely", each) else each, len(seen))
             for each in request["input"]
         ]
-        return [[float(at == place) for at in range(64)] for place in places]
+        return [
+            [float(at == place) for at in range(64)] + [float(each in seconds)]
+            for place, each in zip(places, request["input"])
+        ]
 
     with model_server(embed) as server:
         served = {"base_url": server.url, "model": "m", "api_key": KEY}
@@ -89,7 +98,7 @@ def test_vectors_go_with_the_last_conversations(home, tmp_path):
     vectors = tmp_path / ".cache/hermes_ops.sessions/vectors"
     tasks(tmp_path, compact, env=embedded.OFFLINE)
     assert list(vectors.iterdir())
-    prune = ("hermes_maintain", {"homes": [home], "now": NOW + 400 * 86400})
+    prune = ("hermes_maintain", {"homes": [home], "now": NOW, "prune_after": 1})
     tasks(tmp_path, prune, compact, env=embedded.OFFLINE)
     assert not home.ids() and not list(vectors.iterdir())
 

@@ -10,6 +10,8 @@ from tests.support.homes import Home
 from tests.support.playbooks import inventory, paste, play
 from tools.hermes_envs import ROOT
 
+pytestmark = pytest.mark.slow
+
 SAID = "my walrus is called zqzqname"
 
 

@@ -2,10 +2,14 @@
 
 import threading
 
+import pytest
+
 from tests.support.gateway import gateway
 from tests.support.homes import Home
 from tests.support.playbooks import tasks
 from tools import hermes_envs
+
+pytestmark = pytest.mark.slow
 
 
 def test_every_turn_before_during_and_after_a_run_is_stored_and_searchable(tmp_path):

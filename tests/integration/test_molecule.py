@@ -2,10 +2,14 @@
 
 import json
 
+import pytest
+
 from tests.support import needs, playbooks
 from tests.support.homes import NOW, Home
 from tests.support.machine import machine
 from tools import hermes_envs
+
+pytestmark = pytest.mark.slow
 
 # Account, schema, profiles, prune_after, and how many of three sessions that leaves.
 HOSTS = [

@@ -46,6 +46,7 @@ def test_the_modules_report_it_and_undo_gives_the_bytes_back(odd, tmp_path):
     assert odd.rows() == before
 
 
+@pytest.mark.slow
 def test_the_playbooks_write_their_report_and_metrics(odd, tmp_path):
     (tmp_path / "metrics").mkdir()
     play(tmp_path, "maintain.yml", homes=[odd], metrics_dir=tmp_path / "metrics")

@@ -14,6 +14,8 @@ from tests.support.playbooks import environment, play
 from tools import hermes_envs
 from tools.hermes_envs import ROOT
 
+pytestmark = pytest.mark.slow
+
 SPELLED = r"""
 hermes_maintenance_vacuum: no
 hermes_maintenance_orphans: " Report "

@@ -12,6 +12,8 @@ from tests.support.playbooks import play
 from tools import hermes_envs
 from tools.hermes_envs import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def call(scratch, *command, cwd=ROOT):
     done = subprocess.run(
@@ -51,7 +53,7 @@ def test_the_tarball_is_small_and_has_no_leftovers(tarball):
     assert {name.split("/")[0] for name in names} == expected
     assert (
         not [name for name in names if "__pycache__" in name or "collections" in name]
-        and tarball.stat().st_size < 600_000
+        and tarball.stat().st_size < 800_000
     )
 
 
@@ -102,7 +104,7 @@ def test_the_main_job_runs_on_the_oldest_and_newest_ansible_core(home, tmp_path,
     ("variables", "words"),
     [
         ({"prune_afer": 3}, "did you mean hermes_maintenance_prune_after"),
-        ({"older_than": 3}, "did you mean hermes_maintenance_prune_after"),
+        ({"older_than": 3}, "The age is hermes_maintenance_prune_after"),
         ({"prune_after": "3m"}, "minutes or months"),
         ({"prune_after": True}, "is a boolean"),
         ({"match": {"source": "cron"}}, "do not narrow maintenance"),

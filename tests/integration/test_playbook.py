@@ -89,6 +89,7 @@ def test_a_mistyped_inventory_never_falls_back_to_this_machine(home, tmp_path):
     assert home.ids() == {"a"}
 
 
+@pytest.mark.slow
 def test_every_module_runs_and_returns_only_documented_keys(home, tmp_path):
     home.add("zombie", 100, open=True)
     home.add("old", 50)
@@ -129,6 +130,7 @@ def test_the_restore_playbook_brings_back_what_is_missing_and_says_from_where(ho
     assert f"+ restored: a from {backup}" in output and len(home.sql("SELECT id FROM messages")) == 2
 
 
+@pytest.mark.slow
 def test_a_store_of_hermes_0_23_is_pruned_and_put_back_and_says_what_it_leaves(tmp_path):
     home = Home(tmp_path / "home", 33, sample=True)
     rows, ids = home.rows(), home.ids()

@@ -13,6 +13,8 @@ from tests.support.homes import NOW
 from tests.support.playbooks import play
 from tests.support.released import DATA, WRITTEN_AT, ReleasedHome, current_runner, offered, withdrawn
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def runner(tmp_path_factory):

@@ -48,6 +48,7 @@ def test_every_kind_of_trouble(tmp_path):
         assert all("chat" in home.ids() for name, home in fleet.homes.items() if name != "damage.index")
 
 
+@pytest.mark.slow
 def test_a_host_that_was_not_run_and_a_home_that_went(tmp_path):
     homes = {name: Home(tmp_path / name) for name in ("canary", "later", "retired")}
     for home in homes.values():

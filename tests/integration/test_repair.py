@@ -6,10 +6,14 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.damage import overwrite, pages_of
 from tests.support.homes import Home
 from tests.support.playbooks import play
 from tests.support.released import current_runner
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_report_finds_each_damaged_store_and_its_command_mends_it(tmp_path):

@@ -15,6 +15,8 @@ from tests.support.machine import machine
 from tests.support.playbooks import play
 from tools import hermes_envs
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = 'it\'s 100% "mine" $HOME'
 
 

@@ -11,6 +11,8 @@ from tests.support.homes import NOW, run
 from tests.support.interrupting import die, in_child
 from tests.support.playbooks import play
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def log(tmp_path):

@@ -218,9 +218,9 @@ def test_growth_gives_the_days_until_the_disk_is_full(home):
 
 def test_metrics_and_the_example_alerts_pass_promtool(tmp_path):
     promtool, home = needs.program("promtool"), Home(tmp_path / 'a "quoted\\" home')
-    home.profile("broken").path.write_bytes(b"garbage" * 999)
     (tmp_path / "metrics").mkdir()
     install(home, metrics_dir=str(tmp_path / "metrics"))
+    home.profile("broken").path.write_bytes(b"garbage" * 999)
     (path,) = (tmp_path / "metrics").iterdir()
     path.unlink()
     runner(home, status=1)

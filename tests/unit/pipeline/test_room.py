@@ -5,6 +5,8 @@ import pytest
 from tests.support import disks
 from tests.support.homes import Home
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def disk(tmp_path):
@@ -25,7 +27,6 @@ def crowded(disk, going, staying, incremental=False, percent=5):
     return home, disks.free(disk)
 
 
-@pytest.mark.slow
 def test_too_little_room_says_what_is_missing_and_what_to_set_before_writing(disk):
     home, _free = crowded(disk, 500, 10)
     for check in (True, False):
@@ -38,7 +39,6 @@ def test_too_little_room_says_what_is_missing_and_what_to_set_before_writing(dis
     assert len(home.ids()) == 510 and not home.backups()
 
 
-@pytest.mark.slow
 def test_with_everything_elsewhere_a_full_disk_ends_with_more_room(disk, tmp_path):
     home, free = crowded(disk, 500, 10)
     result = home.exactly(**{name: str(tmp_path / name) for name in ("backup_dir", "archive_dir", "temp_dir")})
@@ -51,7 +51,6 @@ def test_a_prune_works_with_no_room_for_a_backup(disk):
     assert home.exactly(backup=False)["pruned"] == 300 and disks.free(disk) > 4 * free
 
 
-@pytest.mark.slow
 def test_archives_larger_than_the_free_space_are_written_in_slices(disk):
     home, free = crowded(disk, 1000, 20, incremental=True, percent=4)
     before = home.rows()

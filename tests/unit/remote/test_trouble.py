@@ -15,6 +15,8 @@ from tests.support.homes import DAY, NOW, Home, run
 from tests.support.interrupting import die, in_child
 from tests.support.remotes import PASSWORD, rest_server
 
+pytestmark = pytest.mark.slow
+
 
 def fails(home, remote, words, **options):
     """Local maintenance goes on."""

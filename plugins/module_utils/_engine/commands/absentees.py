@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -27,20 +28,20 @@ _ADVICE = {
 }
 
 
-def report(job: Job) -> Json:
+def report(job: Job, result: Callable[[Outcome], Json]) -> Json:
     store, request, way = job.store, job.request, _way_back(job)
     outcome = Outcome(details=Details(vanished=True, way_back=way))
     forget = f"If it was meant to go, run maintenance once with gone_folders: {store.folder}"
     outcome.stop(Deferred("it was maintained before and has vanished", f"{_ADVICE[way]}. {forget}"))
     if not COMMANDS[request.command].writes:
-        return outcome.heading(store)
+        return result(outcome)
     if store.folder in (os.path.realpath(os.path.expanduser(each)) for each in job.settings.gone_folders):
         with suppress(EngineError, OSError):
             preparation.require_safe_for_root(job)
             executor.perform(request, [partial(files.remove, profiles.marker(store))])
-            forgotten = Outcome(changed=True).result(store, request.run, request.check, 0)
+            forgotten = result(Outcome(changed=True))
             return {**forgotten, "summary": f"{store.profile}: gone for good, and no longer missed"}
-    return {**outcome.result(store, request.run, request.check, 0), "facts": plain(outcome.details)}
+    return {**result(outcome), "facts": plain(outcome.details)}
 
 
 def _way_back(job: Job) -> WayBack:

@@ -21,6 +21,7 @@ from ..model.storage import Store
 from ..runtime import history, holds, notification, preparation, remedies
 from ..runtime.copies import journal, remote_record, vigil
 from ..runtime.job import Job
+from ..runtime.outcome import Outcome
 from ..runtime.progress import Watcher
 from ..runtime.request import Request
 from ..store.db import connection as db
@@ -104,7 +105,14 @@ def _settings_of(request: Request, profile: str | None) -> Settings:
 def _vanished(request: Request, store: Store) -> Json:
     from . import absentees
 
-    return absentees.report(Job(request, store, _settings_of(request, store.profile)))
+    job = Job(request, store, _settings_of(request, store.profile))
+    return absentees.report(job, partial(_result, job))
+
+
+def _result(job: Job, outcome: Outcome) -> Json:
+    if not COMMANDS[job.request.command].writes:
+        return outcome.heading(job.store)
+    return outcome.result(job.store, job.request.run, job.request.check, job.settings.id_limit)
 
 
 def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
@@ -138,11 +146,7 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
         damaged = settings.facts and job.outcome.error and job.outcome.error.trouble is Trouble.DAMAGE
         subsets = (*settings.gather_subset, *["health"] * bool(damaged))
         job.outcome.details.facts = _facts_after(Job(request, store, replace(job.settings, gather_subset=subsets)))
-    return (
-        job.outcome.result(store, request.run, request.check, settings.id_limit)
-        if writes
-        else job.outcome.heading(store)
-    )
+    return _result(Job(request, store, settings), job.outcome)
 
 
 def _bind(job: Job) -> None:
