@@ -30,7 +30,9 @@ GROUPS.update(
     embeddings=clustering.embeddings,
 )
 
+ON_REQUEST = {"huge": space.huge}  # it needs 45 GB of disk, and an hour to make its store
+
 print(f"{os.cpu_count()} cores, {platform.machine()}, SQLite {sqlite3.sqlite_version}")
 for name in sys.argv[1:] or GROUPS:
-    for case, figure in GROUPS[name]():
+    for case, figure in {**GROUPS, **ON_REQUEST}[name]():
         print(f"| {case} | {figure} |", flush=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from plugins.module_utils._engine.host import driver
 from tools import hermes_envs
 
-USUAL, LARGE = 1800, 18000
+USUAL, LARGE, HUGE = 1800, 18000, 96000
 MADE = 1780272000.0
 
 

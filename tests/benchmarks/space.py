@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support import disks
 
 from .before import before, today
-from .bench import LARGE, MADE, USUAL, median, spread
+from .bench import HUGE, LARGE, MADE, USUAL, median, spread
 from .cleanup import BARE, REPEATS, TEN, beside_hermes, hermes_run, on_copy, our_run
 
 DAY = 86400
@@ -109,6 +109,10 @@ def quarter(sessions=LARGE, **options):
         )
 
     yield on_copy(work, sessions)
+
+
+def huge():
+    yield from quarter(HUGE)
 
 
 def full_disk(share=0.25):
