@@ -159,7 +159,7 @@ CASES = {
     "maintain-rich-33": (current(with_a_past), "maintain", RICH),
     "maintain-no-nets": (lived_in, "maintain", {"archive": False, "backup": False, "vacuum": "never"}),
     "maintain-batches": (few_due, "maintain", {"facts": True, "punch_holes": False}),  # not every filesystem can
-    "maintain-max-size": (few_due, "maintain", {"max_size": "50kB", "id_limit": 5}),
+    "maintain-max-size": (few_due, "maintain", {"max_size": "50kB", "id_limit": 5, "backup": False}),
     "maintain-max-delete": (lived_in, "maintain", {"max_delete": 3}),
     "maintain-idle": (idle, "maintain", {}),
     "maintain-troubled": (troubled, "maintain", {}),

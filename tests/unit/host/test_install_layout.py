@@ -23,6 +23,11 @@ def home(tmp_path):
 
 
 @pytest.fixture
+def no_hermes_on_path(monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+
+
+@pytest.fixture
 def scheduled(monkeypatch):
     """The commands that the engine wants in a crontab, which is not touched."""
     commands = []
@@ -78,14 +83,16 @@ def test_the_homes_launcher_and_then_its_facts_come_before_a_leftover_environmen
         assert interpreter.choose(str(home), None) == str(leftover)
 
 
-def test_the_accounts_launcher_leads_to_an_install_elsewhere_that_nobody_else_can_change(home, tmp_path):
+def test_the_accounts_launcher_leads_to_an_install_elsewhere_that_nobody_else_can_change(
+    home, tmp_path, no_hermes_on_path
+):
     python = installs.install(tmp_path / "other's place", "3.14.1", account=tmp_path)
     assert interpreter.choose(str(home), None) == str(python)
     python.parent.chmod(0o777)
     assert interpreter.choose(str(home), None) == sys.executable
 
 
-def test_launchers_that_lead_nowhere_are_passed_over(home, tmp_path):
+def test_launchers_that_lead_nowhere_are_passed_over(home, tmp_path, no_hermes_on_path):
     own = home.folder / "hermes-agent/.hermes/bin/hermes"
     installs.write_launcher(own, own)
     installs.write_launcher(tmp_path / ".local/bin/hermes").write_text("#!/bin/sh\nexec '/never closed")

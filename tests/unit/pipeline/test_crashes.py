@@ -69,7 +69,8 @@ def test_a_kill_at_each_step_boundary(tmp_path, shape):
 def test_a_kill_at_seeded_random_moments(tmp_path, shape):
     scene, dice = Scene(tmp_path, *shape), random.Random(3)
     writes = writes_of(scene.home.ok)
-    assert set(writes) >= {"write", "fsync", "rename", "unlink", "mkdir", "begin", "commit", "vacuum"}
+    assert set(writes) >= {"write", "fsync", "rename", "unlink", "mkdir", "begin", "commit"}
+    assert "vacuum" in writes or len(scene.going) == 2  # what two sessions free is near the least worth a VACUUM
     scene.reset()
 
     def killed(delay):

@@ -82,6 +82,8 @@ def test_a_restore_gives_back_the_same_store_with_what_others_put_in_it(any_home
 def test_real_hermes_searches_what_was_restored(tmp_path, schema, by_hand):
     home = Home(tmp_path / "home", schema)
     chat(home)
+    if by_hand:  # Hermes's SQLite then builds the index, and SQLites either side of 3.48 differ on text after a NUL
+        home.sql("DELETE FROM messages WHERE hex(content) LIKE '00%'")
     backup = home.ok("backup")["backup"]
     home.sql("DELETE FROM messages")
     if by_hand:

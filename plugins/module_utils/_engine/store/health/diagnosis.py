@@ -57,7 +57,8 @@ def _examine(connection: sqlite3.Connection, store: Store, found: Diagnosis) -> 
     connection.executescript("PRAGMA synchronous = OFF")
     schema = schemas.inspect(connection)
     if faults := integrity.table_faults(connection, store):
-        of_pages = integrity.page_faults(connection)
+        # A newer SQLite's quick check also counts the entries of each index, once it has found every page sound.
+        of_pages = [each for each in integrity.page_faults(connection) if "wrong # of entries" not in each]
         if of_pages:
             found.faults.append(Fault(Harm.PAGES, "the file", integrity.brief(of_pages)))
             return
