@@ -12,6 +12,7 @@ import os
 import random
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
@@ -66,6 +67,16 @@ def _snapshot(entry: Json, tags: Mapping[str, str]) -> Snapshot:
     texts, numbers = ("rows", "store", "home", "profile", "state"), ("sequence", "sessions", "after_loss")
     told: Json = {**{name: tags[name] for name in texts}, **{name: int(tags[name]) for name in numbers}}
     return Snapshot(entry["id"][:8], taken, entry["hostname"], manifest, **told)
+
+
+def _earliest_twins(own: Sequence[Snapshot], chosen: set[str]) -> set[str]:
+    """Among snapshots of the same second restic chooses by chance. Its choice is moved to the earliest of them."""
+    wanted, earliest = Counter(each.taken for each in own if each.id in chosen), set()
+    for each in sorted(own, key=lambda each: each.sequence):
+        if wanted[each.taken]:
+            wanted[each.taken] -= 1
+            earliest.add(each.id)
+    return earliest
 
 
 class Repository:
@@ -149,7 +160,9 @@ class Repository:
             policy = [f"--keep-{period}={count}" for period, count in {"last": 1, **counts}.items()]
             selected = f"{_OURS},format={FORMAT},part=files,store={last.store}"
             groups = self.restic.ask("forget", "--dry-run", "--group-by=", "--tag", selected, *policy)
-            dropped.update(entry["id"][:8] for group in groups or () for entry in group["remove"] or ())
+            dropped |= _earliest_twins(
+                own, {entry["id"][:8] for each in groups or () for entry in each["remove"] or ()}
+            )
         return [each for each in own if each.id in dropped]
 
     def forget(self, ids: Sequence[str]) -> None:
