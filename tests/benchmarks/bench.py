@@ -1,17 +1,19 @@
 """What the benchmarks share: stores, timing and memory."""
 
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 
 from plugins.module_utils._engine.host import driver
 from tools import hermes_envs
 
-USUAL, LARGE, HUGE = 1800, 18000, 96000
+USUAL, LARGE, HUGE = 1800, 18000, 108000
 MADE = 1780272000.0
 
 
@@ -19,9 +21,25 @@ def source(sessions):
     folder = hermes_envs.CACHE / f"bench-{sessions}"
     if not (folder / "ready").exists():
         shutil.rmtree(folder, ignore_errors=True)
-        hermes_envs.make_store(folder, sessions, now=MADE)
+        if sessions == HUGE:
+            _repeat(source(LARGE), folder, HUGE // LARGE)
+        else:
+            hermes_envs.make_store(folder, sessions, now=MADE)
         (folder / "ready").touch()
     return folder / "state.db"
+
+
+def _repeat(original, folder, times):
+    """The same conversations under new ids. Hermes would take over an hour to write so many."""
+    folder.mkdir()
+    renamed = {"id", "parent_session_id", "title", "session_id"}
+    with closing(sqlite3.connect(shutil.copyfile(original, folder / "state.db"), uri=True)) as store:
+        store.execute("ATTACH ? AS original", (f"{original.as_uri()}?immutable=1",))
+        for number, table in product(range(1, times), ("sessions", "messages")):
+            columns = [row[1] for row in store.execute(f"PRAGMA table_info({table})") if not row[5] or row[2] == "TEXT"]
+            values = ", ".join(f"{each} || 'x{number}'" if each in renamed else each for each in columns)
+            with store:
+                store.execute(f"INSERT INTO main.{table}({', '.join(columns)}) SELECT {values} FROM original.{table}")
 
 
 def days_since_made():
