@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,6 +12,7 @@ from tests.support.homes import Home
 from tests.support.machine import machine
 
 from .bench import timed
+from .cleanup import REPEATS
 
 HOSTS = 30
 
@@ -58,6 +60,7 @@ def _measure(folder, profiles):
             )
 
         play("maintain.yml")
-        (ping, _played), (ours, played) = play(folder / "ping.json"), play("maintain.yml")
-    assert played.changed == 0
+        rounds = [(play(folder / "ping.json"), play("maintain.yml")) for _repeat in range(REPEATS)]
+    assert not any(played.changed for _ping, (_seconds, played) in rounds)
+    ping, ours = (statistics.median(seconds for seconds, _played in runs) for runs in zip(*rounds))
     return f"{ours:.1f} s against {ping:.1f} s for one ping: {ours / ping:.1f}×"
