@@ -30,7 +30,7 @@ def source(sessions):
 
 
 def _repeat(original, folder, times):
-    """The same conversations under new ids. Hermes would take over an hour to write so many."""
+    """The same conversations under new ids."""
     folder.mkdir()
     renamed = {"id", "parent_session_id", "title", "session_id"}
     with closing(sqlite3.connect(shutil.copyfile(original, folder / "state.db"), uri=True)) as store:

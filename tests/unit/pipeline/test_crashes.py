@@ -68,9 +68,11 @@ def test_a_kill_at_each_step_boundary(tmp_path, shape):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_kill_at_seeded_random_moments(tmp_path, shape):
     scene, dice = Scene(tmp_path, *shape), random.Random(3)
+    # Schema 31's store is near the line between a VACUUM and punching, and the SQLite decides on which side.
+    punches = shape[0] == 31 and scene.home.ok(check=True)["strategy"]["vacuum"] == "punch"
     writes = writes_of(scene.home.ok)
     assert set(writes) >= {"write", "fsync", "rename", "unlink", "mkdir", "begin", "commit"}
-    assert "vacuum" in writes or len(scene.going) == 2  # what two sessions free is near the least worth a VACUUM
+    assert ("vacuum" in writes) != punches
     scene.reset()
 
     def killed(delay):
