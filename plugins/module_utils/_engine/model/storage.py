@@ -87,6 +87,7 @@ class Holder(NamedTuple):
 class Holders(NamedTuple):
     processes: tuple[Holder, ...] = ()
     known: bool = True
+    suspects: tuple[Holder, ...] = ()  # those that may have it open and cannot be inspected
 
     @property
     def held(self) -> bool:
@@ -94,10 +95,10 @@ class Holders(NamedTuple):
         return bool(self.processes) or not self.known
 
     def describe(self) -> str:
-        return (
-            ", ".join(f"{holder.command} (pid {holder.pid})" for holder in self.processes)
-            or "processes that cannot be inspected"
-        )
+        names = ", ".join(f"{holder.command} (pid {holder.pid})" for holder in self.processes or self.suspects)
+        if self.processes:
+            return names
+        return "processes that cannot be inspected" + f", perhaps {names}" * bool(names)
 
 
 class WalState(NamedTuple):

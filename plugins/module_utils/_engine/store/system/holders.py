@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
+import stat
 import time
 from contextlib import suppress
 
@@ -13,6 +14,10 @@ from ...model.storage import Holder, Holders
 PROC = "/proc"
 _SUFFIXES = ("", "-wal", "-shm")
 _HERMES_LIKE = re.compile(r"(?:^|/)hermes(?:-agent|-acp|_cli[\w.]*)?$")
+_PYTHON = re.compile(r"(?:^|/)python[\w.]*$")
+# These can run as the owner and be closed to it, as init can, and they never open a store.
+_LOGIN_HELPERS = ("sshd", "sshd-session", "ssh-agent", "gpg-agent", "(sd-pam)", "systemd", "sudo", "su")
+_CAP_DAC_OVERRIDE = 1 << 1
 
 
 def find(path: str) -> Holders:
@@ -47,18 +52,23 @@ def _identity(path: str) -> tuple[int, int] | None:
 def _from_proc(path: str, pids: list[int]) -> Holders:
     wanted = {_identity(path + suffix) for suffix in _SUFFIXES} - {None}
     locking = _lock_owners(path)
-    found, known = [], True
+    found, suspects = [], []
     for pid in sorted(set(pids) - {os.getpid()} | locking):
         try:
             holds, deleted = _inspect(pid, path, wanted)
         except PermissionError:
             holds = deleted = False
-            known = known and (pid in locking or not _could_be_holder(pid))
+            if pid not in locking and _could_be_holder(pid, path):
+                suspects.append(_holder(pid))
         except OSError:
             holds = deleted = False
         if holds or pid in locking:
-            found.append(Holder(pid, _read(pid, "comm").strip() or "unknown", deleted))
-    return Holders(tuple(found), known)
+            found.append(_holder(pid, deleted))
+    return Holders(tuple(found), not suspects, tuple(suspects))
+
+
+def _holder(pid: int, deleted_sidecar: bool = False) -> Holder:
+    return Holder(pid, _read(pid, "comm").strip() or "unknown", deleted_sidecar)
 
 
 def _inspect(pid: int, path: str, wanted: set[tuple[int, int] | None]) -> tuple[bool, bool]:
@@ -89,26 +99,25 @@ def _read(pid: int, name: str) -> str:
     return ""
 
 
-def _could_be_holder(pid: int) -> bool:
-    """For a process that we may not inspect: it is the owner's, or it looks like Hermes.
-
-    Init and login helpers such as sshd can run as the owner and be closed to it, and they never open a store.
-    """
-    words = _read(pid, "cmdline").split("\0")
-    if any(_HERMES_LIKE.search(word) for word in words[:3]):
-        return True
-    helper = pid == 1 or _read(pid, "comm").strip() in (
-        "sshd",
-        "sshd-session",
-        "ssh-agent",
-        "gpg-agent",
-        "(sd-pam)",
-        "systemd",
-        "sudo",
-        "su",
-    )
-    uid = re.search(r"^Uid:\s+(\d+)", _read(pid, "status"), re.MULTILINE)
-    return bool(words[0] and not helper and uid and int(uid.group(1)) == os.geteuid())
+def _could_be_holder(pid: int, path: str) -> bool:
+    """For a process that we may not inspect: it is the owner's, or a Hermes of an account that may write the store."""
+    words, status = _read(pid, "cmdline").split("\0"), _read(pid, "status")
+    uid = re.search(r"^Uid:\s+\d+\s+(\d+)", status, re.MULTILINE)
+    if not (words[0] and uid):  # it has ended, or is the kernel's
+        return False
+    # Only an interpreter's arguments name a program: `sudo -u hermes` and `ssh hermes` are no Hermes.
+    is_hermes = any(_HERMES_LIKE.search(word) for word in words[: 3 if _PYTHON.search(words[0]) else 1])
+    is_owners = int(uid.group(1)) == os.geteuid()
+    try:
+        store = os.stat(path)
+    except OSError:
+        return is_hermes and is_owners  # it may still write to a store that was deleted
+    if not is_hermes:
+        return is_owners and pid != 1 and _read(pid, "comm").strip() not in _LOGIN_HELPERS
+    rights = re.search(r"^CapEff:\s+(\w+)", status, re.MULTILINE)
+    overrides = not rights or bool(int(rights.group(1), 16) & _CAP_DAC_OVERRIDE)
+    shared = bool(store.st_mode & (stat.S_IWGRP | stat.S_IWOTH))  # an ACL that lets anybody write shows here too
+    return is_owners or int(uid.group(1)) == store.st_uid or overrides or shared
 
 
 def _from_lsof(path: str) -> Holders:
