@@ -35,11 +35,19 @@ def _repeat(original, folder, times):
     renamed = {"id", "parent_session_id", "title", "session_id"}
     with closing(sqlite3.connect(shutil.copyfile(original, folder / "state.db"), uri=True)) as store:
         store.execute("ATTACH ? AS original", (f"{original.as_uri()}?immutable=1",))
+        store.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -1000000")
+        indexes = [row[0] for row in store.execute("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'")]
+        with store:  # merging as it goes takes most of the time
+            for index, setting in product(indexes, [("automerge", 0), ("hashsize", 1 << 26)]):
+                store.execute(f"INSERT INTO {index}({index}, rank) VALUES (?, ?)", setting)
         for number, table in product(range(1, times), ("sessions", "messages")):
             columns = [row[1] for row in store.execute(f"PRAGMA table_info({table})") if not row[5] or row[2] == "TEXT"]
             values = ", ".join(f"{each} || 'x{number}'" if each in renamed else each for each in columns)
             with store:
                 store.execute(f"INSERT INTO main.{table}({', '.join(columns)}) SELECT {values} FROM original.{table}")
+        with store:
+            for index in indexes:
+                store.execute(f"DELETE FROM {index}_config WHERE k IN ('automerge', 'hashsize')")
 
 
 def days_since_made():

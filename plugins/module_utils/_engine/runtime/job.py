@@ -133,7 +133,10 @@ class Job:
     def writing(self, punching: bool = False) -> Iterator[Writer]:
         from ..store.db.writer import Writer
 
-        with closing(Writer(self.store, self.settings.max_lock, self.places.temp, punching)) as writer:
+        writer = Writer(
+            self.store, self.settings.max_lock, self.places.temp, punching, out_of_time=lambda: self.out_of_time
+        )
+        with closing(writer):
             yield writer
             self.outcome.details.longest_lock = round(writer.longest_lock, 3)
 

@@ -54,11 +54,16 @@ def uri(path: str, query: str) -> str:
     return f"file://{escaped}?{query}"
 
 
-def connect(path: str, query: str) -> sqlite3.Connection:
+def connect(path: str, query: str, any_thread: bool = False) -> sqlite3.Connection:
     """A connection in autocommit mode. Text that is not valid UTF-8 keeps its bytes, as lone surrogates."""
     factory = _Immutable if "immutable" in query else _Connection
     connection = sqlite3.connect(
-        uri(path, query), uri=True, timeout=BUSY_SECONDS, isolation_level=None, factory=factory
+        uri(path, query),
+        uri=True,
+        timeout=BUSY_SECONDS,
+        isolation_level=None,
+        factory=factory,
+        check_same_thread=not any_thread,
     )
     connection.text_factory, connection.memo = _decode, {}
     return connection

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
@@ -15,11 +15,13 @@ from ...model.units import MIB
 from ..system import files, holders
 from . import connection as db
 from . import schema, search, wal
+from .locking import Blocker, Patience
 
 PAUSE_SECONDS = 0.16  # longer than Hermes's longest wait between tries
 _WAL_ATTEMPTS = 12
 _HOLDER_SCAN_SECONDS = 0.4
 _INTERRUPTIBLE_SHARE = 0.7  # of max_lock; the rest is for the commit or rollback, which cannot be cut short
+_LEAST_CHECKPOINT_LOCK = 1.0  # seconds; the lock must outlast the start of a checkpoint, whatever max_lock is
 _LIVE_WAL_BYTES, _IDLE_WAL_BYTES = 16 * MIB, 512 * MIB
 
 
@@ -43,7 +45,13 @@ class Checkpoint(NamedTuple):
 
 class Writer:
     def __init__(
-        self, store: Store, max_lock: float | None, temp_folder: str, punching: bool = False, mending: bool = False
+        self,
+        store: Store,
+        max_lock: float | None,
+        temp_folder: str,
+        punching: bool = False,
+        mending: bool = False,
+        out_of_time: Callable[[], bool] = lambda: False,
     ) -> None:
         """With `punching`, this process must have no other connection to the store until the writer is closed.
 
@@ -53,6 +61,7 @@ class Writer:
         self.last_lock = self.longest_lock = 0.0
         self._cookie = None  # SQLite's schema counter, as of our last commit
         self._scan()
+        self._patience, self._file = Patience(out_of_time), os.path.realpath(store.path)
         self._reader_in_the_way = False
         # Closing any descriptor of the file drops this process's locks on it, so this one outlives the connections.
         self._descriptor = os.open(store.path, os.O_RDWR) if punching else None
@@ -129,7 +138,7 @@ class Writer:
 
     @contextmanager
     def transaction(self, bounded: bool = True) -> Iterator[sqlite3.Connection]:
-        self.connection.execute("BEGIN IMMEDIATE")
+        self._begin()
         with self._giving_back_space(), self._timed():
             try:
                 with self._within_max_lock(_INTERRUPTIBLE_SHARE if bounded else float("inf")):
@@ -141,6 +150,17 @@ class Writer:
             finally:
                 if self.connection.in_transaction:
                     self.connection.execute("ROLLBACK")
+
+    def _begin(self) -> None:
+        self._patiently(lambda: self.connection.execute("BEGIN IMMEDIATE"))
+
+    def _patiently(self, attempt: Callable[[], object]) -> None:
+        self._patience.until_unlocked([self._file, self._file + "-wal"], attempt)
+
+    def _await_turn(self) -> None:
+        """Before a statement that takes the lock by itself, so that the wait does not count as our own lock."""
+        self._begin()
+        self.connection.execute("ROLLBACK")
 
     @contextmanager
     def _giving_back_space(self) -> Iterator[None]:
@@ -168,11 +188,14 @@ class Writer:
         try:
             yield
         finally:
-            self.last_lock = time.monotonic() - started
-            self.longest_lock = max(self.longest_lock, self.last_lock)
+            self._note_lock(time.monotonic() - started)
+
+    def _note_lock(self, seconds: float) -> None:
+        self.last_lock, self.longest_lock = seconds, max(self.longest_lock, seconds)
 
     def vacuum(self, incremental: bool) -> None:
         """VACUUM ends with a copy that cannot be interrupted, so it gets a smaller share of max_lock."""
+        self._await_turn()
         if incremental:
             self.connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
         with self._giving_back_space(), self._timed(), self._within_max_lock(0.5):
@@ -191,6 +214,7 @@ class Writer:
             self.zero_freed_pages(True)
 
     def release_pages(self, count: int) -> None:
+        self._await_turn()
         with self._timed():
             self.connection.executescript(
                 f"PRAGMA incremental_vacuum({count:d})"
@@ -207,22 +231,37 @@ class Writer:
             self.checkpoint()
 
     def checkpoint(self) -> Checkpoint:
-        """A passive checkpoint. Under a SQLite with the WAL-reset race, no commit may begin meanwhile."""
+        """A passive checkpoint, once any other has ended."""
+        for _round in self._patience.rounds([self._file]):
+            progress = self._try_checkpoint()
+            if not progress.busy:
+                break
+            time.sleep(PAUSE_SECONDS)
+        return progress
+
+    def _try_checkpoint(self) -> Checkpoint:
+        """Under a SQLite with the WAL-reset race, no commit may begin as it starts."""
         if not (self.held and wal.has_reset_race(sqlite3.sqlite_version_info)):
             return self._checkpoint("PASSIVE")
-        with self._locked(), self._timed():
-            return self._checkpoint_under_lock()
+        with self._locked() as blocker:
+            return self._checkpoint_under(blocker)
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """Hold the write lock on a second connection, since one that is in a transaction cannot checkpoint."""
-        with closing(db.connect(self.store.path, "mode=rw")) as blocker:
-            blocker.execute("BEGIN IMMEDIATE")
-            yield
+    def _locked(self) -> Iterator[Blocker]:
+        with closing(Blocker(self.store.path)) as blocker:
+            self._patiently(blocker.take)
+            yield blocker
+            self._note_lock(blocker.seconds)
 
-    def _checkpoint_under_lock(self) -> Checkpoint:
-        """Nobody can add frames now. Busy means another checkpoint, and frames left over mean a reader."""
-        progress = self._checkpoint("PASSIVE")
+    def _checkpoint_under(self, blocker: Blocker) -> Checkpoint:
+        """Busy means another checkpoint, and frames left over mean a reader.
+
+        Copying a large WAL takes longer than Hermes waits, so the lock may be gone at the end. That is safe, since
+        the WAL cannot be reset while it has frames left to copy.
+        """
+        limit = None if self.max_lock is None else max(_LEAST_CHECKPOINT_LOCK, self.max_lock / 4)
+        with blocker.for_at_most(limit):
+            progress = self._checkpoint("PASSIVE")
         self._reader_in_the_way = not progress.busy and not progress.complete
         return progress
 
@@ -241,12 +280,13 @@ class Writer:
         if self.wal_mode:
             self.checkpoint()
         os.fsync(self._descriptor)  # most of the waiting, before Hermes has to share it
-        with self._locked(), self._timed():
-            if db.pages(self.connection).wal_mode and not self._checkpoint_under_lock().complete:
+        with self._locked() as blocker:
+            in_the_file = not db.pages(self.connection).wal_mode or self._checkpoint_under(blocker).complete
+            if not in_the_file or blocker.has_let_go:
                 yield None
                 return
             os.fsync(self._descriptor)
-            files.sync(os.path.dirname(os.path.realpath(self.store.path)))  # or a deleted journal could return
+            files.sync(os.path.dirname(self._file))  # or a deleted journal could return
             yield self._descriptor
 
     def _checkpoint(self, mode: str) -> Checkpoint:
@@ -262,21 +302,21 @@ class Writer:
             return "truncate", progress._replace(busy=self._checkpoint("TRUNCATE").busy)
         # The first commit after a complete checkpoint restarts the WAL and cuts it to that connection's size limit.
         self.connection.execute("PRAGMA journal_size_limit = 0").fetchall()
-        attempts, deadline = 0, time.monotonic() + db.BUSY_SECONDS
-        while attempts < _WAL_ATTEMPTS and time.monotonic() < deadline:
-            with self._locked(), self._timed():
-                progress = self._checkpoint_under_lock()
+        for _attempt in range(_WAL_ATTEMPTS):
+            if progress.busy:  # that checkpoint has been waited for already
+                break
+            with self._locked() as blocker:
+                progress = self._checkpoint_under(blocker)
             if progress.complete:
                 self._commit_nothing()
                 if files.size_of(self.store.path + "-wal") < MIB:
                     break
-            attempts += not progress.busy  # Hermes's own checkpoint of a large WAL takes a while, and then it is done
             time.sleep(PAUSE_SECONDS)
-            self.checkpoint()
+            progress = self.checkpoint()
         return "passive", progress
 
     def _commit_nothing(self) -> None:
         """A commit of one page that changes no value."""
         with self.connection:
-            self.connection.execute("BEGIN IMMEDIATE")
+            self._begin()
             self.connection.execute(f"PRAGMA user_version = {db.scalar(self.connection, 'PRAGMA user_version'):d}")
