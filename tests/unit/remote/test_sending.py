@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from plugins.module_utils._engine.model.errors import InputError
 from plugins.module_utils._engine.steps.remote import send
+from plugins.module_utils._engine.store.remote.repository import _earliest_twins
 from tests.support import needs
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, Home, run
@@ -71,6 +73,23 @@ def test_what_stays_is_what_restic_itself_would_keep(home, either):
     policy = ["--keep-daily=2", "--keep-weekly=2", "--keep-monthly=2", "--group-by=", "--tag=part=files"]
     assert not json.loads(either.restic("forget", "--dry-run", "--json", *policy))[0]["remove"]
     assert len(either.halves()) == 6 and b"no errors" in either.restic("check")
+
+
+def test_forgetting_is_previewed_without_a_trace_and_done_once(home, repository):
+    first = nights(home, repository, [0])["remote"]["snapshot"]
+    nights(home, repository, [1])
+    home.add("day2", -1, messages=["a walrus"])
+    asked, before = {"remote": repository.remote(keep=TWO_DAYS), "now": NOW + 2 * DAY}, repository.files()
+    assert home.ok(check=True, **asked)["snapshots_forgotten"] == [first] and repository.files() == before
+    assert home.exactly(**asked)["snapshots_forgotten"] == [first]
+    assert repository.days() == ["2026-06-02", "2026-06-03"]
+    home.assert_hermes_works("day2", "walrus")
+
+
+@pytest.mark.parametrize("restic_s_choice", [{"a", "b"}, {"a", "c"}, {"b", "c"}])
+def test_of_snapshots_from_one_second_the_latest_stays(restic_s_choice):
+    own = [SimpleNamespace(id=name, taken=NOW, sequence=number) for number, name in enumerate("abc")]
+    assert _earliest_twins(own[::-1], restic_s_choice) == {"a", "b"}
 
 
 def test_each_store_of_a_shared_repository_forgets_only_its_own(home, tmp_path, repository):
