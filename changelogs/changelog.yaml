@@ -68,6 +68,9 @@ releases:
   1.1.0:
     changes:
       bugfixes:
+        - A run on a large store failed with ``database is locked`` while Hermes merged its search index. It now waits.
+        - The checkpoint of a very large WAL could keep Hermes from writing for longer than ``max_lock``.
+        - The Hermes of an account that cannot write the store, or a command such as ``sudo -u hermes``, counted as a holder and made a database restore refuse. A refusal now names the processes that cannot be inspected.
         - The compactor dropped the arguments of a Claude Code command, which are the request.
         - With ``llm``, a reasoning model ran out of tokens, Ollama got no limit, and a reply in a code fence, after a ``<think>`` block or from a server without ``json_schema`` was lost.
         - A rolling run went on after a store was skipped for a limit, a hazard or damage. It now stops and fails, and that home keeps its old schedule.
