@@ -180,16 +180,17 @@ def _indexed_afterwards(connection: sqlite3.Connection, schema: Schema) -> Itera
 
     A trigger holds a dozen copies of a row at once. Needs an open transaction, and `can_rebuild`.
     """
-    recipes = {index.name: recipe for index in schema.indexes if (recipe := triggers.recipe(connection, index))}
+    recipes = [(index, recipe) for index in schema.indexes if (recipe := triggers.recipe(connection, index))]
     definitions = dict(trigger for index in schema.indexes for trigger in index.triggers)
     for name in definitions:
         connection.execute(f"DROP TRIGGER {quoted(name)}")
     yield
-    for name, recipe in recipes.items():
-        connection.execute(
-            f"WITH given({recipe.columns}) AS ({recipe.query}) INSERT INTO {quoted(name)}({recipe.columns}) "
-            "SELECT * FROM given WHERE rowid IN (SELECT id FROM temp.staged) ORDER BY rowid"
-        )
+    for index, recipe in recipes:
+        with search.in_bulk(connection, index):
+            connection.execute(
+                f"WITH given({recipe.columns}) AS ({recipe.query}) INSERT INTO {quoted(index.name)}({recipe.columns}) "
+                "SELECT * FROM given WHERE rowid IN (SELECT id FROM temp.staged) ORDER BY rowid"
+            )
     for sql in definitions.values():
         connection.execute(sql)
 

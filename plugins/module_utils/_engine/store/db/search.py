@@ -164,12 +164,12 @@ def rebuilt_afterwards(connection: sqlite3.Connection, schema: Schema) -> Iterat
 
 
 def _insert(connection: sqlite3.Connection, index: SearchIndex, recipe: triggers.Recipe) -> None:
-    with _in_bulk(connection, index):
+    with in_bulk(connection, index):
         connection.execute(f"INSERT INTO {quoted(index.name)}({recipe.columns}) {recipe.query} ORDER BY new.id")
 
 
 @contextmanager
-def _in_bulk(connection: sqlite3.Connection, index: SearchIndex) -> Iterator[None]:
+def in_bulk(connection: sqlite3.Connection, index: SearchIndex) -> Iterator[None]:
     """Let FTS5 gather more words before it writes a segment, which saves merging. The setting is not left stored."""
     config = quoted(index.name + "_config")
     stored = scalar(connection, f"SELECT v FROM {config} WHERE k = 'hashsize'")
@@ -208,7 +208,7 @@ def _refill_inline(connection: sqlite3.Connection, index: SearchIndex) -> None:
     connection.execute(index.sql)
     for key, value in settings:
         _command(connection, index, key, value)
-    with _in_bulk(connection, index):
+    with in_bulk(connection, index):
         connection.execute(f"INSERT INTO {name}(rowid, {columns}) SELECT * FROM temp.kept ORDER BY id")
     connection.execute("DROP TABLE temp.kept")
 
