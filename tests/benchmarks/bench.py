@@ -48,6 +48,16 @@ def _repeat(original, folder, times):
         with store:
             for index in indexes:
                 store.execute(f"DELETE FROM {index}_config WHERE k IN ('automerge', 'hashsize')")
+        store.execute("DETACH original")
+        _merge(store, indexes)
+
+
+def _merge(store, indexes):
+    """Or Hermes's first append would do it, and take minutes."""
+    store.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+    for index in indexes:
+        store.executescript(f"INSERT INTO {index}({index}) VALUES ('optimize')")
+    store.executescript("VACUUM main; PRAGMA journal_mode = WAL")
 
 
 def days_since_made():

@@ -105,6 +105,7 @@ def quarter(sessions=LARGE, **options):
             f"Live {size / 1e9:.1f} GB, 25% goes",
             f"the store takes {run['size'] / size:.2f}× of its disk, by {run['strategy']['vacuum']}; "
             f"{run['lost']} lost; stall {run['stall']:.2f} s, or {run['with_optimize']:.0f} s with Hermes's optimize; "
+            f"our longest lock {run['longest_lock']:.2f} s; "
             f"the disk at most {max(sizes) / size - 1:.2f}× the store fuller; "
             f"{run['seconds']:.0f} s, {run['cpu']:.0f} CPU seconds and {run['peak']:.0f} MB; "
             f"warnings: {run['warnings']}",
