@@ -30,7 +30,7 @@ GROUPS.update(
     embeddings=clustering.embeddings,
 )
 
-ON_REQUEST = {"huge": space.huge}  # it needs 45 GB of disk, and about an hour to make its store
+ON_REQUEST = {"huge": space.huge}  # it needs 60 GB of disk, and about an hour
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, SQLite {sqlite3.sqlite_version}")
 for name in sys.argv[1:] or GROUPS:
