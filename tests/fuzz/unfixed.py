@@ -9,7 +9,7 @@ from unittest import mock
 
 from . import months
 
-_ENGINE = "plugins.module_utils._engine."
+ENGINE = "plugins.module_utils._engine."
 _SEEDS, _HISTORIES, _STEPS = range(2, 22), 30, 8
 
 
@@ -21,18 +21,18 @@ def nothing(*_arguments, **_options):
 _EVERYDAY = ("append", "time_passes")
 FAULTS = {
     "displaced": ("steps.restore.database.ReplaceDatabase._archive", "restore_the_database"),
-    "erased": ("store.erasures.Erasures.covers", "erase restore_the_database"),
-    "wiped": ("runtime.vigil._call_the_roll", "wipe"),
-    "clock": ("runtime.vigil._watch_the_clock", "run_ten_years_ahead"),
+    "erased": ("store.notes.erasures.Erasures.covers", "erase restore_the_database"),
+    "wiped": ("runtime.copies.vigil._call_the_roll", "wipe"),
+    "clock": ("runtime.copies.vigil._watch_the_clock", "run_ten_years_ahead"),
     "unmounted": ("runtime.places.Places.require_present", "prune_while_unmounted"),
-    "clone": ("store.identity.is_alive_elsewhere", "clone"),
+    "clone": ("store.notes.identity.is_alive_elsewhere", "clone"),
 }
 
 
 def history_without(fix, seed):
     """The failure and the steps that led to it, or None."""
     target, rules = FAULTS[fix]
-    with mock.patch(_ENGINE + target, nothing):
+    with mock.patch(ENGINE + target, nothing):
         try:
             months.play(_HISTORIES, _STEPS, seed, shrink=False, only=[*_EVERYDAY, *rules.split()])
         except AssertionError as error:
