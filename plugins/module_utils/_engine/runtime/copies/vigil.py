@@ -50,7 +50,7 @@ def look(job: Job) -> None:
             Trouble.MISSING_SESSIONS,
             f"about {loss['sessions']} sessions, most of the store, were gone at {loss['time']}, and not by us. "
             "Bring them back with hermes_restore and missing=true. "
-            f"{kept if copies else 'There is no backup of ours'}."
+            f"{kept if copies else 'There is no backup of ours in reach'}."
             + (
                 f" The remote's snapshots {some(snapshots)} stay too, until then or until restic forgets them."
                 if snapshots
@@ -95,7 +95,8 @@ def _call_the_roll(job: Job) -> None:
             "time": iso(job.now),
             "sessions": round((memory.roster_of or len(roster)) * len(gone.intersection(roster)) / len(roster)),
             "sample": sorted(gone),
-            "sequence": max((each.sequence for each in job.places.backups()), default=0),
+            # The counter also covers the backups in a folder that is absent now.
+            "sequence": max([memory.sequence, *(each.sequence for each in job.places.backups())]),
             "backups": [each.path for each in job.places.backups()],
             "of_hermes": _copies_of_hermes(job),
             "snapshots": sorted(remote_record.own_snapshots(job)),
