@@ -245,7 +245,8 @@ stores:
       description: Restored sessions that were in the store, and got the messages they lacked.
       type: list
     diverged:
-      description: Sessions that did not come back because the store has other messages.
+      description: Sessions that did not come back because the store has other messages, or that a client rewrote while they
+        were being deleted or restored.
       type: list
     left_erased:
       description: Sessions that a copy holds, and that stay out because they were erased.

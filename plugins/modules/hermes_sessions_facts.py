@@ -193,6 +193,10 @@ stores:
     orphan_messages:
       description: Messages whose session no longer exists.
       type: int
+    unfinished:
+      description: The large conversations that a run left half-way, each with its C(session) and the C(work), V(delete) or
+        V(restore). Hermes does not see them, and the next command that writes finishes the work.
+      type: list
     tokens:
       description: Input plus output tokens.
       type: int

@@ -232,6 +232,10 @@ stores:
       description: The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
         and the C(freed_bytes).
       type: dict
+    diverged:
+      description: Sessions that did not come back because the store has other messages, or that a client rewrote while they
+        were being deleted or restored.
+      type: list
 """
 
 from ..module_utils._module import run_module

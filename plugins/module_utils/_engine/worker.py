@@ -15,6 +15,7 @@ from .commands.dispatch import run_home
 from .config.commands import COMMANDS
 from .config.needs import Need
 from .model.enums import Status
+from .model.errors import NoRoom
 from .model.plain import Json
 from .runtime.request import Request
 from .store.system import files, trust
@@ -47,7 +48,7 @@ def _keep_bytecode(importer: Importer, request: Request, stores: list[Json]) -> 
     """After a real maintenance run only, which has made the folder."""
     maintained = any(each["status"] == Status.OK and each.get("estimate") is False for each in stores)
     if maintained and Need.UPKEEP in COMMANDS[request.command].needs and (content := importer.news()):
-        with suppress(OSError):
+        with suppress(OSError, NoRoom):
             if os.geteuid() or not trust.weak_spot(os.path.dirname(importer.path)):
                 with files.writing(importer.path, durable=False) as cache:
                     cache.write(content)

@@ -123,6 +123,9 @@ def _of_the_run(host: Host, store: Json) -> Iterator[Seen]:
     stopped_by_damage = store["trouble"] == Trouble.DAMAGE
     for each in store["damage"] or [reason] * stopped_by_damage:
         yield Seen(Level.URGENT, Kind.DAMAGE, each, remedies.for_damage(store))
+    for each in store["unfinished"]:
+        cause = f"The {each['work']} of the conversation {each['session']} is unfinished, and Hermes does not see it"
+        yield Seen(Level.WARNING, Kind.UNFINISHED, cause, remedies.maintain(store, "The command finishes it"))
     if store["vanished"]:
         yield Seen(Level.URGENT, Kind.VANISHED, reason, remedies.for_absence(host, store))
     elif store["status"] is not Status.OK and not stopped_by_damage:

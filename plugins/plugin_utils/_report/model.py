@@ -239,6 +239,7 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
         "vanished": True in (given.get("vanished"), facts.get("vanished")),
         "locked": given.get("locked") is True,
         "incomplete": given.get("complete") is False,
+        "unfinished": _records(facts.get("unfinished"), ("session", "work"), ()),
         "health": text(mapping(facts.get("health")).get("status")),
         "damage": _damage(facts),
         "hazards": texts(facts.get("hazards")),

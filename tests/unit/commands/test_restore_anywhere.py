@@ -9,7 +9,7 @@ import pytest
 from plugins.module_utils._engine.host import results
 from plugins.module_utils._engine.store.backup import snapshot
 from plugins.module_utils._engine.store.notes import maintenance
-from plugins.module_utils._engine.store.system import files
+from plugins.module_utils._engine.store.system import reserve
 from tests.support.homes import DAY, NOW, Home, run
 
 SLIM = {"match": {"source": "cli"}, "slim_after": 60}
@@ -105,11 +105,10 @@ def test_copies_that_cannot_be_read_are_named_and_the_others_serve(home, monkeyp
     home.write("backups/pre-update-2026-01-01-000000.zip", b"PK\x03\x04 cut short")
     with zipfile.ZipFile(home.folder / "backups/pre-update-2026-01-02-000000.zip", "w", zipfile.ZIP_DEFLATED) as huge:
         huge.writestr("state.db", b"SQLite format 3\0" + bytes(30_000_000))
-    real = files.free_space
-    monkeypatch.setattr(files, "free_space", lambda path: (real(path)[0], 50_000_000))
+    monkeypatch.setattr(reserve, "above", lambda _path: 25_000_000)
     lose(home, "a")
     zeroed, large, short = home.ok("restore", missing=True)["warnings"]
-    assert "20260102" in zeroed and "no room to unpack" in large and "2026-01-01" in short and home.ids() == {"a"}
+    assert "20260102" in zeroed and "free space is missing" in large and "2026-01-01" in short and home.ids() == {"a"}
 
 
 def test_transcripts_that_never_reached_the_store_are_imported(home):

@@ -42,9 +42,7 @@ def test_a_large_delete_beside_a_holder_is_cut_into_many_transactions(home, monk
     home.fill(300, 100, size=8000)
     home.fill(500, 1, prefix="new", size=8000)
     batches, delete = [], rows.delete
-    monkeypatch.setattr(
-        rows, "delete", lambda connection, schema, ids: batches.append(len(ids)) or delete(connection, schema, ids)
-    )
+    monkeypatch.setattr(rows, "delete", lambda *arguments: batches.append(len(arguments[2])) or delete(*arguments))
     with holding(home):
         assert home.ok("prune", older_than=90, backup=False)["pruned"] == 300
     assert len(batches) > 3 and batches[0] < 20

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from plugins.module_utils._engine.rules.space import strategy
-from plugins.module_utils._engine.steps.space import punching
+from plugins.module_utils._engine.runtime.writing import punching
 from plugins.module_utils._engine.store.db import writer
 from plugins.module_utils._engine.store.system import holes
 from tests.support import needs

@@ -68,7 +68,8 @@ def test_every_profile_comes_back_whole_before_hermes_has_run(lost, copies, tmp_
     for home in (new, work):
         home.run("restore", ids="private", profiles=home.folder.name.replace(".hermes", "default"), **copies)
         assert "private" not in home.ids() and not home.holds_text("about private")
-    assert all(not path.stat().st_mode & 0o077 for path in new.folder.rglob("*") if "state.db" not in path.name)
+    ours = [path for path in new.folder.rglob("*") if "state.db" not in path.name and path.parent.name != "sessions"]
+    assert all(not path.stat().st_mode & 0o077 for path in ours)
     new.assert_hermes_works("chat", "walrus")
 
 

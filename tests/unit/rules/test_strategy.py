@@ -27,24 +27,24 @@ HALF = {"deletes": True, "can_rebuild": True, "share": 0.5}
 
 
 @pytest.mark.parametrize(
-    ("work", "room", "options", "method", "tight"),
+    ("work", "room", "options", "method"),
     [
-        (load(), ROOMY, {}, "none", False),
-        (load(**{**HALF, "share": 0.4}), ROOMY, {}, "rebuild", False),
-        (load(**{**HALF, "share": 0.39}), ROOMY, {}, "batches", False),
-        (load(**{**HALF, "can_rebuild": False}), ROOMY, {}, "batches", False),
-        (load(**HALF, held=True), ROOMY, {}, "batches", False),
-        (load(**HALF, held=True), ROOMY, {"max_lock": "5min"}, "rebuild", False),
-        (load(**HALF, held=True), ROOMY, {"max_lock": "never"}, "rebuild", False),
-        (load(**HALF), disks(700), {}, "batches", False),
-        (load(**HALF), disks(700, temp=300), {}, "rebuild", False),
-        (load(**HALF, backup_bytes=1000 * MB), disks(50, backup=1000), {}, "batches", False),
-        (load(**HALF, archive_bytes=100 * MB, incremental=True), disks(50), {}, "batches", True),
+        (load(), ROOMY, {}, "none"),
+        (load(**{**HALF, "share": 0.4}), ROOMY, {}, "rebuild"),
+        (load(**{**HALF, "share": 0.39}), ROOMY, {}, "batches"),
+        (load(**{**HALF, "can_rebuild": False}), ROOMY, {}, "batches"),
+        (load(**HALF, held=True), ROOMY, {}, "batches"),
+        (load(**HALF, held=True), ROOMY, {"max_lock": "5min"}, "rebuild"),
+        (load(**HALF, held=True), ROOMY, {"max_lock": "never"}, "rebuild"),
+        (load(**HALF), disks(1300), {}, "batches"),
+        (load(**HALF), disks(1), {}, "batches"),
+        (load(**HALF), disks(1300, temp=300), {}, "rebuild"),
+        (load(**HALF, backup_bytes=1000 * MB), disks(50, backup=1000), {}, "batches"),
+        (load(**HALF, archive_bytes=100 * MB, incremental=True), disks(50), {}, "batches"),
     ],
 )
-def test_how_to_delete(work, room, options, method, tight):
-    chosen = choose_delete(work, room, settings(**options))
-    assert (chosen.method, chosen.tight) == (method, tight)
+def test_how_to_delete(work, room, options, method):
+    assert choose_delete(work, room, settings(**options)).method == method
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_how_to_delete(work, room, options, method, tight):
             "another disk with archive_dir",
         ),
         (load(**HALF, archive_bytes=100 * MB, incremental=True), disks(9000, archive=50), {}, "Free 50"),
-        (load(**HALF), disks(1), {}, "needed: WAL"),
+        (load(**HALF), disks(0), {}, "needed: WAL"),
     ],
 )
 def test_no_room_is_refused_with_a_remedy(work, room, options, remedy):

@@ -166,6 +166,6 @@ def test_in_delete_mode_the_copy_gives_way_to_hermes(home, monkeypatch):
         holder.do("db.execute('BEGIN IMMEDIATE'); append()")
         with monkeypatch.context() as patch:
             patch.setattr(unindexed, "copy", slow_copy)
-            assert "a backup keeps Hermes from writing" in home.run("backup")["reason"]
+            assert "a backup would keep Hermes waiting" in home.run("backup")["reason"]
         assert not home.backups()
         assert not indexed_in(home.ok("backup")["backup"])

@@ -47,5 +47,5 @@ def _log(folder: str, text: str) -> None:
     with suppress(OSError):  # a full disk must not hide the message itself
         if files.size_of(path) > _LOG_BYTES:
             os.replace(path, path + ".1")
-        with open(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600), "ab") as log:
+        with open(path, "ab", opener=files.regular) as log:
             log.write(f"{iso(time.time())}\n{text[:_LOG_BYTES]}\n".encode(errors="replace"))

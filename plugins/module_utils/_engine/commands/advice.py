@@ -99,9 +99,10 @@ def policy_in_force(settings: Settings) -> Json:
 
 def _report_orphans(job: Job, found: Survey, plan: Plan) -> None:
     sessions = found.snapshot.sessions
+    known = sessions.keys() | found.hidden if found.hidden else sessions
     counts = {
         "messages": sum(found.snapshot.orphans.values()),
-        "files": sum(map(len, transcripts.by_session(job.store, sessions)[1].values())),
+        "files": sum(map(len, transcripts.by_session(job.store, known)[1].values())),
         "dangling_parents": sum(1 for each in sessions.values() if each.parent and each.parent not in sessions),
     }
     job.outcome.details.orphans = counts

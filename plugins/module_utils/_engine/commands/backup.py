@@ -17,7 +17,7 @@ def back_up(job: Job) -> None:
         off_host.create_repository(job)
         return
     _schema, pages, job.outcome.counts = job.read(
-        lambda each: (schema.inspect(each), db.pages(each), rows.counts(each))
+        lambda each: (schema.inspect(each), db.pages(each), rows.visible_counts(each))
     )
     intended = backup.intend(job, pages)
     strategy.require_room({"backup": intended.room}, job.places.disks())

@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING
 from ..config.commands import COMMANDS, names_profile, options_for, read_settings
 from ..config.needs import Need
 from ..config.options import Settings
-from ..model.enums import Status, Trouble
-from ..model.errors import Deferred, InputError, NotPlanned, NoTurn
+from ..model.enums import SlicedWork, Status, Trouble
+from ..model.errors import Deferred, InputError, LimitReached, NotPlanned, NoTurn
 from ..model.plain import Json, plain
+from ..model.results import Counts
 from ..model.storage import Store
-from ..runtime import history, holds, notification, preparation, remedies
+from ..runtime import history, holds, notification, preparation, remedies, unfinished_work
 from ..runtime.copies import journal, remote_record, vigil
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
@@ -27,6 +28,7 @@ from ..runtime.request import Request
 from ..store.db import connection as db
 from ..store.hermes import profiles
 from ..store.notes import maintenance
+from ..store.system import files, reserve
 from ..store.system.failures import explain
 
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
@@ -186,37 +188,43 @@ def _attempt(job: Job, real: bool) -> None:
         holds.apply_recorded(job, record=real)
         if real:
             preparation.clear_up(job)
-        if job.request.command not in ("repair", "rebuild"):  # these read rows, of a store that is damaged or absent
-            _catch_up(job, real)
+        # These two read no rows first, since their store is damaged or absent.
+        coming = Counts() if job.request.command in ("repair", "rebuild") else _catch_up(job, real)
         _handler(job.request.command)(job)
+        job.outcome.counts = job.outcome.counts and job.outcome.counts.plus(coming)
         if job.shortfall:
             raise job.shortfall
     except Exception as error:  # noqa: BLE001
         job.outcome.stop(remedies.exact(job, explain(error)))
     if real:
+        reserve.set_aside("checkpoint", job.store.path, 0)
         with suppress(OSError):
             job.outcome.bytes_after = db.bytes_on_disk(job.store.path)
     if job.outcome.changed:
         job.request.extra["busy"] = True  # from here on max_duration can turn stores away
 
 
-def _catch_up(job: Job, real: bool) -> None:
+def _catch_up(job: Job, real: bool) -> Counts:
+    """Deal with what earlier runs left. Returns the rows that this would bring into the store, in a preview."""
     if real:
         journal.settle(job)
     vigil.look(job)
-    _finish_slices(job)
-
-
-def _finish_slices(job: Job) -> None:
-    if (
-        job.memory.slices
-        and COMMANDS[job.request.command].writes
-        and not (job.settings.database or job.settings.propose or job.settings.create_only)
-    ):
+    settings = job.settings
+    if not COMMANDS[job.request.command].writes or settings.database or settings.propose or settings.create_only:
+        return Counts()
+    records = unfinished_work.listed(job)
+    if records:
         from ..pipeline import executor
-        from ..steps.rows import make_whole
+        from ..steps.rows import finish_slices
 
-        executor.execute(job, executor.Course(make_whole.plan(job)))
+        executor.execute(job, executor.Course(finish_slices.plan(job, records)))
+    # Other commands go on, since they may be what makes the room. These two could not keep their word.
+    if isinstance(job.shortfall, LimitReached) and (job.needs(Need.UNDOING) or job.needs(Need.SCRUBBING)):
+        raise job.shortfall
+    if real and not job.shortfall:
+        files.remove(maintenance.path(job.store, maintenance.SPOOL))
+    coming = [each for each in records if each.work is SlicedWork.RESTORE and each.messages and not real]
+    return Counts(sum(len(each.ids) for each in coming), sum(each.messages for each in coming))
 
 
 def _require_a_turn(job: Job) -> None:

@@ -14,6 +14,7 @@ from ..config.options import Settings
 from ..model.enums import Status, Trouble, VacuumMethod
 from ..model.errors import EngineError, InputError
 from ..model.plain import Json
+from ..model.reasons import Reason
 from ..model.storage import Store, host_in_folders
 from ..model.units import MINUTE, iso, stamp
 from ..runtime.outcome import Outcome
@@ -241,4 +242,5 @@ def _blocked(store: Json) -> bool:
         bool(strategy.get("held") and strategy.get("vacuum") == VacuumMethod.SKIPPED)
         or store.get("trouble") == Trouble.LOST_WRITES
         or bool(store.get("needs_window"))
+        or Reason.MAX_LOCK in {*(store.get("spared") or {}), *(store.get("protected") or {}).values()}
     )

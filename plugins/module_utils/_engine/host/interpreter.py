@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from ..model.errors import EngineError
 from ..store.hermes import install as hermes_install
+from ..store.system import files
 
 _IN_HOME = ("hermes-agent/venv", "hermes-agent/.venv", "venv", ".venv")
 _ON_HOST = ("/usr/local/lib/hermes-agent/venv", "/usr/local/lib/hermes-agent/.venv", "/opt/hermes/.venv")
@@ -55,7 +56,7 @@ def _hermes_pythons(home: str) -> Iterator[str]:
 
 def _of_gateway(home: str) -> Iterator[str]:
     with suppress(OSError, ValueError, LookupError, TypeError):
-        with open(os.path.join(home, "gateway.pid"), "rb") as record:
+        with files.reading(os.path.join(home, "gateway.pid")) as record:
             pid = int(json.loads(record.read(1 << 16))["pid"])
         with open(f"/proc/{pid}/cmdline", errors="surrogateescape") as source:
             program, *arguments = source.read().split("\0")

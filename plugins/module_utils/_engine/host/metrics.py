@@ -97,9 +97,9 @@ def write(folder: str, home: Home, stores: list[Json]) -> str | None:
 
 def _write(path: str, content: bytes) -> None:
     if not os.access(os.path.dirname(path), os.W_OK):  # the runner, on the file that root made for it
-        with open(path, "wb") as output:
+        with open(path, "wb", opener=files.regular) as output:
             output.write(content)
         return
-    with files.writing(path, durable=False) as output:
+    with files.writing(path, durable=False, note=True) as output:
         os.fchmod(output.fileno(), 0o644)
         output.write(content)

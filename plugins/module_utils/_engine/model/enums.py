@@ -110,6 +110,13 @@ class DeleteMethod(Word):
     BATCHES = "batches"
 
 
+class SlicedWork(Word):
+    """What is being done to a large conversation, a slice at a time."""
+
+    DELETE = "delete"
+    RESTORE = "restore"
+
+
 class VacuumMethod(Word):
     NONE = "none"
     FULL = "full"

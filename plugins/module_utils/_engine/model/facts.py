@@ -103,6 +103,10 @@ class Facts:
     conversations: int = key("The number of conversations.")
     messages: int = key("Messages in the store.")
     orphan_messages: int = key("Messages whose session no longer exists.")
+    unfinished: list[Json] = key(
+        "The large conversations that a run left half-way, each with its C(session) and the C(work), V(delete) or "
+        "V(restore). Hermes does not see them, and the next command that writes finishes the work."
+    )
     tokens: int = key("Input plus output tokens.")
     cost: float = key("Actual cost in US dollars, else estimated.")
     by_source: dict[str, int] = key("Sessions by source.")

@@ -56,7 +56,7 @@ class Memory:
     repair_copy: str | None = None  # saved for a repair that is not finished
     pending_files: dict[str, list[Any]] | None = None  # archived transcripts, by session
     pending_spill: list[Any] | None = None
-    slices: Json | None = None  # the archive that has all messages of a conversation that is half deleted or restored
+    slices: Json | None = None  # only from release 1.1.0; see runtime/unfinished_work.py
     needs_rewrite: bool = False
     dead_share: float = 0.0  # of the search index, whose merge was put off
     unpunchable: int = 0  # bytes of free pages that the last punching left, such as parts of a disk block

@@ -40,5 +40,5 @@ class Reason(Word):
     PRESENT = "present", "A restore found it in the store already"
     CHANGED = "changed", "It changed between the plan and the delete"
     MAX_LOCK = "max_lock", "It did not fit in `max_lock`"
-    NOT_REACHED = "not_reached", "`max_duration` ran out first"
+    NOT_REACHED = "not_reached", "`max_duration` or the disk's room ran out first"
     ORPHAN_IN_USE = "recent, routed or held", "What is left of a missing session is recent, routed or held"

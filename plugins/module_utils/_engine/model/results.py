@@ -235,7 +235,10 @@ class Details:
     )
     restored_from: dict[str, str] = key("For each restored session, up to O(id_limit), the file it is from.", "restore")
     completed: list[str] = key("Restored sessions that were in the store, and got the messages they lacked.", "restore")
-    diverged: list[str] = key("Sessions that did not come back because the store has other messages.", "restore")
+    diverged: list[str] = key(
+        "Sessions that did not come back because the store has other messages, or that a client rewrote while they "
+        "were being deleted or restored."
+    )
     left_erased: list[str] = key(
         "Sessions that a copy holds, and that stay out because they were erased.", "restore rebuild"
     )

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..model.errors import LimitReached, NoRoom
+from ..rules.space.strategy import WORKING_ROOM
 from ..runtime.copies import journal
-from ..runtime.job import Job, OutOfTime, Unfinished
+from ..runtime.job import Job, OutOfTime, StoppedEarly
 from ..runtime.request import Request
 from ..steps.step import WITH_WRITER, Situation, Stage, Step
+from ..store.system import files, reserve
 
 if TYPE_CHECKING:
     from ..runtime.writing.worksite import Worksite
@@ -20,6 +23,7 @@ class Course(NamedTuple):
     steps: Sequence[Step]
     situation: Situation | None = None  # that they were planned from, which each transaction checks again
     out_of_time: str = "max_duration ran out before the work was done. The next run carries on."
+    growth: int = 0  # the most disk space that its rows can take
 
     def at(self, *stages: Stage) -> list[Step]:
         return [step for stage in stages for step in self.steps if step.stage is stage]
@@ -30,7 +34,9 @@ def execute(job: Job, course: Course) -> None:
         return
     _require_folders(job, course)
     if not job.request.check:
-        _carry_out(job, course)
+        method = course.situation and course.situation.method
+        with reserve.borrowing(files.existing_ancestor(job.store.path), bool(method and method.borrows)):
+            _carry_out(job, course)
         return
     _require_sound(job, course)
     for step in course.at(*Stage):
@@ -77,12 +83,38 @@ def _carry_out(job: Job, course: Course) -> None:
 def _write(site: Worksite, course: Course) -> None:
     for step in course.at(*WITH_WRITER):
         step.prepare(site)
+    job, free = site.job, files.free_space(site.job.store.path)[1]
     try:
-        _apply(site, course.at(Stage.ROWS, Stage.SPACE))
-    except Unfinished as stop:
-        site.job.outcome.details.complete = False
-        site.job.warn(course.out_of_time if isinstance(stop, OutOfTime) else str(stop))
+        try:
+            _apply(site, course.at(Stage.ROWS))
+        except LimitReached as stop:  # what has been deleted so far is still given back
+            job.outcome.details.complete = False
+            job.shortfall = _with_what_is_left(job, course, stop, free) if isinstance(stop, NoRoom) else stop
+        for step in course.at(Stage.SPACE):
+            try:
+                _apply(site, [step])
+            except LimitReached as stop:
+                left = stop.needing(WORKING_ROOM, "giving space back") if isinstance(stop, NoRoom) else stop
+                job.outcome.details.complete = False
+                job.warn(str(left))
+    except StoppedEarly as stop:
+        job.outcome.details.complete = False
+        job.warn(course.out_of_time if isinstance(stop, OutOfTime) else str(stop))
     _apply(site, course.at(Stage.SETTLE))
+
+
+def _with_what_is_left(job: Job, course: Course, stop: NoRoom, free_before: int) -> NoRoom:
+    """The error, with the sessions that the run did not get to and the room that they need."""
+    stated = [step.effects() for step in course.at(Stage.ROWS)]
+    left: dict[str, set[str]] = {}
+    for mark in (mark for each in stated for mark in each.marks):
+        left.setdefault(mark.action, set()).update(mark.ids)
+    left = {action: ids.difference(job.outcome.ids.get(action, ())) for action, ids in left.items()}
+    taken = free_before - files.free_space(job.store.path)[1]
+    archives = sum(each.archive_bytes for each in stated) - job.outcome.archive_bytes
+    needed = max(stop.missing, WORKING_ROOM) + max(0, archives) + max(0, course.growth - max(0, taken))
+    text = ", ".join(f"{len(ids)} sessions to be {action}" for action, ids in left.items() if ids)
+    return stop.needing(needed + max(0, -reserve.above(stop.folder)), text)
 
 
 def _apply(site: Worksite, steps: Iterable[Step]) -> None:

@@ -18,7 +18,7 @@ from ..steps.step import Situation, Stage, Step
 from ..store.db import connection as db
 from ..store.db import search, wal
 from ..store.db.connection import Connection
-from ..store.system import hazards, holes
+from ..store.system import files, hazards, holes
 from .debts import wants_dead_words_gone
 
 
@@ -26,7 +26,10 @@ def choose_method(situation: Situation, steps: Sequence[Step]) -> Method:
     job, settings = situation.job, situation.job.settings
     state = wal.inspect(job.store.path)
     stated = [step.effects() for step in steps if step.stage is Stage.ROWS or situation.plan.copy]
-    load, disks = job.read(lambda connection: _load(situation, connection, steps, stated)), job.places.disks()
+    load, disks = (
+        job.read(lambda connection: _load(situation, connection, steps, stated)),
+        job.places.disks(borrowing=True),
+    )
     reclaim = strategy.choose_reclaim(load, disks, settings)
     merge = settings.vacuum != "never" and (
         reclaim.method is VacuumMethod.FULL or _merge_is_due(situation, load, disks, steps, stated)
@@ -46,7 +49,10 @@ def choose_method(situation: Situation, steps: Sequence[Step]) -> Method:
         covering = max((each.removal.unarchived for each in stated if each.removal), default=0.0)
         intended = backup.intend(job, situation.found.pages, covering)
         load = load._replace(backup_bytes=intended.room)
-        method = method._replace(load=load, backup=intended, reclaim=strategy.choose_reclaim(load, disks, settings))
+        method = method._replace(load=load, backup=intended)
+    borrows = strategy.ends_with_more_room(load, disks, settings)
+    disks = disks if borrows else job.places.disks()
+    method = method._replace(borrows=borrows, reclaim=strategy.choose_reclaim(load, disks, settings))
     if rewrites or load.archive_bytes:
         method = method._replace(delete=strategy.choose_delete(load, disks, settings))
     lock = round(max(method.delete.lock_seconds, method.reclaim.lock_seconds), 2)
@@ -99,6 +105,7 @@ def _load(situation: Situation, connection: Connection, steps: Sequence[Step], s
         dead_share=job.memory.dead_share,
         given_back=job.given_back,
         can_punch=job.settings.punch_holes and holes.possible_beside(job.store.path),
+        holes=files.holes_in(job.store.path),
     )
 
 

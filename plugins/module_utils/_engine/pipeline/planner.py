@@ -44,8 +44,9 @@ def decide(job: Job, connection: Connection, rules: Rules, measured: Survey | No
     removing_orphans = job.settings.orphans == "remove"
     by_size = job.settings.max_size is not None
     if plan.delete or plan.copy or found.snapshot.bulky or by_size or (removing_orphans and found.snapshot.orphans):
+        due = {name for fate in plan.delete for name in fate.conversation.ids} | found.snapshot.bulky.keys()
         del plan  # two would not fit in memory together, for very many sessions
-        found = found if measured else survey.measured(job, found, connection)
+        found = found if measured else survey.measured(job, found, connection, None if by_size else due)
         plan = rules(found.snapshot, job.settings, job.now)
     if removing_orphans:
         from ..rules.retention import orphans
@@ -72,7 +73,7 @@ def _with_trims(job: Job, connection: Connection, found: Survey, plan: Plan) -> 
         return found, plan
     fates = compacted.removable(job, connection, found, plan, having)
     if fates and not found.snapshot.sizes:  # measuring can find further reasons to spare one
-        found = survey.measured(job, found, connection)
+        found = survey.measured(job, found, connection, having)
         fates = compacted.removable(job, connection, found, plan, having)
     return found, plan._replace(trim=tuple(compacted.trims(connection, found.schema, fates, having)))
 

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import os
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ..model.errors import Refusal
 from ..model.health import Fault, Harm, Health, HealthReport, Problem
-from ..rules.space import strategy
 from ..store.backup import snapshot
 from ..store.db import connection as db
 from ..store.health import diagnosis, image
@@ -29,20 +26,15 @@ class Examined(NamedTuple):
 
 
 @contextmanager
-def examined(job: Job, overdue: Callable[[], bool] = bool, copies: int = 1) -> Iterator[Examined]:
-    """The copy's folder is the caller's to use, and has room for that many copies."""
-    parent, started = files.existing_ancestor(job.places.temp), time.monotonic()
-    strategy.require_room({"temp": copies * os.path.getsize(job.store.path)}, job.places.disks())
+def examined(job: Job, overdue: Callable[[], bool] = bool) -> Iterator[Examined]:
+    """The copy's folder is the caller's to use."""
+    parent, to_hermes = files.existing_ancestor(job.places.temp), soundness.giving_way(job, "copying the store")
 
     def give_way(done: float, blocking: bool) -> None:
         job.progress("check", done / 2)
         if overdue():
             raise OutOfBudget
-        if blocking and soundness.keeps_hermes_waiting(job, started):
-            raise Refusal(
-                "in DELETE journal mode copying the store keeps Hermes from writing for longer than max_lock",
-                "Stop Hermes meanwhile",
-            )
+        to_hermes(done, blocking)
 
     with tempfile.TemporaryDirectory(dir=parent) as folder:
         copy = os.path.join(folder, "state.db")

@@ -7,6 +7,7 @@ import time
 
 from ..config.needs import Need
 from ..model.enums import Status
+from ..model.errors import NoRoom
 from ..model.plain import Json
 from ..model.units import DAY, iso
 from ..rules.space import urgency
@@ -51,7 +52,7 @@ def conclude(job: Job) -> None:
 
         try:
             carried.copy(job.store, carried.beside_backups(folder, job.identity.id))
-        except OSError as error:
+        except (OSError, NoRoom) as error:
             job.warn(
                 f"holds, erasures and history were not copied to {folder}, which a rebuild needs: {explain(error)}"
             )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from ..config.commands import COMMANDS
 from ..config.needs import Need
 from ..config.options import Settings
-from ..model.errors import EngineError
+from ..model.errors import EngineError, Overrun
 from ..model.memory import Memory
 from ..model.storage import Holders, Store
 from ..store.db import connection as db
@@ -37,11 +37,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Unfinished(Exception):
+class StoppedEarly(Exception):
     """The work stops here, in good order. The argument is the warning."""
 
 
-class OutOfTime(Unfinished):
+class OutOfTime(StoppedEarly):
     """max_duration has passed."""
 
 
@@ -58,6 +58,7 @@ class Job:
         self.approved: Approved | None = None  # if a plan binds the run
         self.intended: set[str] = set()  # the sessions that the journal says this run changes
         self.shortfall: EngineError | None = None  # fails the store once the rest is done
+        self.overrun: Overrun | None = None  # the longest write that was left out for max_lock
         self.early_check: EarlyCheck | None = None
         self.found_sound = False  # the store passed a whole check in this run, or a page-for-page copy of it did
         self.is_forecast = False

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from ..model.effects import Effects
 from ..model.enums import ORPHANS, Action, Removed, Status, Trouble
-from ..model.errors import Deferred, EngineError, Locked, Refusal
+from ..model.errors import Deferred, EngineError, Locked, Refusal, window
 from ..model.plain import ABSENT, Json, given, plain
 from ..model.reasons import Reason
 from ..model.results import Counts, Details, Heading, Salvaged, Tally
 from ..model.sessions import Conversation
 from ..model.storage import Store
-from ..model.units import signed_size, size_text
+from ..model.units import signed_size, size_text, some
 
 if TYPE_CHECKING:
     from ..model.facts import Facts, Info
@@ -166,7 +166,7 @@ class Outcome:
         return (
             f"{store.profile}: zombies={self.count(Action.CLOSED)} pruned={self.count(Action.PRUNED)}{others} "
             f"freed={size_text(freed)} remaining={sessions} sessions, {messages} messages, "
-            f"net={signed_size(net)}{self._remote()}{self._holds()}{self._stuck()}"
+            f"net={signed_size(net)}{self._remote()}{self._holds()}{self._stuck()}{self._left()}"
             + f"; {self.spared[Reason.NOT_PLANNED]} due but not in the plan"
             * bool(self.spared[Reason.NOT_PLANNED])
         )
@@ -183,6 +183,15 @@ class Outcome:
         return "".join(
             f"; hold {name}: {here} in store, {there} in archives" for name, here, there in self.details.holds or ()
         )
+
+    def _left(self) -> str:
+        """What was asked for and not done, although the store is ok."""
+        parts = [f"diverged: {some(self.details.diverged)}"] if self.details.diverged else []
+        if self.spared[Reason.MAX_LOCK] and not self.details.stuck:
+            parts.append(f"{self.spared[Reason.MAX_LOCK]} did not fit max_lock. {window()}")
+        if self.details.complete is False:
+            parts.append("stopped early, and the warning says why")
+        return "".join(f"; {each}" for each in parts)
 
     def _stuck(self) -> str:
         if not self.details.stuck:

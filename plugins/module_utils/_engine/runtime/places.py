@@ -13,7 +13,7 @@ from ..store.backup.folder import BackupFolder
 from ..store.backup.place import BackupPlace
 from ..store.db import connection as db
 from ..store.notes import identity
-from ..store.system import files
+from ..store.system import files, reserve
 
 if TYPE_CHECKING:
     from ..store.archive.container import Archive
@@ -116,9 +116,11 @@ class Places(NamedTuple):
         for folder in (each for each in self.absent() if each.startswith(within)):
             raise Refusal(f"{folder} holds copies of this store, and is not there", absence_remedy(folder))
 
-    def disks(self) -> dict[str, Disk]:
+    def disks(self, borrowing: bool = False) -> dict[str, Disk]:
         paths = {"store": self.job.store.path, "backup": self.backup.path, "archive": self.archive, "temp": self.temp}
-        return {place: Disk(*files.free_space(path)) for place, path in paths.items()}
+        present = {place: files.existing_ancestor(path) for place, path in paths.items()}
+        with reserve.borrowing(present["store"], borrowing):
+            return {place: Disk(os.stat(path).st_dev, reserve.above(path)) for place, path in present.items()}
 
 
 def absence_remedy(folder: str) -> str:

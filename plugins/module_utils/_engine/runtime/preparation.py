@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from ..model.errors import EngineError
+from ..model.units import MIB
 from ..store.db import connection as db
+from ..store.db import replacing
 from ..store.notes import identity, maintenance
-from ..store.system import files, hazards, trust
+from ..store.system import files, hazards, reserve, trust
 from .job import Job
 
 
@@ -42,14 +45,14 @@ def clear_up(job: Job) -> None:
     for folder in (
         maintenance.path(store),
         store.folder,
+        os.path.dirname(os.path.realpath(store.path)),
         store.file("sessions"),
         places.exports,
         *shelf.folders(places.archive),
     ):
         files.clear_partials(folder)
     places.backup.clear_leftovers()
-    if not job.memory.slices:
-        files.remove(maintenance.path(store, maintenance.SPOOL))
+    job.warn(*replacing.undo_unfinished(store.path, job.holders.held))
     if (
         not job.settings.database
         and db.needs_recovery(store.path)
@@ -57,6 +60,9 @@ def clear_up(job: Job) -> None:
     ):
         with job.writing():
             pass
+    if files.size_of(os.path.realpath(store.path) + "-wal") > MIB:  # our copies must leave room for its checkpoint
+        with suppress(db.Error):
+            reserve.set_aside("checkpoint", store.path, db.checkpoint_bytes(store.path, job.read(db.pages)))
 
 
 def settle_identity(job: Job) -> None:

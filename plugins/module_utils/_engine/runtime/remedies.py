@@ -8,8 +8,9 @@ import shlex
 import sys
 
 from ..model.enums import Trouble
-from ..model.errors import REPAIR, EngineError
+from ..model.errors import REPAIR, EngineError, NoRoom
 from ..model.storage import Store
+from ..rules.space.strategy import WORKING_ROOM
 from .job import Job
 
 
@@ -28,7 +29,9 @@ def mend_it(job: Job, store: Store | None = None) -> str:
 
 
 def exact(job: Job, error: EngineError) -> EngineError:
-    """The error, with the command for this store if its remedy is a repair."""
+    """The error, with the command for this store if its remedy is a repair, or the room that is enough for a copy."""
+    if isinstance(error, NoRoom) and not error.missing:
+        return error.needing(2 * job.outcome.bytes_before + WORKING_ROOM)
     if error.remedy != REPAIR:
         return error
     damage = type(error)(error.cause, mend_it(job))

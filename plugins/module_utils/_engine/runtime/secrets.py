@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 
 from ..rules.text.redaction import Redactor, secrets_in_env
+from ..store.system import files
 from .job import Job
 
 
@@ -14,7 +15,9 @@ def redactor_for(job: Job) -> Redactor:
     for folder in (job.store.folder, job.store.home):
         with (
             suppress(FileNotFoundError),
-            open(os.path.join(folder, ".env"), encoding="utf-8-sig", errors="surrogateescape") as env,
+            open(
+                os.path.join(folder, ".env"), encoding="utf-8-sig", errors="surrogateescape", opener=files.regular
+            ) as env,
         ):
             secrets |= secrets_in_env(env.read())
     return Redactor(secrets, job.settings.redact_patterns, job.settings.redact_personal)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from ..model.errors import Refusal
+from ..model.errors import Overrun, Refusal
 from ..model.plans import Plan
 from ..rules.retention import protection
-from ..rules.space import strategy
 from ..store.backup import snapshot
 from ..store.db import connection as db
 from ..store.db import integrity
@@ -36,7 +35,7 @@ def require(job: Job) -> None:
         return
     faults = job.read(check_in_place)  # returned, not raised: a read that a writer disturbed is repeated
     if faults is None:
-        with scratch_copy(job, files.size_of(job.store.path)) as path, db.frozen(path) as copy:
+        with scratch_copy(job) as path, db.frozen(path) as copy:
             faults = integrity.table_faults(copy, job.store)
     integrity.require_none(faults)
     job.found_sound = True
@@ -57,29 +56,23 @@ def require_routes(job: Job, plan: Plan) -> None:
                 )
 
 
-def keeps_hermes_waiting(job: Job, since: float) -> bool:
-    """Whether a read that blocks writers has gone on for as long as it may."""
-    limit = job.settings.max_lock
-    return job.holders.held and limit is not None and time.monotonic() - since > limit * 0.8
+def giving_way(job: Job, what: str) -> Callable[[float, bool], None]:
+    """For the progress of a copy. Where its read blocks writers, as in DELETE journal mode, it keeps to max_lock."""
+    limit, started = job.settings.max_lock, time.monotonic()
+
+    def give_way(_done: float, blocking: bool) -> None:
+        if blocking and limit is not None and time.monotonic() - started > limit * 0.8 and job.holders.held:
+            raise Overrun(limit, what=f"in DELETE journal mode {what}")
+
+    return give_way
 
 
 @contextmanager
-def scratch_copy(job: Job, size: int) -> Iterator[str]:
+def scratch_copy(job: Job) -> Iterator[str]:
     """The path of a copy of the store in a folder of its own, which goes afterwards."""
     import tempfile
 
-    parent = files.existing_ancestor(job.places.temp)
-    strategy.require_room({"temp": size}, {"temp": strategy.Disk(*files.free_space(parent))})
-    started = time.monotonic()
-
-    def give_way(_done: float, blocking: bool) -> None:
-        if blocking and keeps_hermes_waiting(job, started):
-            raise Refusal(
-                "in DELETE journal mode copying the store keeps Hermes from writing for longer than max_lock",
-                "Run with Hermes stopped (service_action: stop)",
-            )
-
-    with tempfile.TemporaryDirectory(dir=parent) as folder:
+    with tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)) as folder:
         path = os.path.join(folder, "state.db")
-        job.read(lambda connection: snapshot.copy_database(connection, path, give_way))
+        job.read(lambda connection: snapshot.copy_database(connection, path, giving_way(job, "copying the store")))
         yield path

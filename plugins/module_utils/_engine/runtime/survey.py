@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,18 +12,17 @@ from ..model.sessions import Session, Snapshot
 from ..model.storage import Pages
 from ..store.db import connection as db
 from ..store.db import schema as schemas
-from ..store.db import sessions
+from ..store.db import sessions, unfinished
 from ..store.db.connection import Connection
 from ..store.db.schema import Schema
 from .job import Job
-
-_TEXT_BYTES_A_SECOND = 4e6  # that the search index takes in, with a margin
 
 
 class Survey(NamedTuple):
     snapshot: Snapshot
     schema: Schema
     pages: Pages
+    hidden: frozenset[str] = frozenset()  # sessions without a row whose delete or restore is unfinished
 
     @property
     def messages(self) -> int:
@@ -35,7 +35,7 @@ def take(job: Job, connection: Connection) -> Survey:
         schema = schemas.inspect(connection)
         reading = sessions.read_all(connection, schema)
         guards = job.guards.read(connection, schema)
-        pages = db.pages(connection)
+        pages, hidden = db.pages(connection), frozenset(unfinished.hidden(connection))
     sessions.require_seconds(reading)
     reasons = {
         **dict.fromkeys(reading.doubts, Reason.LEDGER),
@@ -45,15 +45,16 @@ def take(job: Job, connection: Connection) -> Survey:
     doubted = (Reason.LEDGER, Reason.UNKNOWN_REFERENCE)
     doubts = {name: doubt for name, doubt in {**reading.doubts, **guards.doubts}.items() if reasons[name] in doubted}
     guards = guards._replace(reasons=reasons, doubts=doubts)
+    orphans = {name: count for name, count in reading.orphans.items() if name not in hidden}
     snapshot = Snapshot(
-        job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.memory.marks, reading.orphans
+        job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.memory.marks, orphans
     )
     if any(rule.hold for rule in job.settings.retention):
         from .copies import coverage
 
         by_hold = coverage.of(job, snapshot).by_hold
         snapshot = replace(snapshot, held={name: hold for hold, ids in by_hold.items() for name in ids})
-    found = Survey(snapshot, schema, pages)
+    found = Survey(snapshot, schema, pages, hidden)
     job.outcome.counts = Counts(len(snapshot.sessions), found.messages)
     return found
 
@@ -74,25 +75,26 @@ def leftovers(job: Job, connection: Connection, found: Survey, tombstones: bool 
     if tombstones and found.schema.runtime.known:
         names.update(markers.with_tombstones(connection))
     stand_ins = {}
-    for name in filter(sessions.is_clean_text, names - snapshot.sessions.keys()):
+    for name in filter(sessions.is_clean_text, names - snapshot.sessions.keys() - found.hidden):
         times = [messages.newest_time(connection, name), *(each.modified / 1e9 for each in loose.get(name, ()))]
         stand_ins[name] = Session(name, last_active=max(times), messages=snapshot.orphans.get(name, 0))
     return stand_ins
 
 
-def measured(job: Job, survey: Survey, connection: Connection) -> Survey:
-    """With the size of every session, which takes a read of every message."""
-    sizes, spared = sessions.measure(connection, survey.schema)
-    if job.settings.max_lock is not None and job.holders.held:  # SQLite cannot be interrupted within one message
-        from ..store.db import slices
+def measured(job: Job, survey: Survey, connection: Connection, due: Container[str] | None = None) -> Survey:
+    """With the size of every session, which takes a read of every message.
 
-        limit = job.settings.max_lock * _TEXT_BYTES_A_SECOND
-        large = (
-            name for name, size in sizes.items() if size > limit and name not in spared and sessions.is_clean_text(name)
-        )
-        spared.update(
-            (name, Reason.MAX_LOCK) for name in list(large) if slices.longest_text(connection, [name]) > limit
-        )
+    A session is spared if the writer would refuse one of its texts. Given `due`, only those are timed for that.
+    """
+    sizes, spared = sessions.measure(connection, survey.schema)
+    if (limit := job.settings.max_lock) is not None and job.holders.held:
+        from ..store.db import long_texts
+
+        for name, size in sizes.items():
+            speed = long_texts.SLOWEST if due is None or name in due else long_texts.FASTEST
+            is_large = size > limit * speed and name not in spared and sessions.is_clean_text(name)
+            if is_large and long_texts.longest_in(connection, survey.schema, [name], limit) > limit:
+                spared[name] = Reason.MAX_LOCK
     guards = survey.snapshot.guards
     return survey._replace(
         snapshot=replace(survey.snapshot, sizes=sizes, guards=guards._replace(reasons={**guards.reasons, **spared}))

@@ -13,7 +13,7 @@ from ...model.sessions import Session
 from ...model.units import DAY, MIB, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
-from ...runtime import notification, survey
+from ...runtime import notification, survey, unfinished_work
 from ...runtime.copies import regular, remote_record
 from ...runtime.installed import schedule, stale_runner
 from ...runtime.job import Job
@@ -50,7 +50,7 @@ def gather(job: Job) -> None:
         from . import ages
         from .storage import where_the_bytes_are
 
-        found = job.read(lambda connection: survey.measured(job, found, connection))
+        found = job.read(lambda connection: survey.measured(job, found, connection, due=()))
         facts.storage = job.read(lambda connection: where_the_bytes_are(job, connection, found))
         facts.ages = list(ages.forecast(job, found))
     if subsets & {"integrity", "all"}:
@@ -144,6 +144,7 @@ def _add_sessions(facts: Facts, job: Job, found: Survey) -> None:
     zombies = [snapshot.sessions[edit.session] for change in plan.close for edit in change.edits]
     facts.sessions, facts.conversations, facts.messages = len(everyone), len(plan.kept), found.messages
     facts.orphan_messages = sum(snapshot.orphans.values())
+    facts.unfinished = [{"session": each.ids[0], "work": each.work} for each in unfinished_work.listed(job)]
     facts.tokens, facts.cost = sum(each.tokens for each in everyone), round(sum(each.cost for each in everyone), 4)
     facts.by_source, facts.zombies_by_source = _by_source(everyone), _by_source(zombies)
     facts.by_state = {

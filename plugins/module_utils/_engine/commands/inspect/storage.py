@@ -110,5 +110,5 @@ def _findings(report: Json, found: Survey) -> list[Json]:
 
 
 def check_integrity(job: Job, found: Survey) -> Json:
-    with scratch_copy(job, found.pages.total_bytes) as path, db.scratch(path) as copy:
+    with scratch_copy(job) as path, db.scratch(path) as copy:
         return integrity.report(copy, job.store, found.schema)

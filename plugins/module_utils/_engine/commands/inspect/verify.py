@@ -49,9 +49,7 @@ def _checks(job: Job, catalog: Catalog, found: Survey, stack: ExitStack) -> dict
     rehearsal = job.settings.verify == "rehearsal"
     test: Callable[[Archive], object] = Archive.verify
     if rehearsal and (catalog.archives or job.settings.remote):
-        copy = stack.enter_context(
-            db.scratch(stack.enter_context(soundness.scratch_copy(job, found.pages.total_bytes)))
-        )
+        copy = stack.enter_context(db.scratch(stack.enter_context(soundness.scratch_copy(job))))
         search.load_tokenizer(copy, job.store, found.schema)
         test = partial(_rehearse, copy=copy, schema=found.schema)
     checks: dict[str, Callable[[], object]] = {each.path: partial(test, each) for each in catalog.archives}

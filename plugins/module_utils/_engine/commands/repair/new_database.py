@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ class Built(NamedTuple):
 def build(job: Job, examined: Examined) -> Built:
     job.progress("salvage")
     path, faults = examined.copy + ".new", examined.found.faults
-    with image.opened(examined.copy) as (file, header), closing(db.connect(path, "mode=rwc")) as target:
+    with image.opened(examined.copy) as (file, header), db.scratch(path) as target:
         rebuild = Rebuild(file, header, target, partial(_template, job, os.path.dirname(path)))
         rebuild.take_rows()
         loses = bool(rebuild.hurt or +rebuild.unplaced) or any(each.harm.loses_rows for each in faults)

@@ -29,7 +29,7 @@ _WINDOW = "Stop Hermes for it, or name its services and set service_action: stop
 
 def repair(job: Job) -> None:
     job.progress("check")
-    with examination.examined(job, copies=2) as examined:
+    with examination.examined(job) as examined:
         faults, details = examined.found.faults, job.outcome.details
         details.health, details.repairs = examination.report(job, examined.found), []
         if details.health.status is Health.DAMAGED and not job.settings.salvage:

@@ -17,7 +17,7 @@ from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted
 from ...store.copies.kept import Contents, Kept
 from ...store.db.rows import Row
-from ...store.system import files
+from ...store.system import files, reserve
 from . import selection
 
 
@@ -30,8 +30,8 @@ class Search:
     def __init__(self, job: Job, wanted: Wanted, settled: set[str], resources: ExitStack) -> None:
         """`settled` are the sessions that are not looked for."""
         self.job, self.wanted, self.settled = job, wanted, settled
-        folder = files.existing_ancestor(job.places.temp)
-        self.spool = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
+        self.folder = files.existing_ancestor(job.places.temp)
+        self.spool = resources.enter_context(tempfile.TemporaryFile(dir=self.folder))  # noqa: SIM115
         self.best = {name: copy for copy in wanted.copies if not copy.orphan for name in copy.ids}
 
     def run(self) -> None:
@@ -57,7 +57,7 @@ class Search:
             if not done.issuperset(each.ids) and self._asked_for(each, contents)
         ]
         taken = [
-            copy._replace(read=partial(_unspool, self.spool, *_spool(self.spool, contents.read(copy.ids))))
+            copy._replace(read=partial(_unspool, self.spool, *_spool(self.spool, self.folder, contents.read(copy.ids))))
             for copy in selection.copies_of(filter(self._is_better, found), contents, kept.path, self.job.store.profile)
         ]
         done.update(name for each in found if each.total("messages") for name in each.ids)
@@ -77,11 +77,13 @@ class Search:
         return all(rank > (bool(each.messages), each.last_active) for each in rivals)
 
 
-def _spool(file: IO[bytes], rows: Iterable[Row]) -> tuple[int, int]:
+def _spool(file: IO[bytes], folder: str, rows: Iterable[Row]) -> tuple[int, int]:
     """Set rows aside, so that their copy need not stay unpacked. Returns where they begin and end."""
     start = file.seek(0, os.SEEK_END)
     for row in rows:
-        marshal.dump(tuple(row), file)
+        packed = marshal.dumps(tuple(row))
+        reserve.require(folder, len(packed))
+        file.write(packed)
     return start, file.tell()
 
 

@@ -18,7 +18,8 @@ from ...store.system import files
 
 def verified(job: Job, source: str, plain: str, erased: erasures.Erasures) -> Incoming:
     try:
-        snapshot.verify_database(plain, snapshot.receipt(source), job.store)
+        noted = snapshot.receipt(source)
+        snapshot.verify_database(plain, noted, job.store)
         with db.frozen(plain) as backup:
             coming, out, counts = _without(erased, backup)
             note = unindexed.note(backup)
@@ -27,7 +28,8 @@ def verified(job: Job, source: str, plain: str, erased: erasures.Erasures) -> In
             f"the backup {source} cannot be used: {getattr(error, 'cause', error)}",
             "Name another one in database, or choose one with at",
         ) from None
-    return Incoming(source, plain, coming, out, counts, not note, note.store_bytes if note else files.size_of(plain))
+    size = note.store_bytes if note else files.size_of(plain)
+    return Incoming(source, plain, coming, out, counts, not note, size, files.Access.noted(noted.get("access")))
 
 
 def _without(erased: erasures.Erasures, backup: Connection) -> tuple[dict[str, Session], set[str], Counts]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from ...model.enums import Action
-from ...model.errors import StoreError
+from ...model.errors import Diverged, StoreError, window
 from ...model.reasons import Reason
 from ...model.units import some
 from ...pipeline import executor
@@ -34,8 +34,11 @@ def restore(job: Job) -> None:
     job.progress("find")
     with ExitStack() as resources:
         wanted = sources.find(job, resources)
+        # In a preview, those that an unfinished restore brings back are not in the store yet.
+        back = set(job.outcome.ids.get(Action.RESTORED, ()))
+        wanted.copies = [each for each in wanted.copies if back.isdisjoint(each.ids)]
         try:
-            executor.execute(job, executor.Course(_steps(job, wanted), out_of_time=_OUT_OF_TIME))
+            executor.execute(job, _course(job, wanted))
         except db.IntegrityError as error:
             source = job.settings.src or "the archives"
             raise StoreError(
@@ -44,9 +47,11 @@ def restore(job: Job) -> None:
     _require_all_back(job, wanted)
 
 
-def _steps(job: Job, wanted: Wanted) -> list[Step]:
+def _course(job: Job, wanted: Wanted) -> executor.Course:
     """Every record is read and checked here, before the first write, so a damaged one leaves the store unchanged."""
-    schema, job.outcome.counts = job.read(lambda connection: (schemas.inspect(connection), rows.counts(connection)))
+    schema, job.outcome.counts = job.read(
+        lambda connection: (schemas.inspect(connection), rows.visible_counts(connection))
+    )
     named = {name for copy in wanted.copies for name in copy.ids} | wanted.originals.keys()
     present = job.read(lambda connection: sessions.read_some(connection, schema, named))
     gaps, diverged = job.read(
@@ -54,6 +59,7 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
     )
     missing = insert.missing(job, schema, wanted, present, {each.session for each in gaps if not each.has_row})
     gaps = [each for each in gaps if each.messages]
+    missing = insert.within_max_lock(job, schema, wanted, missing)
     coming = {name: each.copy.path for each in missing for name in each.copy.ids if name not in present}
     coming.update((each.session, each.copy.path) for each in gaps)
     _account(job, wanted, coming, diverged)
@@ -65,22 +71,14 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
     trimmed, misfits = job.read(lambda connection: untrim.applicable(connection, wanted))
     wanted.failures += [untrim.no_place(misfits)] if misfits else []
     if not (missing or gaps or edits or slimmed or trimmed or unmerged):
-        return []
-    size = recount.stored_size(
-        sum(
-            [
-                *(each.shape.size for each in missing),
-                *(each.size for each in slimmed),
-                *(each.size for each in trimmed),
-                *(each.size for each in gaps),
-            ]
-        ),
-        schema,
-    )
+        return executor.Course([])
+    text = sum(each.shape.size for each in missing) + sum(each.size for each in slimmed)
+    text += sum(each.size for each in trimmed) + sum(each.size for each in gaps)
+    size = recount.stored_size(text, schema)
     _require_safe(job, schema, size)
     if unplaced := sorted({name for each in missing for name in each.shape.unplaced}):
         job.warn(f"this store has no place for {some(unplaced)}; those cells stay in the source only.")
-    return [
+    steps = [
         *fences.plan(job, schema, [name for each in missing for name in each.copy.ids]),
         *([unmerge.Unmerge(wanted, unmerged)] if unmerged else []),  # first: it often has the title of an original
         insert.Insert(job, missing, wanted, frozenset(each.title for each in unmerged)),
@@ -91,6 +89,7 @@ def _steps(job: Job, wanted: Wanted) -> list[Step]:
         recount.Recount(job.outcome.bytes_before + size),
         *_files_from_the_remote(job, coming),
     ]
+    return executor.Course(steps, out_of_time=_OUT_OF_TIME, growth=text * strategy.DISK_PER_BYTE)
 
 
 def _files_from_the_remote(job: Job, coming: dict[str, str]) -> Iterator[Step]:
@@ -109,22 +108,17 @@ def _account(job: Job, wanted: Wanted, coming: dict[str, str], diverged: dict[st
         job.outcome.details.restored_from = dict(sorted(coming.items())[: job.settings.id_limit])
     if diverged:
         job.outcome.details.diverged = sorted(diverged)[: job.settings.id_limit]
-        paths = sorted({copy.path for copy in diverged.values()})
-        wanted.failures.append(
-            StoreError(
-                f"{some(sorted(diverged))} did not come back: Hermes has since used the ids for other messages, "
-                f"which are left alone, and the old ones are in {some(paths)}",
-                "Restore them into another profile with src",
-            )
-        )
+        wanted.failures.append(Diverged(sorted(diverged), some(sorted({copy.path for copy in diverged.values()}))))
 
 
 def _require_all_back(job: Job, wanted: Wanted) -> None:
     """What can come back has come back by now."""
     skipped = sorted(wanted.coming.difference(job.outcome.ids[Action.RESTORED]))
     if skipped and job.outcome.details.complete is not False:
-        remedy = "Run the restore again while Hermes is stopped"
-        wanted.failures.append(StoreError(f"{some(skipped)} did not come back", remedy))
+        seconds = job.overrun.seconds if job.overrun else 0.0
+        wanted.failures.append(StoreError(f"{some(skipped)} did not come back", window(seconds)))
+    elif job.overrun:
+        wanted.failures.append(StoreError("some messages or slimmed cells did not come back", job.overrun.remedy))
     if wanted.failures:
         job.warn(*map(str, filter(None, [*wanted.failures[1:], job.shortfall])))
         raise wanted.failures[0]

@@ -12,6 +12,7 @@ from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
 from ...store.db import sessions, turns
+from ...store.system import files
 from . import absence, from_archives, from_copies, strangers
 from .from_archives import Archives
 from .from_database import Database, Zip
@@ -80,7 +81,7 @@ def _account_for_ids(job: Job, wanted: Wanted) -> None:
 
 
 def _of_file(path: str) -> Source:
-    with open(path, "rb") as source:
+    with files.reading(path) as source:
         head = source.read(4096)
     if head.startswith(_ZIP):
         return Zip(path)

@@ -100,5 +100,5 @@ def _put(path: str, content: bytes | None) -> None:
     if content is None:
         files.remove(path)
         return
-    with files.writing(path) as output:
+    with files.writing(path, note=True) as output:
         output.write(content)

@@ -12,6 +12,7 @@ from contextlib import suppress
 from ...config.cron import Cron
 from ...model.errors import Refusal
 from ...model.plain import Json
+from ...store.system import files
 from ..discovery import Home, account_of
 
 _OTHERWISE = "or use schedule: systemd or hermes, or keep if something else runs the playbook"
@@ -32,7 +33,7 @@ def doubt() -> str | None:
     """A line that no daemon reads is the failure that goes unnoticed."""
     names = set()
     for path in glob.glob("/proc/[0-9]*/comm"):
-        with suppress(OSError), open(path, "rb") as source:
+        with suppress(OSError), files.reading(path) as source:
             names.add(source.read().strip())
     sees_all = os.path.exists("/proc/1/comm")
     return (

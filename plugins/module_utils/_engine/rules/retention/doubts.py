@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
+from ...model.errors import window
 from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.results import Stuck
@@ -14,7 +15,7 @@ _IN_HERMES = "If they can go, delete them with `hermes sessions delete ID`, whic
 _BY_REASON = {
     Reason.MAX_LOCK: Doubt(
         "one message of theirs is too long to delete within max_lock",
-        "Run once with Hermes stopped (service_action: stop)",
+        window(),
     ),
     Reason.ROUTES_UNKNOWN: Doubt(
         "the gateway's routes cannot be read", "Mend or remove the route that the warning names"

@@ -27,15 +27,17 @@ _REBUILD_FROM = 0.4  # the share deleted from which indexing the survivors beats
 _WORTH_A_REWRITE = 0.2
 _WORTH_A_MERGE = 0.1  # the share of the search index that is dead
 _SLICE_BYTES = 32 * MIB
-_WAL_PER_ROW_BYTE = 8  # the rows, two more copies in an inline index, and the index entries
-_LEAST_WAL = 6 * MIB  # FTS5 merges a few MB in the course of even a small delete
+DISK_PER_BYTE = 10  # of text, at most: the rows, two more copies in an inline index, and the index entries
+WORKING_ROOM = 12 * MIB  # for any transaction and its checkpoint: FTS5 merges a few MB in the course of a small one
+_LEAST_WAL = MIB // 4
 CANNOT_PUNCH = "This file system cannot punch holes, so only a VACUUM gives free pages back."
+MEANWHILE = "Hermes reuses the freed pages meanwhile."
 _SETTING_FOR = {"backup": "backup_dir (or backup: false)", "archive": "archive_dir", "temp": "temp_dir"}
 
 
 class Disk(NamedTuple):
     device: int
-    free: int
+    free: int  # above the reserve
 
 
 Disks = Mapping[str, Disk]
@@ -63,6 +65,7 @@ class Load(NamedTuple):
     dead_share: float = 0.0  # of the search index, from earlier runs
     given_back: int = 0  # bytes of the free pages that punching has dealt with
     can_punch: bool = False  # on this file system
+    holes: int = 0  # bytes, which a checkpoint may have to fill
 
     @property
     def kept_bytes(self) -> int:
@@ -80,7 +83,6 @@ class Strategy(NamedTuple):
     method: DeleteMethod = DeleteMethod.NONE
     lock_seconds: float = 0.0
     slice_bytes: int = _SLICE_BYTES
-    tight: bool = False  # give space back after every slice
 
 
 class Method(NamedTuple):
@@ -94,6 +96,7 @@ class Method(NamedTuple):
     shrink_wal: bool
     delete: Strategy = Strategy()
     backup: BackupPlan | None = None
+    borrows: bool = False  # from the disk's reserve
 
     @property
     def writes(self) -> bool:
@@ -105,7 +108,7 @@ def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
     nets = {"backup": load.backup_bytes, "archive": load.archive_bytes}
     if load.deletes and load.can_rebuild and load.share >= _REBUILD_FROM:
         seconds = (load.kept_bytes * _REINDEX_KEPT + load.pages.used_bytes * _DROP_ALL) / 1e9 + _row_seconds(load)
-        journal = load.kept_bytes * 1.2 + load.table_bytes
+        journal = 2 * (load.kept_bytes * 1.2 + load.table_bytes)  # the writer keeps as much again for a checkpoint
         if _fits_lock(seconds, load, settings) and not _shortage(
             {**nets, "store": journal, "temp": load.kept_bytes / 2}, disks
         ):
@@ -125,11 +128,11 @@ def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
     left = disks["store"].free - sum(
         need for place, need in nets.items() if disks[place].device == disks["store"].device
     )
-    slice_bytes = min(_SLICE_BYTES, max(left, wal) // (2 * _WAL_PER_ROW_BYTE))
+    slice_bytes = min(_SLICE_BYTES, max(left, wal) // (2 * DISK_PER_BYTE))
     method, seconds = (
         (DeleteMethod.BATCHES, _batch_seconds(load, slice_bytes)) if load.deletes else (DeleteMethod.NONE, 0.0)
     )
-    return Strategy(method, seconds, slice_bytes, tight=bool(shortage))
+    return Strategy(method, seconds, slice_bytes)
 
 
 def _row_seconds(load: Load) -> float:
@@ -142,6 +145,13 @@ def _batch_seconds(load: Load, slice_bytes: int) -> float:
         return BATCH_SECONDS
     whole = load.going_bytes * _UNINDEX_GOING / 1e9 + _row_seconds(load)
     return max(BATCH_SECONDS, whole * min(1, min(slice_bytes, _IDLE_BATCH_BYTES) / max(1, load.going_bytes)))
+
+
+def ends_with_more_room(load: Load, disks: Disks, settings: Settings) -> bool:
+    """Whether the run gives the store's disk at least as much as its copies take."""
+    copies = {"backup": load.backup_bytes, "archive": load.archive_bytes}
+    taken = sum(size for place, size in copies.items() if disks[place].device == disks["store"].device)
+    return settings.vacuum != "never" and max(0, load.pages.total_bytes - load.kept_bytes - load.given_back) >= taken
 
 
 def is_bloated(pages: Pages, given_back: int = 0) -> bool:
@@ -192,22 +202,18 @@ def _against_vacuum(seconds: float, load: Load, disks: Disks, settings: Settings
     if not _fits_lock(seconds, load, settings):
         return slow_vacuum(seconds, settings)
     copy = load.kept_bytes * 1.1
+    filled = 0 if disks["temp"].device == disks["store"].device else min(copy, load.holes)  # once the copy has gone
     shortage = _shortage(
-        {"backup": load.backup_bytes, "archive": load.archive_bytes, "store": copy, "temp": copy}, disks
+        {"backup": load.backup_bytes, "archive": load.archive_bytes, "store": copy + filled, "temp": copy}, disks
     )
-    return (
-        f"VACUUM is skipped: {shortage[0]}. {shortage[1]}. Hermes reuses the freed pages meanwhile."
-        if shortage
-        else None
-    )
+    return f"VACUUM is skipped: {shortage[0]}. {shortage[1]}. {MEANWHILE}" if shortage else None
 
 
 def slow_vacuum(seconds: float, settings: Settings) -> str:
     return (
         f"VACUUM is skipped: it would keep Hermes waiting about {duration_text(seconds)}, "
         f"and max_lock is {duration_text(settings.max_lock)}. "
-        "Run once with Hermes stopped (service_action: stop). "
-        "Hermes reuses the freed pages meanwhile."
+        f"Run once with Hermes stopped (service_action: stop). {MEANWHILE}"
     )
 
 
@@ -234,7 +240,8 @@ def _shortage(needs: Mapping[str, float], disks: Disks) -> tuple[str, str] | Non
             movable = [_SETTING_FOR[place] for place in places if place in _SETTING_FOR]
             remedy = f"Free {missing}" + (f", or choose another disk with {' and '.join(movable)}" if movable else "")
             return (
-                f"{missing} of free space is missing (needed: {parts}; free: {size_text(disks[places[0]].free)})",
+                f"{missing} of free space is missing (needed: {parts}; "
+                f"free above the reserve: {size_text(max(0, disks[places[0]].free))})",
                 remedy,
             )
     return None

@@ -1,41 +1,45 @@
-"""How many pages one transaction may take on: few beside a holder, and never more than the disk has room for."""
+"""Work that is counted in pages, in as many transactions as the writer's limits call for."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
+from ...model.errors import LimitReached, NoRoom
 from ...rules.space.strategy import BATCH_SECONDS
 from ...store.db import connection as db
-from ...store.system import files
+from ...store.db import freelist
+from ...store.db.connection import Connection
 from .worksite import Worksite
 
 _FIRST_PAGES, _MOST_LIVE_PAGES, _IDLE_PAGES = 200, 4000, 8000
 
 
-class Pace:
-    def __init__(self, site: Worksite, yielding: float = 1.0) -> None:
-        """`yielding` is the pages asked for per page touched: a merge counts only those that survive it."""
-        self.site, self.live, self.yielding = site, _FIRST_PAGES, yielding
-
-    def pages(self) -> int:
-        path = self.site.job.store.path
-        room = int((files.free_space(path)[1] + files.size_of(path + "-wal")) * self.yielding / (4 * 4096))
-        return max(1, min(room, self.live if self.site.writer.held else _IDLE_PAGES))
-
-    def rest(self) -> None:
-        writer = self.site.writer
-        aim = min(BATCH_SECONDS, (writer.max_lock or 1) / 4)
-        self.live = int(min(_MOST_LIVE_PAGES, max(2, self.live * min(2, aim / max(writer.last_lock, 1e-3)))))
+def rounds(site: Worksite, work: Callable[[Connection, int], bool]) -> Iterator[bool]:
+    """Run `work` on some pages at a time until it returns False. Yields what it returned after each commit."""
+    writer, live, most = site.writer, _FIRST_PAGES, _IDLE_PAGES
+    while True:
+        pages = min(most, live if writer.held else _IDLE_PAGES)
+        try:
+            with writer.transaction(smallest=pages == 1) as connection:
+                is_left = work(connection, pages)
+        except LimitReached as reached:
+            if not (isinstance(reached, NoRoom) and site.find_room()):
+                if pages == 1:
+                    raise
+                most = max(1, pages // 4)
+        else:
+            yield is_left
+            if not is_left:
+                return
+            aim = min(BATCH_SECONDS, (writer.max_lock or 1) / 4)
+            live = int(min(_MOST_LIVE_PAGES, max(2, live * min(2, aim / max(writer.last_lock, 1e-3)))))
+            most = min(_IDLE_PAGES, most + 1 + most // 8)
+            site.job.check_time()
         writer.rest()
 
 
 def release_pages(site: Worksite) -> None:
     """An incremental vacuum, in short transactions."""
-    writer, pace = site.writer, Pace(site)
-    total = db.pages(writer.connection).free
-    for _step in range(total):  # a bound, since Hermes may free pages too
-        writer.release_pages(pace.pages())
-        free = db.pages(writer.connection).free
-        if not free:
-            return
-        site.job.progress("vacuum", max(0.0, 1 - free / total))
-        pace.rest()
-        site.job.check_time()
+    total = db.pages(site.writer.connection).free
+    for _is_left in rounds(site, freelist.release) if total else ():
+        site.job.progress("vacuum", max(0.0, 1 - db.pages(site.writer.connection).free / total))

@@ -55,17 +55,18 @@ class Retirement:
         self.gone: set[str] = set()
         self.skipped: dict[str, Reason] = {}
         self._fingerprints: Mapping[str, int] = {}
-        self._archived_at: int | None = None  # the store's data version
+        self._archived_at: object = None  # the store's version
 
     def weigh(self, fate: Fate) -> int:
         return self.site.snapshot.size_of(fate.conversation)
 
     def archive(self, fates: Sequence[Fate]) -> None:
         site, wanted = self.site, [fate for fate in fates if fate.archive]
-        self._archived_at = rows.data_version(site.writer.connection)
-        self._fingerprints = archiver.write_conversations(
-            self.job, site.writer.connection, site.writer.schema, wanted, site.files, weigh=self.weigh
-        )
+        self._archived_at = site.writer.version
+        with site.keeping_room_to_write():
+            self._fingerprints = archiver.write_conversations(
+                self.job, site.writer.connection, site.writer.schema, wanted, site.files, weigh=self.weigh
+            )
         site.note_spilled(_files(fates, site.files))
         with self.job.remembering() as memory:
             ids = (name for fate in fates for name in fate.conversation.ids)
@@ -96,9 +97,9 @@ class Retirement:
             fate.conversation.id
             for fate in fates
             for each in archiver.files_of(fate.conversation, self.site.files)
-            if transcripts.describe(self.job.store, each.name) not in (each, None)
+            if transcripts.has_changed(self.job.store, each)
         }
-        if rows.data_version(connection) == self._archived_at and not self.gone:
+        if self.site.writer.version == self._archived_at and not self.gone:
             return changed  # nobody has committed since, and neither have we
         for group in rows.grouped((fate for fate in fates if fate.archive), archiver.ids_of, self.weigh):
             read = rows.read_each(connection, self.site.writer.schema, [fate.conversation.ids for fate in group])
@@ -107,14 +108,16 @@ class Retirement:
                     changed.add(fate.conversation.id)
         return changed
 
-    def remove(self, connection: Connection, fates: Sequence[Fate], rebuild: bool = False) -> None:
+    def remove(
+        self, connection: Connection, fates: Sequence[Fate], rebuild: bool = False, with_messages: bool = True
+    ) -> None:
         schema = self.site.writer.schema
         members = [member for fate in fates for member in fate.conversation.members]
         with search.rebuilt_afterwards(connection, schema) if rebuild else nullcontext():
-            counts = rows.delete(connection, schema, [member.id for member in members])
+            counts = rows.delete(connection, schema, [member.id for member in members], with_messages)
         if schema.runtime.known:
             markers.retire(connection, (member.id for member in members), self.job.request.started)
-        if counts != (len(members), sum(member.messages for member in members)):
+        if counts != (len(members), sum(member.messages for member in members if with_messages)):
             raise StoreError(
                 "a delete touched other rows than planned, and was rolled back",
                 "Look for triggers that were added to the store",

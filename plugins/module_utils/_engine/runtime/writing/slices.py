@@ -1,31 +1,38 @@
-"""Deleting or restoring one large conversation in many short transactions, so that Hermes can write between them.
+"""Delete or restore one large conversation in many short transactions, so that Hermes can write between them.
 
-Half a conversation is never a copy. Before the first slice, all of its messages are in an archive, a temporary one if
-need be, and the memory names that archive. Whatever happens then, putting in the messages that the store lacks makes it
-whole.
+Hermes sees all of it or none. Its session rows go in the first transaction of a delete and come in the last of a
+restore, and in between the store records the unfinished work. `finish` completes any such work, also after a kill.
+
+A client that brings the id itself can still write under it half-way. If it only adds turns, the conversation is put
+back in front of them. If it rewrites the part that it saw, the conversation has diverged and is left as it is.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import Enum, auto
+from functools import cached_property
+from itertools import chain
 
-from ...model.enums import RecordKind
-from ...model.errors import StoreError
+from ...model.effects import Effects
+from ...model.enums import RecordKind, SlicedWork
+from ...model.errors import BadCopy, LimitReached, NoRoom, Overrun, SlicesLeft
 from ...model.plain import Json
 from ...model.plans import Fate
+from ...model.results import Details
 from ...model.sessions import Conversation, Session
+from ...rules.space.strategy import DISK_PER_BYTE, WORKING_ROOM
 from ...store.archive import container
 from ...store.archive.container import Archive
-from ...store.db import insertion, rows, sessions, slices
+from ...store.db import insertion, rows, search, sessions, slices, unfinished
 from ...store.db.connection import Connection
 from ...store.db.insertion import Outline, Placement
 from ...store.db.rows import Row
-from ...store.db.writer import Overrun
+from ...store.db.unfinished import Unfinished
 from ...store.hermes import transcripts
 from ...store.notes import maintenance
-from ...store.system import files
+from ...store.system import files, reserve
 from ..copies import archiver
 from ..job import Job
 from .retirement import Retirement
@@ -34,155 +41,137 @@ from .worksite import Worksite
 _MESSAGE_BYTES = 300  # what a message weighs besides its text
 
 
-class _Woke(Exception):
-    """Hermes is using the conversation, or it is no longer as it was archived."""
+class Ending(Enum):
+    DELETED = auto()
+    WHOLE = auto()
+    DIVERGED = auto()
+
+
+class _InUse(Exception):
+    """Somebody else has written under the conversation's ids."""
 
 
 def spool_path(job: Job) -> str:
+    """Where the rows of a conversation wait while it is being restored."""
     return maintenance.path(job.store, maintenance.SPOOL)
-
-
-def _rows_in(path: str, name: str) -> Iterator[Row]:
-    archive = Archive(path)
-    entry = next((each for each in archive.entries(naming=[name]) if each["ids"][0] == name), None)
-    if entry is None:
-        raise StoreError(
-            f"{path} no longer holds {name}, of which the store has only a part", "Put back a good copy of it"
-        )
-    return (item for item in archive.items(entry) if isinstance(item, Row))
-
-
-def _messages_in(path: str, name: str) -> Iterator[Json]:
-    return (row.as_dict() for row in _rows_in(path, name) if row.table == "messages")
 
 
 def _weight(message: Json) -> int:
     return _MESSAGE_BYTES + sum(len(cell) for cell in message.values() if isinstance(cell, (str, bytes)))
 
 
-def _spool(job: Job, ids: list[str], content: Iterable[Row]) -> str:
-    conversation = Conversation(tuple(Session(name) for name in ids))
-    entry = {**archiver.entry(job, RecordKind.CONVERSATION, conversation, "slices", None), "files": [], "children": {}}
-    with container.writing(spool_path(job), {"run": job.request.run, "written": job.now}) as output:
-        output.add(content, lambda: entry)
-    return spool_path(job)
+def _digest(role: object, content: object) -> bytes:
+    return hashlib.sha256(ascii((role, content)).encode()).digest()[:12]
 
 
-@contextmanager
-def _intending(job: Job, path: str, name: str) -> Iterator[None]:
-    """If the block raises, the intent stays for the next command that writes."""
-    with job.remembering() as memory:
-        memory.slices = {"archive": path, "id": name}
-    yield
-    forget(job)
+class Original:
+    """A conversation as an archive has it. Making one reads and checks the whole record."""
+
+    def __init__(self, path: str, name: str) -> None:
+        self.archive = Archive(path)
+        self.entry = next((each for each in self.archive.entries(naming=[name]) if each["ids"][0] == name), {})
+        if not self.entry:
+            raise BadCopy(path, f"{path} no longer holds {name}", "Put back a good copy of it")
+        self.others: list[Row] = []
+        ids, self.count, self.last, self.weight = dict.fromkeys(self.entry["ids"]), 0, 0, 0
+        for row in self._rows():
+            if row.table == "messages":
+                ids[row.cell("session_id")] = None
+                self.count, self.last = self.count + 1, max(self.last, row.cell("id"))
+                self.weight += _weight(row.as_dict())
+            else:
+                self.others.append(row)
+        self.ids, self.sessions = list(ids), [row.as_dict() for row in self.others if row.table == "sessions"]
+
+    def _rows(self) -> Iterator[Row]:
+        return (item for item in self.archive.items(self.entry) if isinstance(item, Row))
+
+    def messages(self) -> Iterator[Json]:
+        return (row.as_dict() for row in self._rows() if row.table == "messages")
+
+    def record(self, work: SlicedWork) -> Unfinished:
+        return Unfinished(work, self.ids, self.archive.path, self.count, self.last)
+
+    @cached_property
+    def said(self) -> set[bytes]:
+        return {_digest(each.get("role"), each.get("content")) for each in self.messages()}
+
+    @cached_property
+    def inactive(self) -> set[int]:
+        return {each["id"] for each in self.messages() if each.get("active") == 0}
 
 
-def forget(job: Job) -> None:
-    with job.remembering() as memory:
-        memory.slices = None
-    files.remove(spool_path(job))
-
-
-def make_whole(site: Worksite, path: str, name: str, each_slice: Callable[[int], None] = lambda _count: None) -> None:
-    """A message that alone overruns max_lock is put in all the same: that is better than half a conversation."""
-    work = partial(_put_in, site)
-    for count in site.in_slices(_messages_in(path, name), _weight, work, whatever_it_takes=True):
-        each_slice(count)
-
-
-def _put_in(site: Worksite, connection: Connection, messages: list[Json]) -> None:
-    slices.put_in(connection, site.writer.schema, messages)
-
-
-def remove(going: Retirement, batch: list[Fate]) -> list[Fate] | None:
-    """Delete one conversation that `going` has archived. Returns it, or nothing if it woke, or None if it overran."""
+def remove(going: Retirement, batch: list[Fate]) -> list[Fate]:
+    """Delete one conversation that `going` has archived. Returns it, or nothing if Hermes has taken it up again."""
     site, job, (fate,) = going.site, going.job, batch
     conversation, writer = fate.conversation, site.writer
-    if conversation.owner in going.skipped or not site.unchanged(writer.connection, [conversation]):
-        return []
-    whole = rows.read(writer.connection, writer.schema, conversation.ids)
-    path = job.outcome.archives[-1] if fate.archive else _spool(job, conversation.ids, whole)
-    with _intending(job, path, conversation.id):
-        try:
-            _drain(going, conversation, path)
-        except (_Woke, Overrun) as stop:
-            make_whole(site, path, conversation.id)
-            return [] if isinstance(stop, _Woke) else None
-    return batch
-
-
-def _drain(going: Retirement, conversation: Conversation, path: str) -> None:
-    """The oldest messages go first, so a chat that wakes finds its latest turns."""
-    site, total = going.site, max(1, conversation.total("messages"))
-    newest, rest = 0, rows.Fingerprint()
-    for row in _rows_in(path, conversation.id):
-        if row.table == "messages":
-            newest = max(newest, row.as_dict()["id"])
-        else:
-            rest.add(row)
-
-    def take_out(connection: Connection, messages: list[Json]) -> None:
-        asleep = _as_it_is(site, connection, conversation) and slices.newest_id(connection, conversation.ids) <= newest
-        if not (asleep and slices.take_out(connection, site.writer.schema, messages)):
-            raise _Woke
-
-    for count in site.in_slices(_messages_in(path, conversation.id), _weight, take_out):
-        site.job.progress("prune", (len(going.gone) + count / total) / going.total)
-    attached = archiver.files_of(conversation, site.files)
-    with site.writer.transaction() as connection:
-        emptied = _as_it_is(site, connection, conversation)
-        same_files = all(transcripts.describe(site.job.store, each.name) in (each, None) for each in attached)
-        if not (
-            emptied and same_files and rows.fingerprint(connection, site.writer.schema, conversation.ids) == rest.value
-        ):
-            raise _Woke
-        going.remove(connection, [Fate(emptied, "", None)])
-
-
-def _as_it_is(site: Worksite, connection: Connection, conversation: Conversation) -> Conversation | None:
-    """With the messages that it has left; None if it has a new claim or child, or a row has changed."""
-    fresh = sessions.read_some(connection, site.writer.schema, conversation.ids)
-    if len(fresh) < len(conversation.members):
-        return None
-    if any((fresh[each.id].last_active or 0) > (each.last_active or 0) for each in conversation.members):
-        return None
-    members = (
-        each._replace(messages=fresh[each.id].messages, last_active=fresh[each.id].last_active)
-        for each in conversation.members
-    )
-    current = conversation._replace(members=tuple(members))
-    return current if site.unchanged(connection, [current]) else None
+    _require_possible(site)
+    original = Original(job.outcome.archives[-1], conversation.id) if fate.archive else None
+    with writer.transaction(smallest=True) as connection:
+        last = slices.newest_id(connection, conversation.ids)
+        if conversation.owner in going.skipped or not site.unchanged(connection, [conversation]):
+            return []
+        if any(transcripts.has_changed(job.store, each) for each in archiver.files_of(conversation, site.files)):
+            return []
+        if original:
+            others = rows.Fingerprint(rows.read(connection, writer.schema, conversation.ids, with_messages=False))
+            if (last, others.value) != (original.last, rows.Fingerprint(original.others).value):
+                return []
+        source = original.archive.path if original else None
+        record = Unfinished(SlicedWork.DELETE, conversation.ids, source, int(conversation.total("messages")), last)
+        going.remove(connection, batch, with_messages=False)
+        unfinished.begin(connection, record)
+    try:
+        ending = finish(
+            site, record, original, lambda done: job.progress("prune", (len(going.gone) + done) / going.total)
+        )
+    except LimitReached:
+        going.committed(batch, batch)  # to Hermes it is gone, and a later run takes out the rest
+        raise
+    return batch if ending is Ending.DELETED else []
 
 
 def insert(
-    site: Worksite, read: Callable[[], Iterable[Row]], shape: Outline, link: Callable[[Connection, Placement], None]
-) -> Placement:
-    """Restore one conversation: its other rows at once, then its messages."""
+    site: Worksite, read: Callable[[], Iterable[Row]], shape: Outline, parents: Mapping[str, str]
+) -> Placement | None:
+    """Restore one conversation. `parents` are the links to and from it. Returns None if it has diverged."""
     job, writer = site.job, site.writer
+    _require_possible(site)
     ids = [message for messages in shape.messages.values() for message in messages]
-    with writer.transaction() as connection:
+    with writer.transaction(smallest=True) as connection:
         slices.reserve_ids(connection, up_to=max(ids, default=0))
-    placement, new_ids = insertion.place(writer.connection, shape, set()), None
+    placement, first = insertion.place(writer.connection, shape, set()), None
+    if not placement.sessions:
+        return placement
     if placement.renumber:
-        with writer.transaction() as connection:
-            new_ids = slices.reserve_ids(connection, len(ids)) + 1
-    coming = (row for row in read() if row.table == "messages" and row.as_dict()["session_id"] in placement.sessions)
-    name = next(iter(shape.titles or shape.owners))
-    path = _spool(job, [name], coming if new_ids is None else _renumbered(coming, new_ids))
-    others = [row for row in read() if row.table != "messages"]
-    with _intending(job, path, name):
-        with writer.transaction() as connection:
-            current = insertion.place(connection, shape._replace(messages={}), set())
-            if current.sessions != placement.sessions:
-                forget(job)
-                raise StoreError(
-                    f"Hermes began a session under the id {name} during the restore",
-                    "Restore it into another profile with src",
-                )
-            insertion.insert(connection, writer.schema, others, current)
-            link(connection, current)
-        make_whole(site, path, name, lambda count: job.progress("restore", count / max(1, len(ids))))
-    return current._replace(renumber=placement.renumber)
+        with writer.transaction(smallest=True) as connection:
+            first = slices.reserve_ids(connection, len(ids)) + 1
+    coming = (row for row in read() if row.table == "messages" and row.cell("session_id") in placement.sessions)
+    others = (
+        row
+        for row in read()
+        if row.table != "messages" and (row.table != "sessions" or row.cell("id") in placement.sessions)
+    )
+    _spool(job, placement.sessions, chain(others, coming if first is None else _renumbered(coming, first)), parents)
+    original = Original(spool_path(job), placement.sessions[0])
+    record = original.record(SlicedWork.RESTORE)
+    with writer.transaction(smallest=True) as connection:
+        unfinished.begin(connection, record)
+    ending = finish(site, record, original, lambda done: job.progress("restore", done))
+    return placement if ending is Ending.WHOLE else None
+
+
+def _require_possible(site: Worksite) -> None:
+    writer = site.writer
+    if not slices.are_possible(writer.connection, writer.schema):
+        raise Overrun(writer.max_lock) if writer.held else reserve.shortage(site.job.store.path)
+
+
+def _spool(job: Job, ids: list[str], content: Iterable[Row], parents: Mapping[str, str]) -> None:
+    conversation = Conversation(tuple(Session(name) for name in ids))
+    entry = archiver.entry(job, RecordKind.CONVERSATION, conversation, "slices", None)
+    with container.writing(spool_path(job), {"run": job.request.run, "written": job.now}) as output:
+        output.add(content, lambda: {**entry, "files": [], "children": dict(parents)})
 
 
 def _renumbered(messages: Iterable[Row], first: int) -> Iterator[Row]:
@@ -193,3 +182,141 @@ def _renumbered(messages: Iterable[Row], first: int) -> Iterator[Row]:
         new_ids[cells["id"]] = number
         order = {"display_order": new_ids.get(cells["display_order"])} if cells.get("display_order") else {}
         yield row._replace(cells=tuple({**cells, **order, "id": number}.values()))
+
+
+def finish(site: Worksite, record: Unfinished, original: Original | None, progress: Callable[[float], None]) -> Ending:
+    """Complete the work that the store records. If this raises LimitReached, the record stays for a later run."""
+    try:
+        if original is None:
+            ending = _take_out_unarchived(site, record, progress)
+        elif record.work is SlicedWork.DELETE and _take_out(site, record, original, progress):
+            ending = Ending.DELETED
+        else:
+            ending = Ending.WHOLE if _put_in(site, record, original, progress) else Ending.DIVERGED
+    except Overrun as stop:
+        raise SlicesLeft(stop.max_lock, stop.seconds, f"the rest of {record.ids[0]}") from None
+    if ending is Ending.DIVERGED:
+        give_up(site, record)
+        if record.work is SlicedWork.DELETE:
+            kept = f"All of its old turns are in {record.source}" if record.source else "Its old turns have no archive"
+            warning = f"{record.ids[0]} has diverged: a client wrote under its id while it was being deleted. {kept}."
+            site.did(Effects(changed=True, details=Details(diverged=record.ids[:1]), warnings=[warning]))
+    if record.source == spool_path(site.job):
+        files.remove(record.source)
+    return ending
+
+
+def give_up(site: Worksite, record: Unfinished) -> None:
+    """Leave the messages that are in the store as they are, with search indexes that agree with them."""
+    _reconcile(site, record)
+    with site.writer.transaction(smallest=True) as connection:
+        unfinished.end(connection, record)
+
+
+def _reconcile(site: Worksite, record: Unfinished) -> None:
+    writer = site.writer
+    ids = unfinished.message_ids(writer.connection, record) if writer.schema.layout == "external" else []
+    for _done in site.in_slices(
+        ids, lambda _id: _MESSAGE_BYTES, lambda each, some: search.reconcile(each, writer.schema, some)
+    ):
+        pass
+
+
+def _is_gone(connection: Connection, record: Unfinished) -> bool:
+    return not (sessions.existing(connection, record.ids) or slices.newest_id(connection, record.ids))
+
+
+def _take_out(site: Worksite, record: Unfinished, original: Original, progress: Callable[[float], None]) -> bool:
+    """Returns False as soon as somebody else uses the conversation."""
+
+    def take_out(connection: Connection, messages: list[Json]) -> None:
+        schema = site.writer.schema
+        is_claimed = not site.job.guards.read(connection, schema).reasons.keys().isdisjoint(record.ids)
+        if is_claimed or sessions.existing(connection, record.ids):
+            raise _InUse
+        if not slices.are_unchanged(connection, schema, messages):
+            raise _InUse
+        slices.take_out(connection, schema, [each["id"] for each in messages])
+
+    try:
+        for count in site.in_slices(original.messages(), _weight, take_out):
+            progress(count / original.count)
+        with site.writer.transaction(smallest=True) as connection:
+            if not _is_gone(connection, record):
+                raise _InUse
+            unfinished.end(connection, record)
+    except _InUse:
+        return False
+    return True
+
+
+def _take_out_unarchived(site: Worksite, record: Unfinished, progress: Callable[[float], None]) -> Ending:
+    """Its messages go whoever uses the id, since those that have gone cannot be put back."""
+    writer = site.writer
+    ids = unfinished.message_ids(writer.connection, record)
+    sized = (
+        each
+        for at in range(0, len(ids), 500)
+        for each in slices.sizes(writer.connection, writer.schema, ids[at : at + 500])
+    )
+
+    def take_out(connection: Connection, messages: list[tuple[int, int]]) -> None:
+        slices.take_out(connection, writer.schema, [message for message, _size in messages])
+
+    for count in site.in_slices(sized, lambda each: _MESSAGE_BYTES + each[1], take_out):
+        progress(count / len(ids))
+    with writer.transaction(smallest=True) as connection:
+        if not _is_gone(connection, record):
+            return Ending.DIVERGED
+        unfinished.end(connection, record)
+    return Ending.DELETED
+
+
+def _put_in(site: Worksite, record: Unfinished, original: Original, progress: Callable[[float], None]) -> bool:
+    """Returns False as soon as somebody else has rewritten a part of the conversation."""
+    writer = site.writer
+
+    def require_only_additions(connection: Connection) -> None:
+        """/retry and compaction store old turns again under new ids, and compaction marks the old rows."""
+        repeated = (
+            _digest(*each[1:]) in original.said for each in slices.later_than(connection, record.ids, record.last)
+        )
+        marked = {each for each in slices.inactive_ids(connection, writer.schema, record.ids) if each <= record.last}
+        if any(repeated) or (marked and not marked <= original.inactive):
+            raise _InUse
+
+    def put_in(connection: Connection, messages: list[Json]) -> None:
+        if sessions.existing(connection, record.ids):
+            require_only_additions(connection)
+        slices.put_in(connection, writer.schema, messages, original.sessions)
+
+    try:
+        for count in site.in_slices(original.messages(), _weight, put_in):
+            progress(count / original.count)
+        if sessions.existing(writer.connection, record.ids):  # the client's row may be of a kind that is not indexed
+            _reconcile(site, record)
+        with writer.transaction(smallest=True) as connection:
+            require_only_additions(connection)
+            if len(unfinished.message_ids(connection, record)) != original.count:
+                raise _InUse
+            _put_in_other_rows(site, connection, original)
+            added = slices.later_than(connection, record.ids, record.last)
+            search.reconcile(connection, writer.schema, [message for message, _role, _content in added])
+            unfinished.end(connection, record)
+    except _InUse:
+        return False
+    except NoRoom as stop:
+        left = 1 - len(unfinished.message_ids(writer.connection, record)) / max(1, original.count)
+        raise stop.needing(WORKING_ROOM + int(left * original.weight * DISK_PER_BYTE)) from None
+    return True
+
+
+def _put_in_other_rows(site: Worksite, connection: Connection, original: Original) -> None:
+    schema, made = site.writer.schema, sessions.existing(connection, original.ids)
+    placement = insertion.place(connection, insertion.outline(original.others, schema), set())
+    absent = (row for row in original.others if row.table != "sessions" or row.cell("id") not in made)
+    insertion.insert(connection, schema, absent, placement._replace(sessions=original.ids))
+    for cells in (each for each in original.sessions if each["id"] in made):
+        slices.take_over(connection, schema, cells)
+    links = {each["id"]: each["parent_session_id"] for each in original.sessions if each.get("parent_session_id")}
+    insertion.relink(connection, {**links, **original.entry["children"]})

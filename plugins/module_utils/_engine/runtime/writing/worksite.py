@@ -5,19 +5,22 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from ...model.effects import Effects
+from ...model.errors import LimitReached, NoRoom, Overrun, SlicesLeft
 from ...model.results import Counts
 from ...model.sessions import Conversation, Guards, Snapshot
-from ...model.units import MIB, duration_text
+from ...model.units import MIB
 from ...rules.retention.protection import claim_on
 from ...rules.space import owed
-from ...rules.space.strategy import BATCH_SECONDS, Method
+from ...rules.space.strategy import BATCH_SECONDS, DISK_PER_BYTE, WORKING_ROOM, Method
 from ...store.db import sessions
 from ...store.db.connection import Connection
-from ...store.db.writer import DiskFull, Overrun, Writer
+from ...store.db.writer import Writer
 from ...store.hermes.transcripts import Transcript
+from ...store.system import reserve
 from ..job import Job
 
 T = TypeVar("T")
@@ -25,16 +28,19 @@ R = TypeVar("R")
 EDIT_BYTES = 4000  # what a change to a session's row weighs in a batch
 _FIRST_LIVE_BATCH = MIB // 8
 _IDLE_BATCH = 16 * MIB
+_MORE_TRIES = 2  # for an item that overran alone, since the host may only have been busy
+_WORTH_ANOTHER_TRY = MIB // 16  # of new room
 _NO_SNAPSHOT = Snapshot("", {}, Guards({}))  # for a restore, which rechecks nothing
 
 
 def portions(items: Iterable[T], weigh: Callable[[T], int], limit: float) -> Iterator[list[T]]:
     waiting = deque(items)
     while waiting:
-        yield _take(waiting, weigh, limit)[0]
+        yield take(waiting, weigh, limit)[0]
 
 
-def _take(waiting: deque[T], weigh: Callable[[T], int], limit: float) -> tuple[list[T], int]:
+def take(waiting: deque[T], weigh: Callable[[T], int], limit: float) -> tuple[list[T], int]:
+    """Take items up to that weight, and at least one. Returns them with their weight."""
     taken = [waiting.popleft()]
     weight = weigh(taken[0])
     while waiting and weight + weigh(waiting[0]) <= limit:
@@ -43,18 +49,12 @@ def _take(waiting: deque[T], weigh: Callable[[T], int], limit: float) -> tuple[l
     return taken, weight
 
 
-def _too_large(max_lock: float | None) -> str:
-    return (
-        f"a conversation is too large to change within max_lock ({duration_text(max_lock)}) and is skipped. "
-        "Run once with Hermes stopped (service_action: stop)."
-    )
-
-
 class Worksite:
     """What steps work with in a real run."""
 
     writer: Writer  # in the stages that have one
-    baseline: tuple[Counts, int]  # see steps/proof/count.py
+    baseline: tuple[Counts, object]  # see steps/proof/count.py
+    give_pages_back: Callable[[], None] | None = None  # to the disk, in a run that may
 
     def __init__(
         self,
@@ -66,6 +66,7 @@ class Worksite:
         self.job, self.snapshot, self.files, self._method = job, snapshot, files or {}, method
         self._live_batch: float = _FIRST_LIVE_BATCH
         self._most: float = _IDLE_BATCH
+        self._overruns = 0  # of one item, in a row
 
     @property
     def method(self) -> Method:
@@ -92,71 +93,101 @@ class Worksite:
         if self.writer.wal_mode:
             self.writer.shrink_wal()
 
+    def find_room(self) -> bool:
+        """After NoRoom, give the disk what this run has freed so far. Returns whether a write now has more room."""
+        had, give, self.give_pages_back = self.writer.last_room, self.give_pages_back, None
+        try:
+            if give:
+                give()
+            self.make_room()
+        finally:
+            self.give_pages_back = give
+        self.writer.last_room = self.writer.room
+        return self.writer.room > had + _WORTH_ANOTHER_TRY
+
+    @contextmanager
+    def keeping_room_to_write(self) -> Iterator[None]:
+        """An archive must leave room to delete what it holds, or it would only fill the disk."""
+        path, self.writer.last_room = self.job.store.path, self.writer.room
+        reserve.set_aside("transactions", path, min(WORKING_ROOM, reserve.spare(path) // 2))
+        try:
+            yield
+        finally:
+            reserve.set_aside("transactions", path, 0)
+
     def in_batches(
         self,
         items: Sequence[T],
         weigh: Callable[[T], int],
         work: Callable[[Connection, list[T]], R],
-        sliced: Callable[[list[T]], R | None] | None = None,
+        sliced: Callable[[list[T]], R] | None = None,
     ) -> Iterator[tuple[list[T], R | None]]:
         """Yield each batch once committed, with what `work` returned; or with None for an item that alone overruns
         max_lock.
 
         `work` may be rolled back, so it must only write to the store. `sliced` takes its place for one item that is too
-        large for a transaction beside Hermes.
+        large for a transaction.
         """
         waiting = deque(items)
         while waiting:
-            batch, weight = _take(waiting, weigh, self._limit())
-            is_large = sliced and len(batch) == 1 and self.writer.held and weight > self._slice_from()
-            done = None if is_large else self._attempt(batch, weight, work)
-            if done is None and len(batch) > 1:
-                waiting.extendleft(reversed(batch))
+            batch, weight = take(waiting, weigh, self._limit())
+            try:
+                done = self._whole_or_sliced(batch, weight, work, sliced)
+            except Overrun as stop:
+                if isinstance(stop, SlicesLeft):
+                    raise
+                self.job.overrun = max(stop, self.job.overrun or stop, key=lambda each: each.seconds)
+                self.job.warn(str(Overrun(stop.max_lock, stop.seconds, "a large conversation is skipped, since it")))
+                yield batch, None
             else:
-                result = done[0] if done else sliced(batch) if sliced else None
-                if result is None and done is None:
-                    self.job.warn(_too_large(self.writer.max_lock))
-                yield batch, result
+                if done is None:
+                    waiting.extendleft(reversed(batch))
+                else:
+                    yield batch, done[0]
             self.writer.rest()
             if waiting:
                 self.job.check_time()
 
-    def in_slices(
+    def _whole_or_sliced(
         self,
-        parts: Iterable[T],
-        weigh: Callable[[T], int],
-        work: Callable[[Connection, list[T]], None],
-        whatever_it_takes: bool = False,
+        batch: list[T],
+        weight: int,
+        work: Callable[[Connection, list[T]], R],
+        sliced: Callable[[list[T]], R] | None,
+    ) -> tuple[R] | None:
+        if not sliced or len(batch) > 1:
+            return self._attempt(batch, weight, work)
+        if not (self.writer.held and weight > self._slice_from()):
+            with suppress(LimitReached):
+                return self._attempt(batch, weight, work)
+        return (sliced(batch),)
+
+    def in_slices(
+        self, parts: Iterable[T], weigh: Callable[[T], int], work: Callable[[Connection, list[T]], None]
     ) -> Iterator[int]:
         """Like `in_batches` for the parts of one thing, which max_duration does not stop. Yields how many are done.
 
-        Raises Overrun if one part alone overruns max_lock, unless it is to go in `whatever_it_takes`.
+        Raises Overrun if one part alone overruns max_lock.
         """
         source, count = iter(parts), 0
         waiting: deque[T] = deque()
         self._live_batch = min(self._live_batch, _FIRST_LIVE_BATCH)
         while True:
             room = self._limit() - sum(map(weigh, waiting))
-            while room > 0 and (part := next(source, None)) is not None:
+            while (room > 0 or not waiting) and (part := next(source, None)) is not None:
                 waiting.append(part)
                 room -= weigh(part)
             if not waiting:
                 return
-            batch, weight = _take(waiting, weigh, self._limit())
+            batch, weight = take(waiting, weigh, self._limit())
             if self._attempt(batch, weight, work) is None:
-                if len(batch) > 1:
-                    waiting.extendleft(reversed(batch))
-                    batch = []
-                elif whatever_it_takes:
-                    with self.writer.transaction(bounded=False) as connection:
-                        work(connection, batch)
-                else:
-                    raise Overrun
-            elif self.writer.last_lock < (self.writer.max_lock or math.inf) / 4:
-                # Each slice checks the whole conversation again. A smaller one would not make that any quicker.
-                self._live_batch = max(self._live_batch, weight)
-            count += len(batch)
-            yield count
+                waiting.extendleft(reversed(batch))
+            else:
+                if self.writer.last_lock < (self.writer.max_lock or math.inf) / 4:
+                    # Each slice has fixed costs. A smaller one would not make them any less.
+                    self._live_batch = max(self._live_batch, weight)
+                count += len(batch)
+                yield count
             self.writer.rest()
 
     def _limit(self) -> float:
@@ -166,22 +197,27 @@ class Worksite:
         return math.inf if self.writer.max_lock is None else min(MIB, self.writer.max_lock * MIB / 5)
 
     def _attempt(self, batch: list[T], weight: int, work: Callable[[Connection, list[T]], R]) -> tuple[R] | None:
-        """None if it was rolled back, and a smaller batch may do.
+        """None if it was rolled back and is to be tried again. Raises LimitReached where that would not help.
 
-        Beside a holder the size follows the measured speed.
+        Beside a holder the size of the next batch follows the measured speed.
         """
-        writer, held = self.writer, self.writer.held
+        writer, held, alone = self.writer, self.writer.held, len(batch) == 1
         try:
-            with writer.transaction() as connection:
+            with writer.transaction(smallest=alone) as connection:
                 result = work(connection, batch)
-        except DiskFull:
-            if len(batch) == 1:
-                raise
-            self._most = weight / 4
+        except NoRoom as stop:
+            if not self.find_room():
+                if alone:
+                    raise stop.needing(WORKING_ROOM + weight * DISK_PER_BYTE) from None
+                self._most = weight / 4
             return None
         except Overrun:
-            self._live_batch = min(self._live_batch, weight / 4)
+            self._live_batch, self._overruns = min(self._live_batch, weight / 4), self._overruns + alone
+            if alone and self._overruns > _MORE_TRIES:
+                self._overruns = 0
+                raise
             return None
+        self._most, self._overruns = min(_IDLE_BATCH, self._most * 1.25), 0
         if held:
             aim = min(BATCH_SECONDS, (writer.max_lock or BATCH_SECONDS * 4) / 4)
             self._live_batch = min(2 * self._live_batch, _IDLE_BATCH, weight * aim / max(writer.last_lock, 1e-3))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...model.effects import Effects
-from ...model.errors import Refusal, StoreError
+from ...model.errors import StoreError
 from ...model.results import Details
 from ...model.storage import Backup, Pages
 from ...model.units import DAY, duration_text
@@ -106,16 +106,11 @@ class BackUp(Step):
 
 
 def watch(job: Job) -> Callable[[float, bool], None]:
-    settings, started = job.settings, time.monotonic()
+    settings, started, give_way = job.settings, time.monotonic(), soundness.giving_way(job, "a backup")
 
     def on_progress(done: float, blocking: bool) -> None:
         job.progress("backup", done)
-        if blocking and soundness.keeps_hermes_waiting(job, started):
-            raise Refusal(
-                "in DELETE journal mode a backup keeps Hermes from writing, "
-                f"and this one takes longer than max_lock ({duration_text(settings.max_lock)})",
-                "Run with Hermes stopped (service_action: stop)",
-            )
+        give_way(done, blocking)
         if settings.backup_timeout is not None and time.monotonic() - started > settings.backup_timeout:
             raise StoreError(
                 f"the backup took longer than backup_timeout ({duration_text(settings.backup_timeout)})",

@@ -141,7 +141,7 @@ def _digest(pieces: Iterable[bytes]) -> bytes:
 
 
 def _content(path: str) -> Iterator[bytes]:
-    with suppress(FileNotFoundError), open(path, "rb") as existing:
+    with suppress(FileNotFoundError), files.reading(path) as existing:
         yield from iter(lambda: existing.read(MIB), b"")
 
 
@@ -151,7 +151,7 @@ def _differs(path: str, pieces: Iterable[bytes]) -> bool:
 
 def _save(path: str, pieces: Iterable[bytes]) -> bool:
     with files.partial(os.path.dirname(path)) as draft:
-        with open(draft, "wb") as output:
+        with files.output(draft) as output:
             output.writelines(pieces)
         if is_new := _differs(path, _content(draft)):
             files.publish(draft, path)

@@ -8,13 +8,21 @@ from ...model.effects import Effects
 from ...model.errors import StoreError
 from ...model.results import Counts, Proof
 from ...runtime.writing.worksite import Worksite
+from ...store.db import connection as db
 from ...store.db import rows
+from ...store.db.writer import Writer
 from ..step import Situation, Stage, Step
 
 
 def plan(situation: Situation) -> Iterator[Step]:
     if situation.method and situation.method.writes:
         yield Count()
+
+
+def _census(writer: Writer) -> tuple[Counts, object]:
+    """The counts, and the version of the store that they are of."""
+    with db.rolled_back(writer.connection):
+        return rows.visible_counts(writer.connection), writer.version
 
 
 class Count(Step):
@@ -25,11 +33,11 @@ class Count(Step):
         return Effects()
 
     def prepare(self, site: Worksite) -> None:
-        site.baseline = rows.census(site.writer.connection)
+        site.baseline = _census(site.writer)
 
     def apply(self, site: Worksite) -> None:
         outcome = site.job.outcome
-        (baseline, version), (final, final_version) = site.baseline, rows.census(site.writer.connection)
+        (baseline, version), (final, final_version) = site.baseline, _census(site.writer)
         proof = Proof(
             baseline, Counts().plus(outcome.change, -1), final.plus(baseline, -1).plus(outcome.change, -1), final
         )

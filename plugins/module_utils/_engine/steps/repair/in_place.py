@@ -8,14 +8,15 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from ...model.effects import Effects
-from ...model.errors import Refusal
+from ...model.errors import Overrun, Refusal
 from ...model.health import Repair
 from ...model.plain import ABSENT
 from ...model.results import Details
 from ...model.units import stamp
+from ...runtime import soundness
 from ...runtime.job import Job
 from ...runtime.writing.worksite import Worksite
-from ...store.db.writer import Overrun, Writer
+from ...store.db.writer import Writer
 from ...store.health import image, mending
 from ...store.system import files
 from ..step import Stage, Step
@@ -65,7 +66,8 @@ class MendInPlace(Step):
             return Effects(details=Details(saved=earlier))
         path = f"{os.path.realpath(job.store.path)}.pre-repair-{stamp(job.now)}-{os.urandom(3).hex()}"
         with files.partial(os.path.dirname(path)) as draft:
-            image.take(job.store.path, draft, lambda done, _blocking: job.progress("backup", done))
+            job.progress("backup")
+            image.take(job.store.path, draft, soundness.giving_way(job, "saving a copy"))
             with job.remembering() as memory:
                 memory.repair_copy = path
             files.publish(draft, path)
@@ -74,7 +76,7 @@ class MendInPlace(Step):
 
 def _mend(writer: Writer, repair: Repair) -> bool:
     try:
-        with writer.transaction() as connection:
+        with writer.transaction(smallest=True) as connection:
             mending.apply(connection, repair)
     except Overrun:
         return False

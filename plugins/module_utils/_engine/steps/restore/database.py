@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +11,8 @@ from typing import NamedTuple
 
 from ...model.effects import Effects
 from ...model.enums import RecordKind
-from ...model.errors import Refusal
+from ...model.errors import Overrun, Refusal
+from ...model.plain import ABSENT
 from ...model.plans import Fate
 from ...model.results import Counts, Details
 from ...model.sessions import Session
@@ -22,12 +22,13 @@ from ...runtime.job import Job
 from ...runtime.writing.worksite import Worksite
 from ...store.backup import rewrite, snapshot, unindexed
 from ...store.db import connection as db
+from ...store.db import replacing
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
+from ...store.db.write_limits import LockClock
 from ...store.system import files, hazards, holders
+from ...store.system.files import Access
 from ..step import Stage, Step
-
-_SIDECARS = ("-wal", "-shm", "-journal")
 
 
 def require_alone(job: Job) -> None:
@@ -46,6 +47,7 @@ class Incoming(NamedTuple):
     counts: Counts
     has_index: bool
     size: int  # expected, once it has its index
+    access: Access | None  # of the store that it was made from
 
 
 class Displaced(NamedTuple):
@@ -109,11 +111,10 @@ class ReplaceDatabase(Step):
         about = {"run": job.request.run, "taken": job.now, "before_restore": True}
         saved = job.places.backup.make(job.store, about, False, lambda done, _blocking: job.progress("backup", done))
         site.did(Effects(backup=saved.path, backup_bytes=saved.size))
-        _require_as_compared(job, self.signature)
-        snapshot.overwrite(plain, job.store.path)
+        _overwrite(job, plain, self.signature)
 
     def _replace(self, site: Worksite, plain: str) -> None:
-        put_in_place(site, plain, self.signature)
+        put_in_place(site, plain, self.signature, self.incoming.access)
 
 
 @contextmanager
@@ -132,15 +133,26 @@ def put_over_nothing(job: Job, plain: str, signature: object) -> None:
     """For a store that is absent or has no message, unless it has changed since it had that signature."""
     path = os.path.realpath(job.store.path)
     if files.size_of(path):
-        _require_as_compared(job, signature)
-        snapshot.overwrite(plain, path)
+        _overwrite(job, plain, signature)
         return
     with files.partial(os.path.dirname(path)) as draft:
-        shutil.copyfile(plain, draft)
+        files.copy(plain, draft)
         _require_as_compared(job, signature)
         if any(files.size_of(path + suffix) for suffix in ("-wal", "-journal")):
             raise Refusal("state.db is gone, and its WAL or journal is still there", "Move that to another folder")
-        files.publish(draft, path)
+        files.publish(draft, path, Access.of(path))
+
+
+def _overwrite(job: Job, plain: str, signature: object) -> None:
+    """Gives way to a Hermes that starts meanwhile."""
+    _require_as_compared(job, signature)
+    clock = LockClock(job.settings.max_lock, lambda: holders.find(job.store.path).held)
+
+    def give_way() -> None:
+        if clock.left(0.7) < 0:
+            raise Overrun(job.settings.max_lock, what="replacing the database")
+
+    snapshot.overwrite(plain, job.store.path, give_way)
 
 
 def _require_as_compared(job: Job, signature: object) -> None:
@@ -149,14 +161,12 @@ def _require_as_compared(job: Job, signature: object) -> None:
         raise Refusal(f"it was written to during the {job.request.command}", "Stop whatever uses it, then run again")
 
 
-def put_in_place(site: Worksite, plain: str, signature: object) -> None:
+def put_in_place(site: Worksite, plain: str, signature: object, access: Access | None = None) -> None:
     """Replace a damaged store, which is kept aside, unless it has changed since it had that signature."""
     path = os.path.realpath(site.job.store.path)
-    aside = f"{path}.corrupt-{stamp(site.job.now)}-{os.urandom(3).hex()}"
     with files.partial(os.path.dirname(path)) as draft:
-        shutil.copyfile(plain, draft)
+        files.copy(plain, draft)
+        files.sync(draft)
         _require_as_compared(site.job, signature)
-        for suffix in (each for each in ("", *_SIDECARS) if os.path.lexists(path + each)):
-            os.rename(path + suffix, aside + suffix)
-            site.did(Effects(details=Details(moved_aside=[aside + suffix])))
-        files.publish(draft, path)
+        aside = replacing.replace(path, draft, stamp(site.job.now), Access.of(path) or access)
+    site.did(Effects(details=Details(moved_aside=aside or ABSENT)))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
+from ...model.errors import Diverged, Overrun, StoreError
 from ...model.plain import ABSENT
 from ...model.results import Counts, Details
 from ...model.sessions import Session
@@ -17,12 +17,12 @@ from ...model.units import some
 from ...runtime.job import Job
 from ...runtime.writing import slices
 from ...runtime.writing.worksite import Worksite
-from ...store.db import insertion, rows
+from ...store.archive.records import raw_bytes
+from ...store.db import insertion, long_texts, rows
 from ...store.db.connection import Connection
 from ...store.db.insertion import Outline, Placement
 from ...store.db.rows import Row
 from ...store.db.schema import OWNED, Schema
-from ...store.db.writer import Overrun
 from ...store.hermes import transcripts
 from ..step import Step
 from . import unslim
@@ -47,6 +47,29 @@ def missing(
         if _is_missing(job, copy, present):
             found.append(Missing(copy, insertion.outline(_rows(copy, wanted, surviving), schema), surviving))
     return found
+
+
+def within_max_lock(job: Job, schema: Schema, wanted: Wanted, found: list[Missing]) -> list[Missing]:
+    """Without those that have a text which the writer would refuse, so that the preview refuses them too."""
+    limit, fitting = job.settings.max_lock, []
+    if limit is None or not job.holders.held:
+        return found
+    for each in found:
+        is_long = each.shape.size > limit * long_texts.SLOWEST
+        seconds = long_texts.longest_of(schema, _long_texts(each.copy, wanted), limit) if is_long else 0.0
+        if seconds > limit:
+            refusal = Overrun(limit, seconds, "one of its messages")
+            wanted.failures.append(StoreError(f"{each.copy.ids[0]} did not come back: {refusal.cause}", refusal.remedy))
+        else:
+            fitting.append(each)
+    return fitting
+
+
+def _long_texts(copy: Copy, wanted: Wanted) -> Iterator[tuple[object, bytes]]:
+    for cells in (row.as_dict() for row in unslim.rows_of(copy, wanted) if row.table == "messages"):
+        for text in (cells.get("content"), cells.get("tool_calls")):
+            if isinstance(text, str) and len(text) > long_texts.LONG:
+                yield cells.get("role"), raw_bytes(text)
 
 
 def _weigh(each: Missing) -> int:
@@ -170,20 +193,21 @@ class Insert(Step):
         return placed
 
     def _link(self, copy: Copy, connection: Connection, placement: Placement) -> None:
-        around = {child: parent for name in placement.sessions for child, parent in self._links.get(name, ())}
-        if copy.children or around:
-            insertion.relink(connection, {**copy.children, **around})
+        if parents := self._parents(copy, placement.sessions):
+            insertion.relink(connection, parents)
 
-    def _in_slices(self, site: Worksite, batch: list[Missing]) -> list[tuple[Outline, Placement]] | None:
+    def _parents(self, copy: Copy, ids: list[str]) -> dict[str, str]:
+        return {**copy.children, **{child: parent for name in ids for child, parent in self._links.get(name, ())}}
+
+    def _in_slices(self, site: Worksite, batch: list[Missing]) -> list[tuple[Outline, Placement]]:
         ((copy, shape, surviving),) = batch
-        if copy.orphan:
-            return None
-        with suppress(Overrun):
-            return [
-                (
-                    shape,
-                    slices.insert(site, partial(_rows, copy, self.wanted, surviving), shape, partial(self._link, copy)),
-                )
-            ]
-        slices.forget(site.job)
-        return None
+        if copy.orphan or any(name in surviving for name in copy.ids):  # it cannot be hidden meanwhile
+            with site.writer.transaction(smallest=True) as connection:
+                return self._insert(site, connection, batch)
+        read = partial(_rows, copy, self.wanted, surviving)
+        if placement := slices.insert(site, read, shape, self._parents(copy, copy.ids)):
+            return [(shape, placement)]
+        site.did(Effects(changed=True, details=Details(diverged=copy.ids[:1])))
+        self.wanted.failures.append(Diverged(copy.ids[:1], copy.path))
+        self.wanted.coming -= set(copy.ids)
+        return []

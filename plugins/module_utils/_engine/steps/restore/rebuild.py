@@ -96,7 +96,7 @@ class Rebuild(Step):
         job, legacy, root = site.job, self.legacy, site.job.store.file("session-archive")
         have, saved = {os.path.basename(each.path) for each in job.places.archives()[0]}, []
         for path in (each for each in legacy.archives if os.path.basename(each) not in have):
-            with open(path, "rb") as source:
+            with files.reading(path) as source:
                 saved.append(files.save(source, shelf.same_place_in(root, path)))
         if legacy.newest:
             have.update(map(os.path.basename, saved))

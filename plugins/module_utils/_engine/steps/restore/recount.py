@@ -28,4 +28,4 @@ class Recount(Step):
 
     def apply(self, site: Worksite) -> None:
         site.make_room()
-        site.job.outcome.counts = rows.counts(site.writer.connection)
+        site.job.outcome.counts = rows.visible_counts(site.writer.connection)

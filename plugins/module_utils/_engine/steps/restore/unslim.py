@@ -119,7 +119,7 @@ class Unslim(Step):
                 for each in part:
                     cells.swap(connection, site.writer.schema, each, each.after, each.before)
 
-            list(site.in_slices(_originals([batch[0].read]), _size, put_back, whatever_it_takes=True))
+            list(site.in_slices(_originals([batch[0].read]), _size, put_back))
             return batch[0].sessions
 
         put_back_files(site, (each.read for each in self.records))

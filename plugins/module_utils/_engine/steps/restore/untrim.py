@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
-from ...model.errors import StoreError
+from ...model.errors import StoreError, window
 from ...model.plain import Json
 from ...model.results import Counts
 from ...model.units import some
@@ -71,7 +71,7 @@ class Untrim(Step):
                 back += done or []
                 if done is None:
                     cause = f"some compacted copies of {batch[0].session} did not come back"
-                    self.wanted.failures.append(StoreError(cause, "Run the restore again while Hermes is stopped"))
+                    self.wanted.failures.append(StoreError(cause, window()))
         finally:
             site.did(_of(back))
 

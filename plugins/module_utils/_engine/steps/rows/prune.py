@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,16 +11,16 @@ from functools import partial
 
 from ...model.effects import Effects
 from ...model.enums import Action, DeleteMethod
+from ...model.errors import LimitReached, NoRoom
 from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.storage import Store
 from ...rules.space import owed
-from ...runtime.writing import pacing, retirement, slices
+from ...runtime.writing import retirement, slices
 from ...runtime.writing.retirement import Retirement
-from ...runtime.writing.worksite import Worksite, portions
+from ...runtime.writing.worksite import Worksite, take
 from ...store.db import search
 from ...store.db.connection import Connection
-from ...store.db.writer import DiskFull, Overrun
 from ...store.hermes import guards
 from ...store.hermes.gateway import markers
 from ...store.system import holders
@@ -44,27 +46,31 @@ class Prune(Step):
         site.owe_space()
         _expire_markers(site)
         try:
-            (self._at_once if site.method.delete.method is DeleteMethod.REBUILD else self._in_slices)(site, going)
+            self._in_portions(site, going)
         finally:
             for conversation in (fate.conversation for fate in self.fates if fate.conversation.id not in going.gone):
                 site.job.outcome.spare(conversation, going.skipped.get(conversation.id, Reason.NOT_REACHED))
 
-    def _at_once(self, site: Worksite, going: Retirement) -> None:
-        going.archive(self.fates)
-        if not _rebuild(site, going, self.fates):
-            details = site.job.outcome.details
-            details.strategy = details.strategy._replace(delete=DeleteMethod.BATCHES)
-            _in_batches(site, going, self.fates)
-
-    def _in_slices(self, site: Worksite, going: Retirement) -> None:
-        for position, portion in enumerate(portions(self.fates, going.weigh, site.method.delete.slice_bytes)):
-            if position:
+    def _in_portions(self, site: Worksite, going: Retirement) -> None:
+        """Each portion has an archive of its own. A rebuild takes everything at once."""
+        planned, details = site.method.delete, site.job.outcome.details
+        waiting, limit = deque(self.fates), math.inf if planned.method is DeleteMethod.REBUILD else planned.slice_bytes
+        while waiting:
+            portion, weight = take(waiting, going.weigh, limit)
+            try:
+                going.archive(portion)
+            except NoRoom as stop:
+                if not site.find_room():
+                    if len(portion) == 1:
+                        raise stop.needing(2 * weight) from None
+                    limit = weight / 4
+                waiting.extendleft(reversed(portion))
+                continue
+            if limit < math.inf or not _rebuild(site, going, portion):
+                details.strategy = details.strategy._replace(delete=DeleteMethod.BATCHES)
+                _in_batches(site, going, portion)
+            if waiting:
                 site.job.check_time()
-            going.archive(portion)
-            _in_batches(site, going, portion)
-            if site.method.delete.tight:
-                pacing.release_pages(site)
-                site.make_room()
 
 
 def _delete(going: Retirement, connection: Connection, fates: Sequence[Fate], rebuild: bool = False) -> list[Fate]:
@@ -90,13 +96,12 @@ def _rebuild(site: Worksite, going: Retirement, fates: Sequence[Fate]) -> bool:
     with (
         writer.leaving_remains(),
         search.rebuild_admission(job.store, writer.schema) as admitted,
-        suppress(Overrun, DiskFull),
+        suppress(LimitReached),
     ):
         if admitted:
             with writer.transaction() as connection:
-                if not search.can_rebuild(connection, writer.schema):
-                    raise Overrun
-                attempt = _delete(going, connection, fates, rebuild=True)
+                possible = search.can_rebuild(connection, writer.schema)
+                attempt = _delete(going, connection, fates, rebuild=True) if possible else None
             deleted = attempt
     if deleted is not None:
         going.committed(fates, deleted)
@@ -118,7 +123,7 @@ def _expire_markers(site: Worksite) -> None:
         return
     gateways = (holders.find(path) for path in {job.store.path, Store(job.store.home, "default").path})
     before = min(job.now - markers.LIFETIME, *map(holders.earliest_start, gateways))
-    with suppress(ValueError, OSError, Overrun, DiskFull):  # they can wait for the next run
+    with suppress(ValueError, OSError, LimitReached):  # they can wait for the next run
         routed = guards.named_in_route_files(job.store.home)
         with site.writer.transaction() as connection:
             markers.expire(connection, before, routed)

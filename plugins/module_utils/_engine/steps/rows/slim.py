@@ -9,8 +9,10 @@ from functools import partial
 
 from ...model.effects import Effects, Mark, Removal
 from ...model.enums import Action, RecordKind
+from ...model.errors import LimitReached
 from ...model.plain import Json
 from ...model.plans import Fate
+from ...model.reasons import Reason
 from ...rules.retention import slimming
 from ...runtime.copies import archiver
 from ...runtime.job import Job
@@ -88,7 +90,7 @@ class Slim(Step):
         ):
             count += len(batch)
             site.job.progress("slim", count / len(self.fates))
-            site.did(Effects(done or ()))
+            site.did(Effects(done or (), spared={Reason.MAX_LOCK: len(batch)} if done is None else {}))
 
 
 def _spilled(site: Worksite, fate: Fate) -> list[Transcript]:
@@ -170,6 +172,10 @@ def _slim_in_slices(site: Worksite, fingerprints: Mapping[str, int], batch: list
             if now == archived and cells.swap(connection, site.writer.schema, change, {}, change.after):
                 swapped.append(change.session)
 
-    for _count in site.in_slices(pending, lambda each: each[2], work, whatever_it_takes=True):
-        done.update(swapped)
+    try:
+        for _count in site.in_slices(pending, lambda each: each[2], work):
+            done.update(swapped)
+    except LimitReached:
+        site.did(Effects([Mark(Action.SLIMMED, sorted(done), fate.rule)]))
+        raise
     return [Mark(Action.SLIMMED, sorted(done), fate.rule)]

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ...model.effects import Effects
 from ...model.enums import VacuumMethod
+from ...model.errors import LimitReached, NoRoom, Overrun
 from ...rules.space import owed, strategy
-from ...rules.space.strategy import Load, Method, Reclaim
-from ...runtime.writing import pacing
+from ...rules.space.strategy import Disk, Load, Method, Reclaim
+from ...runtime.job import StoppedEarly
+from ...runtime.writing import pacing, punching
 from ...runtime.writing.worksite import Worksite
 from ...store.db import connection as db
-from ...store.db.writer import Overrun
 from ...store.system import files, holes
 from ..step import Situation, Stage, Step
-from . import punching
+
+_AMPLE = dict.fromkeys(("store", "backup", "archive", "temp"), Disk(0, sys.maxsize))
 
 
 def plan(situation: Situation) -> Iterator[Step]:
@@ -48,6 +52,7 @@ class Vacuum(Step):
         return Effects(changed=True, bytes_after=self.size_after)
 
     def prepare(self, site: Worksite) -> None:
+        site.give_pages_back = partial(_give_pages_back, site, self.load)
         full = self.planned.method is VacuumMethod.FULL
         if full or (self.load.has_remains and not self.load.pages.incremental):
             with site.job.remembering() as memory:
@@ -58,9 +63,8 @@ class Vacuum(Step):
 
     def apply(self, site: Worksite) -> None:
         job, writer = site.job, site.writer
+        site.give_pages_back = None
         writer.zero_freed_pages(True)
-        if files.free_space(job.store.path)[1] < 3 * self.load.pages.total_bytes or writer.held:
-            site.make_room()
         load, chosen = self._choose_again(site)
         job.progress("vacuum")
         if chosen.method is VacuumMethod.FULL:
@@ -89,12 +93,21 @@ class Vacuum(Step):
         return punched
 
     def _choose_again(self, site: Worksite, afresh: bool = False) -> tuple[Load, Reclaim]:
-        """Now that the size that is left is known, and who holds the store."""
+        """Now that the size that is left is known, and who holds the store. The writer sees to the room."""
         pages, held = db.pages(site.writer.connection), site.writer.held
         load = self.load._replace(pages=pages, held=held, share=0.0, fragmented=True, backup_bytes=0, archive_bytes=0)
         if not afresh and self.planned.method in (VacuumMethod.INCREMENTAL, VacuumMethod.PUNCH):
             return load, self.planned
-        return load, strategy.choose_reclaim(load, site.job.places.disks(), replace(site.job.settings, vacuum="always"))
+        return load, strategy.choose_reclaim(load, _AMPLE, replace(site.job.settings, vacuum="always"))
+
+
+def _give_pages_back(site: Worksite, load: Load) -> None:
+    """In the middle of a run that is short of room."""
+    with suppress(LimitReached, StoppedEarly, holes.Unsupported):
+        if load.pages.incremental:
+            pacing.release_pages(site)
+        elif load.can_punch:
+            punching.punch_free_pages(site)
 
 
 def _punch(site: Worksite) -> Reclaim:
@@ -112,14 +125,19 @@ def _punch(site: Worksite) -> Reclaim:
 def _rewrite(site: Worksite, load: Load, chosen: Reclaim) -> Reclaim:
     job, writer = site.job, site.writer
     writer.rest()
-    with suppress(Overrun):
+    try:
         writer.vacuum(job.settings.incremental_vacuum)
+    except NoRoom as stop:
+        why_not = f"VACUUM is skipped: {stop.needing(stop.missing or load.kept_bytes)} {strategy.MEANWHILE}"
+    except Overrun:
+        seconds = max(2 * writer.last_lock, chosen.lock_seconds)
+        why_not = strategy.slow_vacuum(seconds, job.settings)
+        if load.held:
+            with job.remembering() as memory:  # or every run would make a backup and stall Hermes only to give up again
+                memory.slowness = load.slowness * seconds / max(chosen.lock_seconds, 1e-6)
+    else:
         with job.remembering() as memory:
             memory.slowness, memory.needs_rewrite, memory.unpunchable = 1.0, False, 0
         return chosen
-    seconds = max(2 * writer.last_lock, chosen.lock_seconds)
-    if load.held:
-        with job.remembering() as memory:  # or every run would make a backup and stall Hermes only to give up again
-            memory.slowness = load.slowness * seconds / max(chosen.lock_seconds, 1e-6)
     writer.rest()
-    return strategy.without_a_rewrite(load, job.settings, strategy.slow_vacuum(seconds, job.settings))
+    return strategy.without_a_rewrite(load, job.settings, why_not)

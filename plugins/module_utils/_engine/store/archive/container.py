@@ -139,7 +139,7 @@ class ArchiveWriter:
 def writing(path: str, header: Json) -> Iterator[ArchiveWriter]:
     """The archive gets its name only once it is on disk and has been read back."""
     with files.partial(os.path.dirname(path)) as draft:
-        with open(draft, "wb") as output:
+        with files.output(draft) as output:
             writer = ArchiveWriter(output, header)
             yield writer
             writer.finish()
@@ -156,7 +156,7 @@ class Archive:
         self.path = path
         with self._refusing("it is cut short or is not an archive"):
             size = os.path.getsize(path)
-            with open(path, "rb") as source:
+            with files.reading(path) as source:
                 source.seek(max(0, size - _TAIL_BYTES))
                 tail = source.read()
             trailer = json.loads(_TRAILER.findall(tail)[-1])
@@ -188,7 +188,7 @@ class Archive:
         if place.offset < 0 or place.length < 0:
             raise Damaged(self.path, "a record lies outside the file")
         digest, left = hashlib.sha256(), place.length
-        with open(self.path, "rb") as source:
+        with files.reading(self.path) as source:
             source.seek(place.offset)
             while left and (piece := source.read(min(left, MIB // 4))):
                 left -= len(piece)

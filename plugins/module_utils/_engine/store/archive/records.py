@@ -15,6 +15,7 @@ from ...model.sessions import Session
 from ..db.rows import Row
 from ..db.sessions import is_clean_text
 from ..hermes.transcripts import Chunk
+from ..system.files import Access
 
 
 class Slimmed(NamedTuple):
@@ -125,6 +126,7 @@ def encode(item: Item, tables: Tables) -> bytes:
                 "name": item.name,
                 "modified": item.modified,
                 "data": item.data.decode("utf-8", "surrogateescape"),
+                "access": item.access,
             }
         )
     if isinstance(item, Edit):
@@ -148,7 +150,8 @@ def decode(content: Json, tables: Tables) -> Item:
         return tables.decode(content)
     if kind == "file":
         _require(isinstance(content["modified"], int) and abs(content["modified"]) < 2**63)
-        return Chunk(_name(content["name"]), content["modified"], raw_bytes(content["data"]))
+        access = Access.noted(content.get("access"))
+        return Chunk(_name(content["name"]), content["modified"], raw_bytes(content["data"]), access)
     session, before, after = _name(content["session"]), _cells(content["before"]), _cells(content["after"])
     _require(bool(before) and before.keys() == after.keys())
     if kind == "edit":

@@ -92,6 +92,7 @@ class BackupFolder(NamedTuple):
                 **counts,
                 "store": store.path,
                 "source": signature,
+                "access": files.Access.of(store.path),
                 "written": time.time(),
                 "bytes": files.size_of(draft),
             }

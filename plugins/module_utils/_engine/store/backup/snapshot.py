@@ -6,6 +6,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from typing import IO, cast
 
 from ...model.errors import BadCopy, StoreError
 from ...model.plain import Json
@@ -14,7 +15,7 @@ from ...model.storage import Store
 from ...model.units import MIB
 from ..db import connection as db
 from ..db import integrity, rows
-from ..system import files
+from ..system import files, reserve
 
 FORMAT = 1
 _STEP_PAGES = 1024
@@ -33,7 +34,7 @@ def digest(path: str) -> str:
     import hashlib
 
     total = hashlib.sha256()
-    with open(path, "rb") as source:
+    with files.reading(path) as source:
         while piece := source.read(MIB):
             total.update(piece)
     return total.hexdigest()
@@ -47,7 +48,7 @@ def source_signature(store: Store) -> list[list[int] | None]:
 
 def is_in_wal_mode(path: str) -> bool:
     """From the header, since a connection that takes no locks cannot tell. No connection to it may be open."""
-    with open(path, "rb") as database:
+    with files.reading(path) as database:
         return database.read(19)[18:] == b"\2"
 
 
@@ -67,14 +68,24 @@ def copy_database(source: sqlite3.Connection, path: str, on_progress: Callable[[
     source.execute("BEGIN")
     try:
         counts = rows.counts(source)
-        with closing(db.connect(path, "mode=rwc")) as target:
-            target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            source.backup(
-                target, pages=_STEP_PAGES, progress=lambda _status, left, total: on_progress(1 - left / total, blocking)
-            )
+        copy_pages(source, path, lambda done: on_progress(done, blocking))
     finally:
         source.rollback()
     return counts
+
+
+def copy_pages(source: sqlite3.Connection, path: str, on_progress: Callable[[float], None]) -> None:
+    """The caller holds a read transaction."""
+    size = db.scalar(source, "PRAGMA page_size")
+
+    def between_steps(_status: int, left: int, total: int) -> None:
+        reserve.require(path, left * size)
+        on_progress(1 - left / (total or 1))
+
+    with closing(db.connect(path, "mode=rwc")) as target:
+        reserve.require(path, size * db.scalar(source, "PRAGMA page_count") - files.size_of(path))
+        target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        source.backup(target, pages=_STEP_PAGES, progress=between_steps)
 
 
 def verify_database(path: str, expected: Json, store: Store) -> None:
@@ -88,11 +99,10 @@ def verify_database(path: str, expected: Json, store: Store) -> None:
 
 def compress(path: str) -> None:
     import gzip
-    import shutil
 
     with files.partial(os.path.dirname(path)) as packed:
-        with open(path, "rb") as source, gzip.open(packed, "wb", compresslevel=1) as output:
-            shutil.copyfileobj(source, output, MIB)
+        with files.reading(path) as source, files.output(packed) as file, gzip.open(file, "wb", 1) as output:
+            files.pour(source, cast(IO[bytes], output))
         with gzip.open(packed) as check:  # reading to the end compares gzip's checksum
             while check.read(MIB):
                 pass
@@ -106,14 +116,14 @@ def unpacked(path: str, temp_folder: str, always_copy: bool = False) -> Iterator
     import tempfile
     import zlib
 
-    with open(path, "rb") as probe:
+    with files.reading(path) as probe:
         compressed = probe.read(2) == b"\x1f\x8b"
     if not compressed and not always_copy:
         yield path
         return
     with tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)) as folder:
         plain = os.path.join(folder, "state.db")
-        with gzip.open(path) if compressed else open(path, "rb") as source, open(plain, "wb") as output:
+        with gzip.open(path) if compressed else files.reading(path) as source, files.output(plain) as output:
             try:
                 head = source.read(100)
                 # Stop at the size that the database's own header states, whatever the file would unpack to.
@@ -126,10 +136,22 @@ def unpacked(path: str, temp_folder: str, always_copy: bool = False) -> Iterator
         yield plain
 
 
-def overwrite(backup: str, path: str) -> None:
-    """Through SQLite, so that the file stays the same one and an old WAL cannot be replayed over it."""
+def overwrite(backup: str, path: str, give_way: Callable[[], None]) -> None:
+    """In one transaction of SQLite's, so that a holder which we cannot see is not left with a file that is gone.
+
+    `give_way` raises to roll that back.
+    """
+    size = files.size_of(backup)
+    growth = max(0, size - files.allocated(path))  # besides the WAL or the journal
+    reserve.require(path, size + size // 100 + growth)
+
+    def between_steps(_status: int, left: int, _total: int) -> None:
+        if left:
+            reserve.require(path, growth if mode == "wal" else 0)
+            give_way()
+
     with db.frozen(backup) as source, closing(db.connect(path, "mode=rw")) as store:
         mode = db.scalar(store, "PRAGMA journal_mode")
-        source.backup(store)
+        source.backup(store, pages=_STEP_PAGES, progress=between_steps)
         db.scalar(store, "SELECT count(*) FROM sqlite_master")
         db.scalar(store, f"PRAGMA journal_mode = {mode}")  # the copy brings the backup's mode with it

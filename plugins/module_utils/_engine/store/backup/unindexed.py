@@ -115,8 +115,9 @@ def copy(source: sqlite3.Connection, path: str, wal_mode: bool, on_progress: Cal
         counts, used = rows.counts(source), db.pages(source).used_bytes
         if objects_of(source) != objects or not _is_rebuildable(source, schemas.inspect(source)):
             raise StoreError("its schema or search index changed during the backup", "Run again")
-        tables.copy(source, [name for name in copied_tables(objects) if name in created], on_progress)
-        source.execute("COMMIT")
+        with db.keeping_the_reserve(source, path, "copy"):
+            tables.copy(source, [name for name in copied_tables(objects) if name in created], on_progress)
+            source.execute("COMMIT")
         source.execute("DETACH copy")
         finish(target, objects, used)
         if wal_mode:

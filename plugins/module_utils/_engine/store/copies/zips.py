@@ -12,10 +12,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
-from ...model.errors import FREE_SPACE, BadCopy
+from ...model.errors import BadCopy
 from ...model.storage import Store
-from ...model.units import MIB, size_text
-from ..system import files
+from ..system import files, reserve
 from . import databases
 from .kept import Contents, Kept
 
@@ -52,13 +51,11 @@ def opened(path: str, profile: str, temp_folder: str) -> Iterator[Contents]:
 
 
 def _unpack(path: str, source: IO[bytes], size: int, plain: str) -> None:
-    """zipfile stops at the stated size. Half of the free space is left to Hermes."""
+    """zipfile stops at the stated size."""
     head = source.read(100)
     if not head.startswith(b"SQLite format 3\0"):
         raise BadCopy(path, f"the state.db in {path} is not a database", _ANOTHER)
-    if size > files.free_space(plain)[1] // 2:
-        raise BadCopy(path, f"there is no room to unpack {size_text(size)} from {path}", FREE_SPACE)
-    with open(plain, "wb") as output:
+    with files.output(plain) as output:
+        reserve.require(plain, size)
         output.write(head)
-        while piece := source.read(MIB):
-            output.write(piece)
+        files.pour(source, output)

@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, TypeVar
 
+from ...model.errors import NoRoom
 from ...model.storage import Pages
-from ..system import files
+from ..system import files, reserve
 
 # For the layers above, which hold connections and catch errors, but write no SQL.
 Connection = sqlite3.Connection
@@ -24,6 +25,7 @@ T = TypeVar("T")
 BUSY_SECONDS = 30
 _MOST_VARIABLES = 500
 _SCAN_ROWS = 2000
+_MOST_PAGES = 2**30
 
 
 def _decode(data: bytes) -> str:
@@ -56,6 +58,10 @@ def uri(path: str, query: str) -> str:
 
 def connect(path: str, query: str, any_thread: bool = False) -> sqlite3.Connection:
     """A connection in autocommit mode. Text that is not valid UTF-8 keeps its bytes, as lone surrogates."""
+    real = os.path.realpath(path)
+    for name in (real, real + "-wal", real + "-shm", real + "-journal"):
+        if os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name)):
+            raise files.not_regular(name)  # SQLite would wait on a named pipe for ever
     factory = _Immutable if "immutable" in query else _Connection
     connection = sqlite3.connect(
         uri(path, query),
@@ -74,9 +80,37 @@ def frozen(path: str) -> AbstractContextManager[sqlite3.Connection]:
     return closing(connect(path, "mode=ro" if files.size_of(path + "-wal") else "mode=ro&immutable=1"))
 
 
-def scratch(path: str) -> AbstractContextManager[sqlite3.Connection]:
-    """For writing to a copy that is thrown away."""
-    return closing(connect(path, "mode=rw"))
+@contextmanager
+def scratch(path: str) -> Iterator[sqlite3.Connection]:
+    """For writing to a copy that is not in use. Raises NoRoom before its disk goes below the reserve."""
+    with closing(connect(path, "mode=rwc")) as connection, keeping_the_reserve(connection, path):
+        yield connection
+
+
+@contextmanager
+def keeping_the_reserve(connection: sqlite3.Connection, path: str, name: str = "main") -> Iterator[None]:
+    """Limit what the connection writes to the database at that path, which it knows by that name."""
+    watch = reserve.Watch(path, default_temp_folder())
+    reached: list[NoRoom] = []
+
+    def must_stop() -> bool:
+        reached.extend(filter(None, [watch.shortage()]))
+        return bool(reached)
+
+    with suppress(sqlite3.DatabaseError, UnicodeError):  # a damaged copy is only looked at
+        most = (files.size_of(path) + reserve.spare(path)) // scalar(connection, f"PRAGMA {name}.page_size")
+        scalar(connection, f"PRAGMA {name}.max_page_count = {min(max(1, most), _MOST_PAGES):d}")
+    connection.set_progress_handler(must_stop, 20_000)
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if not reached and "disk is full" not in str(error):
+            raise
+        reached.append(reserve.shortage(path))
+    finally:
+        connection.set_progress_handler(None, 0)
+        if reached:  # also if the interrupt was taken for something else
+            raise reached[0] from None
 
 
 @contextmanager
@@ -125,15 +159,14 @@ def needs_recovery(path: str) -> bool:
 
 
 def _read_copy(path: str, work: Callable[[sqlite3.Connection], T]) -> T:
-    import shutil
     import tempfile
 
     with tempfile.TemporaryDirectory(dir=default_temp_folder()) as folder:
         copy = os.path.join(folder, "state.db")
         for suffix in ("", "-wal", "-journal"):
             with suppress(FileNotFoundError):
-                shutil.copyfile(path + suffix, copy + suffix)
-        with closing(connect(copy, "mode=rw")) as connection:
+                files.copy(path + suffix, copy + suffix)
+        with scratch(copy) as connection:
             return work(connection)
 
 
@@ -191,3 +224,9 @@ def root_pages(connection: sqlite3.Connection) -> int:
 
 def bytes_on_disk(path: str) -> int:
     return files.allocated(path) + files.allocated(os.path.realpath(path) + "-wal")
+
+
+def checkpoint_bytes(path: str, current: Pages) -> int:
+    """The most that a checkpoint can now take of the disk, past the file's end and in its holes."""
+    growth = max(0, current.total_bytes - files.size_of(path))
+    return min(files.size_of(os.path.realpath(path) + "-wal"), growth + files.holes_in(path))

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import os
 import re
+import sqlite3
 import struct
 from collections.abc import Iterator
 
 from ...model.errors import REPAIR, StoreError
 from ...model.storage import Pages
+from . import connection as db
 
 _TRUNK, _LEAF = 1, 2
 _LEAVES = re.compile(b"\x02{1,2048}")  # a bound, so that one punch is brief
@@ -48,3 +50,11 @@ def _kinds(descriptor: int, pages: Pages) -> bytearray:
 def _require(sound: bool) -> None:
     if not sound:
         raise StoreError("it is corrupt (its list of free pages does not add up)", REPAIR)
+
+
+def release(connection: sqlite3.Connection, count: int) -> bool:
+    """An incremental vacuum of up to that many pages, inside a transaction. Returns whether any are left."""
+    free = db.pages(connection).free
+    for _page in range(min(count, free)):  # Python steps such a statement only once, which releases one page
+        connection.execute("PRAGMA incremental_vacuum(1)").fetchall()
+    return 0 < db.pages(connection).free < free

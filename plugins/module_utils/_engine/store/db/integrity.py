@@ -7,7 +7,7 @@ import sqlite3
 from ...model.errors import REPAIR, StoreError
 from ...model.plain import Json
 from ...model.storage import Store
-from . import search, triggers
+from . import search, slices, triggers
 from .connection import quoted, scalar
 from .schema import Schema
 
@@ -103,7 +103,8 @@ def report(copy: sqlite3.Connection, store: Store, schema: Schema) -> Json:
     """Every check there is, on a writable scratch copy."""
     search.load_tokenizer(copy, store, schema)
     try:
-        tables = table_faults(copy, store)
+        if not (tables := table_faults(copy, store)):
+            slices.discard_hidden(copy, schema)
         broken_links = sum(1 for _row in copy.execute("PRAGMA foreign_key_check"))
     except sqlite3.DatabaseError as error:
         tables, broken_links = [str(error)], 0

@@ -15,7 +15,8 @@ from ...model.plans import Edit
 from ...model.results import Counts
 from ...model.units import MIB
 from ..hermes.gateway import holdings
-from .connection import quoted, rolled_back, scalar, select_in
+from . import unfinished
+from .connection import quoted, select_in
 from .schema import META_PREFIXES, OWNED, Schema
 
 T = TypeVar("T")
@@ -55,7 +56,7 @@ def _holdings(connection: sqlite3.Connection, schema: Schema, ids: list[str]) ->
         yield from _select(connection, schema, table, column, values, "key" if table == "state_meta" else "rowid")
 
 
-def read(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iterator[Row]:
+def read(connection: sqlite3.Connection, schema: Schema, ids: list[str], with_messages: bool = True) -> Iterator[Row]:
     """In the order that a restore needs: prompts, sessions, then what refers to them."""
     select = partial(_select, connection, schema)
     sessions = list(select("sessions", "id", ids, "id"))
@@ -63,11 +64,8 @@ def read(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iter
         yield from select("system_prompts", "hash", prompts, "hash")
     yield from sessions
     # Sorting whole rows would hold them all at once, so sort their ids.
-    yield from select(
-        "messages",
-        "id",
-        sorted(row[0] for row in select_in(connection, "SELECT id FROM messages WHERE session_id IN (?)", ids)),
-    )
+    found = select_in(connection, "SELECT id FROM messages WHERE session_id IN (?)", ids if with_messages else ())
+    yield from select("messages", "id", sorted(row[0] for row in found))
     for table, column in schema.owned.items():
         if table != "messages":
             yield from select(table, column, ids)
@@ -151,7 +149,9 @@ def edit(connection: sqlite3.Connection, change: Edit) -> bool:
     )
 
 
-def delete(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> tuple[int, int]:
+def delete(
+    connection: sqlite3.Connection, schema: Schema, ids: list[str], with_messages: bool = True
+) -> tuple[int, int]:
     """Delete sessions with all that they own, and detach their other children.
 
     Returns the sessions and messages deleted.
@@ -168,11 +168,11 @@ def delete(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> tu
         for name in schema.prompt_columns
         for row in connection.execute(f"SELECT {name} FROM sessions WHERE id {going}")
     }
-    messages = connection.execute(
-        f"DELETE FROM messages WHERE id IN (SELECT id FROM messages WHERE session_id {going})"
-    ).rowcount
+    theirs = f"DELETE FROM messages WHERE id IN (SELECT id FROM messages WHERE session_id {going})"
+    messages = connection.execute(theirs).rowcount if with_messages else 0
     for table, column in schema.owned.items():
-        connection.execute(f"DELETE FROM {table} WHERE {column} {going}")
+        if table != "messages":
+            connection.execute(f"DELETE FROM {table} WHERE {column} {going}")
     if "state_meta" in schema.columns:
         connection.executemany("DELETE FROM state_meta WHERE key = ?", ((key,) for key in _meta_keys(ids)))
     for table, column, values in reversed(holdings.selections(connection, ids)) if schema.runtime.known else ():
@@ -199,15 +199,9 @@ def counts(connection: sqlite3.Connection) -> Counts:
     )
 
 
-def data_version(connection: sqlite3.Connection) -> int:
-    """A number that changes when another connection commits."""
-    return int(scalar(connection, "PRAGMA data_version"))
-
-
-def census(connection: sqlite3.Connection) -> tuple[Counts, int]:
-    """The counts, and the data version that they are of."""
-    with rolled_back(connection):
-        return counts(connection), data_version(connection)
+def visible_counts(connection: sqlite3.Connection) -> Counts:
+    """Without the messages of unfinished work, which Hermes does not see."""
+    return counts(connection).plus(Counts(0, sum(unfinished.hidden(connection).values())), -1)
 
 
 def has_rows_of(connection: sqlite3.Connection, table: str, ids: Iterable[str]) -> bool:

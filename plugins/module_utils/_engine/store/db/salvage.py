@@ -6,7 +6,7 @@ import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ..system import files
@@ -33,7 +33,7 @@ def _copy(source: sqlite3.Connection, path: str) -> None:
     listed = source.execute("SELECT type, name, rootpage, sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
     internal = ("sqlite_", *(f"{name}_" for kind, name, root, _sql in listed if kind == "table" and not root))
     files.remove(path)
-    with closing(db.connect(path, "mode=rwc")) as target:
+    with db.scratch(path) as target:
         target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
         for kind, name, root, sql in listed:
             if kind == "table" and root and not name.startswith(internal):

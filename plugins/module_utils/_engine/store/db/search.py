@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from ...model.errors import StoreError
 from ...model.storage import Store
 from ...model.units import MIB
-from ..system import trust
-from . import triggers
+from ..system import files, trust
+from . import long_texts, triggers
 from .connection import quoted, scalar, scan_messages, select_in
 from .schema import Schema, SearchIndex
 
@@ -131,7 +131,10 @@ def rebuild_admission(store: Store, schema: Schema) -> Iterator[bool]:
     if schema.layout != "external" and not os.path.exists(path):
         yield True
         return
-    with open(path, "ab") as lock:
+    is_new = not os.path.lexists(path)
+    with open(path, "ab", opener=files.regular) as lock:
+        if is_new and (access := files.Access.of(store.path)):  # Hermes skips its upkeep if it cannot open this
+            access.give(path)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -150,7 +153,9 @@ def rebuilt_afterwards(connection: sqlite3.Connection, schema: Schema) -> Iterat
     for index in schema.indexes:
         for name, _sql in index.triggers:
             connection.execute(f"DROP TRIGGER IF EXISTS {quoted(name)}")
+    long_texts.announce_writes(connection, schema, wanted=False)
     yield
+    long_texts.announce_all(connection)
     for index, recipe in zip(schema.indexes, recipes):
         if recipe is None:
             raise StoreError(f"the triggers of {index.name} changed during the run", "Run again")
@@ -192,7 +197,29 @@ def fill(connection: sqlite3.Connection, index: SearchIndex) -> None:
     recipe = triggers.recipe(connection, index)
     if recipe is None:
         raise StoreError(f"the triggers of {index.name} do not say what it holds", "Use another backup")
+    long_texts.announce_all(connection)
     _insert(connection, index, recipe)
+
+
+def reconcile(connection: sqlite3.Connection, schema: Schema, messages: Sequence[int]) -> None:
+    """Make each index that keeps no text hold those of these messages that its triggers would now put in it.
+
+    The trigram triggers consult the session's row, so an index stops agreeing with them when that row goes or comes.
+    """
+    listed = ", ".join(f"{each:d}" for each in messages)
+    for index in (each for each in schema.indexes if not each.inline and each.triggers):
+        recipe, name = triggers.recipe(connection, index), quoted(index.name)
+        if recipe is None:
+            raise StoreError(f"the triggers of {index.name} changed during the run", "Run again")
+        indexed = f"new.id IN (SELECT id FROM {quoted(index.name + '_docsize')} WHERE id IN ({listed}))"
+        chosen = f"{recipe.values} FROM messages AS new WHERE new.id IN ({listed})"
+        connection.execute(
+            f"INSERT INTO {name}({name}, {recipe.columns}) SELECT 'delete', {chosen} AND {indexed} "
+            f"AND NOT ifnull(({recipe.condition}), 0)"
+        )
+        connection.execute(
+            f"INSERT INTO {name}({recipe.columns}) SELECT {chosen} AND NOT {indexed} AND ({recipe.condition})"
+        )
 
 
 def _refill_inline(connection: sqlite3.Connection, index: SearchIndex) -> None:

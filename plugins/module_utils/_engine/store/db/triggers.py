@@ -25,7 +25,13 @@ _HEAD = re.compile(
 
 class Recipe(NamedTuple):
     columns: str  # of the index, the rowid first
-    query: str  # gives them for each message that belongs in the index
+    values: str  # for those columns, from a message called `new`
+    condition: str  # under which that message belongs in the index
+
+    @property
+    def query(self) -> str:
+        """Gives the values of every message that belongs in the index."""
+        return f"select {self.values} from messages as new where {self.condition}"
 
 
 class _Trigger(NamedTuple):
@@ -68,7 +74,7 @@ def recipe(connection: sqlite3.Connection, index: SearchIndex) -> Recipe | None:
         )
     if not undoes:
         return None
-    return Recipe(_as_sql(columns, texts), _as_sql(f"select {values} from messages as new where {adding.when}", texts))
+    return Recipe(*(_as_sql(part, texts) for part in (columns, values, adding.when)))
 
 
 def _normalised(sql: str, texts: dict[str, str]) -> str:

@@ -31,7 +31,7 @@ def inspect(path: str) -> WalState:
 
 def _head(path: str, size: int) -> bytes:
     try:
-        with open(path, "rb", buffering=0) as source:
+        with open(path, "rb", buffering=0, opener=files.regular) as source:
             return source.read(size)
     except FileNotFoundError:
         return b""

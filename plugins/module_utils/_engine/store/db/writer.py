@@ -1,4 +1,4 @@
-"""The one read-write connection, and the manners that let Hermes keep writing beside it."""
+"""The one read-write connection. It keeps `max_lock` and the disk's reserve, whatever its callers forecast."""
 
 from __future__ import annotations
 
@@ -9,28 +9,22 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
-from ...model.errors import Refusal
+from ...model.errors import LimitReached, NoRoom, Refusal
 from ...model.storage import Store
 from ...model.units import MIB
-from ..system import files, holders
+from ..system import files, holders, reserve
 from . import connection as db
-from . import schema, search, wal
+from . import long_texts, schema, search, wal
 from .locking import Blocker, Patience
+from .write_limits import DiskRoom, Limits, LockClock
 
 PAUSE_SECONDS = 0.16  # longer than Hermes's longest wait between tries
 _WAL_ATTEMPTS = 12
 _HOLDER_SCAN_SECONDS = 0.4
-_INTERRUPTIBLE_SHARE = 0.7  # of max_lock; the rest is for the commit or rollback, which cannot be cut short
+# The shares of max_lock after which SQLite is interrupted. VACUUM ends with a copy that cannot be.
+_USUAL_SHARE, _SMALLEST_SHARE, _VACUUM_SHARE = 0.7, 0.9, 0.5
 _LEAST_CHECKPOINT_LOCK = 1.0  # seconds; the lock must outlast the start of a checkpoint, whatever max_lock is
 _LIVE_WAL_BYTES, _IDLE_WAL_BYTES = 16 * MIB, 512 * MIB
-
-
-class Overrun(Exception):
-    """A step was rolled back because it would have kept Hermes waiting too long."""
-
-
-class DiskFull(sqlite3.OperationalError):
-    """A transaction was rolled back for want of space. A smaller one may fit."""
 
 
 class Checkpoint(NamedTuple):
@@ -59,6 +53,7 @@ class Writer:
         """
         self.store, self.max_lock = store, max_lock
         self.last_lock = self.longest_lock = 0.0
+        self.last_room = 0  # what `room` was as the last write began
         self._cookie = None  # SQLite's schema counter, as of our last commit
         self._scan()
         self._patience, self._file = Patience(out_of_time), os.path.realpath(store.path)
@@ -70,7 +65,7 @@ class Writer:
         # A read-only connection that is opened first and closed last prevents that.
         self._anchor = db.connect(store.path, "mode=ro")
         self.connection = db.connect(store.path, "mode=rw")
-        self._mending = mending
+        self._mending, self._zeroing, self._connections = mending, True, 1
         try:
             self.connection.execute(f"PRAGMA writable_schema = {mending:d}")
             if not db.needs_recovery(store.path):
@@ -78,25 +73,39 @@ class Writer:
             self.schema = schema.inspect(self.connection)
             db.scalar(self._anchor, "PRAGMA schema_version")
             self.wal_mode = db.pages(self.connection).wal_mode
-            self._configure(temp_folder)
+            self._temp = files.private_folder(temp_folder)
+            self._configure()
         except BaseException:
             self.close()
             raise
 
-    def _configure(self, temp_folder: str) -> None:
-        folder = files.private_folder(temp_folder).replace("'", "''")
+    def _configure(self) -> None:
+        folder = self._temp.replace("'", "''")
         for setting in (
+            f"writable_schema = {self._mending:d}",
             f"temp_store_directory = '{folder}'",
-            "temp_store = FILE",
             "foreign_keys = OFF",
-            "secure_delete = ON",
+            "wal_autocheckpoint = 0",
         ):
             self.connection.execute(f"PRAGMA {setting}").fetchall()
-        self.connection.execute("PRAGMA wal_autocheckpoint = 0").fetchall()
+        self.zero_freed_pages(self._zeroing)
         search.load_tokenizer(self.connection, self.store, self.schema)
+
+    def _reconnect(self) -> None:
+        """After an interrupt, FTS5 may keep its read snapshot, and the connection could then never write again."""
+        with closing(self.connection):
+            self.connection = db.connect(self.store.path, "mode=rw")
+        self._connections += 1
+        self._configure()
+
+    @property
+    def version(self) -> tuple[int, int]:
+        """Changes when another connection commits."""
+        return self._connections, db.scalar(self.connection, "PRAGMA data_version")
 
     def close(self) -> None:
         self._scan()
+        reserve.set_aside("checkpoint", self._file, 0)
         # With nobody else there, the read-write connection goes last and takes the sidecars with it.
         for connection in (self.connection, self._anchor) if self.held else (self._anchor, self.connection):
             connection.close()
@@ -112,68 +121,78 @@ class Writer:
             self._scan()
         return self.holders.held
 
-    @contextmanager
-    def _within_max_lock(self, share: float) -> Iterator[None]:
-        """Interrupt SQLite once a holder has waited too long. On an idle store the clock starts when one appears."""
-        alone_until = time.monotonic()
-        held = self.held
-
-        def overdue() -> bool:
-            nonlocal alone_until, held
-            if not held:
-                held = self.held
-                alone_until = alone_until if held else self._scanned
-            return held and self.max_lock is not None and time.monotonic() - alone_until > self.max_lock * share
-
-        self.connection.set_progress_handler(overdue, 5000)
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            # FTS5 can report an interrupt under another code, such as a failed constructor.
-            if "interrupted" in str(error) or (overdue() and "vtable" in str(error)):
-                raise Overrun from None
-            raise
-        finally:
-            self.connection.set_progress_handler(None, 0)
+    @property
+    def room(self) -> int:
+        """The bytes that the next transaction may write."""
+        return DiskRoom(self._file, self._temp, self.wal_mode).bytes
 
     @contextmanager
-    def transaction(self, bounded: bool = True) -> Iterator[sqlite3.Connection]:
+    def transaction(self, smallest: bool = False) -> Iterator[sqlite3.Connection]:
+        """Raises LimitReached after a rollback. Work that is the `smallest` there can be gets more of max_lock."""
+        room = DiskRoom(self._file, self._temp, self.wal_mode)
+        self._keep_temp_files(in_memory=room.is_short)  # a short disk allows only small transactions
         self._begin()
-        with self._giving_back_space(), self._timed():
-            try:
-                with self._within_max_lock(_INTERRUPTIBLE_SHARE if bounded else float("inf")):
-                    if db.scalar(self.connection, "PRAGMA schema_version") != self._cookie and not self._mending:
-                        self._follow_schema()
-                    yield self.connection
-                self._cookie = db.scalar(self.connection, "PRAGMA schema_version")
-                self.connection.execute("COMMIT")
-            finally:
-                if self.connection.in_transaction:
-                    self.connection.execute("ROLLBACK")
+        with self._limited(_SMALLEST_SHARE if smallest else _USUAL_SHARE, room) as limits:
+            connection = self.connection
+            if not self._mending:
+                if db.scalar(connection, "PRAGMA schema_version") != self._cookie:
+                    self._follow_schema()
+                watched = (self.held and self.max_lock is not None) or not (self.wal_mode or room.is_ample)
+                long_texts.announce_writes(connection, self.schema, watched)
+            yield connection
+            connection.execute("SAVEPOINT flushed")  # FTS5 writes and merges now, while it can still be interrupted
+            self._cookie = db.scalar(connection, "PRAGMA schema_version")
+            limits.require()
+            connection.set_progress_handler(None, 0)
+            connection.execute("COMMIT")
+
+    def _keep_temp_files(self, in_memory: bool) -> None:
+        self.connection.execute(f"PRAGMA temp_store = {'MEMORY' if in_memory else 'FILE'}").fetchall()
+
+    @contextmanager
+    def _limited(self, share: float, room: DiskRoom) -> Iterator[Limits]:
+        """Every write happens in here. Whatever is not committed at the end is rolled back."""
+        connection, self.last_room = self.connection, room.bytes
+        limits = Limits(self.schema, LockClock(self.max_lock, lambda: self.held), share, room)
+        try:
+            with self._timed():
+                try:
+                    limits.must_stop()
+                    limits.require()
+                    long_texts.announce_to(connection, limits.admit)
+                    connection.set_progress_handler(limits.must_stop, 5000 if room.is_ample else 500)
+                    with room.enforced():
+                        yield limits
+                finally:
+                    connection.set_progress_handler(None, 0)
+                    connection.rollback()
+        except sqlite3.DatabaseError as error:  # FTS5 reports an interrupt under several codes
+            reached = limits.reached or (reserve.shortage(self._file) if room.is_behind(error) else None)
+            if reached is None:
+                raise
+            self._recover(reached)
+            raise reached from None
+        except LimitReached as reached:
+            self._recover(reached)
+            raise
+        self._set_aside_for_the_checkpoint()
+
+    def _recover(self, reached: LimitReached) -> None:
+        self._reconnect()
+        if isinstance(reached, NoRoom) and self.wal_mode:  # the WAL stays as large as the write had made it
+            with suppress(sqlite3.Error):
+                self.shrink_wal()
+
+    def _set_aside_for_the_checkpoint(self) -> None:
+        if self.wal_mode:
+            size = db.checkpoint_bytes(self._file, db.pages(self.connection))
+            reserve.set_aside("checkpoint", self._file, size)
 
     def _begin(self) -> None:
         self._patiently(lambda: self.connection.execute("BEGIN IMMEDIATE"))
 
     def _patiently(self, attempt: Callable[[], object]) -> None:
         self._patience.until_unlocked([self._file, self._file + "-wal"], attempt)
-
-    def _await_turn(self) -> None:
-        """Before a statement that takes the lock by itself, so that the wait does not count as our own lock."""
-        self._begin()
-        self.connection.execute("ROLLBACK")
-
-    @contextmanager
-    def _giving_back_space(self) -> Iterator[None]:
-        """A write that fills the disk leaves the WAL at that size, and Hermes with no room at all."""
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            if "disk is full" not in str(error):
-                raise
-            if self.wal_mode:
-                with suppress(sqlite3.Error):
-                    self.shrink_wal()
-            raise DiskFull(*error.args) from None
 
     def _follow_schema(self) -> None:
         """Hermes adds tables as it runs. New columns could be missing from what was archived, so those stop the run."""
@@ -194,15 +213,26 @@ class Writer:
         self.last_lock, self.longest_lock = seconds, max(self.longest_lock, seconds)
 
     def vacuum(self, incremental: bool) -> None:
-        """VACUUM ends with a copy that cannot be interrupted, so it gets a smaller share of max_lock."""
-        self._await_turn()
+        """Rewrite the store. It is copied to the temporary folder, and back by way of the WAL or the journal."""
+        size = db.pages(self.connection).used_bytes
+        holes = min(size, files.holes_in(self._file))
+        shares_disk = os.stat(self._temp).st_dev == os.stat(self._file).st_dev
+        needed = size + max(holes, size * shares_disk)
+        if self.wal_mode and (self.held or reserve.above(self._file) < needed + files.size_of(self._file + "-wal")):
+            self.shrink_wal()
+        reserve.require(self._file, needed)
+        reserve.require(self._temp, size)
+        self._keep_temp_files(in_memory=False)
+        self._begin()  # so that the wait for Hermes does not count as our own lock
+        self.connection.execute("ROLLBACK")
         if incremental:
             self.connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-        with self._giving_back_space(), self._timed(), self._within_max_lock(0.5):
+        with self._limited(_VACUUM_SHARE, DiskRoom(self._file, self._temp, self.wal_mode, holes)):
             self.connection.execute("VACUUM")
 
     def zero_freed_pages(self, wanted: bool) -> None:
         """It is wasted work on a file that VACUUM is about to rewrite."""
+        self._zeroing = wanted
         self.connection.execute(f"PRAGMA secure_delete = {'ON' if wanted else 'OFF'}").fetchall()
 
     @contextmanager
@@ -212,13 +242,6 @@ class Writer:
             yield
         finally:
             self.zero_freed_pages(True)
-
-    def release_pages(self, count: int) -> None:
-        self._await_turn()
-        with self._timed():
-            self.connection.executescript(
-                f"PRAGMA incremental_vacuum({count:d})"
-            )  # execute() would stop after one page
 
     def rest(self) -> None:
         """Between transactions: let Hermes write, and keep the WAL from growing."""
@@ -232,6 +255,9 @@ class Writer:
 
     def checkpoint(self) -> Checkpoint:
         """A passive checkpoint, once any other has ended."""
+        growth = db.pages(self.connection).total_bytes - files.size_of(self._file)
+        if growth > (free := files.free_space(self._file)[1]):  # it would fill the disk, and fail all the same
+            raise reserve.shortage(self._file, growth - free + reserve.BYTES)
         for _round in self._patience.rounds([self._file]):
             progress = self._try_checkpoint()
             if not progress.busy:
@@ -291,7 +317,10 @@ class Writer:
 
     def _checkpoint(self, mode: str) -> Checkpoint:
         busy, frames, copied = self.connection.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
-        return Checkpoint(bool(busy), frames, copied)
+        progress = Checkpoint(bool(busy), frames, copied)
+        if progress.complete:
+            reserve.set_aside("checkpoint", self._file, 0)
+        return progress
 
     def shrink_wal(self) -> tuple[str, Checkpoint]:
         """Give the WAL's space back. Returns the method and the last checkpoint."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
-from ...model.errors import Refusal
+from ...model.errors import Refusal, StoreError
 from ...model.health import Fault, Harm
 from ...model.storage import Store
 from ..db import connection as db
-from ..db import integrity, search, triggers
+from ..db import integrity, search, slices, triggers
 from ..db import schema as schemas
 from ..db.connection import quoted, scalar
 from ..db.schema import SearchIndex
@@ -65,6 +66,8 @@ def _examine(connection: sqlite3.Connection, store: Store, found: Diagnosis) -> 
         found.faults.extend(
             list(_of_indexes(connection, schema.columns)) or [Fault(Harm.PAGES, "the file", integrity.brief(faults))]
         )
+    with suppress(sqlite3.DatabaseError, StoreError):  # a damaged index is found below
+        slices.discard_hidden(connection, schema)
     names = definitions.search_names(definitions.entries(connection).values())
     found.faults.extend(_of_text(connection, [name for name in schema.columns if name in oddities.READ_BY_HERMES]))
     search.load_tokenizer(connection, store)

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sqlite3
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
+from ..backup import snapshot
 from ..db import connection as db
+from ..system import files
 from ..system.failures import is_damage
 from . import pages
 from .pages import PageFile
-
-_STEP_PAGES = 1024
 
 
 def take(path: str, copy: str, on_progress: Callable[[float, bool], None]) -> str | None:
@@ -23,14 +22,9 @@ def take(path: str, copy: str, on_progress: Callable[[float, bool], None]) -> st
     def through_sqlite(source: sqlite3.Connection) -> None:
         source.execute("PRAGMA writable_schema = ON")  # or SQLite refuses a file that is cut short
         blocking = not os.path.exists(os.path.realpath(path) + "-wal") and not db.is_immutable(source)
-        with db.rolled_back(source), closing(db.connect(copy, "mode=rwc")) as target:
+        with db.rolled_back(source):
             db.scalar(source, "PRAGMA schema_version")
-            target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            source.backup(
-                target,
-                pages=_STEP_PAGES,
-                progress=lambda _status, left, total: on_progress(1 - left / (total or 1), blocking),
-            )
+            snapshot.copy_pages(source, copy, lambda done: on_progress(done, blocking))
 
     try:
         db.read(path, through_sqlite)
@@ -43,7 +37,7 @@ def take(path: str, copy: str, on_progress: Callable[[float, bool], None]) -> st
 
 
 def _with_a_new_header(path: str, copy: str) -> None:
-    shutil.copyfile(path, copy)
+    files.copy(path, copy)
     with open(copy, "r+b") as file:
         size = pages.stated_size(file.read(100)) or pages.likeliest_size(file) or 4096
         file.seek(0)
@@ -51,7 +45,7 @@ def _with_a_new_header(path: str, copy: str) -> None:
         header = struct.pack(">16sHBBBBBBI16xI8xI", pages.MAGIC, size % 65535, 2, 2, 0, 64, 32, 32, 1, 4, 1)
         file.write(header.ljust(100, b"\0"))
     with suppress(FileNotFoundError):
-        shutil.copyfile(path + "-wal", copy + "-wal")
+        files.copy(path + "-wal", copy + "-wal")
         with suppress(sqlite3.Error), db.scratch(copy) as connection:  # closing moves the WAL's commits into the file
             connection.executescript("PRAGMA writable_schema = ON; PRAGMA schema_version")
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from ...model.errors import StoreError
 from ...model.plain import Json
-from ..db import insertion, search
+from ..db import insertion, search, unfinished
 from ..db.connection import quoted, scalar
 from ..db.rows import Row
 from . import definitions, remains
@@ -121,12 +121,13 @@ class Rebuild:
 
     def tie_loose_ends(self, removed: Container[str], source: str) -> list[str]:
         """Give orphaned messages a session, unless we had removed it. Returns those placeholders."""
+        hidden = unfinished.hidden(self.target)
         orphans = self.target.execute(
             "SELECT session_id, min(timestamp), max(timestamp), count(*) FROM messages "
             "WHERE session_id NOT IN (SELECT id FROM sessions WHERE id NOT NULL) GROUP BY 1"
         ).fetchall()
         for name, first, last, count in orphans:
-            if name in removed:
+            if name in removed or name in hidden:
                 self.target.execute("DELETE FROM messages WHERE session_id = ?", (name,))
             else:
                 cells = {
@@ -141,7 +142,7 @@ class Rebuild:
         for _round in range(3):  # a row that goes can leave others without theirs
             for table, rowid, _parent, link in self.target.execute("PRAGMA foreign_key_check").fetchall():
                 self._unlink(table, rowid, link)
-        return [each[0] for each in orphans if each[0] not in removed]
+        return [each[0] for each in orphans if each[0] not in removed and each[0] not in hidden]
 
     def _unlink(self, table: str, rowid: int | None, link: int) -> None:
         if table == "sessions":

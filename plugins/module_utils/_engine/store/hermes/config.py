@@ -13,6 +13,7 @@ from ...model.storage import Store
 from ...model.units import DAY
 from ..db.connection import scalar
 from ..db.schema import Schema
+from ..system import files
 
 _DEFAULT_DAYS = 90.0
 _LATELY = 3 * DAY  # where it is on, it runs daily
@@ -25,7 +26,10 @@ _BLOCK = re.compile(
 def auto_prune_days(store: Store, connection: sqlite3.Connection, schema: Schema, now: float) -> float | None:
     """The age at which Hermes deletes sessions by itself, or None if it does not."""
     text = ""
-    with suppress(OSError), open(store.file("config.yaml"), encoding="utf-8-sig", errors="replace") as config:
+    with (
+        suppress(OSError),
+        open(store.file("config.yaml"), encoding="utf-8-sig", errors="replace", opener=files.regular) as config,
+    ):
         text = re.sub(r"(?:^|(?<=\s))#.*", "", config.read()) + "\n"
     block = "".join(part for found in _BLOCK.findall(text) for part in found)
     enabled, days = (

@@ -12,6 +12,7 @@ import sys
 from ...model.errors import EngineError
 from ...model.plain import Json
 from ...model.storage import Store
+from ..system import files
 from . import install as hermes_install
 
 _NAME = "hermes-sessions-maintenance"
@@ -31,7 +32,7 @@ def script_path(root: Store) -> str:
 def _jobs(root: Store) -> list[Json]:
     path = root.file("cron", "jobs.json")
     try:
-        with open(path, "rb") as source:
+        with files.reading(path) as source:
             listed = json.loads(source.read())
         return [job for job in (listed["jobs"] if isinstance(listed, dict) else listed) if job.get("name") == _NAME]
     except (FileNotFoundError, NotADirectoryError):

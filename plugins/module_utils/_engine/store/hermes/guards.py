@@ -126,7 +126,7 @@ def _table_routes(connection: sqlite3.Connection, local_too: bool) -> list[Any]:
 
 def _load(path: str) -> Any:
     try:
-        with open(path, "rb") as source:
+        with files.reading(path) as source:
             return json.loads(source.read().strip() or b"{}")
     except (FileNotFoundError, NotADirectoryError):
         return {}

@@ -13,7 +13,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..system import trust
+from ..system import files, trust
 
 PYTHON = re.compile(r"python[\d.]*")
 OWN_LAUNCHER = "hermes-agent/.hermes/bin/hermes"
@@ -95,6 +95,6 @@ def _handed_to(launcher: str) -> str | None:
 def _head(path: str, size: int = 4096) -> str:
     """No codec is named: once root is given up, the module's Python may be unable to import one."""
     if os.path.isfile(path):  # opening a pipe would wait for ever
-        with suppress(OSError), open(path, "rb") as source:
+        with suppress(OSError), files.reading(path) as source:
             return os.fsdecode(source.read(size).removeprefix(codecs.BOM_UTF8))
     return ""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-import stat
 from collections.abc import Collection
 
 from ...model.storage import Store
@@ -34,6 +33,5 @@ def drop_from_file(store: Store, ids: Collection[str]) -> None:
         if not (isinstance(entry, dict) and str(entry.get("session_id")) in ids)
     }
     if len(kept) < len(entries):
-        with files.writing(path) as output:
-            os.fchmod(output.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+        with files.writing(path, access=files.Access.of(path), note=True) as output:
             output.write(json.dumps(kept, indent=2).encode())

@@ -14,6 +14,7 @@ from typing import IO, NamedTuple
 from ...model.storage import Store
 from ...model.units import MIB
 from ..system import files
+from ..system.files import Access
 
 SPILL_FOLDERS = ("cache/spillover", "cache/pruned")
 _DUMP_STAMP = re.compile(r"_\d{8}_\d{6}(?:_\d+)?$")
@@ -33,6 +34,7 @@ class Chunk(NamedTuple):
     name: str
     modified: int
     data: bytes
+    access: Access | None = None  # archives of earlier releases have none
 
 
 def _is_spilled(name: str) -> bool:
@@ -81,18 +83,22 @@ def describe(store: Store, name: str) -> Transcript | None:
     return None
 
 
+def has_changed(store: Store, transcript: Transcript) -> bool:
+    return describe(store, transcript.name) not in (transcript, None)
+
+
 def read(store: Store, transcript: Transcript) -> Iterator[Chunk]:
     with (
         suppress(FileNotFoundError),
-        open(os.open(_path(store, transcript.name), os.O_RDONLY | os.O_NOFOLLOW), "rb") as source,
+        open(files.regular(_path(store, transcript.name), os.O_RDONLY | os.O_NOFOLLOW), "rb") as source,
     ):
-        yield from chunks(transcript.name, transcript.modified, source)
+        yield from chunks(transcript.name, transcript.modified, source, Access.of(_path(store, transcript.name)))
 
 
-def chunks(name: str, modified: int, source: IO[bytes]) -> Iterator[Chunk]:
-    yield Chunk(name, modified, source.read(MIB))
+def chunks(name: str, modified: int, source: IO[bytes], access: Access | None) -> Iterator[Chunk]:
+    yield Chunk(name, modified, source.read(MIB), access)
     while data := source.read(MIB):
-        yield Chunk(name, modified, data)
+        yield Chunk(name, modified, data, access)
 
 
 def remove_unchanged(store: Store, transcripts: Iterable[Transcript]) -> int:
@@ -104,12 +110,16 @@ def remove_unchanged(store: Store, transcripts: Iterable[Transcript]) -> int:
 
 
 def write_missing(store: Store, pieces: Iterable[Chunk]) -> None:
-    for (name, modified), parts in groupby(pieces, key=lambda chunk: (chunk.name, chunk.modified)):
+    """A file whose mode and group were not recorded gets those of the store."""
+    for (name, modified, access), parts in groupby(
+        pieces, key=lambda chunk: (chunk.name, chunk.modified, chunk.access)
+    ):
         path = _path(store, name)
         if not (_is_spilled(name) or (os.path.basename(name) == name and possible_owners(name))) or os.path.lexists(
             path
         ):
             continue
-        with files.writing(path) as output:
+        files.folder_like_its_parent(os.path.dirname(path))
+        with files.writing(path, access=access or Access.of(store.path)) as output:
             output.writelines(part.data for part in parts)
         os.utime(path, ns=(modified, modified))

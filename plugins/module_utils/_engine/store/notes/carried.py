@@ -29,7 +29,7 @@ def copy(store: Store, target: Store) -> None:
     for name in present(maintenance.path(store)):
         ours, theirs = maintenance.path(store, name), maintenance.path(target, name)
         if not (os.path.exists(theirs) and filecmp.cmp(ours, theirs, shallow=False)):
-            with open(ours, "rb") as source:
+            with files.reading(ours) as source:
                 files.save(source, theirs)
 
 
@@ -44,7 +44,7 @@ def add(old: Store, store: Store) -> None:
         known = set(earlier)
         own = (json.dumps(entry) for entry in maintenance.lines(maintenance.path(store, name)))
         lines = [*earlier, *(line for line in own if line not in known)]
-        with files.writing(maintenance.path(store, name)) as output:
+        with files.writing(maintenance.path(store, name), note=True) as output:
             output.writelines(line.encode() + b"\n" for line in lines)
 
 

@@ -85,13 +85,13 @@ def in_folder(folder: str) -> list[str]:
 
 
 def _is_ours(path: str) -> bool:
-    with open(path, "rb") as source:
+    with files.reading(path) as source:
         start = source.read(4096)
     return start.startswith(_JSON_START) or bool(_MARKDOWN_START.match(start))
 
 
 def _pieces(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as source:
+    with files.reading(path) as source:
         yield from filter(bytes.strip, source) if path.endswith(".jsonl") else [source.read()]
 
 
@@ -121,7 +121,7 @@ def _sessions_in(piece: bytes) -> tuple[Session, ...]:
 def strike(path: str, digests: Container[str]) -> None:
     """Take documents out of a file. A file with none left is removed."""
     with files.partial(os.path.dirname(path)) as draft:
-        with open(draft, "wb") as output:
+        with files.output(draft) as output:
             output.writelines(piece for piece in _pieces(path) if digest([piece]) not in digests)
         if files.size_of(draft):
             shutil.copymode(path, draft)

@@ -36,7 +36,7 @@ def lock(store: Store) -> Iterator[None]:
         wanted[store.path + ".auto-maintenance.lock"] = "Hermes's own clean-up"
     with ExitStack() as stack:
         for name, rival in wanted.items():
-            handle = stack.enter_context(open(os.open(name, os.O_CREAT | os.O_RDWR, 0o600), "rb"))
+            handle = stack.enter_context(open(files.regular(name, os.O_CREAT | os.O_RDWR), "rb"))
             try:
                 fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -59,7 +59,7 @@ def write_memory(store: Store, memory: Memory) -> None:
 
 
 def append(store: Store, name: str, entry: Json, durable: bool = False) -> None:
-    with open(os.open(path(store, name), os.O_CREAT | os.O_RDWR | os.O_APPEND, 0o600), "rb+") as log:
+    with open(files.regular(path(store, name), os.O_CREAT | os.O_RDWR | os.O_APPEND), "rb+") as log:
         size = log.seek(0, os.SEEK_END)
         torn = size and os.pread(log.fileno(), 1, size - 1) != b"\n"
         log.write(b"\n" * bool(torn) + json.dumps({"format": FORMAT, **entry}).encode() + b"\n")
@@ -70,7 +70,7 @@ def append(store: Store, name: str, entry: Json, durable: bool = False) -> None:
 
 def lines(log: str) -> Iterator[Json]:
     """The entries of the history or the journal. A line that a kill cut short is left out."""
-    with suppress(FileNotFoundError, NotADirectoryError), open(log, "rb") as source:
+    with suppress(FileNotFoundError, NotADirectoryError), files.reading(log) as source:
         for line in source:
             with suppress(ValueError, TypeError):
                 yield dict(json.loads(line))

@@ -17,6 +17,7 @@ from ..hermes import transcripts
 from ..hermes.transcripts import SPILL_FOLDERS
 from ..notes import carried, maintenance
 from ..system import files
+from ..system.files import Access
 from . import dump
 from .repository import FORMAT, MANIFEST, ROWS, Repository, Snapshot
 
@@ -70,8 +71,8 @@ class Contents:
                 dump.load(lines, path)
             yield path
 
-    def _files(self, folder: str) -> Iterator[tuple[str, float, IO[bytes]]]:
-        """Regular files only, each with its path inside the folder and the time of its last change."""
+    def _files(self, folder: str) -> Iterator[tuple[str, tarfile.TarInfo, IO[bytes]]]:
+        """Regular files only, each with its path inside the folder and its description."""
         try:
             with (
                 self._restic.reading(self.snapshot.id, folder) as packed,
@@ -79,20 +80,20 @@ class Contents:
             ):
                 while member := tar.next():
                     if member.isfile() and (source := tar.extractfile(member)):
-                        yield os.path.relpath(os.path.join("/", member.name), folder), member.mtime, source
+                        yield os.path.relpath(os.path.join("/", member.name), folder), member, source
                     tar.members.clear()  # type: ignore[attr-defined]
         except tarfile.TarError as error:
             raise StoreError(f"{folder} cannot be read from {self.name} ({error})", "Run restic check") from None
 
     def copy_notes(self, folder: str) -> None:
-        for name, _modified, source in self._files(os.path.dirname(self.snapshot.manifest)):
+        for name, _member, source in self._files(os.path.dirname(self.snapshot.manifest)):
             if name in carried.NAMES:
                 files.save(source, os.path.join(folder, name))
 
     def copy_archives(self, wanted: Collection[str], root: str) -> list[str]:
         """Returns where they are now."""
         common, saved = os.path.commonpath(map(os.path.dirname, wanted)) if wanted else "", []
-        for name, _modified, source in self._files(common) if wanted else ():
+        for name, _member, source in self._files(common) if wanted else ():
             if (path := os.path.join(common, name)) in wanted:
                 saved.append(files.save(source, shelf.same_place_in(root, path)))
         if lacking := sorted({*map(os.path.basename, wanted)} - {*map(os.path.basename, saved)}):
@@ -102,9 +103,11 @@ class Contents:
     def copy_files(self, store: Store, wanted: Callable[[str], bool]) -> None:
         """Transcripts and spilled output that the profile lacks. `wanted` gets names as `transcripts` has them."""
         for inside, folder in self.manifest.folders.items():
-            for path, modified, source in self._files(folder):
+            for path, member, source in self._files(folder):
+                access = Access(member.mode | 0o600, member.gid)
                 name = path if inside == "sessions" else os.path.join(inside, path)
                 if name == ROUTES and wanted(name) and not os.path.lexists(store.file(inside, name)):
-                    files.save(source, store.file(inside, name))
+                    files.folder_like_its_parent(store.file(inside))
+                    files.save(source, store.file(inside, name), access)
                 elif wanted(name):
-                    transcripts.write_missing(store, transcripts.chunks(name, int(modified * 1e9), source))
+                    transcripts.write_missing(store, transcripts.chunks(name, int(member.mtime * 1e9), source, access))

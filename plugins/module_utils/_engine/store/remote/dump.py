@@ -83,7 +83,7 @@ def load(lines: Iterable[bytes], path: str) -> None:
     parsed = (records.parse(line.decode()) for line in lines)
     try:
         layout = _read_header(next(parsed))
-        with closing(db.connect(path, "mode=rwc")) as target:
+        with db.scratch(path) as target:
             _create(target, layout)
             _fill(target, layout, parsed)
             _finish(target, layout)

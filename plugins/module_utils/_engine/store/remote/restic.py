@@ -15,7 +15,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from ...config.remote import URL_PASSWORD, Remote
-from ..system import files
+from ..system import files, reserve
 from . import faults
 from .faults import Fault, RemoteError
 
@@ -23,6 +23,9 @@ INCOMPLETE = 3  # the exit status of a backup that could not read some files
 _USUAL_PATH = "/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin"  # cron's is shorter
 _TICK_SECONDS, _GRACE_SECONDS = 0.2, 5
 _READ_BYTES = 1 << 16
+_WRITING = ("init", "backup", "forget", "prune")
+_CACHE_FROM = 256_000_000  # of spare room on its disk. With less, restic runs without a cache
+_CLOSE_TICK_SECONDS = 0.002  # while a disk that restic writes to has less than that
 _RETRY = "returned error, retrying"
 
 
@@ -89,11 +92,34 @@ class Restic:
             start_new_session=True,
         )
 
+    def _where_it_writes(self, arguments: Sequence[str]) -> tuple[Sequence[str], list[str]]:
+        """The folders of this host that the call fills, and its arguments with no cache if room is short there."""
+        if arguments[0] not in _WRITING or "--no-lock" in arguments:
+            return arguments, []
+        environment, repository = self._environment, self._environment["RESTIC_REPOSITORY"].removeprefix("local:")
+        usual = environment.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        cache = files.existing_ancestor(os.path.abspath(environment.get("RESTIC_CACHE_DIR") or usual))
+        folders = [
+            files.existing_ancestor(each) for each in (environment["TMPDIR"], repository) if each.startswith("/")
+        ]
+        if reserve.spare(cache) < _CACHE_FROM:
+            return [arguments[0], "--no-cache", *arguments[1:]], folders
+        return arguments, [*folders, cache]
+
     def _output(self, call: Call) -> Generator[bytes, None, None]:
         limit, started, said = call.timeout or self._timeout, time.monotonic(), bytearray()
-        with self._start(call.arguments) as process:
+        arguments, folders = self._where_it_writes(call.arguments)
+        # It goes on writing for a moment after it is told to stop. A prune frees room, so it gets what there is.
+        watch = reserve.Watch(*folders, margin=0 if arguments[0] == "prune" else reserve.BYTES)
+
+        def tick() -> float:
+            return _CLOSE_TICK_SECONDS if any(reserve.spare(each) < _CACHE_FROM for each in folders) else _TICK_SECONDS
+
+        with self._start(arguments) as process:
             try:
-                for output, complaint in _exchange(process, iter(call.feed)):
+                for output, complaint in _exchange(process, iter(call.feed), tick):
+                    if shortage := watch.shortage():
+                        raise shortage
                     said = (said + complaint)[-_READ_BYTES:]
                     if complaint and _is_hopeless(self._clean(said), call.retries):
                         raise faults.explain(self.name, None, self._clean(said))
@@ -126,7 +152,9 @@ def _is_hopeless(said: str, retries: int | None) -> bool:
     return too_often or Fault.DENIED.shows_in(retried) or Fault.FULL.shows_in(retried)
 
 
-def _exchange(process: subprocess.Popen[bytes], feed: Iterator[bytes]) -> Iterator[tuple[bytes, bytes]]:
+def _exchange(
+    process: subprocess.Popen[bytes], feed: Iterator[bytes], tick: Callable[[], float]
+) -> Iterator[tuple[bytes, bytes]]:
     """Write the feed, and yield what comes out and what is complained of, at least once a tick."""
     stdin, stdout, stderr = (each for each in (process.stdin, process.stdout, process.stderr) if each)
     os.set_blocking(stdin.fileno(), False)
@@ -136,7 +164,7 @@ def _exchange(process: subprocess.Popen[bytes], feed: Iterator[bytes]) -> Iterat
         for pipe in (stdout, stderr):
             selector.register(pipe, selectors.EVENT_READ)
         while selector.get_map():
-            ready = [key.fileobj for key, _events in selector.select(_TICK_SECONDS)]
+            ready = [key.fileobj for key, _events in selector.select(tick())]
             if not ready and process.poll() is not None:  # a connection that ssh keeps open has the pipes
                 return
             if stdin in ready:

@@ -1,16 +1,20 @@
-"""Private files that appear whole or not at all."""
+"""Private files that appear whole or not at all, and leave the disk its reserve."""
 
 from __future__ import annotations
 
+import errno
+import io
 import json
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 from ...model.errors import Refusal, StoreError
 from ...model.plain import Json
 from ...model.units import MIB
+from . import reserve
 
 _PARTIAL_PREFIX, _PARTIAL_SUFFIX = ".hermes-sessions-", ".partial"
 
@@ -23,6 +27,88 @@ def private_folder(path: str) -> str:
             os.mkdir(path, 0o700)
         sync(parent)
     return path
+
+
+class Access(NamedTuple):
+    """Who may use a file of Hermes's. Another account may share the home through a group."""
+
+    mode: int
+    group: int | None = None
+
+    @classmethod
+    def of(cls, path: str) -> Access | None:
+        try:
+            status = os.stat(path)
+        except FileNotFoundError:
+            return None
+        return cls(stat.S_IMODE(status.st_mode), status.st_gid)
+
+    @classmethod
+    def noted(cls, value: object) -> Access | None:
+        """From one of our files. Those of earlier releases have none."""
+        is_pair = isinstance(value, list) and [*map(type, value)] == [int, int]
+        return cls(*value) if isinstance(value, list) and is_pair else None
+
+    def give(self, path: str) -> None:
+        """Where the owner is not in that group, the group that the file has instead gets no more than others do."""
+        mode = self.mode & (0o3777 if os.path.isdir(path) else 0o777)
+        try:
+            if self.group not in (None, os.stat(path).st_gid):
+                os.chown(path, -1, self.group or 0)
+        except (OSError, OverflowError):
+            mode = mode & ~0o070 | (mode & 0o007) << 3
+        os.chmod(path, mode)
+
+
+def folder_like_its_parent(path: str) -> None:
+    """Make a missing folder of Hermes's."""
+    if not os.path.isdir(path):
+        folder_like_its_parent(os.path.dirname(path))
+        access = Access.of(os.path.dirname(private_folder(path)))
+        if access:
+            access.give(path)
+
+
+def regular(path: str, flags: int) -> int:
+    """An opener for `open` that refuses a named pipe or a device, on which it could wait for ever."""
+    descriptor = os.open(path, flags | os.O_NONBLOCK, 0o600)
+    mode = os.fstat(descriptor).st_mode
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):  # `open` refuses a folder by itself
+        os.close(descriptor)
+        raise not_regular(path)
+    return descriptor
+
+
+def not_regular(path: str) -> OSError:
+    return OSError(errno.ENXIO, "Not a regular file", path)
+
+
+def reading(path: str) -> IO[bytes]:
+    return open(path, "rb", opener=regular)
+
+
+class _KeepingTheReserve(io.FileIO):
+    def write(self, data: Any) -> int:
+        size = memoryview(data).nbytes
+        if reserve.spare(self.name) < size:
+            raise reserve.shortage(self.name)
+        return super().write(data)
+
+
+def output(path: str) -> IO[bytes]:
+    """Open a file to write it anew. A write that would take the disk below its reserve raises NoRoom."""
+    return io.BufferedWriter(_KeepingTheReserve(path, "w", opener=regular), MIB // 4)
+
+
+def pour(source: IO[bytes], target: IO[bytes]) -> None:
+    while piece := source.read(MIB):
+        target.write(piece)
+
+
+def copy(path: str, target: str) -> None:
+    with reading(path) as source, output(target) as written:
+        reserve.require(target, size_of(path))
+        pour(source, written)
 
 
 def sync(path: str) -> None:
@@ -41,7 +127,7 @@ def names_in(folder: str) -> list[str]:
 
 
 def content(path: str) -> bytes | None:
-    with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as source:
+    with suppress(FileNotFoundError, NotADirectoryError), reading(path) as source:
         return source.read()
     return None
 
@@ -91,24 +177,29 @@ def partial(folder: str) -> Iterator[str]:
         remove(path)
 
 
-def publish(draft: str, path: str) -> None:
+def publish(draft: str, path: str, access: Access | None = None) -> None:
+    if access:
+        access.give(draft)
     sync(draft)
     os.replace(draft, path)
     sync(os.path.dirname(path))
 
 
 @contextmanager
-def writing(path: str, durable: bool = True) -> Iterator[IO[bytes]]:
+def writing(path: str, durable: bool = True, access: Access | None = None, note: bool = False) -> Iterator[IO[bytes]]:
+    """A `note` is small and may use the reserve: a run that frees a full disk has to record what it does."""
     with partial(os.path.dirname(path)) as draft:
-        with open(draft, "wb") as output:
-            yield output
-        (publish if durable else os.replace)(draft, path)
+        with open(draft, "wb") if note else output(draft) as written:
+            yield written
+        if durable:
+            publish(draft, path, access)
+        else:
+            os.replace(draft, path)
 
 
-def save(source: IO[bytes], path: str) -> str:
-    with writing(path) as output:
-        while piece := source.read(MIB):
-            output.write(piece)
+def save(source: IO[bytes], path: str, access: Access | None = None) -> str:
+    with writing(path, access=access) as written:
+        pour(source, written)
     return path
 
 
@@ -124,14 +215,14 @@ def document(version: int, content: Json) -> bytes:
 
 
 def write_document(path: str, version: int, content: Json, durable: bool = True) -> None:
-    with writing(path, durable) as output:
-        output.write(document(version, content))
+    with writing(path, durable, note=True) as written:
+        written.write(document(version, content))
 
 
 def read_document(path: str, version: int) -> Json:
     """One of our own JSON files without its format number; empty if there is no such file."""
     try:
-        with open(path, "rb") as source:
+        with reading(path) as source:
             content: Json = json.loads(source.read())
         newer = content.pop("format") > version
     except FileNotFoundError:

@@ -6,17 +6,17 @@ import time
 
 from ...model.errors import StoreError
 from ...rules.space.strategy import BATCH_SECONDS
-from ...runtime.job import Unfinished
-from ...runtime.writing.worksite import Worksite
 from ...store.db import connection as db
 from ...store.db import freelist
 from ...store.system import holes
+from ..job import StoppedEarly
+from .worksite import Worksite
 
 _MOST_WAITS = 12  # in a row, for reads of an older state to end
 
 
 def punch_free_pages(site: Worksite) -> None:
-    """Raises `holes.Unsupported`, and `Unfinished` if a read stays in the way."""
+    """Raises `holes.Unsupported`, and `StoppedEarly` if a read stays in the way."""
     job, writer = site.job, site.writer
     if not job.found_sound:  # a damaged freelist may name a page that is in use
         raise StoreError("its free pages cannot be trusted, since it was not checked", "Run hermes_vacuum")
@@ -28,7 +28,9 @@ def punch_free_pages(site: Worksite) -> None:
                 position = _batch(site, descriptor, position)
         waits = waits + 1 if descriptor is None else 0
         if waits > _MOST_WAITS:
-            raise Unfinished(f"free pages were not given back, because {writer.hindrance()}. The next run tries again.")
+            raise StoppedEarly(
+                f"free pages were not given back, because {writer.hindrance()}. The next run tries again."
+            )
         if position is not None:
             writer.rest()
             job.progress("vacuum", position / db.pages(writer.connection).total_bytes)

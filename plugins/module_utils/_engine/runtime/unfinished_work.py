@@ -1,0 +1,22 @@
+"""The large conversations that earlier runs began to delete or restore, and did not finish."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ..model.enums import SlicedWork
+from ..store.db import connection as db
+from ..store.db import unfinished
+from ..store.db.unfinished import Unfinished
+from ..store.system import files
+from .job import Job
+
+
+def listed(job: Job) -> list[Unfinished]:
+    """Release 1.1.0 noted such work in state.json. That comes first."""
+    found = []
+    with suppress(db.Error):  # the command itself says what is wrong with a store that cannot be read
+        found = job.read(unfinished.listed) if files.size_of(job.store.path) else []
+    if (noted := job.memory.slices) and all(each.ids[0] != noted["id"] for each in found):
+        found.insert(0, Unfinished(SlicedWork.RESTORE, [noted["id"]], noted["archive"], 0, 0))
+    return [each._replace(source=each.source and job.identity.relocated(each.source)) for each in found]
