@@ -249,3 +249,73 @@ def test_a_file_that_is_cut_short_keeps_what_is_left(tmp_path):
     result = home.ok("repair", salvage=True)
     assert messages(home) < before and len(messages(home)) > len(before) / 2 and result["lost"]["messages"] != 0
     home.assert_sound()
+
+
+def trigger_names(home):
+    return {name for (name,) in home.sql("SELECT name FROM sqlite_master WHERE type = 'trigger'")}
+
+
+def append(home, role="user"):
+    home.sql("INSERT INTO messages(session_id, role, content, timestamp) VALUES ('chat', ?, 'late', ?)", role, NOW)
+
+
+FEED = "BEGIN INSERT INTO messages_fts(rowid, content) VALUES (new.id, new.content); END"
+
+
+@pytest.mark.parametrize("schema", [22, 31, 33])
+@pytest.mark.parametrize(
+    "event", ["INSERT ON messages", "INSERT ON messages WHEN new.role = 'assistant'", "UPDATE OF content ON messages"]
+)
+def test_only_the_trigger_that_feeds_the_index_a_second_time_goes(tmp_path, schema, event):
+    home = filled(tmp_path / "home", schema)
+    home.sql("CREATE TABLE tally AS SELECT 0 AS n")
+    home.sql("CREATE TRIGGER counting AFTER INSERT ON messages BEGIN UPDATE tally SET n = n + 1; END")
+    harmless = trigger_names(home)
+    home.sql(f"CREATE TRIGGER again AFTER {event} {FEED}")
+    assert home.ok("repair")["repairs"] == [{"step": "drop_trigger", "target": "again"}]
+    assert trigger_names(home) == harmless and home.sql("SELECT n FROM tally") == [(0,)]
+    assert_works(home)
+
+
+@pytest.mark.parametrize("schema", [31, 33])
+def test_an_index_that_was_fed_twice_is_built_again(tmp_path, schema):
+    home = filled(tmp_path / "home", schema)
+    home.sql(f"CREATE TRIGGER again AFTER INSERT ON messages {FEED}")
+    append(home)
+    preview, result = home.ok("repair", check=True), home.ok("repair")
+    assert preview["repairs"] == result["repairs"]
+    assert [each["target"] for each in result["repairs"]] == ["again", "messages_fts"]
+    assert_works(home)
+
+
+@pytest.mark.parametrize("schema", [22, 33])
+def test_a_trigger_that_only_reads_the_index_stays(tmp_path, schema):
+    home = filled(tmp_path / "home", schema)
+    home.sql("CREATE TRIGGER reading AFTER INSERT ON messages BEGIN SELECT count(*) FROM messages_fts('tall'); END")
+    assert not home.ok("repair")["changed"]
+
+
+@pytest.mark.parametrize("schema", [22, 31, 33])
+@pytest.mark.parametrize("later", [0, 7])
+def test_an_index_with_a_row_of_a_segment_to_come_is_built_again(tmp_path, schema, later):
+    home = filled(tmp_path / "home", schema)
+    used = {segment for (segment,) in home.sql("SELECT segid FROM messages_fts_trigram_idx")}
+    home.sql("INSERT INTO messages_fts_trigram_idx VALUES (?, x'', 2)", sorted(set(range(1, 99)) - used)[later])
+    if not later:
+        with pytest.raises(sqlite3.IntegrityError):
+            append(home)
+    before = trigger_names(home)
+    assert home.ok("repair")["repairs"] == [{"step": "rebuild_search_index", "target": "messages_fts_trigram"}]
+    assert trigger_names(home) == before
+    for _each in range(10):
+        append(home)
+    assert_works(home)
+
+
+def test_an_index_that_is_half_merged_is_healthy(tmp_path):
+    home = filled(tmp_path / "home")
+    for batch in range(3):
+        home.fill(10, 5, prefix=f"batch{batch}")
+    for pages in (-3, 3, 3, 3):
+        home.sql("INSERT INTO messages_fts_trigram(messages_fts_trigram, rank) VALUES ('merge', ?)", pages)
+        assert health(home)["status"] == "ok"

@@ -85,6 +85,11 @@ def search_names(listed: Iterable[Entry]) -> list[str]:
     return sorted({found[1] for each in listed if (found := _SEARCH_NAME.fullmatch(each.name))})
 
 
+def is_search_name(name: str) -> bool:
+    """True for a name that Hermes gives to a search index, or to one of its triggers."""
+    return bool(_SEARCH_NAME.fullmatch(name))
+
+
 def is_of_search(name: str, indexes: Iterable[str]) -> bool:
     return any(name in (index, *(f"{index}_{part}" for part in SHADOWS)) for index in indexes)
 

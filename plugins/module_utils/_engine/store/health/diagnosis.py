@@ -16,7 +16,7 @@ from ..db import schema as schemas
 from ..db.connection import quoted, scalar
 from ..db.schema import SearchIndex
 from ..system.failures import is_damage
-from . import definitions, image, oddities, trial
+from . import definitions, image, oddities, search_records, trial
 from .pages import Gap
 
 _ZEROS = "\0" * 32
@@ -136,6 +136,8 @@ def _check_search(connection: sqlite3.Connection, name: str, schema: schemas.Sch
             return False
         if difference := _compare(connection, present, wanted, found):
             found.faults.append(Fault(Harm.SEARCH, name, difference))
+        elif search_records.stale_segments(connection, name):
+            found.faults.append(Fault(Harm.SEARCH, name, "it lists a segment that is gone, which makes writes fail"))
     except sqlite3.DatabaseError as error:
         if "no such tokenizer" in str(error):
             found.notes.append(f"{name} is not checked: {error}. Set python to Hermes's interpreter.")

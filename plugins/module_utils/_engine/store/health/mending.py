@@ -13,6 +13,9 @@ from ..db import search
 from ..db.connection import quoted
 from . import definitions, diagnosis
 
+# A fault of a search index can hide a harmful trigger, and the reverse.
+_FOUND_LATER = {Harm.TRIGGER: Mend.TRIGGER, Harm.SEARCH: Mend.SEARCH}
+
 
 def apply(connection: sqlite3.Connection, repair: Repair) -> None:
     """Inside a transaction."""
@@ -47,7 +50,7 @@ def rehearsed(copy: str, repairs: list[Repair], store: Store) -> dict[Repair, fl
     None unless it ends sound.
     """
     seconds: dict[Repair, float] = {}
-    for _round in range(2):
+    while any(each not in seconds for each in repairs):
         try:
             with db.scratch(copy) as connection:
                 search.load_tokenizer(connection, store)
@@ -62,5 +65,5 @@ def rehearsed(copy: str, repairs: list[Repair], store: Store) -> dict[Repair, fl
         faults = diagnosis.of(copy, store).faults
         if not faults:
             return seconds
-        repairs = [Repair(Mend.TRIGGER, each.name) for each in faults if each.harm is Harm.TRIGGER]
+        repairs = [Repair(_FOUND_LATER[each.harm], each.name) for each in faults if each.harm in _FOUND_LATER]
     return None
