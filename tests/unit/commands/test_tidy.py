@@ -145,3 +145,11 @@ def test_the_storage_facts_add_up_to_what_du_says(home):
     du = int(subprocess.check_output(["du", "-sB1", home.folder]).split()[0])
     assert storage["home_bytes"] == sum(storage["by_part"].values()) == du
     assert storage["by_part"]["rotated_logs"] == (home.folder / "logs/agent.log.0401").stat().st_blocks * 512
+
+
+def test_the_newest_output_of_each_cron_job_stays(home):
+    """Hermes gives it to the jobs that name this one in context_from, and picks it by the time of the last write."""
+    ages = {"a/1": 90, "a/2": 80, "b/1": 70, "b/2": 95, "b/3": 99, "c/1": 200}
+    for name, days in ages.items():
+        aged(home.write(f"cron/output/{name}.md", "x"), days)
+    assert home.exactly("tidy", older_than="30d")["tidied"] == ["cron/output/a/1.md", "cron/output/b/2.md"]

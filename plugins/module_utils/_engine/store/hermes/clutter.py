@@ -36,7 +36,7 @@ class Rule(NamedTuple):
     folder: str  # a pattern for each level, with / between
     name: str  # a pattern; its group, if it has one, is a session's id
     whole_folder: bool = False
-    keep_newest: bool = False
+    keep_newest: bool = False  # in each folder
 
 
 RULES = (
@@ -49,7 +49,7 @@ RULES = (
     Rule(Kind.REQUEST_DUMPS, "sessions", r"request_dump_(.+?)(?:_\d{8}_\d{6}(?:_\d+)?)?\.json"),
     Rule(Kind.TRACES, "moa-traces", r"(.+)\.jsonl"),
     Rule(Kind.ROTATED_LOGS, "logs", r".+\.log\.\d+"),
-    Rule(Kind.CRON_OUTPUT, "cron/output/.+", r".+\.md"),
+    Rule(Kind.CRON_OUTPUT, "cron/output/.+", r".+\.md", keep_newest=True),  # another job's context_from reads it
     Rule(Kind.MEDIA_CACHES, "cache/images|audio|videos|screenshots", ".+"),
     Rule(Kind.MEDIA_CACHES, "(image|audio|video)_cache|browser_screenshots", ".+"),
     Rule(Kind.MEDIA_CACHES, "cache/documents", "doc_[0-9a-f]+_.+"),
@@ -92,9 +92,10 @@ class Item(NamedTuple):
 def listed(store: Store, kinds: tuple[Kind, ...] = tuple(Kind)) -> list[Item]:
     found: list[Item] = []
     for rule in (each for each in RULES if each.kind in kinds):
-        items = [item for folder in _folders(store, rule.folder) for item in _items(store, rule, folder)]
-        newest = _newest(items) if rule.keep_newest else ()
-        found += [item._replace(newest=item.name in newest) for item in items]
+        for folder in _folders(store, rule.folder):
+            items = list(_items(store, rule, folder))
+            newest = _newest(items) if rule.keep_newest else ()
+            found += [item._replace(newest=item.name in newest) for item in items]
     return found
 
 
