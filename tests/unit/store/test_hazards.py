@@ -63,6 +63,37 @@ def test_a_holder_with_a_deleted_sidecar_stops_all_writes(home):
         assert home.ok("facts")["wal"]["urgency"] == "high"
 
 
+def relink(home):
+    """Make /proc call the open sidecars deleted while they are still the files at their paths, as OpenZFS can."""
+    for path in (f"{home.path}-wal", f"{home.path}-shm"):
+        os.link(path, f"{path}.link")
+        os.unlink(path)
+        os.rename(f"{path}.link", path)
+
+
+def test_a_sidecar_that_is_only_called_deleted_is_no_hazard(home):
+    home.add("a", 100)
+    home.add("live", 0, open=True, messages=[])
+    other = home.profile("other")
+    with holding(home) as holder:
+        holder.do(f"other = sqlite3.connect({str(other.path)!r}); other.execute('SELECT * FROM sessions').fetchall()")
+        relink(home)
+        relink(other)
+        with holder.appending():
+            assert home.ok()["pruned"] == 1
+        assert home.sql("SELECT count(*) FROM messages") == [(holder.written,)]
+
+
+@pytest.mark.parametrize("suffix", ["-wal", "-shm"])
+def test_a_sidecar_that_was_replaced_stops_all_writes_even_if_the_old_one_has_a_name(home, suffix):
+    home.add("a", 100)
+    path = f"{home.path}{suffix}"
+    with holding(home):
+        os.link(path, home.folder / "old")
+        os.replace(shutil.copy(path, home.folder / "new"), path)
+        assert_refused(home, "holds a WAL or SHM file that was deleted")
+
+
 def test_an_index_whose_tokenizer_we_lack_is_refused_and_its_triggers_stay(home):
     home.add("a", 100)
     home.sql("CREATE VIRTUAL TABLE messages_fts_cjk USING fts5(content, tokenize='porter')")

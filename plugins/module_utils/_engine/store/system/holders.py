@@ -72,16 +72,23 @@ def _holder(pid: int, deleted_sidecar: bool = False) -> Holder:
 
 
 def _inspect(pid: int, path: str, wanted: set[tuple[int, int] | None]) -> tuple[bool, bool]:
-    holds = deleted = False
+    """Whether the process has the store open, and whether it has a WAL or SHM file that is no longer the store's.
+
+    /proc can call a file deleted that is still at its path, as on OpenZFS, so device and inode decide.
+    """
+    held, lost = set(), set()  # folders as the process sees them: it may have other profiles' stores open too
     folder, name = f"{PROC}/{pid}/fd", os.path.basename(path)
     for descriptor in os.listdir(folder):
         with suppress(FileNotFoundError, ProcessLookupError):
             link = os.readlink(f"{folder}/{descriptor}")
-            target = os.path.basename(link)
-            if target.startswith(name):  # a stat of every descriptor could hang on a dead network mount
-                holds = holds or link == f"{path} (deleted)" or _identity(f"{folder}/{descriptor}") in wanted
-                deleted = deleted or target in (f"{name}-wal (deleted)", f"{name}-shm (deleted)")
-    return holds, holds and deleted
+            place, target = os.path.split(link)
+            if not target.startswith(name):  # a stat of every descriptor could hang on a dead network mount
+                continue
+            if link == f"{path} (deleted)" or _identity(f"{folder}/{descriptor}") in wanted:
+                held.add(place)
+            elif target in (f"{name}-wal (deleted)", f"{name}-shm (deleted)"):
+                lost.add(place)
+    return bool(held), bool(held & lost)
 
 
 def _lock_owners(path: str) -> set[int]:
