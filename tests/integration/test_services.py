@@ -73,7 +73,7 @@ def test_a_service_that_will_not_stop_fails_the_run_before_it_writes(home, log, 
 def test_running_units_are_restarted_after_a_change_and_stopped_ones_stay_stopped(home, tmp_path, log, monkeypatch):
     home.add("a", 100)
     (tmp_path / "systemctl").write_text(
-        '#!/bin/sh\ncase "$*" in *is-active*idle*) exit 3;; *is-active*) exit 0;; '
+        '#!/bin/sh\ncase "$*" in *is-active*idle*) exit 3;; *is-active*|*show*) exit 0;; '
         f'esac\necho "$* $XDG_RUNTIME_DIR" >> {log}\n'
     )
     (tmp_path / "systemctl").chmod(0o755)

@@ -215,11 +215,12 @@ def _with_services(
 ) -> tuple[list[Json], Json | None]:
     """Services are touched only for a run that changes something, so a window begins with a preview."""
     action = settings.service_action
-    stores = visit_all(check or action == "stop")
     if action == "none":
-        return stores, None
+        return visit_all(check), None
     from . import services
 
+    services.refuse_own_unit(settings.services)
+    stores = visit_all(check or action == "stop")
     report: Json = {"action": action, "names": [], "error": None}
     # A store that is skipped beside a running Hermes may well work without it.
     needed = any(store.get("changed") or (action == "stop" and _blocked(store)) for store in stores)

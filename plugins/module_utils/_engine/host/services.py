@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from typing import Any
 
 from ..config.services import Service
-from ..model.errors import EngineError
+from ..model.errors import EngineError, InputError
 
+OWN_CGROUP = "/proc/self/cgroup"
 _SECONDS = 300
 
 
 def _command(service: Service, verb: str) -> list[str]:
     if service.stop:
         return ["/bin/sh", "-c", service.stop if verb == "stop" else service.start]
-    return ["systemctl", *(["--user"] if service.user else []), verb, "--", service.name]
+    return ["systemctl", *(["--user"] if service.user else []), *verb.split(), "--", service.name]
 
 
 def _run(service: Service, verb: str) -> tuple[int, str]:
@@ -67,6 +70,44 @@ def _require(service: Service, verb: str) -> None:
 
 def label(service: Service) -> str:
     return service.name or service.start
+
+
+def refuse_own_unit(services: tuple[Service, ...]) -> None:
+    """Refuse to stop a unit that this process runs in: systemd would kill it together with its watchdog."""
+    for unit in _own_units():
+        _status, said = _run(unit, "show --property=Names,KillMode")
+        if re.search(r"^KillMode=(process|none)$", said, re.MULTILINE):  # cron and sshd leave what they started alive
+            continue
+        aliases = re.search(r"^Names=(.*)", said, re.MULTILINE)
+        names = [unit.name, *(aliases[1].split() if aliases else ())]
+        for service in services:
+            if service.stop:
+                words = re.findall(r"[\w@.:-][\w@.:*?-]*", service.stop)
+            else:
+                words = [service.name] if service.user == unit.user else []
+            if any(fnmatchcase(name, word) or name == f"{word}.service" for name in names for word in words):
+                raise InputError(
+                    f"this run was started inside {unit.name}, so stopping that would kill the run and leave it down",
+                    "Start the run from a login shell, from cron or with systemd-run, or set service_action: none",
+                )
+
+
+def _own_units() -> Iterator[Service]:
+    """The units that this process runs in. Those below user@UID.service are that account's."""
+    try:
+        with open(OWN_CGROUP, errors="replace") as source:
+            paths = re.findall(r"^\d+:(?:name=systemd)?:(.*)", source.read(), re.MULTILINE)
+    except OSError:
+        return
+    for path in dict.fromkeys(paths):
+        user = ""
+        for name in (part for part in path.split("/") if part.endswith((".service", ".scope"))):
+            yield Service(name.removeprefix("_"), user)  # systemd adds that to a name that the kernel might use
+            if manager := re.fullmatch(r"user@(\d+)\.service", name):
+                try:
+                    user = pwd.getpwuid(int(manager[1])).pw_name
+                except KeyError:
+                    break
 
 
 def running(services: tuple[Service, ...]) -> list[Service]:
