@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any
 
@@ -17,8 +17,11 @@ NESTING = 200
 TITLE_LENGTH = 100  # Hermes's own limit
 
 
-def bounded_lines(path: str) -> Iterator[bytes]:
-    """A file's lines, however they end, byte for byte. A long one is measured before it is held."""
+def bounded_lines(path: str, check: Callable[[int, int, int], None] | None = None) -> Iterator[bytes]:
+    """A file's lines, however they end, byte for byte. A long one is measured before it is held.
+
+    `check` gets each line's number, offset and length before that too, and may refuse it.
+    """
     with open(path, encoding="latin-1", newline="") as file:  # one character a byte
         offset = 0
         for number in count(1):
@@ -33,6 +36,8 @@ def bounded_lines(path: str) -> Iterator[bytes]:
                 )
             if not line:
                 return
+            if check:
+                check(number, offset, length)
             offset += length
             yield (line + file.read(length - len(line))).encode("latin-1")
 

@@ -12,14 +12,16 @@ from ...model.errors import InputError
 from ...model.limits import LINE_BYTES, ROW_BYTES, bounded_lines, parse_json
 from ...model.plain import Json
 from ...model.sessions import Session
-from ...model.units import plausible, size_text
+from ...model.units import MIB, plausible, size_text
 from ..db import sessions
 from ..db.rows import Row
 from ..system import files
+from . import export_sizes
 
 # Hermes's export adds these, and they are not columns.
 _DERIVED = frozenset({"messages", "segments", "lineage_session_ids", "last_active", "preview"})
 _DEFAULTS = {"active": 1, "compacted": 0, "observed": 0, "_compressed_summary": 0}
+_PIECE_BYTES = MIB // 4
 
 
 class Exported(NamedTuple):
@@ -49,8 +51,12 @@ def index(path: str) -> list[Exported]:
 
 
 def _documents(path: str) -> Iterator[tuple[str, Callable[[], Any]]]:
+    def check(number: int, offset: int, length: int) -> None:
+        if length > ROW_BYTES:
+            _refuse_large_rows(path, f"line {number}", offset, length)
+
     offset, first = 0, True
-    for number, line in enumerate(bounded_lines(path), 1):
+    for number, line in enumerate(bounded_lines(path, check), 1):
         text = line.removeprefix(b"\xef\xbb\xbf").strip()
         if text and first and not (text.startswith(b"{") and text.endswith(b"}")):
             yield from _whole_file(path)
@@ -61,6 +67,22 @@ def _documents(path: str) -> Iterator[tuple[str, Callable[[], Any]]]:
         offset += len(line)
 
 
+def _refuse_large_rows(path: str, where: str, offset: int, length: int) -> None:
+    """Refuse a row that is past the limit before the document around it is held."""
+    with open(path, "rb") as source:
+        source.seek(offset)
+        if b"\0" in source.read(4):  # UTF-16 or UTF-32, whose rows are measured once they are parsed
+            return
+        source.seek(offset)
+        pieces = (source.read(min(_PIECE_BYTES, length - done)) for done in range(0, length, _PIECE_BYTES))
+        if export_sizes.has_row_over(ROW_BYTES, pieces):
+            raise InputError(f"{path}, {where}: {_too_large()}")
+
+
+def _too_large() -> str:
+    return f"a row is larger than {size_text(ROW_BYTES)}, which is past the limit on record size"
+
+
 def _read_at(path: str, offset: int, length: int) -> Any:
     with open(path, "rb") as source:
         source.seek(offset)
@@ -68,11 +90,14 @@ def _read_at(path: str, offset: int, length: int) -> Any:
 
 
 def _whole_file(path: str) -> Iterator[tuple[str, Callable[[], Any]]]:
-    if files.size_of(path) > LINE_BYTES:
+    size = files.size_of(path)
+    if size > LINE_BYTES:
         raise InputError(
             f"{path} is one JSON document of more than {size_text(LINE_BYTES)}, which is past the limit on record size",
             "Use JSON Lines",
         )
+    if size > ROW_BYTES:
+        _refuse_large_rows(path, "as a whole", 0, size)
     parsed: list[Any] = []
 
     def load() -> Any:
@@ -149,5 +174,5 @@ def _row(table: str, cells: Json) -> Row:
 
     row = Row(table, tuple(cells), tuple(map(stored, cells.values())))
     if sum(len(cell) for cell in row.cells if isinstance(cell, str)) > ROW_BYTES:
-        raise InputError(f"a row is larger than {size_text(ROW_BYTES)}, which is past the limit on record size")
+        raise InputError(_too_large())
     return row
