@@ -4,6 +4,16 @@
   hosts: "{{ groups['all'] | hermes_ops.sessions.target(ansible_inventory_sources, hermes_maintenance_hosts | default('all')) }}"
   gather_facts: false
   tasks:
+    # Not in the role, which shares its variables with other roles. A failure here ends the run for every host.
+    - name: Refuse our variables where they lack their prefix
+      ansible.builtin.fail:
+        msg: "{{ _hermes_unprefixed | join(' ') }}"
+      when: _hermes_unprefixed | length > 0
+      run_once: true # noqa: run-once[task]
+      vars:
+        _hermes_play_names: "{{ query('ansible.builtin.varnames', '.') | difference(hostvars[inventory_hostname].keys() | list) }}"
+        _hermes_unprefixed: "{{ ansible_play_hosts_all | hermes_ops.sessions.unprefixed_variables(hostvars, _hermes_play_names) }}"
+
     - name: Give all hosts one run id
       ansible.builtin.set_fact:
         _hermes_run: "{{ now(utc=true, fmt='%Y%m%dT%H%M%SZ') }}-{{ '%06x' | format(16777216 | random) }}"

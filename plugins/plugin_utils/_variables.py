@@ -85,6 +85,23 @@ OWN: dict[str, Option] = {
     ),
 }
 
+# Each variable is in one of these two. Given without the prefix, the playbooks refuse a name that can only be ours,
+# and warn of one that another role or an inventory may well use.
+DISTINCT_NAMES = """
+    prune_after zombie_after zombie_exclude_sources min_idle max_lock id_limit include_open restore_grace
+    slim_min_size compacted_copies tidy_after from_archives redact_personal verify_terms gone_folders
+    incremental_vacuum punch_holes allow_shared_mount schedule_spread expect_every fail_on_urgent plan_digest
+""".split()  # noqa: SIM905 - a list would take a line for each
+COMMON_NAMES = """
+    homes profiles overrides python worker_command worker_home now run_id retention match older_than
+    include_archived max_size max_delete orphans dest format redact redact_patterns archive archive_dir archive_keep
+    backup backup_dir backup_keep backup_count backup_max_size backup_reuse backup_every backup_timeout compress
+    backup_index remote at from_host from_home vacuum max_duration temp_dir services service_action schedule
+    schedule_time deliver notify_command metrics_dir disk_warning disk_urgent facts similarity harnesses embeddings
+    llm proposals gather_subset salvage ids run src missing database titles words hosts report_dir plan
+    remote_install review dream serial
+""".split()  # noqa: SIM905 - a list would take a line for each
+
 
 def variables() -> dict[str, Option]:
     """By name, without the prefix."""
