@@ -26,7 +26,7 @@ _LOCK_SHARE = 0.7  # plan within this share of max_lock
 _REBUILD_FROM = 0.4  # the share deleted from which indexing the survivors beats unindexing the rest
 _WORTH_A_REWRITE = 0.2
 _WORTH_A_MERGE = 0.1  # the share of the search index that is dead
-_SLICE_BYTES = 32 * MIB
+SLICE_BYTES = 32 * MIB
 DISK_PER_BYTE = 10  # of text, at most: the rows, two more copies in an inline index, and the index entries
 WORKING_ROOM = 12 * MIB  # for any transaction and its checkpoint: FTS5 merges a few MB in the course of a small one
 _LEAST_WAL = MIB // 4
@@ -82,7 +82,7 @@ class Reclaim(NamedTuple):
 class Strategy(NamedTuple):
     method: DeleteMethod = DeleteMethod.NONE
     lock_seconds: float = 0.0
-    slice_bytes: int = _SLICE_BYTES
+    slice_bytes: int = SLICE_BYTES
 
 
 class Method(NamedTuple):
@@ -128,7 +128,7 @@ def choose_delete(load: Load, disks: Disks, settings: Settings) -> Strategy:
     left = disks["store"].free - sum(
         need for place, need in nets.items() if disks[place].device == disks["store"].device
     )
-    slice_bytes = min(_SLICE_BYTES, max(left, wal) // (2 * DISK_PER_BYTE))
+    slice_bytes = min(SLICE_BYTES, max(left, wal) // (2 * DISK_PER_BYTE))
     method, seconds = (
         (DeleteMethod.BATCHES, _batch_seconds(load, slice_bytes)) if load.deletes else (DeleteMethod.NONE, 0.0)
     )

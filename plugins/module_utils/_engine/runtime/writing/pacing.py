@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from ...model.errors import LimitReached, NoRoom
 from ...rules.space.strategy import BATCH_SECONDS
 from ...store.db import connection as db
-from ...store.db import freelist
+from ...store.db import freelist, search
 from ...store.db.connection import Connection
+from ...store.db.schema import SearchIndex
 from .worksite import Worksite
 
 _FIRST_PAGES, _MOST_LIVE_PAGES, _IDLE_PAGES = 200, 4000, 8000
@@ -23,10 +24,9 @@ def rounds(site: Worksite, work: Callable[[Connection, int], bool]) -> Iterator[
             with writer.transaction(smallest=pages == 1) as connection:
                 is_left = work(connection, pages)
         except LimitReached as reached:
-            if not (isinstance(reached, NoRoom) and site.find_room()):
-                if pages == 1:
-                    raise
-                most = max(1, pages // 4)
+            if pages == 1 and not (isinstance(reached, NoRoom) and site.find_room()):
+                raise
+            most = max(1, pages // 4)
         else:
             yield is_left
             if not is_left:
@@ -36,6 +36,30 @@ def rounds(site: Worksite, work: Callable[[Connection, int], bool]) -> Iterator[
             most = min(_IDLE_PAGES, most + 1 + most // 8)
             site.job.check_time()
         writer.rest()
+
+
+def merge_index(site: Worksite, index: SearchIndex, is_begun: bool = False) -> Iterator[bool]:
+    """Merge a search index into one segment. Yields after each commit whether there was still work."""
+    if not is_begun:
+        list(site.in_slices([index], lambda _index: 1, lambda connection, _one: search.unsettle(connection, index)))
+
+    def merge_some(connection: Connection, pages: int) -> bool:
+        return search.merge_step(connection, index, pages, first=not is_begun)
+
+    try:
+        for worked in rounds(site, merge_some):
+            is_begun = True
+            yield worked
+    except NoRoom:
+        if not site.ways_to_free:
+            raise
+        # One new page can replace very many, and zeroing those takes room. They go back to the disk next.
+        with site.job.remembering() as memory:
+            memory.needs_rewrite = True
+        with site.writer.leaving_remains():
+            for worked in rounds(site, merge_some):
+                is_begun = True
+                yield worked
 
 
 def release_pages(site: Worksite) -> None:

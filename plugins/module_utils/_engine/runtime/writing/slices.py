@@ -157,7 +157,14 @@ def insert(
     record = original.record(SlicedWork.RESTORE)
     with writer.transaction(smallest=True) as connection:
         unfinished.begin(connection, record)
-    ending = finish(site, record, original, lambda done: job.progress("restore", done))
+    try:
+        ending = finish(site, record, original, lambda done: job.progress("restore", done))
+    except SlicesLeft as stop:
+        if unfinished.message_ids(writer.connection, record):
+            raise
+        give_up(site, record)  # nothing is there yet, so the run can go on without it
+        files.remove(spool_path(job))
+        raise Overrun(stop.max_lock, stop.seconds) from None
     return placement if ending is Ending.WHOLE else None
 
 

@@ -21,7 +21,7 @@ from ...store.db.connection import Connection
 from ...store.db.writer import Writer
 from ...store.hermes.transcripts import Transcript
 from ...store.system import reserve
-from ..job import Job
+from ..job import Job, StoppedEarly
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -54,7 +54,7 @@ class Worksite:
 
     writer: Writer  # in the stages that have one
     baseline: tuple[Counts, object]  # see steps/proof/count.py
-    give_pages_back: Callable[[], None] | None = None  # to the disk, in a run that may
+    ways_to_free: Sequence[Callable[[], None]] = ()  # that give the disk room in the middle of a run, cheapest first
 
     def __init__(
         self,
@@ -95,13 +95,19 @@ class Worksite:
 
     def find_room(self) -> bool:
         """After NoRoom, give the disk what this run has freed so far. Returns whether a write now has more room."""
-        had, give, self.give_pages_back = self.writer.last_room, self.give_pages_back, None
+        had, ways = self.writer.last_room, self.ways_to_free
         try:
-            if give:
-                give()
-            self.make_room()
+            for position, way in enumerate(ways):
+                self.ways_to_free = ways[:position]  # one that runs short itself falls back on the cheaper ones
+                with suppress(LimitReached, StoppedEarly):
+                    way()
+                self.make_room()
+                if self.writer.room > had + _WORTH_ANOTHER_TRY:
+                    break
         finally:
-            self.give_pages_back = give
+            self.ways_to_free = ways
+        if not ways:
+            self.make_room()
         self.writer.last_room = self.writer.room
         return self.writer.room > had + _WORTH_ANOTHER_TRY
 
@@ -206,10 +212,10 @@ class Worksite:
             with writer.transaction(smallest=alone) as connection:
                 result = work(connection, batch)
         except NoRoom as stop:
-            if not self.find_room():
-                if alone:
-                    raise stop.needing(WORKING_ROOM + weight * DISK_PER_BYTE) from None
+            if not alone:
                 self._most = weight / 4
+            elif not self.find_room():
+                raise stop.needing(WORKING_ROOM + weight * DISK_PER_BYTE) from None
             return None
         except Overrun:
             self._live_batch, self._overruns = min(self._live_batch, weight / 4), self._overruns + alone

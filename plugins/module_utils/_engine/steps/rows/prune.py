@@ -16,6 +16,7 @@ from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.storage import Store
 from ...rules.space import owed
+from ...rules.space.strategy import DISK_PER_BYTE, SLICE_BYTES
 from ...runtime.writing import retirement, slices
 from ...runtime.writing.retirement import Retirement
 from ...runtime.writing.worksite import Worksite, take
@@ -60,16 +61,16 @@ class Prune(Step):
             try:
                 going.archive(portion)
             except NoRoom as stop:
-                if not site.find_room():
-                    if len(portion) == 1:
-                        raise stop.needing(2 * weight) from None
-                    limit = weight / 4
+                if len(portion) == 1 and not site.find_room():
+                    raise stop.needing(2 * weight) from None
+                limit = weight / 4
                 waiting.extendleft(reversed(portion))
                 continue
             if limit < math.inf or not _rebuild(site, going, portion):
                 details.strategy = details.strategy._replace(delete=DeleteMethod.BATCHES)
                 _in_batches(site, going, portion)
             if waiting:
+                limit = max(limit, min(SLICE_BYTES, site.writer.room / DISK_PER_BYTE))
                 site.job.check_time()
 
 

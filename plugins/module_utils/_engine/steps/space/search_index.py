@@ -9,8 +9,6 @@ from ...model.effects import Effects
 from ...rules.space import owed
 from ...runtime.writing import pacing
 from ...runtime.writing.worksite import Worksite
-from ...store.db import search
-from ...store.db.connection import Connection
 from ...store.db.schema import SearchIndex
 from ..step import Situation, Stage, Step
 
@@ -53,7 +51,7 @@ class MergeIndexes(Step):
                 memory.dead_share = 0.0
 
     def apply(self, site: Worksite) -> None:
-        indexes = site.writer.schema.indexes
+        indexes, site.ways_to_free = site.writer.schema.indexes, site.ways_to_free[:1]  # the other is a merge
         for position, index in enumerate(indexes):
             site.job.progress("merge", position / len(indexes))
             _merge(site, index)
@@ -66,15 +64,7 @@ def _merge(site: Worksite, index: SearchIndex) -> None:
     due, begun = owed.merge(index.name), owed.merge_begun(index.name)
     if pending and due not in pending and begun not in pending:
         return
-    first = due in pending or begun not in pending
-    if first:
-        list(site.in_slices([index], lambda _index: 1, lambda connection, _one: search.unsettle(connection, index)))
-
-    def merge_some(connection: Connection, pages: int) -> bool:
-        return search.merge_step(connection, index, pages, first)
-
-    for worked in pacing.rounds(site, merge_some):
-        first = False
+    for worked in pacing.merge_index(site, index, is_begun=begun in pending and due not in pending):
         site.did(Effects(changed=True))
         with job.remembering() as memory:
             memory.pending = sorted(

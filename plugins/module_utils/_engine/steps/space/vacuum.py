@@ -10,10 +10,9 @@ from functools import partial
 
 from ...model.effects import Effects
 from ...model.enums import VacuumMethod
-from ...model.errors import LimitReached, NoRoom, Overrun
+from ...model.errors import NoRoom, Overrun
 from ...rules.space import owed, strategy
 from ...rules.space.strategy import Disk, Load, Method, Reclaim
-from ...runtime.job import StoppedEarly
 from ...runtime.writing import pacing, punching
 from ...runtime.writing.worksite import Worksite
 from ...store.db import connection as db
@@ -52,7 +51,8 @@ class Vacuum(Step):
         return Effects(changed=True, bytes_after=self.size_after)
 
     def prepare(self, site: Worksite) -> None:
-        site.give_pages_back = partial(_give_pages_back, site, self.load)
+        if self.load.pages.incremental or self.load.can_punch:
+            site.ways_to_free = [partial(way, site, self.load) for way in (_give_pages_back, _merge_and_give_back)]
         full = self.planned.method is VacuumMethod.FULL
         if full or (self.load.has_remains and not self.load.pages.incremental):
             with site.job.remembering() as memory:
@@ -63,7 +63,7 @@ class Vacuum(Step):
 
     def apply(self, site: Worksite) -> None:
         job, writer = site.job, site.writer
-        site.give_pages_back = None
+        site.ways_to_free = ()
         writer.zero_freed_pages(True)
         load, chosen = self._choose_again(site)
         job.progress("vacuum")
@@ -102,12 +102,15 @@ class Vacuum(Step):
 
 
 def _give_pages_back(site: Worksite, load: Load) -> None:
-    """In the middle of a run that is short of room."""
-    with suppress(LimitReached, StoppedEarly, holes.Unsupported):
-        if load.pages.incremental:
-            pacing.release_pages(site)
-        elif load.can_punch:
-            punching.punch_free_pages(site)
+    with suppress(holes.Unsupported):
+        (pacing.release_pages if load.pages.incremental else punching.punch_free_pages)(site)
+
+
+def _merge_and_give_back(site: Worksite, load: Load) -> None:
+    """A delete makes the search index grow by about as much as it frees, until the index is merged."""
+    for index in site.writer.schema.indexes:
+        list(pacing.merge_index(site, index))
+    _give_pages_back(site, load)
 
 
 def _punch(site: Worksite) -> Reclaim:

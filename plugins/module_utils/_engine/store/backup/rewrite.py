@@ -55,8 +55,8 @@ def without(path: str, ids: Collection[str], store: Store) -> None:
 
 def _unpack(path: str, draft: str) -> None:
     try:
-        with gzip.open(path) if path.endswith(".gz") else files.reading(path) as source, files.output(draft) as output:
-            shutil.copyfileobj(source, output, MIB)
+        with files.reading(path) as source, files.output(draft) as output:
+            shutil.copyfileobj(gzip.GzipFile(fileobj=source) if path.endswith(".gz") else source, output, MIB)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise StoreError("it is cut short or altered", _REMEDY) from None
 

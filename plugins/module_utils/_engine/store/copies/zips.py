@@ -37,7 +37,7 @@ def opened(path: str, profile: str, temp_folder: str) -> Iterator[Contents]:
     with tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)) as folder:
         plain = os.path.join(folder, "state.db")
         try:
-            with zipfile.ZipFile(path) as packed:
+            with files.reading(path) as file, zipfile.ZipFile(file) as packed:
                 if member in packed.namelist():
                     with packed.open(member) as source:
                         _unpack(path, source, packed.getinfo(member).file_size, plain)

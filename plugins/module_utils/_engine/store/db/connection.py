@@ -190,7 +190,9 @@ def select_in(connection: sqlite3.Connection, sql: str, keys: Iterable[Any]) -> 
     waiting = list(keys)
     for start in range(0, len(waiting), _MOST_VARIABLES):
         chunk = waiting[start : start + _MOST_VARIABLES]
-        yield from connection.execute(sql.replace("IN (?)", f"IN ({','.join('?' * len(chunk))})"), chunk)
+        # `yield from` would close the cursor of an abandoned query, which fails once its connection is closed.
+        for row in connection.execute(sql.replace("IN (?)", f"IN ({','.join('?' * len(chunk))})"), chunk):  # noqa: UP028
+            yield row
 
 
 def scan_messages(connection: sqlite3.Connection, columns: str, where: str = "1") -> Iterator[Any]:

@@ -7,7 +7,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from ...model.errors import StoreError
 from ...model.storage import Store
@@ -173,16 +173,28 @@ def _insert(connection: sqlite3.Connection, index: SearchIndex, recipe: triggers
         connection.execute(f"INSERT INTO {quoted(index.name)}({recipe.columns}) {recipe.query} ORDER BY new.id")
 
 
+def in_bulk(connection: sqlite3.Connection, index: SearchIndex) -> AbstractContextManager[None]:
+    """Let FTS5 gather more words before it writes a segment, which saves merging."""
+    return _setting(connection, index, "hashsize", _BULK_HASH_BYTES, _USUAL_HASH_BYTES)
+
+
 @contextmanager
-def in_bulk(connection: sqlite3.Connection, index: SearchIndex) -> Iterator[None]:
-    """Let FTS5 gather more words before it writes a segment, which saves merging. The setting is not left stored."""
+def without_automerge(connection: sqlite3.Connection, index: SearchIndex) -> Iterator[None]:
+    """Keep FTS5 from merging a few MB of older segments in the course of a small write."""
+    with _setting(connection, index, "automerge", 0, 4), _setting(connection, index, "crisismerge", 1000, 16):
+        yield
+
+
+@contextmanager
+def _setting(connection: sqlite3.Connection, index: SearchIndex, key: str, value: int, usual: int) -> Iterator[None]:
+    """Change one of FTS5's settings for a part of one transaction."""
     config = quoted(index.name + "_config")
-    stored = scalar(connection, f"SELECT v FROM {config} WHERE k = 'hashsize'")
-    _command(connection, index, "hashsize", _BULK_HASH_BYTES)
+    stored = scalar(connection, f"SELECT v FROM {config} WHERE k = ?", key)
+    _command(connection, index, key, value)
     yield
-    _command(connection, index, "hashsize", stored or _USUAL_HASH_BYTES)
+    _command(connection, index, key, usual if stored is None else stored)
     try:
-        connection.execute(f"DELETE FROM {config} WHERE k = 'hashsize' AND ?", (stored is None,))
+        connection.execute(f"DELETE FROM {config} WHERE k = ? AND ?", (key, stored is None))
     except sqlite3.OperationalError as error:
         if "may not be modified" not in str(error):  # in SQLite's defensive mode the default stays, spelt out
             raise

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple
 
 from ...model.errors import LimitReached, NoRoom, Refusal
@@ -24,6 +24,7 @@ _HOLDER_SCAN_SECONDS = 0.4
 # The shares of max_lock after which SQLite is interrupted. VACUUM ends with a copy that cannot be.
 _USUAL_SHARE, _SMALLEST_SHARE, _VACUUM_SHARE = 0.7, 0.9, 0.5
 _LEAST_CHECKPOINT_LOCK = 1.0  # seconds; the lock must outlast the start of a checkpoint, whatever max_lock is
+_AUTOMERGE_BYTES = 6 * MIB
 _LIVE_WAL_BYTES, _IDLE_WAL_BYTES = 16 * MIB, 512 * MIB
 
 
@@ -139,8 +140,11 @@ class Writer:
                     self._follow_schema()
                 watched = (self.held and self.max_lock is not None) or not (self.wal_mode or room.is_ample)
                 long_texts.announce_writes(connection, self.schema, watched)
-            yield connection
-            connection.execute("SAVEPOINT flushed")  # FTS5 writes and merges now, while it can still be interrupted
+            with ExitStack() as settings:
+                for index in self.schema.indexes if room.bytes < _AUTOMERGE_BYTES and not self._mending else ():
+                    settings.enter_context(search.without_automerge(connection, index))
+                yield connection
+                connection.execute("SAVEPOINT flushed")  # FTS5 writes and merges now, while it can be interrupted
             self._cookie = db.scalar(connection, "PRAGMA schema_version")
             limits.require()
             connection.set_progress_handler(None, 0)
