@@ -46,20 +46,9 @@ def merge_index(site: Worksite, index: SearchIndex, is_begun: bool = False) -> I
     def merge_some(connection: Connection, pages: int) -> bool:
         return search.merge_step(connection, index, pages, first=not is_begun)
 
-    try:
-        for worked in rounds(site, merge_some):
-            is_begun = True
-            yield worked
-    except NoRoom:
-        if not site.ways_to_free:
-            raise
-        # One new page can replace very many, and zeroing those takes room. They go back to the disk next.
-        with site.job.remembering() as memory:
-            memory.needs_rewrite = True
-        with site.writer.leaving_remains():
-            for worked in rounds(site, merge_some):
-                is_begun = True
-                yield worked
+    for worked in rounds(site, merge_some):
+        is_begun = True
+        yield worked
 
 
 def release_pages(site: Worksite) -> None:

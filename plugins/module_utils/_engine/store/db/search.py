@@ -178,11 +178,9 @@ def in_bulk(connection: sqlite3.Connection, index: SearchIndex) -> AbstractConte
     return _setting(connection, index, "hashsize", _BULK_HASH_BYTES, _USUAL_HASH_BYTES)
 
 
-@contextmanager
-def without_automerge(connection: sqlite3.Connection, index: SearchIndex) -> Iterator[None]:
+def without_automerge(connection: sqlite3.Connection, index: SearchIndex) -> AbstractContextManager[None]:
     """Keep FTS5 from merging a few MB of older segments in the course of a small write."""
-    with _setting(connection, index, "automerge", 0, 4), _setting(connection, index, "crisismerge", 1000, 16):
-        yield
+    return _setting(connection, index, "automerge", 0, 4)
 
 
 @contextmanager

@@ -52,7 +52,7 @@ class DiskRoom:
         self._above, wal = reserve.above(path), files.size_of(self._wal)
         self._temp = reserve.Watch(temp_folder)
         total = self._above + wal
-        most = total // 2 if checkpoint_bytes is None else max(total // 2, total - checkpoint_bytes)
+        most = min(total // 2, self._above) if checkpoint_bytes is None else total - checkpoint_bytes
         self.bytes = most - wal  # by which the WAL, or in DELETE mode the database, may grow
         self._largest_file = most if wal_mode else files.size_of(path) + most
         self.is_ample = self.bytes > 2 * files.size_of(path) + 8 * ROW_BYTES  # no one statement can use it up

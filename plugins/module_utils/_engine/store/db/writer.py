@@ -16,6 +16,7 @@ from ..system import files, holders, reserve
 from . import connection as db
 from . import long_texts, schema, search, wal
 from .locking import Blocker, Patience
+from .schema import SearchIndex
 from .write_limits import DiskRoom, Limits, LockClock
 
 PAUSE_SECONDS = 0.16  # longer than Hermes's longest wait between tries
@@ -24,7 +25,8 @@ _HOLDER_SCAN_SECONDS = 0.4
 # The shares of max_lock after which SQLite is interrupted. VACUUM ends with a copy that cannot be.
 _USUAL_SHARE, _SMALLEST_SHARE, _VACUUM_SHARE = 0.7, 0.9, 0.5
 _LEAST_CHECKPOINT_LOCK = 1.0  # seconds; the lock must outlast the start of a checkpoint, whatever max_lock is
-_AUTOMERGE_BYTES = 6 * MIB
+_AUTOMERGE_BYTES = 6 * MIB  # with less room than this, merges get transactions of their own
+_BYTES_A_MERGED_PAGE = 32_000
 _LIVE_WAL_BYTES, _IDLE_WAL_BYTES = 16 * MIB, 512 * MIB
 
 
@@ -58,7 +60,7 @@ class Writer:
         self._cookie = None  # SQLite's schema counter, as of our last commit
         self._scan()
         self._patience, self._file = Patience(out_of_time), os.path.realpath(store.path)
-        self._reader_in_the_way = False
+        self._reader_in_the_way = self._owes_merges = False
         # Closing any descriptor of the file drops this process's locks on it, so this one outlives the connections.
         self._descriptor = os.open(store.path, os.O_RDWR) if punching else None
         # If a holder has lost its POSIX locks, SQLite takes ours for the last connection and unlinks the WAL as it
@@ -130,6 +132,8 @@ class Writer:
     @contextmanager
     def transaction(self, smallest: bool = False) -> Iterator[sqlite3.Connection]:
         """Raises LimitReached after a rollback. Work that is the `smallest` there can be gets more of max_lock."""
+        if self.wal_mode and self.room < min(_AUTOMERGE_BYTES, files.size_of(self._file + "-wal")):
+            self.shrink_wal()
         room = DiskRoom(self._file, self._temp, self.wal_mode)
         self._keep_temp_files(in_memory=room.is_short)  # a short disk allows only small transactions
         self._begin()
@@ -141,7 +145,8 @@ class Writer:
                 watched = (self.held and self.max_lock is not None) or not (self.wal_mode or room.is_ample)
                 long_texts.announce_writes(connection, self.schema, watched)
             with ExitStack() as settings:
-                for index in self.schema.indexes if room.bytes < _AUTOMERGE_BYTES and not self._mending else ():
+                self._owes_merges = room.bytes < _AUTOMERGE_BYTES and not self._mending
+                for index in self.schema.indexes if self._owes_merges else ():
                     settings.enter_context(search.without_automerge(connection, index))
                 yield connection
                 connection.execute("SAVEPOINT flushed")  # FTS5 writes and merges now, while it can be interrupted
@@ -248,7 +253,24 @@ class Writer:
             self.zero_freed_pages(True)
 
     def rest(self) -> None:
-        """Between transactions: let Hermes write, and keep the WAL from growing."""
+        """Between transactions: let Hermes write, and keep the WAL and the number of index segments from growing."""
+        self._pause()
+        for index in self.schema.indexes if self._owes_merges else ():
+            self._merge_in_small_steps(index)
+        self._owes_merges = False
+
+    def _merge_in_small_steps(self, index: SearchIndex) -> None:
+        """The merging that FTS5 would have done within the last transaction, had there been room."""
+        pages, worked = max(1, self.room // _BYTES_A_MERGED_PAGE), True
+        while worked and pages:
+            try:
+                with self.transaction() as connection:
+                    worked = search.merge_step(connection, index, pages, first=False)
+            except LimitReached:
+                pages //= 4
+            self._pause()
+
+    def _pause(self) -> None:
         held = self.held
         if held:
             time.sleep(PAUSE_SECONDS)
