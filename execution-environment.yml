@@ -11,9 +11,9 @@ dependencies:
     package_pip: ansible-runner==2.4.3
   galaxy:
     collections:
-      - {name: collection/hermes_ops-sessions-1.1.0.tar.gz, type: file}
+      - {name: collection/hermes_ops-sessions-1.2.0.tar.gz, type: file}
 additional_build_files:
-  - {src: dist/hermes_ops-sessions-1.1.0.tar.gz, dest: collection}
+  - {src: dist/hermes_ops-sessions-1.2.0.tar.gz, dest: collection}
 additional_build_steps:
   prepend_base:
     - RUN apt-get update && apt-get install -y --no-install-recommends openssh-client && rm -rf /var/lib/apt/lists/*

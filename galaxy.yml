@@ -1,7 +1,7 @@
 ---
 namespace: hermes_ops
 name: sessions
-version: 1.1.0
+version: 1.2.0
 readme: README.md
 authors:
   - The hermes_ops.sessions maintainers

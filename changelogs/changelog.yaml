@@ -190,3 +190,31 @@ releases:
         name: hermes_tidy
         namespace: ''
     release_date: '2026-12-26'
+  1.2.0:
+    changes:
+      breaking_changes:
+        - The playbooks refuse a variable such as ``prune_after`` that lacks its prefix, and name the right one. It was ignored, so the run used another policy than was meant. A common name such as ``backup`` gets a warning.
+      bugfixes:
+        - A VACUUM after punching, or a restore that needed more room than forecast, could fill the disk.
+        - Restoring one very long message kept Hermes waiting past ``max_lock``. It is now refused while Hermes runs.
+        - Hermes could show, and rewrite, a part of a large conversation that was being deleted or restored. It now sees all or none, also after a kill. A killed delete is now finished, not reversed.
+        - A restore beside a busy Hermes could stop with ``Another program keeps the store locked``.
+        - A repair that was killed could leave no ``state.db``.
+        - A replaced store and a restored transcript lost their mode and group.
+        - A repair dropped harmless triggers, and missed a search index that was fed twice or listed a segment that was gone.
+        - Tidying removed a cron job's newest output, which other jobs read through ``context_from``.
+        - A store was skipped for ``lost_writes`` when ``/proc`` called its WAL deleted although it was in place, as on OpenZFS.
+        - A run with ``service_action`` that was started inside one of the units left that unit down. It is now refused.
+        - A named pipe in a home could hang the run. That store now fails.
+        - An export with a row over 128 MiB was read into memory before it was refused.
+      minor_changes:
+        - No command takes a disk below a reserve of 8 MB. A run that reaches it says what is left and how much room that needs.
+        - A disk with as little as 1 MB free can be cleaned.
+        - The fact ``unfinished`` and a finding in the report name a large conversation that a run left half-way.
+        - The summary names a conversation that has ``diverged`` or did not fit ``max_lock``, and a run that stopped early.
+      release_summary: No run fills the disk, keeps Hermes waiting past ``max_lock`` or shows it half a conversation.
+        Run ``maintain.yml`` once on every host to replace the runners of earlier releases.
+        Everything that those stored opens as it is.
+    fragments:
+      - 1.2.0.yml
+    release_date: '2026-12-29'

@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: unprefixed_variables
 short_description: Complain about role variables that lack their prefix
-version_added: 1.1.0
+version_added: 1.2.0
 author: The hermes_ops.sessions maintainers
 description:
   - Used by this collection's playbooks to refuse a variable such as C(prune_after), which the role would ignore.

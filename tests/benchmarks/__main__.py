@@ -5,7 +5,7 @@ import platform
 import sqlite3
 import sys
 
-from . import bulk, cleanup, clustering, damage, fleet, long_chat, recovery, remote, reporting, space
+from . import bulk, cleanup, clustering, damage, fleet, long_chat, recovery, remote, reporting, reserve, space
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
@@ -13,6 +13,7 @@ GROUPS.update(
     nights=space.nights,
     quarter=space.quarter,
     full_disk=space.full_disk,
+    reserve=reserve.reserve,
     long_chat=long_chat.long_chat,
     health=damage.health,
     salvage=damage.salvage,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-VERSION = "1.1.0"  # as in galaxy.yml
+VERSION = "1.2.0"  # as in galaxy.yml
 UNRECORDED = "1.0.0"  # the release that did not write down its number
 
 
