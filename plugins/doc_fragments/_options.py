@@ -1672,6 +1672,12 @@ options:
     type: list
     elements: str
     default: []
+  remote:
+    description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
+      A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
+      C(env).'
+    type: dict
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -2445,6 +2451,12 @@ options:
     type: list
     elements: str
     default: []
+  remote:
+    description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
+      A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
+      C(env).'
+    type: dict
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
     type: bool

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ._engine.config import secrets
-from ._engine.config.commands import COMMANDS
+from ._engine.config.commands import COMMANDS, REMEMBERED
 from ._engine.config.options import OPTIONS
 from ._engine.host import driver, results
 from ._engine.store.system.failures import explain
@@ -56,6 +56,7 @@ class _Module(AnsibleModule):  # type: ignore[misc]
 
     def _load_params(self) -> None:
         super()._load_params()
+        self._not_given = set(REMEMBERED) - self.params.keys()
         for name in self.argument_spec.keys() & self.params.keys():
             if OPTIONS[name].secret or not OPTIONS[name].kind.converted:
                 self._typed[name] = self.params.pop(name)
@@ -66,7 +67,8 @@ class _Module(AnsibleModule):  # type: ignore[misc]
         super()._log_invocation()
 
     def _put_back(self) -> None:
-        self.options = {**self.params, **self._typed}
+        given = {**self.params, **self._typed}
+        self.options = {name: value for name, value in given.items() if name not in self._not_given}
         self.params.update(secrets.hidden(self._typed))
 
 

@@ -191,7 +191,7 @@ stores:
       description: Where max_delete refused, the sessions that were due.
       type: int
     warned_of:
-      description: The warning that is about C(orphans), and the one about C(missing_sessions).
+      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
       type: dict
     complete:
       description: False when the run stopped early and the next one carries on.

@@ -224,7 +224,7 @@ stores:
       description: For a plan, all that the run would do, by id.
       type: dict
     warned_of:
-      description: The warning that is about C(orphans), and the one about C(missing_sessions).
+      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
       type: dict
     complete:
       description: False when the run stopped early and the next one carries on.

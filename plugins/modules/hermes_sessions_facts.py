@@ -70,7 +70,7 @@ stores:
         (for max_delete), C(not_planned) or C(out_of_time).
       type: str
     warned_of:
-      description: The warning that is about C(orphans), and the one about C(missing_sessions).
+      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
       type: dict
     holds:
       description: For each hold its C(name), and the sessions that it covers C(in_store) and C(in_archives).

@@ -73,7 +73,7 @@ stores:
         (for max_delete), C(not_planned) or C(out_of_time).
       type: str
     warned_of:
-      description: The warning that is about C(orphans), and the one about C(missing_sessions).
+      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
       type: dict
     undated:
       description: Sessions that are kept because they have no usable date.

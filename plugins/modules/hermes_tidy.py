@@ -185,7 +185,7 @@ stores:
       description: True when the store was skipped for something that stops a rolling run.
       type: bool
     warned_of:
-      description: The warning that is about C(orphans), and the one about C(missing_sessions).
+      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
       type: dict
     complete:
       description: False when the run stopped early and the next one carries on.

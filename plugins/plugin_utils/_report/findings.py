@@ -35,10 +35,18 @@ class Seen(NamedTuple):
 def of_fleet(hosts: list[Host], invocation: Invocation) -> list[Finding]:
     """The worst first. Also gives each host and store its state, which is that of its worst finding."""
     found: dict[object, Finding] = {}
+    holds = [each for host in hosts for store in host.stores for each in store["holds"]]
+    empty = {each["name"] for each in holds} - {
+        each["name"] for each in holds if each["in_store"] or each["in_archives"]
+    }
     for host in hosts:
         listed = list(_of_host(host))
         for store in host.stores:
             own = list(_of_store(host, store))
+            for name in sorted(empty.intersection(each["name"] for each in store["holds"])):
+                cause = f"The hold {name!r} matches nothing on any host. If it should, check its match"
+                own.append(Seen(Level.WARNING, Kind.NOTICE, cause, remedies.on(store)))
+                empty.remove(name)
             store["state"], store["kinds"] = _worst(own)
             store["attention"] = store["state"] if own else ""
             listed += [(store["path"], each) for each in own]
@@ -114,7 +122,7 @@ def _of_store(host: Host, store: Json) -> Iterator[Seen]:
         remedy = remedies.in_a_window(host, store) if each == store["wal_reason"] else remedies.on(store)
         yield Seen(Level.URGENT, Kind.HAZARD, each, remedy)
     for each in store["warnings"]:
-        if each not in (store["stale_runner"], store["remote_error"]):
+        if each not in (store["stale_runner"], store["remote_error"], store["warned_of"].get(Trouble.EMPTY_HOLD)):
             yield Seen(Level.WARNING, Kind.NOTICE, each, remedies.for_warning(store, each))
 
 

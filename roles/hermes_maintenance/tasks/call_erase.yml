@@ -21,6 +21,7 @@
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
     backup_keep: '{{ hermes_maintenance_backup_keep }}'
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
+    remote: '{{ hermes_maintenance_remote }}'
     incremental_vacuum: '{{ hermes_maintenance_incremental_vacuum }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'

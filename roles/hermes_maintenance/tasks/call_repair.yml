@@ -15,6 +15,7 @@
     archive_dir: '{{ hermes_maintenance_archive_dir }}'
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
+    remote: '{{ hermes_maintenance_remote }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'
     allow_shared_mount: '{{ hermes_maintenance_allow_shared_mount }}'

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from plugins.module_utils._engine.copies import log_files
+from plugins.module_utils._engine.copies.account import Account
 from plugins.module_utils._engine.model.storage import Store
-from plugins.module_utils._engine.store.notes import erasures
 from tests.support import interrupting, secrets
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, run
@@ -36,7 +37,7 @@ def saying(folder, word):
 
 
 def recorded(home):
-    return erasures.read(Store(str(home.folder), "default")).times
+    return Account(log_files.read(Store(str(home.folder), "default")).ordered(), "").erasures.times
 
 
 @pytest.mark.parametrize("compress", [False, True])

@@ -5,8 +5,6 @@ import shutil
 
 import pytest
 
-from plugins.module_utils._engine.model.storage import Store
-from plugins.module_utils._engine.store.notes import erasures
 from tests.support import damage
 from tests.support.homes import DAY, NOW
 from tests.support.interrupting import at_write, die, in_child, writes_of
@@ -94,7 +92,8 @@ def test_what_was_erased_stays_out_and_the_backup_stays_as_it_is(any_home, compr
     (backup,) = any_home.backups()
     before = backup.read_bytes()
     drop(any_home, "person")
-    erasures.record(Store(str(any_home), "default"), {"person": NOW, "reused": NOW - 10 * DAY})
+    erased = {"format": 1, "sessions": {"person": NOW, "reused": NOW - 10 * DAY}}  # as release 1.1.0 noted them
+    any_home.write("maintenance/erasures.json", json.dumps(erased))
     if missing:
         any_home.path.unlink()
     result = any_home.exactly("restore", database="last")

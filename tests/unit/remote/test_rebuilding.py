@@ -139,5 +139,5 @@ def test_a_snapshot_in_format_1_rebuilds(either, tmp_path):
     new.ok("rebuild", from_host="web1", from_home="/srv/agent/.hermes", remote=either.remote())
     assert new.ids() == {"held", "chat"} and (new.folder / "sessions/session_chat.json").exists()
     assert new.ok()["spared"]["held"] == 1 and new.ok("restore", ids="old")["restored"] == 1
-    assert '"private"' in (new.folder / "maintenance/erasures.json").read_text()
+    assert '"private"' in (new.folder / "maintenance/log.jsonl").read_text()
     new.assert_hermes_works("chat", "walrus")

@@ -16,7 +16,7 @@ def killed_after_some_deletes(home):
             interrupting.die()
 
     def work():
-        strategy._SLICE_BYTES = 5000
+        strategy.SLICE_BYTES = 5000
         interrupting.watched(home, watcher)
 
     assert interrupting.in_child(work)
@@ -59,4 +59,5 @@ def test_an_undo_says_what_did_not_come_back_and_fails(home, how):
 def test_the_journal_has_every_id_whatever_id_limit_is(home):
     names = home.fill(5, 100, size=20)
     home.ok(id_limit=2)
-    assert json.loads((home.folder / "maintenance/journal.jsonl").read_text())["left"] == names
+    events = map(json.loads, (home.folder / "maintenance/log.jsonl").read_text().splitlines())
+    assert [each["facts"]["left"] for each in events if each["kind"] == "run"] == [names]

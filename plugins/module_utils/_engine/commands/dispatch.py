@@ -15,14 +15,15 @@ from ..config.commands import COMMANDS, names_profile, options_for, read_setting
 from ..config.needs import Need
 from ..config.options import Settings
 from ..model.enums import SlicedWork, Status, Trouble
-from ..model.errors import Deferred, InputError, LimitReached, NotPlanned, NoTurn
+from ..model.errors import Deferred, EngineError, InputError, LimitReached, NotPlanned, NoTurn, Refusal
 from ..model.plain import Json, plain
 from ..model.results import Counts
 from ..model.storage import Store
-from ..runtime import history, holds, notification, preparation, remedies, unfinished_work
-from ..runtime.copies import journal, remote_record, vigil
+from ..runtime import history, holds, installed, notification, preparation, remedies, unfinished_work
+from ..runtime.copies import clock_check, journal, loss_detection, remote_record
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
+from ..runtime.places import absence_remedy
 from ..runtime.progress import Watcher
 from ..runtime.request import Request
 from ..store.db import connection as db
@@ -132,6 +133,7 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
         _bind(job)
         if real:
             with maintenance.lock(store):
+                job.is_real = True
                 _attempt(job, real=True)
                 history.record(job)
                 _look_off_host(job)
@@ -174,7 +176,8 @@ def _look_off_host(job: Job) -> None:
 def _facts_after(job: Job) -> Json:
     with suppress(Exception):  # the run's own result already says what is wrong with the store
         preparation.require_safe_for_root(job)
-        vigil.look(job)
+        holds.apply_recorded(job)
+        _look_around(job)
         _handler("facts")(job)
     return {**plain(job.outcome.details), **plain(job.outcome.report or {})}
 
@@ -182,10 +185,11 @@ def _facts_after(job: Job) -> Json:
 def _attempt(job: Job, real: bool) -> None:
     try:
         job.outcome.bytes_before = db.bytes_on_disk(job.store.path)
-        _require_a_turn(job)
         if real:
             preparation.settle_identity(job)
-        holds.apply_recorded(job, record=real)
+        holds.apply_recorded(job)
+        _note_old_runner(job)
+        _require_a_turn(job)
         if real:
             preparation.clear_up(job)
         # These two read no rows first, since their store is damaged or absent.
@@ -208,7 +212,7 @@ def _catch_up(job: Job, real: bool) -> Counts:
     """Deal with what earlier runs left. Returns the rows that this would bring into the store, in a preview."""
     if real:
         journal.settle(job)
-    vigil.look(job)
+    _look_around(job)
     settings = job.settings
     if not COMMANDS[job.request.command].writes or settings.database or settings.propose or settings.create_only:
         return Counts()
@@ -223,8 +227,42 @@ def _catch_up(job: Job, real: bool) -> Counts:
         raise job.shortfall
     if real and not job.shortfall:
         files.remove(maintenance.path(job.store, maintenance.SPOOL))
+    if job.has_holds and not job.needs(Need.SCRUBBING):
+        _keep_the_held(job)
     coming = [each for each in records if each.work is SlicedWork.RESTORE and each.messages and not real]
     return Counts(sum(len(each.ids) for each in coming), sum(each.messages for each in coming))
+
+
+def _look_around(job: Job) -> None:
+    """What a run must notice before it destroys anything."""
+    clock_check.check(job)
+    for folder in job.places.absent():
+        job.warn(f"{folder} holds copies of this store, and is not there. {absence_remedy(folder)}.")
+    if job.settings.gone_folders:
+        job.warn(
+            "gone_folders is set, so copies in a folder that it names are forgotten if that is absent. "
+            "Remove it after this run."
+        )
+    loss_detection.check(job)
+
+
+def _keep_the_held(job: Job) -> None:
+    """The run goes on if this fails, since it may be what makes the room."""
+    from ..pipeline import executor
+    from ..steps.copies import keep_held
+
+    try:
+        executor.execute(job, executor.Course(list(keep_held.plan(job))))
+    except Refusal as refusal:
+        job.warn(f"the held sessions were not copied into an archive: {refusal}")
+
+
+def _note_old_runner(job: Job) -> None:
+    """The host replaces it after any command that writes."""
+    with suppress(EngineError):  # a damaged schedule is no reason to leave the store as it is
+        if COMMANDS[job.request.command].writes and installed.stale_runner(installed.schedule(job.store)):
+            job.outcome.details.old_runner = job.outcome.changed = True
+            job.warn("its schedule had the runner of an earlier release, which is replaced. The policy stays.")
 
 
 def _require_a_turn(job: Job) -> None:

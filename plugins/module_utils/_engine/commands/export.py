@@ -19,7 +19,6 @@ from ..runtime.places import absence_remedy
 from ..runtime.secrets import redactor_for
 from ..steps.copies.export import Export
 from ..store.db.rows import Row
-from ..store.notes import erasures
 
 
 def export(job: Job) -> None:
@@ -51,7 +50,7 @@ def _absent_archives(job: Job) -> list[str]:
 
 def _only_archived(job: Job, catalog: Catalog, snapshot: Snapshot) -> list[Listed]:
     """The newest copy of each, oldest conversation first."""
-    seen, erased, found = set(snapshot.sessions), erasures.read(job.store), []
+    seen, erased, found = set(snapshot.sessions), job.erasures, []
     for listed in catalog:
         if listed.entry["record"] == RecordKind.CONVERSATION and seen.isdisjoint(listed.entry["ids"]):
             seen.update(listed.entry["ids"])

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from ..config.commands import COMMANDS
 from ..config.needs import Need
 from ..config.options import Settings
-from ..model.errors import EngineError, TooMany
+from ..model.errors import TooMany
 from ..model.plans import Plan
 from ..model.sessions import Snapshot
 from ..model.units import MIB
 from ..pipeline import executor, planner
 from ..rules.retention import planning
-from ..runtime import installed
 from ..runtime.job import Job
 from . import advice
 
@@ -23,9 +21,6 @@ _WORTH_A_THREAD = 32 * MIB
 
 
 def maintain(job: Job) -> None:
-    if job.settings.schedule == "keep":
-        with suppress(EngineError):  # a damaged schedule is no reason to leave the store as it is
-            job.warn(*filter(None, [installed.stale_runner(installed.schedule(job.store))]))
     _run(job, planning.plan_maintain)
 
 

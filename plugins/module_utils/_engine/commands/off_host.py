@@ -16,7 +16,7 @@ from ..runtime.places import absence_remedy
 from ..steps.remote import forget, send
 from ..steps.step import Step
 from ..store.remote.faults import RemoteError
-from ..store.system import files
+from ..store.system import files, hazards
 from ..store.system.failures import explain
 
 
@@ -59,8 +59,12 @@ def _steps(job: Job) -> Iterator[Step]:
         job.warn(f"{name} no longer has any of the {len(lost)} snapshots that were sent there, so it begins afresh.")
     remote.note_snapshots(job)
     job.outcome.details.remote = Sent(name, own[0].id if own else None)
-    if job.outcome.changed or not own or own[0].state != state:
+    is_due = job.outcome.changed or not own or own[0].state != state
+    if is_due:
         yield send.Send(Sent(name, sent=True, created=creating), state)
+    if own and abs(job.now - (remote_record.current(job).checked or own[-1].taken)) >= remote_record.CHECK_EVERY:
+        yield send.CheckRepository()  # before anything is forgotten
+    if is_due:
         yield from forget.plan(job)
 
 
@@ -74,6 +78,7 @@ def _require_whole(job: Job) -> None:
 def _require_mounted(job: Job) -> None:
     """A new repository must not be made under an empty mount point."""
     mount, folder = remote_record.current(job).mount, os.path.expanduser(remote.of(job).settings.repository)
+    mount = mount or (hazards.unmounted_disk(folder) if folder.startswith("/") else None)
     gone = tuple(os.path.expanduser(each) + "/" for each in job.settings.gone_folders)
     if mount and mount != _mount_point(folder) and not (folder + "/").startswith(gone):
         raise Refusal(f"the repository {folder} was on a disk at {mount}, which is not mounted", absence_remedy(folder))

@@ -105,7 +105,7 @@ COMMANDS = {
     "repair": _command(
         "hermes_repair",
         "salvage services service_action backup_dir archive_dir run_id max_lock temp_dir allow_shared_mount "
-        "gone_folders",
+        "gone_folders remote",
         needs=Need.EVERY_STORE,
     ),
     "compact": _command(
@@ -124,10 +124,11 @@ COMMANDS = {
     "erase": _command(
         "hermes_erase",
         "match include_open copies services service_action archive_dir backup_dir backup_keep incremental_vacuum",
+        "remote",
         _GUARDS,
         _WRITING,
         needs_one_of="match",
-        needs=Need.EVERY_STORE | Need.SCRUBBING,
+        needs=Need.EVERY_STORE | Need.SCRUBBING | Need.SENDING,
     ),
     "info": _command(
         "hermes_sessions_info",
@@ -139,6 +140,8 @@ COMMANDS = {
     ),
 }
 
+# A run that is not given these uses the values that the store was last given.
+REMEMBERED = ("backup_keep", "backup_count", "backup_max_size")
 # These hold for a whole host, so an override cannot change them.
 _HOST_WIDE = frozenset(
     {

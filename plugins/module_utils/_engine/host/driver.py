@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -20,7 +21,7 @@ from ..model.units import MINUTE, iso, stamp
 from ..runtime.outcome import Outcome
 from ..store.system import files, trust
 from ..store.system.failures import explain
-from . import discovery, launch, results
+from . import bundle, discovery, launch, results
 from .discovery import Home
 
 _CLOCK_SKEW = 5 * MINUTE
@@ -106,6 +107,7 @@ class _Visit:
             "home": home.path,
             "only_profiles": list(home.only_profiles),
             "subfolder": extra.get("subfolder") or subfolder_of(home),
+            "host": os.uname().nodename,
             "extra": extra,
         }
 
@@ -118,9 +120,21 @@ class _Visit:
                     entry.get(name) for entry in (self.options, *self.overrides) for name in _SHARED_FOLDERS
                 } - {None}:
                     _lend_folder(str(shared).strip(), request["subfolder"], self.home)
-            return self.worker(self.home, self.settings, request)
+            stores = self.worker(self.home, self.settings, request)
+            if [each.pop("old_runner", False) for each in stores].count(True) and not check:
+                self._renew_runner(stores)
+            return stores
         except (EngineError, OSError) as error:
             return [_failure(request, check, self.home.path, explain(error))]
+
+    def _renew_runner(self, stores: list[Json]) -> None:
+        """An older runner refuses a home that this release has written. Its schedule and policy stay."""
+        extra = {"kind": "keep", "runner": base64.b64encode(bundle.zipapp()).decode()}
+        request = {**self.request, "command": "install", "check": False, "extra": extra}
+        for answer in self.worker(self.home, self.settings, request):
+            if answer["status"] != Status.OK:
+                stores[0]["warnings"].append(f"its older runner was not replaced: {answer.get('reason')}")
+        self._renew_facts(stores)
 
     def schedule(self, check: bool, stores: list[Json]) -> Json:
         """After the stores: a policy that one of them has just refused must not go on running unattended."""

@@ -49,6 +49,7 @@ class Action(Word):
 
 
 ORPHANS = "orphans"  # an action that results show as orphans_removed
+UNARCHIVED = "shrunk_without_archive"  # in a plan: the sessions that are slimmed or trimmed with no way back
 
 
 class Removed(Word):
@@ -87,6 +88,7 @@ class Trouble(Word):
     OUT_OF_TIME = "out_of_time"
     ORPHANS = "orphans"
     MISSING_SESSIONS = "missing_sessions"
+    EMPTY_HOLD = "empty_hold"
 
 
 class Level(Word):
@@ -141,11 +143,12 @@ class RecordKind(Word):
 
     CONVERSATION = "conversation"
     ORPHANS = "orphans"
+    HELD = "held"
     CELLS = "cells"
     SURPLUS = "surplus"
     EDITS = "edits"
     CREATED = "created"
 
 
-WHOLE_RECORDS = (RecordKind.CONVERSATION, RecordKind.ORPHANS)
+WHOLE_RECORDS = (RecordKind.CONVERSATION, RecordKind.ORPHANS, RecordKind.HELD)
 BOOKKEEPING = (RecordKind.EDITS, RecordKind.CREATED)  # records that hold no messages

@@ -18,6 +18,7 @@ class RemoteRecord(NamedTuple):
     source: Any = None  # the store's signature at the newest
     error: str | None = None  # of the last run
     pruned: float = 0.0  # when that was last done, or refused
+    checked: float = 0.0  # when restic last found the repository sound
     append_only: bool = False
     mount: str | None = None  # the mount point of a repository that is a folder
 
@@ -47,7 +48,6 @@ class Memory:
     clock_doubted: float | None = None  # since when the clock has been far from that
     roster: list[str] | None = None  # a sample of the sessions at the end of the last run
     roster_of: int = 0  # how many there were
-    loss: Json | None = None  # see runtime/copies/vigil.py
     held: dict[str, list[str]] = field(default_factory=dict)  # the sessions in the store, by hold
     compacted: dict[str, list[int]] = field(default_factory=dict)  # see runtime/compacted.py
     running: Json | None = None  # the run that began to change rows and has not ended

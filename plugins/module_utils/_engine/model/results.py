@@ -161,7 +161,8 @@ class Details:
     due: int = key("Where max_delete refused, the sessions that were due.", "maintain prune archive")
     planned: dict[str, list[str]] = key("For a plan, all that the run would do, by id.", "maintain")
     warned_of: dict[Trouble, str] = key(
-        "The warning that is about C(orphans), and the one about C(missing_sessions).", "writing facts info"
+        "The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).",
+        "writing facts info",
     )
     complete: bool = key("False when the run stopped early and the next one carries on.")
     undated: list[str] = key("Sessions that are kept because they have no usable date.", "writing info")
@@ -271,6 +272,7 @@ class Details:
     way_back: WayBack = key("For such a store, C(restore), C(rebuild) or C(none).", "facts maintain")
     facts: Json = key("With O(facts), what C(hermes_sessions_facts) returns for the store, after the run.", "maintain")
     # For the host and the controller, which take them out of the result:
+    old_runner: bool = ABSENT
     unseen_sources: list[str] = ABSENT
     entries: list[Json] = ABSENT
 

@@ -63,8 +63,8 @@ def permitted(job: Job, found: Survey, plan: Plan) -> Plan:
     if job.approved:
         from ..rules.retention.narrowing import narrowed
 
-        plan = narrowed(plan, found.snapshot, job.approved.covers)
-    return plan if gate.is_open(job) else planning.only_with_an_archive(plan)
+        plan = narrowed(plan, found.snapshot, job.approved.covers, job.approved.now)
+    return plan if gate.is_clock_believed(job) else planning.only_with_an_archive(plan)
 
 
 def _with_trims(job: Job, connection: Connection, found: Survey, plan: Plan) -> tuple[Survey, Plan]:
@@ -80,6 +80,8 @@ def _with_trims(job: Job, connection: Connection, found: Survey, plan: Plan) -> 
 
 def chart(job: Job, found: Survey, plan: Plan, files_of: Files | None = None) -> Course:
     """The steps for a plan, fitted to the store's disk and holders. Raises Refusal where writing would be unsafe."""
+    shrunk = (*plan.slim, *(each.fate for each in plan.trim))
+    job.outcome.unarchived = [name for fate in shrunk if not fate.archive for name in fate.conversation.ids]
     situation = Situation(job, found, plan, _files(job, found, plan) if files_of is None else files_of)
     work = [[] if entry.follows_method else list(entry.plan(situation)) for entry in order.STEPS]
     steps = [step for planned in work for step in planned]

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from ..config.needs import Need
+from ..copies import log_files
+from ..copies.log import Happened
 from ..model.enums import Status
-from ..model.errors import NoRoom
+from ..model.errors import EngineError
 from ..model.plain import Json
 from ..model.units import DAY, iso
 from ..rules.space import urgency
 from ..store.db import wal
 from ..store.notes import maintenance
+from ..store.system import files, trust
 from ..store.system.failures import explain
-from .copies import journal, vigil
+from .copies import journal, loss_detection
 from .job import Job
 
 _SIZE_SAMPLES = 60
@@ -34,8 +38,9 @@ def record(job: Job) -> None:
     filled = {key: value for key, value in result.items() if value and key not in _LEFT_OUT}
     ids = {action: names for action, names in result["ids"].items() if names}
     maintenance.clear_progress(job.store)
-    journal.end(job)
-    vigil.take_roster(job)
+    with suppress(EngineError):  # the run has failed for its damaged log
+        journal.end(job)
+    loss_detection.save_sample(job)
     maintenance.append(
         job.store, maintenance.HISTORY, {"journaled": True, **brief, "now": iso(job.now), **filled, "ids": ids}
     )
@@ -43,19 +48,24 @@ def record(job: Job) -> None:
 
 
 def conclude(job: Job) -> None:
-    """Shared backups are of use to a new host only with the holds and erasures that go with them."""
+    """Bring the copies of the log up to date. A new host needs the notes beside the shared backups."""
     maintenance.clear_progress(job.store)
-    with job.remembering() as memory:
-        shared = [each for each in memory.backup_folders if not each.startswith(job.store.folder + "/")]
-    for folder in filter(os.path.isdir, shared):
-        from ..store.notes import carried
-
-        try:
-            carried.copy(job.store, carried.beside_backups(folder, job.identity.id))
-        except (OSError, NoRoom) as error:
-            job.warn(
-                f"holds, erasures and history were not copied to {folder}, which a rebuild needs: {explain(error)}"
-            )
+    with job.remembering():
+        pass
+    try:
+        path, spare = job.log.path, log_files.spare_copy(job.store)
+    except EngineError:  # a damaged log must not replace its copies
+        return
+    protects = any(each.kind in (Happened.MARKED, Happened.ERASED) for each in job.log.events.values())
+    try:
+        if path and protects and (os.geteuid() or not trust.weak_spot(files.existing_ancestor(spare))):
+            log_files.copy_file(path, spare)
+        for folder in filter(os.path.isdir, job.places.shared_backup_folders):
+            log_files.copy_notes(job.store, log_files.beside_backups(folder, job.identity.id))
+    except OSError as error:
+        job.warn(
+            f"holds, erasures and history were not copied beside the backups, which a rebuild needs: {explain(error)}"
+        )
 
 
 def _remember(job: Job, brief: Json, sample: list[float]) -> None:

@@ -1,75 +1,82 @@
-"""Holds and sensitive marks outlive the variables that set them, until a class of the same name sets them false."""
+"""Holds, sensitive marks and the retention of backups outlive the variables that set them."""
 
 from __future__ import annotations
 
 import json
-import os
 import time
 from dataclasses import replace
 
+from ..config.commands import COMMANDS, REMEMBERED
 from ..config.policy import RetentionClass
+from ..copies.log import Happened
 from ..model.plain import Json
-from ..store.notes import maintenance
-from ..store.system import files
 from .job import Job
 
-FORMAT = 1
 _MARKS = {"hold": (), "sensitive": ("archive", "archive_keep")}
 
 
-def apply_recorded(job: Job, record: bool) -> None:
-    """Add the recorded marks to the job's classes. With `record`, also save what the classes add or release."""
-    path = maintenance.path(job.store, maintenance.HOLDS)
-    recorded: list[Json] = files.read_document(path, FORMAT).get("marks", [])
+def apply_recorded(job: Job) -> None:
+    """Record what the job's settings add or release, and add to them what earlier runs recorded."""
+    _apply_marks(job)
+    _apply_retention(job)
+
+
+def _apply_marks(job: Job) -> None:
+    """A mark stands until a class of the same name sets it false. Editing its match only adds to it."""
     classes = job.settings.retention
-    released = _released(job, path, recorded)
-    stated = [
-        json.loads(
-            json.dumps(
-                {"name": rule.name, "mark": mark, "match": rule.match, **{key: getattr(rule, key) for key in extras}}
-            )
-        )
-        for rule in classes
-        for mark, extras in _MARKS.items()
-        if getattr(rule, mark)
-    ]
-    # A class whose match was edited keeps its earlier match too: narrowing a hold is a release.
-    standing = [
-        each
-        for each in recorded
-        if (each["name"], each["mark"]) not in released and _key(each) not in map(_key, stated)
-    ]
-    job.settings = replace(job.settings, retention=(*classes, *map(_as_class, standing)))
-    job.warn(
-        *(
-            f"the recorded {mark} mark {name!r} is released."
-            for name, mark in released & {_key(each)[:2] for each in recorded}
-        )
-    )
-    # A scheduled run only repeats its policy, so it leaves the time of a mark as it is.
-    since = {_key(each): each.get("since") for each in recorded} if "policy_time" in job.request.extra else {}
-    marks = sorted(standing + [{**each, "since": since.get(_key(each)) or time.time()} for each in stated], key=_key)
-    if marks != recorded and record:
-        files.write_document(path, FORMAT, {"marks": marks})
+    for name, mark in sorted(
+        {(rule.name, mark) for rule in classes for mark in _MARKS if getattr(rule, mark) is False}
+    ):
+        _release(job, name, mark)
+    stated = [_as_noted(rule, mark) for rule in classes for mark in _MARKS if getattr(rule, mark)]
+    for noted in stated:
+        earlier = [each for each in job.account.marks if _key(each.noted) == _key(noted)]
+        if not any(noted.items() <= each.noted.items() for each in earlier):
+            job.record(Happened.MARKED, **noted, since=time.time())
+            job.new_marks.add(noted["name"])
+            if earlier:  # a sensitive mark with other settings
+                job.record(Happened.RELEASED, of=[each.event for each in earlier])
+    others = {_key(each.noted): each.noted for each in job.account.marks}
+    standing = [_as_class(noted) for key, noted in sorted(others.items()) if key not in map(_key, stated)]
+    job.settings = replace(job.settings, retention=(*classes, *standing))
 
 
-def _released(job: Job, path: str, recorded: list[Json]) -> set[tuple[str, str]]:
-    """A policy that was installed before a mark was last set cannot release it."""
-    asked = {(rule.name, mark) for rule in job.settings.retention for mark in _MARKS if getattr(rule, mark) is False}
-    installed = job.request.extra.get("policy_time", float("inf"))
-    newer = asked & {_key(each)[:2] for each in recorded if (each.get("since") or os.path.getmtime(path)) > installed}
-    for name, mark in sorted(newer):
+def _release(job: Job, name: str, mark: str) -> None:
+    """A policy that was installed before a mark was placed cannot release it."""
+    standing = [each for each in job.account.marks if _key(each.noted)[:2] == (name, mark)]
+    installed = job.request.extra.get("policy_time")
+    if installed is not None and any((each.noted["since"] or 0) > installed for each in standing):
         job.warn(
             f"the installed policy would release the {mark} mark {name!r}, which was set after it, so the mark stands. "
             "Run maintain.yml to install today's policy."
         )
-    return asked - newer
+    elif standing:
+        job.record(Happened.RELEASED, of=[each.event for each in standing])
+        job.warn(f"the recorded {mark} mark {name!r} is released.")
 
 
-def _key(mark: Json) -> tuple[str, str, str]:
-    return mark["name"], mark["mark"], json.dumps(mark["match"], sort_keys=True)
+def _apply_retention(job: Job) -> None:
+    """An installed policy gives every limit, since it leaves out only those that are at their defaults."""
+    settings, recorded = job.settings, job.account.retention
+    is_policy = "policy_time" in job.request.extra
+    taken = COMMANDS[job.request.command].options
+    given = {
+        name: getattr(settings, name) for name in REMEMBERED if name in settings.given or (is_policy and name in taken)
+    }
+    if "backup_count" in taken and not given.items() <= recorded.items():  # only these commands rotate
+        job.record(Happened.RETENTION, limits=given)
+    job.settings = replace(settings, **{name: recorded[name] for name in REMEMBERED if name in recorded.keys() - given})
 
 
-def _as_class(mark: Json) -> RetentionClass:
-    fields = {mark["mark"]: True, **{key: mark[key] for key in _MARKS[mark["mark"]]}}
-    return RetentionClass(mark["name"], mark["match"], **fields)
+def _as_noted(rule: RetentionClass, mark: str) -> Json:
+    noted = {"name": rule.name, "mark": mark, "match": rule.match, **{key: getattr(rule, key) for key in _MARKS[mark]}}
+    return dict(json.loads(json.dumps(noted)))
+
+
+def _key(noted: Json) -> tuple[str, str, str]:
+    return noted["name"], noted["mark"], json.dumps(noted["match"], sort_keys=True)
+
+
+def _as_class(noted: Json) -> RetentionClass:
+    fields = {noted["mark"]: True, **{key: noted[key] for key in _MARKS[noted["mark"]]}}
+    return RetentionClass(noted["name"], noted["match"], **fields)

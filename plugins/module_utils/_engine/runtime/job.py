@@ -12,9 +12,15 @@ from typing import TYPE_CHECKING, TypeVar
 from ..config.commands import COMMANDS
 from ..config.needs import Need
 from ..config.options import Settings
+from ..copies import log, log_files
+from ..copies.account import Account
+from ..copies.erasures import Erasures
+from ..copies.log import Happened, Log
 from ..model.errors import EngineError, Overrun
 from ..model.memory import Memory
+from ..model.sessions import Conversation
 from ..model.storage import Holders, Store
+from ..rules.retention import matching
 from ..store.db import connection as db
 from ..store.db.connection import Connection
 from ..store.hermes.guards import GuardReader
@@ -53,6 +59,10 @@ class Job:
         self.progress = Progress(request.run, store, watchers)
         self.guards = GuardReader(store, request.now)
         self._saved = Memory()
+        self.is_real = False  # it has the store's lock, and what it records goes to disk
+        self.new_marks: set[str] = set()  # the names of the marks that this run placed
+        self.searched: dict[str, list[str] | None] = {}  # see copies/gate.py
+        self._account: tuple[int, Account] | None = None  # with the number of events that it is of
         self.coverage: Coverage | None = None  # of the holds, once worked out
         self.remote: Remote | None = None  # once it was asked for
         self.approved: Approved | None = None  # if a plan binds the run
@@ -89,15 +99,46 @@ class Job:
     def recall_again(self) -> None:
         """After its identity or memory was written from outside."""
         del self._recalled
+        self._account = None
+
+    @cached_property
+    def log(self) -> Log:
+        """Raises if it is damaged, so no decision can be made without it."""
+        recognised = self._recalled[0]
+        shared = (log_files.beside_backups(each, recognised.identity.id) for each in self.places.shared_backup_folders)
+        copies = [log_files.spare_copy(self.store), *(maintenance.path(each, log.NAME) for each in shared)]
+        origin = "cloned" if recognised.is_clone else "moved"
+        return log_files.open_for(self.store, recognised.identity.id, origin, copies, self.is_real)
+
+    @property
+    def account(self) -> Account:
+        if self._account is None or self._account[0] != len(self.log.events):
+            self._account = len(self.log.events), Account(self.log.ordered(), self.identity.id)
+        return self._account[1]
+
+    def record(self, kind: Happened, **facts: object) -> str:
+        """Add an event to the log, and return its id. In a preview it stays in memory."""
+        return self.log.add(self.identity.id, kind, facts).id
+
+    @property
+    def has_holds(self) -> bool:
+        return any(rule.hold for rule in self.settings.retention)
+
+    @property
+    def erasures(self) -> Erasures:
+        """The check that every row passes on its way into the store."""
+        holds = [rule.match for rule in self.settings.retention if rule.hold]
+        covered = set().union(*(each.covered for each in self.account.marks))
+
+        def is_held(conversation: Conversation) -> bool:
+            matches = (matching.covers(each, conversation, self.store.profile, frozenset()) for each in holds)
+            return not covered.isdisjoint(conversation.ids) or any(matches)
+
+        return self.account.erasures._replace(is_held=is_held)
 
     @property
     def identity(self) -> Identity:
         return self._recalled[0].identity
-
-    @property
-    def is_clone(self) -> bool:
-        """Until its first real run has ended."""
-        return self._recalled[0].is_clone
 
     @property
     def memory(self) -> Memory:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ..model.effects import Effects
-from ..model.enums import ORPHANS, Action, Removed, Status, Trouble
+from ..model.enums import ORPHANS, UNARCHIVED, Action, Removed, Status, Trouble
 from ..model.errors import Deferred, EngineError, Locked, Refusal, window
 from ..model.plain import ABSENT, Json, given, plain
 from ..model.reasons import Reason
@@ -31,6 +31,7 @@ class Outcome:
     ids: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by action
     spared: Counter[Reason] = field(default_factory=Counter)
     by_rule: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    unarchived: list[str] = field(default_factory=list)  # for a plan
     backup: str | None = None
     backups_removed: list[str] = field(default_factory=list)
     archives: list[str] = field(default_factory=list)
@@ -116,6 +117,7 @@ class Outcome:
             Removed.BACKUPS: [os.path.basename(each) for each in self.backups_removed],
             Removed.SNAPSHOTS: self.details.snapshots_forgotten,
             Removed.TIDIED: self.details.tidied,
+            UNARCHIVED: self.unarchived,
         }
         return {str(action): sorted(names) for action, names in (*self.ids.items(), *removed.items()) if names}
 

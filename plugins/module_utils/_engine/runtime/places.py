@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..config.commands import COMMANDS
 from ..model.errors import BadCopy, Refusal
 from ..model.plain import Json
 from ..model.storage import Backup
 from ..rules.space.strategy import Disk
 from ..store.backup.folder import BackupFolder
-from ..store.backup.place import BackupPlace
 from ..store.db import connection as db
 from ..store.notes import identity
-from ..store.system import files, reserve
+from ..store.system import files, hazards, reserve
 
 if TYPE_CHECKING:
     from ..store.archive.container import Archive
@@ -33,7 +33,7 @@ class Places(NamedTuple):
         )
 
     def _backup_folder(self, path: str) -> BackupFolder:
-        return BackupFolder(path, lambda each: self.owns(each.path, each.owner, each.store, each.run), self.stamp)
+        return BackupFolder(path, self._may_read, self.stamp)
 
     @property
     def backup(self) -> BackupFolder:
@@ -41,7 +41,10 @@ class Places(NamedTuple):
 
     @property
     def archive(self) -> str:
-        return self._folder(self.job.settings.archive_dir, "session-archive")
+        """A command without archive_dir uses a folder that the store's archives went to before."""
+        takes_it = "archive_dir" in COMMANDS[self.job.request.command].options
+        earlier = [] if takes_it else self.job.memory.archive_folders[-1:]
+        return earlier[0] if earlier else self._folder(self.job.settings.archive_dir, "session-archive")
 
     @property
     def exports(self) -> str:
@@ -62,39 +65,42 @@ class Places(NamedTuple):
         return _distinct(self.backup.path, self.job.store.file("backups"), *self.job.memory.backup_folders)
 
     @property
-    def all_backups(self) -> list[BackupPlace]:
-        return [*map(self._backup_folder, self.backup_folders)]
+    def shared_backup_folders(self) -> list[str]:
+        return [each for each in self.job.memory.backup_folders if not each.startswith(self.job.store.folder + "/")]
 
     def backups(self) -> list[Backup]:
-        """Its own, wherever they lie, newest first."""
+        """Those that it may read, wherever they lie, newest first."""
         return sorted(
-            (each for place in self.all_backups for each in place.listed()), key=lambda each: each.order, reverse=True
+            (each for folder in self.backup_folders for each in self._backup_folder(folder).listed()),
+            key=lambda each: each.order,
+            reverse=True,
         )
 
     def archives(self) -> tuple[list[Archive], list[BadCopy]]:
-        """Its own, newest first, and why some that may be its own do not open."""
+        """Those that it may read, newest first, and why some do not open."""
         opened, damaged = self._open_archives()
-        return [each for each in opened if self._owns_archive(each)], damaged
+        return [each for each in opened if self._may_read(each)], damaged
 
     def strangers(self) -> list[str]:
         """The copies in its folders that are another store's, such as the archives that a clone inherits."""
         backups = (each for folder in self.backup_folders for each in BackupFolder(folder).listed())
-        theirs = [each.path for each in backups if not self.backup.wanted(each)]
-        return theirs + [each.path for each in self._open_archives()[0] if not self._owns_archive(each)]
+        copies: list[Backup | Archive] = [*backups, *self._open_archives()[0]]
+        return [each.path for each in copies if not self.owns(each)]
 
     def _open_archives(self) -> tuple[list[Archive], list[BadCopy]]:
         from ..store.archive import shelf
 
         return shelf.open_all(shelf.paths(self.all_archives))
 
-    def _owns_archive(self, archive: Archive) -> bool:
-        return self.owns(archive.path, archive.owner, archive.header.get("store"), archive.run)
-
-    def owns(self, path: str, owner: str | None, written_for: str | None, run: str) -> bool:
+    def owns(self, copy: Backup | Archive) -> bool:
+        """Whether the copy is this store's beyond doubt. Only such a one is ever changed or destroyed."""
         ours, store = self.job.identity, self.job.store
-        if owner is None:
-            return not identity.ran_elsewhere(store, str(written_for), run)
-        return owner == ours.id or (owner in ours.inherited and path.startswith(store.folder + "/"))
+        if copy.owner is None:
+            return not identity.ran_elsewhere(store, str(copy.store), copy.run)
+        return copy.owner == ours.id or (copy.owner in ours.inherited and copy.path.startswith(store.folder + "/"))
+
+    def _may_read(self, copy: Backup | Archive) -> bool:
+        return copy.owner in self.job.identity.inherited or self.owns(copy)
 
     def stamp(self) -> Json:
         """What a new copy records of whose it is, and of its place in the order."""
@@ -113,8 +119,10 @@ class Places(NamedTuple):
     def require_present(self, *roots: str | None) -> None:
         """Refuse if a folder is absent that lies in one of the roots; with no argument, if any is."""
         within = tuple(os.path.expanduser(root) + "/" for root in roots if root) if roots else "/"
-        for folder in (each for each in self.absent() if each.startswith(within)):
+        for folder in (each for each in self.absent() if (each + "/").startswith(within)):
             raise Refusal(f"{folder} holds copies of this store, and is not there", absence_remedy(folder))
+        for point in filter(None, (hazards.unmounted_disk(os.path.expanduser(root)) for root in roots if root)):
+            raise Refusal(f"{hazards.FSTAB} names a disk for {point}, which is not mounted", "Mount it, and run again")
 
     def disks(self, borrowing: bool = False) -> dict[str, Disk]:
         paths = {"store": self.job.store.path, "backup": self.backup.path, "archive": self.archive, "temp": self.temp}

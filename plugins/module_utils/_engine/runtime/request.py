@@ -18,4 +18,5 @@ class Request(NamedTuple):
     run: str
     now: float
     started: float  # by the clock, for max_duration
+    host: str  # its name as the operator knows it, also where the worker is in a container
     extra: Json  # input that the caller prepared for this command

@@ -49,7 +49,7 @@ def take(job: Job, connection: Connection) -> Survey:
     snapshot = Snapshot(
         job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.memory.marks, orphans
     )
-    if any(rule.hold for rule in job.settings.retention):
+    if job.has_holds:
         from .copies import coverage
 
         by_hold = coverage.of(job, snapshot).by_hold

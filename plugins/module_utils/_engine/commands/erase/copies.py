@@ -34,7 +34,7 @@ class Copies:
     def __init__(self, job: Job) -> None:
         self.backups: list[BackupContents] = []
         self.unread_backups: list[str] = []
-        for backup in job.places.backups():
+        for backup in filter(job.places.owns, job.places.backups()):
             if contents := read_backup(job, backup):
                 self.backups.append(contents)
             else:

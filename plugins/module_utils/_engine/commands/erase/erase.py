@@ -12,7 +12,7 @@ from ...model.plain import Json
 from ...model.plans import Plan
 from ...model.reasons import Reason
 from ...pipeline import executor, planner
-from ...rules.retention import orphans, planning
+from ...rules.retention import conversations, orphans, planning
 from ...runtime import soundness, survey
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
@@ -24,7 +24,6 @@ from ...steps.erase.unroute import Unroute
 from ...steps.step import Step
 from ...store.backup import rewrite
 from ...store.db.connection import Connection
-from ...store.notes import erasures
 from . import verdict
 from .copies import Copies
 from .selection import Selection, select
@@ -98,7 +97,7 @@ def _plan_for(job: Job, connection: Connection, found: Survey, selection: Select
 
 def _from_the_store(job: Job, erasure: Erasure, copies: Copies) -> set[str]:
     """Returns what went, and adds to the protected what did not."""
-    earlier = erasures.read(job.store).times
+    earlier = job.erasures.times
     course = planner.chart(job, erasure.found, erasure.plan)
     remember = _remembering(job, erasure, copies, set(earlier))
     executor.execute(job, course._replace(steps=(remember, *erasure.unrouting, *course.steps)))
@@ -106,7 +105,7 @@ def _from_the_store(job: Job, erasure: Erasure, copies: Copies) -> set[str]:
     stayed = {name for fate in erasure.plan.removing for name in fate.conversation.ids} - gone
     if stayed:
         erasure.protected.update(dict.fromkeys(stayed, Reason.CHANGED))
-        executor.execute(job, executor.Course([Withdraw({name: earlier.get(name) for name in stayed})]))
+        executor.execute(job, executor.Course([Withdraw(sorted(stayed))]))
     return gone
 
 
@@ -123,7 +122,8 @@ def _remembering(job: Job, erasure: Erasure, copies: Copies, recorded: set[str])
         if (digests := file.documents_of(going) - file.described.keys())
     }
     times = {name: max(job.now, last_active.get(name, 0.0)) for name in sorted(going)}
-    return Remember(times, bool((going - recorded) & {*known, *copies.ids}), described)
+    spared = conversations.group({name: each for name, each in known.items() if name not in going})
+    return Remember(times, spared, bool((going - recorded) & {*known, *copies.ids}), described)
 
 
 def _strike(job: Job, catalog: Catalog, chosen: set[str], protected: dict[str, Reason]) -> set[str]:
@@ -131,7 +131,7 @@ def _strike(job: Job, catalog: Catalog, chosen: set[str], protected: dict[str, R
         return not chosen.isdisjoint(entry["ids"]) and protected.keys().isdisjoint(entry["ids"])
 
     step = strike.Strike(
-        strike.cuts_in(catalog, catalog.archives, going), going, Action.ERASED, "match", catalog.damaged.append
+        strike.cuts_in(catalog, catalog.own, going), going, Action.ERASED, "match", catalog.damaged.append
     )
     executor.execute(job, executor.Course([step]))
     return set(job.outcome.ids.pop(Action.ERASED))

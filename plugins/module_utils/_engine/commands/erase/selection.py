@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ...copies.erasures import request_digest
 from ...model.enums import RecordKind
 from ...model.sessions import Session
 from ...rules.retention import conversations, matching
@@ -12,7 +13,6 @@ from ...rules.retention.lineage import Lineage
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.survey import Survey
-from ...store.notes import erase_requests, erasures
 from .copies import Copies, Sighting
 
 
@@ -44,7 +44,7 @@ def select(job: Job, found: Survey, catalog: Catalog, copies: Copies) -> Selecti
             last_active[member.id] = max(conversation.last_active, last_active.get(member.id, 0.0))
     # What was erased before leads no further: it may be a merged session, whose other originals stay.
     chosen = lineage.carrying_text_of(matched) | (_erased_before(job, known) - snapshot.sessions.keys())
-    held = lineage.with_originals(catalog.held(found) | _held(job, only_copied))
+    held = lineage.with_originals(found.snapshot.held.keys() | _held(job, only_copied))
     return Selection(chosen, held & chosen, known, last_active)
 
 
@@ -59,10 +59,10 @@ def selects(job: Job, sighting: Sighting, profile: str | None = None) -> bool:
 
 def _erased_before(job: Job, known: dict[str, Session]) -> set[str]:
     """By this same match, which a copy from before a change of title, say, would not pass."""
-    erased = erasures.read(job.store)
+    erased = job.erasures
     return {
         name
-        for name in erase_requests.erased_by(job.store, job.settings.match or {})
+        for name in erased.by_request.get(request_digest(job.settings.match or {}), ())
         if erased.covers(name, known[name].started_at if name in known else None)
     }
 

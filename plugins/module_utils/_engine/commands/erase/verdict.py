@@ -11,7 +11,6 @@ from ...model.units import some
 from ...runtime.copies import other_copies, remote_record
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
-from ...store.notes import erasures
 from . import elsewhere
 from .copies import Copies
 from .selection import Selection
@@ -77,7 +76,7 @@ def name_copies(job: Job, copies: Copies, selection: Selection, going: set[str])
     for repository, until in held.remote or ():
         job.warn(
             f"snapshots in {repository} hold the text until {until or 'their operator forgets them'}. "
-            "No restore brings it back, and no rebuild will once the next snapshot has been sent."
+            "No restore brings it back, and no rebuild will once a snapshot has been sent with or after this erase."
         )
     job.outcome.details.still_held_by = held
     if paths := [each.path for each in held.backups] + held.exports + held.unchecked:
@@ -90,7 +89,7 @@ def name_copies(job: Job, copies: Copies, selection: Selection, going: set[str])
 
 def _in_remotes(job: Job, selection: Selection) -> list[Holding]:
     """A session is in every snapshot from its start to its erasure: as rows, or in an archive."""
-    erased, known = erasures.read(job.store).times, selection.known
+    erased, known = job.erasures.times, selection.known
     began = ((known[name].started_at or 0.0) if name in known else 0.0 for name in selection.chosen)
     ended = (
         max(job.now, erased.get(name, 0.0)) if name in known else erased.get(name, job.now) for name in selection.chosen

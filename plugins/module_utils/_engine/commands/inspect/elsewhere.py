@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from ...copies.erasures import Erasures
 from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
 from ...runtime.copies import everywhere
@@ -12,7 +13,6 @@ from ...runtime.job import Job
 from ...store.archive.records import Item
 from ...store.copies.kept import Contents, Kept
 from ...store.db.rows import Row
-from ...store.notes import erasures
 
 
 def says(items: Iterable[Item], words: Iterable[str]) -> bool:
@@ -28,7 +28,7 @@ def says(items: Iterable[Item], words: Iterable[str]) -> bool:
 
 def saying(job: Job, known: set[str]) -> Iterator[tuple[Kept, Conversation]]:
     """Each conversation once, with the first copy in which it has the words. Erased ones are not listed."""
-    seen, erased = set(known), erasures.read(job.store)
+    seen, erased = set(known), job.erasures
     for kept in everywhere.listed(job):
         if kept.only not in seen:
             for conversation in everywhere.look_into(job, kept, partial(_passing, job, seen, erased)):
@@ -36,13 +36,13 @@ def saying(job: Job, known: set[str]) -> Iterator[tuple[Kept, Conversation]]:
                 yield kept, conversation
 
 
-def _passing(job: Job, seen: set[str], erased: erasures.Erasures, contents: Contents) -> list[Conversation]:
+def _passing(job: Job, seen: set[str], erased: Erasures, contents: Contents) -> list[Conversation]:
     match = job.settings.match
     return [
         each
         for each in conversations.group(contents.sessions)
         if not seen.issuperset(each.ids)
-        and not any(erased.covers(member.id, member.started_at) for member in each.members)
+        and not erased.keeps_out(each)
         and (not match or matching.selects(match, each, job.store.profile, contents.missing))
         and says(contents.read(each.ids), job.settings.words)
     ]

@@ -20,7 +20,6 @@ from ...runtime.job import Job
 from ...runtime.survey import Survey
 from ...store.archive.container import Archive
 from ...store.backup import snapshot, unindexed
-from ...store.backup.place import BackupPlace
 from ...store.db import connection as db
 from ...store.db import insertion, integrity, rows, search
 from ...store.db import schema as schemas
@@ -55,13 +54,12 @@ def _checks(job: Job, catalog: Catalog, found: Survey, stack: ExitStack) -> dict
     checks: dict[str, Callable[[], object]] = {each.path: partial(test, each) for each in catalog.archives}
     if job.settings.remote:
         checks[job.settings.remote.name] = partial(_check_remote, job, test, rehearsal)
-    for place in job.places.all_backups:
-        checks.update((each.path, partial(_check_backup, job, place, each, rehearsal)) for each in place.listed())
+    checks.update((each.path, partial(_check_backup, job, each, rehearsal)) for each in job.places.backups())
     return checks
 
 
-def _check_backup(job: Job, place: BackupPlace, backup: Backup, rehearsal: bool) -> None:
-    with place.opened(backup, job.places.temp, writable=rehearsal) as path:
+def _check_backup(job: Job, backup: Backup, rehearsal: bool) -> None:
+    with snapshot.unpacked(backup.path, job.places.temp, always_copy=rehearsal) as path:
         _check_database(job, path, backup.path, rehearsal)
 
 

@@ -41,7 +41,10 @@ def stores(request: Request, settings: Settings) -> list[Store]:
         raise InputError(
             "there is nothing to rebuild from", "Set remote, or backup_dir and archive_dir, as the old host had them"
         )
-    found = _of_home(_of_host([*_in_remote(request, settings), *_in_folder(settings)], settings), settings)
+    everything = [*_in_remote(request, settings), *_in_folder(settings)]
+    found = _of_home(_of_host(everything, settings), settings)
+    owners, named = {each.owner for each in found} - {None}, {each.name for each in found}
+    found += [each for each in everything if each.owner in owners and each.name not in named]  # under another host name
     found.sort(key=lambda each: each.order, reverse=True)
     latest_name = {each.owner: each.store.profile for each in reversed(found) if each.owner}
     by_profile: dict[str, list[Origin]] = {}

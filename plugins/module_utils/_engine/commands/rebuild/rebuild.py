@@ -6,6 +6,7 @@ import os
 import tempfile
 from contextlib import ExitStack
 
+from ...copies import log_files
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.errors import InputError, Refusal
@@ -21,7 +22,8 @@ from ...steps.restore.rebuild import Legacy, Rebuild
 from ...store.archive import shelf
 from ...store.backup import snapshot
 from ...store.db import rows, sessions
-from ...store.notes import carried, erasures, identity, maintenance
+from ...store.hermes import profiles
+from ...store.notes import identity, maintenance
 from ...store.system import files
 from ..restore.incoming import verified
 from .origins import Origin
@@ -29,6 +31,11 @@ from .origins import Origin
 
 def rebuild(job: Job) -> None:
     found: list[Origin] = job.request.extra["origins"][job.store.profile]
+    if profiles.is_deleted(job.store):
+        marker = os.path.join(job.store.home, "profiles", ".deleted", job.store.profile)
+        raise Refusal(
+            "Hermes has marked this profile as deleted, and would not show it", f"Remove {marker}, and run again"
+        )
     listed = sorted(found, key=lambda each: each.taken, reverse=True)[: job.settings.id_limit]
     job.outcome.details.available = [Available(each.name, iso(each.taken), each.sessions) for each in listed]
     if _is_done(job, found):
@@ -39,10 +46,10 @@ def rebuild(job: Job) -> None:
     with ExitStack() as resources:
         temp, kin = job.places.temp, [each for each in found if each.owner == origin.owner]
         legacy = _legacy(job, origin, kin, resources)
-        times = [erasures.read(each).times for each in (job.store, *legacy.notes)]
-        erased = erasures.Erasures({name: max(each.get(name, 0) for each in times) for name in set().union(*times)})
+        for notes in legacy.notes:  # which can only add holds and erasures, until the rebuild is recorded
+            job.log.merge(log_files.read(notes).ordered())
         opened = origin.snapshot.database(temp) if origin.snapshot else snapshot.unpacked(origin.name, temp)
-        incoming = verified(job, origin.name, resources.enter_context(opened), erased)
+        incoming = verified(job, origin.name, resources.enter_context(opened), job.erasures)
         job.outcome.counts = incoming.counts
         needed = {"store": incoming.size + sum(map(files.size_of, legacy.archives)), "temp": incoming.size}
         strategy.require_room(needed, job.places.disks())
@@ -55,7 +62,9 @@ def _is_done(job: Job, found: list[Origin]) -> bool:
     earlier = job.memory.rebuilt
     if counts and earlier and earlier["owner"] in {each.owner for each in found}:
         arrived = job.read(lambda connection: sessions.existing(connection, earlier["witness"]))
-        if arrived or (earlier["done"] and (counts.messages or not earlier["witness"])):
+        theirs = [each for each in found if each.owner != job.identity.id]
+        is_same = "source" not in earlier or not theirs or _choose(job, theirs).name == earlier["source"]
+        if is_same and (arrived or (earlier["done"] and (counts.messages or not earlier["witness"]))):
             job.outcome.counts = counts
             return True
     if counts and counts.messages:
@@ -91,23 +100,22 @@ def _legacy(job: Job, origin: Origin, kin: list[Origin], resources: ExitStack) -
     """Whichever copy gives the rows, holds, erasures and archives are the newest that there are."""
     newest = next((each.snapshot for each in kin if each.snapshot), None)
     shared = next((os.path.dirname(each.name) for each in kin if not each.snapshot), None)
-    notes = [carried.beside_backups(shared, origin.owner)] if shared and origin.owner else []
+    notes = [log_files.beside_backups(shared, origin.owner)] if shared and origin.owner else []
     if newest:
         folder = resources.enter_context(tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)))
         notes.insert(0, Store(folder, "default"))
-        newest.copy_notes(maintenance.path(notes[0]))
-    notes = [each for each in notes if carried.present(maintenance.path(each))]
+        newest.copy_notes(maintenance.path(notes[0]), log_files.CARRIED)
+    notes = [each for each in notes if log_files.carried_in(maintenance.path(each))]
     if not notes:
         job.warn("these backups have no holds, erasures or history beside them. Set the holds, and erase again.")
     known = identity.recorded(notes[-1].folder) if notes else None
     owners = (*filter(None, [origin.owner]), *(known.inherited if known else ()))
-    same_seat = bool(known) and (origin.host, origin.store) == (os.uname().nodename, job.store)
     archives = _shared_archives(job, shared, owners) if shared else []
     if not (newest or job.settings.archive_dir):
         job.warn("archive_dir is not set, so no archives come along.")
     if not origin.snapshot:
         job.warn("a backup holds no transcript files and no spilled tool output.")
-    return Legacy(origin.owner, owners, same_seat, notes, archives, newest, origin.snapshot)
+    return Legacy(origin.owner, owners, origin.name, notes, archives, newest, origin.snapshot)
 
 
 def _shared_archives(job: Job, backups: str, owners: tuple[str, ...]) -> list[str]:
@@ -124,7 +132,7 @@ def _shared_archives(job: Job, backups: str, owners: tuple[str, ...]) -> list[st
 def _effects(job: Job, incoming: Incoming, legacy: Legacy) -> Effects:
     out = sorted(incoming.erased)
     warnings = [f"{len(out)} sessions were erased and stay out: {some(out)}."] * bool(out)
-    if legacy.newest and not legacy.same_seat:
+    if legacy.newest:
         warnings.append(
             "the old host's snapshots can be restored from, and are never forgotten from here. "
             f"restic snapshots --tag store={legacy.owner} lists them."

@@ -17,13 +17,13 @@ from ...runtime.copies import everywhere, journal
 from ...runtime.examination import Examined
 from ...runtime.job import Job
 from ...runtime.remedies import repair_command
+from ...store.backup import snapshot
 from ...store.copies.kept import Contents
 from ...store.db import connection as db
 from ...store.db import rows, search
 from ...store.health import diagnosis, image, mending, templates
 from ...store.health.definitions import Entry
 from ...store.health.rebuilding import Rebuild
-from ...store.notes import erasures
 
 
 class Built(NamedTuple):
@@ -70,7 +70,7 @@ def _require_sound(job: Job, path: str) -> None:
 
 def _template(job: Job, folder: str) -> list[Entry]:
     for backup in job.places.backups():
-        with suppress(EngineError, db.Error, OSError), job.places.backup.opened(backup, folder) as plain:
+        with suppress(EngineError, db.Error, OSError), snapshot.unpacked(backup.path, folder) as plain:
             return templates.of_database(plain)
     for path in (each.path for each in everywhere.listed(job) if each.kind == "snapshot"):
         with suppress(EngineError, db.Error, OSError):
@@ -79,13 +79,12 @@ def _template(job: Job, folder: str) -> list[Entry]:
 
 
 def _fill(job: Job, rebuild: Rebuild) -> tuple[Effects, dict[str, int | None]]:
-    removed, erased = journal.departed(job).ids, erasures.read(job.store)
+    removed, erased = journal.departed(job).ids, job.erasures
 
     def take(contents: Contents) -> list[Counter[str]]:
+        out = erased.kept_out_of(contents.sessions)
         wanted = [
-            name
-            for name, each in contents.sessions.items()
-            if not erased.covers(name, each.started_at) and (name not in removed or name in erased.times)
+            name for name in contents.sessions if name not in out and (name not in removed or name in erased.times)
         ]
         return [rebuild.offer(contents.read(wanted[at : at + 200])) for at in range(0, len(wanted), 200)]
 

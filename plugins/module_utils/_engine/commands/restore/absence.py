@@ -7,7 +7,6 @@ from ...model.units import some
 from ...runtime.copies import journal
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
-from ...store.notes import erasures
 
 
 def removed_by_us(job: Job) -> set[str]:
@@ -33,11 +32,10 @@ def keep_the_missing(wanted: Wanted, filled: set[str], departed: set[str]) -> No
 
 
 def leave_out_erased(job: Job, wanted: Wanted) -> None:
-    """A conversation is erased whole, so it stays out whole."""
-    erased, kept = erasures.read(job.store), []
+    kept = []
     out: set[str] = set()
     for copy in wanted.copies:
-        if any(erased.covers(state.id, state.started_at) for state in copy.states):
+        if copy.is_erased:
             out.update(copy.ids)
         else:
             kept.append(copy)

@@ -21,7 +21,6 @@ from ...store.backup import snapshot
 from ...store.db import connection as db
 from ...store.db import integrity, rows, salvage
 from ...store.db import schema as schemas
-from ...store.notes import erasures
 from ...store.remote.contents import Contents
 from ...store.system import files
 from ...store.system.failures import is_damage
@@ -40,7 +39,7 @@ def restore_database(job: Job) -> None:
     require_alone(job)
     with ExitStack() as resources:
         opened = remote.database(job.places.temp) if remote else snapshot.unpacked(source, job.places.temp)
-        incoming = verified(job, source, resources.enter_context(opened), erasures.read(job.store))
+        incoming = verified(job, source, resources.enter_context(opened), job.erasures)
         sound = _is_sound(job)
         readable, going = _displaced(job, incoming, sound, resources)
         outcome.counts, size = incoming.counts, incoming.size
@@ -72,7 +71,7 @@ def _is_sound(job: Job) -> bool:
 
 def _displaced(job: Job, incoming: Incoming, sound: bool, resources: ExitStack) -> tuple[str, Displaced]:
     """Also the database that it is read from: the store, or what is left of a damaged one."""
-    path, erased = job.store.path, erasures.read(job.store)
+    path, erased = job.store.path, job.erasures
     if not files.size_of(path):
         return path, Displaced()
     try:
@@ -155,4 +154,10 @@ def _source(job: Job) -> str:
             "Set backup_dir to where its backups are, or give a file's path in database. "
             "For those of another host, use rebuild.yml",
         )
-    return max(found, key=lambda each: each.written).path
+    loss = job.account.loss
+    before = [each.path for each in found if loss and each.sequence <= loss.sequence]
+    if before and before[0] != found[0].path:
+        job.warn(
+            f"most sessions had vanished before {found[0].path} was made. The last backup from before is {before[0]}."
+        )
+    return found[0].path

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
+from ...copies.erasures import Erasures
 from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.sessions import Conversation, Guards, Session, Snapshot
@@ -14,7 +15,6 @@ from ...steps.restore.database import Displaced
 from ...store.db import messages, sessions
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
-from ...store.notes.erasures import Erasures
 
 
 def find(
@@ -39,7 +39,7 @@ def find(
     too_odd = {*reading.unreadable, *(name for name, reason in unfit.items() if reason is Reason.TOO_LARGE)}
     fates = [fate for fate in _fates(job, snapshot, lost) if fate.archive and too_odd.isdisjoint(fate.conversation.ids)]
     # Without its row, nothing shows whether a hold covers a session.
-    keep = None if any(rule.hold for rule in job.settings.retention) else job.settings.archive_keep
+    keep = None if job.has_holds else job.settings.archive_keep
     orphans = [
         Fate(Conversation((strays[name],)), "orphans", None, archive_keep=keep)
         for name in sorted(lost & strays.keys() - too_odd)
@@ -51,7 +51,7 @@ def find(
 def _fates(job: Job, snapshot: Snapshot, lost: set[str]) -> list[Fate]:
     settings = job.settings
     standings = protection.standings(snapshot, settings, job.now)
-    held = coverage.of(job, snapshot).ids if any(rule.hold for rule in settings.retention) else set()
+    held = coverage.of(job, snapshot).ids if job.has_holds else set()
     return [
         fate if held.isdisjoint(fate.conversation.ids) else fate._replace(archive=True, archive_keep=None)
         for fate in classes.fates(standings, settings.retention, snapshot, settings, job.now)

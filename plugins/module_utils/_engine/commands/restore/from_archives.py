@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from ...copies.erasures import Erasures
 from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.errors import StoreError
 from ...rules.retention import matching
@@ -14,7 +15,7 @@ from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.archive import shelf
 from ...store.archive.container import Archive, Record
-from ...store.db import sessions
+from ...store.db import sessions, turns
 from . import undo
 
 _NO_CHILDREN: dict[str, str] = {}  # one for all; a copy is never changed
@@ -76,7 +77,7 @@ def add_originals(archives: list[Archive], ids: set[str], wanted: Wanted) -> Non
                 links = {each["id"]: each["parent"] for each in entry["sessions"] if each.get("parent")}
                 for child, parent in {**links, **entry.get("children", {})}.items():
                     wanted.parents.setdefault(child, parent)
-                whole.update(entry["ids"] if entry["record"] in WHOLE_RECORDS else ())
+                whole.update(entry["ids"] if entry["record"] in (RecordKind.CONVERSATION, RecordKind.ORPHANS) else ())
                 if entry["record"] == RecordKind.CELLS and not ids.isdisjoint(entry["ids"]):
                     wanted.slimmed_since.update(set(entry["ids"]) - whole)
                     read = Record(archive, entry["place"])
@@ -84,7 +85,7 @@ def add_originals(archives: list[Archive], ids: set[str], wanted: Wanted) -> Non
                         wanted.originals.setdefault(name, []).append(read)
 
 
-def _copies_in(archive: Archive, ids: Mapping[str, float | None]) -> list[Copy]:
+def _copies_in(archive: Archive, ids: Mapping[str, float | None], erased: Erasures) -> list[Copy]:
     found = []
     for entry in archive.entries(naming=ids):
         if entry["record"] not in WHOLE_RECORDS or ids.keys().isdisjoint(entry["ids"]):
@@ -102,9 +103,24 @@ def _copies_in(archive: Archive, ids: Mapping[str, float | None]) -> list[Copy]:
                     path=archive.path,
                     last_active=conversation.last_active,
                     messages=conversation.total("messages"),
+                    is_erased=erased.keeps_out(conversation),
+                    is_of_a_hold=entry["record"] == RecordKind.HELD,
                 )
             )
     return found
+
+
+def _held_first(job: Job, found: list[Copy]) -> list[Copy]:
+    """A hold's records count by their activity, since one can come from an old backup. The store's own state wins."""
+    held, others = ([each for each in found if each.is_of_a_hold is wanted] for wanted in (True, False))
+    if not held or job.settings.run:
+        return others
+    present = set() if job.settings.src else job.read(turns.filled_sessions)
+    latest = {name: copy.last_active for copy in reversed(others) for name in copy.ids}
+    later = [
+        each for each in held if not present.issuperset(each.ids) and each.last_active > latest.get(each.ids[0], -1)
+    ]
+    return [*sorted(later, key=lambda each: (each.last_active, each.messages), reverse=True), *others]
 
 
 def _collect(job: Job, archives: list[Archive], ids: Mapping[str, float | None], wanted: Wanted) -> None:
@@ -112,12 +128,13 @@ def _collect(job: Job, archives: list[Archive], ids: Mapping[str, float | None],
 
     `ids` gives when each session began, where that matters: Hermes can use an id again for another session.
     """
-    found = []
+    found, erased = [], job.erasures
     for archive in archives:
         try:
-            found += _copies_in(archive, ids)
+            found += _copies_in(archive, ids, erased)
         except StoreError as problem:
             wanted.damaged.append(problem)
+    found = _held_first(job, found)
     taken: dict[str, Copy] = {}
     for copy in sorted(found, key=lambda each: each.orphan):
         if not taken.keys() >= set(copy.ids):

@@ -58,7 +58,9 @@ class Search:
         ]
         taken = [
             copy._replace(read=partial(_unspool, self.spool, *_spool(self.spool, self.folder, contents.read(copy.ids))))
-            for copy in selection.copies_of(filter(self._is_better, found), contents, kept.path, self.job.store.profile)
+            for copy in selection.copies_of(
+                self.job, filter(self._is_better, found), contents, kept.path, self.job.store.profile
+            )
         ]
         done.update(name for each in found if each.total("messages") for name in each.ids)
         return taken

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...copies.erasures import Erasures
 from ...model.errors import StoreError
 from ...model.results import Counts
 from ...model.sessions import Session
@@ -12,11 +13,10 @@ from ...store.db import connection as db
 from ...store.db import messages, rows, sessions
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
-from ...store.notes import erasures
 from ...store.system import files
 
 
-def verified(job: Job, source: str, plain: str, erased: erasures.Erasures) -> Incoming:
+def verified(job: Job, source: str, plain: str, erased: Erasures) -> Incoming:
     try:
         noted = snapshot.receipt(source)
         snapshot.verify_database(plain, noted, job.store)
@@ -32,11 +32,11 @@ def verified(job: Job, source: str, plain: str, erased: erasures.Erasures) -> In
     return Incoming(source, plain, coming, out, counts, not note, size, files.Access.noted(noted.get("access")))
 
 
-def _without(erased: erasures.Erasures, backup: Connection) -> tuple[dict[str, Session], set[str], Counts]:
+def _without(erased: Erasures, backup: Connection) -> tuple[dict[str, Session], set[str], Counts]:
     """The sessions that come, the ids that stay out, and the counts that this leaves."""
     schema = schemas.inspect(backup)
     reading = sessions.read_all(backup, schema)
-    out = {name: each.messages for name, each in reading.sessions.items() if erased.covers(name, each.started_at)}
+    out = {name: reading.sessions[name].messages for name in erased.kept_out_of(reading.sessions)}
     gone = len(out)
     for name in reading.orphans.keys() & erased.times.keys():
         if erased.covers(name, messages.newest_time(backup, name)):

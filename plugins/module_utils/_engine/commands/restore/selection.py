@@ -22,10 +22,13 @@ def among(job: Job, contents: Contents, path: str, profile: str | None = None) -
         or ids.intersection(each.ids)
         or matching.selects(match or {}, each, job.store.profile, contents.missing)
     )
-    return Wanted(list(copies_of(chosen, contents, path, profile)))
+    return Wanted(list(copies_of(job, chosen, contents, path, profile)))
 
 
-def copies_of(chosen: Iterable[Conversation], contents: Contents, path: str, profile: str | None) -> Iterator[Copy]:
+def copies_of(
+    job: Job, chosen: Iterable[Conversation], contents: Contents, path: str, profile: str | None
+) -> Iterator[Copy]:
+    erased = job.erasures.kept_out_of(contents.sessions)
     children: dict[str | None, list[str]] = {}
     for session in contents.sessions.values():
         children.setdefault(session.parent, []).append(session.id)
@@ -40,4 +43,5 @@ def copies_of(chosen: Iterable[Conversation], contents: Contents, path: str, pro
             path=path,
             last_active=each.last_active,
             messages=each.total("messages"),
+            is_erased=not erased.isdisjoint(each.ids),
         )

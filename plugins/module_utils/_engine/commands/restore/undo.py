@@ -5,26 +5,28 @@ from __future__ import annotations
 import sys
 from functools import partial
 
+from ...copies.account import Run
 from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.errors import BadCopy, StoreError
 from ...model.plans import Edit
 from ...model.units import some
 from ...runtime.copies import journal
 from ...runtime.copies.catalog import Listed
-from ...runtime.copies.journal import Entry
+from ...runtime.copies.held_records import RUN_PREFIX
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
 from ...store.archive.container import Archive
 from ...store.db import sessions
-from ...store.notes import erasures
 
 
 def read_runs(job: Job, archives: list[Archive], wanted: Wanted) -> dict[str, float | None]:
     """Note the edits, the latest first, and return the sessions whose rows were archived, with when each began."""
     run = str(job.settings.run)
     if run.lower() == "last":
-        run = (None if job.settings.src else job.memory.last_change) or next((each.run for each in archives), run)
+        run = (None if job.settings.src else job.memory.last_change) or next(
+            (each.run for each in archives if not each.run.startswith(RUN_PREFIX)), run
+        )
     entries = journal.entries(job)
     runs = _with_its_continuations(run, entries)
     for problem in wanted.damaged:
@@ -38,7 +40,7 @@ def read_runs(job: Job, archives: list[Archive], wanted: Wanted) -> dict[str, fl
     return ids
 
 
-def _with_its_continuations(run: str, entries: list[Entry]) -> set[str]:
+def _with_its_continuations(run: str, entries: list[Run]) -> set[str]:
     """A killed run and the one that finished its work are one."""
     runs = {run}
     links = [{each.run, each.continues} for each in entries if each.continues]
@@ -65,7 +67,7 @@ def _read(archive: Archive, wanted: Wanted) -> dict[str, float | None]:
     return ids
 
 
-def _account(job: Job, runs: set[str], entries: list[Entry], recorded: set[str]) -> None:
+def _account(job: Job, runs: set[str], entries: list[Run], recorded: set[str]) -> None:
     left: set[str] = set()
     edited: set[str] = set()
     unarchived: set[str] = set()
@@ -73,7 +75,7 @@ def _account(job: Job, runs: set[str], entries: list[Entry], recorded: set[str])
         if entry.run in runs:
             left, edited, unarchived = left | entry.left, edited | entry.edited, unarchived | entry.unarchived
         edited -= entry.restored
-    erased = erasures.read(job.store).times.keys()
+    erased = job.erasures.times.keys()
     unrecorded = (left | edited) - recorded - erased
     present = job.read(lambda connection: sessions.existing(connection, unrecorded))
     killed = (

@@ -45,7 +45,7 @@ def install(request: Request) -> Json:
             if request.extra["kind"] == "hermes"
             else None
         )
-        if not hermes_cron.is_as_wanted(root, job):
+        if request.extra["kind"] != "keep" and not hermes_cron.is_as_wanted(root, job):
             changes.append(partial(hermes_cron.set_job, root, job))
         report["changed"] = bool(changes)
         executor.perform(request, changes)
@@ -62,6 +62,9 @@ def _wanted_files(root: Store, extra: Json, report: Json) -> dict[str, bytes | N
     script = hermes_cron.script_path(root)
     if extra["kind"] == "none":
         return dict.fromkeys((runner, start, policy, credentials, schedule, script))
+    if extra["kind"] == "keep":  # only the runner is brought up to date
+        noted = files.document(FORMAT, {**_document(schedule), "release": VERSION})
+        return {runner: base64.b64decode(extra["runner"]), schedule: noted}
     report["policy_changes"] = _changes(_document(policy).get("options"), extra["policy"]["options"])
     earlier, stated = _document(schedule), {"kind": extra["kind"], "time": extra["time"]}
     installed = earlier["installed"] if "installed" in earlier and stated.items() <= earlier.items() else time.time()

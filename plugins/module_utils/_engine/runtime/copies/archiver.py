@@ -50,17 +50,19 @@ def files_of(conversation: Conversation, owned: Files) -> list[Transcript]:
 
 
 @contextmanager
-def new_archive(job: Job, schema: Schema, keeps: Iterable[float | None]) -> Iterator[ArchiveWriter]:
-    """`keeps` are the archive_keep values of the records to come."""
+def new_archive(
+    job: Job, schema: Schema | None, keeps: Iterable[float | None], prefix: str = "", missing: Iterable[str] = ()
+) -> Iterator[ArchiveWriter]:
+    """`keeps` are the archive_keep values of the records to come. Without a schema, rows name their own columns."""
     shortest = min((keep for keep in keeps if keep is not None), default=None)
     header = {
-        "run": job.request.run,
+        "run": prefix + job.request.run,
         "command": job.request.command,
         "store": job.store.path,
         "profile": job.store.profile,
-        "schema": schema.version,
-        "columns": {table: schema.columns[table] for table in ("sessions", *schema.owned)},
-        "missing": sorted(sessions.missing_fields(schema)),
+        "schema": schema and schema.version,
+        "columns": {table: schema.columns[table] for table in ("sessions", *schema.owned)} if schema else {},
+        "missing": sorted(sessions.missing_fields(schema) if schema else missing),
         "now": job.now,
         "written": time.time(),
         **job.places.stamp(),
@@ -70,10 +72,10 @@ def new_archive(job: Job, schema: Schema, keeps: Iterable[float | None]) -> Iter
         files.private_folder(job.places.archive)
         with job.remembering() as memory:
             memory.archive_folders = sorted({*memory.archive_folders, job.places.archive})
-    path = shelf.new_path(job.places.archive, job.request.run, job.now)
+    path = shelf.new_path(job.places.archive, prefix + job.request.run, job.now)
     with container.writing(path, header) as writer:  # pylint: disable=contextmanager-generator-missing-cleanup
         yield writer
-    job.outcome.add(Effects(archives=[path], archive_bytes=files.size_of(path)))
+    job.outcome.add(Effects(changed=True, archives=[] if prefix else [path], archive_bytes=files.size_of(path)))
 
 
 def entry(job: Job, record: RecordKind, conversation: Conversation, rule: str, keep: float | None) -> Json:

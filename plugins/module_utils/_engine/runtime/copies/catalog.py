@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ...model.enums import BOOKKEEPING, RecordKind
 from ...model.errors import StoreError
@@ -14,9 +14,6 @@ from ...store.archive import records
 from ...store.archive.container import Archive
 from ..job import Job
 from . import journal
-
-if TYPE_CHECKING:
-    from ..survey import Survey
 
 
 class Listed(NamedTuple):
@@ -43,6 +40,11 @@ class Catalog:
         self.archives, damaged = job.places.archives()
         self.damaged: list[StoreError] = [*damaged]
 
+    @property
+    def own(self) -> list[Archive]:
+        """Those that the store may change."""
+        return [*filter(self.job.places.owns, self.archives)]
+
     def __iter__(self) -> Iterator[Listed]:
         """Newest first. An archive that turns out damaged moves to `damaged`."""
         for archive in list(self.archives):
@@ -59,10 +61,6 @@ class Catalog:
         for listed in self if owed else ():
             owed.difference_update(listed.entry["ids"] if listed.entry["record"] == RecordKind.CONVERSATION else ())
         return owed
-
-    def held(self, found: Survey) -> set[str]:
-        """The sessions under a hold, in the store or in any archive, with their delegates."""
-        return set(found.snapshot.held)
 
     def add_to(self, lineage: Lineage) -> Lineage:
         for listed in self:

@@ -5,17 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ...model.enums import BOOKKEEPING, WHOLE_RECORDS
+from ...model.enums import BOOKKEEPING, WHOLE_RECORDS, RecordKind, Trouble
 from ...model.results import HoldCount
 from ...model.sessions import Conversation, Session, Snapshot
-from ...model.storage import Backup
 from ...model.units import some
 from ...rules.retention import conversations, matching
 from ...rules.retention.lineage import Lineage
-from ...store.db import connection as db
-from ...store.db import schema as schemas
-from ...store.db import sessions
-from ...store.notes import erasures
 from ..job import Job
 from .catalog import Catalog
 
@@ -34,6 +29,8 @@ def _covered(
 ) -> dict[str, set[str]]:
     holds = [rule for rule in job.settings.retention if rule.hold]
     matched: dict[str, set[str]] = {rule.name: set() for rule in holds}
+    for each in (each for each in job.account.marks if each.noted["name"] in matched):
+        matched[each.noted["name"]] |= each.covered
     for conversation, missing in everything:
         lineage.add(conversation)
         for rule in holds:
@@ -53,7 +50,9 @@ def of(job: Job, snapshot: Snapshot) -> Coverage:
             for listed in catalog:
                 conversation = listed.conversation
                 lineage.add(conversation, listed.entry.get("delegates", ()))
-                whole.update(listed.entry["ids"] if listed.entry["record"] in WHOLE_RECORDS else ())
+                if listed.entry["record"] in WHOLE_RECORDS:
+                    is_spare = listed.entry["record"] == RecordKind.HELD and conversation.id in snapshot.sessions
+                    whole.update(() if is_spare else listed.entry["ids"])
                 if listed.entry["record"] not in BOOKKEEPING:
                     yield conversation, listed.missing
 
@@ -62,17 +61,10 @@ def of(job: Job, snapshot: Snapshot) -> Coverage:
     return job.coverage
 
 
-def held_in_backup(job: Job, backup: Backup) -> set[str]:
-    with job.places.backup.opened(backup, job.places.temp) as path, db.frozen(path) as copy:
-        schema = schemas.inspect(copy)
-        known, missing = sessions.read_all(copy, schema).sessions, sessions.missing_fields(schema)
-    return held_among(job, known, missing)
-
-
 def held_among(job: Job, known: Mapping[str, Session], missing: frozenset[str]) -> set[str]:
     """The sessions of some copy that a hold covers."""
     held = Coverage(_covered(job, ((each, missing) for each in conversations.group(known)), Lineage()), set()).ids
-    erased = erasures.read(job.store)
+    erased = job.erasures
     return {
         name
         for name in known.keys() & {*held, *(job.coverage.ids if job.coverage else ())}
@@ -81,7 +73,7 @@ def held_among(job: Job, known: Mapping[str, Session], missing: frozenset[str]) 
 
 
 def report(job: Job, snapshot: Snapshot) -> None:
-    """Count what each hold covers, and warn of one that covers nothing or has lost a session."""
+    """Count what each hold covers, and warn once of one that covers nothing or has lost a session."""
     found, present, memory = of(job, snapshot), snapshot.sessions.keys(), job.memory
     counts = [
         HoldCount(name, len(ids & present), len(ids & found.archived)) for name, ids in sorted(found.by_hold.items())
@@ -100,7 +92,8 @@ def report(job: Job, snapshot: Snapshot) -> None:
                 f"the sessions {some(sorted(left))} are under the hold {name!r} and have left the store. "
                 "Bring them back with hermes_restore and ids."
             )
-        elif not in_store and not in_archives and name not in elsewhere:
-            job.warn(f"the hold {name!r} matches nothing in this store or its archives. If it should, check its match.")
+        elif not in_store and not in_archives and name in job.new_marks - elsewhere:
+            said = f"the hold {name!r} matches nothing in this store or its archives. If it should, check its match."
+            job.outcome.advise(Trouble.EMPTY_HOLD, said)
         watched[name] = sorted((found.by_hold[name] & present) | (left - found.archived))
     memory.held = watched

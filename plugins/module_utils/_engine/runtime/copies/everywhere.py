@@ -26,7 +26,7 @@ def listed(job: Job) -> list[Kept]:
     return [
         *(databases.backup(each.path, temp) for each in job.places.backups()),
         *snapshots,
-        *databases.snapshots(job.store),
+        *databases.snapshots(job.store, temp),
         *zips.listed(job.store, temp),
         *transcript_files.listed(job.store),
     ]

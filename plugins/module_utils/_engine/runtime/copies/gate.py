@@ -1,93 +1,101 @@
-"""The one gate that a copy passes before it is destroyed for its age, or to make room."""
+"""Ask `copies/way_out.py` about the copies that are past their retention, and save from them what a hold covers."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
+from ...copies import way_out
+from ...copies.way_out import Stays
 from ...model.enums import Removed
 from ...model.errors import EngineError
+from ...model.sessions import Conversation
 from ...model.storage import Backup
-from ...model.units import some
 from ...rules.space import rotation
 from ...store.db import connection as db
 from ..job import Job
 
 if TYPE_CHECKING:
-    from ...model.sessions import Snapshot
-    from ...store.hermes.clutter import Item
-    from ...store.remote.repository import Snapshot as RemoteSnapshot
+    from ...store.copies.kept import Contents, Kept
+    from .held_records import HeldRecords
+
+T = TypeVar("T")
 
 
-def is_open(job: Job) -> bool:
-    """After the clock has jumped, no age can be trusted."""
+def is_clock_believed(job: Job) -> bool:
     return job.memory.clock_doubted is None
+
+
+def why_it_stays(job: Job, is_own: bool, sequence: int | None, copy: Callable[[], Kept] | None = None) -> Stays | None:
+    """While there is a hold, the `copy` is opened and searched, unless it stays for another reason."""
+    reason = way_out.why_it_stays(job.account, is_clock_believed(job), is_own, sequence, is_searched=True)
+    if reason or not copy or not job.has_holds:
+        return reason
+    return way_out.why_it_stays(job.account, True, is_own, sequence, held_only_in(job, copy()) is not None)
+
+
+def held_only_in(job: Job, copy: Kept) -> list[str] | None:
+    """The held conversations that have a turn in no other place. None, with a warning, if the copy cannot be read."""
+    if copy.path not in job.searched:
+        try:
+            job.searched[copy.path] = _search(job, copy, lambda _records, _contents, found: [each.id for each in found])
+        except (db.Error, EngineError, OSError):
+            job.searched[copy.path] = None
+            job.warn(
+                f"{copy.path} cannot be read, and stays in case a hold covers it. Delete it if you can do without it."
+            )
+    return job.searched[copy.path]
+
+
+def save_the_held(job: Job, copy: Callable[[], Kept]) -> None:
+    """Call just before a copy is destroyed."""
+    if job.has_holds and held_only_in(job, copy()) != []:
+        _search(job, copy(), lambda records, contents, found: records.write(contents, found))
+        job.coverage = None
+
+
+def _search(job: Job, copy: Kept, work: Callable[[HeldRecords, Contents, list[Conversation]], T]) -> T:
+    from ...store.copies import databases
+    from .. import survey
+    from . import coverage
+    from .held_records import HeldRecords
+
+    with copy.opened() as contents:
+        job.read(lambda connection: job.coverage or survey.take(job, connection))
+        held = coverage.held_among(job, contents.sessions, contents.missing)
+        records = HeldRecords(job, held)
+        found = job.read(lambda connection: records.only_in(contents, databases.rows_only(connection)))
+        return work(records, contents, found)
+
+
+def as_copy(job: Job, backup: Backup) -> Callable[[], Kept]:
+    def copy() -> Kept:
+        from ...store.copies import databases
+
+        return databases.backup(backup.path, job.places.temp)
+
+    return copy
 
 
 def surplus_backups(job: Job, coming: Sequence[Backup] = (), reserve: int = 0) -> list[Backup]:
     """The store's backups that may go, oldest first. `coming` is one that will be there by then."""
-    if not is_open(job):
-        return []
-    free = [each for each in job.places.backups() if not is_kept(job, each, superseded=bool(coming))]
-    going = rotation.surplus([*free, *coming], job.settings, job.now, reserve)
-    going = [each for each in going if job.allows(Removed.BACKUPS, [os.path.basename(each.path)])]
-    if going and any(rule.hold for rule in job.settings.retention):
-        going = _sparing_the_held(job, going)
+    counted = [each for each in job.places.backups() if not is_kept(job, each, superseded=bool(coming))]
+    going = []
+    for each in rotation.surplus([*counted, *coming], job.settings, job.now, reserve):
+        if job.allows(Removed.BACKUPS, [os.path.basename(each.path)]):
+            reason = why_it_stays(job, job.places.owns(each), each.sequence, as_copy(job, each))
+            if reason is Stays.NOT_OURS:
+                job.warn(
+                    f"the old backups in {os.path.dirname(each.path)} stay, since they may belong to the store that "
+                    "this one was copied from. If that store is gone, delete those that you can do without."
+                )
+            going += [] if reason else [each]
     return going[::-1]
-
-
-def surplus_of_hermes(job: Job, snapshot: Snapshot, due: Sequence[Item], staying: Sequence[Item]) -> list[Item]:
-    """Those of Hermes's own copies of the store that are due and may go."""
-    from . import hermes_copies
-
-    return hermes_copies.surplus(job, snapshot, due, staying)
-
-
-def surplus_snapshots(job: Job, past_keep: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
-    """Those of the store's snapshots in its remote that may be forgotten."""
-    from . import last_snapshots
-
-    before_a_loss = job.memory.loss.get("snapshots", ()) if job.memory.loss else ()
-    going = [each for each in past_keep if each.id not in before_a_loss] if is_open(job) else []
-    going = [each for each in going if job.allows(Removed.SNAPSHOTS, [each.id])]
-    return last_snapshots.surplus(job, going) if going else []
 
 
 def is_kept(job: Job, backup: Backup, superseded: bool = False) -> bool:
     """Such a backup stays whatever the limits say, and does not count toward them."""
-    loss, source = job.memory.loss, job.memory.restored_from
+    source = job.memory.restored_from
     is_source = source is not None and not superseded and os.path.basename(source) == os.path.basename(backup.path)
-    return is_source or (loss is not None and backup.sequence <= loss["sequence"])
-
-
-def _sparing_the_held(job: Job, going: list[Backup]) -> list[Backup]:
-    """`going` is newest first, so of several that have a held session the newest stays."""
-    from .. import survey
-    from . import coverage
-
-    found = job.read(lambda connection: survey.take(job, connection))
-    safe = {*found.snapshot.sessions, *coverage.of(job, found.snapshot).archived}
-    staying, allowed = [each for each in job.places.backups() if each not in going], []
-    for backup in going:
-        try:
-            only_here = coverage.held_in_backup(job, backup) - safe
-        except (db.Error, EngineError, OSError):
-            job.warn(
-                f"{backup.path} cannot be read, and stays in case a hold covers it. Delete it if you can do without it."
-            )
-            continue
-        while only_here and staying:
-            with suppress(db.Error, EngineError, OSError):
-                safe |= coverage.held_in_backup(job, staying.pop())
-            only_here -= safe
-        if only_here:
-            job.warn(
-                f"{backup.path} stays: it is the last copy of the held sessions {some(sorted(only_here))}. "
-                "Bring them back with hermes_restore and ids."
-            )
-            safe |= only_here
-        else:
-            allowed.append(backup)
-    return allowed
+    return is_source or way_out.why_it_stays(job.account, True, True, backup.sequence, True) is Stays.LOSS

@@ -1,102 +1,70 @@
-"""The gate's part for the copies that Hermes made: snapshots, zips, and databases beside the store."""
+"""Which of the copies that Hermes made may be tidied away: snapshots, zips, and databases beside the store."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 
 from ...config.commands import options_for, read_settings
-from ...model.errors import BadCopy, EngineError
-from ...model.sessions import Snapshot
+from ...copies.way_out import Stays
+from ...model.errors import EngineError
 from ...model.storage import Store
-from ...model.units import some
 from ...store.copies import databases, zips
-from ...store.copies.kept import Contents
+from ...store.copies.kept import Kept
 from ...store.db import connection as db
 from ...store.hermes import profiles
 from ...store.hermes.clutter import Item, Kind
-from ...store.system import files
-from .. import holds, soundness, survey
+from .. import holds, soundness
 from ..job import Job
-from . import coverage, vigil
-
-_UNREADABLE = (db.Error, EngineError, OSError)
+from . import clock_check, gate, loss_detection
 
 
-def surplus(job: Job, snapshot: Snapshot, due: Sequence[Item], staying: Sequence[Item]) -> list[Item]:
+def as_copy(job: Job, item: Item, profile: str) -> Kept:
+    path, temp = job.store.file(item.name), job.places.temp
+    if item.kind is Kind.ZIPS:
+        return Kept("zip", path, partial(zips.opened, path, profile, temp))
+    database = os.path.join(path, "state.db") if item.kind is Kind.SNAPSHOTS else path
+    return Kept("snapshot", path, partial(databases.of_hermes, database, temp))
+
+
+def surplus(job: Job, due: Sequence[Item]) -> list[Item]:
     """Those of `due` that may go. A zip holds every profile's store, so every profile has a say in it."""
-    going = _allowed(job, job, snapshot, due, staying)
-    zipped = [each for each in going if each.kind is Kind.ZIPS]
-    if zipped:
-        going = [each for each in going if each.kind is not Kind.ZIPS]
-        present = profiles.stores_in(job.store.home)
-        for store in (*present, *profiles.vanished(job.store.home, present)):
-            if zipped and store != job.store:
-                zipped = _allowed_by(job, store, zipped, [each for each in staying if each.kind is Kind.ZIPS])
-    return going + zipped
+    going = [each for each in due if _may_go(job, job, each)]
+    present = profiles.stores_in(job.store.home)
+    for store in (*present, *profiles.vanished(job.store.home, present)):
+        if store != job.store and (zipped := [each for each in going if each.kind is Kind.ZIPS]):
+            allowed = _allowed_by(job, store, zipped)
+            going = [each for each in going if each.kind is not Kind.ZIPS or each in allowed]
+    return going
 
 
-def _allowed_by(job: Job, store: Store, due: Sequence[Item], staying: Sequence[Item]) -> list[Item]:
+def _may_go(job: Job, asked: Job, item: Item) -> bool:
+    """The file is in `job`'s profile, and `asked` is the store whose sessions are in question."""
+    reason = gate.why_it_stays(asked, True, None, partial(as_copy, job, item, asked.store.profile))
+    if reason is Stays.LOSS:
+        job.warn(f"Hermes's own copies stay while sessions are missing from profile {asked.store.profile}.")
+    return reason is None
+
+
+def _allowed_by(job: Job, store: Store, due: Sequence[Item]) -> list[Item]:
+    """This run cannot write to another profile's archives, so a zip stays if it alone has something held there."""
     request = job.request
     options = options_for(request.command, request.options, request.overrides, store.profile)
     other = Job(request, store, read_settings(request.command, options))
     try:
-        holds.apply_recorded(other, record=False)
-        vigil.look(other)
-        snapshot = other.read(lambda connection: survey.take(other, connection)).snapshot
+        holds.apply_recorded(other)
+        clock_check.check(other)
+        loss_detection.check(other)
         soundness.require(other)
-    except _UNREADABLE as error:
+        allowed = [each for each in due if _may_go(job, other, each)]
+    except (db.Error, EngineError, OSError) as error:
         job.warn(f"Hermes's zips stay, since they may hold the only good copy of profile {store.profile}: {error}")
         return []
-    return _allowed(job, other, snapshot, due, staying)
-
-
-def _allowed(job: Job, asked: Job, snapshot: Snapshot, due: Sequence[Item], staying: Sequence[Item]) -> list[Item]:
-    """The files are in `job`'s profile, and `asked` is the store whose sessions are in question."""
-    if not due or asked.memory.clock_doubted is not None:
-        return []
-    if asked.memory.loss:
-        job.warn(f"Hermes's own copies stay while sessions are missing from profile {asked.store.profile}.")
-        return []
-    if not any(rule.hold for rule in asked.settings.retention):
-        return list(due)
-    safe = {*snapshot.sessions, *coverage.of(asked, snapshot).archived}
-    unread, allowed = list(staying), []
-    for item in sorted(due, key=lambda each: each.modified, reverse=True):
-        path = job.store.file(item.name)
-        try:
-            only_here = _held(asked, item, path) - safe
-        except _UNREADABLE:
-            job.warn(f"{path} cannot be read, and stays in case a hold covers it. Delete it if you can do without it.")
-            continue
-        while only_here and unread:
-            other = unread.pop()
-            with suppress(*_UNREADABLE):
-                safe |= _held(asked, other, job.store.file(other.name))
-            only_here -= safe
-        if only_here:
+    for path, held in other.searched.items():
+        if held != []:
             job.warn(
-                f"{path} stays: it is the last copy of the held sessions {some(sorted(only_here))}. "
-                "Bring them back with hermes_restore, ids and src."
+                f"{path} stays: it may be the last copy of held sessions of profile {store.profile}. "
+                "Bring them back there with hermes_restore and ids."
             )
-            safe |= only_here
-        else:
-            allowed.append(item)
-    return allowed
-
-
-def _held(job: Job, item: Item, path: str) -> set[str]:
-    with _opened(job, item, path) as contents:
-        return coverage.held_among(job, contents.sessions, contents.missing)
-
-
-def _opened(job: Job, item: Item, path: str) -> AbstractContextManager[Contents]:
-    if item.kind is Kind.ZIPS:
-        return zips.opened(path, job.store.profile, job.places.temp)
-    database = os.path.join(path, "state.db") if item.kind is Kind.SNAPSHOTS else path
-    if files.size_of(database + "-wal"):
-        raise BadCopy(path, "part of it is in a WAL", "Use another copy")
-    return (
-        databases.untouched(database) if os.path.exists(database) else nullcontext(Contents({}, lambda _ids: iter(())))
-    )
+    return [each for each in allowed if not other.searched.get(job.store.file(each.name))]

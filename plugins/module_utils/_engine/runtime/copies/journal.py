@@ -6,38 +6,22 @@ So a killed run can be undone, an undo knows what it owes, and a restore can tel
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...config.needs import Need
+from ...copies.account import RUN_LISTS, UNLISTED, Run
+from ...copies.log import Happened
 from ...model.effects import Effects
 from ...model.enums import REVERSIBLE, Action, RecordKind
-from ...model.plain import Json
 from ...store.db import connection as db
-from ...store.db import sessions
-from ...store.notes import erasures, maintenance
+from ...store.db import sessions, turns
 from ..job import Job
 
 _LEAVING = (Action.PRUNED, Action.MERGED)
 _EDITING = (Action.CLOSED, Action.HIDDEN, Action.UNHIDDEN, Action.SLIMMED, Action.TRIMMED, Action.RETITLED)
 _RETURNING = (Action.RESTORED, Action.REOPENED, Action.UNSLIMMED, Action.UNTRIMMED)
-_UNLISTED = ""  # among an entry's expired ids: there were more
-_LISTS = ("left", "unarchived", "edited", "expired", "erased", "restored")
-
-
-@dataclass
-class Entry:
-    run: str
-    continues: str | None = None  # the killed run whose work this one took up
-    left: set[str] = field(default_factory=set)
-    unarchived: set[str] = field(default_factory=set)  # of those
-    edited: set[str] = field(default_factory=set)  # with a record that reverses it
-    expired: set[str] = field(default_factory=set)
-    erased: set[str] = field(default_factory=set)
-    restored: set[str] = field(default_factory=set)
-    complete: bool = True  # false where release 1.0.0 recorded only some of the ids
 
 
 class Departed(NamedTuple):
@@ -49,16 +33,16 @@ def _marked(effects: Effects, *actions: Action) -> set[str]:
     return {name for mark in effects.marks if mark.action in actions for name in mark.ids}
 
 
-def _append(job: Job, content: Json) -> None:
-    lists = {key: sorted(value) if isinstance(value, set) else value for key, value in content.items() if value}
-    maintenance.append(job.store, maintenance.JOURNAL, {"run": job.request.run, **lists}, durable=True)
+def _record(job: Job, kind: Happened, **lists: set[str] | str | None) -> None:
+    listed = {key: sorted(value) if isinstance(value, set) else value for key, value in lists.items() if value}
+    job.record(kind, run=job.request.run, time=job.now, **listed)
 
 
 def begin(job: Job, stated: Iterable[Effects]) -> None:
     """An erase has its own record, and a restore is not a run to undo."""
     if job.needs(Need.SCRUBBING) or job.needs(Need.UNDOING):
         return
-    entry, reversible = Entry(job.request.run), False
+    entry, reversible = Run(job.request.run), False
     for effects in stated:
         entry.left |= _marked(effects, *_LEAVING)
         entry.unarchived |= _marked(effects, *_LEAVING) - _marked(effects, Action.ARCHIVED)
@@ -70,7 +54,7 @@ def begin(job: Job, stated: Iterable[Effects]) -> None:
     if reversible and killed and killed["command"] == job.request.command:
         entry.continues = killed["run"]
     if reversible or entry.expired:
-        _append(job, {key: getattr(entry, key) for key in ("continues", *_LISTS)})
+        _record(job, Happened.RUN, **{key: getattr(entry, key) for key in ("continues", *RUN_LISTS)})
         job.intended = entry.left | entry.edited
     if reversible:
         with job.remembering() as memory:
@@ -89,8 +73,11 @@ def end(job: Job) -> None:
         "undone": job.intended - done(*_LEAVING, *_EDITING),
         "not_left": job.intended & done(*_EDITING) - done(*_LEAVING),
     }
-    if content["undone"] or (content["not_left"] and outcome.spared) or restored or done(Action.ERASED):
-        _append(job, {"amends": bool(job.intended), **content, "restored": restored, "erased": done(Action.ERASED)})
+    if content["undone"] or (content["not_left"] and outcome.spared):
+        _record(job, Happened.AMENDED, **content)
+    if restored:
+        _record(job, Happened.RETURNED, restored=restored)
+    _note_returns(job)
     changed_rows = any(map(outcome.count, REVERSIBLE)) or outcome.details.orphans_removed
     running = memory.running
     if running and running["run"] == job.request.run and not changed_rows:
@@ -103,40 +90,33 @@ def end(job: Job) -> None:
         memory.running = None
 
 
-def _as_written(job: Job) -> list[Entry]:
-    if job.is_clone:
-        return []
-    found = list(_of_older_releases(job))
-    for line in maintenance.lines(maintenance.path(job.store, maintenance.JOURNAL)):
-        if line.get("cloned"):  # all before is its source's
-            found.clear()
-        elif line.get("amends") and found:
-            found[-1].left -= {*line.get("undone", ()), *line.get("not_left", ())}
-            found[-1].unarchived &= found[-1].left
-            found[-1].edited -= set(line.get("undone", ()))
-        else:
-            lists: Json = {key: set(line.get(key, ())) for key in _LISTS}
-            found.append(Entry(str(line.get("run")), line.get("continues"), **lists))
-    return found
+def _note_returns(job: Job) -> None:
+    """Record the sessions that we removed and that are there again, however they came. Their loss would not be ours."""
+    with suppress(db.Error, OSError):
+        left = departed(job).ids - job.account.erasures.times.keys()
+        if left and (
+            back := job.read(lambda connection: turns.having_messages(connection, sessions.among(connection, left)))
+        ):
+            _record(job, Happened.RETURNED, restored=back)
 
 
-def entries(job: Job) -> list[Entry]:
+def entries(job: Job) -> list[Run]:
     """Oldest first."""
-    found = _as_written(job)
+    found = job.account.runs()
     if killed := _killed(job, found):
         killed.left -= _not_removed(job, killed)
         killed.unarchived &= killed.left
     return found
 
 
-def _killed(job: Job, found: list[Entry]) -> Entry | None:
+def _killed(job: Job, found: list[Run]) -> Run | None:
     """The entry of a run that never ended, until a later one has noted how far it got."""
     running = job.memory.running
     unsettled = running and not running.get("settled") and not job.intended
     return found[-1] if running and unsettled and found and found[-1].run == running["run"] else None
 
 
-def _not_removed(job: Job, killed: Entry) -> set[str]:
+def _not_removed(job: Job, killed: Run) -> set[str]:
     """Nothing is deleted before it is archived, so what is in no archive of the run did not go by it."""
     present: set[str] = set()
     with suppress(db.Error, OSError):
@@ -146,31 +126,10 @@ def _not_removed(job: Job, killed: Entry) -> set[str]:
 
 def settle(job: Job) -> None:
     """Note what a killed run did not get to, before anything else can happen to those sessions."""
-    if killed := _killed(job, _as_written(job) if job.memory.running else []):
-        _append(job, {"run": killed.run, "amends": True, "not_left": _not_removed(job, killed)})
+    if killed := _killed(job, job.account.runs() if job.memory.running else []):
+        _record(job, Happened.AMENDED, not_left=_not_removed(job, killed))
         with job.remembering() as memory:
             memory.running = {**(memory.running or {}), "settled": True}
-
-
-def _of_older_releases(job: Job) -> Iterator[Entry]:
-    """Their history has at most id_limit ids for an action. The rest are in the run's archives, while those last."""
-    for line in maintenance.lines(maintenance.path(job.store, maintenance.HISTORY)):
-        if line.get("journaled"):
-            continue
-        ids, entry = line.get("ids", {}), Entry(str(line.get("run")))
-        entry.expired, entry.erased, entry.restored = (
-            set(ids.get(key, ())) for key in ("expired", "erased", "restored")
-        )
-        removed = 0 if line.get("command") == "restore" else sum(line.get(action, 0) for action in _LEAVING)
-        entry.left = {name for action in _LEAVING for name in ids.get(action, ())} if removed else set()
-        if len(entry.left) < removed:
-            entry.left |= _archived_by(job, entry.run)
-        elif line.get("archived", 0) == len(ids.get("archived", ())):
-            entry.unarchived = entry.left - set(ids.get("archived", ()))
-        entry.complete = len(entry.left) >= removed and len(entry.erased) >= line.get("erased", 0)
-        if len(entry.expired) < line.get("expired", 0):
-            entry.expired.add(_UNLISTED)
-        yield entry
 
 
 def _archived_by(job: Job, run: str) -> set[str]:
@@ -188,7 +147,7 @@ def departed(job: Job) -> Departed:
     for entry in found:
         ids |= entry.left | entry.erased
         ids -= entry.restored
-    return Departed(ids | erasures.read(job.store).times.keys(), all(each.complete for each in found))
+    return Departed(ids | job.account.erasures.times.keys(), all(each.complete for each in found))
 
 
 def only_in_archives(job: Job) -> set[str]:
@@ -197,8 +156,8 @@ def only_in_archives(job: Job) -> set[str]:
     for entry in entries(job):
         ids = (
             set()
-            if _UNLISTED in entry.expired
+            if UNLISTED in entry.expired
             else ids - entry.expired - entry.erased - entry.restored - entry.unarchived
         )
         ids |= entry.left - entry.unarchived
-    return ids - erasures.read(job.store).times.keys()
+    return ids - job.account.erasures.times.keys()

@@ -29,7 +29,7 @@ class Remote:
         if not settings.remote:
             raise InputError("at chooses a snapshot, and remote is not set")
         self.settings, self._request = settings.remote, request
-        self.repository = Repository(Restic(settings.remote, temp_folder, settings.backup_timeout))
+        self.repository = Repository(Restic(settings.remote, temp_folder, settings.backup_timeout), request.host)
 
     @property
     def exists(self) -> bool:

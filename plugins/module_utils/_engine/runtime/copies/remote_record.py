@@ -13,7 +13,7 @@ from ...store.backup import snapshot
 from .. import installed
 from ..job import Job
 
-PRUNE_EVERY = 7 * DAY
+PRUNE_EVERY = CHECK_EVERY = 7 * DAY
 
 
 def records(job: Job) -> dict[str, RemoteRecord]:

@@ -9,7 +9,6 @@ back in front of them. If it rewrites the part that it saw, the conversation has
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum, auto
 from functools import cached_property
@@ -25,7 +24,7 @@ from ...model.sessions import Conversation, Session
 from ...rules.space.strategy import DISK_PER_BYTE, WORKING_ROOM
 from ...store.archive import container
 from ...store.archive.container import Archive
-from ...store.db import insertion, rows, search, sessions, slices, unfinished
+from ...store.db import insertion, rows, search, sessions, slices, turns, unfinished
 from ...store.db.connection import Connection
 from ...store.db.insertion import Outline, Placement
 from ...store.db.rows import Row
@@ -60,10 +59,6 @@ def _weight(message: Json) -> int:
     return _MESSAGE_BYTES + sum(len(cell) for cell in message.values() if isinstance(cell, (str, bytes)))
 
 
-def _digest(role: object, content: object) -> bytes:
-    return hashlib.sha256(ascii((role, content)).encode()).digest()[:12]
-
-
 class Original:
     """A conversation as an archive has it. Making one reads and checks the whole record."""
 
@@ -94,7 +89,7 @@ class Original:
 
     @cached_property
     def said(self) -> set[bytes]:
-        return {_digest(each.get("role"), each.get("content")) for each in self.messages()}
+        return {turns.digest(each.get("role"), each.get("content")) for each in self.messages()}
 
     @cached_property
     def inactive(self) -> set[int]:
@@ -286,7 +281,7 @@ def _put_in(site: Worksite, record: Unfinished, original: Original, progress: Ca
     def require_only_additions(connection: Connection) -> None:
         """/retry and compaction store old turns again under new ids, and compaction marks the old rows."""
         repeated = (
-            _digest(*each[1:]) in original.said for each in slices.later_than(connection, record.ids, record.last)
+            turns.digest(*each[1:]) in original.said for each in slices.later_than(connection, record.ids, record.last)
         )
         marked = {each for each in slices.inactive_ids(connection, writer.schema, record.ids) if each <= record.last}
         if any(repeated) or (marked and not marked <= original.inactive):

@@ -41,8 +41,9 @@ def rotate(job: Job, reserve: int = 0) -> None:
     if going:  # once the store is damaged, an old backup may be the only good copy of some rows
         soundness.require(job)
     for backup in going:
+        gate.save_the_held(job, gate.as_copy(job, backup))
         place.remove(backup)
-    job.outcome.add(_removing(going))
+        job.outcome.add(_removing([backup]))
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...model.effects import Effects, Mark
-from ...model.enums import BOOKKEEPING, Action
+from ...model.enums import BOOKKEEPING, Action, RecordKind
 from ...model.errors import StoreError
 from ...model.plain import Json
 from ...runtime.copies import gate
 from ...runtime.copies.catalog import Catalog
+from ...runtime.copies.held_records import RUN_PREFIX
 from ...store.archive import container, shelf
 from ...store.archive.container import Archive
 from ...store.system import files
@@ -29,21 +30,23 @@ def plan(situation: Situation) -> Iterator[Step]:
     def is_due(moment: object) -> bool:
         return isinstance(moment, (int, float)) and moment <= now
 
-    if not gate.is_open(job):
-        return
-    catalog = Catalog(job)
-    due = [each for each in catalog.archives if is_due(each.header.get("first_expiry"))]
-    held = catalog.held(situation.found) if due else set()
+    catalog, held = Catalog(job), situation.found.snapshot.held.keys()
+    due = [
+        each for each in catalog.archives if is_due(each.header.get("first_expiry")) or each.run.startswith(RUN_PREFIX)
+    ]
+    due = [each for each in due if not gate.why_it_stays(job, job.places.owns(each), each.sequence)]
+    superseded = {key for each in (catalog if held and due else ()) for key in each.entry.get("supersedes", ())}
 
     def going(entry: Json) -> bool:
+        if entry["record"] == RecordKind.HELD:
+            return entry["key"] in superseded or held.isdisjoint(entry["ids"])
         allowed = entry["record"] in BOOKKEEPING or job.allows(Action.EXPIRED, entry["ids"])
         return is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"]) and allowed
 
-    cuts = cuts_in(catalog, due, going)
+    cuts = cuts_in(catalog, due, going, unnamed=(*BOOKKEEPING, RecordKind.HELD))
     job.warn(*map(str, catalog.damaged))
     if cuts:
-        holds = any(rule.hold for rule in job.settings.retention)
-        yield Expire(cuts, going, Action.EXPIRED, "archive_keep", lambda problem: job.warn(str(problem)), holds)
+        yield Expire(cuts, going, Action.EXPIRED, "archive_keep", lambda problem: job.warn(str(problem)), job.has_holds)
 
 
 class Cut(NamedTuple):
@@ -53,8 +56,10 @@ class Cut(NamedTuple):
     expiries: set[float | None]  # of the records that stay
 
 
-def cuts_in(catalog: Catalog, archives: Iterable[Archive], going: Callable[[Json], bool]) -> list[Cut]:
-    """An archive that turns out damaged is added to the catalog's."""
+def cuts_in(
+    catalog: Catalog, archives: Iterable[Archive], going: Callable[[Json], bool], unnamed: Container[str] = BOOKKEEPING
+) -> list[Cut]:
+    """An archive that turns out damaged is added to the catalog's. `unnamed` kinds of record go without mention."""
     cuts = []
     for archive in list(archives):
         ids: set[str] = set()
@@ -62,7 +67,7 @@ def cuts_in(catalog: Catalog, archives: Iterable[Archive], going: Callable[[Json
         try:
             for entry in archive.entries():
                 if going(entry):
-                    ids.update(entry["ids"] if entry["record"] not in BOOKKEEPING else ())
+                    ids.update(entry["ids"] if entry["record"] not in unnamed else ())
                     size += entry["place"].weight
                 else:
                     expiries.add(entry.get("keep_until"))

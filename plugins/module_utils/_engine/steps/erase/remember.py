@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ...copies import erasures
+from ...copies.log import Happened
 from ...model.effects import Effects
+from ...model.plain import Json
+from ...model.sessions import Conversation
 from ...runtime.copies import exports
 from ...runtime.copies.exports import Contents
 from ...runtime.writing.worksite import Worksite
-from ...store.notes import erase_requests, erasures
 from ..step import Stage, Step
 
 
@@ -17,6 +21,7 @@ from ..step import Stage, Step
 class Remember(Step):
     stage = Stage.BEFORE
     times: Mapping[str, float]
+    spared: Sequence[Conversation]  # the other conversations that the store or a copy has
     news: bool  # a session that exists somewhere was not recorded yet
     described: Mapping[str, Contents]  # exports that name their sessions by id alone, which soon will lead nowhere
 
@@ -24,8 +29,13 @@ class Remember(Step):
         return Effects(changed=self.news)
 
     def apply(self, site: Worksite) -> None:
-        erasures.record(site.job.store, self.times)
-        erase_requests.record(site.job.store, site.job.settings.match or {}, self.times)
+        job, match, key = site.job, site.job.settings.match or {}, os.urandom(16).hex()
+        facts: Json = {"sessions": dict(self.times), "requests": {erasures.request_digest(match): []}, "time": job.now}
+        if filters := erasures.exact_filters(match, job.store.profile, key):
+            asked = erasures.ExactErase(key, filters, job.now, set())
+            spared = sorted(name for each in self.spared if asked.selects(each) for name in each.ids)
+            facts.update(key=key, filters=filters, spared=spared)
+        job.record(Happened.ERASED, run=job.request.run, **facts)
         if self.described:
             exports.describe(site.job, self.described)
         site.did(self.effects())
@@ -36,10 +46,11 @@ class Withdraw(Step):
     """For sessions that Hermes took up again between the plan and the delete."""
 
     stage = Stage.AFTER
-    earlier: Mapping[str, float | None]
+    stayed: Sequence[str]
 
     def effects(self) -> Effects:
         return Effects()
 
     def apply(self, site: Worksite) -> None:
-        erasures.put_back(site.job.store, self.earlier)
+        erases = [each.id for each in site.job.log.events.values() if each.kind == Happened.ERASED]
+        site.job.record(Happened.SPARED, of=erases[-1], sessions=self.stayed)

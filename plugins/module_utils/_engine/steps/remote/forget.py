@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 from ...model.effects import Effects
+from ...model.enums import WHOLE_RECORDS, Removed
+from ...model.errors import EngineError
 from ...model.results import Details
+from ...model.units import some
+from ...runtime import survey
 from ...runtime.copies import gate, remote, remote_record
+from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.writing.worksite import Worksite
+from ...store.archive import shelf
+from ...store.copies.kept import Kept
+from ...store.remote.contents import Contents
 from ...store.remote.faults import Fault, RemoteError
 from ...store.remote.repository import Snapshot
 from ..step import Stage, Step
@@ -19,12 +29,57 @@ def plan(job: Job) -> Iterator[Step]:
     """For a run that sends a snapshot first. A repository that has refused is asked again once a week."""
     there, record = remote.of(job), remote_record.current(job)
     weekly = abs(job.now - record.pruned) >= remote_record.PRUNE_EVERY
-    if record.append_only and not weekly:
+    if there.listing.unread:
+        job.warn(
+            f"restic could not read every snapshot in {there.repository.name}, so none is forgotten. Run restic check."
+        )
+    if there.listing.unread or (record.append_only and not weekly):
         return
     past = there.repository.past_keep(remote.own(job), there.settings.keep, job.copy_time)
     halves = [name for name, store in there.listing.halves.items() if store == job.identity.id]
-    if (going := gate.surplus_snapshots(job, past)) or halves:
+    if (going := _surplus(job, past)) or halves:
         yield Forget(going, halves, prune=weekly)
+
+
+def _as_copy(job: Job, snapshot: Snapshot) -> Callable[[], Kept]:
+    return partial(remote.as_copy, job, Contents(remote.of(job).repository, snapshot))
+
+
+def _surplus(job: Job, past_keep: Sequence[Snapshot]) -> list[Snapshot]:
+    planned = [each for each in past_keep if job.allows(Removed.SNAPSHOTS, [each.id])]
+    going = [each for each in planned if not gate.why_it_stays(job, True, each.sequence, _as_copy(job, each))]
+    return _without_lost_archives(job, going) if going else []
+
+
+def _without_lost_archives(job: Job, going: Sequence[Snapshot]) -> list[Snapshot]:
+    """A snapshot stays if it has an archive that the host has lost. Of several, the newest does."""
+    found, catalog = job.read(lambda connection: survey.take(job, connection)).snapshot, Catalog(job)
+    held = job.coverage.ids - job.coverage.archived - found.sessions.keys() if job.coverage else set()
+    lacking, allowed = catalog.lacking(found.sessions) | held, []
+    for each in going:
+        snapshot = Contents(remote.of(job).repository, each)
+        try:
+            only_here = _archived(job, snapshot, catalog, lacking) if lacking else set()
+        except (EngineError, OSError) as error:
+            job.warn(f"{snapshot.name} cannot be read, and stays in case it is a last copy: {error}")
+            continue
+        if only_here:
+            job.warn(
+                f"{snapshot.name} stays: it has {some(sorted(only_here))}, which were archived, and which this host "
+                "has lost. Bring them back with hermes_restore and ids, or let them go with "
+                f"restic forget {each.id} {each.rows}."
+            )
+            lacking -= only_here
+        else:
+            allowed.append(each)
+    return allowed
+
+
+def _archived(job: Job, snapshot: Contents, catalog: Catalog, lacking: set[str]) -> set[str]:
+    with ExitStack() as resources:
+        fetched = remote.lost_archives(job, [snapshot], [each.path for each in catalog.archives], resources)
+        entries = (entry for archive in shelf.open_all(fetched)[0] for entry in archive.entries(naming=lacking))
+        return lacking & {name for entry in entries if entry["record"] in WHOLE_RECORDS for name in entry["ids"]}
 
 
 @dataclass(frozen=True)
@@ -42,6 +97,8 @@ class Forget(Step):
     def apply(self, site: Worksite) -> None:
         job, record = site.job, remote_record.current(site.job)
         repository = remote.of(job).repository
+        for each in self.going:
+            gate.save_the_held(job, _as_copy(job, each))
         try:
             repository.forget([*(name for each in self.going for name in (each.id, each.rows)), *self.halves])
         except RemoteError as error:

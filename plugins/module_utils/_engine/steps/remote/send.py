@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
+from ...copies import log_files
 from ...model.effects import Effects
 from ...model.plain import Json
 from ...model.results import Details, Sent
@@ -23,7 +24,6 @@ from ...store.archive import shelf
 from ...store.backup import folder, snapshot
 from ...store.db import connection as db
 from ...store.db import rows
-from ...store.notes import erasures
 from ...store.remote import contents, dump
 from ...store.system import files
 from ..copies import backup
@@ -51,7 +51,7 @@ def state_of(job: Job) -> str:
         snapshot.source_signature(job.store),
         [(path, files.signature(path)) for path in sorted(paths)],
         sorted(marks),
-        sorted(erasures.read(job.store).times.items()),
+        [sorted(job.erasures.times), sorted(job.erasures.by_request)],
     ]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
@@ -67,6 +67,18 @@ class CreateRepository(Step):
     def apply(self, site: Worksite) -> None:
         remote.of(site.job).create()
         site.did(self.effects())
+
+
+class CheckRepository(Step):
+    stage = Stage.AFTER
+    progress = "remote"
+
+    def effects(self) -> Effects:
+        return Effects()
+
+    def apply(self, site: Worksite) -> None:
+        remote.of(site.job).repository.check()
+        remote_record.update(site.job, checked=site.job.now)
 
 
 @dataclass(frozen=True)
@@ -90,10 +102,10 @@ class Send(Step):
             **about,
             "sequence": job.places.stamp()["sequence"],
             "state": self.state,
-            "after_loss": int(bool(job.memory.loss)),
+            "after_loss": int(bool(job.account.loss)),
         }
         archives, damaged = job.places.archives()
-        paths = contents.write_manifest(job.store, [each.path for each in archives])
+        paths = contents.write_manifest(job.store, [each.path for each in archives], log_files.CARRIED)
         repository, parent = there.repository, next(iter(earlier), None)
         made = repository.unlocked(partial(repository.send_files, tags, job.copy_time, paths, parent))
         unread = [line for line in repository.restic.said.splitlines() if line.startswith(("error", "scan:", "{"))]
@@ -136,7 +148,7 @@ def _local_copy(job: Job) -> Iterator[str]:
     """A backup that is as the store is now. If there is none, one that goes again afterwards."""
     place, intended = job.places.backup, backup.intend(job, job.read(db.pages), covering=math.inf)
     if intended.reused:
-        with place.opened(intended.reused, job.places.temp) as path:
+        with snapshot.unpacked(intended.reused.path, job.places.temp) as path:
             yield path
         return
     job.places.require_present(job.settings.backup_dir)

@@ -10,12 +10,12 @@ from ...store.db.rows import Row
 
 
 class Moves(NamedTuple):
-    ids: dict[tuple[str, int], int]  # the new id, by session and old id
+    ids: dict[tuple[str, int], list[int]]  # the messages that have the markers now, by session and old id
     unsure: set[str]  # sessions with markers that fit more than one original
 
-    def applied(self, original: Slimmed) -> Slimmed:
+    def applied(self, original: Slimmed) -> list[Slimmed]:
         moved = None if original.key else self.ids.get((original.session, original.message))
-        return original._replace(message=moved) if moved else original
+        return [original._replace(message=each) for each in moved] if moved else [original]
 
 
 def find(originals: Iterable[Slimmed], rows: Iterable[Row]) -> Moves:
@@ -34,8 +34,10 @@ def find(originals: Iterable[Slimmed], rows: Iterable[Row]) -> Moves:
     moves = Moves({}, set())
     for key, old in marked.items():
         gone, new = sorted(old - holding[key]), sorted(holding[key] - old)
-        if len(gone) == len(new):
-            moves.ids.update(((key[0], before), after) for before, after in zip(gone, new))
-        elif gone and new:
+        if len(old) == 1:  # compaction leaves the old row, and adds a copy
+            moves.ids[key[0], min(old)] = sorted(holding[key])
+        elif len(gone) == len(new):
+            moves.ids.update(((key[0], before), [after]) for before, after in zip(gone, new))
+        elif new:
             moves.unsure.add(key[0])
     return moves

@@ -7,17 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...copies import log_files
+from ...copies.log import Happened
 from ...model.effects import Effects
 from ...model.memory import Memory
 from ...model.plain import Json
+from ...model.sessions import Conversation
 from ...model.storage import Store
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
 from ...runtime.writing.worksite import Worksite
-from ...store.archive import shelf
+from ...store.archive import records, shelf
 from ...store.backup import snapshot
 from ...store.hermes import routes
-from ...store.notes import carried, erasures, identity, maintenance
+from ...store.notes import identity, maintenance
 from ...store.remote.contents import Contents
 from ...store.system import files
 from ..copies import strike
@@ -31,7 +34,7 @@ class Legacy(NamedTuple):
 
     owner: str | None
     owners: tuple[str, ...]  # with the stores that it was itself rebuilt from
-    same_seat: bool  # it was on this host, in this folder, so it goes on as the same store
+    source: str  # the copy that gives the rows
     notes: Sequence[Store]  # copies of its maintenance folder, oldest first
     archives: Sequence[str]  # in a shared folder
     newest: Contents | None  # for the other archives
@@ -53,7 +56,7 @@ class Rebuild(Step):
         job, legacy = site.job, self.legacy
         signature = snapshot.source_signature(job.store)
         for old in legacy.notes:
-            carried.add(old, job.store)
+            log_files.add_history(old, job.store)
         self._inherit(job)
         self._bring_archives(site)
         with database.made_whole(job, self.incoming) as plain:
@@ -68,7 +71,12 @@ class Rebuild(Step):
     def _note(self, job: Job, done: bool) -> None:
         witness = [name for name, each in self.incoming.sessions.items() if each.messages][-1:]
         with job.remembering() as memory:
-            memory.rebuilt = {"owner": self.legacy.owner, "witness": witness, "done": done}
+            memory.rebuilt = {
+                "owner": self.legacy.owner,
+                "source": self.legacy.source,
+                "witness": witness,
+                "done": done,
+            }
 
     def _inherit(self, job: Job) -> None:
         legacy, here = self.legacy, job.identity
@@ -76,18 +84,17 @@ class Rebuild(Step):
         with job.remembering() as memory:
             for name in ("restored", "hidden", "imported", "held", "last_change", "running", "apart"):
                 setattr(memory, name, getattr(old, name))
-            memory.sequence, memory.roster, memory.loss = max(memory.sequence, old.sequence), None, None
+            memory.sequence, memory.roster = max(memory.sequence, old.sequence), []
             memory.remotes = {
-                name: noted
-                if legacy.same_seat
-                else {"in_use": False, "inherited": {**noted["inherited"], **noted["snapshots"]}}
+                name: {"in_use": False, "inherited": {**noted["inherited"], **noted["snapshots"]}}
                 for name, noted in old.remotes.items()
             }
-            if legacy.same_seat:
-                memory.archive_folders = [*filter(os.path.isdir, old.archive_folders)]
-                memory.backup_folders = [*filter(os.path.isdir, old.backup_folders)]
-        name = legacy.owner if legacy.same_seat and legacy.owner else here.id
-        inherited = tuple(each for each in dict.fromkeys((*legacy.owners, here.id, *here.inherited)) if each != name)
+        # The old host may still be alive, even under this name and path, so this is always a new store.
+        earlier = job.memory.rebuilt
+        was_mistaken = earlier and earlier["owner"] not in legacy.owners  # what came of that rebuild is not its past
+        inherited = tuple(dict.fromkeys((*legacy.owners, *(() if was_mistaken else (here.id, *here.inherited)))))
+        name = os.urandom(8).hex()
+        job.log.add(name, Happened.BEGAN, {"as": "rebuilt", "time": job.now, "source": legacy.source})
         identity.save(job.store, here._replace(id=name, inherited=inherited))
         job.recall_again()
 
@@ -108,11 +115,11 @@ class Rebuild(Step):
 
 def _strike_erased(job: Job) -> None:
     """A shared folder may know of an erasure that came after the last snapshot."""
-    erased, catalog = erasures.read(job.store), Catalog(job)
+    erased, catalog = job.erasures, Catalog(job)
 
     def going(entry: Json) -> bool:
-        return any(erased.covers(each["id"], each.get("started_at")) for each in entry["sessions"])
+        return erased.keeps_out(Conversation(tuple(map(records.from_summary, entry["sessions"]))))
 
-    for cut in strike.cuts_in(catalog, catalog.archives if erased.times else (), going):
+    for cut in strike.cuts_in(catalog, catalog.own if erased.times or erased.exact else (), going):
         strike.rewrite(cut, going)
     job.warn(*map(str, catalog.damaged))

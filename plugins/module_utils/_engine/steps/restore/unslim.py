@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ...model.effects import Effects, Mark
@@ -42,7 +43,7 @@ def overlaid(rows: Iterable[Row], ids: list[str], wanted: Wanted) -> Iterator[Ro
     originals = list(_originals(read for name in ids for read in wanted.originals.get(name, ())))
     if originals:
         rows = list(rows)
-        originals = list(map(moved.find(originals, rows).applied, originals))
+        originals = list(chain.from_iterable(map(moved.find(originals, rows).applied, originals)))
     for original in originals:
         by_table.setdefault(original.table, {}).setdefault(tuple(original.where.values()), []).append(original)
         columns[original.table] = tuple(original.where)
@@ -69,7 +70,8 @@ class Record(NamedTuple):
 
 
 def _following(read: Reader, moves: moved.Moves) -> Iterator[Item]:
-    return (moves.applied(item) if isinstance(item, Slimmed) else item for item in read())
+    for item in read():
+        yield from moves.applied(item) if isinstance(item, Slimmed) else [item]
 
 
 def applicable(

@@ -52,6 +52,8 @@ class Copy(NamedTuple):
     path: str = ""  # of the file that it is in
     last_active: float = 0.0
     messages: int = 0
+    is_erased: bool = False
+    is_of_a_hold: bool = False  # it was copied for a hold, and not taken out of the store
 
     @property
     def ids(self) -> list[str]:

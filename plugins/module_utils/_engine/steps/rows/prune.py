@@ -15,8 +15,8 @@ from ...model.errors import LimitReached, NoRoom
 from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.storage import Store
-from ...rules.space import owed
-from ...rules.space.strategy import DISK_PER_BYTE, SLICE_BYTES
+from ...rules.space import owed, strategy
+from ...rules.space.strategy import DISK_PER_BYTE
 from ...runtime.writing import retirement, slices
 from ...runtime.writing.retirement import Retirement
 from ...runtime.writing.worksite import Worksite, take
@@ -70,7 +70,7 @@ class Prune(Step):
                 details.strategy = details.strategy._replace(delete=DeleteMethod.BATCHES)
                 _in_batches(site, going, portion)
             if waiting:
-                limit = max(limit, min(SLICE_BYTES, site.writer.room / DISK_PER_BYTE))
+                limit = max(limit, min(strategy.SLICE_BYTES, site.writer.room / DISK_PER_BYTE))
                 site.job.check_time()
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...model.effects import Effects
@@ -13,7 +14,7 @@ from ...model.errors import StoreError
 from ...model.results import Details
 from ...model.sessions import Snapshot
 from ...model.units import some
-from ...runtime.copies import gate
+from ...runtime.copies import gate, hermes_copies
 from ...runtime.job import Job
 from ...store.hermes import clutter
 from ...store.hermes.clutter import COPIES, Item
@@ -31,7 +32,7 @@ def plan(situation: Situation) -> Iterator[Step]:
 
 
 def older_than(job: Job, snapshot: Snapshot, age: float | None, taken: Container[str] = ()) -> Iterator[Step]:
-    if age is None or not gate.is_open(job):
+    if age is None or not gate.is_clock_believed(job):
         return
 
     def is_due(item: Item) -> bool:
@@ -44,7 +45,7 @@ def older_than(job: Job, snapshot: Snapshot, age: float | None, taken: Container
     copies = [each for each in found if each.kind in COPIES]
     going = [each for each in found if each.kind not in COPIES and is_due(each)]
     if due := [*filter(is_due, copies)]:
-        going += gate.surplus_of_hermes(job, snapshot, due, [each for each in copies if not is_due(each)])
+        going += hermes_copies.surplus(job, due)
     if going:
         yield Tidy(job, going)
 
@@ -59,8 +60,7 @@ class Tidy(Step):
     @property
     def rests_on_the_store(self) -> bool:
         """A copy may be all that is left of a damaged store, and holds are read from the store."""
-        holds = any(rule.hold for rule in self.job.settings.retention)
-        return any(each.kind in COPIES or (holds and each.session) for each in self.items)
+        return any(each.kind in COPIES or (self.job.has_holds and each.session) for each in self.items)
 
     def effects(self) -> Effects:
         return self._of(self.items)
@@ -78,6 +78,8 @@ class Tidy(Step):
         done, refused = [], []
         for item in self.items:
             try:
+                if item.kind in COPIES:
+                    gate.save_the_held(self.job, partial(hermes_copies.as_copy, self.job, item, self.job.store.profile))
                 if clutter.remove_unchanged(self.job.store, item):
                     done.append(item)
             except OSError as error:

@@ -167,6 +167,7 @@ class Archive:
                 raise ValueError
             (self.header,) = self._parsed(Place(*trailer["header"]))
             self.run, self.written = str(self.header["run"]), float(self.header["written"])
+            self.store = self.header.get("store")
             self.owner, self.sequence = self.header.get("owner"), int(self.header.get("sequence", 0))
             if self.header["format"] > FORMAT:
                 raise BadCopy(

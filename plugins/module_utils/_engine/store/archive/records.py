@@ -195,7 +195,7 @@ def checked_entry(entry: Json) -> Json:
     _require(
         isinstance(entry["keep_until"], (int, float, type(None))) and isinstance(entry["owner"], (str, type(None)))
     )
-    if _name(entry["record"]) in ("conversation", "orphans"):
+    if _name(entry["record"]) in ("conversation", "orphans", "held"):
         _require(all(_name(file[0]) for file in entry["files"]) and all(map(_name, entry["children"].values())))
     return entry
 

@@ -7,7 +7,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...model.errors import EngineError
@@ -101,9 +101,6 @@ class BackupFolder(NamedTuple):
             files.write_document(path + ".json", snapshot.FORMAT, noted)
             files.publish(draft, path)
         return _backup(path, noted)
-
-    def opened(self, backup: Backup, temp_folder: str, writable: bool = False) -> AbstractContextManager[str]:
-        return snapshot.unpacked(backup.path, temp_folder, always_copy=writable)
 
     def remove(self, backup: Backup) -> None:
         files.remove(backup.path)

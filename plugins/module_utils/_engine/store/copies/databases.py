@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
 from ...model.storage import Store
@@ -15,11 +17,18 @@ from ..db import schema as schemas
 from ..system import files
 from .kept import Contents, Kept
 
+_BESIDE = re.compile(r"state\.db\.(?:pre-update-emergency-.+\.bak|pre-clean-markers-backup-.+(?<!-wal)(?<!-shm))")
+
 
 def contents(copy: db.Connection) -> Contents:
     schema = schemas.inspect(copy)
     known = sessions.read_all(copy, schema).sessions
     return Contents(known, partial(rows.read, copy, schema), sessions.missing_fields(schema))
+
+
+def rows_only(store: db.Connection) -> Contents:
+    """For reading rows by id, without listing the sessions."""
+    return Contents({}, partial(rows.read, store, schemas.inspect(store)))
 
 
 @contextmanager
@@ -35,12 +44,37 @@ def untouched(path: str) -> Iterator[Contents]:
         yield contents(copy)
 
 
+@contextmanager
+def of_hermes(path: str, temp_folder: str) -> Iterator[Contents]:
+    """A database that Hermes saved, perhaps with its WAL, or left out. Its files stay as they are."""
+    with ExitStack() as resources:
+        if not os.path.exists(path):
+            yield Contents({}, lambda _ids: iter(()))
+        elif files.size_of(path + "-wal"):
+            folder = resources.enter_context(tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)))
+            for suffix in ("", "-wal"):
+                files.copy(path + suffix, os.path.join(folder, "state.db" + suffix))
+            yield contents(resources.enter_context(db.frozen(os.path.join(folder, "state.db"))))
+        else:
+            yield resources.enter_context(untouched(path))
+
+
 def backup(path: str, temp_folder: str) -> Kept:
     return Kept("backup", path, partial(opened, path, temp_folder))
 
 
-def snapshots(store: Store) -> list[Kept]:
-    """Newest first: their names begin with the time."""
-    names = sorted(files.names_in(store.file("state-snapshots")), reverse=True)
-    paths = (store.file("state-snapshots", name, "state.db") for name in names)
-    return [Kept("snapshot", path, partial(untouched, path)) for path in paths if os.path.isfile(path)]
+def snapshots(store: Store, temp_folder: str) -> list[Kept]:
+    """Hermes's images of the store: beside a WAL that it lost, in its snapshots, and from before its updates.
+
+    Each kind comes newest first, since their names have the time.
+    """
+    names = sorted(files.names_in(store.folder), reverse=True)
+    paths = [
+        *(store.file(name, "state.db") for name in names if name.startswith("state.db.retired-wal-")),
+        *(
+            store.file("state-snapshots", name, "state.db")
+            for name in files.names_in(store.file("state-snapshots"))[::-1]
+        ),
+        *(store.file(name) for name in names if _BESIDE.fullmatch(name)),
+    ]
+    return [Kept("snapshot", path, partial(of_hermes, path, temp_folder)) for path in paths if os.path.isfile(path)]

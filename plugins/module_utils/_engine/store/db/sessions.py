@@ -7,7 +7,7 @@ import re
 import sqlite3
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -224,6 +224,11 @@ def measure(connection: sqlite3.Connection, schema: Schema) -> tuple[dict[str, i
 
 def existing(connection: sqlite3.Connection, ids: Iterable[str]) -> set[str]:
     return {row[0] for row in select_in(connection, "SELECT id FROM sessions WHERE id IN (?)", ids)}
+
+
+def among(connection: sqlite3.Connection, ids: Container[str]) -> list[str]:
+    """Like `existing`, for very many ids."""
+    return [row[0] for row in connection.execute("SELECT id FROM sessions") if row[0] in ids]
 
 
 def with_usage(connection: sqlite3.Connection, schema: Schema) -> set[str]:

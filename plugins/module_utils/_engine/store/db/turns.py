@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...model.plain import Json
 from . import insertion
-from .connection import select_in
+from .connection import quoted, select_in
 from .rows import Row
 from .schema import Schema
 
@@ -28,10 +28,13 @@ class Turn(NamedTuple):
 
 def of(rows: Iterable[Row], session: str) -> list[Turn]:
     return [
-        Turn(cells.get("id"), hashlib.sha256(ascii(said).encode()).digest(), cells.get("timestamp"))
+        Turn(cells.get("id"), digest(cells.get("role"), cells.get("content")), cells.get("timestamp"))
         for cells in _messages(rows, session)
-        for said in [(cells.get("role"), cells.get("content"))]
     ]
+
+
+def digest(role: object, content: object) -> bytes:
+    return hashlib.sha256(ascii((role, content)).encode()).digest()[:16]
 
 
 def _messages(rows: Iterable[Row], session: str) -> Iterator[Json]:
@@ -87,6 +90,8 @@ def add(
 ) -> bool:
     """Add the turns that have no place yet. Returns whether messages got new ids."""
     known = schema.columns["messages"]
+    if not any(places):
+        _take_the_row(connection, schema, session, rows)
     messages = [{name: cell for name, cell in each.items() if name in known} for each in _messages(rows, session)]
     if places[-1] is None:  # the copy is further on, and may have compacted or rewound what the store still shows
         for place, cells in zip(places, messages):
@@ -101,6 +106,18 @@ def add(
         _append(connection, known, list(zip(places, messages))[places.index(None) :])
     _follow(connection, session, rows)
     return not keep
+
+
+def _take_the_row(connection: sqlite3.Connection, schema: Schema, session: str, rows: list[Row]) -> None:
+    """Hermes has made an empty row under the id. It gets the session's own cells, and stays open if it is."""
+    for row in rows:
+        cells = {name: cell for name, cell in row.as_dict().items() if name in schema.columns.get(row.table, ())}
+        if row.table == "system_prompts" and cells:
+            insertion.insert_row(connection, row.table, cells, "INSERT OR IGNORE")
+        elif row.table == "sessions" and cells["id"] == session:
+            for name in cells.keys() - {"id", "ended_at", "end_reason", "parent_session_id"}:
+                change = f"UPDATE OR IGNORE sessions SET {quoted(name)} = {insertion.mark(cells[name])} WHERE id = ?"
+                connection.execute(change, (insertion.bound(cells[name]), session))
 
 
 def _append(connection: sqlite3.Connection, columns: tuple[str, ...], turns: list[tuple[int | None, Json]]) -> None:

@@ -26,6 +26,8 @@ class Table:
     gaps: list[Gap] = field(default_factory=list)
     key: tuple[str, ...] = (ROWID,)
     expected: set[tuple[Any, ...]] | None = None  # every row's key, where an index that is whole tells
+    witnessed: tuple[str, ...] = ()  # the columns of that index, where its key is the rowid
+    indexed: dict[Any, tuple[Any, ...]] = field(default_factory=dict)  # their cells, by rowid
 
     @property
     def alias(self) -> str | None:
@@ -63,8 +65,11 @@ class Table:
         return tuple(row.get(self.alias or ROWID) if name == ROWID else row.get(name) for name in self.key)
 
     def may_have_lost(self, row: Json) -> bool:
+        """An id alone does not tell: after a database restore, Hermes gives the same ones to other messages."""
         if self.expected is not None:
-            return self.key_of(row) in self.expected
+            key = self.key_of(row)
+            cells = zip(self.witnessed, self.indexed.get(key[0], ()))
+            return key in self.expected and all(row.get(name, cell) == cell for name, cell in cells if name != "active")
         rowid = row.get(self.alias or ROWID)
         return any(rowid is None or gap.has(rowid) for gap in self.gaps)
 
@@ -94,21 +99,19 @@ def find_witness(file: PageFile, target: sqlite3.Connection, of: Table, listed: 
         for each in listed
         if each.kind == "index" and each.table == of.entry.name and each.root > 0
     }
-    for _number, name, _unique, origin, partial in target.execute(
-        f"PRAGMA index_list({quoted(of.entry.name)})"
-    ).fetchall():
-        if name in roots and not partial and (of.alias or origin == "pk"):
-            key = (
-                (ROWID,) if of.alias else tuple(row[2] for row in target.execute(f"PRAGMA index_info({quoted(name)})"))
-            )
-            gaps: list[Gap] = []
-            keys = {
-                tuple(each.cells[-1:] if of.alias else each.cells[:-1])
-                for each in file.walk(roots[name], gaps, is_table=False)
-            }
-            if not gaps:
-                of.key, of.expected = key, keys
-                return
+    indexes = target.execute(f"PRAGMA index_list({quoted(of.entry.name)})").fetchall()
+    usable = [each[1] for each in indexes if each[1] in roots and not each[4] and (of.alias or each[3] == "pk")]
+    columns = {name: tuple(row[2] for row in target.execute(f"PRAGMA index_info({quoted(name)})")) for name in usable}
+    for name in sorted(usable, key=lambda name: "timestamp" not in columns[name]):
+        gaps: list[Gap] = []
+        entries = [tuple(each.cells) for each in file.walk(roots[name], gaps, is_table=False)]
+        if not gaps and of.alias:
+            of.expected, of.witnessed = {each[-1:] for each in entries}, columns[name]
+            of.indexed = {each[-1]: each[:-1] for each in entries}
+        elif not gaps:
+            of.key, of.expected = columns[name], {each[:-1] for each in entries}
+        if not gaps:
+            return
 
 
 def loose_rows(file: PageFile, hurt: list[Table]) -> Iterator[tuple[Table, Json]]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...model.enums import Word
 from ...model.storage import Store
+from ..system import files
 
 _SIDECARS = ("-wal", "-shm", "-journal")
 _SENT_NAME = re.compile(r"(/doc_[0-9a-f]+_).*", re.DOTALL)
@@ -94,16 +95,27 @@ def listed(store: Store, kinds: tuple[Kind, ...] = tuple(Kind)) -> list[Item]:
     for rule in (each for each in RULES if each.kind in kinds):
         for folder in _folders(store, rule.folder):
             items = list(_items(store, rule, folder))
-            newest = _newest(items) if rule.keep_newest else ()
+            newest = _newest(store, items) if rule.keep_newest else ()
             found += [item._replace(newest=item.name in newest) for item in items]
     return found
 
 
-def _newest(items: list[Item]) -> set[str]:
-    """Names hold the time, and may disagree with the files. A snapshot may have left the store out."""
-    with_store = [item for item in items if any(part.name == f"{item.name}/state.db" for part in item.parts)]
-    orders = (items, sorted(items, key=lambda item: item.modified), with_store)
-    return {order[-1].name for order in orders if order}
+def _newest(store: Store, items: list[Item]) -> set[str]:
+    """Names hold the time, and may disagree with the files. The newest that has each profile's store stays too."""
+    with_store = {database: item.name for item in items for database in _databases_in(store, item)}
+    orders = (items, sorted(items, key=lambda item: item.modified))
+    return {*with_store.values(), *(order[-1].name for order in orders if order)}
+
+
+def _databases_in(store: Store, item: Item) -> list[str]:
+    """Hermes has written snapshots and zips without a store, and called them complete."""
+    names = [part.name.removeprefix(item.name + "/") for part in item.parts]
+    if item.kind is Kind.ZIPS:
+        import zipfile
+
+        with suppress(zipfile.BadZipFile, OSError), files.reading(store.file(item.name)) as file:
+            names = zipfile.ZipFile(file).namelist()
+    return [name for name in names if re.fullmatch(r"(profiles/[^/]+/)?state\.db", name)]
 
 
 def _entries(store: Store, folder: str) -> list[os.DirEntry[str]]:

@@ -58,6 +58,10 @@ def vanished(home: str, present: list[Store]) -> list[Store]:
     return []
 
 
+def is_deleted(store: Store) -> bool:
+    return store.profile in _deleted(store.home)
+
+
 def _deleted(home: str) -> list[str]:
     return files.names_in(os.path.join(home, "profiles", ".deleted"))
 

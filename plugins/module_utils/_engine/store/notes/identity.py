@@ -33,7 +33,7 @@ class Identity(NamedTuple):
     id: str
     seat: Seat
     former: tuple[str, ...] = ()  # folders that the store was in before
-    # Stores on other machines that this one is a copy of. Their copies inside its own folder are its own files now.
+    # Stores that this one may be a copy of. It reads their copies, and owns only those inside its own folder.
     inherited: tuple[str, ...] = ()
 
     def relocated(self, path: str) -> str:
@@ -104,7 +104,9 @@ def recognise(store: Store, has_its_past: Callable[[], bool], forgotten: Callabl
         return Recognised(Identity(fresh, here), is_clone=True)
     other_machine = bool(here.machine and there.machine) and here.machine != there.machine
     same_machine = bool(here.machine) and here.machine == there.machine
-    if other_host and (other_machine and here.folder == there.folder or copied and not same_machine):
+    # A copy at another path may be a move to another disk, or a clone of a home that has itself moved on.
+    elsewhere = other_host and (other_machine and here.folder == there.folder or copied and not same_machine)
+    if elsewhere or (copied and here.folder != there.folder):
         return Recognised(Identity(fresh, here, former, (known.id, *known.inherited)))
     return Recognised(known._replace(seat=here, former=former))
 

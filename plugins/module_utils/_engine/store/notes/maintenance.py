@@ -17,8 +17,8 @@ from ...model.storage import Store
 from ..system import files
 
 FORMAT = 1
-HISTORY, JOURNAL = "history.jsonl", "journal.jsonl"
-SPOOL, STATE, HOLDS = "slices.jsonl.gz", "state.json", "holds.json"
+STATE_FORMAT = 2  # earlier releases refuse it, since they would miss what the log records
+HISTORY, SPOOL, STATE = "history.jsonl", "slices.jsonl.gz", "state.json"
 
 
 def path(store: Store, *names: str) -> str:
@@ -45,31 +45,30 @@ def lock(store: Store) -> Iterator[None]:
 
 
 def read_memory(store: Store) -> Memory:
-    content = files.read_document(path(store, STATE), FORMAT)
+    content = files.read_document(path(store, STATE), STATE_FORMAT)
     return Memory(**{each.name: content[each.name] for each in fields(Memory) if content.get(each.name) is not None})
 
 
 def write_memory(store: Store, memory: Memory) -> None:
     """Keys that a later release wrote stay."""
     state, usual = path(store, STATE), vars(Memory())
-    others = {key: value for key, value in files.read_document(state, FORMAT).items() if key not in usual}
+    others = {
+        key: value for key, value in files.read_document(state, STATE_FORMAT).items() if key not in (*usual, "loss")
+    }
     files.write_document(
-        state, FORMAT, {**others, **{key: value for key, value in vars(memory).items() if value != usual[key]}}
+        state, STATE_FORMAT, {**others, **{key: value for key, value in vars(memory).items() if value != usual[key]}}
     )
 
 
-def append(store: Store, name: str, entry: Json, durable: bool = False) -> None:
+def append(store: Store, name: str, entry: Json) -> None:
     with open(files.regular(path(store, name), os.O_CREAT | os.O_RDWR | os.O_APPEND), "rb+") as log:
         size = log.seek(0, os.SEEK_END)
         torn = size and os.pread(log.fileno(), 1, size - 1) != b"\n"
         log.write(b"\n" * bool(torn) + json.dumps({"format": FORMAT, **entry}).encode() + b"\n")
-        if durable:
-            log.flush()
-            os.fsync(log.fileno())
 
 
 def lines(log: str) -> Iterator[Json]:
-    """The entries of the history or the journal. A line that a kill cut short is left out."""
+    """The entries of a file of JSON Lines. A line that a kill cut short is left out."""
     with suppress(FileNotFoundError, NotADirectoryError), files.reading(log) as source:
         for line in source:
             with suppress(ValueError, TypeError):

@@ -15,7 +15,7 @@ from ...model.storage import Store
 from ..archive import shelf
 from ..hermes import transcripts
 from ..hermes.transcripts import SPILL_FOLDERS
-from ..notes import carried, maintenance
+from ..notes import maintenance
 from ..system import files
 from ..system.files import Access
 from . import dump
@@ -36,11 +36,11 @@ def folders_of(store: Store) -> dict[str, str]:
     return {name: os.path.realpath(store.file(name)) for name in FOLDERS if os.path.isdir(store.file(name))}
 
 
-def write_manifest(store: Store, archives: Collection[str]) -> list[str]:
-    """Returns all the paths to send."""
+def write_manifest(store: Store, archives: Collection[str], carried: Collection[str]) -> list[str]:
+    """Returns all the paths to send. `carried` are the names of the notes that go with the store."""
     manifest, notes = Manifest(folders_of(store), sorted(map(os.path.realpath, archives))), maintenance.path(store)
     files.write_document(os.path.join(notes, MANIFEST), FORMAT, manifest._asdict(), durable=False)
-    names = [MANIFEST, *carried.present(notes)]
+    names = [MANIFEST, *(name for name in carried if os.path.isfile(os.path.join(notes, name)))]
     return [
         *(os.path.join(os.path.realpath(notes), name) for name in names),
         *manifest.folders.values(),
@@ -85,9 +85,9 @@ class Contents:
         except tarfile.TarError as error:
             raise StoreError(f"{folder} cannot be read from {self.name} ({error})", "Run restic check") from None
 
-    def copy_notes(self, folder: str) -> None:
+    def copy_notes(self, folder: str, carried: Collection[str]) -> None:
         for name, _member, source in self._files(os.path.dirname(self.snapshot.manifest)):
-            if name in carried.NAMES:
+            if name in carried:
                 files.save(source, os.path.join(folder, name))
 
     def copy_archives(self, wanted: Collection[str], root: str) -> list[str]:

@@ -28,6 +28,7 @@ ROWS, MANIFEST = "/rows.jsonl", "snapshot.json"
 ANSWER_SECONDS, LOCK_SECONDS = 45, 60
 _OURS = "hermes-sessions"
 _PERIOD_OF = {"daily": "%Y%j", "weekly": "%G%V", "monthly": "%Y%m"}
+_PASSED_OVER = re.compile("ignoring|could not load|failed to load", re.IGNORECASE)
 T = TypeVar("T")
 
 
@@ -52,6 +53,7 @@ class Listing(NamedTuple):
     snapshots: list[Snapshot]  # newest first
     halves: dict[str, str]  # that do not count, with the store of each
     newer: int = 0  # how many a later release wrote
+    unread: bool = False  # restic passed over one, so a half may only seem to be alone
 
 
 def _tags(entry: Json) -> dict[str, str]:
@@ -80,8 +82,8 @@ def _earliest_twins(own: Sequence[Snapshot], chosen: set[str]) -> set[str]:
 
 
 class Repository:
-    def __init__(self, restic: Restic) -> None:
-        self.restic, self.name = restic, restic.name
+    def __init__(self, restic: Restic, host: str) -> None:
+        self.restic, self.name, self._host = restic, restic.name, host
 
     def exists(self) -> bool:
         """Raises unless the answer is sure."""
@@ -104,15 +106,19 @@ class Repository:
         tagged = [(entry, _tags(entry)) for entry in self.restic.ask("snapshots", "--tag", _OURS) or ()]
         known = [(entry, tags) for entry, tags in tagged if tags.get("format") == str(FORMAT)]
         halves, whole = {entry["id"][:8]: tags.get("store", "") for entry, tags in known}, []
+        # `restic copy` and `restic tag` give a snapshot a new id, and note the first as its original.
+        ids_now = {
+            name[:8]: entry["id"][:8] for entry, _tags in known for name in (entry.get("original"), entry["id"]) if name
+        }
         for entry, tags in known:
-            if tags.get("rows") in halves:
+            if tags.get("rows") in ids_now:
                 with suppress(LookupError, ValueError):
-                    whole.append(_snapshot(entry, tags))
+                    whole.append(_snapshot(entry, {**tags, "rows": ids_now[tags["rows"]]}))
         for each in whole:
             del halves[each.id]
             halves.pop(each.rows, None)
         whole.sort(key=lambda each: (each.sequence, each.taken), reverse=True)
-        return Listing(whole, halves, len(tagged) - len(known))
+        return Listing(whole, halves, len(tagged) - len(known), bool(_PASSED_OVER.search(self.restic.said)))
 
     def unlocked(self, work: Callable[[], T]) -> T:
         """Hosts that share a repository wait for each other. restic removes only locks whose owner is dead."""
@@ -140,7 +146,7 @@ class Repository:
 
     def _back_up(self, call: Call, about: Json, taken: float) -> str:
         tags = [f"{name}={quote(os.fsencode(str(value)))}" for name, value in {"format": FORMAT, **about}.items()]
-        arguments = ["backup", "--json", "--quiet", "--host", os.uname().nodename, "--tag", ",".join([_OURS, *tags])]
+        arguments = ["backup", "--json", "--quiet", "--host", self._host, "--tag", ",".join([_OURS, *tags])]
         arguments += ["--time", time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(taken)), *call.arguments]
         summary = self.restic.run(call._replace(arguments=arguments)).splitlines()[-1]
         return str(json.loads(summary)["snapshot_id"][:8])
@@ -167,8 +173,21 @@ class Repository:
 
     def forget(self, ids: Sequence[str]) -> None:
         self.unlocked(lambda: self.restic.run(Call(["forget", "--quiet", *ids])))
-        if Fault.DENIED.shows_in(self.restic.said):  # some versions end well all the same
+        listing = self.listed()  # restic can end well although it was denied
+        if not {*listing.halves, *(name for each in listing.snapshots for name in (each.id, each.rows))}.isdisjoint(
+            ids
+        ):
             raise RemoteError(f"the repository {self.name} is append-only", "", Fault.DENIED)
+
+    def check(self) -> None:
+        """Raises if data is gone. restic trusts its index, so later snapshots would lean on that data too."""
+        try:
+            self.restic.run(Call(["check", "--quiet", "--no-lock", "--no-cache"]))
+        except RemoteError as error:
+            if error.fault.passes or "repository contains errors" not in self.restic.said:
+                raise
+            remedy = "Run restic check, and mend it as that advises, or use a new repository"
+            raise RemoteError(f"the repository {self.name} is damaged", remedy) from None
 
     def prune(self) -> None:
         """By default restic would leave some unused data, which may be erased text."""

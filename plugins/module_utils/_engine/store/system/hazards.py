@@ -12,10 +12,30 @@ from ...model.storage import Holders, Store
 from ..db import search
 from ..db.schema import Schema
 
-MOUNT_TABLE = "/proc/self/mountinfo"
+MOUNT_TABLE, FSTAB = "/proc/self/mountinfo", "/etc/fstab"
 _SHARED = re.compile(
     r"nfs\d*|cifs|smb\w*|9p|virtiofs|vboxsf|prl_fs|vmhgfs|ceph|glusterfs|lustre|afs|drvfs|fakeowner|fuse(\..*)?"
 )
+
+
+def _mount_point(field: str) -> str:
+    """As the mount tables write it, with a slash at the end."""
+    return re.sub(r"\\([0-7]{3})", lambda code: chr(int(code.group(1), 8)), field).rstrip("/") + "/"
+
+
+def unmounted_disk(path: str) -> str | None:
+    """The mount point above the path, if the system's table names a disk for it and none is mounted there."""
+    real = os.path.realpath(path) + "/"
+    with (
+        suppress(OSError),
+        open(FSTAB, errors="surrogateescape") as table,
+        open(MOUNT_TABLE, errors="surrogateescape") as now,
+    ):
+        mounted = {_mount_point(line.split()[4]) for line in now}
+        entries = (line.split() for line in table if not line.lstrip().startswith("#"))
+        points = (os.path.realpath(_mount_point(each[1])) for each in entries if each[1:] and each[1].startswith("/"))
+        return next((each for each in points if real.startswith(each + "/") and each + "/" not in mounted), None)
+    return None
 
 
 def filesystem(path: str) -> str | None:
@@ -24,7 +44,7 @@ def filesystem(path: str) -> str | None:
     with suppress(OSError), open(MOUNT_TABLE, errors="surrogateescape") as table:
         for line in table:
             mount, _dash, source = line.partition(" - ")
-            point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code.group(1), 8)), mount.split()[4]).rstrip("/") + "/"
+            point = _mount_point(mount.split()[4])
             if real.startswith(point) and len(point) >= longest:
                 kind, longest = source.split()[0], len(point)
     return kind

@@ -1,0 +1,140 @@
+"""What is known of a store, worked out from its log. Nothing here reads or writes a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ..model.plain import Json
+from .erasures import Erasures, ExactErase
+from .log import Event, Happened
+
+UNLISTED = ""  # among a run's expired ids: there were more
+RUN_LISTS = ("left", "unarchived", "edited", "expired", "erased", "restored")
+
+
+@dataclass
+class Run:
+    """The sessions that one run removed, changed or brought back."""
+
+    run: str
+    continues: str | None = None  # the killed run whose work this one took up
+    left: set[str] = field(default_factory=set)
+    unarchived: set[str] = field(default_factory=set)  # of those
+    edited: set[str] = field(default_factory=set)  # with a record that reverses it
+    expired: set[str] = field(default_factory=set)
+    erased: set[str] = field(default_factory=set)
+    restored: set[str] = field(default_factory=set)
+    complete: bool = True  # false where release 1.0.0 recorded only some of the ids
+
+
+class StandingMark(NamedTuple):
+    """A hold or a sensitive mark that has not been released."""
+
+    event: str
+    noted: Json  # its `name`, `mark`, `match` and `since`
+    covered: set[str]  # sessions, which stay covered whatever their rows say later
+
+
+class Loss(NamedTuple):
+    event: str
+    time: str
+    sessions: int  # about how many
+    sample: list[str]
+    sequence: int  # of the newest copy from before
+    of_hermes: list[str]  # Hermes's own copies from before
+    snapshots: list[str]
+
+
+class Account:
+    """Another store's events add holds and erasures. They never release a hold of this store, or set its retention."""
+
+    def __init__(self, events: Sequence[Event], store: str) -> None:
+        """`events` are in the log's order, and `store` is this store's identity."""
+        self._events, own = events, _own(events, store)
+        self._own = [each for each in events if each.id in own]
+        origins = [at for at, each in enumerate(self._own) if each.facts.get("as") in ("cloned", "rebuilt")]
+        self._since_origin = self._own[max(origins, default=0) :]
+
+    def _of(self, kind: Happened, events: Iterable[Event]) -> list[Event]:
+        return [each for each in events if each.kind == kind]
+
+    @cached_property
+    def marks(self) -> list[StandingMark]:
+        """A release names the events that it ends, so a mark that was placed without its knowledge stands."""
+        own, placed = (
+            {each.id for each in self._own},
+            {each.id: each for each in self._of(Happened.MARKED, self._events)},
+        )
+        for release in self._of(Happened.RELEASED, self._events):
+            for name in release.facts["of"]:
+                if release.id in own or name not in own:
+                    placed.pop(name, None)
+        marks = {name: StandingMark(name, each.facts, set()) for name, each in placed.items()}
+        for each in self._of(Happened.COVERED, self._events):
+            if each.facts["of"] in marks:
+                marks[each.facts["of"]].covered.update(each.facts["sessions"])
+        return list(marks.values())
+
+    @cached_property
+    def erasures(self) -> Erasures:
+        spared: dict[str, set[str]] = {}
+        for each in self._of(Happened.SPARED, self._events):
+            spared.setdefault(each.facts["of"], set()).update(each.facts["sessions"])
+        times: dict[str, float] = {}
+        by_request: dict[str, set[str]] = {}
+        exact = []
+        for each in self._of(Happened.ERASED, self._events):
+            facts, stayed = each.facts, spared.get(each.id, set())
+            for name in facts["sessions"].keys() - stayed:
+                times[name] = max(facts["sessions"][name], times.get(name, 0.0))
+            for request, ids in facts["requests"].items():
+                by_request.setdefault(request, set()).update(ids or facts["sessions"])
+            if facts.get("filters"):
+                exact.append(ExactErase(facts["key"], facts["filters"], facts["time"], {*facts["spared"], *stayed}))
+        return Erasures(times, by_request, tuple(exact))
+
+    @cached_property
+    def loss(self) -> Loss | None:
+        """The latest loss, unless it is settled."""
+        settled = {each.facts["of"] for each in self._of(Happened.SETTLED, self._since_origin)}
+        latest = self._of(Happened.LOSS, self._since_origin)[-1:]
+        if not latest or latest[0].id in settled:
+            return None
+        return Loss(latest[0].id, *(latest[0].facts[name] for name in Loss._fields[1:]))
+
+    @cached_property
+    def retention(self) -> Json:
+        """The limits on backups that were last given, by option."""
+        return {
+            name: value
+            for each in self._of(Happened.RETENTION, self._since_origin)
+            for name, value in each.facts["limits"].items()
+        }
+
+    def runs(self) -> list[Run]:
+        """Oldest first. A clone has none of its source's."""
+        found: list[Run] = []
+        for each in self._own:
+            facts = each.facts
+            if facts.get("as") == "cloned":
+                found.clear()
+            elif each.kind == Happened.AMENDED and found:
+                found[-1].left -= {*facts.get("undone", ()), *facts.get("not_left", ())}
+                found[-1].unarchived &= found[-1].left
+                found[-1].edited -= set(facts.get("undone", ()))
+            elif each.kind in (Happened.RUN, Happened.RETURNED):
+                lists: Json = {name: set(facts.get(name, ())) for name in RUN_LISTS}
+                found.append(Run(facts["run"], facts.get("continues"), **lists, complete=not facts.get("partly")))
+        return found
+
+
+def _own(events: Sequence[Event], store: str) -> set[str]:
+    """The events that this store wrote, and all that it had seen when it got its identity."""
+    past: set[str] = set()
+    for each in reversed(events):
+        if each.id in past or (each.store == store and each.kind == Happened.BEGAN):
+            past.update(each.after)
+    return past | {each.id for each in events if each.store == store}

@@ -1,0 +1,130 @@
+"""The log: every fact about a store that cannot be worked out again, as events that are only ever added.
+
+An event's id is a digest of the rest of its line. So a damaged line shows, and two logs merge by union. Each event
+names the latest events that its writer had seen, which orders them without a clock.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..model.enums import Word
+from ..model.errors import Refusal
+from ..model.plain import Json
+from ..store.system import files
+
+FORMAT = 1
+NAME = "log.jsonl"
+EARLIER_RELEASE = ""  # in place of a store's id, in the events that are made from the notes of an earlier release
+_ID = slice(len('{"id":"'), len('{"id":"') + 16)
+
+
+class Happened(Word):
+    BEGAN = "began", "The store got its identity: as a `new`, `moved`, `cloned` or `rebuilt` one"
+    RUN = "run", "A run set out to remove or change sessions"
+    AMENDED = "amended", "It did less than that"
+    RETURNED = "returned", "Sessions came back"
+    MARKED = "marked", "A hold or a sensitive mark was placed"
+    COVERED = "covered", "A hold came to cover sessions"
+    RELEASED = "released", "Marks were released"
+    ERASED = "erased", "An erase was asked for"
+    SPARED = "spared", "Sessions stayed that it was about to remove"
+    LOSS = "loss", "Most sessions were found gone"
+    SETTLED = "settled", "That loss was settled"
+    RETENTION = "retention", "The retention of backups was given"
+
+
+class Event(NamedTuple):
+    id: str
+    store: str  # the identity of its writer
+    kind: str
+    after: tuple[str, ...]
+    facts: Json
+    line: bytes
+
+
+def _digest(rest: bytes) -> str:
+    return hashlib.sha256(rest).hexdigest()[: _ID.stop - _ID.start]
+
+
+def event(store: str, kind: Happened, after: Iterable[str], facts: Json) -> Event:
+    content = {"format": FORMAT, "store": store, "kind": kind, "after": sorted(after), "facts": facts}
+    rest = b'",' + json.dumps(content, separators=(",", ":")).encode()[1:] + b"\n"
+    return _parsed(b'{"id":"' + _digest(rest).encode() + rest)
+
+
+def _parsed(line: bytes) -> Event:
+    content = json.loads(line)
+    if content["format"] > FORMAT:
+        raise Refusal("its log was written by a newer release of hermes_ops.sessions", "Upgrade the collection")
+    return Event(content["id"], content["store"], content["kind"], tuple(content["after"]), content["facts"], line)
+
+
+class Reading(NamedTuple):
+    events: list[Event]
+    damaged: int  # lines. A last one that a kill cut short does not count: nothing was done on the strength of it
+    is_tidy: bool  # the file is these events and nothing else
+
+
+def read(path: str) -> Reading:
+    lines = (files.content(path) or b"").splitlines(keepends=True)
+    whole = [
+        line
+        for line in lines
+        if line.strip() and (line.endswith(b"\n") or not line.startswith(b'{"id":"'[: len(line)]))
+    ]
+    sound = [line for line in whole if line[_ID] == _digest(line[_ID.stop :]).encode()]
+    return Reading([*map(_parsed, sound)], len(whole) - len(sound), len(sound) == len(lines))
+
+
+class Log:
+    """Events in memory. With a `path`, each new one is on disk before `add` returns."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.events: dict[str, Event] = {}
+        self.path: str | None = None
+        self._named: set[str] = set()
+        self.merge(events)
+
+    def merge(self, events: Iterable[Event]) -> int:
+        """Returns how many were new."""
+        new = [each for each in {each.id: each for each in events}.values() if each.id not in self.events]
+        if self.path and new:
+            with open(self.path, "ab", opener=files.regular) as file:
+                file.write(b"".join(each.line for each in new))
+                file.flush()
+                os.fsync(file.fileno())
+        self.events.update((each.id, each) for each in new)
+        self._named.update(name for each in new for name in each.after)
+        return len(new)
+
+    def add(self, store: str, kind: Happened, facts: Json) -> Event:
+        new = event(store, kind, self.events.keys() - self._named, facts)
+        self.merge([new])
+        return new
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether an event names one that is not there."""
+        return not self._named <= self.events.keys()
+
+    def ordered(self) -> list[Event]:
+        """Each after all that it names. The order does not depend on how the log was put together."""
+        depths: dict[str, int] = {}
+        for first in self.events:
+            waiting = [first]
+            while waiting:
+                after = [name for name in self.events[waiting[-1]].after if name in self.events]
+                if unknown := [name for name in after if name not in depths]:
+                    waiting += unknown
+                else:
+                    depths[waiting.pop()] = 1 + max(map(depths.__getitem__, after), default=0)
+        return sorted(self.events.values(), key=lambda each: (depths[each.id], each.id))
+
+    def save(self, path: str) -> None:
+        with files.writing(path, note=True) as file:
+            file.writelines(each.line for each in self.ordered())

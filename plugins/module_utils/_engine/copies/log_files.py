@@ -1,0 +1,90 @@
+"""Open a store's log with all that its copies know, and keep those copies up to date."""
+
+from __future__ import annotations
+
+import filecmp
+import json
+import os
+import time
+from collections.abc import Sequence
+
+from ..model.errors import StoreError
+from ..model.storage import Store
+from ..store.notes import identity, maintenance
+from ..store.system import files
+from . import earlier_notes, log
+from .log import Happened, Log
+
+# The notes that go with a store to a new host.
+CARRIED = (log.NAME, *earlier_notes.NAMES, maintenance.HISTORY, maintenance.STATE, identity.NAME)
+
+
+def carried_in(folder: str) -> list[str]:
+    return [name for name in CARRIED if os.path.isfile(os.path.join(folder, name))]
+
+
+def beside_backups(backup_folder: str, store_id: str) -> Store:
+    """The copy of the notes in a shared folder. It is laid out like a profile, so that the same readers serve."""
+    return Store(os.path.join(backup_folder, f"notes-{store_id}"), "default")
+
+
+def spare_copy(store: Store) -> str:
+    """The copy of the log in the home. It outlives the profile's folder, and `hermes import` leaves it alone."""
+    return os.path.join(store.home, "backups", f".hermes-sessions-log-{store.profile}.jsonl")
+
+
+def read(store: Store, copies: Sequence[str] = ()) -> Log:
+    """The store's own log and earlier notes. `copies` of the log serve only to mend a damaged one."""
+    path = maintenance.path(store, log.NAME)
+    reading = log.read(path)
+    found = Log(reading.events)
+    mended = sum(found.merge(log.read(each).events) for each in copies if reading.damaged or found.has_gaps)
+    if found.has_gaps or mended < reading.damaged:
+        raise StoreError(
+            f"{path} is damaged, so holds and erasures may be missing from it",
+            "Put back a good copy, or remove it if you can do without what it recorded",
+        )
+    if earlier_notes.are_present(store):
+        is_first = not any(each.store for each in found.events.values())
+        found.merge(earlier_notes.events(store, is_first))
+    return found
+
+
+def open_for(store: Store, store_id: str, origin: str, copies: Sequence[str], writing: bool) -> Log:
+    """The log, merged with its `copies`. If it does not know `store_id`, the store began as that `origin`."""
+    path = maintenance.path(store, log.NAME)
+    found = read(store, copies)
+    others = [each for name in copies if files.size_of(name) != files.size_of(path) for each in log.read(name).events]
+    if not any(each.store == store_id for each in (*found.events.values(), *others)):
+        found.add(store_id, Happened.BEGAN, {"as": origin if found.events else "new", "time": time.time()})
+    if not Log([*found.events.values(), *others]).has_gaps:
+        found.merge(others)
+    if writing:
+        if sum(len(each.line) for each in found.events.values()) != files.size_of(path) or not log.read(path).is_tidy:
+            found.save(path)
+        found.path = path
+        if earlier_notes.are_present(store):
+            earlier_notes.seal(store)
+    return found
+
+
+def copy_file(path: str, target: str) -> None:
+    if not (os.path.exists(target) and filecmp.cmp(path, target, shallow=False)):
+        with files.reading(path) as source, files.writing(target, note=True) as output:
+            files.pour(source, output)
+
+
+def copy_notes(store: Store, target: Store) -> None:
+    files.clear_partials(maintenance.path(target))
+    for name in carried_in(maintenance.path(store)):
+        copy_file(maintenance.path(store, name), maintenance.path(target, name))
+
+
+def add_history(old: Store, store: Store) -> None:
+    """Put another store's history in front of this one's. Doing it twice changes nothing."""
+    earlier = [json.dumps(entry) for entry in maintenance.lines(maintenance.path(old, maintenance.HISTORY))]
+    known = set(earlier)
+    own = (json.dumps(entry) for entry in maintenance.lines(maintenance.path(store, maintenance.HISTORY)))
+    lines = [*earlier, *(line for line in own if line not in known)]
+    with files.writing(maintenance.path(store, maintenance.HISTORY), note=True) as output:
+        output.writelines(line.encode() + b"\n" for line in lines)

@@ -1,0 +1,30 @@
+"""The one way out: whether a copy that is past its retention may be destroyed. Nothing here reads or writes a file."""
+
+from __future__ import annotations
+
+from ..model.enums import Word
+from .account import Account
+
+
+class Stays(Word):
+    NOT_OURS = "not_ours", "It may be another store's"
+    CLOCK = "clock", "The clock has jumped, so no age can be trusted"
+    LOSS = "loss", "Sessions have vanished since it was made"
+    UNREAD = "unread", "A hold may cover something in it, and it cannot be read"
+
+
+def why_it_stays(
+    account: Account, is_clock_believed: bool, is_own: bool, sequence: int | None, is_searched: bool
+) -> Stays | None:
+    """None if it may go.
+
+    `sequence` is its place among the store's copies, and None for one of Hermes's, which has none. `is_searched` says
+    that whatever a hold covers in it is in the store or in an archive, or goes into one first.
+    """
+    if not is_own:
+        return Stays.NOT_OURS
+    if not is_clock_believed:
+        return Stays.CLOCK
+    if account.loss and (sequence is None or sequence <= account.loss.sequence):
+        return Stays.LOSS
+    return None if is_searched else Stays.UNREAD

@@ -1,0 +1,105 @@
+"""A hold is a copy: whatever it covers gets a record in an archive, which does not expire while the hold stands.
+
+A conversation gets one from the store whenever it has changed, and from any other copy before that is destroyed.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from ...model.enums import WHOLE_RECORDS, RecordKind
+from ...model.plain import Json
+from ...model.sessions import Conversation, Session
+from ...rules.retention import conversations
+from ...store.copies.kept import Contents
+from ...store.db import sessions, turns
+from ...store.db.rows import Row
+from ..job import Job
+from . import archiver
+from .catalog import Catalog, Listed
+
+RUN_PREFIX = "held-"  # so that no undo takes these archives for a run's
+_PER_ARCHIVE = 200  # conversations. An archive is written anew when one of its records is superseded
+
+
+def _state(session: Session) -> tuple[object, ...]:
+    return session.id, session.started_at, session.last_active, session.messages
+
+
+def _said(rows: Iterable[Row]) -> Counter[tuple[str, bytes]]:
+    return Counter(
+        (row.cell("session_id"), turns.digest(row.cell("role"), row.cell("content")))
+        for row in rows
+        if row.table == "messages"
+    )
+
+
+def _said_in(record: Listed) -> Counter[tuple[str, bytes]]:
+    return _said(item for item in record.archive.items(record.entry) if isinstance(item, Row))
+
+
+class HeldRecords:
+    """The whole records that the store's archives have of some sessions."""
+
+    def __init__(self, job: Job, ids: set[str]) -> None:
+        self._job, self._ids = job, ids
+        self._records: dict[str, list[Listed]] = {}
+        self._states: set[tuple[object, ...]] = set()
+        for each in Catalog(job) if ids else ():
+            if each.entry["record"] in WHOLE_RECORDS and not ids.isdisjoint(each.entry["ids"]):
+                self._states.update(map(_state, each.conversation.members))
+                for name in each.entry["ids"]:
+                    self._records.setdefault(name, []).append(each)
+
+    def _of(self, conversation: Conversation) -> list[Listed]:
+        return list({id(each): each for name in conversation.ids for each in self._records.get(name, ())}.values())
+
+    def changed_in(self, contents: Contents) -> list[Conversation]:
+        """The held conversations of a copy, or of the store, that no record has in that state."""
+        return [
+            each
+            for each in conversations.group(contents.sessions)
+            if not self._ids.isdisjoint(each.ids)
+            and each.total("messages")
+            and all(map(sessions.is_clean_text, each.ids))
+            and not self._states.issuperset(map(_state, each.members))
+        ]
+
+    def only_in(self, contents: Contents, store: Contents) -> list[Conversation]:
+        """The held conversations of a copy that have a turn which is neither in a record nor in the store."""
+        found = []
+        for each in self.changed_in(contents):
+            lacking = _said(contents.read(each.ids)) - _said(store.read(each.ids))
+            for record in self._of(each):
+                lacking = lacking and lacking - _said_in(record)
+            if lacking:
+                found.append(each)
+        return found
+
+    def write(self, contents: Contents, wanted: Sequence[Conversation]) -> None:
+        job = self._job
+        for start in range(0, len(wanted), _PER_ARCHIVE):
+            with archiver.new_archive(job, None, [0], RUN_PREFIX, contents.missing) as output:
+                for each in wanted[start : start + _PER_ARCHIVE]:
+                    said: Counter[tuple[str, bytes]] = Counter()
+                    output.add(_counting(contents.read(each.ids), said), partial(self._entry, each, said))
+
+    def _entry(self, conversation: Conversation, said: Counter[tuple[str, bytes]]) -> Json:
+        """It is due at once, so it lasts only as long as the hold. It supersedes the records whose turns it has too."""
+        earlier = (each for each in self._of(conversation) if each.entry["record"] == RecordKind.HELD)
+        return {
+            **archiver.entry(self._job, RecordKind.HELD, conversation, "hold", 0),
+            "children": {},
+            "files": [],
+            "key": os.urandom(8).hex(),
+            "supersedes": [each.entry["key"] for each in earlier if not _said_in(each) - said],
+        }
+
+
+def _counting(rows: Iterable[Row], said: Counter[tuple[str, bytes]]) -> Iterable[Row]:
+    for row in rows:
+        said.update(_said([row]))
+        yield row

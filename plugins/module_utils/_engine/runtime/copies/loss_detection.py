@@ -1,0 +1,102 @@
+"""Notice that most sessions have vanished, and not by us. Each run saves a sample of ids, which the next looks for."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from ...config.needs import Need
+from ...copies.account import Loss
+from ...copies.log import Happened
+from ...model.enums import Trouble
+from ...model.errors import EngineError
+from ...model.units import iso, some
+from ...store.db import connection as db
+from ...store.db import sessions
+from ...store.notes import maintenance
+from ..job import Job
+from . import journal, remote_record
+
+_SAMPLE = 64
+
+
+def check(job: Job) -> None:
+    """Compare the store with the last sample, and warn of a loss that is not settled."""
+    if not job.settings.database:
+        with suppress(db.Error, EngineError, OSError):  # the command itself says what is wrong with such a store
+            _compare(job)
+    loss = job.account.loss
+    if loss and not job.needs(Need.UNDOING):
+        job.outcome.details.missing_sessions = loss.sessions
+        copies, snapshots = _copies_from_before(job, loss)
+        kept = f"The backups from before stay until the sessions are back or you delete those files: {some(copies)}"
+        remote = f" The remote's snapshots {some(snapshots)} stay too, until then or until restic forgets them."
+        job.outcome.advise(
+            Trouble.MISSING_SESSIONS,
+            f"about {loss.sessions} sessions, most of the store, were gone at {loss.time}, and not by us. "
+            "Bring them back with hermes_restore and missing=true. "
+            f"{kept if copies else 'There is no backup of ours in reach'}.{remote if snapshots else ''}",
+        )
+
+
+def save_sample(job: Job) -> None:
+    """At the end of a real run. The old sample is compared first, so that no command can replace it unseen."""
+    with suppress(db.Error, EngineError, OSError):
+        if not (job.outcome.changed and job.outcome.details.database):  # the operator has chosen that state
+            _compare(job)
+        job.memory.roster_of, job.memory.roster = job.read(lambda connection: sessions.sample(connection, _SAMPLE))
+
+
+def _copies_from_before(job: Job, loss: Loss) -> tuple[list[str], list[str]]:
+    """Those that are still there: the files, and the snapshots."""
+    backups = [each.path for each in job.places.backups() if each.sequence <= loss.sequence]
+    snapshots = sorted(remote_record.own_snapshots(job).intersection(loss.snapshots))
+    return [*backups, *filter(os.path.exists, loss.of_hermes)], snapshots
+
+
+def _compare(job: Job) -> None:
+    memory, loss = job.memory, job.account.loss
+    sample = memory.roster if memory.roster is not None else _sample_of_release_1_0_0(job)
+    asked = {*sample, *(loss.sample if loss else ())}
+    gone = asked - job.read(lambda connection: sessions.existing(connection, asked)) if asked else set()
+    if gone and (loss or _is_most(gone, sample)):
+        gone -= journal.departed(job).ids
+    if loss and not (_is_most(gone, loss.sample) and (any(_copies_from_before(job, loss)) or job.places.absent())):
+        job.record(Happened.SETTLED, of=loss.event)
+    if _is_most(gone, sample):
+        job.record(
+            Happened.LOSS,
+            time=iso(job.now),
+            sessions=round((memory.roster_of or len(sample)) * len(gone.intersection(sample)) / len(sample)),
+            sample=sorted(gone),
+            # The counter also covers the backups in a folder that is absent now.
+            sequence=max([memory.sequence, *(each.sequence for each in job.places.backups())]),
+            of_hermes=_copies_of_hermes(job),
+            snapshots=sorted(remote_record.own_snapshots(job)),
+        )
+    memory.roster = sorted(set(sample) - gone)
+
+
+def _copies_of_hermes(job: Job) -> list[str]:
+    """They may be all that is left of what vanished. The zips in the home hold every profile."""
+    from ...store.copies import zips
+    from ...store.hermes import clutter
+
+    own = (job.store.file(each.name) for each in clutter.listed(job.store, clutter.COPIES))
+    return sorted({*own, *(each.path for each in zips.listed(job.store, job.places.temp))})
+
+
+def _is_most(gone: set[str], sample: list[str]) -> bool:
+    count = len(gone.intersection(sample))
+    return count >= 2 and 2 * count > len(sample)
+
+
+def _sample_of_release_1_0_0(job: Job) -> list[str]:
+    """It saved none, so its newest plain backup stands in."""
+    plain = [each.path for each in job.places.backups() if each.owner is None and not each.path.endswith(".gz")]
+    if not plain or not os.path.exists(maintenance.path(job.store, maintenance.HISTORY)):
+        return []
+    with db.frozen(plain[0]) as backup:
+        _count, ids = sessions.sample(backup, 1 << 62)
+    departed = journal.departed(job)
+    return sorted(set(ids) - departed.ids) if departed.complete else []

@@ -1,0 +1,54 @@
+"""Record which sessions the holds cover, and give those that have changed a record in an archive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...copies.log import Happened
+from ...model.effects import Effects
+from ...model.sessions import Conversation
+from ...runtime import survey
+from ...runtime.copies import coverage
+from ...runtime.copies.held_records import HeldRecords
+from ...runtime.job import Job
+from ...store.copies import databases
+from ...store.copies.kept import Contents
+from ..step import Stage, Step
+
+if TYPE_CHECKING:
+    from ...runtime.writing.worksite import Worksite
+
+
+def plan(job: Job) -> Iterator[Step]:
+    snapshot = job.read(lambda connection: survey.take(job, connection)).snapshot
+    found, marks = coverage.of(job, snapshot), job.account.marks
+    for name, ids in found.by_hold.items():
+        own = [each for each in marks if (each.noted["name"], each.noted["mark"]) == (name, "hold")]
+        if new := ids.difference(*(each.covered for each in own)):
+            job.record(Happened.COVERED, of=own[-1].event, sessions=sorted(new))
+    records = HeldRecords(job, found.ids)
+    listed = Contents(snapshot.sessions, lambda _ids: iter(()), snapshot.missing)
+    if changed := records.changed_in(listed):
+        job.places.require_present(job.places.archive)
+        yield KeepHeld(records, listed, changed)
+
+
+@dataclass(frozen=True)
+class KeepHeld(Step):
+    stage = Stage.BEFORE
+    records: HeldRecords
+    listed: Contents
+    changed: Sequence[Conversation]
+
+    def effects(self) -> Effects:
+        return Effects(changed=True)
+
+    def apply(self, site: Worksite) -> None:
+        site.job.read(
+            lambda connection: self.records.write(
+                self.listed._replace(read=databases.rows_only(connection).read), self.changed
+            )
+        )
+        site.did(self.effects())
