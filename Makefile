@@ -45,6 +45,7 @@ fuzz: hermes
 	python -m tests.fuzz.months $(or $(HISTORIES),500)
 	python -m tests.fuzz.unfixed
 	python -m tests.fuzz.damage $(or $(ROUNDS),1000)
+	python -m tests.fuzz.harm
 
 dist: .venv/ready
 	ansible-galaxy collection build --force --output-path dist

@@ -57,7 +57,7 @@ def watched(home, watcher, command="maintain", **options):
     return watched_run(home, watcher, command, **options)["stores"][0]
 
 
-def _before_each_write(notice, work):
+def before_each_write(notice, work):
     """Run `work`, calling `notice` with the kind of each write that is about to happen.
 
     Writes to a file in a row are one.
@@ -98,7 +98,7 @@ def _before_each_write(notice, work):
 def writes_of(work):
     """The kinds of the writes that `work` makes, in order."""
     kinds = []
-    _before_each_write(kinds.append, work)
+    before_each_write(kinds.append, work)
     return kinds
 
 
@@ -117,7 +117,7 @@ def at_write(number, action, work, kinds=WRITES):
             action()
             done = True
 
-    return _before_each_write(count, work), done
+    return before_each_write(count, work), done
 
 
 def die():
