@@ -1,4 +1,4 @@
-"""What release 1.0.0 wrote and offered. The files in tests/data are never regenerated.
+"""What earlier releases wrote and offered. The files in tests/data are never regenerated.
 
 tests/data/home-1.0.0 is a home of schema 22 at /srv/hermes, and a controller's files, after these runs:
 
@@ -16,13 +16,31 @@ tests/data/home-1.0.0 is a home of schema 22 at /srv/hermes, and a controller's 
 Then compact.yml proposed to merge `bread0` and `bread1` and to retitle `junk`, report.yml also saw a home
 /srv/hermes-old,
 and a backup was killed as it began. The proposals end in .txt, so that ansible-lint leaves them as they were written.
+
+tests/data/home-1.1.0 is a home of schema 22 at /srv/hermes on the host `example`, after these runs:
+
+| Run       | What it did                                                                                           |
+|-----------|-------------------------------------------------------------------------------------------------------|
+| plain     | Backed up the store as it was at first                                                                |
+| early     | Held `freed` under the name `audit`, and pruned `back`, which the run `again` restored                |
+| release   | Released the hold `audit`                                                                             |
+| nightly   | Made a compressed backup, pruned `old`, slimmed `bulky`, held `case`, marked `private` sensitive,     |
+|           | and installed its policy and a schedule                                                               |
+| forget    | Erased the user 1001, whose session `ann` is still in both backups                                    |
+| merge     | Merged `photos0` to `photos2`                                                                         |
+
+No run touched `chat`. The runner, its starter and its cache are left out. Files that end in .packed were gzipped
+afterwards, to keep them small.
 """
 
+import gzip
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import yaml
 
@@ -51,6 +69,33 @@ class ReleasedHome(Home):
         shutil.copytree(DATA / "home-1.0.0", scratch, dirs_exist_ok=True)
         for path in (*self.folder.glob("maintenance/*.json*"), self.proposals, self.report):
             path.write_bytes(path.read_bytes().replace(WRITTEN_AT.encode(), bytes(self.folder)))
+
+
+class ReleasedHome110(Home):
+    """The home of release 1.1.0 in `scratch`/hermes, as if that release had run there, on this machine.
+
+    With `here` false its notes are left as written, so it is a copy that came from another machine.
+    """
+
+    def __init__(self, scratch, here=True):
+        self.folder, self.schema = scratch / "hermes", 22
+        self.path = self.folder / "state.db"
+        shutil.copytree(DATA / "home-1.1.0", scratch, dirs_exist_ok=True)
+        for path in list(self.folder.rglob("*.packed")):
+            path.with_suffix("").write_bytes(gzip.decompress(path.read_bytes()))
+            path.unlink()
+        if not here:
+            return
+        for path in (*self.folder.glob("maintenance/*.json*"), *self.folder.glob("backups/*.json")):
+            path.write_bytes(path.read_bytes().replace(WRITTEN_AT.encode(), bytes(self.folder)))
+        path, machine = self.folder / "maintenance/identity.json", Path("/etc/machine-id")
+        identity = json.loads(path.read_text())
+        identity["seat"].update(
+            inode=path.parent.stat().st_ino,
+            host=os.uname().nodename,
+            machine=machine.read_text().strip() if machine.exists() else "",
+        )
+        path.write_text(json.dumps(identity))
 
 
 def current_runner(scratch):
