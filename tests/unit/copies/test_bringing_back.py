@@ -1,0 +1,84 @@
+"""A restore or a salvage brings back the right rows, from the best copy."""
+
+import pytest
+
+from tests.support.damage import overwrite, pages_of
+from tests.support.happenings import delete_in_hermes, said, say, told
+from tests.support.homes import DAY, NOW, Home, noise
+
+
+def spoil_a_page_of_messages(home, which):
+    overwrite(home, pages_of(home, "messages")[1][which])
+
+
+def test_a_salvage_fills_its_gap_from_the_remote(home, repository):
+    home.fill(40, 1, size=600)
+    before = said(home)
+    home.ok(remote=repository.remote(), backup=False)
+    assert not home.backups() and repository.halves()
+    spoil_a_page_of_messages(home, 1)
+    result = home.ok("repair", salvage=True, remote=repository.remote())
+    assert result["lost"]["messages"] == 0 and said(home) == before
+
+
+def test_a_salvage_fills_no_gap_with_other_messages_that_once_had_those_ids(home):
+    home.fill(10, 1, prefix="base", size=600)
+    backup = home.ok("backup")["backup"]
+    home.fill(30, 1, prefix="undone", size=600)
+    home.ok("restore", database=backup)
+    home.sql("UPDATE sqlite_sequence SET seq = (SELECT max(id) FROM messages) WHERE name = 'messages'")
+    home.fill(30, 0, prefix="fresh", size=600)
+    before = set(home.sql("SELECT session_id, content FROM messages"))
+    spoil_a_page_of_messages(home, -3)
+    result = home.ok("repair", salvage=True)
+    after = set(home.sql("SELECT session_id, content FROM messages"))
+    assert not after - before and result["lost"]["messages"] == len(before - after) > 0
+
+
+@pytest.mark.parametrize("asked", [{"missing": True}, {"ids": "chat"}], ids=["missing", "ids"])
+def test_a_chat_that_was_pruned_came_back_and_went_on_returns_from_its_newest_copy(home, asked):
+    home.fill(5, 1, size=100)
+    home.add("chat", 100)
+    assert home.ok()["pruned"] == 1
+    home.add("chat", 100)  # as Hermes's own import brings it back
+    say(home, "chat", "and the narwhal", NOW + DAY)
+    home.ok("backup", now=NOW + 2 * DAY)
+    before = said(home, "chat")
+    delete_in_hermes(home, "chat")
+    home.ok("restore", now=NOW + 3 * DAY, **asked)
+    assert said(home, "chat") == before
+
+
+def test_an_undo_brings_back_the_own_row_of_a_session_that_hermes_made_again_empty(home):
+    home.add("chat", 100, title="Lighthouse", source="telegram")
+    before = said(home)
+    home.ok()
+    home.add("chat", 0, messages=[], source="unknown", open=True)
+    home.ok("restore", run="last")
+    assert said(home) == before and home.sql("SELECT title, source FROM sessions") == [("Lighthouse", "telegram")]
+
+
+def test_a_slimmed_turn_that_hermes_has_compacted_is_restored_or_warned_of(home):
+    text = noise("x", 9000)
+    home.add("chat", 40, messages=["go", {"role": "tool", "content": text}])
+    assert home.ok(retention={"match": {"source": "cli"}, "slim_after": 30})["slimmed"] == 1
+    columns = ", ".join(set(home.columns("messages")) - {"id", "active", "compacted"})
+    home.sql("UPDATE messages SET active = 0, compacted = 1")
+    home.sql(f"INSERT INTO messages({columns}) SELECT {columns} FROM messages ORDER BY id")
+    result = home.ok("restore", ids="chat")
+    live = home.sql("SELECT content FROM messages WHERE active = 1 AND role = 'tool'")
+    assert live == [(text,)] or "chat" in told(result)
+
+
+@pytest.mark.parametrize("damage", ["schema", "messages", "cut short"])
+def test_a_corrupt_source_is_named_and_the_sound_store_is_not_blamed(home, tmp_path, damage):
+    other = Home(tmp_path / "other")
+    other.fill(40, 1, size=600)
+    if damage == "messages":
+        spoil_a_page_of_messages(other, 1)
+    else:
+        content = other.path.read_bytes()
+        other.path.write_bytes(content[:100] + bytes(3996) + content[4096:] if damage == "schema" else content[:20000])
+    source = other.path.rename(tmp_path / "corrupt.db")
+    result = home.run("restore", src=str(source))
+    assert str(source) in told(result) and "repair" not in told(result)

@@ -1,0 +1,118 @@
+"""What a hold has covered stays restorable until the hold is released."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+from tests.support.happenings import (
+    aged,
+    back_up_daily,
+    delete_in_hermes,
+    hold,
+    said,
+)
+from tests.support.homes import DAY, NOW, noise, run
+from tests.support.tasks import restarted
+
+BULKY = ["go", {"role": "tool", "content": "narwhal " + noise("x", 9000)}]
+
+
+def test_the_slimmed_cells_of_a_held_session_outlast_its_deletion_in_hermes(home):
+    home.fill(5, 1, size=100)
+    home.add("held", 40, messages=BULKY)
+    home.ok(retention={"match": {"source": "cli"}, "slim_after": 30}, archive_keep=10, backup=False)
+    assert noise("x", 9000) not in said(home)
+    home.sql("UPDATE sessions SET title = 'Case 7' WHERE id = 'held'")
+    home.ok(retention=[hold(title="case*")], backup=False)
+    home.ok("backup")
+    delete_in_hermes(home, "held")
+    assert home.ok(now=NOW + 20 * DAY)["expired"] == 0
+    for _step in ("the session", "its cells"):
+        home.ok("restore", ids="held", now=NOW + 21 * DAY)
+    assert noise("x", 9000) in said(home, "held")
+
+
+def test_the_originals_of_a_held_merge_outlast_its_deletion_in_hermes(home):
+    originals = restarted(home)
+    (merged,) = home.ok("compact", archive_keep=10, backup=False)["ids"]["created"]
+    home.fill(5, 1, size=100)
+    home.ok(retention=[hold(ids=[merged])])
+    delete_in_hermes(home, merged)
+    assert home.ok(now=NOW + 20 * DAY)["expired"] == 0
+    home.ok("restore", ids=originals, now=NOW + 21 * DAY)
+    assert set(originals) <= home.ids()
+
+
+def test_the_dumps_and_traces_of_a_held_session_outlast_its_deletion_in_hermes(home):
+    home.fill(5, 1, size=100)
+    home.add("held", 40, title="Case 7")
+    names = ("sessions/request_dump_held_20260101_120000.json", "moa-traces/held.jsonl")
+    paths = [aged(home.write(name, "evidence"), 60) for name in names]
+    home.ok(retention=[hold(title="case*")])
+    delete_in_hermes(home, "held")
+    home.ok("tidy", older_than="30d")
+    home.run("restore", ids="held")
+    assert [path.exists() and path.read_text() for path in paths] == ["evidence"] * 2
+
+
+def test_the_old_messages_of_a_held_chat_stay_when_hermes_goes_on_under_its_id(home):
+    home.fill(5, 1, size=100)
+    home.add("held", 5, messages=["the narwhal contract", "noted"])
+    home.ok(retention=[hold(ids=["held"])])
+    home.ok("backup")
+    delete_in_hermes(home, "held")
+    home.add("held", 0, messages=["hello again", "hello"])
+    back_up_daily(home, [1, 2, 3], backup_count=1)
+    found = home.ok("info", words="narwhal", now=NOW + 4 * DAY)
+    assert "held" in [each["id"] for key in found if key.startswith("in_") for each in found[key]]
+
+
+def test_a_session_held_by_its_title_stays_held_when_a_restore_takes_the_title_back(home):
+    home.add("held", 80, title="Notes", messages=["the narwhal contract", "noted"])
+    home.fill(5, 1, size=100)
+    backup = home.ok("backup")["backup"]
+    home.sql("UPDATE sessions SET title = 'Case 7' WHERE id = 'held'")
+    assert home.ok(retention=[hold(title="case*")])["holds"][0]["in_store"] == 1
+    home.ok("restore", database=backup)
+    result = home.ok(now=NOW + 60 * DAY, archive=False)
+    assert "held" in home.ids() and result["spared"]["held"] == 1
+
+
+def test_holds_and_erasures_outlast_an_import_of_older_notes(home, tmp_path):
+    shared = {"backup_dir": str(tmp_path / "backups")}
+    home.add("held", 80)
+    home.add("ann", 1, user_id="1001", messages=["zebrafish secret", "noted"])
+    home.fill(5, 1, size=100)
+    home.ok("backup", **shared)
+    older = shutil.copytree(home.folder, tmp_path / "older")
+    home.ok(retention=[hold(ids=["held"])], **shared)
+    home.ok("erase", match={"user": "1001"}, **shared)
+    back_up_daily(home, [1], **shared)
+    shutil.copytree(older / "maintenance", home.folder / "maintenance", dirs_exist_ok=True)
+    for path in list(home.folder.glob("maintenance/*")):
+        if path.is_file() and not (older / "maintenance" / path.name).exists():
+            path.unlink()
+    home.ok("restore", missing=True, now=NOW + 2 * DAY, **shared)
+    assert "ann" not in home.ids()
+    assert home.ok(now=NOW + 30 * DAY, **shared)["spared"].get("held") == 1 and "held" in home.ids()
+
+
+def test_a_hold_that_matches_nothing_in_one_profile_is_not_notified_every_night(home, tmp_path, no_real_crontab):
+    home.add("held", 1, title="Case 7")
+    home.profile("work").add("other", 1)
+    notes = tmp_path / "notes"
+    notes.touch()
+    policy = {
+        "retention": [hold(title="case*")],
+        "notify_command": f"cat >> {notes}",
+        "disk_warning": "never",
+        "disk_urgent": "never",
+    }
+    assert not run("maintain", [home], schedule="cron", python=sys.executable, **policy).get("failed")
+    heard = []
+    for night in (1, 2, 3):
+        runner = [sys.executable, "-I", home.folder / "maintenance/runner.pyz", "--now", str(NOW + night * DAY)]
+        subprocess.run([*runner, "--quiet"], check=True, capture_output=True)
+        heard.append([line for line in notes.read_text().splitlines() if re.search(r"\bcase\b", line)])
+    assert heard[-1] == heard[0]

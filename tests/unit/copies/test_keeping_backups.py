@@ -1,0 +1,100 @@
+"""No good backup goes by accident, and the right one comes back."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from plugins.module_utils._engine.host import launch
+from plugins.module_utils._engine.store.system import hazards
+from tests.support.happenings import back_up_daily, delete_in_hermes, opened, told
+from tests.support.homes import DAY, NOW
+
+
+def wiped_after_a_backup(home):
+    names = home.fill(30, 1, size=100)
+    backup = home.ok("backup")["backup"]
+    delete_in_hermes(home, *names)
+    return names, backup
+
+
+@pytest.mark.parametrize(
+    ("command", "options"), [("repair", {}), ("maintain", {"max_duration": "1s"})], ids=["repair", "out of time"]
+)
+def test_a_loss_is_noticed_by_whichever_command_comes_first(home, monkeypatch, command, options):
+    names, backup = wiped_after_a_backup(home)
+    with monkeypatch.context() as patched:
+        if options:  # the run began a minute before it reached this store, and has worked on another
+            patched.setattr(launch, "run_here", begun_earlier(launch.run_here))
+        first = home.run(command, **options)
+    assert ("max_duration" in told(first)) == bool(options)
+    later = back_up_daily(home, [1, 2, 3])
+    assert os.path.exists(backup) and all(each["missing_sessions"] for each in later)
+    assert home.ok("restore", missing=True, now=NOW + 4 * DAY)["ids"]["restored"] == names
+
+
+def begun_earlier(worker):
+    return lambda home, settings, request: worker(
+        home, settings, {**request, "started": request["started"] - 60, "extra": {**request["extra"], "busy": True}}
+    )
+
+
+def test_a_vacuum_with_no_options_keeps_the_backups_that_were_asked_for(home):
+    back_up_daily(home, range(6), backup_count=30)
+    backups = home.backups()
+    delete_in_hermes(home, *home.fill(20, 1, size=20000))
+    result = home.ok("vacuum", now=NOW + 6 * DAY)
+    assert result["changed"] and len(backups) == 6 and set(backups) <= set(home.backups())
+
+
+def test_the_last_backup_is_the_one_made_last_whatever_the_clock_said(home, monkeypatch):
+    home.add("first", 1)
+    with monkeypatch.context() as patched:
+        patched.setattr(time, "time", lambda real=time.time: real() + 20 * DAY)
+        home.ok("backup", now=NOW + 20 * DAY)
+    home.add("second", 1)
+    home.ok("backup")
+    home.add("third", 1)
+    home.ok("restore", database="last", now=NOW + DAY)
+    assert home.ids() == {"first", "second"}
+
+
+def test_restoring_the_last_backup_after_a_loss_names_the_one_from_before(home):
+    _names, backup = wiped_after_a_backup(home)
+    assert back_up_daily(home, [1])[0]["missing_sessions"]
+    home.add("since", -1)
+    assert os.path.basename(backup) in told(home.run("restore", database="last", now=NOW + 2 * DAY))
+
+
+def test_erasing_in_the_copy_of_a_moved_home_leaves_the_archives_of_the_original(home, tmp_path):
+    shared = {"archive_dir": str(tmp_path / "archives")}
+    home.add("ann", 100, user_id="1001")
+    home.add("kept", 1)
+    archives = {path: Path(path).read_bytes() for path in home.ok(**shared)["archives"]}
+    moved = opened(home.folder.rename(tmp_path / "moved"))
+    opened(shutil.copytree(moved.folder, tmp_path / "copy")).run("erase", match={"user": "1001"}, **shared)
+    assert archives and {path: Path(path).read_bytes() for path in archives if os.path.exists(path)} == archives
+    assert moved.ok("restore", ids="ann", **shared)["ids"]["restored"] == ["ann"]
+
+
+def test_the_first_backup_is_refused_where_fstab_shows_a_disk_that_is_not_mounted(home, tmp_path, monkeypatch):
+    disk, fstab = tmp_path / "disk", tmp_path / "fstab"
+    disk.mkdir()
+    fstab.write_text(f"# disks\nLABEL=backups {disk} ext4 defaults,nofail 0 2\n")
+    monkeypatch.setattr(hazards, "FSTAB", str(fstab), raising=False)
+    home.add("chat", 1)
+    result = home.run("backup", backup_dir=str(disk / "hermes"))
+    assert result["status"] != "ok" and str(disk) in result["reason"] and "mount" in result["reason"].lower()
+    assert not [path for path in disk.rglob("*") if path.is_file()]
+
+
+def test_a_backup_that_a_disk_has_hidden_is_reported_as_absent(home, tmp_path):
+    disk = tmp_path / "disk"
+    home.add("chat", 1)
+    home.ok("backup", backup_dir=str(disk))
+    disk.rename(tmp_path / "hidden")
+    disk.mkdir()
+    (result,) = back_up_daily(home, [1], backup_dir=str(disk))
+    assert str(disk) in told(result)

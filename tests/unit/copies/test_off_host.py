@@ -1,0 +1,126 @@
+"""Snapshots in a restic repository: what is forgotten, and what is said of them."""
+
+import os
+
+import pytest
+
+from tests.support import needs
+from tests.support.happenings import (
+    back_up_daily,
+    call_the_host,
+    delete_in_hermes,
+    hold,
+    opened,
+    said,
+    told,
+)
+from tests.support.homes import DAY, NOW, run
+from tests.support.remotes import VERSIONS, Repository
+
+ONE = {"daily": 1, "weekly": 0, "monthly": 0}
+# Real restic, which finds the folder of snapshots read-only whenever it is to forget one. So does root.
+DENYING = """#!/bin/sh
+case " $* " in *" forget "*) chmod 500 "{folder}" ;; esac
+{bound} "{restic}" "$@"
+status=$?
+chmod 700 "{folder}"
+exit $status
+"""
+
+
+def snapshots(repository):
+    return {path.name for path in (repository.folder / "snapshots").iterdir()}
+
+
+def test_damaged_holds_let_no_copy_of_a_held_session_go(home, repository):
+    remote = repository.remote(keep=ONE)
+    home.fill(5, 1, size=100)
+    home.add("held", 5, messages=["the narwhal contract", "noted"])
+    home.ok(retention=[hold(ids=["held"])], remote=remote)
+    delete_in_hermes(home, "held")
+    before = snapshots(repository)
+    notes = [path for name in ("holds.json", "log.jsonl") for path in home.folder.glob(f"maintenance/{name}")]
+    assert notes and before
+    for path in notes:
+        path.write_text("{damaged\n")
+    results = back_up_daily(home, [1, 2], remote=remote)
+    if any(each["status"] != "ok" for each in results):
+        assert before <= snapshots(repository)
+    else:
+        home.ok("restore", ids="held", remote=remote, now=NOW + 3 * DAY)
+        assert "narwhal" in said(home, "held")
+
+
+@pytest.fixture
+def copied(home, repository, tmp_path, monkeypatch):
+    """A second repository, which `restic copy` has filled with two days."""
+    call_the_host(monkeypatch, "web1")
+    back_up_daily(home, [0, 1], remote=repository.remote())
+    second = Repository(tmp_path / "second")
+    second.env["RESTIC_FROM_PASSWORD"] = repository.remote()["password"]
+    second.restic("copy", "--from-repo", repository.address)
+    assert len(snapshots(second)) == len(snapshots(repository))
+    return second
+
+
+def test_a_host_is_rebuilt_from_a_copied_repository(copied, tmp_path, monkeypatch):
+    call_the_host(monkeypatch, "web2")
+    new = opened(tmp_path / "new")
+    result = run("rebuild", [new], from_host="web1", remote=copied.remote(), now=NOW + 2 * DAY)
+    assert not result.get("failed"), result["msg"]
+    assert new.ids() == {"day0", "day1"}
+
+
+def test_the_snapshots_in_a_copied_repository_are_kept(home, copied):
+    before = snapshots(copied)
+    (result,) = back_up_daily(home, [2], remote=copied.remote())
+    assert result["status"] == "ok" and before < snapshots(copied)
+
+
+@pytest.mark.parametrize("which", [0, -1])
+def test_a_snapshot_file_that_is_unreadable_for_one_run_costs_nothing(home, repository, tmp_path, which):
+    back_up_daily(home, [0], remote=repository.remote())
+    before = snapshots(repository)
+    halves = sorted(repository.halves(), key=lambda each: sorted(tag for tag in each["tags"] if "part=" in tag))
+    path = repository.folder / "snapshots" / halves[which]["id"]
+    aside = path.rename(tmp_path / "aside")  # restic lists the rest and exits 0, as when it cannot read one
+    back_up_daily(home, [1], remote=repository.remote())
+    aside.rename(path)
+    assert back_up_daily(home, [2], remote=repository.remote())[0]["status"] == "ok"
+    assert before <= snapshots(repository)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", VERSIONS)
+def test_snapshots_that_may_not_be_removed_are_not_reported_as_forgotten(home, tmp_path, version):
+    repository = Repository(tmp_path / "repository", version)
+    folder = repository.folder / "snapshots"
+    bound = f"{needs.program('setpriv')} --bounding-set=-dac_override" if os.geteuid() == 0 else ""
+    wrapper = tmp_path / "bin/restic"
+    wrapper.parent.mkdir()
+    wrapper.write_text(DENYING.format(folder=folder, restic=repository.program, bound=bound))
+    wrapper.chmod(0o755)
+    remote = repository.remote(keep=ONE, env={"PATH": f"{wrapper.parent}:/usr/bin:/bin"})
+    back_up_daily(home, [0], remote=remote)
+    before = snapshots(repository)
+    (result,) = back_up_daily(home, [1], remote=remote)
+    assert before < snapshots(repository) and not result.get("snapshots_forgotten") and told(result).strip()
+
+
+@pytest.mark.slow
+def test_a_repository_that_has_lost_its_data_is_reported_or_mended(home, repository, tmp_path, monkeypatch):
+    call_the_host(monkeypatch, "web1")
+    home.add("old", 200)
+    home.add("chat", 11)
+    assert home.ok(remote=repository.remote(), now=NOW - 10 * DAY)["archives"]
+    for path in list(repository.folder.glob("data/*/*")):
+        path.unlink()
+    home.add("new", 0)
+    result = home.run(remote=repository.remote())
+    if not (result["remote"]["error"] or repository.address in told(result)):
+        call_the_host(monkeypatch, "web2")
+        new = opened(tmp_path / "new")
+        rebuilt = run("rebuild", [new], from_host="web1", remote=repository.remote())
+        assert not rebuilt.get("failed"), rebuilt["msg"]
+        new.ok("restore", ids="old")
+        assert new.ids() == {"old", "chat", "new"}

@@ -1,0 +1,104 @@
+"""A rebuild takes the right copies, and leaves those of other stores alone."""
+
+import shutil
+
+import pytest
+
+from tests.support.happenings import (
+    back_up_daily,
+    call_the_host,
+    opened,
+)
+from tests.support.homes import DAY, NOW, Home, run
+
+
+@pytest.fixture
+def remote(repository, monkeypatch):
+    call_the_host(monkeypatch, "web1")
+    return repository.remote()
+
+
+def assert_done_or_refused(new, result, wanted):
+    if result["status"] == "ok":
+        assert new.ids() == wanted
+    else:
+        assert "state.db" in result["reason"]  # which is to be moved away
+
+
+def test_a_second_rebuild_to_an_earlier_time_is_done_or_refused(home, remote, tmp_path, monkeypatch):
+    back_up_daily(home, [0, 1], remote=remote)
+    call_the_host(monkeypatch, "web2")
+    new, asked = opened(tmp_path / "new"), {"from_host": "web1", "remote": remote, "now": NOW + 2 * DAY}
+    new.ok("rebuild", **asked)
+    assert_done_or_refused(new, new.run("rebuild", at=NOW + 60, **asked), {"day0"})
+
+
+def test_a_second_rebuild_after_the_old_host_has_sent_more_is_done_or_refused(home, remote, tmp_path, monkeypatch):
+    back_up_daily(home, [0], remote=remote)
+    call_the_host(monkeypatch, "web2")
+    new, asked = opened(tmp_path / "new"), {"from_host": "web1", "remote": remote}
+    new.ok("rebuild", **asked)
+    call_the_host(monkeypatch, "web1")
+    back_up_daily(home, [1], remote=remote)
+    call_the_host(monkeypatch, "web2")
+    assert_done_or_refused(new, new.run("rebuild", now=NOW + 2 * DAY, **asked), {"day0", "day1"})
+
+
+def test_a_rebuild_from_the_wrong_host_leaves_nothing_for_missing_to_import(home, remote, tmp_path, monkeypatch):
+    home.add("wrong", 1)
+    home.ok("backup", remote=remote)
+    call_the_host(monkeypatch, "web2")
+    right = Home(tmp_path / "right")
+    right.add("right", 1)
+    right.ok("backup", remote=remote)
+    call_the_host(monkeypatch, "web3")
+    new = opened(tmp_path / "new")
+    new.ok("rebuild", from_host="web1", remote=remote)
+    assert new.run("rebuild", from_host="web2", remote=remote)["status"] != "ok"
+    for path in list(new.folder.glob("state.db*")):
+        path.rename(tmp_path / path.name)
+    new.ok("rebuild", from_host="web2", remote=remote)
+    new.ok("restore", missing=True, remote=remote)
+    assert new.ids() == {"right"}
+
+
+def test_an_old_host_does_not_forget_the_snapshot_of_its_replacement(home, repository, remote, tmp_path):
+    remote = {**remote, "keep": {"daily": 1, "weekly": 0, "monthly": 0}}
+    back_up_daily(home, [0], remote=remote)
+    old = home.folder.rename(tmp_path / "old")
+    home.ok("rebuild", from_host="web1", remote=remote)
+    before = {each["id"] for each in repository.halves()}
+    back_up_daily(home, [1], remote=remote)
+    sent = {each["id"] for each in repository.halves()} - before
+    home.folder.rename(tmp_path / "replacement")
+    old.rename(home.folder)
+    assert back_up_daily(home, [2], remote=remote)[0]["remote"]["sent"]
+    assert sent and sent <= {each["id"] for each in repository.halves()}
+
+
+@pytest.mark.parametrize("name", ["web1", "4f2a9c1b7d3e"])
+def test_a_store_whose_host_was_renamed_is_rebuilt_from_its_newest_snapshot(home, remote, tmp_path, monkeypatch, name):
+    back_up_daily(home, [0], remote=remote)
+    call_the_host(monkeypatch, "4f2a9c1b7d3e")
+    back_up_daily(home, [20], remote=remote)
+    call_the_host(monkeypatch, "web2")
+    new = opened(tmp_path / "new")
+    new.ok("rebuild", from_host=name, remote=remote, now=NOW + 21 * DAY)
+    assert new.ids() == {"day0", "day20"}
+
+
+def test_a_profile_that_hermes_deleted_is_rebuilt_in_sight_or_refused(home, tmp_path, monkeypatch):
+    call_the_host(monkeypatch, "web1")
+    shared = {"backup_dir": str(tmp_path / "backups")}
+    work = home.profile("work")
+    for each in (home, work):
+        each.add("chat", 1)
+    assert not run("backup", [home], **shared).get("failed")
+    shutil.rmtree(work.folder)
+    marker = home.write("profiles/.deleted/work", "deleted\n")
+    result = run("rebuild", [home], from_host="web1", profiles="work", **shared)
+    if result.get("failed"):
+        assert "profiles/.deleted/work" in result["msg"]
+    else:
+        assert not marker.exists() and work.ids() == {"chat"}
+        assert "work" in [each["profile"] for each in run("backup", [home], **shared)["stores"]]
