@@ -85,7 +85,7 @@ def test_a_hold_recent_activity_or_a_lock_behind_a_route_protects(home):
     assert not home.ok(**REMOVE)["changed"]
     home.sql("DELETE FROM compression_locks")
     assert home.ok(check=True, **REMOVE)["changed"]
-    assert not home.ok(retention=[{"name": "case", "match": {"ids": ["chat"]}, "hold": True}], **REMOVE)["changed"]
+    assert not home.ok(retention=[{"name": "case", "match": {"ids": ["chat"]}, "hold": True}], **REMOVE)["trimmed"]
 
 
 def test_a_conversation_pruned_later_comes_back_by_id_and_then_its_copies(home):

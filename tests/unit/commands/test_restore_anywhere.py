@@ -8,7 +8,6 @@ import pytest
 
 from plugins.module_utils._engine.host import results
 from plugins.module_utils._engine.store.backup import snapshot
-from plugins.module_utils._engine.store.notes import maintenance
 from plugins.module_utils._engine.store.system import reserve
 from tests.support.homes import DAY, NOW, Home, run
 
@@ -250,6 +249,7 @@ def test_missing_asks_for_ids_where_the_history_does_not_name_all_that_was_prune
     capped = {"run": "early", "command": "maintain", "status": "ok", "changed": True, "pruned": 1001}
     capped["ids"] = {"pruned": [f"old{number}" for number in range(1000)]}
     home.write("maintenance/history.jsonl", json.dumps(capped).encode() + b"\n")
-    (home.folder / "maintenance" / maintenance.JOURNAL).unlink(missing_ok=True)
+    for name in ("log.jsonl", "holds.json"):  # release 1.0.0 had neither
+        (home.folder / "maintenance" / name).unlink()
     assert "with ids" in home.run("restore", missing=True)["reason"] and not home.ids()
     assert home.ok("restore", ids="a")["restored"] == 1

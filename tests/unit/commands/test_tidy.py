@@ -78,17 +78,15 @@ def test_links_are_not_followed(home, tmp_path):
 @pytest.mark.parametrize(
     "name", ["state-snapshots/2026010{}-000000/state.db", "backups/pre-update-{}.zip", "state.db.malformed-backup-{}"]
 )
-def test_the_last_copy_of_a_held_session_stays(home, name):
+def test_a_held_session_is_saved_from_its_last_copy(home, name):
     home.add("kept", 5)
     first, second = copy_of(home, name.format(1), 62), copy_of(home, name.format(2), 61)
     home.sql("DELETE FROM messages")
     home.sql("DELETE FROM sessions")
     newest = copy_of(home, name.format(3), 60)
-    result = home.exactly("tidy", older_than="30d", retention=HOLD)
-    assert [each.exists() for each in (first, second, newest)] == [False, True, True]
-    assert "last copy of the held sessions kept" in str(result["warnings"])
-    source = second.parent / "state.db" if "snapshots" in name else second
-    assert home.ok("restore", ids=["kept"], src=str(source))["restored"] == 1
+    home.exactly("tidy", older_than="30d", retention=HOLD)
+    assert [each.exists() for each in (first, second, newest)] == [False, False, True] and len(home.archives()) == 1
+    assert home.ok("restore", ids=["kept"])["restored"] == 1
 
 
 def test_a_zip_stays_for_a_hold_in_another_profile(home):

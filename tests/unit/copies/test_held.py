@@ -1,6 +1,5 @@
 """What a hold has covered stays restorable until the hold is released."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -114,5 +113,5 @@ def test_a_hold_that_matches_nothing_in_one_profile_is_not_notified_every_night(
     for night in (1, 2, 3):
         runner = [sys.executable, "-I", home.folder / "maintenance/runner.pyz", "--now", str(NOW + night * DAY)]
         subprocess.run([*runner, "--quiet"], check=True, capture_output=True)
-        heard.append([line for line in notes.read_text().splitlines() if re.search(r"\bcase\b", line)])
+        heard.append([line for line in notes.read_text().splitlines() if "matches nothing" in line])
     assert heard[-1] == heard[0]

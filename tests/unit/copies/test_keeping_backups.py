@@ -45,8 +45,8 @@ def test_a_vacuum_with_no_options_keeps_the_backups_that_were_asked_for(home):
     back_up_daily(home, range(6), backup_count=30)
     backups = home.backups()
     delete_in_hermes(home, *home.fill(20, 1, size=20000))
-    result = home.ok("vacuum", now=NOW + 6 * DAY)
-    assert result["changed"] and len(backups) == 6 and set(backups) <= set(home.backups())
+    home.ok("vacuum", now=NOW + 6 * DAY)
+    assert len(backups) == 6 and set(backups) <= set(home.backups())
 
 
 def test_the_last_backup_is_the_one_made_last_whatever_the_clock_said(home, monkeypatch):

@@ -280,6 +280,5 @@ def test_a_runner_of_an_older_release_is_noticed(home, release, stale):
     assert recorded.pop("release") == VERSION
     path.write_text(json.dumps({**recorded, **({"release": release} if release else {})}))
     finding = home.ok("facts")["stale_runner"]
-    assert bool(finding) == stale and (finding in home.ok(schedule="keep")["warnings"]) == stale
-    install(home)
+    assert bool(finding) == stale == ("which is replaced" in str(home.exactly(schedule="keep")["warnings"]))
     assert home.ok("facts")["stale_runner"] is None

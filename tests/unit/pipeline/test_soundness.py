@@ -55,7 +55,8 @@ PATHS = {
 
 
 def files(home):
-    return {path: digest for path, digest in home.files().items() if "/maintenance" not in path and digest}
+    notes = ("/maintenance", "/.hermes-sessions-log-")
+    return {path: digest for path, digest in home.files().items() if digest and not any(map(path.__contains__, notes))}
 
 
 def assert_stops(home, command="maintain", status="failed", words="it is corrupt", **options):

@@ -55,17 +55,32 @@ def test_our_own_large_prune_is_no_alarm(home):
 
 
 @pytest.mark.parametrize("compress", [False, True])
-def test_the_last_copy_of_a_held_session_is_not_rotated(home, compress):
+def test_a_held_session_outlives_its_backups(home, compress):
     home.fill(5, 1, size=20)
     home.add("case", 1, title="Case 7")
-    first, second = (each["backup"] for each in nights(home, 2, retention=HOLD, compress=compress))
+    backups = [each["backup"] for each in nights(home, 2, compress=compress)]
     delete_in_hermes(home, "case")
-    results = nights(home, 4, start=40, compress=compress)
-    assert all("under the hold 'legal' and have left the store" in str(each["warnings"]) for each in results)
-    assert not os.path.exists(first) and os.path.exists(second)
-    home.ok("restore", src=second, ids="case")
-    (back,) = nights(home, 1, start=50)
-    assert second in back["backups_removed"] and back["warnings"] == []
+    nights(home, 4, start=40, retention=HOLD, compress=compress)
+    assert not any(map(os.path.exists, backups))
+    assert home.ok("restore", ids="case")["ids"]["restored"] == ["case"]
+
+
+def held_archives(home):
+    return [path for path in home.archives() if "-held-" in path.name]
+
+
+def test_a_held_chat_has_one_record_while_it_grows_and_none_once_the_hold_is_released(home):
+    home.add("case", 1, title="Case 7")
+    for turn in range(3):
+        home.sql("INSERT INTO messages(session_id, role, content, timestamp) VALUES ('case', 'user', ?, ?)", turn, NOW)
+        assert home.exactly(retention=HOLD)["changed"] and len(held_archives(home)) == 1
+    home.sql("DELETE FROM messages WHERE content = '2'")
+    home.exactly()
+    assert len(held_archives(home)) == 2  # the earlier one has a turn that the later lacks
+    delete_in_hermes(home, "case")
+    assert "under the hold 'legal' and have left the store" in str(home.ok()["warnings"])
+    assert home.ok("restore", check=True, ids="case")["messages"] == 5
+    assert home.exactly(retention=[{"name": "legal", "hold": False}])["expired"] == 0 and not held_archives(home)
 
 
 def clock_at(monkeypatch, moment):

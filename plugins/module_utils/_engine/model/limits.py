@@ -17,10 +17,10 @@ NESTING = 200
 TITLE_LENGTH = 100  # Hermes's own limit
 
 
-def bounded_lines(path: str, check: Callable[[int, int, int], None] | None = None) -> Iterator[bytes]:
+def bounded_lines(path: str, inspect: Callable[[int, int, int], None] | None = None) -> Iterator[bytes]:
     """A file's lines, however they end, byte for byte. A long one is measured before it is held.
 
-    `check` gets each line's number, offset and length before that too, and may refuse it.
+    `inspect` gets each line's number, offset and length before that too, and may refuse it.
     """
     with open(path, encoding="latin-1", newline="") as file:  # one character a byte
         offset = 0
@@ -36,8 +36,8 @@ def bounded_lines(path: str, check: Callable[[int, int, int], None] | None = Non
                 )
             if not line:
                 return
-            if check:
-                check(number, offset, length)
+            if inspect:
+                inspect(number, offset, length)
             offset += length
             yield (line + file.read(length - len(line))).encode("latin-1")
 

@@ -18,6 +18,7 @@ class RemoteRecord(NamedTuple):
     source: Any = None  # the store's signature at the newest
     error: str | None = None  # of the last run
     pruned: float = 0.0  # when that was last done, or refused
+    abandoned: Sequence[str] = ()  # the ids or `attempt` tags of halves that a killed run may have left
     checked: float = 0.0  # when restic last found the repository sound
     append_only: bool = False
     mount: str | None = None  # the mount point of a repository that is a folder

@@ -41,10 +41,13 @@ class Places(NamedTuple):
 
     @property
     def archive(self) -> str:
-        """A command without archive_dir uses a folder that the store's archives went to before."""
+        return self._folder(self.job.settings.archive_dir, "session-archive")
+
+    @property
+    def new_archives(self) -> str:
+        """A command without archive_dir, which archives only for a hold, uses a folder that archives went to before."""
         takes_it = "archive_dir" in COMMANDS[self.job.request.command].options
-        earlier = [] if takes_it else self.job.memory.archive_folders[-1:]
-        return earlier[0] if earlier else self._folder(self.job.settings.archive_dir, "session-archive")
+        return self.archive if takes_it else next(iter(self.job.memory.archive_folders), self.archive)
 
     @property
     def exports(self) -> str:

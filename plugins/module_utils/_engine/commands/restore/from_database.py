@@ -2,22 +2,46 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import NamedTuple
 
-from ...model.errors import InputError
+from ...model.errors import BadCopy, InputError
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
 from ...store.backup import snapshot
 from ...store.copies import databases, zips
+from ...store.copies.kept import Contents
+from ...store.db import connection as db
+from ...store.db.rows import Row
 from . import selection
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    """SQLite does not say which database is damaged, and its error would pass for the store's."""
+    try:
+        yield
+    except db.Error as error:
+        raise BadCopy(path, f"src: {path} cannot be read ({error})", "Use another copy") from None
+
+
+def _opened(path: str, copy: AbstractContextManager[Contents], resources: ExitStack) -> Contents:
+    with _blaming(path):
+        contents = resources.enter_context(copy)
+
+    def read(ids: list[str]) -> Iterator[Row]:
+        with _blaming(path):
+            yield from contents.read(ids)
+
+    return contents._replace(read=read)
 
 
 class Database(NamedTuple):
     path: str
 
     def find(self, job: Job, resources: ExitStack) -> Wanted:
-        contents = resources.enter_context(databases.opened(self.path, job.places.temp))
+        contents = _opened(self.path, databases.opened(self.path, job.places.temp), resources)
         profile = job.store.profile if snapshot.receipt(self.path).get("store") == job.store.path else None
         return selection.among(job, contents, self.path, profile)
 
@@ -26,7 +50,7 @@ class Zip(NamedTuple):
     path: str
 
     def find(self, job: Job, resources: ExitStack) -> Wanted:
-        contents = resources.enter_context(zips.opened(self.path, job.store.profile, job.places.temp))
+        contents = _opened(self.path, zips.opened(self.path, job.store.profile, job.places.temp), resources)
         if not contents.sessions:
             raise InputError(f"src: {self.path} holds no session of the profile {job.store.profile}")
         return selection.among(job, contents, self.path, job.store.profile)

@@ -7,11 +7,10 @@ import zlib
 from contextlib import ExitStack, suppress
 from typing import Protocol
 
-from ...model.errors import BadCopy, InputError
+from ...model.errors import InputError
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
-from ...store.db import connection as db
 from ...store.db import sessions, turns
 from ...store.system import files
 from . import absence, from_archives, from_copies, strangers
@@ -31,12 +30,7 @@ class Source(Protocol):
 
 def find(job: Job, resources: ExitStack) -> Wanted:
     settings, source = job.settings, _chosen_source(job)
-    try:
-        wanted = source.find(job, resources)
-    except db.Error as error:
-        if isinstance(source, (Database, Zip)):  # it has not read the store
-            raise BadCopy(source.path, f"src: {source.path} cannot be read ({error})", "Use another copy") from None
-        raise
+    wanted = source.find(job, resources)
     searching = not (settings.src or settings.run)
     if searching or settings.missing:
         filled, departed = job.read(turns.filled_sessions), absence.removed_by_us(job)

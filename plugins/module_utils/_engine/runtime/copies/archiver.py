@@ -72,7 +72,7 @@ def new_archive(
         files.private_folder(job.places.archive)
         with job.remembering() as memory:
             memory.archive_folders = sorted({*memory.archive_folders, job.places.archive})
-    path = shelf.new_path(job.places.archive, prefix + job.request.run, job.now)
+    path = shelf.new_path(job.places.new_archives, prefix + job.request.run, job.now)
     with container.writing(path, header) as writer:  # pylint: disable=contextmanager-generator-missing-cleanup
         yield writer
     job.outcome.add(Effects(changed=True, archives=[] if prefix else [path], archive_bytes=files.size_of(path)))

@@ -81,17 +81,18 @@ class HeldRecords:
 
     def write(self, contents: Contents, wanted: Sequence[Conversation]) -> None:
         job = self._job
+        job.places.require_present(job.places.new_archives)
         for start in range(0, len(wanted), _PER_ARCHIVE):
-            with archiver.new_archive(job, None, [0], RUN_PREFIX, contents.missing) as output:
+            with archiver.new_archive(job, None, [], RUN_PREFIX, contents.missing) as output:
                 for each in wanted[start : start + _PER_ARCHIVE]:
                     said: Counter[tuple[str, bytes]] = Counter()
                     output.add(_counting(contents.read(each.ids), said), partial(self._entry, each, said))
 
     def _entry(self, conversation: Conversation, said: Counter[tuple[str, bytes]]) -> Json:
-        """It is due at once, so it lasts only as long as the hold. It supersedes the records whose turns it has too."""
+        """It lasts as long as the hold, and supersedes the earlier records whose turns it has too."""
         earlier = (each for each in self._of(conversation) if each.entry["record"] == RecordKind.HELD)
         return {
-            **archiver.entry(self._job, RecordKind.HELD, conversation, "hold", 0),
+            **archiver.entry(self._job, RecordKind.HELD, conversation, "hold", None),
             "children": {},
             "files": [],
             "key": os.urandom(8).hex(),

@@ -31,7 +31,7 @@ def plan(job: Job) -> Iterator[Step]:
     records = HeldRecords(job, found.ids)
     listed = Contents(snapshot.sessions, lambda _ids: iter(()), snapshot.missing)
     if changed := records.changed_in(listed):
-        job.places.require_present(job.places.archive)
+        job.places.require_present(job.places.new_archives)
         yield KeepHeld(records, listed, changed)
 
 

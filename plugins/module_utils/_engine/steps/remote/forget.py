@@ -36,7 +36,8 @@ def plan(job: Job) -> Iterator[Step]:
     if there.listing.unread or (record.append_only and not weekly):
         return
     past = there.repository.past_keep(remote.own(job), there.settings.keep, job.copy_time)
-    halves = [name for name, store in there.listing.halves.items() if store == job.identity.id]
+    # Any other half may only seem to be alone: restic passes over a snapshot that it cannot read.
+    halves = [name for name, attempt in there.listing.halves.items() if {name, attempt}.intersection(record.abandoned)]
     if (going := _surplus(job, past)) or halves:
         yield Forget(going, halves, prune=weekly)
 
@@ -99,8 +100,11 @@ class Forget(Step):
         repository = remote.of(job).repository
         for each in self.going:
             gate.save_the_held(job, _as_copy(job, each))
+        ids = [*(name for each in self.going for name in (each.id, each.rows)), *self.halves]
+        with job.remembering():
+            remote_record.update(job, abandoned=ids)
         try:
-            repository.forget([*(name for each in self.going for name in (each.id, each.rows)), *self.halves])
+            repository.forget(ids)
         except RemoteError as error:
             if error.fault is not Fault.DENIED:
                 raise
@@ -110,7 +114,7 @@ class Forget(Step):
             return
         gone = {each.id for each in self.going}
         staying = {name: taken for name, taken in record.snapshots.items() if name not in gone}
-        remote_record.update(job, snapshots=staying, append_only=False)
+        remote_record.update(job, snapshots=staying, append_only=False, abandoned=[])
         site.did(self.effects())
         if self.prune:
             repository.prune()

@@ -29,6 +29,7 @@ from ...store.system import files
 from ..copies import backup
 from ..step import Stage, Step
 
+_MOST_ABANDONED = 100
 WAL_GROWTH = 8 * MIB  # that our read may cause
 
 
@@ -96,7 +97,10 @@ class Send(Step):
         job, there = site.job, remote.of(site.job)
         earlier, signature = remote.own(job), snapshot.source_signature(job.store)
         about = {"store": job.identity.id, "home": job.store.home, "profile": job.store.profile}
-        about.update(_send_rows(job, about))
+        attempt, abandoned = os.urandom(4).hex(), remote_record.current(job).abandoned
+        with job.remembering():
+            remote_record.update(job, abandoned=[*abandoned, attempt][-_MOST_ABANDONED:])
+        about.update(_send_rows(job, {**about, "attempt": attempt}))
         job.memory.sequence = max([job.memory.sequence, *(each.sequence for each in earlier)])
         tags = {
             **about,
@@ -112,7 +116,10 @@ class Send(Step):
         job.warn(*(f"the snapshot lacks a file (restic: {line[:300]})." for line in unread[:3]))
         job.warn(*(f"the snapshot lacks an archive: {each}" for each in damaged))
         remote_record.update(
-            job, snapshots={**remote_record.current(job).snapshots, made: job.copy_time}, source=signature
+            job,
+            snapshots={**remote_record.current(job).snapshots, made: job.copy_time},
+            source=signature,
+            abandoned=abandoned,
         )
         site.did(Effects(changed=True, details=Details(remote=self.stated._replace(snapshot=made))))
 

@@ -51,7 +51,7 @@ class Snapshot(NamedTuple):
 
 class Listing(NamedTuple):
     snapshots: list[Snapshot]  # newest first
-    halves: dict[str, str]  # that do not count, with the store of each
+    halves: dict[str, str]  # that do not count, with the `attempt` tag of each
     newer: int = 0  # how many a later release wrote
     unread: bool = False  # restic passed over one, so a half may only seem to be alone
 
@@ -105,7 +105,7 @@ class Repository:
     def listed(self) -> Listing:
         tagged = [(entry, _tags(entry)) for entry in self.restic.ask("snapshots", "--tag", _OURS) or ()]
         known = [(entry, tags) for entry, tags in tagged if tags.get("format") == str(FORMAT)]
-        halves, whole = {entry["id"][:8]: tags.get("store", "") for entry, tags in known}, []
+        halves, whole = {entry["id"][:8]: tags.get("attempt", "") for entry, tags in known}, []
         # `restic copy` and `restic tag` give a snapshot a new id, and note the first as its original.
         ids_now = {
             name[:8]: entry["id"][:8] for entry, _tags in known for name in (entry.get("original"), entry["id"]) if name
