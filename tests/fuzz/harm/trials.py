@@ -21,7 +21,7 @@ from .stage import Harm, apart, die
 LIGHT, HEAVY = 1, 4
 ACTS = ("append", "retry", "compact")
 # Free MiB. Each leaves a command another amount to use, from nothing to enough.
-_LEVELS, _LEVELS_GIVING_BACK = (1, 7, 8.5, 9.5, 11, 17), (1, 2.5, 5, 9, 17)
+_LEVELS, _LEVELS_GIVING_BACK = (1, 7, 8, 8.5, 9.5, 11, 17), (1, 2.5, 5, 9, 17)
 _FORECASTS = {
     strategy: "_REINDEX_KEPT _DROP_ALL _VACUUM_KEPT _UNINDEX_GOING _PER_SESSION _PER_MESSAGE _LEAST_WAL "
     "DISK_PER_BYTE WORKING_ROOM",
