@@ -189,7 +189,9 @@ class Judge:
         ids, written = result.get("ids", {}), self.client and self.row.target
         gone = {name for action in _GONE for name in ids.get(action, ())}
         for name in gone - {written}:
-            require(name not in now.sessions and name not in now.turns, "the truth", f"{name} is not gone")
+            admitted = result.get("complete") is False and f"the rest of the delete of {name}" in said(result)
+            gone_too = admitted or name not in now.turns
+            require(name not in now.sessions and gone_too, "the truth", f"{name} is not gone")
         for name in set(ids.get("restored", ())) & set(self.script) - {written}:
             require(name in now.sessions, "the truth", f"{name} is not restored")
         for name in set(ids.get("closed", ())) & set(now.sessions) - {written}:

@@ -110,14 +110,14 @@ def test_an_earlier_copy_comes_with_today_s_erasures(lost, copies, tmp_path):
     assert new.rows() == lost["default"]
 
 
-def test_on_the_same_host_it_goes_on_as_the_same_store(lost, copies, home, monkeypatch, repository):
+def test_on_the_same_host_it_reads_the_earlier_copies_and_destroys_none(lost, copies, home, monkeypatch, repository):
     call_the_host(monkeypatch, "web1.example.org")
     home.ok("rebuild", from_host="web1", **copies)
     assert home.rows() == lost["default"]
     keep = {"remote": repository.remote(keep={"daily": 1})} if "remote" in copies else {"backup_count": 1}
     home.add("due", 100)
     result = home.ok(now=NOW + 2 * DAY, **{**copies, **keep})
-    assert len(result.get("snapshots_forgotten") or result["backups_removed"]) == 2
+    assert not result.get("snapshots_forgotten") and not result.get("backups_removed")
     assert home.ok("restore", ids="old")["restored"] == 1
 
 

@@ -128,7 +128,8 @@ def test_the_last_copy_of_a_held_session_or_of_a_lost_archive_stays(home, reposi
         home.sql("DELETE FROM sessions WHERE id = 'held'")
     else:
         home.archives()[0].unlink()
-    assert f"stays: it has {lost}" in str(nights(home, repository, [1, 2], **options)["warnings"])
+    warned = f"stays: it has {lost}" in str(nights(home, repository, [1, 2], **options)["warnings"])
+    assert warned == (lost == "pruned")  # the held one has a record in an archive
     assert home.ok("restore", ids=lost, remote=repository.remote())["ids"]["restored"] == [lost]
     nights(home, repository, [3], **options)
     assert len(repository.days()) == 2

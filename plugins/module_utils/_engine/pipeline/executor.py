@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.errors import LimitReached, NoRoom
 from ..rules.space.strategy import WORKING_ROOM
+from ..runtime import unfinished_work
 from ..runtime.copies import journal
 from ..runtime.job import Job, OutOfTime, StoppedEarly
 from ..runtime.request import Request
@@ -113,7 +114,8 @@ def _with_what_is_left(job: Job, course: Course, stop: NoRoom, free_before: int)
     taken = free_before - files.free_space(job.store.path)[1]
     archives = sum(each.archive_bytes for each in stated) - job.outcome.archive_bytes
     needed = max(stop.missing, WORKING_ROOM) + max(0, archives) + max(0, course.growth - max(0, taken))
-    text = ", ".join(f"{len(ids)} sessions to be {action}" for action, ids in left.items() if ids)
+    begun = [f"the rest of the {each.work} of {each.ids[0]}" for each in unfinished_work.listed(job)]
+    text = ", ".join([*begun, *(f"{len(ids)} sessions to be {action}" for action, ids in left.items() if ids)])
     return stop.needing(needed + max(0, -reserve.above(stop.folder)), text)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...model.enums import VacuumMethod
-from ...model.errors import EngineError, StoreError
+from ...model.errors import EngineError, NoRoom, StoreError
 from ...model.plain import ABSENT
 from ...model.reasons import Reason
 from ...model.results import Holding, StillHeld
@@ -115,7 +115,10 @@ def require_done(job: Job, catalog: Catalog, protected: dict[str, Reason], faile
             "Remove that file, or put back a good copy and erase again",
         )
     for path, error in failed.items():
-        raise StoreError(f"the text could not be taken out of {path}: {error.cause}", _REMOVE_IT)
+        remedy = error.remedy if isinstance(error, NoRoom) else _REMOVE_IT
+        raise StoreError(f"the text could not be taken out of {path}: {error.cause}", remedy)
+    if job.shortfall:
+        raise job.shortfall
     details = job.outcome.details
     method = details.strategy.vacuum if details.strategy else VacuumMethod.NONE
     not_rewritten = method in (VacuumMethod.SKIPPED, VacuumMethod.PUNCH)

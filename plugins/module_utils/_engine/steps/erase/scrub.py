@@ -11,6 +11,7 @@ from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.errors import EngineError
 from ...model.results import Details
+from ...runtime import remedies
 from ...runtime.copies import exports
 from ...runtime.job import Job
 from ...runtime.writing.worksite import Worksite
@@ -41,7 +42,7 @@ class Scrub(Step):
             files.clear_partials(os.path.dirname(self.path))
             self.scrub(site.job)
         except (EngineError, OSError, db.Error) as problem:
-            self.on_failure(self.path, explain(problem))
+            self.on_failure(self.path, remedies.exact(site.job, explain(problem)))
         else:
             site.did(self.effects()._replace(removed_bytes=before - files.size_of(self.path)))
 

@@ -95,12 +95,14 @@ def keeping_the_reserve(connection: sqlite3.Connection, path: str, name: str = "
 
     def must_stop() -> bool:
         reached.extend(filter(None, [watch.shortage()]))
+        if (wal := files.size_of(path + "-wal")) and wal > reserve.spare(path):  # its checkpoint takes as much again
+            reached.append(reserve.shortage(path))
         return bool(reached)
 
     with suppress(sqlite3.DatabaseError, UnicodeError):  # a damaged copy is only looked at
         most = (files.size_of(path) + reserve.spare(path)) // scalar(connection, f"PRAGMA {name}.page_size")
         scalar(connection, f"PRAGMA {name}.max_page_count = {min(max(1, most), _MOST_PAGES):d}")
-    connection.set_progress_handler(must_stop, 20_000)
+    connection.set_progress_handler(must_stop, 500 if reserve.spare(path) < 8 * reserve.BYTES else 20_000)
     try:
         yield
     except sqlite3.DatabaseError as error:

@@ -54,6 +54,7 @@ def rehearsed(copy: str, repairs: list[Repair], store: Store) -> dict[Repair, fl
         try:
             with db.scratch(copy) as connection:
                 search.load_tokenizer(connection, store)
+                connection.execute("PRAGMA secure_delete = OFF")  # or each dropped page is written, unwatched
                 for repair in (each for each in repairs if each not in seconds):
                     started = time.monotonic()
                     with connection:

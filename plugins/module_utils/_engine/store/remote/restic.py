@@ -111,6 +111,8 @@ class Restic:
         arguments, folders = self._where_it_writes(call.arguments)
         # It goes on writing for a moment after it is told to stop. A prune frees room, so it gets what there is.
         watch = reserve.Watch(*folders, margin=0 if arguments[0] == "prune" else reserve.BYTES)
+        for folder in folders if arguments[0] in ("init", "backup") else ():
+            reserve.require(folder, reserve.BYTES)
 
         def tick() -> float:
             return _CLOSE_TICK_SECONDS if any(reserve.spare(each) < _CACHE_FROM for each in folders) else _TICK_SECONDS
