@@ -194,7 +194,21 @@ releases:
     changes:
       breaking_changes:
         - The playbooks refuse a variable such as ``prune_after`` that lacks its prefix, and name the right one. It was ignored, so the run used another policy than was meant. A common name such as ``backup`` gets a warning.
+        - Once this release has written to a home, earlier releases refuse it, because they cannot see its holds and erasures.
       bugfixes:
+        - A held conversation could be lost after a delete in Hermes, a changed title, or ``hermes import``. It now has a copy in an archive, so allow room for that.
+        - An erased chat could come back from a snapshot or one of Hermes's copies that the erase had not searched.
+        - A repair, an erase or a restore after a wipe switched off the protection of the good backups.
+        - After ``restic copy`` the next run forgot every snapshot in the copy. So could a snapshot file that was unreadable for one run.
+        - Snapshots that restic could not remove were reported as forgotten.
+        - A copy of a moved home, or a host that had been replaced, could remove the other's copies. A store that is rebuilt or moved to another disk now reads its earlier copies in shared places, and leaves their removal to you.
+        - A module that was not given the retention of backups rotated them by the defaults. It now uses the values that the store was last given.
+        - The first backup could land under the mount point of a disk that ``/etc/fstab`` names and that was not mounted.
+        - Tidying could remove the only zip that had a profile's store.
+        - A restore could take an older copy of a chat that had come back and gone on, or pass over a slimmed turn that Hermes had compacted.
+        - A second rebuild said ``ok`` when it would have chosen another copy. It is now refused, as is a profile that Hermes has marked as deleted.
+        - A plan let a slimming run without the archive that it was planned with.
+        - A hold that matched nothing in one profile was notified every night.
         - A VACUUM after punching, or a restore that needed more room than forecast, could fill the disk.
         - Restoring one very long message kept Hermes waiting past ``max_lock``. It is now refused while Hermes runs.
         - Hermes could show, and rewrite, a part of a large conversation that was being deleted or restored. It now sees all or none, also after a kill. A killed delete is now finished, not reversed.
@@ -208,13 +222,16 @@ releases:
         - A named pipe in a home could hang the run. That store now fails.
         - An export with a row over 128 MiB was read into memory before it was refused.
       minor_changes:
+        - The modules ``hermes_erase`` and ``hermes_repair`` take ``remote``. An erase sends a snapshot, and a salvage fills its gaps from there.
+        - A restore also searches the databases that Hermes saves beside the store, such as ``state.db.retired-wal-*``.
+        - The repository is checked once a week.
         - No command takes a disk below a reserve of 8 MB. A run that reaches it says what is left and how much room that needs.
         - A disk with as little as 1 MB free can be cleaned.
         - The fact ``unfinished`` and a finding in the report name a large conversation that a run left half-way.
         - The summary names a conversation that has ``diverged`` or did not fit ``max_lock``, and a run that stopped early.
       release_summary: No run fills the disk, keeps Hermes waiting past ``max_lock`` or shows it half a conversation.
-        Run ``maintain.yml`` once on every host to replace the runners of earlier releases.
-        Everything that those stored opens as it is.
+        Holds, erasures and losses are kept in one log, and every held conversation has a copy.
+        The first run adopts all that earlier releases stored, and replaces their runners.
     fragments:
       - 1.2.0.yml
     release_date: '2026-12-29'
