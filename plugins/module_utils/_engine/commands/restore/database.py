@@ -19,8 +19,10 @@ from ...steps.restore.database import Displaced, Incoming, ReplaceDatabase, requ
 from ...steps.restore.remote_files import BringFiles
 from ...store.backup import snapshot
 from ...store.db import connection as db
-from ...store.db import integrity, rows, salvage
+from ...store.db import integrity, rows
 from ...store.db import schema as schemas
+from ...store.health import rebuilding
+from ...store.health.rebuilding import SchemaLost
 from ...store.remote.contents import Contents
 from ...store.system import files
 from ...store.system.failures import is_damage
@@ -75,12 +77,12 @@ def _displaced(job: Job, incoming: Incoming, sound: bool, resources: ExitStack) 
     if not files.size_of(path):
         return path, Displaced()
     try:
-        path = path if sound else resources.enter_context(salvage.salvaged(path, job.places.temp))
+        path = path if sound else resources.enter_context(rebuilding.salvaged(path, job.places.temp))
         with db.frozen(incoming.plain) as backup:
             return path, db.read(
                 path, lambda store: displaced.find(job, store, backup, incoming.sessions, erased, incoming.erased)
             )
-    except (db.Error, Refusal) as error:
+    except (db.Error, Refusal, SchemaLost) as error:
         if sound or (isinstance(error, db.Error) and not is_damage(error)):
             raise
         job.warn(

@@ -2,20 +2,41 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Container, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from ...model.errors import StoreError
 from ...model.plain import Json
+from ..db import connection as db
 from ..db import insertion, search, unfinished
 from ..db.connection import quoted, scalar
 from ..db.rows import Row
-from . import definitions, remains
+from ..system import files
+from . import definitions, image, remains
 from .definitions import Entry
 from .pages import Gap, PageFile
 from .remains import ROWID, Table
+
+
+class SchemaLost(StoreError):
+    """Nothing says how the rows of a damaged store are laid out."""
+
+
+@contextmanager
+def salvaged(path: str, temp_folder: str) -> Iterator[str]:
+    """The path of a sound scratch database with the readable rows of a damaged one, and no search index."""
+    with tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)) as folder:
+        damaged, sound = os.path.join(folder, "damaged.db"), os.path.join(folder, "state.db")
+        image.take(path, damaged, lambda _done, _blocking: None)
+        with image.opened(damaged) as (file, header), db.scratch(sound) as target:
+            Rebuild(file, header, target, list).take_rows()
+            target.commit()
+        files.remove(damaged)
+        yield sound
 
 
 class Rebuild:
@@ -62,7 +83,7 @@ class Rebuild:
             elif not (entry.name.startswith("sqlite_") or definitions.is_of_search(entry.name, self.searches)):
                 self.unplaced[entry.name] += sum(1 for _each in self.file.walk(entry.root, [], entry.has_rowids))
         if not {"sessions", "messages"} <= self.tables.keys():
-            raise StoreError(
+            raise SchemaLost(
                 "its schema is destroyed, and there is no copy to take it from",
                 "Set python to Hermes's interpreter, so that Hermes can supply one",
             )
