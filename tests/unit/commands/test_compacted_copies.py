@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from plugins.module_utils._engine.runtime.writing.worksite import Worksite
+from plugins.module_utils._engine.runtime.writing.write_context import WriteContext
 from plugins.module_utils._engine.store.db import schema as schemas
 from plugins.module_utils._engine.store.hermes import surplus
 from tests.support.homes import DAY, NOW, Home, noise
@@ -125,6 +125,6 @@ def test_a_lock_taken_after_the_plan_stops_the_removal(home, monkeypatch):
         home.sql("INSERT INTO compression_locks VALUES ('chat', 'gateway', ?, ?)", NOW, NOW + 60)
 
     compacted_chat(home, 3)
-    monkeypatch.setattr(Worksite, "owe_space", lock_first)
+    monkeypatch.setattr(WriteContext, "owe_space", lock_first)
     result = home.ok(**REMOVE)
     assert (result["trimmed"], count(home)) == (0, 24) and "stay until a later run" in str(result["warnings"])

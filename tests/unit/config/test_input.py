@@ -9,7 +9,7 @@ from plugins.module_utils._engine.config import values
 from plugins.module_utils._engine.config.commands import read_settings
 from plugins.module_utils._engine.model.errors import InputError
 from plugins.module_utils._engine.store.archive import container
-from plugins.module_utils._engine.store.db import sessions
+from plugins.module_utils._engine.store.tables import sessions
 from tests.support.homes import DAY
 
 

@@ -13,8 +13,9 @@ from plugins.module_utils._engine.model.errors import NoRoom, Overrun
 from plugins.module_utils._engine.model.storage import Store
 from plugins.module_utils._engine.rules.space import strategy
 from plugins.module_utils._engine.steps.restore import insert, recount
-from plugins.module_utils._engine.store.db import insertion, long_texts, write_limits, writer
+from plugins.module_utils._engine.store.db import long_texts, write_limits, writer
 from plugins.module_utils._engine.store.system import files, reserve
+from plugins.module_utils._engine.store.tables import insertion
 from tests.support import disks
 from tests.support.holders import holding
 from tests.support.homes import Home, noise

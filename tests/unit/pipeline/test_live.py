@@ -6,8 +6,9 @@ import time
 import pytest
 
 from plugins.module_utils._engine.rules.space import strategy
-from plugins.module_utils._engine.store.db import rows, wal, writer
+from plugins.module_utils._engine.store.db import wal, writer
 from plugins.module_utils._engine.store.system import holders
+from plugins.module_utils._engine.store.tables import rows
 from tests.support.holders import holding
 from tests.support.homes import NOW
 from tests.support.interrupting import at_step, watched

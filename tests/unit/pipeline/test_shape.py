@@ -47,7 +47,7 @@ class Shout(Step):
 def toy(tmp_path, monkeypatch):
     (tmp_path / "shout.py").write_text(TOY)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(order, "STEPS", [*order.STEPS, order.Entry("shout")])
+    monkeypatch.setattr(order, "STEPS", [*order.STEPS, order.StepSource("shout")])
     yield
     sys.modules.pop("shout")
 

@@ -7,9 +7,10 @@ import json
 
 import pytest
 
-from plugins.module_utils._engine.runtime.writing import worksite
+from plugins.module_utils._engine.runtime.writing import write_context
 from plugins.module_utils._engine.store.archive.container import Archive
-from plugins.module_utils._engine.store.db import slices, writer
+from plugins.module_utils._engine.store.db import writer
+from plugins.module_utils._engine.store.tables import slices
 from plugins.plugin_utils._report import building
 from tests.support import interrupting
 from tests.support.holders import holding
@@ -21,8 +22,8 @@ OPTIONS = {"vacuum": "never", "backup": False}
 @pytest.fixture(params=[22, 33])
 def live(request, tmp_path, monkeypatch):
     """A held store with a conversation that takes a dozen slices."""
-    monkeypatch.setattr(worksite.Worksite, "_slice_from", lambda _site: 10_000)
-    monkeypatch.setattr(worksite.Worksite, "_limit", lambda _site: 5_000)
+    monkeypatch.setattr(write_context.WriteContext, "_slice_from", lambda _site: 10_000)
+    monkeypatch.setattr(write_context.WriteContext, "_limit", lambda _site: 5_000)
     monkeypatch.setattr(writer, "PAUSE_SECONDS", 0)
     home = Home(tmp_path / "home", request.param)
     home.fill(60, 1, prefix="new")

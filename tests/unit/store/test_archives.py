@@ -8,8 +8,9 @@ import pytest
 
 from plugins.module_utils._engine.rules.retention import conversations
 from plugins.module_utils._engine.store.db import connection as db
-from plugins.module_utils._engine.store.db import insertion, rows, search, sessions
 from plugins.module_utils._engine.store.db import schema as schemas
+from plugins.module_utils._engine.store.db import search
+from plugins.module_utils._engine.store.tables import insertion, rows, sessions
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, run
 

@@ -11,7 +11,7 @@ import pytest
 from plugins.module_utils._engine.model import limits
 from plugins.module_utils._engine.store.db import connection
 from plugins.module_utils._engine.store.harnesses import claude_code, opencode
-from plugins.module_utils._engine.store.harnesses.common import Foreign, Turn
+from plugins.module_utils._engine.store.harnesses.common import Foreign, HarnessTurn
 from tests.support.harnesses import AT, claude_file, claude_session, opencode_session
 from tests.support.harnesses import claude_record as record
 
@@ -83,7 +83,15 @@ def test_claude_session_and_what_is_left_out(root, read):
     claude_file(root, "empty", [])
     os.mkfifo(path.with_name("pipe.jsonl"))
     assert read(claude_code) == [
-        Foreign("claude_code", "s", "Trip", "/a b", AT, AT + 1, (Turn("user", "東京?"), Turn("assistant", "نعم")))
+        Foreign(
+            "claude_code",
+            "s",
+            "Trip",
+            "/a b",
+            AT,
+            AT + 1,
+            (HarnessTurn("user", "東京?"), HarnessTurn("assistant", "نعم")),
+        )
     ]
 
 
@@ -244,7 +252,7 @@ def test_opencode_session_and_what_is_left_out(db, read, version):
     sql(
         db, f"UPDATE {'part' if version == 1 else 'session_message'} SET data = replace(data, 'X', CAST(x'ff' AS TEXT))"
     )
-    turns = (Turn("user", "東京\ufffd"), Turn("assistant", "a\ufffdb"))
+    turns = (HarnessTurn("user", "東京\ufffd"), HarnessTurn("assistant", "a\ufffdb"))
     assert read(opencode) == [Foreign("opencode", "s", "Trip", "/a", AT, AT + 1, turns)]
 
 

@@ -9,9 +9,9 @@ from plugins.module_utils._engine.model import limits
 from plugins.module_utils._engine.model.errors import EngineError
 from plugins.module_utils._engine.model.units import MIB
 from plugins.module_utils._engine.store.archive import container
-from plugins.module_utils._engine.store.db.rows import Row
 from plugins.module_utils._engine.store.hermes import exports
 from plugins.module_utils._engine.store.system.failures import explain
+from plugins.module_utils._engine.store.tables.rows import Row
 
 ENTRY = {"record": "cells", "ids": ["a"], "sessions": [{"id": "a"}], "keep_until": None, "owner": None}
 

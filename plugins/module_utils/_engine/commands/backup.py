@@ -7,7 +7,8 @@ from ..rules.space import strategy
 from ..runtime.job import Job
 from ..steps.copies import backup, rotate
 from ..store.db import connection as db
-from ..store.db import rows, schema
+from ..store.db import schema
+from ..store.tables import rows
 
 
 def back_up(job: Job) -> None:

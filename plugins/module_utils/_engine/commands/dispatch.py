@@ -19,8 +19,9 @@ from ..model.errors import Deferred, EngineError, InputError, LimitReached, NotP
 from ..model.plain import Json, plain
 from ..model.results import Counts
 from ..model.storage import Store
-from ..runtime import history, holds, installed, notification, preparation, remedies, unfinished_work
+from ..runtime import history, holds, installed, notification, preparation, unfinished_work
 from ..runtime.copies import clock_check, journal, loss_detection, remote_record
+from ..runtime.health import remedies
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
 from ..runtime.places import absence_remedy
@@ -106,10 +107,10 @@ def _settings_of(request: Request, profile: str | None) -> Settings:
 
 
 def _vanished(request: Request, store: Store) -> Json:
-    from . import absentees
+    from . import vanished_stores
 
     job = Job(request, store, _settings_of(request, store.profile))
-    return absentees.report(job, partial(_result, job))
+    return vanished_stores.report(job, partial(_result, job))
 
 
 def _result(job: Job, outcome: Outcome) -> Json:

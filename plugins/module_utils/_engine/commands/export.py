@@ -18,7 +18,7 @@ from ..runtime.job import Job
 from ..runtime.places import absence_remedy
 from ..runtime.secrets import redactor_for
 from ..steps.copies.export import Export
-from ..store.db.rows import Row
+from ..store.tables.rows import Row
 
 
 def export(job: Job) -> None:

@@ -58,7 +58,7 @@ def _checking_early(job: Job, rules: planner.Rules, snapshot: Snapshot, settings
     """The first plan that deletes shows that the store will have to be checked."""
     plan = rules(snapshot, settings, now)
     if plan.delete and not job.early_check and job.outcome.bytes_before > _WORTH_A_THREAD and not job.holders.held:
-        from ..runtime.early_check import EarlyCheck
+        from ..runtime.health.early_check import EarlyCheck
 
         job.early_check = EarlyCheck(job.store)
     return plan

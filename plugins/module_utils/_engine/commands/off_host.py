@@ -9,8 +9,8 @@ from ..config.needs import Need
 from ..model.errors import Refusal
 from ..model.results import Sent
 from ..pipeline import executor
-from ..runtime import remedies
 from ..runtime.copies import remote, remote_record
+from ..runtime.health import remedies
 from ..runtime.job import Job
 from ..runtime.places import absence_remedy
 from ..steps.remote import forget, send

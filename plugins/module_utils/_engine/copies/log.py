@@ -64,13 +64,13 @@ def _parsed(line: bytes) -> Event:
     return Event(content["id"], content["store"], content["kind"], tuple(content["after"]), content["facts"], line)
 
 
-class Reading(NamedTuple):
+class LogFile(NamedTuple):
     events: list[Event]
     damaged: int  # lines. A last one that a kill cut short does not count: nothing was done on the strength of it
     is_tidy: bool  # the file is these events and nothing else
 
 
-def read(path: str) -> Reading:
+def read(path: str) -> LogFile:
     lines = (files.content(path) or b"").splitlines(keepends=True)
     whole = [
         line
@@ -78,7 +78,7 @@ def read(path: str) -> Reading:
         if line.strip() and (line.endswith(b"\n") or not line.startswith(b'{"id":"'[: len(line)]))
     ]
     sound = [line for line in whole if line[_ID] == _digest(line[_ID.stop :]).encode()]
-    return Reading([*map(_parsed, sound)], len(whole) - len(sound), len(sound) == len(lines))
+    return LogFile([*map(_parsed, sound)], len(whole) - len(sound), len(sound) == len(lines))
 
 
 class Log:

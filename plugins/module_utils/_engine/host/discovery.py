@@ -29,7 +29,7 @@ class Home(NamedTuple):
         return f"{zlib.crc32(os.fsencode(self.path)):08x}"
 
 
-class Found(NamedTuple):
+class Discovery(NamedTuple):
     homes: list[Home]
     warnings: list[str]
     errors: list[tuple[str, str]]  # path and message
@@ -59,8 +59,8 @@ def locate(written: str) -> tuple[str, tuple[str, ...]]:
     return path, only
 
 
-def find(named: Iterable[str]) -> Found:
-    found = Found([], [], [])
+def find(named: Iterable[str]) -> Discovery:
+    found = Discovery([], [], [])
     explicit = list(named)
     closed: list[str] = []
     for written in explicit or _candidates(closed):
@@ -88,7 +88,7 @@ def find(named: Iterable[str]) -> Found:
     return found
 
 
-def find_new(named: Iterable[str]) -> Found:
+def find_new(named: Iterable[str]) -> Discovery:
     """The one home that a rebuild fills. If it is not there yet, it will be the owner's of the folder above it."""
     paths = list(named) or sorted({os.path.realpath(each) for each in _candidates([]) if os.path.isdir(each)})
     if len(paths) > 1:
@@ -98,14 +98,14 @@ def find_new(named: Iterable[str]) -> Found:
         or f"~{'' if os.geteuid() else os.environ.get('SUDO_USER', '')}/.hermes"
     )
     path, only = locate(paths[0] if paths else usual)
-    found = Found([], [], [])
+    found = Discovery([], [], [])
     _admit(found, Home(os.path.realpath(path), *trust.owner_of(files.existing_ancestor(path)), only))
     if not found.homes:
         raise InputError(found.warnings[0].removesuffix("."))
     return found
 
 
-def _admit(found: Found, home: Home) -> None:
+def _admit(found: Discovery, home: Home) -> None:
     if os.geteuid() not in (0, home.uid) and home.uid:
         found.warnings.append(
             f"{home.path} belongs to uid {home.uid} and is left out. Run with --become to include it."

@@ -14,7 +14,7 @@ from ..model.enums import Action, Status, WayBack
 from ..model.plain import ABSENT, Json, plain
 from ..model.results import HostResult
 from ..model.units import duration_text, signed_size, size_text
-from .discovery import Found
+from .discovery import Discovery
 
 _SUMMED = (
     "net_bytes",
@@ -44,7 +44,9 @@ def totals(stores: Iterable[Json]) -> Json:
     }
 
 
-def combine(command: str, settings: Settings, stores: list[Json], found: Found, about: Json, unattended: bool) -> Json:
+def combine(
+    command: str, settings: Settings, stores: list[Json], found: Discovery, about: Json, unattended: bool
+) -> Json:
     needs, warnings = COMMANDS[command].needs, [*found.warnings]
     for store in stores:
         warnings += [f"{store['path']}: {each}" for each in store["warnings"]]

@@ -15,7 +15,7 @@ from ..steps.step import WITH_WRITER, Situation, Stage, Step
 from ..store.system import files, reserve
 
 if TYPE_CHECKING:
-    from ..runtime.writing.worksite import Worksite
+    from ..runtime.writing.write_context import WriteContext
 
 
 class Course(NamedTuple):
@@ -61,16 +61,16 @@ def _require_folders(job: Job, course: Course) -> None:
 
 def _require_sound(job: Job, course: Course) -> None:
     if any(step.rests_on_the_store for step in course.steps):
-        from ..runtime import soundness
+        from ..runtime.health import soundness
 
         soundness.require(job)
 
 
 def _carry_out(job: Job, course: Course) -> None:
-    from ..runtime.writing.worksite import Worksite
+    from ..runtime.writing.write_context import WriteContext
 
     it = course.situation
-    site = Worksite(job, it.found.snapshot, it.files, it.method) if it else Worksite(job)
+    site = WriteContext(job, it.found.snapshot, it.files, it.method) if it else WriteContext(job)
     _apply(site, course.at(Stage.BACKUP))
     _require_sound(job, course)
     _apply(site, course.at(Stage.BEFORE))
@@ -81,7 +81,7 @@ def _carry_out(job: Job, course: Course) -> None:
     _apply(site, course.at(Stage.AFTER))
 
 
-def _write(site: Worksite, course: Course) -> None:
+def _write(site: WriteContext, course: Course) -> None:
     for step in course.at(*WITH_WRITER):
         step.prepare(site)
     job, free = site.job, files.free_space(site.job.store.path)[1]
@@ -119,7 +119,7 @@ def _with_what_is_left(job: Job, course: Course, stop: NoRoom, free_before: int)
     return stop.needing(needed + max(0, -reserve.above(stop.folder)), text)
 
 
-def _apply(site: Worksite, steps: Iterable[Step]) -> None:
+def _apply(site: WriteContext, steps: Iterable[Step]) -> None:
     for step in steps:
         if step.progress:
             site.job.progress(step.progress)

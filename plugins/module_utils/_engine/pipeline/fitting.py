@@ -11,7 +11,7 @@ from ..model.results import Approach, Counts
 from ..model.units import MIB
 from ..rules.space import owed, strategy, urgency
 from ..rules.space.strategy import Disks, Load, Method
-from ..runtime import soundness
+from ..runtime.health import soundness
 from ..runtime.job import Job
 from ..steps.copies import backup
 from ..steps.step import Situation, Stage, Step

@@ -15,13 +15,13 @@ from ..steps.step import Situation, Step
 from ..store.system import files
 
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
-    from ..steps.copies import archive, backup, export, rotate, strike  # noqa: F401
+    from ..steps.copies import archive, backup, export, remove_archive_records, rotate  # noqa: F401
     from ..steps.proof import count, terms, unarchived  # noqa: F401
     from ..steps.rows import edit, merge, orphans, prune, slim, trim  # noqa: F401
     from ..steps.space import search_index, session_files, tidy, vacuum, wal  # noqa: F401
 
 
-class Entry(NamedTuple):
+class StepSource(NamedTuple):
     module: str  # relative to steps/
     when: Callable[[Situation], object] = lambda _situation: True
     function: str = "plan"
@@ -45,24 +45,26 @@ def _may_expire(it: Situation) -> bool:
 
 
 STEPS = [
-    Entry(".copies.backup", lambda it: it.backup, follows_method=True),
-    Entry(".space.session_files", lambda it: it.files or it.job.memory.pending_files or it.job.memory.pending_spill),
-    Entry(".copies.export", lambda it: any(fate.export for fate in it.plan.delete)),
-    Entry(".rows.edit", lambda it: it.plan.close, "plan_close"),
-    Entry(".rows.orphans", lambda it: it.plan.orphans),
-    Entry(".rows.prune", lambda it: it.plan.delete),
-    Entry(".rows.merge", lambda it: it.plan.merge),
-    Entry(".rows.slim", lambda it: it.plan.slim),
-    Entry(".rows.trim", lambda it: it.plan.trim),
-    Entry(".rows.edit", lambda it: it.plan.hide or it.plan.unhide or it.plan.retitle),
-    Entry(".space.search_index", _has_method, follows_method=True),
-    Entry(".space.vacuum", _has_method, follows_method=True),
-    Entry(".space.wal", _has_method, follows_method=True),
-    Entry(".proof.count", _has_method, follows_method=True),
-    Entry(".copies.archive", lambda it: it.plan.copy),
-    Entry(".copies.rotate", lambda it: it.job.settings.backup or it.backup, follows_method=True),
-    Entry(".proof.unarchived", lambda it: it.method and not it.job.needs(Need.SCRUBBING), follows_method=True),
-    Entry(".proof.terms", lambda it: it.job.settings.verify_terms),
-    Entry(".copies.strike", _may_expire),
-    Entry(".space.tidy", lambda it: it.job.settings.tidy_after is not None),
+    StepSource(".copies.backup", lambda it: it.backup, follows_method=True),
+    StepSource(
+        ".space.session_files", lambda it: it.files or it.job.memory.pending_files or it.job.memory.pending_spill
+    ),
+    StepSource(".copies.export", lambda it: any(fate.export for fate in it.plan.delete)),
+    StepSource(".rows.edit", lambda it: it.plan.close, "plan_close"),
+    StepSource(".rows.orphans", lambda it: it.plan.orphans),
+    StepSource(".rows.prune", lambda it: it.plan.delete),
+    StepSource(".rows.merge", lambda it: it.plan.merge),
+    StepSource(".rows.slim", lambda it: it.plan.slim),
+    StepSource(".rows.trim", lambda it: it.plan.trim),
+    StepSource(".rows.edit", lambda it: it.plan.hide or it.plan.unhide or it.plan.retitle),
+    StepSource(".space.search_index", _has_method, follows_method=True),
+    StepSource(".space.vacuum", _has_method, follows_method=True),
+    StepSource(".space.wal", _has_method, follows_method=True),
+    StepSource(".proof.count", _has_method, follows_method=True),
+    StepSource(".copies.archive", lambda it: it.plan.copy),
+    StepSource(".copies.rotate", lambda it: it.job.settings.backup or it.backup, follows_method=True),
+    StepSource(".proof.unarchived", lambda it: it.method and not it.job.needs(Need.SCRUBBING), follows_method=True),
+    StepSource(".proof.terms", lambda it: it.job.settings.verify_terms),
+    StepSource(".copies.strike", _may_expire),
+    StepSource(".space.tidy", lambda it: it.job.settings.tidy_after is not None),
 ]

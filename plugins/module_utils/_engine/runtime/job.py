@@ -27,7 +27,7 @@ from ..store.hermes.guards import GuardReader
 from ..store.notes import maintenance
 from ..store.notes.identity import Identity, Recognised
 from ..store.system import files, holders
-from . import recollection
+from . import load_state
 from .outcome import Outcome
 from .places import Places
 from .progress import Progress, Watcher
@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from ..config.approval import Approved
     from ..store.db.writer import Writer
     from .copies.coverage import Coverage
-    from .copies.remote import Remote
-    from .early_check import EarlyCheck
+    from .copies.remote import RemoteCopies
+    from .health.early_check import EarlyCheck
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Job:
         self.searched: dict[str, list[str] | None] = {}  # see copies/gate.py
         self._account: tuple[int, Account] | None = None  # with the number of events that it is of
         self.coverage: Coverage | None = None  # of the holds, once worked out
-        self.remote: Remote | None = None  # once it was asked for
+        self.remote: RemoteCopies | None = None  # once it was asked for
         self.approved: Approved | None = None  # if a plan binds the run
         self.intended: set[str] = set()  # the sessions that the journal says this run changes
         self.shortfall: EngineError | None = None  # fails the store once the rest is done
@@ -94,7 +94,7 @@ class Job:
     @cached_property
     def _recalled(self) -> tuple[Recognised, Memory]:
         self._saved = maintenance.read_memory(self.store)
-        return recollection.recall(self.store, self.settings, self.places.backup.path, copy(self._saved))
+        return load_state.recall(self.store, self.settings, self.places.backup.path, copy(self._saved))
 
     def recall_again(self) -> None:
         """After its identity or memory was written from outside."""

@@ -12,9 +12,9 @@ from ..model.sessions import Session, Snapshot
 from ..model.storage import Pages
 from ..store.db import connection as db
 from ..store.db import schema as schemas
-from ..store.db import sessions, unfinished
 from ..store.db.connection import Connection
 from ..store.db.schema import Schema
+from ..store.tables import sessions, unfinished
 from .job import Job
 
 
@@ -64,9 +64,9 @@ def leftovers(job: Job, connection: Connection, found: Survey, tombstones: bool 
 
     Hermes means to leave `tombstones`, but they hold replies.
     """
-    from ..store.db import messages
     from ..store.hermes import transcripts
     from ..store.hermes.gateway import markers
+    from ..store.tables import messages
 
     snapshot = found.snapshot
     _owned, loose = transcripts.by_session(job.store, snapshot.sessions)

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from ..model.enums import SlicedWork
 from ..store.db import connection as db
-from ..store.db import unfinished
-from ..store.db.unfinished import Unfinished
 from ..store.system import files
+from ..store.tables import unfinished
+from ..store.tables.unfinished import Unfinished
 from .job import Job
 
 

@@ -15,7 +15,7 @@ from ..runtime.survey import Survey
 
 if TYPE_CHECKING:
     from ..rules.space.strategy import Method
-    from ..runtime.writing.worksite import Worksite
+    from ..runtime.writing.write_context import WriteContext
     from ..store.hermes.transcripts import Transcript
 
 
@@ -71,9 +71,9 @@ class Step(ABC):
     def effects(self) -> Effects:
         """What `apply` will do if the store stays as it is. This is the preview."""
 
-    def prepare(self, site: Worksite) -> None:  # noqa: B027 - most steps need nothing
+    def prepare(self, site: WriteContext) -> None:  # noqa: B027 - most steps need nothing
         """Called once the writer is open, before any step uses it."""
 
     @abstractmethod
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         """Do it, and pass each part's effects to `site.did` as it is committed."""

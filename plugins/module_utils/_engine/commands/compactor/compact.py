@@ -20,7 +20,7 @@ from ...rules.text import titles
 from ...runtime import survey
 from ...runtime.job import Job
 from ...runtime.survey import Survey
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...steps.step import Stage, Step
 from ...store.db.connection import Connection
 from . import grouping, proposals
@@ -63,7 +63,7 @@ class NoteApart(Step):
     def effects(self) -> Effects:
         return Effects()
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job = site.job
         if not job.outcome.spared.keys() & {Reason.CHANGED, Reason.MAX_LOCK}:
             inventory = job.read(lambda connection: Inventory(job, connection, survey.take(job, connection)))

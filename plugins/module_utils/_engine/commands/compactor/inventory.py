@@ -23,10 +23,10 @@ from ...rules.text.digests import Turn
 from ...runtime.job import Job
 from ...runtime.secrets import redactor_for
 from ...runtime.survey import Survey
-from ...store.db import messages, rows, sessions
 from ...store.db.connection import Connection
 from ...store.hermes import profiles
 from ...store.notes import maintenance
+from ...store.tables import messages, rows, sessions
 
 _KEPT_TURNS, _KEPT_CHARACTERS = 40, 20_000
 

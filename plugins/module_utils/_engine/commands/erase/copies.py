@@ -15,8 +15,8 @@ from ...runtime.job import Job
 from ...store.backup import snapshot
 from ...store.db import connection as db
 from ...store.db import schema as schemas
-from ...store.db import sessions
 from ...store.hermes.gateway import markers
+from ...store.tables import sessions
 
 
 class Sighting(NamedTuple):

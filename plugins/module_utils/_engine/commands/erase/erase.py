@@ -13,11 +13,12 @@ from ...model.plans import Plan
 from ...model.reasons import Reason
 from ...pipeline import executor, planner
 from ...rules.retention import conversations, orphans, planning
-from ...runtime import soundness, survey
+from ...runtime import survey
 from ...runtime.copies.catalog import Catalog
+from ...runtime.health import soundness
 from ...runtime.job import Job
 from ...runtime.survey import Survey
-from ...steps.copies import memory_index, strike
+from ...steps.copies import memory_index, remove_archive_records
 from ...steps.erase.remember import Remember, Withdraw
 from ...steps.erase.scrub import ScrubBackup, ScrubExport
 from ...steps.erase.unroute import Unroute
@@ -130,8 +131,12 @@ def _strike(job: Job, catalog: Catalog, chosen: set[str], protected: dict[str, R
     def going(entry: Json) -> bool:
         return not chosen.isdisjoint(entry["ids"]) and protected.keys().isdisjoint(entry["ids"])
 
-    step = strike.Strike(
-        strike.cuts_in(catalog, catalog.own, going), going, Action.ERASED, "match", catalog.damaged.append
+    step = remove_archive_records.Strike(
+        remove_archive_records.cuts_in(catalog, catalog.own, going),
+        going,
+        Action.ERASED,
+        "match",
+        catalog.damaged.append,
     )
     executor.execute(job, executor.Course([step]))
     return set(job.outcome.ids.pop(Action.ERASED))

@@ -11,7 +11,7 @@ from ...model.units import some
 from ...runtime.copies import other_copies, remote_record
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
-from . import elsewhere
+from . import untouched_copies
 from .copies import Copies
 from .selection import Selection
 
@@ -56,13 +56,13 @@ def name_copies(job: Job, copies: Copies, selection: Selection, going: set[str])
             for digest, ids in each.ids.items()
         )
     ]
-    left_behind = dict(elsewhere.exports_left_behind(job, chosen))
+    left_behind = dict(untouched_copies.exports_left_behind(job, chosen))
     unchecked = [
-        *elsewhere.made_by_hermes(job),
+        *untouched_copies.made_by_hermes(job),
         *job.places.strangers(),
         *copies.strangers_exports,
-        *elsewhere.archives_left_behind(job, chosen),
-        *elsewhere.backups_left_behind(job, chosen),
+        *untouched_copies.archives_left_behind(job, chosen),
+        *untouched_copies.backups_left_behind(job, chosen),
         *(path for path, holds in left_behind.items() if not holds),
         *(path for path in unsure if path not in exports),
         *copies.unread_exports,

@@ -7,7 +7,7 @@ import time
 from ...model.errors import Refusal
 from ...model.health import Health, HealthReport
 from ...model.units import MINUTE, duration_text
-from ...runtime import examination
+from ...runtime.health import examination
 from ...runtime.job import Job
 from ...store.health.diagnosis import OutOfBudget
 

@@ -27,7 +27,7 @@ from ...store.db.connection import Connection
 from ...store.system import files
 from .. import advice
 from ..compactor.inventory import Inventory
-from . import elsewhere
+from . import search_copies
 
 
 def inform(job: Job) -> None:
@@ -86,7 +86,7 @@ def _in_copies(job: Job, found: Survey, catalog: Catalog) -> list[Json]:
     known.update(name for each in catalog if each.entry["record"] in WHOLE_RECORDS for name in each.entry["ids"])
     return [
         {**describe(job, conversation), "kind": kept.kind, "path": kept.path}
-        for kept, conversation in islice(elsewhere.saying(job, known), job.settings.id_limit)
+        for kept, conversation in islice(search_copies.saying(job, known), job.settings.id_limit)
     ]
 
 
@@ -168,7 +168,7 @@ def _archived(job: Job, catalog: Catalog) -> Iterator[Json]:
         if entry["record"] in BOOKKEEPING or key in seen or not _passes(job, listed.conversation, listed.missing):
             continue
         try:
-            if job.settings.words and not elsewhere.says(listed.archive.items(listed.entry), job.settings.words):
+            if job.settings.words and not search_copies.says(listed.archive.items(listed.entry), job.settings.words):
                 continue
         except StoreError as problem:
             job.warn(str(problem))

@@ -7,8 +7,8 @@ from collections import Counter
 from ...model.plain import Json
 from ...model.units import size_text, some
 from ...rules.retention import conversations, slimming
+from ...runtime.health.soundness import scratch_copy
 from ...runtime.job import Job
-from ...runtime.soundness import scratch_copy
 from ...runtime.survey import Survey
 from ...store.archive import shelf
 from ...store.db import connection as db

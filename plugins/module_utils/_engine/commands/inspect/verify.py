@@ -13,20 +13,21 @@ from ...model.errors import BadCopy, StoreError
 from ...model.facts import Verified
 from ...model.storage import Backup
 from ...model.units import some
-from ...runtime import soundness
 from ...runtime.copies import remote
 from ...runtime.copies.catalog import Catalog
+from ...runtime.health import soundness
 from ...runtime.job import Job
 from ...runtime.survey import Survey
 from ...store.archive.container import Archive
 from ...store.backup import snapshot, unindexed
 from ...store.db import connection as db
-from ...store.db import insertion, integrity, rows, search
+from ...store.db import integrity, search
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
-from ...store.db.rows import Row
 from ...store.db.schema import Schema
 from ...store.system.failures import explain
+from ...store.tables import insertion, rows
+from ...store.tables.rows import Row
 
 
 def verify(job: Job, catalog: Catalog, found: Survey) -> Verified:

@@ -12,13 +12,13 @@ from ...config.options import Settings
 from ...model.errors import InputError, Refusal
 from ...model.storage import Store, host_in_folders
 from ...model.units import some
-from ...runtime.copies.remote import Remote
+from ...runtime.copies.remote import RemoteCopies
 from ...runtime.request import Request
 from ...store.backup import snapshot
 from ...store.backup.folder import BackupFolder
 from ...store.db import connection as db
 from ...store.hermes import profiles
-from ...store.remote.contents import Contents
+from ...store.remote.contents import SnapshotContents
 from ...store.system import files
 
 _SUBFOLDER = re.compile(r"(.+)-[0-9a-f]{8}")
@@ -32,7 +32,7 @@ class Origin(NamedTuple):
     taken: float
     sessions: int | None
     name: str  # a backup's path, or a snapshot's name
-    snapshot: Contents | None = None
+    snapshot: SnapshotContents | None = None
 
 
 def stores(request: Request, settings: Settings) -> list[Store]:
@@ -61,12 +61,12 @@ def stores(request: Request, settings: Settings) -> list[Store]:
 def _in_remote(request: Request, settings: Settings) -> Iterator[Origin]:
     if not settings.remote:
         return
-    remote = Remote(request, settings, os.path.expanduser(settings.temp_dir or db.default_temp_folder()))
+    remote = RemoteCopies(request, settings, os.path.expanduser(settings.temp_dir or db.default_temp_folder()))
     remote.require_there()
     if remote.listing.newer and not remote.listing.snapshots:
         raise Refusal("the snapshots were written by a newer release of hermes_ops.sessions", "Upgrade the collection")
     for each in remote.listing.snapshots:
-        contents, store = Contents(remote.repository, each), Store(each.home, each.profile)
+        contents, store = SnapshotContents(remote.repository, each), Store(each.home, each.profile)
         yield Origin(
             each.host,
             store,

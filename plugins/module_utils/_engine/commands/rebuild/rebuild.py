@@ -21,10 +21,10 @@ from ...steps.restore.database import Incoming, require_alone
 from ...steps.restore.rebuild import Legacy, Rebuild
 from ...store.archive import shelf
 from ...store.backup import snapshot
-from ...store.db import rows, sessions
 from ...store.hermes import profiles
 from ...store.notes import identity, maintenance
 from ...store.system import files
+from ...store.tables import rows, sessions
 from ..restore.incoming import verified
 from .origins import Origin
 

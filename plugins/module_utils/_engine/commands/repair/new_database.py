@@ -14,16 +14,17 @@ from ...model.health import Harm, Mend, Repair
 from ...model.results import Counts, Details
 from ...model.units import some
 from ...runtime.copies import everywhere, journal
-from ...runtime.examination import Examined
+from ...runtime.health.examination import Examined
+from ...runtime.health.remedies import repair_command
 from ...runtime.job import Job
-from ...runtime.remedies import repair_command
 from ...store.backup import snapshot
 from ...store.copies.kept import Contents
 from ...store.db import connection as db
-from ...store.db import rows, search
+from ...store.db import search
 from ...store.health import diagnosis, image, mending, templates
 from ...store.health.definitions import Entry
-from ...store.health.rebuilding import Rebuild
+from ...store.health.rebuilding import Salvager
+from ...store.tables import rows
 
 
 class Built(NamedTuple):
@@ -38,7 +39,7 @@ def build(job: Job, examined: Examined) -> Built:
     job.progress("salvage")
     path, faults = examined.copy + ".new", examined.found.faults
     with image.opened(examined.copy) as (file, header), db.scratch(path) as target:
-        rebuild = Rebuild(file, header, target, partial(_template, job, os.path.dirname(path)))
+        rebuild = Salvager(file, header, target, partial(_template, job, os.path.dirname(path)))
         rebuild.take_rows()
         loses = bool(rebuild.hurt or +rebuild.unplaced) or any(each.harm.loses_rows for each in faults)
         if loses and not job.settings.salvage:
@@ -78,7 +79,7 @@ def _template(job: Job, folder: str) -> list[Entry]:
     return templates.from_hermes(folder)
 
 
-def _fill(job: Job, rebuild: Rebuild) -> tuple[Effects, dict[str, int | None]]:
+def _fill(job: Job, rebuild: Salvager) -> tuple[Effects, dict[str, int | None]]:
     removed, erased = journal.departed(job).ids, job.erasures
 
     def take(contents: Contents) -> list[Counter[str]]:

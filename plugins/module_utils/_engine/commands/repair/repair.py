@@ -11,16 +11,16 @@ from ...model.results import Salvaged
 from ...model.storage import Store
 from ...pipeline import executor
 from ...rules.space import strategy
-from ...runtime import examination
-from ...runtime.examination import Examined
+from ...runtime.health import examination
+from ...runtime.health.examination import Examined
+from ...runtime.health.remedies import repair_command
 from ...runtime.job import Job
-from ...runtime.remedies import repair_command
 from ...steps.repair.in_place import MendInPlace
 from ...steps.repair.replace import Replace
 from ...store.db import connection as db
-from ...store.db import rows
 from ...store.health import mending
 from ...store.system import files, hazards
+from ...store.tables import rows
 from . import new_database
 
 _IN_PLACE = {Harm.SCHEMA: Mend.SCHEMA, Harm.INDEX: Mend.REINDEX, Harm.SEARCH: Mend.SEARCH, Harm.TRIGGER: Mend.TRIGGER}

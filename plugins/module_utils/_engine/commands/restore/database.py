@@ -19,13 +19,14 @@ from ...steps.restore.database import Displaced, Incoming, ReplaceDatabase, requ
 from ...steps.restore.remote_files import BringFiles
 from ...store.backup import snapshot
 from ...store.db import connection as db
-from ...store.db import integrity, rows
+from ...store.db import integrity
 from ...store.db import schema as schemas
 from ...store.health import rebuilding
 from ...store.health.rebuilding import SchemaLost
-from ...store.remote.contents import Contents
+from ...store.remote.contents import SnapshotContents
 from ...store.system import files
 from ...store.system.failures import is_damage
+from ...store.tables import rows
 from . import displaced
 from .incoming import verified
 
@@ -114,7 +115,7 @@ def _effects(job: Job, incoming: Incoming, going: Displaced, sound: bool) -> Eff
     return Effects([restored], changed=True, details=details, warnings=warnings)
 
 
-def _in_the_remote(job: Job) -> Contents | None:
+def _in_the_remote(job: Job) -> SnapshotContents | None:
     """The snapshot that `at` means, or the newest if no backup is newer."""
     settings = job.settings
     if settings.database != "last" or not (settings.remote or settings.at):

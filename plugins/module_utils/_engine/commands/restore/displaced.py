@@ -12,9 +12,9 @@ from ...rules.retention import classes, protection
 from ...runtime.copies import archiver, coverage
 from ...runtime.job import Job
 from ...steps.restore.database import Displaced
-from ...store.db import messages, sessions
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
+from ...store.tables import messages, sessions
 
 
 def find(

@@ -15,7 +15,7 @@ from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.archive import shelf
 from ...store.archive.container import Archive, Record
-from ...store.db import sessions, turns
+from ...store.tables import sessions, turns
 from . import undo
 
 _NO_CHILDREN: dict[str, str] = {}  # one for all; a copy is never changed

@@ -16,8 +16,8 @@ from ...runtime.copies import everywhere
 from ...runtime.job import Job
 from ...steps.restore.wanted import Copy, Wanted
 from ...store.copies.kept import Contents, Kept
-from ...store.db.rows import Row
 from ...store.system import files, reserve
+from ...store.tables.rows import Row
 from . import selection
 
 

@@ -13,7 +13,7 @@ from ...store.backup import snapshot
 from ...store.copies import databases, zips
 from ...store.copies.kept import Contents
 from ...store.db import connection as db
-from ...store.db.rows import Row
+from ...store.tables.rows import Row
 from . import selection
 
 

@@ -10,8 +10,8 @@ from ...model.errors import InputError
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
 from ...store.copies.kept import Contents
-from ...store.db.rows import Row
 from ...store.hermes import exports
+from ...store.tables.rows import Row
 from . import selection
 
 

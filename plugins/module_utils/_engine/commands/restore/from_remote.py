@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from ...runtime.copies import remote
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
-from ...store.db import turns
+from ...store.tables import turns
 from .from_archives import Archives
 
 

@@ -10,10 +10,10 @@ from ...runtime.job import Job
 from ...steps.restore.database import Incoming
 from ...store.backup import rewrite, snapshot, unindexed
 from ...store.db import connection as db
-from ...store.db import messages, rows, sessions
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
 from ...store.system import files
+from ...store.tables import messages, rows, sessions
 
 
 def verified(job: Job, source: str, plain: str, erased: Erasures) -> Incoming:

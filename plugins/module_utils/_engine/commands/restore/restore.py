@@ -12,14 +12,14 @@ from ...model.units import some
 from ...pipeline import executor
 from ...rules.space import strategy
 from ...runtime.job import Job
-from ...steps.restore import complete, fences, insert, recount, reverse, unmerge, unslim, untrim
+from ...steps.restore import complete, deletion_markers, insert, recount, reverse, unmerge, unslim, untrim
 from ...steps.restore.wanted import Copy, Wanted
 from ...steps.step import Step
 from ...store.db import connection as db
-from ...store.db import rows, sessions
 from ...store.db import schema as schemas
 from ...store.db.schema import Schema
 from ...store.system import hazards
+from ...store.tables import rows, sessions
 from . import sources
 
 _OUT_OF_TIME = "max_duration ran out before everything was back. Run the restore again to carry on."
@@ -79,7 +79,7 @@ def _course(job: Job, wanted: Wanted) -> executor.Course:
     if unplaced := sorted({name for each in missing for name in each.shape.unplaced}):
         job.warn(f"this store has no place for {some(unplaced)}; those cells stay in the source only.")
     steps = [
-        *fences.plan(job, schema, [name for each in missing for name in each.copy.ids]),
+        *deletion_markers.plan(job, schema, [name for each in missing for name in each.copy.ids]),
         *([unmerge.Unmerge(wanted, unmerged)] if unmerged else []),  # first: it often has the title of an original
         insert.Insert(job, missing, wanted, frozenset(each.title for each in unmerged)),
         untrim.Untrim(trimmed, wanted),  # before the cells, since these rows may have been slimmed too

@@ -11,9 +11,9 @@ from ...model.errors import InputError
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
-from ...store.db import sessions, turns
 from ...store.system import files
-from . import absence, from_archives, from_copies, strangers
+from ...store.tables import sessions, turns
+from . import absence, foreign_copies, from_archives, from_copies
 from .from_archives import Archives
 from .from_database import Database, Zip
 from .from_export import HermesExport
@@ -46,7 +46,7 @@ def find(job: Job, resources: ExitStack) -> Wanted:
         absence.keep_the_missing(wanted, filled, departed)
     absence.leave_out_erased(job, wanted)
     if settings.src and any(state.local for copy in wanted.copies for state in copy.states):
-        job.read(lambda connection: strangers.adopt_strangers(job, connection, wanted))
+        job.read(lambda connection: foreign_copies.adopt_strangers(job, connection, wanted))
     return wanted
 
 

@@ -17,7 +17,7 @@ from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
 from ...store.archive.container import Archive
-from ...store.db import sessions
+from ...store.tables import sessions
 
 
 def read_runs(job: Job, archives: list[Archive], wanted: Wanted) -> dict[str, float | None]:

@@ -17,12 +17,12 @@ from ...store.archive import container, records, shelf
 from ...store.archive.container import ArchiveWriter
 from ...store.archive.records import Item
 from ...store.db import connection as db
-from ...store.db import rows, sessions
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema
 from ...store.hermes import transcripts
 from ...store.hermes.transcripts import Transcript
 from ...store.system import files
+from ...store.tables import rows, sessions
 from ..job import Job
 
 _COMPRESSED_SHARE = 0.45

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...model.sessions import Session
 from ...store.archive import records
 from ...store.notes import export_files
-from ...store.notes.export_files import Listing
+from ...store.notes.export_files import ExportIndex
 from ..job import Job
 
 Contents = Mapping[str, tuple[Session, ...]]
@@ -26,12 +26,12 @@ class ExportFile(NamedTuple):
         return {digest for digest, named in self.ids.items() if not named.isdisjoint(ids)}
 
 
-def listing(job: Job) -> Listing:
+def listing(job: Job) -> ExportIndex:
     """Under today's paths, without files that were removed. One whose folder is absent may only be unmounted."""
     listed = export_files.read_listing(job.store)
     paths = {path: _place_now(job, path) for path in listed.ids}
     kept = {path: now for path, now in paths.items() if os.path.exists(now) or _is_out_of_reach(job, now)}
-    return Listing(
+    return ExportIndex(
         {now: listed.ids[path] for path, now in kept.items()},
         {now: listed.documents.get(path, {}) for path, now in kept.items()},
         {now: listed.owners.get(path, _presumed_owner(job, path)) for path, now in kept.items()},
@@ -44,7 +44,7 @@ def _presumed_owner(job: Job, path: str) -> str:
     return job.identity.id if named_after_it or job.identity.former else ""
 
 
-def _is_own(job: Job, path: str, listed: Listing) -> bool:
+def _is_own(job: Job, path: str, listed: ExportIndex) -> bool:
     return path.startswith(job.store.folder + os.sep) or listed.owners[path] == job.identity.id
 
 
@@ -112,7 +112,7 @@ def read_all(job: Job) -> tuple[list[ExportFile], list[str]]:
     return found, unread
 
 
-def read(path: str, listed: Listing) -> ExportFile:
+def read(path: str, listed: ExportIndex) -> ExportFile:
     named, noted = frozenset(listed.ids.get(path, ())), listed.documents.get(path, {})
     described, ids = {}, {}
     for digest, own, title in export_files.documents(path):

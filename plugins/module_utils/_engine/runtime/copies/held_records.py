@@ -15,8 +15,8 @@ from ...model.plain import Json
 from ...model.sessions import Conversation, Session
 from ...rules.retention import conversations
 from ...store.copies.kept import Contents
-from ...store.db import sessions, turns
-from ...store.db.rows import Row
+from ...store.tables import sessions, turns
+from ...store.tables.rows import Row
 from ..job import Job
 from . import archiver
 from .catalog import Catalog, Listed

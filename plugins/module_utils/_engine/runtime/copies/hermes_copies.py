@@ -14,17 +14,18 @@ from ...store.copies import databases, zips
 from ...store.copies.kept import Kept
 from ...store.db import connection as db
 from ...store.hermes import profiles
-from ...store.hermes.clutter import Item, Kind
-from .. import holds, soundness
+from ...store.hermes.clutter import ClutterKind, Item
+from .. import holds
+from ..health import soundness
 from ..job import Job
 from . import clock_check, gate, loss_detection
 
 
 def as_copy(job: Job, item: Item, profile: str) -> Kept:
     path, temp = job.store.file(item.name), job.places.temp
-    if item.kind is Kind.ZIPS:
+    if item.kind is ClutterKind.ZIPS:
         return Kept("zip", path, partial(zips.opened, path, profile, temp))
-    database = os.path.join(path, "state.db") if item.kind is Kind.SNAPSHOTS else path
+    database = os.path.join(path, "state.db") if item.kind is ClutterKind.SNAPSHOTS else path
     return Kept("snapshot", path, partial(databases.of_hermes, database, temp))
 
 
@@ -33,9 +34,9 @@ def surplus(job: Job, due: Sequence[Item]) -> list[Item]:
     going = [each for each in due if _may_go(job, job, each)]
     present = profiles.stores_in(job.store.home)
     for store in (*present, *profiles.vanished(job.store.home, present)):
-        if store != job.store and (zipped := [each for each in going if each.kind is Kind.ZIPS]):
+        if store != job.store and (zipped := [each for each in going if each.kind is ClutterKind.ZIPS]):
             allowed = _allowed_by(job, store, zipped)
-            going = [each for each in going if each.kind is not Kind.ZIPS or each in allowed]
+            going = [each for each in going if each.kind is not ClutterKind.ZIPS or each in allowed]
     return going
 
 

@@ -16,7 +16,7 @@ from ...copies.log import Happened
 from ...model.effects import Effects
 from ...model.enums import REVERSIBLE, Action, RecordKind
 from ...store.db import connection as db
-from ...store.db import sessions, turns
+from ...store.tables import sessions, turns
 from ..job import Job
 
 _LEAVING = (Action.PRUNED, Action.MERGED)

@@ -12,8 +12,8 @@ from ...model.enums import Trouble
 from ...model.errors import EngineError
 from ...model.units import iso, some
 from ...store.db import connection as db
-from ...store.db import sessions
 from ...store.notes import maintenance
+from ...store.tables import sessions
 from ..job import Job
 from . import journal, remote_record
 

@@ -7,7 +7,7 @@ from ...model.results import Holding
 from ...model.storage import Backup
 from ...model.units import iso
 from ...store.db import connection as db
-from ...store.db import rows
+from ...store.tables import rows
 from ..job import Job
 
 

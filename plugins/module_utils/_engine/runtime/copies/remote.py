@@ -12,9 +12,9 @@ from ...config.options import Settings
 from ...model.errors import InputError
 from ...model.units import iso
 from ...store.copies import databases, kept
-from ...store.remote.contents import Contents
-from ...store.remote.faults import Fault, RemoteError
-from ...store.remote.repository import Listing, Repository, Snapshot
+from ...store.remote.contents import SnapshotContents
+from ...store.remote.faults import RemoteError, RemoteFault
+from ...store.remote.repository import Listing, RemoteSnapshot, Repository
 from ...store.remote.restic import Restic
 from ...store.system import files
 from ..job import Job
@@ -22,7 +22,7 @@ from ..request import Request
 from . import remote_record
 
 
-class Remote:
+class RemoteCopies:
     """Nothing is asked of restic until it is needed, and then once."""
 
     def __init__(self, request: Request, settings: Settings, temp_folder: str) -> None:
@@ -56,25 +56,27 @@ class Remote:
     def require_there(self) -> None:
         if not self.exists:
             raise RemoteError(
-                f"the repository {self.repository.name} {Fault.ABSENT.cause}", Fault.ABSENT.remedy, Fault.ABSENT
+                f"the repository {self.repository.name} {RemoteFault.ABSENT.cause}",
+                RemoteFault.ABSENT.remedy,
+                RemoteFault.ABSENT,
             )
 
 
-def of(job: Job) -> Remote:
-    job.remote = job.remote or Remote(job.request, job.settings, job.places.temp)
+def of(job: Job) -> RemoteCopies:
+    job.remote = job.remote or RemoteCopies(job.request, job.settings, job.places.temp)
     return job.remote
 
 
-def own(job: Job) -> list[Snapshot]:
+def own(job: Job) -> list[RemoteSnapshot]:
     return [each for each in of(job).listing.snapshots if each.store == job.identity.id]
 
 
-def inherited(job: Job) -> list[Snapshot]:
+def inherited(job: Job) -> list[RemoteSnapshot]:
     """Those of the stores that this one was rebuilt from. It reads them, and never forgets them."""
     return [each for each in of(job).listing.snapshots if each.store in job.identity.inherited]
 
 
-def readable(job: Job) -> list[Contents]:
+def readable(job: Job) -> list[SnapshotContents]:
     """Newest first. With `at`, only the one that it means."""
     remote, at = of(job), job.settings.at
     remote.require_there()
@@ -91,10 +93,10 @@ def readable(job: Job) -> list[Contents]:
                 f"The oldest is from {iso(min(each.taken for each in found))}",
             )
         found = earlier[:1]
-    return [Contents(remote.repository, each) for each in found]
+    return [SnapshotContents(remote.repository, each) for each in found]
 
 
-def searched(job: Job) -> list[Contents]:
+def searched(job: Job) -> list[SnapshotContents]:
     """For a search that goes on without the remote if it must, and says so."""
     try:
         return readable(job) if job.settings.remote or job.settings.at else []
@@ -105,17 +107,19 @@ def searched(job: Job) -> list[Contents]:
         return []
 
 
-def as_copy(job: Job, snapshot: Contents) -> kept.Kept:
+def as_copy(job: Job, snapshot: SnapshotContents) -> kept.Kept:
     return kept.Kept("remote", snapshot.name, partial(_opened, snapshot, job.places.temp))
 
 
 @contextmanager
-def _opened(snapshot: Contents, temp_folder: str) -> Iterator[kept.Contents]:
+def _opened(snapshot: SnapshotContents, temp_folder: str) -> Iterator[kept.Contents]:
     with snapshot.database(temp_folder) as path, databases.untouched(path) as contents:
         yield contents
 
 
-def lost_archives(job: Job, snapshots: Iterable[Contents], here: Iterable[str], resources: ExitStack) -> dict[str, str]:
+def lost_archives(
+    job: Job, snapshots: Iterable[SnapshotContents], here: Iterable[str], resources: ExitStack
+) -> dict[str, str]:
     """Fetch the newest version of each archive that is not among those `here`. Returns the snapshot of each path."""
     folder = resources.enter_context(tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)))
     have, fetched = set(map(os.path.basename, here)), {}

@@ -10,12 +10,12 @@ from ...store.db import connection as db
 from ...store.db import freelist, search
 from ...store.db.connection import Connection
 from ...store.db.schema import SearchIndex
-from .worksite import Worksite
+from .write_context import WriteContext
 
 _FIRST_PAGES, _MOST_LIVE_PAGES, _IDLE_PAGES = 200, 4000, 8000
 
 
-def rounds(site: Worksite, work: Callable[[Connection, int], bool]) -> Iterator[bool]:
+def rounds(site: WriteContext, work: Callable[[Connection, int], bool]) -> Iterator[bool]:
     """Run `work` on some pages at a time until it returns False. Yields what it returned after each commit."""
     writer, live, most = site.writer, _FIRST_PAGES, _IDLE_PAGES
     while True:
@@ -38,7 +38,7 @@ def rounds(site: Worksite, work: Callable[[Connection, int], bool]) -> Iterator[
         writer.rest()
 
 
-def merge_index(site: Worksite, index: SearchIndex, is_begun: bool = False) -> Iterator[bool]:
+def merge_index(site: WriteContext, index: SearchIndex, is_begun: bool = False) -> Iterator[bool]:
     """Merge a search index into one segment. Yields after each commit whether there was still work."""
     if not is_begun:
         list(site.in_slices([index], lambda _index: 1, lambda connection, _one: search.unsettle(connection, index)))
@@ -51,7 +51,7 @@ def merge_index(site: Worksite, index: SearchIndex, is_begun: bool = False) -> I
         yield worked
 
 
-def release_pages(site: Worksite) -> None:
+def release_pages(site: WriteContext) -> None:
     """An incremental vacuum, in short transactions."""
     total = db.pages(site.writer.connection).free
     for _is_left in rounds(site, freelist.release) if total else ():

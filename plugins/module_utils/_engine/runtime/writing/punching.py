@@ -10,12 +10,12 @@ from ...store.db import connection as db
 from ...store.db import freelist
 from ...store.system import holes
 from ..job import StoppedEarly
-from .worksite import Worksite
+from .write_context import WriteContext
 
 _MOST_WAITS = 12  # in a row, for reads of an older state to end
 
 
-def punch_free_pages(site: Worksite) -> None:
+def punch_free_pages(site: WriteContext) -> None:
     """Raises `holes.Unsupported`, and `StoppedEarly` if a read stays in the way."""
     job, writer = site.job, site.writer
     if not job.found_sound:  # a damaged freelist may name a page that is in use
@@ -37,7 +37,7 @@ def punch_free_pages(site: Worksite) -> None:
             job.check_time()
 
 
-def _batch(site: Worksite, descriptor: int, start: int) -> int | None:
+def _batch(site: WriteContext, descriptor: int, start: int) -> int | None:
     """Returns where to go on, if anything is left. The list is read anew each time: Hermes takes pages from it."""
     writer = site.writer
     spans = freelist.leaf_spans(descriptor, db.pages(writer.connection), start)

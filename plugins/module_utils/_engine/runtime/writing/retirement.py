@@ -11,14 +11,15 @@ from ...model.errors import StoreError
 from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...model.sessions import Snapshot
-from ...store.db import rows, search
+from ...store.db import search
 from ...store.db.connection import Connection
 from ...store.hermes import transcripts
 from ...store.hermes.gateway import markers
 from ...store.hermes.transcripts import Transcript
+from ...store.tables import rows
 from ..copies import archiver
 from ..copies.archiver import Files
-from .worksite import Worksite
+from .write_context import WriteContext
 
 _CHECKED_AT_ONCE = 5000  # conversations; their rows are read again for it
 
@@ -50,7 +51,7 @@ def _files(fates: Iterable[Fate], owned: Files) -> list[Transcript]:
 
 
 class Retirement:
-    def __init__(self, site: Worksite, action: Action, total: int) -> None:
+    def __init__(self, site: WriteContext, action: Action, total: int) -> None:
         self.site, self.job, self.action, self.total = site, site.job, action, total
         self.gone: set[str] = set()
         self.skipped: dict[str, Reason] = {}

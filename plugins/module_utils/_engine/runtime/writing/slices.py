@@ -24,18 +24,19 @@ from ...model.sessions import Conversation, Session
 from ...rules.space.strategy import DISK_PER_BYTE, WORKING_ROOM
 from ...store.archive import container
 from ...store.archive.container import Archive
-from ...store.db import insertion, rows, search, sessions, slices, turns, unfinished
+from ...store.db import search
 from ...store.db.connection import Connection
-from ...store.db.insertion import Outline, Placement
-from ...store.db.rows import Row
-from ...store.db.unfinished import Unfinished
 from ...store.hermes import transcripts
 from ...store.notes import maintenance
 from ...store.system import files, reserve
+from ...store.tables import insertion, rows, sessions, slices, turns, unfinished
+from ...store.tables.insertion import Outline, Placement
+from ...store.tables.rows import Row
+from ...store.tables.unfinished import Unfinished
 from ..copies import archiver
 from ..job import Job
 from .retirement import Retirement
-from .worksite import Worksite
+from .write_context import WriteContext
 
 _MESSAGE_BYTES = 300  # what a message weighs besides its text
 
@@ -127,7 +128,7 @@ def remove(going: Retirement, batch: list[Fate]) -> list[Fate]:
 
 
 def insert(
-    site: Worksite, read: Callable[[], Iterable[Row]], shape: Outline, parents: Mapping[str, str]
+    site: WriteContext, read: Callable[[], Iterable[Row]], shape: Outline, parents: Mapping[str, str]
 ) -> Placement | None:
     """Restore one conversation. `parents` are the links to and from it. Returns None if it has diverged."""
     job, writer = site.job, site.writer
@@ -163,7 +164,7 @@ def insert(
     return placement if ending is Ending.WHOLE else None
 
 
-def _require_possible(site: Worksite) -> None:
+def _require_possible(site: WriteContext) -> None:
     writer = site.writer
     if not slices.are_possible(writer.connection, writer.schema):
         raise Overrun(writer.max_lock) if writer.held else reserve.shortage(site.job.store.path)
@@ -186,7 +187,9 @@ def _renumbered(messages: Iterable[Row], first: int) -> Iterator[Row]:
         yield row._replace(cells=tuple({**cells, **order, "id": number}.values()))
 
 
-def finish(site: Worksite, record: Unfinished, original: Original | None, progress: Callable[[float], None]) -> Ending:
+def finish(
+    site: WriteContext, record: Unfinished, original: Original | None, progress: Callable[[float], None]
+) -> Ending:
     """Complete the work that the store records. If this raises LimitReached, the record stays for a later run."""
     try:
         if original is None:
@@ -208,14 +211,14 @@ def finish(site: Worksite, record: Unfinished, original: Original | None, progre
     return ending
 
 
-def give_up(site: Worksite, record: Unfinished) -> None:
+def give_up(site: WriteContext, record: Unfinished) -> None:
     """Leave the messages that are in the store as they are, with search indexes that agree with them."""
     _reconcile(site, record)
     with site.writer.transaction(smallest=True) as connection:
         unfinished.end(connection, record)
 
 
-def _reconcile(site: Worksite, record: Unfinished) -> None:
+def _reconcile(site: WriteContext, record: Unfinished) -> None:
     writer = site.writer
     ids = unfinished.message_ids(writer.connection, record) if writer.schema.layout == "external" else []
     for _done in site.in_slices(
@@ -228,7 +231,7 @@ def _is_gone(connection: Connection, record: Unfinished) -> bool:
     return not (sessions.existing(connection, record.ids) or slices.newest_id(connection, record.ids))
 
 
-def _take_out(site: Worksite, record: Unfinished, original: Original, progress: Callable[[float], None]) -> bool:
+def _take_out(site: WriteContext, record: Unfinished, original: Original, progress: Callable[[float], None]) -> bool:
     """Returns False as soon as somebody else uses the conversation."""
 
     def take_out(connection: Connection, messages: list[Json]) -> None:
@@ -252,7 +255,7 @@ def _take_out(site: Worksite, record: Unfinished, original: Original, progress: 
     return True
 
 
-def _take_out_unarchived(site: Worksite, record: Unfinished, progress: Callable[[float], None]) -> Ending:
+def _take_out_unarchived(site: WriteContext, record: Unfinished, progress: Callable[[float], None]) -> Ending:
     """Its messages go whoever uses the id, since those that have gone cannot be put back."""
     writer = site.writer
     ids = unfinished.message_ids(writer.connection, record)
@@ -274,7 +277,7 @@ def _take_out_unarchived(site: Worksite, record: Unfinished, progress: Callable[
     return Ending.DELETED
 
 
-def _put_in(site: Worksite, record: Unfinished, original: Original, progress: Callable[[float], None]) -> bool:
+def _put_in(site: WriteContext, record: Unfinished, original: Original, progress: Callable[[float], None]) -> bool:
     """Returns False as soon as somebody else has rewritten a part of the conversation."""
     writer = site.writer
 
@@ -313,7 +316,7 @@ def _put_in(site: Worksite, record: Unfinished, original: Original, progress: Ca
     return True
 
 
-def _put_in_other_rows(site: Worksite, connection: Connection, original: Original) -> None:
+def _put_in_other_rows(site: WriteContext, connection: Connection, original: Original) -> None:
     schema, made = site.writer.schema, sessions.existing(connection, original.ids)
     placement = insertion.place(connection, insertion.outline(original.others, schema), set())
     absent = (row for row in original.others if row.table != "sessions" or row.cell("id") not in made)

@@ -12,11 +12,11 @@ from ...runtime.copies import archiver
 from ...runtime.copies.archiver import Files
 from ...runtime.copies.catalog import Catalog
 from ...runtime.survey import Survey
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.archive import shelf
-from ...store.db import rows
 from ...store.db.connection import Connection
 from ...store.hermes.transcripts import Transcript
+from ...store.tables import rows
 from ..step import Situation, Stage, Step
 
 
@@ -55,7 +55,7 @@ class ArchiveCopies(Step):
     def effects(self) -> Effects:
         return archiver.expected(self.fates, self.found.snapshot, self.files)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         outcome = site.job.outcome
 
         def write(connection: Connection) -> None:

@@ -14,8 +14,8 @@ from ...model.storage import Backup, Pages
 from ...model.units import DAY, duration_text
 from ...rules.retention.protection import reached
 from ...rules.space.rotation import BackupPlan
-from ...runtime import soundness
 from ...runtime.copies import gate
+from ...runtime.health import soundness
 from ...runtime.job import Job
 from ...store.backup import snapshot
 from ...store.db.connection import Connection
@@ -24,7 +24,7 @@ from ..step import Situation, Stage, Step
 from .rotate import rotate
 
 if TYPE_CHECKING:
-    from ...runtime.writing.worksite import Worksite
+    from ...runtime.writing.write_context import WriteContext
 
 _COMPRESSED_SHARE, _COMPRESSED_TEXT_SHARE = 0.5, 0.4  # a search index packs less well
 
@@ -84,7 +84,7 @@ class BackUp(Step):
             else Effects(changed=True, backup_bytes=self.intended.size)
         )
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job = site.job
         if self.intended.reused:
             site.did(self.effects())

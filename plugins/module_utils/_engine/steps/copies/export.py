@@ -23,11 +23,11 @@ from ...runtime.copies import exports
 from ...runtime.copies.exports import Contents
 from ...runtime.job import Job
 from ...runtime.secrets import redactor_for
-from ...runtime.writing.worksite import Worksite
-from ...store.db import rows
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema
 from ...store.system import files
+from ...store.tables import rows
 from ..step import Situation, Stage, Step
 
 _EXTENSIONS = {"jsonl": "jsonl", "json": "json", "markdown": "md"}
@@ -50,7 +50,7 @@ class Export(Step):
     def effects(self) -> Effects:
         return self.job.read(lambda connection: self._render(connection, _differs))[0]
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         effects, contents = self.job.read(lambda connection: self._render(connection, _save))
         exports.note(self.job, contents)
         site.did(effects)

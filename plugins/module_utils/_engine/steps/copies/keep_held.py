@@ -18,7 +18,7 @@ from ...store.copies.kept import Contents
 from ..step import Stage, Step
 
 if TYPE_CHECKING:
-    from ...runtime.writing.worksite import Worksite
+    from ...runtime.writing.write_context import WriteContext
 
 
 def plan(job: Job) -> Iterator[Step]:
@@ -45,7 +45,7 @@ class KeepHeld(Step):
     def effects(self) -> Effects:
         return Effects(changed=True)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         site.job.read(
             lambda connection: self.records.write(
                 self.listed._replace(read=databases.rows_only(connection).read), self.changed

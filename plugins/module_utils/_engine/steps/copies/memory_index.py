@@ -8,7 +8,7 @@ from ...model.effects import Effects
 from ...model.plain import Json
 from ...rules.text import topics
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.notes import maintenance
 from ...store.system import files
 from ..step import Stage, Step
@@ -36,7 +36,7 @@ class WriteIndex(Step):
     def effects(self) -> Effects:
         return Effects(changed=True)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         with files.writing(maintenance.path(site.job.store, PAGE)) as page:
             page.write(topics.page(self.notes).encode(errors="replace"))
         files.write_document(maintenance.path(site.job.store, NOTES), FORMAT, {"conversations": self.notes})

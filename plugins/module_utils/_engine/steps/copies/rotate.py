@@ -15,7 +15,7 @@ from ...runtime.job import Job
 from ..step import Situation, Stage, Step
 
 if TYPE_CHECKING:
-    from ...runtime.writing.worksite import Worksite
+    from ...runtime.writing.write_context import WriteContext
 
 
 def plan(situation: Situation) -> Iterator[Step]:
@@ -34,7 +34,7 @@ def _removing(backups: Sequence[Backup]) -> Effects:
 
 
 def rotate(job: Job, reserve: int = 0) -> None:
-    from ...runtime import soundness
+    from ...runtime.health import soundness
 
     place = job.places.backup
     going = gate.surplus_backups(job, reserve=reserve)
@@ -55,5 +55,5 @@ class Rotate(Step):
     def effects(self) -> Effects:
         return _removing(self.going)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         rotate(site.job)

@@ -13,7 +13,7 @@ from ...model.plain import Json
 from ...model.sessions import Conversation
 from ...runtime.copies import exports
 from ...runtime.copies.exports import Contents
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ..step import Stage, Step
 
 
@@ -28,7 +28,7 @@ class Remember(Step):
     def effects(self) -> Effects:
         return Effects(changed=self.news)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, match, key = site.job, site.job.settings.match or {}, os.urandom(16).hex()
         facts: Json = {"sessions": dict(self.times), "requests": {erasures.request_digest(match): []}, "time": job.now}
         if filters := erasures.exact_filters(match, job.store.profile, key):
@@ -51,6 +51,6 @@ class Withdraw(Step):
     def effects(self) -> Effects:
         return Effects()
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         erases = [each.id for each in site.job.log.events.values() if each.kind == Happened.ERASED]
         site.job.record(Happened.SPARED, of=erases[-1], sessions=self.stayed)

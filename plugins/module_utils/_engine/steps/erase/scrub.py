@@ -11,10 +11,10 @@ from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.errors import EngineError
 from ...model.results import Details
-from ...runtime import remedies
 from ...runtime.copies import exports
+from ...runtime.health import remedies
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.backup import rewrite
 from ...store.db import connection as db
 from ...store.notes import export_files
@@ -36,7 +36,7 @@ class Scrub(Step):
     def effects(self) -> Effects:
         return Effects([Mark(Action.ERASED, sorted(self.ids))], changed=True, details=Details(scrubbed=[self.path]))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         before = files.size_of(self.path)
         try:
             files.clear_partials(os.path.dirname(self.path))

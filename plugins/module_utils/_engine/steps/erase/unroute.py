@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...model.effects import Effects
 from ...model.sessions import Conversation
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.hermes import routes
 from ...store.system import holders
 from ..step import Step
@@ -21,7 +21,7 @@ class Unroute(Step):
     def effects(self) -> Effects:
         return Effects(changed=True)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         store, ids = site.job.store, {name for each in self.conversations for name in each.ids}
         with site.writer.transaction() as connection:
             if holders.find(store.path).held:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from ...model.effects import Effects
 from ...model.errors import StoreError
 from ...model.results import Counts, Proof
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db import connection as db
-from ...store.db import rows
 from ...store.db.writer import Writer
+from ...store.tables import rows
 from ..step import Situation, Stage, Step
 
 
@@ -32,10 +32,10 @@ class Count(Step):
     def effects(self) -> Effects:
         return Effects()
 
-    def prepare(self, site: Worksite) -> None:
+    def prepare(self, site: WriteContext) -> None:
         site.baseline = _census(site.writer)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         outcome = site.job.outcome
         (baseline, version), (final, final_version) = site.baseline, _census(site.writer)
         proof = Proof(

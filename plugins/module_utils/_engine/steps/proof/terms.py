@@ -10,7 +10,7 @@ from ...model.errors import StoreError
 from ...model.results import Details, Found
 from ...model.units import some
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db import search
 from ...store.db.schema import Schema
 from ..step import Situation, Stage, Step
@@ -41,7 +41,7 @@ class VerifyTerms(Step):
             {term: ids - self.going for term, ids in self.before.items()}, "Keep those conversations with a class"
         )
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         site.did(self._of(_find(site.job, self.schema), f"Undo it with hermes_restore and run={site.job.request.run}"))
 
     def _of(self, after: Mapping[str, set[str]], remedy: str) -> Effects:

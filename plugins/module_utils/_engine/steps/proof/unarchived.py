@@ -11,7 +11,7 @@ from ...model.plain import ABSENT
 from ...model.results import Details, Holding, StillHeld
 from ...runtime.copies import other_copies, remote_record
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ..step import Situation, Stage, Step
 
 
@@ -39,7 +39,7 @@ class NameHoldingBackups(Step):
     def effects(self) -> Effects:
         return self._of([Holding("this run's backup", None)] * self.new_backup)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         site.did(self._of([]))
 
     def _of(self, coming: list[Holding]) -> Effects:

@@ -16,12 +16,12 @@ from ...runtime import survey
 from ...runtime.copies import gate, remote, remote_record
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.archive import shelf
 from ...store.copies.kept import Kept
-from ...store.remote.contents import Contents
-from ...store.remote.faults import Fault, RemoteError
-from ...store.remote.repository import Snapshot
+from ...store.remote.contents import SnapshotContents
+from ...store.remote.faults import RemoteError, RemoteFault
+from ...store.remote.repository import RemoteSnapshot
 from ..step import Stage, Step
 
 
@@ -42,23 +42,23 @@ def plan(job: Job) -> Iterator[Step]:
         yield Forget(going, halves, prune=weekly)
 
 
-def _as_copy(job: Job, snapshot: Snapshot) -> Callable[[], Kept]:
-    return partial(remote.as_copy, job, Contents(remote.of(job).repository, snapshot))
+def _as_copy(job: Job, snapshot: RemoteSnapshot) -> Callable[[], Kept]:
+    return partial(remote.as_copy, job, SnapshotContents(remote.of(job).repository, snapshot))
 
 
-def _surplus(job: Job, past_keep: Sequence[Snapshot]) -> list[Snapshot]:
+def _surplus(job: Job, past_keep: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     planned = [each for each in past_keep if job.allows(Removed.SNAPSHOTS, [each.id])]
     going = [each for each in planned if not gate.why_it_stays(job, True, each.sequence, _as_copy(job, each))]
     return _without_lost_archives(job, going) if going else []
 
 
-def _without_lost_archives(job: Job, going: Sequence[Snapshot]) -> list[Snapshot]:
+def _without_lost_archives(job: Job, going: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     """A snapshot stays if it has an archive that the host has lost. Of several, the newest does."""
     found, catalog = job.read(lambda connection: survey.take(job, connection)).snapshot, Catalog(job)
     held = job.coverage.ids - job.coverage.archived - found.sessions.keys() if job.coverage else set()
     lacking, allowed = catalog.lacking(found.sessions) | held, []
     for each in going:
-        snapshot = Contents(remote.of(job).repository, each)
+        snapshot = SnapshotContents(remote.of(job).repository, each)
         try:
             only_here = _archived(job, snapshot, catalog, lacking) if lacking else set()
         except (EngineError, OSError) as error:
@@ -76,7 +76,7 @@ def _without_lost_archives(job: Job, going: Sequence[Snapshot]) -> list[Snapshot
     return allowed
 
 
-def _archived(job: Job, snapshot: Contents, catalog: Catalog, lacking: set[str]) -> set[str]:
+def _archived(job: Job, snapshot: SnapshotContents, catalog: Catalog, lacking: set[str]) -> set[str]:
     with ExitStack() as resources:
         fetched = remote.lost_archives(job, [snapshot], [each.path for each in catalog.archives], resources)
         entries = (entry for archive in shelf.open_all(fetched)[0] for entry in archive.entries(naming=lacking))
@@ -88,14 +88,14 @@ class Forget(Step):
     stage = Stage.AFTER
     progress = "forget"
     rests_on_the_store = True
-    going: Sequence[Snapshot]
+    going: Sequence[RemoteSnapshot]
     halves: Sequence[str]  # that a killed run left
     prune: bool
 
     def effects(self) -> Effects:
         return Effects(changed=True, details=Details(snapshots_forgotten=[each.id for each in self.going]))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, record = site.job, remote_record.current(site.job)
         repository = remote.of(job).repository
         for each in self.going:
@@ -106,7 +106,7 @@ class Forget(Step):
         try:
             repository.forget(ids)
         except RemoteError as error:
-            if error.fault is not Fault.DENIED:
+            if error.fault is not RemoteFault.DENIED:
                 raise
             if not record.append_only:
                 job.warn(f"{repository.name} is append-only, so old snapshots stay until its operator forgets them.")

@@ -19,13 +19,13 @@ from ...model.units import MIB
 from ...rules.space import strategy
 from ...runtime.copies import remote, remote_record
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.archive import shelf
 from ...store.backup import folder, snapshot
 from ...store.db import connection as db
-from ...store.db import rows
 from ...store.remote import contents, dump
 from ...store.system import files
+from ...store.tables import rows
 from ..copies import backup
 from ..step import Stage, Step
 
@@ -65,7 +65,7 @@ class CreateRepository(Step):
     def effects(self) -> Effects:
         return Effects(changed=True, details=Details(remote=Sent(self.name, created=True)))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         remote.of(site.job).create()
         site.did(self.effects())
 
@@ -77,7 +77,7 @@ class CheckRepository(Step):
     def effects(self) -> Effects:
         return Effects()
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         remote.of(site.job).repository.check()
         remote_record.update(site.job, checked=site.job.now)
 
@@ -93,7 +93,7 @@ class Send(Step):
     def effects(self) -> Effects:
         return Effects(changed=True, details=Details(remote=self.stated))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, there = site.job, remote.of(site.job)
         earlier, signature = remote.own(job), snapshot.source_signature(job.store)
         about = {"store": job.identity.id, "home": job.store.home, "profile": job.store.profile}

@@ -13,9 +13,9 @@ from ...model.health import Repair
 from ...model.plain import ABSENT
 from ...model.results import Details
 from ...model.units import stamp
-from ...runtime import soundness
+from ...runtime.health import soundness
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.writer import Writer
 from ...store.health import image, mending
 from ...store.system import files
@@ -45,7 +45,7 @@ class MendInPlace(Step):
             failure=window if left else None,
         )
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, done = site.job, []
         fitting = [each for each in self.repairs if each not in self.too_slow]
         if fitting:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...model.effects import Effects
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.system import files
 from ..restore.database import put_in_place
 from ..restore.wanted import grant_grace
@@ -26,7 +26,7 @@ class Replace(Step):
     def effects(self) -> Effects:
         return self.stated._replace(bytes_after=files.size_of(self.built), backup_bytes=self.kept_bytes)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         grant_grace(site.job, self.placeholders)
         put_in_place(site, self.built, self.signature)
         site.did(self.stated._replace(backup_bytes=self.kept_bytes))

@@ -12,16 +12,16 @@ from ...model.enums import Action
 from ...model.plain import ABSENT
 from ...model.results import Counts, Details
 from ...model.sessions import Session
-from ...runtime.writing.worksite import Worksite
-from ...store.db import sessions, turns
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema
+from ...store.tables import sessions, turns
 from ..step import Step
 from . import unslim
 from .wanted import Copy, Wanted, grant_grace
 
 
-class Gap(NamedTuple):
+class MissingTurns(NamedTuple):
     copy: Copy
     session: str
     messages: int  # that the store lacks
@@ -31,7 +31,7 @@ class Gap(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    gaps: list[Gap]
+    gaps: list[MissingTurns]
     diverged: dict[str, Copy]  # sessions that the store and the copy continue differently
 
 
@@ -56,7 +56,7 @@ def compare(
         if places is not None:
             size = sum(len(cell) for row in unslim.rows_of(copy, wanted) for cell in row.cells if isinstance(cell, str))
             renumber = not turns.keeps_ids(connection, places, theirs)
-            found.gaps.append(Gap(copy, name, places.count(None), size, has_row, renumber))
+            found.gaps.append(MissingTurns(copy, name, places.count(None), size, has_row, renumber))
         elif has_row:
             found.diverged[name] = copy
     return found
@@ -64,14 +64,14 @@ def compare(
 
 @dataclass(frozen=True)
 class Complete(Step):
-    gaps: Sequence[Gap]
+    gaps: Sequence[MissingTurns]
     wanted: Wanted
     id_limit: int
 
     def effects(self) -> Effects:
         return self._of(self.gaps)
 
-    def _of(self, gaps: Sequence[Gap]) -> Effects:
+    def _of(self, gaps: Sequence[MissingTurns]) -> Effects:
         completed = [each.session for each in gaps if each.has_row]
         renumbered = [each.session for each in gaps if each.renumber]
         return Effects(
@@ -82,19 +82,19 @@ class Complete(Step):
             ),
         )
 
-    def prepare(self, site: Worksite) -> None:
+    def prepare(self, site: WriteContext) -> None:
         grant_grace(site.job, (each.session for each in self.gaps))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         unslim.put_back_files(site, (each.copy.read for each in self.gaps if each.copy.files))
-        filled: list[Gap] = []
+        filled: list[MissingTurns] = []
         try:
             for _batch, done in site.in_batches(self.gaps, lambda each: each.size, partial(self._fill, site)):
                 filled += done or []
         finally:
             site.did(self._of(filled))
 
-    def _fill(self, site: Worksite, connection: Connection, batch: list[Gap]) -> list[Gap]:
+    def _fill(self, site: WriteContext, connection: Connection, batch: list[MissingTurns]) -> list[MissingTurns]:
         """Hermes may have written since the plan, so each is compared again."""
         schema, done = site.writer.schema, []
         for gap in batch:

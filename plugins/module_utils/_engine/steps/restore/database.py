@@ -19,7 +19,7 @@ from ...model.sessions import Session
 from ...model.units import stamp
 from ...runtime.copies import archiver
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.backup import rewrite, snapshot, unindexed
 from ...store.db import connection as db
 from ...store.db import replacing
@@ -81,7 +81,7 @@ class ReplaceDatabase(Step):
             archive_bytes=self.displaced.stated.archive_bytes,
         )
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job = site.job
         with made_whole(job, self.incoming) as plain:
             if self.displaced.lost:
@@ -106,14 +106,14 @@ class ReplaceDatabase(Step):
             memory.restored_from = self.incoming.source
             memory.last_change = job.request.run if job.outcome.archives else None
 
-    def _overwrite(self, site: Worksite, plain: str) -> None:
+    def _overwrite(self, site: WriteContext, plain: str) -> None:
         job = site.job
         about = {"run": job.request.run, "taken": job.now, "before_restore": True}
         saved = job.places.backup.make(job.store, about, False, lambda done, _blocking: job.progress("backup", done))
         site.did(Effects(backup=saved.path, backup_bytes=saved.size))
         _overwrite(job, plain, self.signature)
 
-    def _replace(self, site: Worksite, plain: str) -> None:
+    def _replace(self, site: WriteContext, plain: str) -> None:
         put_in_place(site, plain, self.signature, self.incoming.access)
 
 
@@ -161,7 +161,7 @@ def _require_as_compared(job: Job, signature: object) -> None:
         raise Refusal(f"it was written to during the {job.request.command}", "Stop whatever uses it, then run again")
 
 
-def put_in_place(site: Worksite, plain: str, signature: object, access: Access | None = None) -> None:
+def put_in_place(site: WriteContext, plain: str, signature: object, access: Access | None = None) -> None:
     """Replace a damaged store, which is kept aside, unless it has changed since it had that signature."""
     path = os.path.realpath(site.job.store.path)
     with files.partial(os.path.dirname(path)) as draft:

@@ -16,14 +16,15 @@ from ...model.sessions import Session
 from ...model.units import some
 from ...runtime.job import Job
 from ...runtime.writing import slices
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.archive.records import raw_bytes
-from ...store.db import insertion, long_texts, rows
+from ...store.db import long_texts
 from ...store.db.connection import Connection
-from ...store.db.insertion import Outline, Placement
-from ...store.db.rows import Row
 from ...store.db.schema import OWNED, Schema
 from ...store.hermes import transcripts
+from ...store.tables import insertion, rows
+from ...store.tables.insertion import Outline, Placement
+from ...store.tables.rows import Row
 from ..step import Step
 from . import unslim
 from .wanted import Copy, Wanted, grant_grace
@@ -144,10 +145,10 @@ class Insert(Step):
             * bool(renumbered),
         )
 
-    def prepare(self, site: Worksite) -> None:
+    def prepare(self, site: WriteContext) -> None:
         grant_grace(site.job, (name for each in self.missing for name in each.copy.ids))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         site.job.progress("restore")
         # Files first: they are never overwritten, and a crash then cannot leave a session without them.
         originals = (
@@ -179,7 +180,9 @@ class Insert(Step):
                 links.setdefault(name, []).append(pair)
         return links
 
-    def _insert(self, site: Worksite, connection: Connection, batch: list[Missing]) -> list[tuple[Outline, Placement]]:
+    def _insert(
+        self, site: WriteContext, connection: Connection, batch: list[Missing]
+    ) -> list[tuple[Outline, Placement]]:
         placed = []
         arriving = insertion.Batch(connection, site.writer.schema)
         claimed: set[Any] = set()  # has the ids of messages that are staged, and not yet in the store
@@ -199,7 +202,7 @@ class Insert(Step):
     def _parents(self, copy: Copy, ids: list[str]) -> dict[str, str]:
         return {**copy.children, **{child: parent for name in ids for child, parent in self._links.get(name, ())}}
 
-    def _in_slices(self, site: Worksite, batch: list[Missing]) -> list[tuple[Outline, Placement]]:
+    def _in_slices(self, site: WriteContext, batch: list[Missing]) -> list[tuple[Outline, Placement]]:
         ((copy, shape, surviving),) = batch
         if copy.orphan or any(name in surviving for name in copy.ids):  # it cannot be hidden meanwhile
             with site.writer.transaction(smallest=True) as connection:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ...store.archive.records import Slimmed
-from ...store.db.rows import Row
+from ...store.tables.rows import Row
 
 
 class Moves(NamedTuple):

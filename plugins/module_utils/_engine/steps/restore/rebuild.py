@@ -16,14 +16,14 @@ from ...model.sessions import Conversation
 from ...model.storage import Store
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.archive import records, shelf
 from ...store.backup import snapshot
 from ...store.hermes import routes
 from ...store.notes import identity, maintenance
-from ...store.remote.contents import Contents
+from ...store.remote.contents import SnapshotContents
 from ...store.system import files
-from ..copies import strike
+from ..copies import remove_archive_records
 from ..step import Stage, Step
 from . import database, remote_files
 from .database import Incoming
@@ -37,8 +37,8 @@ class Legacy(NamedTuple):
     source: str  # the copy that gives the rows
     notes: Sequence[Store]  # copies of its maintenance folder, oldest first
     archives: Sequence[str]  # in a shared folder
-    newest: Contents | None  # for the other archives
-    files: Contents | None  # for transcripts and spilled output
+    newest: SnapshotContents | None  # for the other archives
+    files: SnapshotContents | None  # for transcripts and spilled output
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Rebuild(Step):
     def effects(self) -> Effects:
         return self.stated
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, legacy = site.job, self.legacy
         signature = snapshot.source_signature(job.store)
         for old in legacy.notes:
@@ -98,7 +98,7 @@ class Rebuild(Step):
         identity.save(job.store, here._replace(id=name, inherited=inherited))
         job.recall_again()
 
-    def _bring_archives(self, site: Worksite) -> None:
+    def _bring_archives(self, site: WriteContext) -> None:
         """Into the profile, where a store that it was rebuilt from has no say."""
         job, legacy, root = site.job, self.legacy, site.job.store.file("session-archive")
         have, saved = {os.path.basename(each.path) for each in job.places.archives()[0]}, []
@@ -120,6 +120,6 @@ def _strike_erased(job: Job) -> None:
     def going(entry: Json) -> bool:
         return erased.keeps_out(Conversation(tuple(map(records.from_summary, entry["sessions"]))))
 
-    for cut in strike.cuts_in(catalog, catalog.own if erased.times or erased.exact else (), going):
-        strike.rewrite(cut, going)
+    for cut in remove_archive_records.cuts_in(catalog, catalog.own if erased.times or erased.exact else (), going):
+        remove_archive_records.rewrite(cut, going)
     job.warn(*map(str, catalog.damaged))

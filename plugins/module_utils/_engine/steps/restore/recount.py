@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...model.effects import Effects
-from ...runtime.writing.worksite import Worksite
-from ...store.db import rows
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.schema import Schema
+from ...store.tables import rows
 from ..step import Stage, Step
 
 _STORED_PER_BYTE = {"inline": 5, "external": 3, "none": 1}
@@ -26,6 +26,6 @@ class Recount(Step):
     def effects(self) -> Effects:
         return Effects(bytes_after=self.expected_bytes)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         site.make_room()
         site.job.outcome.counts = rows.visible_counts(site.writer.connection)

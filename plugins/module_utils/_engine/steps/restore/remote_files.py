@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 from ...model.effects import Effects
 from ...model.storage import Store
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db import connection as db
 from ...store.db import schema as schemas
 from ...store.hermes import spill, transcripts
-from ...store.remote.contents import ROUTES, Contents
+from ...store.remote.contents import ROUTES, SnapshotContents
 from ..step import Stage, Step
 
 
-def bring(snapshot: Contents, store: Store, database: str, ids: Set[str], routes: bool = False) -> None:
+def bring(snapshot: SnapshotContents, store: Store, database: str, ids: Set[str], routes: bool = False) -> None:
     """`database` has their messages, which say what was spilled."""
     naming = db.read(database, lambda connection: spill.sessions_by_name(connection, schemas.inspect(connection)))
 
@@ -30,11 +30,11 @@ def bring(snapshot: Contents, store: Store, database: str, ids: Set[str], routes
 @dataclass(frozen=True)
 class BringFiles(Step):
     stage = Stage.AFTER
-    snapshot: Contents
+    snapshot: SnapshotContents
     ids: Set[str]
 
     def effects(self) -> Effects:
         return Effects()
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         bring(self.snapshot, site.job.store, site.job.store.path, self.ids)

@@ -9,10 +9,10 @@ from typing import Any
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.plans import Edit
-from ...runtime.writing.worksite import EDIT_BYTES, Worksite
-from ...store.db import insertion, rows, sessions
+from ...runtime.writing.write_context import EDIT_BYTES, WriteContext
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema
+from ...store.tables import insertion, rows, sessions
 from ..step import Step
 from .wanted import Copy, Wanted, grant_grace
 
@@ -47,10 +47,10 @@ class Reverse(Step):
     def effects(self) -> Effects:
         return _effects_of(self.edits)
 
-    def prepare(self, site: Worksite) -> None:
+    def prepare(self, site: WriteContext) -> None:
         grant_grace(site.job, (edit.session for edit in self.edits))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         for _batch, done in site.in_batches(self.edits, lambda _edit: EDIT_BYTES, _edit):
             site.did(_effects_of(done or ()))
         with site.job.remembering() as memory:

@@ -11,10 +11,10 @@ from ...model.sessions import Conversation, Session, Snapshot
 from ...model.units import some
 from ...rules.retention import protection
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
-from ...store.db import rows, sessions
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema
+from ...store.tables import rows, sessions
 from ..step import Step
 from .wanted import Wanted
 
@@ -65,7 +65,7 @@ class Unmerge(Step):
     def effects(self) -> Effects:
         return _effects_of(self.unused)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, writer = site.job, site.writer
         with writer.transaction() as connection:
             removed = removable(job, connection, writer.schema, self.wanted)

@@ -12,14 +12,14 @@ from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.units import some
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.archive.records import Item, Slimmed
-from ...store.db import cells, turns
 from ...store.db.connection import Connection
-from ...store.db.rows import Row
 from ...store.db.schema import Schema
 from ...store.hermes import transcripts
 from ...store.hermes.transcripts import Chunk
+from ...store.tables import cells, turns
+from ...store.tables.rows import Row
 from ..step import Step
 from . import moved
 from .wanted import Copy, Reader, Wanted, grant_grace
@@ -58,12 +58,12 @@ def overlaid(rows: Iterable[Row], ids: list[str], wanted: Wanted) -> Iterator[Ro
         yield row._replace(cells=tuple(cells.values()))
 
 
-def put_back_files(site: Worksite, readers: Iterable[Reader]) -> None:
+def put_back_files(site: WriteContext, readers: Iterable[Reader]) -> None:
     for read in dict.fromkeys(readers):
         transcripts.write_missing(site.job.store, (item for item in read() if isinstance(item, Chunk)))
 
 
-class Record(NamedTuple):
+class CellsRecord(NamedTuple):
     read: Reader
     sessions: set[str]  # that still have a marker of it
     size: int  # of the originals
@@ -76,7 +76,7 @@ def _following(read: Reader, moves: moved.Moves) -> Iterator[Item]:
 
 def applicable(
     job: Job, connection: Connection, schema: Schema, wanted: Wanted, present: Iterable[str]
-) -> list[Record]:
+) -> list[CellsRecord]:
     slimmed = [name for name in present if name in wanted.originals]
     readers = dict.fromkeys(read for name in slimmed for read in wanted.originals[name])
     moves = moved.find(_originals(readers), (row for name in slimmed for row in turns.stored(connection, schema, name)))
@@ -93,22 +93,22 @@ def applicable(
                 sessions.add(each.session)
                 size += _size(each)
         if sessions:
-            found.append(Record(read, sessions, size))
+            found.append(CellsRecord(read, sessions, size))
     return found
 
 
 @dataclass(frozen=True)
 class Unslim(Step):
-    records: Sequence[Record]
+    records: Sequence[CellsRecord]
 
     def effects(self) -> Effects:
         return Effects([Mark(Action.UNSLIMMED, sorted({name for each in self.records for name in each.sessions}))])
 
-    def prepare(self, site: Worksite) -> None:
+    def prepare(self, site: WriteContext) -> None:
         grant_grace(site.job, self.effects().marks[0].ids)
 
-    def apply(self, site: Worksite) -> None:
-        def work(connection: Connection, batch: list[Record]) -> set[str]:
+    def apply(self, site: WriteContext) -> None:
+        def work(connection: Connection, batch: list[CellsRecord]) -> set[str]:
             originals = _originals(each.read for each in batch)
             return {
                 each.session
@@ -116,7 +116,7 @@ class Unslim(Step):
                 if cells.swap(connection, site.writer.schema, each, each.after, each.before)
             }
 
-        def sliced(batch: list[Record]) -> set[str]:
+        def sliced(batch: list[CellsRecord]) -> set[str]:
             def put_back(connection: Connection, part: list[Slimmed]) -> None:
                 for each in part:
                     cells.swap(connection, site.writer.schema, each, each.after, each.before)

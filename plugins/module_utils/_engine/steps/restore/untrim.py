@@ -13,10 +13,10 @@ from ...model.errors import StoreError, window
 from ...model.plain import Json
 from ...model.results import Counts
 from ...model.units import some
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.connection import Connection
-from ...store.db.rows import Row
 from ...store.hermes import surplus
+from ...store.tables.rows import Row
 from ..step import Step
 from .wanted import Reader, Wanted, grant_grace
 
@@ -61,10 +61,10 @@ class Untrim(Step):
     def effects(self) -> Effects:
         return _of(self.slices)
 
-    def prepare(self, site: Worksite) -> None:
+    def prepare(self, site: WriteContext) -> None:
         grant_grace(site.job, (each.session for each in self.slices))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         back: list[Slice] = []
         try:
             for batch, done in site.in_batches(self.slices, lambda each: each.size, partial(_put_back, site)):
@@ -81,7 +81,7 @@ def _of(slices: Sequence[Slice]) -> Effects:
     return Effects([Mark(Action.UNTRIMMED, sessions)], counts=Counts(0, sum(each.messages for each in slices)))
 
 
-def _put_back(site: Worksite, connection: Connection, batch: list[Slice]) -> list[Slice]:
+def _put_back(site: WriteContext, connection: Connection, batch: list[Slice]) -> list[Slice]:
     done = []
     for each in batch:
         if absent := surplus.sort_out(connection, _rows(each.read))[0]:

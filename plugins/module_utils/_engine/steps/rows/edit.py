@@ -11,9 +11,9 @@ from ...model.effects import Effects, Mark
 from ...model.enums import Action, RecordKind
 from ...model.plans import Change, Edit
 from ...runtime.copies import archiver
-from ...runtime.writing.worksite import EDIT_BYTES, Worksite
-from ...store.db import rows
+from ...runtime.writing.write_context import EDIT_BYTES, WriteContext
 from ...store.db.connection import Connection
+from ...store.tables import rows
 from ..step import Situation, Step
 
 
@@ -44,7 +44,7 @@ class EditRows(Step):
     def _of(self, edits: Iterable[Edit]) -> Effects:
         return Effects([Mark(self.action, [edit.session for edit in edits], self.rule)])
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, ids = site.job, self.effects().marks[0].ids
         job.progress(self.action)
         if job.settings.archive:
@@ -60,7 +60,7 @@ class EditRows(Step):
             site.did(self._of(done or ()))
             job.progress(self.action, job.outcome.count(self.action) / len(ids))
 
-    def _archive(self, site: Worksite) -> None:
+    def _archive(self, site: WriteContext) -> None:
         job, keep = site.job, site.job.settings.archive_keep
         with archiver.new_archive(job, site.writer.schema, [keep]) as output:
             for conversation, edits in self.changes:
@@ -70,7 +70,7 @@ class EditRows(Step):
                 )
                 output.add(edits, partial(archiver.entry, job, RecordKind.EDITS, bare, self.rule, keep))
 
-    def _edit(self, site: Worksite, connection: Connection, batch: list[Change]) -> list[Edit]:
+    def _edit(self, site: WriteContext, connection: Connection, batch: list[Change]) -> list[Edit]:
         conversations = [change.conversation for change in batch]
         fit = (
             {each.id for each in conversations}

@@ -12,11 +12,11 @@ from ...model.results import Details
 from ...runtime.job import Job
 from ...runtime.writing import slices
 from ...runtime.writing.slices import Ending, Original
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db import schema as schemas
-from ...store.db import sessions, unfinished
-from ...store.db.unfinished import Unfinished
 from ...store.system import hazards
+from ...store.tables import sessions, unfinished
+from ...store.tables.unfinished import Unfinished
 from ..step import Stage, Step
 
 
@@ -42,7 +42,7 @@ class FinishSlices(Step):
             warnings=[f"an earlier run left the {work} of {name} unfinished, so this one finishes it first."],
         )
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, record = site.job, self.record
         try:
             original = Original(record.source, record.ids[0]) if record.source else None
@@ -70,7 +70,7 @@ def _without_its_archive(record: Unfinished) -> str:
     )
 
 
-def _adopt(site: Worksite, original: Original) -> Unfinished:
+def _adopt(site: WriteContext, original: Original) -> Unfinished:
     """Record in the store what release 1.1.0 noted in state.json. It left the session's row in place."""
     record = original.record(SlicedWork.RESTORE)
     with site.writer.transaction(smallest=True) as connection:
@@ -88,5 +88,5 @@ class EmptyWal(Step):
     def effects(self) -> Effects:
         return Effects()
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         site.make_room()

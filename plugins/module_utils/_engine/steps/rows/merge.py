@@ -19,11 +19,11 @@ from ...rules.text.digests import Turn
 from ...runtime.copies import archiver
 from ...runtime.writing import retirement
 from ...runtime.writing.retirement import Retirement
-from ...runtime.writing.worksite import Worksite
-from ...store.db import insertion, messages, sessions
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema
 from ...store.hermes.gateway import adoption, markers
+from ...store.tables import insertion, messages, sessions
 from ..step import Situation, Step
 
 
@@ -57,7 +57,7 @@ class MergeSessions(Step):
     def effects(self) -> Effects:
         return self.stated
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         fates = [fate for each in self.merges for fate in each.fates]
         going = Retirement(site, Action.MERGED, len(fates) or 1)
         going.archive(fates)
@@ -75,7 +75,7 @@ class MergeSessions(Step):
                     )
         going.forget_files()
 
-    def _record(self, site: Worksite) -> None:
+    def _record(self, site: WriteContext) -> None:
         """So that an undo knows which sessions this run made."""
         job, keep = site.job, site.job.settings.archive_keep
 

@@ -14,11 +14,11 @@ from ...model.results import Counts, Details
 from ...model.sessions import Snapshot
 from ...runtime.copies import archiver
 from ...runtime.copies.archiver import Files
-from ...runtime.writing.worksite import Worksite
-from ...store.db import rows, sessions
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.connection import Connection
 from ...store.hermes import transcripts
 from ...store.hermes.gateway import markers
+from ...store.tables import rows, sessions
 from ..step import Situation, Step
 
 _MESSAGE_BYTES = 2000  # what a message weighs in a batch
@@ -50,7 +50,7 @@ class RemoveOrphans(Step):
         )
         return Effects([Mark(ORPHANS, ids)], counts=Counts(0, -messages), details=Details(orphans_removed=removed))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, writer = site.job, site.writer
         wanted = [fate for fate in self.fates if fate.archive]
         fingerprints = archiver.write_conversations(
@@ -69,7 +69,9 @@ def _weight(fate: Fate) -> int:
     return _MESSAGE_BYTES * (1 + int(fate.conversation.total("messages")))
 
 
-def _delete(site: Worksite, fingerprints: Mapping[str, int], connection: Connection, batch: list[Fate]) -> list[Fate]:
+def _delete(
+    site: WriteContext, fingerprints: Mapping[str, int], connection: Connection, batch: list[Fate]
+) -> list[Fate]:
     schema = site.writer.schema
     claims = site.job.guards.read(connection, schema).reasons
     same = [

@@ -19,7 +19,7 @@ from ...rules.space import owed, strategy
 from ...rules.space.strategy import DISK_PER_BYTE
 from ...runtime.writing import retirement, slices
 from ...runtime.writing.retirement import Retirement
-from ...runtime.writing.worksite import Worksite, take
+from ...runtime.writing.write_context import WriteContext, take
 from ...store.db import search
 from ...store.db.connection import Connection
 from ...store.hermes import guards
@@ -42,7 +42,7 @@ class Prune(Step):
     def effects(self) -> Effects:
         return self.stated
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         going = Retirement(site, Action.PRUNED, len(self.fates))
         site.owe_space()
         _expire_markers(site)
@@ -52,7 +52,7 @@ class Prune(Step):
             for conversation in (fate.conversation for fate in self.fates if fate.conversation.id not in going.gone):
                 site.job.outcome.spare(conversation, going.skipped.get(conversation.id, Reason.NOT_REACHED))
 
-    def _in_portions(self, site: Worksite, going: Retirement) -> None:
+    def _in_portions(self, site: WriteContext, going: Retirement) -> None:
         """Each portion has an archive of its own. A rebuild takes everything at once."""
         planned, details = site.method.delete, site.job.outcome.details
         waiting, limit = deque(self.fates), math.inf if planned.method is DeleteMethod.REBUILD else planned.slice_bytes
@@ -80,14 +80,14 @@ def _delete(going: Retirement, connection: Connection, fates: Sequence[Fate], re
     return removable
 
 
-def _in_batches(site: Worksite, going: Retirement, fates: Sequence[Fate]) -> None:
+def _in_batches(site: WriteContext, going: Retirement, fates: Sequence[Fate]) -> None:
     site.job.progress("prune", len(going.gone) / going.total)
     for batch, deleted in site.in_batches(fates, going.weigh, partial(_delete, going), partial(slices.remove, going)):
         going.committed(batch, deleted)
     going.forget_files()
 
 
-def _rebuild(site: Worksite, going: Retirement, fates: Sequence[Fate]) -> bool:
+def _rebuild(site: WriteContext, going: Retirement, fates: Sequence[Fate]) -> bool:
     """False if it had to give way; nothing has changed then."""
     job, writer = site.job, site.writer
     job.progress("prune")
@@ -114,7 +114,7 @@ def _rebuild(site: Worksite, going: Retirement, fates: Sequence[Fate]) -> bool:
     return deleted is not None
 
 
-def _expire_markers(site: Worksite) -> None:
+def _expire_markers(site: WriteContext) -> None:
     """Only Hermes's own prune would, and it is off by default.
 
     A gateway that began before a marker may still have the route.

@@ -16,14 +16,14 @@ from ...model.reasons import Reason
 from ...rules.retention import slimming
 from ...runtime.copies import archiver
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.archive.records import Item, Slimmed
-from ...store.db import cells, rows
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema
 from ...store.hermes import spill, transcripts
 from ...store.hermes.gateway import holdings
 from ...store.hermes.transcripts import Transcript
+from ...store.tables import cells, rows
 from ..step import Situation, Step
 
 
@@ -53,7 +53,7 @@ def _changes(job: Job, connection: Connection, schema: Schema, fate: Fate) -> It
             yield Slimmed(session, 0, {column: cell}, {column: slim}, table, key)
 
 
-def _changes_at(site: Worksite, fate: Fate) -> Iterator[Slimmed]:
+def _changes_at(site: WriteContext, fate: Fate) -> Iterator[Slimmed]:
     return _changes(site.job, site.writer.connection, site.writer.schema, fate)
 
 
@@ -77,7 +77,7 @@ class Slim(Step):
             archive_bytes=archiver.packed_size(sum(saved(fate) for fate in self.fates if fate.archive)),
         )
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         fingerprints = _archive(site, [fate for fate in self.fates if fate.archive])
         site.note_spilled(each for fate in self.fates for each in _spilled(site, fate))
         site.owe_space()
@@ -93,7 +93,7 @@ class Slim(Step):
             site.did(Effects(done or (), spared={Reason.MAX_LOCK: len(batch)} if done is None else {}))
 
 
-def _spilled(site: Worksite, fate: Fate) -> list[Transcript]:
+def _spilled(site: WriteContext, fate: Fate) -> list[Transcript]:
     """The files that the slimmed cells name. Hermes removes a file that no message names."""
     own = [each for each in archiver.files_of(fate.conversation, site.files) if each.spilled]
     changes = _changes_at(site, fate) if own else ()
@@ -105,7 +105,7 @@ def _as_row(change: Slimmed) -> rows.Row:
     return rows.Row("cells", (), (change.message, *change.before.values()))
 
 
-def _archive(site: Worksite, fates: list[Fate]) -> dict[str, int]:
+def _archive(site: WriteContext, fates: list[Fate]) -> dict[str, int]:
     job = site.job
     fingerprints = {fate.conversation.id: rows.Fingerprint() for fate in fates}
 
@@ -130,7 +130,7 @@ def _archive(site: Worksite, fates: list[Fate]) -> dict[str, int]:
     return {name: each.value for name, each in fingerprints.items()}
 
 
-def _slim(site: Worksite, fingerprints: Mapping[str, int], connection: Connection, batch: list[Fate]) -> list[Mark]:
+def _slim(site: WriteContext, fingerprints: Mapping[str, int], connection: Connection, batch: list[Fate]) -> list[Mark]:
     fit, marks = site.unchanged(connection, [fate.conversation for fate in batch]), []
     for fate in (each for each in batch if each.conversation.id in fit):
         if (
@@ -148,7 +148,7 @@ def _slim(site: Worksite, fingerprints: Mapping[str, int], connection: Connectio
     return marks
 
 
-def _slim_in_slices(site: Worksite, fingerprints: Mapping[str, int], batch: list[Fate]) -> list[Mark]:
+def _slim_in_slices(site: WriteContext, fingerprints: Mapping[str, int], batch: list[Fate]) -> list[Mark]:
     """Each cell stands alone, so a conversation that wakes is simply left as far as it got."""
     (fate,), whole, pending = batch, rows.Fingerprint(), []
     for change in _changes_at(site, fate):

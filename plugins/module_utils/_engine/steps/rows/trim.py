@@ -14,10 +14,10 @@ from ...model.units import MIB, some
 from ...rules.retention.protection import claim_on
 from ...runtime import compacted
 from ...runtime.copies import archiver
-from ...runtime.writing.worksite import Worksite, portions
-from ...store.db import rows, sessions
+from ...runtime.writing.write_context import WriteContext, portions
 from ...store.db.connection import Connection
 from ...store.hermes import surplus
+from ...store.tables import rows, sessions
 from ..step import Situation, Step
 
 _SLICE_BYTES = MIB // 4  # one record, and the least that a transaction takes
@@ -44,7 +44,7 @@ class TrimCopies(Step):
             archive_bytes=archiver.packed_size(sum(_size(each) for each in self.trims if each.fate.archive)),
         )
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         slices = [
             trim._replace(copies=part)
             for trim in self.trims
@@ -76,7 +76,7 @@ def _of(trims: Sequence[Trim]) -> Effects:
     )
 
 
-def _archive(site: Worksite, slices: Sequence[Trim]) -> dict[int, int]:
+def _archive(site: WriteContext, slices: Sequence[Trim]) -> dict[int, int]:
     """Returns the fingerprint of each slice, by its first id."""
     job, writer, fingerprints = site.job, site.writer, {}
     if slices:
@@ -91,7 +91,9 @@ def _archive(site: Worksite, slices: Sequence[Trim]) -> dict[int, int]:
     return fingerprints
 
 
-def _remove(site: Worksite, fingerprints: Mapping[int, int], connection: Connection, batch: list[Trim]) -> list[Trim]:
+def _remove(
+    site: WriteContext, fingerprints: Mapping[int, int], connection: Connection, batch: list[Trim]
+) -> list[Trim]:
     schema, done = site.writer.schema, []
     guards = compacted.claims(site.job, connection, schema)
     fresh = sessions.read_some(connection, schema, {name for each in batch for name in each.fate.conversation.ids})

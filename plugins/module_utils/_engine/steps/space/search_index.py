@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ...model.effects import Effects
 from ...rules.space import owed
 from ...runtime.writing import pacing
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.schema import SearchIndex
 from ..step import Situation, Stage, Step
 
@@ -31,7 +31,7 @@ class PutOffMerge(Step):
     def effects(self) -> Effects:
         return Effects()
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         with site.job.remembering() as memory:
             memory.dead_share += self.deleted_share
             memory.pending = [each for each in memory.pending if each == owed.VACUUM]
@@ -44,13 +44,13 @@ class MergeIndexes(Step):
     def effects(self) -> Effects:
         return Effects(changed=True)
 
-    def prepare(self, site: Worksite) -> None:
+    def prepare(self, site: WriteContext) -> None:
         if site.job.memory.dead_share:
             site.owe_space()
             with site.job.remembering() as memory:
                 memory.dead_share = 0.0
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         indexes, site.ways_to_free = site.writer.schema.indexes, site.ways_to_free[:1]  # the other is a merge
         for position, index in enumerate(indexes):
             site.job.progress("merge", position / len(indexes))
@@ -59,7 +59,7 @@ class MergeIndexes(Step):
             memory.pending = [each for each in memory.pending if each == owed.VACUUM]
 
 
-def _merge(site: Worksite, index: SearchIndex) -> None:
+def _merge(site: WriteContext, index: SearchIndex) -> None:
     job, pending = site.job, site.job.memory.pending
     due, begun = owed.merge(index.name), owed.merge_begun(index.name)
     if pending and due not in pending and begun not in pending:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...model.effects import Effects
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db.schema import Schema
 from ...store.hermes import spill, transcripts
 from ...store.hermes.transcripts import Transcript
@@ -48,7 +48,7 @@ class RemoveLeftFiles(Step):
     def effects(self) -> Effects:
         return _freeing(sum(each.size for each in self.files), bool(self.files))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         site.did(_freeing(transcripts.remove_unchanged(site.job.store, self.files), bool(self.files)))
         with site.job.remembering() as memory:
             memory.pending_files = None
@@ -67,7 +67,7 @@ class RemoveSpilled(Step):
     def effects(self) -> Effects:
         return _freeing(sum(each.size for each in self.files), bool(self.files))
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job = site.job
         archived = [Transcript(*each) for each in job.memory.pending_spill or ()]
         size = job.read(lambda connection: spill.remove_unnamed(connection, self.schema, job.store, archived))

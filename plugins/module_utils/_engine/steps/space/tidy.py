@@ -21,7 +21,7 @@ from ...store.hermes.clutter import COPIES, Item
 from ..step import Situation, Stage, Step
 
 if TYPE_CHECKING:
-    from ...runtime.writing.worksite import Worksite
+    from ...runtime.writing.write_context import WriteContext
 
 
 def plan(situation: Situation) -> Iterator[Step]:
@@ -74,7 +74,7 @@ class Tidy(Step):
         )
         return Effects(changed=bool(items), removed_bytes=size, details=details)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         done, refused = [], []
         for item in self.items:
             try:

@@ -14,7 +14,7 @@ from ...model.errors import NoRoom, Overrun
 from ...rules.space import owed, strategy
 from ...rules.space.strategy import Disk, Load, Method, Reclaim
 from ...runtime.writing import pacing, punching
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db import connection as db
 from ...store.system import files, holes
 from ..step import Situation, Stage, Step
@@ -50,7 +50,7 @@ class Vacuum(Step):
             return Effects(warnings=[self.planned.why_not])
         return Effects(changed=True, bytes_after=self.size_after)
 
-    def prepare(self, site: Worksite) -> None:
+    def prepare(self, site: WriteContext) -> None:
         if self.load.pages.incremental or self.load.can_punch:
             site.ways_to_free = [partial(way, site, self.load) for way in (_give_pages_back, _merge_and_give_back)]
         full = self.planned.method is VacuumMethod.FULL
@@ -61,7 +61,7 @@ class Vacuum(Step):
             # Beside a holder a VACUUM may yet be interrupted, so freed pages are zeroed all the same.
             site.writer.zero_freed_pages(site.writer.held)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, writer = site.job, site.writer
         site.ways_to_free = ()
         writer.zero_freed_pages(True)
@@ -86,13 +86,13 @@ class Vacuum(Step):
             else:
                 memory.pending = owed.without(memory.pending, owed.VACUUM)
 
-    def _rewrite_if_there_is_room_now(self, site: Worksite, punched: Reclaim) -> Reclaim:
+    def _rewrite_if_there_is_room_now(self, site: WriteContext, punched: Reclaim) -> Reclaim:
         load, chosen = self._choose_again(site, afresh=True)
         if chosen.method is VacuumMethod.FULL and _rewrite(site, load, chosen) is chosen:
             return chosen
         return punched
 
-    def _choose_again(self, site: Worksite, afresh: bool = False) -> tuple[Load, Reclaim]:
+    def _choose_again(self, site: WriteContext, afresh: bool = False) -> tuple[Load, Reclaim]:
         """Now that the size that is left is known, and who holds the store. The writer sees to the room."""
         pages, held = db.pages(site.writer.connection), site.writer.held
         load = self.load._replace(pages=pages, held=held, share=0.0, fragmented=True, backup_bytes=0, archive_bytes=0)
@@ -101,19 +101,19 @@ class Vacuum(Step):
         return load, strategy.choose_reclaim(load, _AMPLE, replace(site.job.settings, vacuum="always"))
 
 
-def _give_pages_back(site: Worksite, load: Load) -> None:
+def _give_pages_back(site: WriteContext, load: Load) -> None:
     with suppress(holes.Unsupported):
         (pacing.release_pages if load.pages.incremental else punching.punch_free_pages)(site)
 
 
-def _merge_and_give_back(site: Worksite, load: Load) -> None:
+def _merge_and_give_back(site: WriteContext, load: Load) -> None:
     """A delete makes the search index grow by about as much as it frees, until the index is merged."""
     for index in site.writer.schema.indexes:
         list(pacing.merge_index(site, index))
     _give_pages_back(site, load)
 
 
-def _punch(site: Worksite) -> Reclaim:
+def _punch(site: WriteContext) -> Reclaim:
     job = site.job
     try:
         punching.punch_free_pages(site)
@@ -125,7 +125,7 @@ def _punch(site: Worksite) -> Reclaim:
     return Reclaim(VacuumMethod.PUNCH)
 
 
-def _rewrite(site: Worksite, load: Load, chosen: Reclaim) -> Reclaim:
+def _rewrite(site: WriteContext, load: Load, chosen: Reclaim) -> Reclaim:
     job, writer = site.job, site.writer
     writer.rest()
     try:

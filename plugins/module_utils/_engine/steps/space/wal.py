@@ -9,7 +9,7 @@ from ...model.effects import Effects
 from ...model.results import Details, WalFigures, WalReport
 from ...model.storage import WalState
 from ...rules.space import urgency
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db import wal
 from ...store.system import files
 from ..step import Situation, Stage, Step
@@ -32,7 +32,7 @@ class ShrinkWal(Step):
     def effects(self) -> Effects:
         return Effects(changed=True, bytes_after=self.database_bytes) if self.is_large else Effects()
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job, writer = site.job, site.writer
         if not writer.wal_mode:
             return
@@ -58,7 +58,7 @@ class MeasureWal(Step):
     def effects(self) -> Effects:
         return Effects()
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         details = site.job.outcome.details
         if details.wal:
             before, after = (

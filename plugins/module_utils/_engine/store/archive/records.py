@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, Union
 from ...model.plain import Json
 from ...model.plans import Edit
 from ...model.sessions import Session
-from ..db.rows import Row
-from ..db.sessions import is_clean_text
 from ..hermes.transcripts import Chunk
 from ..system.files import Access
+from ..tables.rows import Row
+from ..tables.sessions import is_clean_text
 
 
 class Slimmed(NamedTuple):

@@ -15,11 +15,12 @@ from ...model.results import Counts
 from ...model.storage import Store
 from ...model.units import MIB
 from ..db import connection as db
-from ..db import rows, search
 from ..db import schema as schemas
+from ..db import search
 from ..hermes import routes
 from ..hermes.gateway import markers
 from ..system import files
+from ..tables import rows
 from . import snapshot
 
 _REMEDY = "Remove that backup and erase again"

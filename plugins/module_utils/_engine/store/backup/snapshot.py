@@ -14,8 +14,9 @@ from ...model.results import Counts
 from ...model.storage import Store
 from ...model.units import MIB
 from ..db import connection as db
-from ..db import integrity, rows
+from ..db import integrity
 from ..system import files, reserve
+from ..tables import rows
 
 FORMAT = 1
 _STEP_PAGES = 1024

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 
 from ..db.connection import quoted, scalar
-from ..db.sessions import bytes_of
+from ..tables.sessions import bytes_of
 
 _PIECE_ROWS = 2000
 _CELL_BYTES = 7  # of a cell's pointer, length and rowid

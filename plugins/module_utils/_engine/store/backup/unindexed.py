@@ -16,10 +16,11 @@ from typing import NamedTuple
 from ...model.errors import StoreError
 from ...model.results import Counts
 from ..db import connection as db
-from ..db import rows, search
 from ..db import schema as schemas
+from ..db import search
 from ..db.connection import quoted, scalar
 from ..db.schema import Schema
+from ..tables import rows
 from . import tables
 
 FORMAT = 1

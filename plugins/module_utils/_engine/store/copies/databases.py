@@ -12,9 +12,9 @@ from functools import partial
 from ...model.storage import Store
 from ..backup import snapshot
 from ..db import connection as db
-from ..db import rows, sessions
 from ..db import schema as schemas
 from ..system import files
+from ..tables import rows, sessions
 from .kept import Contents, Kept
 
 _BESIDE = re.compile(r"state\.db\.(?:pre-update-emergency-.+\.bak|pre-clean-markers-backup-.+(?<!-wal)(?<!-shm))")

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from ...model.sessions import Session
-from ..db.rows import Row
+from ..tables.rows import Row
 
 
 class Contents(NamedTuple):

@@ -13,9 +13,9 @@ from ...model.limits import LINE_BYTES, bounded_lines, parse_json
 from ...model.plain import Json
 from ...model.storage import Store
 from ...model.units import plausible, size_text
-from ..db import sessions
 from ..hermes import exports, transcripts
 from ..hermes.transcripts import Transcript
+from ..tables import sessions
 from .kept import Contents, Kept
 
 _COLUMNS = ("role", "content", "tool_calls", "tool_call_id", "tool_name", "finish_reason", "reasoning")

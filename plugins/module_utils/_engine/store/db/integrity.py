@@ -7,7 +7,8 @@ import sqlite3
 from ...model.errors import REPAIR, StoreError
 from ...model.plain import Json
 from ...model.storage import Store
-from . import search, slices, triggers
+from ..tables import slices
+from . import search, triggers
 from .connection import quoted, scalar
 from .schema import Schema
 

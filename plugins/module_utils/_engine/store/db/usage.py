@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ...model.plain import Json
+from ..tables import sessions
 from . import connection as db
-from . import search, sessions
+from . import search
 from .schema import Schema
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ...model import limits
 from ...model.errors import InputError
 from ...model.units import plausible
-from .common import Foreign, Turn, assemble, fields_of, names_in, skipped, text_blocks, text_of
+from .common import Foreign, HarnessTurn, assemble, fields_of, names_in, skipped, text_blocks, text_of
 
 _INJECTED = re.compile(
     r"\s*<(command-(?:name|message|args|contents)|local-command-[a-z]+|bash-(?:input|stdout|stderr)|ide_[a-z_]+"
@@ -42,7 +42,7 @@ class _Node(NamedTuple):
     order: tuple[float, int]  # time, or the last one before it, then place in the file
     cwd: str
     response: str  # shared by the records of one model response
-    turn: Turn | None  # None for bookkeeping; the text is empty for tool traffic
+    turn: HarnessTurn | None  # None for bookkeeping; the text is empty for tool traffic
 
 
 def conversations(home: str, warn: Callable[[str], None]) -> Iterator[Foreign]:
@@ -146,9 +146,9 @@ def _newest_chain(nodes: dict[str, _Node]) -> list[str]:
     return [*reversed(_ancestors(nodes, leaf, {leaf})), leaf]
 
 
-def _said(nodes: dict[str, _Node], chain: list[str]) -> Iterator[Turn]:
+def _said(nodes: dict[str, _Node], chain: list[str]) -> Iterator[HarnessTurn]:
     """Parallel tool calls leave pieces of a response beside the chain, so each response is given whole."""
-    responses: dict[str, list[Turn]] = {}
+    responses: dict[str, list[HarnessTurn]] = {}
     for node in nodes.values():
         if node.response and node.turn:
             responses.setdefault(node.response, []).append(node.turn)
@@ -159,7 +159,7 @@ def _said(nodes: dict[str, _Node], chain: list[str]) -> Iterator[Turn]:
             yield node.turn
 
 
-def _turn(record: dict[str, Any]) -> Turn | None:
+def _turn(record: dict[str, Any]) -> HarnessTurn | None:
     kind, message, attachment = (
         record.get("type"),
         fields_of(record.get("message")),
@@ -180,7 +180,7 @@ def _turn(record: dict[str, Any]) -> Turn | None:
         attachment.get("isMeta"),
     )
     injected = any(flag is True for flag in flags) or message.get("model") == "<synthetic>"
-    return Turn(role, "" if injected else "\n\n".join(filter(None, texts)))
+    return HarnessTurn(role, "" if injected else "\n\n".join(filter(None, texts)))
 
 
 def _typed(text: str) -> str:

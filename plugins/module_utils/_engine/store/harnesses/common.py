@@ -13,7 +13,7 @@ from ...model.errors import EngineError
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Turn(NamedTuple):
+class HarnessTurn(NamedTuple):
     role: str  # user or assistant
     text: str
 
@@ -25,7 +25,7 @@ class Foreign(NamedTuple):
     cwd: str | None
     started_at: float  # Unix seconds
     last_active: float
-    turns: tuple[Turn, ...]  # only what the person and the assistant said; neighbours of one role are joined
+    turns: tuple[HarnessTurn, ...]  # only what the person and the assistant said; neighbours of one role are joined
 
 
 def text_of(value: object) -> str:
@@ -45,11 +45,11 @@ def text_blocks(content: object) -> list[str]:
 
 
 def assemble(
-    harness: str, name: str, title: object, cwd: object, times: Iterable[float | None], said: Iterable[Turn]
+    harness: str, name: str, title: object, cwd: object, times: Iterable[float | None], said: Iterable[HarnessTurn]
 ) -> Foreign | None:
     """The conversation, or None if it has no user turn or no plausible time."""
     runs = groupby((turn for turn in said if turn.text), key=lambda turn: turn.role)
-    turns = tuple(Turn(role, "\n\n".join(turn.text for turn in run)) for role, run in runs)
+    turns = tuple(HarnessTurn(role, "\n\n".join(turn.text for turn in run)) for role, run in runs)
     known = [float(moment) for moment in times if moment is not None]
     if not known or not any(turn.role == "user" for turn in turns):
         return None

@@ -14,7 +14,7 @@ from ...model import limits
 from ...model.errors import InputError, StoreError
 from ...model.units import MIB, plausible
 from ..db.connection import read
-from .common import Foreign, Turn, assemble, fields_of, names_in, skipped, text_blocks, text_of
+from .common import Foreign, HarnessTurn, assemble, fields_of, names_in, skipped, text_blocks, text_of
 
 _NAME = re.compile(r"opencode(-.+)?\.db")
 _FAILURES = (sqlite3.Error, OSError, ValueError, MemoryError)
@@ -128,7 +128,7 @@ def _rows(
         yield value, _seconds(created), fields_of(limits.parse_json(raw.decode("utf-8-sig", "replace")))
 
 
-def _said_v1(connection: sqlite3.Connection, session_id: str, times: list[float | None]) -> Iterator[Turn]:
+def _said_v1(connection: sqlite3.Connection, session_id: str, times: list[float | None]) -> Iterator[HarnessTurn]:
     # Ids wrap, so they order messages only within one millisecond.
     messages = _rows(
         connection, "id", "message WHERE session_id = CAST(? AS TEXT) ORDER BY time_created, id", session_id
@@ -144,18 +144,18 @@ def _said_v1(connection: sqlite3.Connection, session_id: str, times: list[float 
         ):
             times += _times_in(part)
             if part.get("type") == "text" and part.get("synthetic") is not True and part.get("ignored") is not True:
-                yield Turn(role, text_of(part.get("text")))
+                yield HarnessTurn(role, text_of(part.get("text")))
 
 
-def _said_v2(connection: sqlite3.Connection, session_id: str, times: list[float | None]) -> Iterator[Turn]:
+def _said_v2(connection: sqlite3.Connection, session_id: str, times: list[float | None]) -> Iterator[HarnessTurn]:
     for kind, created, message in _rows(
         connection, "type", "session_message WHERE session_id = CAST(? AS TEXT) ORDER BY seq", session_id
     ):
         times += (created, *_times_in(message))
         if kind == "user":
-            yield Turn(kind, text_of(message.get("text")))
+            yield HarnessTurn(kind, text_of(message.get("text")))
         elif kind == "assistant":
-            yield from (Turn(kind, text) for text in text_blocks(message.get("content")))
+            yield from (HarnessTurn(kind, text) for text in text_blocks(message.get("content")))
 
 
 def _times_in(data: dict[str, Any]) -> list[float | None]:

@@ -11,11 +11,12 @@ from ...model.errors import Refusal, StoreError
 from ...model.health import Fault, Harm
 from ...model.storage import Store
 from ..db import connection as db
-from ..db import integrity, search, slices, triggers
+from ..db import integrity, search, triggers
 from ..db import schema as schemas
 from ..db.connection import quoted, scalar
 from ..db.schema import SearchIndex
 from ..system.failures import is_damage
+from ..tables import slices
 from . import definitions, image, oddities, search_records, trial
 from .pages import Gap
 

@@ -22,7 +22,7 @@ _DEEPEST = 40
 _UNREADABLE = (ValueError, IndexError, struct.error)
 
 
-class Record(NamedTuple):
+class PageRecord(NamedTuple):
     rowid: int | None  # None in an index, and in a table without rowids
     cells: list[Any]
 
@@ -100,7 +100,7 @@ class PageFile:
             raise ValueError
         return page, kind, list(struct.unpack_from(f">{count}H", page, first)), _number(page, at + 8)
 
-    def _record(self, page: bytes, at: int, in_table: bool) -> Record:
+    def _record(self, page: bytes, at: int, in_table: bool) -> PageRecord:
         length, at = _varint(page, at)
         rowid, at = _varint(page, at) if in_table else (None, at)
         usable = self._usable
@@ -110,7 +110,7 @@ class PageFile:
         if not 0 < length <= self.count * usable or at + local > usable:
             raise ValueError
         rest = self._overflow(_number(page, at + local), length - local) if local < length else b""
-        return Record(rowid, _cells(page[at : at + local] + rest))
+        return PageRecord(rowid, _cells(page[at : at + local] + rest))
 
     def _overflow(self, number: int, length: int) -> bytes:
         pieces, chain = [], []
@@ -127,7 +127,7 @@ class PageFile:
             self._reached[each] = 1
         return b"".join(pieces)
 
-    def walk(self, root: int, gaps: list[Gap], is_table: bool = True, is_text: bool = False) -> Iterator[Record]:
+    def walk(self, root: int, gaps: list[Gap], is_table: bool = True, is_text: bool = False) -> Iterator[PageRecord]:
         """The tree's records.
 
         What cannot be read is added to `gaps`. A long row of text never ends in a page of zeros.
@@ -135,7 +135,7 @@ class PageFile:
         self._distrusts_zeros = is_text
         return self._walk(root, Gap(), gaps, is_table, set())
 
-    def _walk(self, number: int, span: Gap, gaps: list[Gap], is_table: bool, above: set[int]) -> Iterator[Record]:
+    def _walk(self, number: int, span: Gap, gaps: list[Gap], is_table: bool, above: set[int]) -> Iterator[PageRecord]:
         try:
             page, kind, places, rightmost = self._layout(number)
             wrong = (kind in (_TABLE_INTERIOR, _TABLE_LEAF)) != is_table or (above and not places)
@@ -162,7 +162,9 @@ class PageFile:
             raise ValueError
         return [(number, Gap(low, high)) for number, low, high in zip(numbers, edges, edges[1:])]
 
-    def _records(self, page: bytes, places: list[int], span: Gap, gaps: list[Gap], is_table: bool) -> Iterator[Record]:
+    def _records(
+        self, page: bytes, places: list[int], span: Gap, gaps: list[Gap], is_table: bool
+    ) -> Iterator[PageRecord]:
         last = span.low
         for at in places:
             try:
@@ -185,7 +187,7 @@ class PageFile:
                     self._reached[number] = 1
                 trunk = _number(page, 0)
 
-    def loose_leaves(self) -> Iterator[list[Record]]:
+    def loose_leaves(self) -> Iterator[list[PageRecord]]:
         """The records of each leaf of a table that no walk has reached."""
         for number in (each for each in range(2, self.count + 1) if not self._reached[each]):
             with suppress(*_UNREADABLE):

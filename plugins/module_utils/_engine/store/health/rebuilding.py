@@ -12,14 +12,15 @@ from contextlib import contextmanager, suppress
 from ...model.errors import StoreError
 from ...model.plain import Json
 from ..db import connection as db
-from ..db import insertion, search, unfinished
+from ..db import search
 from ..db.connection import quoted, scalar
-from ..db.rows import Row
 from ..system import files
-from . import definitions, image, remains
+from ..tables import insertion, unfinished
+from ..tables.rows import Row
+from . import definitions, image, readable_rows
 from .definitions import Entry
 from .pages import Gap, PageFile
-from .remains import ROWID, Table
+from .readable_rows import ROWID, Table
 
 
 class SchemaLost(StoreError):
@@ -33,13 +34,13 @@ def salvaged(path: str, temp_folder: str) -> Iterator[str]:
         damaged, sound = os.path.join(folder, "damaged.db"), os.path.join(folder, "state.db")
         image.take(path, damaged, lambda _done, _blocking: None)
         with image.opened(damaged) as (file, header), db.scratch(sound) as target:
-            Rebuild(file, header, target, list).take_rows()
+            Salvager(file, header, target, list).take_rows()
             target.commit()
         files.remove(damaged)
         yield sound
 
 
-class Rebuild:
+class Salvager:
     """Call `take_rows`, then `offer` and `tie_loose_ends` if rows were lost, then `finish`."""
 
     def __init__(
@@ -79,7 +80,7 @@ class Rebuild:
         made = {each.name for each in definitions.entries(self.target).values()}
         for entry in (each for each in self.listed if each.kind == "table" and each.root):
             if entry.name in made and entry.name != "sqlite_sequence":
-                self.tables[entry.name] = remains.table(self.target, entry)
+                self.tables[entry.name] = readable_rows.table(self.target, entry)
             elif not (entry.name.startswith("sqlite_") or definitions.is_of_search(entry.name, self.searches)):
                 self.unplaced[entry.name] += sum(1 for _each in self.file.walk(entry.root, [], entry.has_rowids))
         if not {"sessions", "messages"} <= self.tables.keys():
@@ -88,7 +89,7 @@ class Rebuild:
                 "Set python to Hermes's interpreter, so that Hermes can supply one",
             )
         for table in self.tables.values():
-            for row in remains.rows(self.file, table):
+            for row in readable_rows.rows(self.file, table):
                 self.unplaced[table.entry.name] += not self._insert(table, row)
         self._create("index")
         self._take_loose_rows()
@@ -96,9 +97,9 @@ class Rebuild:
     def _take_loose_rows(self) -> None:
         hurt = self.hurt
         for table in hurt:
-            remains.find_witness(self.file, self.target, table, self.listed)
+            readable_rows.find_witness(self.file, self.target, table, self.listed)
         self.file.pass_over_free_pages(self._field(32))
-        for table, row in remains.loose_rows(self.file, hurt):
+        for table, row in readable_rows.loose_rows(self.file, hurt):
             self._insert(table, row)
 
     @property

@@ -17,7 +17,7 @@ _SIDECARS = ("-wal", "-shm", "-journal")
 _SENT_NAME = re.compile(r"(/doc_[0-9a-f]+_).*", re.DOTALL)
 
 
-class Kind(Word):
+class ClutterKind(Word):
     SNAPSHOTS = "snapshots"
     ZIPS = "zips"
     STORE_COPIES = "store_copies"
@@ -29,11 +29,11 @@ class Kind(Word):
     DELEGATE_LOGS = "delegate_logs"
 
 
-COPIES = (Kind.SNAPSHOTS, Kind.ZIPS, Kind.STORE_COPIES)  # of the whole store
+COPIES = (ClutterKind.SNAPSHOTS, ClutterKind.ZIPS, ClutterKind.STORE_COPIES)  # of the whole store
 
 
 class Rule(NamedTuple):
-    kind: Kind
+    kind: ClutterKind
     folder: str  # a pattern for each level, with / between
     name: str  # a pattern; its group, if it has one, is a session's id
     whole_folder: bool = False
@@ -41,25 +41,25 @@ class Rule(NamedTuple):
 
 
 RULES = (
-    Rule(Kind.SNAPSHOTS, "state-snapshots", r"\d{8}-\d{6}.*", whole_folder=True, keep_newest=True),
-    Rule(Kind.ZIPS, "backups", r"pre-update-.+\.zip", keep_newest=True),
-    Rule(Kind.ZIPS, "backups", r"pre-migration-.+\.zip", keep_newest=True),
-    Rule(Kind.STORE_COPIES, "", r"state\.db\.pre-update-emergency-.+\.bak"),
-    Rule(Kind.STORE_COPIES, "", r"state\.db\.pre-clean-markers-backup-.+"),
-    Rule(Kind.STORE_COPIES, "", r"state\.db\.malformed-backup-.+", keep_newest=True),
-    Rule(Kind.REQUEST_DUMPS, "sessions", r"request_dump_(.+?)(?:_\d{8}_\d{6}(?:_\d+)?)?\.json"),
-    Rule(Kind.TRACES, "moa-traces", r"(.+)\.jsonl"),
-    Rule(Kind.ROTATED_LOGS, "logs", r".+\.log\.\d+"),
-    Rule(Kind.CRON_OUTPUT, "cron/output/.+", r".+\.md", keep_newest=True),  # another job's context_from reads it
-    Rule(Kind.MEDIA_CACHES, "cache/images|audio|videos|screenshots", ".+"),
-    Rule(Kind.MEDIA_CACHES, "(image|audio|video)_cache|browser_screenshots", ".+"),
-    Rule(Kind.MEDIA_CACHES, "cache/documents", "doc_[0-9a-f]+_.+"),
-    Rule(Kind.MEDIA_CACHES, "document_cache", "doc_[0-9a-f]+_.+"),
-    Rule(Kind.DELEGATE_LOGS, "cache/delegation/live", ".+", whole_folder=True),
+    Rule(ClutterKind.SNAPSHOTS, "state-snapshots", r"\d{8}-\d{6}.*", whole_folder=True, keep_newest=True),
+    Rule(ClutterKind.ZIPS, "backups", r"pre-update-.+\.zip", keep_newest=True),
+    Rule(ClutterKind.ZIPS, "backups", r"pre-migration-.+\.zip", keep_newest=True),
+    Rule(ClutterKind.STORE_COPIES, "", r"state\.db\.pre-update-emergency-.+\.bak"),
+    Rule(ClutterKind.STORE_COPIES, "", r"state\.db\.pre-clean-markers-backup-.+"),
+    Rule(ClutterKind.STORE_COPIES, "", r"state\.db\.malformed-backup-.+", keep_newest=True),
+    Rule(ClutterKind.REQUEST_DUMPS, "sessions", r"request_dump_(.+?)(?:_\d{8}_\d{6}(?:_\d+)?)?\.json"),
+    Rule(ClutterKind.TRACES, "moa-traces", r"(.+)\.jsonl"),
+    Rule(ClutterKind.ROTATED_LOGS, "logs", r".+\.log\.\d+"),
+    Rule(ClutterKind.CRON_OUTPUT, "cron/output/.+", r".+\.md", keep_newest=True),  # another job's context_from reads it
+    Rule(ClutterKind.MEDIA_CACHES, "cache/images|audio|videos|screenshots", ".+"),
+    Rule(ClutterKind.MEDIA_CACHES, "(image|audio|video)_cache|browser_screenshots", ".+"),
+    Rule(ClutterKind.MEDIA_CACHES, "cache/documents", "doc_[0-9a-f]+_.+"),
+    Rule(ClutterKind.MEDIA_CACHES, "document_cache", "doc_[0-9a-f]+_.+"),
+    Rule(ClutterKind.DELEGATE_LOGS, "cache/delegation/live", ".+", whole_folder=True),
 )
 
 
-class Part(NamedTuple):
+class ClutterFile(NamedTuple):
     name: str  # its path inside the profile
     is_folder: bool
     size: int  # the disk space that its removal gives back
@@ -69,9 +69,9 @@ class Part(NamedTuple):
 class Item(NamedTuple):
     """What goes or stays as one: a file, a folder with all in it, or a database with its sidecars."""
 
-    kind: Kind
+    kind: ClutterKind
     name: str
-    parts: tuple[Part, ...]  # in an order that they can be removed in
+    parts: tuple[ClutterFile, ...]  # in an order that they can be removed in
     session: str | None
     newest: bool = False  # of a kind whose newest stays
 
@@ -90,7 +90,7 @@ class Item(NamedTuple):
         return _SENT_NAME.sub(r"\1*", self.name)
 
 
-def listed(store: Store, kinds: tuple[Kind, ...] = tuple(Kind)) -> list[Item]:
+def listed(store: Store, kinds: tuple[ClutterKind, ...] = tuple(ClutterKind)) -> list[Item]:
     found: list[Item] = []
     for rule in (each for each in RULES if each.kind in kinds):
         for folder in _folders(store, rule.folder):
@@ -110,7 +110,7 @@ def _newest(store: Store, items: list[Item]) -> set[str]:
 def _databases_in(store: Store, item: Item) -> list[str]:
     """Hermes has written snapshots and zips without a store, and called them complete."""
     names = [part.name.removeprefix(item.name + "/") for part in item.parts]
-    if item.kind is Kind.ZIPS:
+    if item.kind is ClutterKind.ZIPS:
         import zipfile
 
         with suppress(zipfile.BadZipFile, OSError), files.reading(store.file(item.name)) as file:
@@ -146,12 +146,12 @@ def _items(store: Store, rule: Rule, folder: str) -> Iterator[Item]:
                 yield Item(rule.kind, name, parts, match[1] if match.groups() else None)
 
 
-def _parts(store: Store, kind: Kind, name: str) -> tuple[Part, ...]:
-    endings = (*_SIDECARS, "") if kind is Kind.STORE_COPIES else ("",)
+def _parts(store: Store, kind: ClutterKind, name: str) -> tuple[ClutterFile, ...]:
+    endings = (*_SIDECARS, "") if kind is ClutterKind.STORE_COPIES else ("",)
     return tuple(part for ending in endings for part in _below(store, name + ending))
 
 
-def _below(store: Store, name: str) -> Iterator[Part]:
+def _below(store: Store, name: str) -> Iterator[ClutterFile]:
     try:
         status = os.lstat(store.file(name))
     except FileNotFoundError:
@@ -159,7 +159,9 @@ def _below(store: Store, name: str) -> Iterator[Part]:
     is_folder = stat.S_ISDIR(status.st_mode)
     for entry in _entries(store, name) if is_folder else ():
         yield from _below(store, f"{name}/{entry.name}")
-    yield Part(name, is_folder, status.st_blocks * 512 if is_folder or status.st_nlink == 1 else 0, status.st_mtime_ns)
+    yield ClutterFile(
+        name, is_folder, status.st_blocks * 512 if is_folder or status.st_nlink == 1 else 0, status.st_mtime_ns
+    )
 
 
 def remove_unchanged(store: Store, item: Item) -> bool:

@@ -13,9 +13,9 @@ from ...model.limits import LINE_BYTES, ROW_BYTES, bounded_lines, parse_json
 from ...model.plain import Json
 from ...model.sessions import Session
 from ...model.units import MIB, plausible, size_text
-from ..db import sessions
-from ..db.rows import Row
 from ..system import files
+from ..tables import sessions
+from ..tables.rows import Row
 from . import export_sizes
 
 # Hermes's export adds these, and they are not columns.

@@ -13,11 +13,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.plain import Json
 from ...model.plans import Surplus
-from ..db import insertion
 from ..db.connection import scalar, select_in
-from ..db.rows import Row
 from ..db.schema import Schema
-from ..db.sessions import bytes_of
+from ..tables import insertion
+from ..tables.rows import Row
+from ..tables.sessions import bytes_of
 
 _SAID = [
     "role",

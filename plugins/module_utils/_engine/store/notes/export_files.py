@@ -18,8 +18,8 @@ from ...model.plain import Json
 from ...model.sessions import Session
 from ...model.storage import Store
 from ..archive import records
-from ..db import sessions
 from ..system import files
+from ..tables import sessions
 from . import maintenance
 
 FORMAT = 1
@@ -28,24 +28,24 @@ _JSON_START = b'{"hermes_ops_export":'
 _MARKDOWN_START = re.compile(rb"# (.*)\n\n- Session ")
 
 
-class Listing(NamedTuple):
+class ExportIndex(NamedTuple):
     ids: dict[str, list[str]]  # by path
     documents: dict[str, dict[str, list[Json]]]  # by path and digest
     owners: dict[str, str]  # by path, the identity of the store that wrote it
 
 
-class Document(NamedTuple):
+class ExportLine(NamedTuple):
     digest: str
     sessions: tuple[Session, ...]  # as its own text gives them, perhaps redacted. Markdown gives none
     title: str | None
 
 
-def read_listing(store: Store) -> Listing:
+def read_listing(store: Store) -> ExportIndex:
     content = files.read_document(maintenance.path(store, NAME), FORMAT)
-    return Listing(content.get("files", {}), content.get("documents", {}), content.get("owners", {}))
+    return ExportIndex(content.get("files", {}), content.get("documents", {}), content.get("owners", {}))
 
 
-def write_listing(store: Store, listing: Listing) -> None:
+def write_listing(store: Store, listing: ExportIndex) -> None:
     content = {"files": listing.ids, "documents": listing.documents, "owners": listing.owners}
     files.write_document(maintenance.path(store, NAME), FORMAT, content)
 
@@ -95,12 +95,12 @@ def _pieces(path: str) -> Iterator[bytes]:
         yield from filter(bytes.strip, source) if path.endswith(".jsonl") else [source.read()]
 
 
-def documents(path: str) -> Iterator[Document]:
+def documents(path: str) -> Iterator[ExportLine]:
     for piece in _pieces(path):
         heading = _MARKDOWN_START.match(piece)
         members = () if heading else _sessions_in(piece)
         title = re.sub(r"\\(.)", r"\1", heading[1].decode(errors="replace")) if heading else None
-        yield Document(digest([piece]), members, next((each.title for each in members[::-1] if each.title), title))
+        yield ExportLine(digest([piece]), members, next((each.title for each in members[::-1] if each.title), title))
 
 
 def _sessions_in(piece: bytes) -> tuple[Session, ...]:

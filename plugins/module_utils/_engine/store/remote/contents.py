@@ -19,7 +19,7 @@ from ..notes import maintenance
 from ..system import files
 from ..system.files import Access
 from . import dump
-from .repository import FORMAT, MANIFEST, ROWS, Repository, Snapshot
+from .repository import FORMAT, MANIFEST, ROWS, RemoteSnapshot, Repository
 
 ROUTES = "sessions.json"
 FOLDERS = ("sessions", *SPILL_FOLDERS)
@@ -48,8 +48,8 @@ def write_manifest(store: Store, archives: Collection[str], carried: Collection[
     ]
 
 
-class Contents:
-    def __init__(self, repository: Repository, snapshot: Snapshot) -> None:
+class SnapshotContents:
+    def __init__(self, repository: Repository, snapshot: RemoteSnapshot) -> None:
         self.snapshot, self._restic = snapshot, repository.restic
         self.name = f"{repository.name}#{snapshot.id}"
         self._manifest: Manifest | None = None

@@ -17,9 +17,9 @@ from ..archive import records
 from ..backup import tables, unindexed
 from ..backup.unindexed import Object
 from ..db import connection as db
-from ..db import insertion
 from ..db.connection import quoted, scalar
-from ..db.rows import Row
+from ..tables import insertion
+from ..tables.rows import Row
 
 FORMAT = 1
 _PIECE_BYTES = MIB // 4

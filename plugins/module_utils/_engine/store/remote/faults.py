@@ -11,7 +11,7 @@ from enum import Enum
 from ...model.errors import StoreError
 
 
-class Fault(Enum):
+class RemoteFault(Enum):
     """Each with its exit status, its words, a cause and a remedy. The first that fits counts."""
 
     PASSWORD = (12, "wrong password", "does not open with this password", "Correct password or password_file in remote")
@@ -55,14 +55,14 @@ class Fault(Enum):
     @property
     def passes(self) -> bool:
         """Whether it may well be gone by the next run."""
-        return self in (Fault.LOCKED, Fault.UNREACHABLE)
+        return self in (RemoteFault.LOCKED, RemoteFault.UNREACHABLE)
 
     def shows_in(self, said: str) -> bool:
         return bool(re.search(self.words, said, re.IGNORECASE))
 
 
 class RemoteError(StoreError):
-    def __init__(self, cause: str, remedy: str, fault: Fault = Fault.OTHER) -> None:
+    def __init__(self, cause: str, remedy: str, fault: RemoteFault = RemoteFault.OTHER) -> None:
         super().__init__(cause, remedy)
         self.fault = fault
 
@@ -70,8 +70,8 @@ class RemoteError(StoreError):
 def explain(name: str, status: int | None, said: str) -> RemoteError:
     """`said` is restic's error output, without secrets."""
     words = said.replace(name, "")  # a path may be called anything
-    fault = next((each for each in Fault if status and each.status == status), None) or next(
-        each for each in Fault if each.shows_in(words)
+    fault = next((each for each in RemoteFault if status and each.status == status), None) or next(
+        each for each in RemoteFault if each.shows_in(words)
     )
     lines = [line.strip() for line in said.splitlines() if fault.shows_in(line) and line.strip()]
     quote = f" (restic: {lines[0].removeprefix('Fatal: ')[:300]})" if lines else f" (restic ended with status {status})"

@@ -20,7 +20,7 @@ from urllib.parse import quote, unquote
 
 from ...config.remote import Keep
 from ...model.plain import Json
-from .faults import Fault, RemoteError
+from .faults import RemoteError, RemoteFault
 from .restic import INCOMPLETE, Call, Restic
 
 FORMAT = 1
@@ -32,7 +32,7 @@ _PASSED_OVER = re.compile("ignoring|could not load|failed to load", re.IGNORECAS
 T = TypeVar("T")
 
 
-class Snapshot(NamedTuple):
+class RemoteSnapshot(NamedTuple):
     """All from `rows` on are tags."""
 
     id: str
@@ -50,7 +50,7 @@ class Snapshot(NamedTuple):
 
 
 class Listing(NamedTuple):
-    snapshots: list[Snapshot]  # newest first
+    snapshots: list[RemoteSnapshot]  # newest first
     halves: dict[str, str]  # that do not count, with the `attempt` tag of each
     newer: int = 0  # how many a later release wrote
     unread: bool = False  # restic passed over one, so a half may only seem to be alone
@@ -61,17 +61,17 @@ def _tags(entry: Json) -> dict[str, str]:
     return {name: unquote(value, errors="surrogateescape") for name, _equals, value in pairs}
 
 
-def _snapshot(entry: Json, tags: Mapping[str, str]) -> Snapshot:
+def _snapshot(entry: Json, tags: Mapping[str, str]) -> RemoteSnapshot:
     (manifest,) = (path for path in entry["paths"] if os.path.basename(path) == MANIFEST)
     taken = calendar.timegm(time.strptime(entry["time"], "%Y-%m-%dT%H:%M:%SZ"))
     if not re.fullmatch("[0-9a-f]+", tags["rows"] + tags["store"]):
         raise ValueError
     texts, numbers = ("rows", "store", "home", "profile", "state"), ("sequence", "sessions", "after_loss")
     told: Json = {**{name: tags[name] for name in texts}, **{name: int(tags[name]) for name in numbers}}
-    return Snapshot(entry["id"][:8], taken, entry["hostname"], manifest, **told)
+    return RemoteSnapshot(entry["id"][:8], taken, entry["hostname"], manifest, **told)
 
 
-def _earliest_twins(own: Sequence[Snapshot], chosen: set[str]) -> set[str]:
+def _earliest_twins(own: Sequence[RemoteSnapshot], chosen: set[str]) -> set[str]:
     """Among snapshots of the same second restic chooses by chance. Its choice is moved to the earliest of them."""
     wanted, earliest = Counter(each.taken for each in own if each.id in chosen), set()
     for each in sorted(own, key=lambda each: each.sequence):
@@ -90,7 +90,7 @@ class Repository:
         try:
             self.restic.ask("cat", "config", timeout=ANSWER_SECONDS, retries=1)
         except RemoteError as error:
-            if error.fault is Fault.ABSENT:
+            if error.fault is RemoteFault.ABSENT:
                 return False
             raise
         return True
@@ -127,7 +127,7 @@ class Repository:
             try:
                 return work()
             except RemoteError as error:
-                if error.fault is not Fault.LOCKED or (cleared and time.monotonic() > deadline):
+                if error.fault is not RemoteFault.LOCKED or (cleared and time.monotonic() > deadline):
                     raise
             if cleared:
                 time.sleep(random.uniform(0, LOCK_SECONDS / 10))
@@ -138,7 +138,7 @@ class Repository:
         arguments = ["--stdin", "--stdin-filename", ROWS[1:]]
         return self._back_up(Call(arguments, pieces, watch), {**about, "part": "rows"}, taken)
 
-    def send_files(self, about: Json, taken: float, paths: Sequence[str], parent: Snapshot | None) -> str:
+    def send_files(self, about: Json, taken: float, paths: Sequence[str], parent: RemoteSnapshot | None) -> str:
         """What could not be read is in `restic.said`."""
         arguments = ["--files-from-raw", "-", *(["--parent", parent.id] if parent else [])]
         names = b"".join(os.fsencode(path) + b"\0" for path in paths)
@@ -151,7 +151,7 @@ class Repository:
         summary = self.restic.run(call._replace(arguments=arguments)).splitlines()[-1]
         return str(json.loads(summary)["snapshot_id"][:8])
 
-    def past_keep(self, own: Sequence[Snapshot], keep: Keep, coming: float) -> list[Snapshot]:
+    def past_keep(self, own: Sequence[RemoteSnapshot], keep: Keep, coming: float) -> list[RemoteSnapshot]:
         """Those that restic's policy drops once there is a snapshot from `coming`, which uses up one of each count."""
         if not own:
             return []
@@ -177,7 +177,7 @@ class Repository:
         if not {*listing.halves, *(name for each in listing.snapshots for name in (each.id, each.rows))}.isdisjoint(
             ids
         ):
-            raise RemoteError(f"the repository {self.name} is append-only", "", Fault.DENIED)
+            raise RemoteError(f"the repository {self.name} is append-only", "", RemoteFault.DENIED)
 
     def check(self) -> None:
         """Raises if data is gone. restic trusts its index, so later snapshots would lean on that data too."""

@@ -17,7 +17,7 @@ from typing import IO, Any, NamedTuple
 from ...config.remote import URL_PASSWORD, Remote
 from ..system import files, reserve
 from . import faults
-from .faults import Fault, RemoteError
+from .faults import RemoteError, RemoteFault
 
 INCOMPLETE = 3  # the exit status of a backup that could not read some files
 _USUAL_PATH = "/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin"  # cron's is shorter
@@ -128,9 +128,11 @@ class Restic:
                     if limit and time.monotonic() - started > limit:
                         cause = f"the repository {self.name} did not answer within {limit:.0f} s"
                         remedy = (
-                            Fault.UNREACHABLE.remedy if call.timeout else "If it is only slow, raise backup_timeout"
+                            RemoteFault.UNREACHABLE.remedy
+                            if call.timeout
+                            else "If it is only slow, raise backup_timeout"
                         )
-                        raise RemoteError(cause, remedy, Fault.UNREACHABLE)
+                        raise RemoteError(cause, remedy, RemoteFault.UNREACHABLE)
                     call.watch()
                     if output:
                         yield output
@@ -151,7 +153,7 @@ class Restic:
 def _is_hopeless(said: str, retries: int | None) -> bool:
     retried = "\n".join(line for line in said.splitlines() if _RETRY in line)
     too_often = retries is not None and retried.count(_RETRY) > retries
-    return too_often or Fault.DENIED.shows_in(retried) or Fault.FULL.shows_in(retried)
+    return too_often or RemoteFault.DENIED.shows_in(retried) or RemoteFault.FULL.shows_in(retried)
 
 
 def _exchange(

@@ -12,8 +12,8 @@ from ....model.plain import Json
 from ....model.sessions import local_chat
 from ....model.units import stamp
 from ...db.connection import scalar
-from ...db.rows import Row
 from ...db.schema import META_PREFIXES, OWNED
+from ...tables.rows import Row
 from . import holdings
 from .protocol import RECEIPT
 

@@ -78,7 +78,7 @@ def exports_left_behind(job: Job, ids: set[str]) -> Iterator[tuple[str, bool]]:
     own = exports.listing(job).ids
     for folder in _of_deleted_profiles(job, {*map(os.path.dirname, own), *export_files.signposted(job.store.home)}):
         for path in (each for each in export_files.in_folder(folder) if each not in own):
-            file = exports.read(path, export_files.Listing({}, {}, {}))
+            file = exports.read(path, export_files.ExportIndex({}, {}, {}))
             holds = _concerns(job, folder, copies.in_exports([file]), ids)
             if holds or len(file.described) < len(file.ids):
                 yield path, holds

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ...model.plain import Json
+from ..db.connection import quoted, select_in
+from ..db.schema import Schema
 from . import insertion
-from .connection import quoted, select_in
 from .rows import Row
-from .schema import Schema
 
 _STANDING = ("active", "compacted")
 _COUNTERS = ("message_count", "tool_call_count")

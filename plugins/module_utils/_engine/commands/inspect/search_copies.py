@@ -12,7 +12,7 @@ from ...runtime.copies import everywhere
 from ...runtime.job import Job
 from ...store.archive.records import Item
 from ...store.copies.kept import Contents, Kept
-from ...store.db.rows import Row
+from ...store.tables.rows import Row
 
 
 def says(items: Iterable[Item], words: Iterable[str]) -> bool:

@@ -19,7 +19,7 @@ from ...store.system import files
 from ..step import Situation, Stage, Step
 
 if TYPE_CHECKING:
-    from ...runtime.writing.worksite import Worksite
+    from ...runtime.writing.write_context import WriteContext
 
 
 def plan(situation: Situation) -> Iterator[Step]:
@@ -102,7 +102,7 @@ class Strike(Step):
             [Mark(self.action, ids, self.rule)], changed=bool(cuts), removed_bytes=sum(cut.size for cut in cuts)
         )
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         done = []
         for cut in self.cuts:
             before = files.size_of(cut.archive.path)

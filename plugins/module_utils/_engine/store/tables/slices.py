@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ...model.plain import Json
-from . import insertion, search, sessions, triggers, unfinished
-from .connection import quoted, scalar, select_in
-from .schema import Schema
+from ..db import search, triggers
+from ..db.connection import quoted, scalar, select_in
+from ..db.schema import Schema
+from . import insertion, sessions, unfinished
 
 _DERIVED = "display_order"  # Hermes's triggers change it in one row when another goes
 

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ..model.health import Fault, Harm, Health, HealthReport, Problem
-from ..store.backup import snapshot
-from ..store.db import connection as db
-from ..store.health import diagnosis, image
-from ..store.health.diagnosis import Diagnosis, OutOfBudget
-from ..store.system import files
+from ...model.health import Fault, Harm, Health, HealthReport, Problem
+from ...store.backup import snapshot
+from ...store.db import connection as db
+from ...store.health import diagnosis, image
+from ...store.health.diagnosis import Diagnosis, OutOfBudget
+from ...store.system import files
+from ..job import Job
 from . import soundness
-from .job import Job
 from .remedies import repair_command
 
 

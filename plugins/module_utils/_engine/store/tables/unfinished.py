@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ...model.enums import SlicedWork
 from ...model.errors import Refusal
-from .connection import scalar, select_in
+from ..db.connection import scalar, select_in
 
 FORMAT = 1
 _PREFIX = "hermes_sessions.unfinished:"

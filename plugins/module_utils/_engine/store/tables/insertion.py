@@ -15,11 +15,11 @@ from ...model.limits import TITLE_LENGTH
 from ...model.plain import Json
 from ...model.units import MIB
 from ..archive.records import raw_bytes
+from ..db import search, triggers
+from ..db.connection import quoted, scalar, select_in
+from ..db.schema import OWNED, Schema
 from ..hermes.gateway import holdings, markers
-from . import search, triggers
-from .connection import quoted, scalar, select_in
 from .rows import Row
-from .schema import OWNED, Schema
 from .sessions import existing, is_clean_text
 
 V = TypeVar("V")

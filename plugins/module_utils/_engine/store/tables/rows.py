@@ -14,10 +14,10 @@ from ...model.plain import Json
 from ...model.plans import Edit
 from ...model.results import Counts
 from ...model.units import MIB
+from ..db.connection import quoted, select_in
+from ..db.schema import META_PREFIXES, OWNED, Schema
 from ..hermes.gateway import holdings
 from . import unfinished
-from .connection import quoted, select_in
-from .schema import META_PREFIXES, OWNED, Schema
 
 T = TypeVar("T")
 _GROUP_BYTES = MIB

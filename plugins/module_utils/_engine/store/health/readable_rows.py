@@ -12,7 +12,7 @@ from ...model.plain import Json
 from ..db.connection import quoted
 from . import definitions, oddities
 from .definitions import Entry
-from .pages import Gap, PageFile, Record
+from .pages import Gap, PageFile, PageRecord
 
 _NOT_TEXT = re.compile(r"[\ud800-\udfff]+")
 _MOST_ODD_BYTES = 3  # a text that was cut inside a character. More is another page's content
@@ -35,7 +35,7 @@ class Table:
         keys = [column for column in self.stored if column[3]]
         return keys[0][0] if len(keys) == 1 and keys[0][1] == "INTEGER" and self.entry.has_rowids else None
 
-    def fits(self, record: Record) -> bool:
+    def fits(self, record: PageRecord) -> bool:
         """A row from before a column was added is shorter."""
         if not len(self.stored) >= len(record.cells) >= min(len(self.stored), 2 + len(self.stored) // 4):
             return False
@@ -49,7 +49,7 @@ class Table:
             if name != "active"
         )
 
-    def row(self, record: Record) -> Json | None:
+    def row(self, record: PageRecord) -> Json | None:
         """None if some of its text is not its own."""
         cells = {column[0]: cell for column, cell in zip(self.stored, record.cells) if not column[4]}
         if record.rowid is not None:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ...model.plain import Json
 from ..archive.records import Slimmed
-from .connection import quoted, select_in
+from ..db.connection import quoted, select_in
+from ..db.schema import Schema
 from .insertion import bound, mark
-from .schema import Schema
 from .sessions import bytes_of
 
 

@@ -16,9 +16,9 @@ from ...model.limits import ROW_BYTES, UNPACKED_BYTES
 from ...model.reasons import Reason
 from ...model.sessions import Doubt, Session
 from ...model.units import EARLIEST, LATEST, plausible
+from ..db.connection import quoted, scan_messages, select_in
+from ..db.schema import Schema
 from ..hermes.gateway import holdings, receipts
-from .connection import quoted, scan_messages, select_in
-from .schema import Schema
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _TEXT_COLUMNS = {

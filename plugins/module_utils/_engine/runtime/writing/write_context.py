@@ -16,11 +16,11 @@ from ...model.units import MIB
 from ...rules.retention.protection import claim_on
 from ...rules.space import owed
 from ...rules.space.strategy import BATCH_SECONDS, DISK_PER_BYTE, WORKING_ROOM, Method
-from ...store.db import sessions
 from ...store.db.connection import Connection
 from ...store.db.writer import Writer
 from ...store.hermes.transcripts import Transcript
 from ...store.system import reserve
+from ...store.tables import sessions
 from ..job import Job, StoppedEarly
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ def take(waiting: deque[T], weigh: Callable[[T], int], limit: float) -> tuple[li
     return taken, weight
 
 
-class Worksite:
+class WriteContext:
     """What steps work with in a real run."""
 
     writer: Writer  # in the stages that have one

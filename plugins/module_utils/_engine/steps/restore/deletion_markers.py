@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ...model.effects import Effects
 from ...model.storage import Store
 from ...runtime.job import Job
-from ...runtime.writing.worksite import Worksite
+from ...runtime.writing.write_context import WriteContext
 from ...store.db import connection as db
 from ...store.db import schema as schemas
 from ...store.db.schema import Schema
@@ -39,7 +39,7 @@ class LiftFences(Step):
     def effects(self) -> Effects:
         return Effects(changed=True)
 
-    def apply(self, site: Worksite) -> None:
+    def apply(self, site: WriteContext) -> None:
         job = site.job
         with (
             closing(Writer(self.root, job.settings.max_lock, job.places.temp)) as writer,

@@ -7,11 +7,11 @@ import os
 import shlex
 import sys
 
-from ..model.enums import Trouble
-from ..model.errors import REPAIR, EngineError, NoRoom
-from ..model.storage import Store
-from ..rules.space.strategy import WORKING_ROOM
-from .job import Job
+from ...model.enums import Trouble
+from ...model.errors import REPAIR, EngineError, NoRoom
+from ...model.storage import Store
+from ...rules.space.strategy import WORKING_ROOM
+from ..job import Job
 
 
 def repair_command(job: Job, salvage: bool = False, store: Store | None = None) -> str:

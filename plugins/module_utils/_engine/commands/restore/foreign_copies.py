@@ -12,8 +12,8 @@ from ...steps.restore.wanted import Copy, Wanted
 from ...store.archive.records import Item
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
-from ...store.db.rows import Row
 from ...store.hermes.gateway import adoption, receipts
+from ...store.tables.rows import Row
 
 
 def adopt_strangers(job: Job, connection: Connection, wanted: Wanted) -> None:

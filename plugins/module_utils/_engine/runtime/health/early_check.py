@@ -6,10 +6,10 @@ import os
 import threading
 from contextlib import closing, suppress
 
-from ..model.storage import Store
-from ..store.backup import snapshot
-from ..store.db import connection as db
-from ..store.db import integrity
+from ...model.storage import Store
+from ...store.backup import snapshot
+from ...store.db import connection as db
+from ...store.db import integrity
 
 
 class EarlyCheck:

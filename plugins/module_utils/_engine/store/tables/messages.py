@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from ...model import content
 from ...model.units import EARLIEST, LATEST
-from .connection import scalar, select_in
-from .schema import Schema
+from ..db.connection import scalar, select_in
+from ..db.schema import Schema
 
 
 def turns_of(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iterator[tuple[str, str]]:

@@ -7,17 +7,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from ..model.errors import Overrun, Refusal
-from ..model.plans import Plan
-from ..rules.retention import protection
-from ..store.backup import snapshot
-from ..store.db import connection as db
-from ..store.db import integrity
-from ..store.db.connection import Connection
-from ..store.hermes import profiles
-from ..store.system import files
+from ...model.errors import Overrun, Refusal
+from ...model.plans import Plan
+from ...rules.retention import protection
+from ...store.backup import snapshot
+from ...store.db import connection as db
+from ...store.db import integrity
+from ...store.db.connection import Connection
+from ...store.hermes import profiles
+from ...store.system import files
+from ..job import Job
 from . import remedies
-from .job import Job
 
 
 def require(job: Job) -> None:

@@ -11,10 +11,10 @@ from ..model.memory import Memory
 from ..model.storage import Store
 from ..store.backup.folder import BackupFolder
 from ..store.db import connection as db
-from ..store.db import sessions
 from ..store.notes import identity
 from ..store.notes.identity import Recognised
 from ..store.system import files
+from ..store.tables import sessions
 
 
 def recall(store: Store, settings: Settings, backup_folder: str, memory: Memory) -> tuple[Recognised, Memory]:
