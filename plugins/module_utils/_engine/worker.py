@@ -28,7 +28,7 @@ _NOT_TEXT = re.compile(r"[\ud800-\udfff]+")
 
 
 def serve(message: Json, importer: Importer) -> int:
-    request = Request(**message)
+    request = Request.of(message)
     os.umask(0o077)
     gc.set_threshold(100_000, 50, 1000)  # by default it would go over a large plan again and again
     try:

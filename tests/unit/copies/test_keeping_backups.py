@@ -37,7 +37,9 @@ def test_a_loss_is_noticed_by_whichever_command_comes_first(home, monkeypatch, c
 
 def begun_earlier(worker):
     return lambda home, settings, request: worker(
-        home, settings, {**request, "started": request["started"] - 60, "extra": {**request["extra"], "busy": True}}
+        home,
+        settings,
+        {**request, "started": request["started"] - 60, "circumstances": {**request["circumstances"], "busy": True}},
     )
 
 

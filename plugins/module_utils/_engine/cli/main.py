@@ -75,7 +75,6 @@ def _read_policy(path: str) -> tuple[Json, Json]:
         )
         read_settings("maintain", options)
     return options, {
-        "runner": True,
         "policy_time": os.path.getmtime(path),
         "subfolder": os.path.basename(str(policy.get("subfolder") or "")),
     }

@@ -89,7 +89,7 @@ def run_home(request: Request, watcher: Watcher | None = None) -> list[Json]:
         if names_profile(settings.profiles, store.profile)
         and store.profile in (request.only_profiles or [store.profile])
     ]
-    request.extra["several"] = request.extra.get("several") or len(stores) > 1
+    request.circumstances.several = request.circumstances.several or len(stores) > 1
     if Need.UPKEEP in needs and not request.check:
         notification.catch_up(request.home, settings.notify_command, replaces_policy=settings.schedule != "keep")
     found = [_vanished(request, store) if store in gone else _run_store(request, store, watcher) for store in stores]
@@ -155,8 +155,7 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
 
 
 def _bind(job: Job) -> None:
-    """`extra["approved"]` has the plan's `now`, and this home's `profiles`."""
-    if plan := job.request.extra.get("approved"):
+    if plan := job.request.circumstances.approved:
         from ..config.approval import PREVIEW_AGAIN, Approved
 
         if job.store.profile not in plan["profiles"]:
@@ -206,7 +205,7 @@ def _attempt(job: Job, real: bool) -> None:
         with suppress(OSError):
             job.outcome.bytes_after = db.bytes_on_disk(job.store.path)
     if job.outcome.changed:
-        job.request.extra["busy"] = True  # from here on max_duration can turn stores away
+        job.request.circumstances.busy = True  # from here on max_duration can turn stores away
 
 
 def _catch_up(job: Job, real: bool) -> Counts:
@@ -268,7 +267,7 @@ def _note_old_runner(job: Job) -> None:
 
 def _require_a_turn(job: Job) -> None:
     settings = job.settings
-    if (settings.src or settings.database) and job.request.extra.get("several"):
+    if (settings.src or settings.database) and job.request.circumstances.several:
         raise InputError(
             "src and database restore into one store, and several are addressed", "Name it with homes and profiles"
         )
@@ -281,5 +280,5 @@ def _require_a_turn(job: Job) -> None:
             "the file is empty",
             "Start Hermes once to create the store, or bring back a backup with hermes_restore and database=last",
         )
-    if job.out_of_time and job.request.extra.get("busy"):
+    if job.out_of_time and job.request.circumstances.busy:
         raise NoTurn("max_duration ran out before this store's turn", "The next run carries on")

@@ -67,9 +67,7 @@ def run(
     schedules = [visit.schedule(check, stores) for visit in visits if visit.settings.schedule != "keep"]
     found.warnings.extend(filter(None, (visit.write_metrics(stores) for visit in visits if not check)))
     about = {**common, "become": os.geteuid() == 0 and "SUDO_USER" in os.environ}
-    result = results.combine(
-        command, settings, stores, found, about, unattended=bool(extra.get("runner")) and not check
-    )
+    result = results.combine(command, settings, stores, found, about, unattended="policy_time" in extra and not check)
     if Need.UPKEEP in COMMANDS[command].needs:
         result = results.with_schedules(result, schedules)
     if settings.planning:
@@ -108,12 +106,12 @@ class _Visit:
             "only_profiles": list(home.only_profiles),
             "subfolder": extra.get("subfolder") or subfolder_of(home),
             "host": os.uname().nodename,
-            "extra": extra,
+            "circumstances": {name: value for name, value in extra.items() if name != "subfolder"},
         }
 
     def stores(self, check: bool, busy: bool) -> list[Json]:
         extra = {"busy": busy, "services_will_stop": check and self.settings.service_action == "stop"}
-        request = {**self.request, "check": check, "extra": {**self.request["extra"], **extra}}
+        request = {**self.request, "check": check, "circumstances": {**self.request["circumstances"], **extra}}
         try:
             if not check and COMMANDS[request["command"]].writes:
                 for shared in {
@@ -130,7 +128,7 @@ class _Visit:
     def _renew_runner(self, stores: list[Json]) -> None:
         """An older runner refuses a home that this release has written. Its schedule and policy stay."""
         extra = {"kind": "keep", "runner": base64.b64encode(bundle.zipapp()).decode()}
-        request = {**self.request, "command": "install", "check": False, "extra": extra}
+        request = {**self.request, "command": "install", "check": False, "circumstances": {"schedule": extra}}
         for answer in self.worker(self.home, self.settings, request):
             if answer["status"] != Status.OK:
                 stores[0]["warnings"].append(f"its older runner was not replaced: {answer.get('reason')}")
@@ -147,7 +145,9 @@ class _Visit:
 
         def install(extra: Json) -> Json:
             answers = self.worker(
-                self.home, self.settings, {**self.request, "command": "install", "check": check, "extra": extra}
+                self.home,
+                self.settings,
+                {**self.request, "command": "install", "check": check, "circumstances": {"schedule": extra}},
             )
             return answers[0] if answers else {"status": "failed", "reason": "the worker gave no answer"}
 

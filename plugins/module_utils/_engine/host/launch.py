@@ -84,7 +84,7 @@ def run_here(
     from ..worker import answer
 
     stores: list[Json] = json.loads(
-        json.dumps(answer(Request(**json.loads(json.dumps(request))), watcher))
+        json.dumps(answer(Request.of(json.loads(json.dumps(request))), watcher))
     )  # as through a pipe
     return stores
 

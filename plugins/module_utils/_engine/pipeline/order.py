@@ -65,6 +65,6 @@ STEPS = [
     StepSource(".copies.rotate", lambda it: it.job.settings.backup or it.backup, follows_method=True),
     StepSource(".proof.unarchived", lambda it: it.method and not it.job.needs(Need.SCRUBBING), follows_method=True),
     StepSource(".proof.terms", lambda it: it.job.settings.verify_terms),
-    StepSource(".copies.strike", _may_expire),
+    StepSource(".copies.remove_archive_records", _may_expire),
     StepSource(".space.tidy", lambda it: it.job.settings.tidy_after is not None),
 ]

@@ -44,7 +44,7 @@ def _apply_marks(job: Job) -> None:
 def _release(job: Job, name: str, mark: str) -> None:
     """A policy that was installed before a mark was placed cannot release it."""
     standing = [each for each in job.account.marks if _key(each.noted)[:2] == (name, mark)]
-    installed = job.request.extra.get("policy_time")
+    installed = job.request.circumstances.policy_time
     if installed is not None and any((each.noted["since"] or 0) > installed for each in standing):
         job.warn(
             f"the installed policy would release the {mark} mark {name!r}, which was set after it, so the mark stands. "
@@ -58,7 +58,7 @@ def _release(job: Job, name: str, mark: str) -> None:
 def _apply_retention(job: Job) -> None:
     """An installed policy gives every limit, since it leaves out only those that are at their defaults."""
     settings, recorded = job.settings, job.account.retention
-    is_policy = "policy_time" in job.request.extra
+    is_policy = job.request.circumstances.policy_time is not None
     taken = COMMANDS[job.request.command].options
     given = {
         name: getattr(settings, name) for name in REMEMBERED if name in settings.given or (is_policy and name in taken)

@@ -2,9 +2,25 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+from ..model.errors import EngineError
 from ..model.plain import Json
+
+
+@dataclass
+class Circumstances:
+    """What the caller knows of a run besides its options, and what the stores of a home find out for each other."""
+
+    several: bool = False  # the task is for more than one store
+    busy: bool = False  # a store has been changed already, so max_duration can turn the next away
+    services_will_stop: bool = False  # in a preview: the real run stops Hermes first
+    policy_time: float | None = None  # when the policy was installed, if the runner started this run
+    approved: Json | None = None  # a plan's `now`, and its `profiles` for this home
+    schedule: Json = field(default_factory=dict)  # to be installed
+    origins: dict[str, list[Any]] = field(default_factory=dict)  # what a rebuild can take each profile from
+    repositories: dict[str, bool | EngineError] = field(default_factory=dict)  # whether each exists
 
 
 class Request(NamedTuple):
@@ -19,4 +35,8 @@ class Request(NamedTuple):
     now: float
     started: float  # by the clock, for max_duration
     host: str  # its name as the operator knows it, also where the worker is in a container
-    extra: Json  # input that the caller prepared for this command
+    circumstances: Circumstances
+
+    @classmethod
+    def of(cls, message: Json) -> Request:
+        return cls(**{**message, "circumstances": Circumstances(**message["circumstances"])})

@@ -83,7 +83,7 @@ class Inventory:
     def _takes_imports(self) -> bool:
         """Of several stores only the account's main one does, or each would get a copy."""
         store = self.job.store
-        return not self.job.request.extra.get("several") or (
+        return not self.job.request.circumstances.several or (
             store.profile == "default" and store.home == os.path.realpath(os.path.expanduser("~/.hermes"))
         )
 

@@ -68,7 +68,7 @@ def _plan(job: Job, connection: Connection, catalog: Catalog, copies: Copies) ->
     reasons = found.snapshot.guards.reasons
     routed = {name for name in erasure.protected if reasons.get(name) is Reason.ROUTED}
     # The preview of a run that stops the services shows what it will do once they are stopped.
-    no_gateway = not job.holders.held or job.request.extra.get("services_will_stop")
+    no_gateway = not job.holders.held or job.request.circumstances.services_will_stop
     if not (routed and job.settings.include_open and no_gateway and found.snapshot.guards.routes_known):
         return erasure
     with job.guards.overlooking_own_routes():

@@ -50,7 +50,7 @@ def stores(request: Request, settings: Settings) -> list[Store]:
     by_profile: dict[str, list[Origin]] = {}
     for each in found:
         by_profile.setdefault(latest_name.get(each.owner or "", each.store.profile), []).append(each)
-    request.extra["origins"] = by_profile
+    request.circumstances.origins = by_profile
     names = sorted(filter(profiles.is_name, by_profile), key=lambda name: (name != "default", name))
     for glob in (*settings.profiles, *request.only_profiles):
         if not any(names_profile((glob,), name) for name in names):

@@ -30,7 +30,7 @@ from .origins import Origin
 
 
 def rebuild(job: Job) -> None:
-    found: list[Origin] = job.request.extra["origins"][job.store.profile]
+    found: list[Origin] = job.request.circumstances.origins[job.store.profile]
     if profiles.is_deleted(job.store):
         marker = os.path.join(job.store.home, "profiles", ".deleted", job.store.profile)
         raise Refusal(

@@ -69,13 +69,13 @@ def _in_place(examined: Examined, store: Store) -> dict[Repair, float] | None:
 
 def _too_slow(job: Job, repairs: dict[Repair, float]) -> list[Repair]:
     limit = job.settings.max_lock
-    if limit is None or not job.holders.held or job.request.extra.get("services_will_stop"):
+    if limit is None or not job.holders.held or job.request.circumstances.services_will_stop:
         return []
     return [each for each, seconds in repairs.items() if seconds > limit / 2]
 
 
 def _replace(job: Job, examined: Examined, health: HealthReport) -> None:
-    if job.holders.held and not job.request.extra.get("services_will_stop"):
+    if job.holders.held and not job.request.circumstances.services_will_stop:
         job.outcome.details.needs_window = [
             Repair(Mend.SALVAGE if health.status is Health.DAMAGED else Mend.REWRITE, "state.db")
         ]

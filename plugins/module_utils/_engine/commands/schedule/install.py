@@ -28,8 +28,8 @@ CREDENTIALS = "credentials.json"
 
 
 def install(request: Request) -> Json:
-    """`request.extra` has the schedule's `kind`, `time` and `deliver`, the `runner`, the `policy` and its `secrets`."""
-    root = Store(request.home, "default")
+    """The request's schedule has a `kind`, `time` and `deliver`, the `runner`, the `policy` and its `secrets`."""
+    root, schedule = Store(request.home, "default"), request.circumstances.schedule
     report: Json = {"profile": "default", "path": maintenance.path(root, RUNNER), "status": "ok", "warnings": []}
     report.update(changed=False, policy_changes=[])
     try:
@@ -38,14 +38,10 @@ def install(request: Request) -> Json:
                 f"another account can change {weak}, so root will not run a file from there",
                 "Make that path writable by root alone",
             )
-        wanted = _wanted_files(root, request.extra, report)
+        wanted = _wanted_files(root, schedule, report)
         changes = [partial(_put, path, content) for path, content in wanted.items() if files.content(path) != content]
-        job = (
-            {"time": request.extra["time"], "deliver": request.extra["deliver"]}
-            if request.extra["kind"] == "hermes"
-            else None
-        )
-        if request.extra["kind"] != "keep" and not hermes_cron.is_as_wanted(root, job):
+        job = {"time": schedule["time"], "deliver": schedule["deliver"]} if schedule["kind"] == "hermes" else None
+        if schedule["kind"] != "keep" and not hermes_cron.is_as_wanted(root, job):
             changes.append(partial(hermes_cron.set_job, root, job))
         report["changed"] = bool(changes)
         executor.perform(request, changes)
@@ -54,27 +50,27 @@ def install(request: Request) -> Json:
     return report
 
 
-def _wanted_files(root: Store, extra: Json, report: Json) -> dict[str, bytes | None]:
+def _wanted_files(root: Store, asked: Json, report: Json) -> dict[str, bytes | None]:
     """None for a file that should not be there."""
     runner, start, policy, credentials, schedule = (
         maintenance.path(root, name) for name in (RUNNER, starter.NAME, POLICY, CREDENTIALS, SCHEDULE)
     )
     script = hermes_cron.script_path(root)
-    if extra["kind"] == "none":
+    if asked["kind"] == "none":
         return dict.fromkeys((runner, start, policy, credentials, schedule, script))
-    if extra["kind"] == "keep":  # only the runner is brought up to date
+    if asked["kind"] == "keep":  # only the runner is brought up to date
         noted = files.document(FORMAT, {**_document(schedule), "release": VERSION})
-        return {runner: base64.b64decode(extra["runner"]), schedule: noted}
-    report["policy_changes"] = _changes(_document(policy).get("options"), extra["policy"]["options"])
-    earlier, stated = _document(schedule), {"kind": extra["kind"], "time": extra["time"]}
+        return {runner: base64.b64decode(asked["runner"]), schedule: noted}
+    report["policy_changes"] = _changes(_document(policy).get("options"), asked["policy"]["options"])
+    earlier, stated = _document(schedule), {"kind": asked["kind"], "time": asked["time"]}
     installed = earlier["installed"] if "installed" in earlier and stated.items() <= earlier.items() else time.time()
     return {
-        runner: base64.b64decode(extra["runner"]),
-        start: starter.script(sys.executable, str(extra["policy"]["options"].get("notify_command") or "")),
-        credentials: files.document(FORMAT, extra["secrets"]) if extra.get("secrets") else None,
-        policy: files.document(FORMAT, extra["policy"]),
+        runner: base64.b64decode(asked["runner"]),
+        start: starter.script(sys.executable, str(asked["policy"]["options"].get("notify_command") or "")),
+        credentials: files.document(FORMAT, asked["secrets"]) if asked.get("secrets") else None,
+        policy: files.document(FORMAT, asked["policy"]),
         schedule: files.document(FORMAT, {**stated, "installed": installed, "release": VERSION}),
-        script: hermes_cron.SCRIPT if extra["kind"] == "hermes" else None,
+        script: hermes_cron.SCRIPT if asked["kind"] == "hermes" else None,
     }
 
 

@@ -34,20 +34,20 @@ class RemoteCopies:
     @property
     def exists(self) -> bool:
         """The stores of a home share the answer, so that a server that is down costs one wait."""
-        answers, key = self._request.extra.setdefault("repositories", {}), repr(self.settings)
+        answers, key = self._request.circumstances.repositories, repr(self.settings)
         if key not in answers:
             try:
                 answers[key] = self.repository.exists()
             except RemoteError as error:
                 answers[key] = error
-        if isinstance(answers[key], RemoteError):
-            raise answers[key]
-        return bool(answers[key])
+        if isinstance(answer := answers[key], bool):
+            return answer
+        raise answer
 
     def create(self) -> None:
         if not self.exists:
             self.repository.create()
-            self._request.extra["repositories"][repr(self.settings)] = True
+            self._request.circumstances.repositories[repr(self.settings)] = True
 
     @cached_property
     def listing(self) -> Listing:

@@ -15,8 +15,8 @@ from ..job import Job
 
 
 def repair_command(job: Job, salvage: bool = False, store: Store | None = None) -> str:
-    extra, profile = job.request.extra, (store or job.store).profile
-    if extra.get("runner"):
+    profile = (store or job.store).profile
+    if job.request.circumstances.policy_time is not None:
         runner = os.path.join(job.store.home, "maintenance", "runner.pyz")
         return shlex.join([sys.executable, runner, "repair", "--profile", profile, *["--salvage"] * salvage])
     chosen = {"homes": [job.store.home], "profiles": [profile], **({"salvage": True} if salvage else {})}
