@@ -223,7 +223,7 @@ releases:
         - An export with a row over 128 MiB was read into memory before it was refused.
       minor_changes:
         - The modules ``hermes_erase`` and ``hermes_repair`` take ``remote``. An erase sends a snapshot, and a salvage fills its gaps from there.
-        - A restore also searches the databases that Hermes saves beside the store, such as ``state.db.retired-wal-*``.
+        - A restore also searches the databases that Hermes saves beside the store, such as ``state.db.retired-wal-*``, and the histories in ``pending_messages``. An erase names that folder.
         - The repository is checked once a week.
         - No command takes a disk below a reserve of 8 MB. A run that reaches it says what is left and how much room that needs.
         - A disk with as little as 1 MB free can be cleaned.

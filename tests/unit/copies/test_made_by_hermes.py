@@ -1,5 +1,6 @@
 """The copies that Hermes makes of its own store."""
 
+import json
 import os
 import zipfile
 from contextlib import closing
@@ -46,3 +47,18 @@ def test_a_session_in_a_retired_wal_is_brought_back_or_its_folder_is_named(home)
     result = home.run("restore", missing=True)
     assert "stranded" in home.ids() or folder in told(result)
     assert "newer" in home.ids() and {path.name: path.read_bytes() for path in saved.iterdir()} == contents
+
+
+def test_a_history_that_hermes_could_not_store_comes_back_and_an_erase_names_it(home):
+    home.add("other", 1)
+    folder = home.folder / "pending_messages"
+    folder.mkdir()
+    turns = [{"role": "user", "content": "axolotl"}, {"role": "assistant", "content": "noted"}]
+    history = {"reason": "shutdown-with-unpersisted-agent-history", "session_id": "unstored", "messages": turns}
+    queued = {"session_key": "agent:main:telegram:dm:1", "data": {"session_id": "queued", "text": "hello"}}
+    for name, content in {"a": history, "b": queued}.items():
+        (folder / f"pending-{name}.json").write_text(json.dumps(content))
+    result = home.ok("restore", missing=True)
+    assert result["ids"]["restored"] == ["unstored"] and not result["warnings"]
+    home.assert_hermes_works("unstored", "axolotl")
+    assert str(folder) in home.ok("erase", match={"ids": ["other"]})["still_held_by"]["unchecked"]

@@ -11,6 +11,7 @@ from ...runtime.copies.catalog import Listed
 from ...runtime.job import Job
 from ...store.archive import shelf
 from ...store.backup.folder import BackupFolder
+from ...store.copies.transcript_files import PENDING
 from ...store.hermes import profiles
 from ...store.notes import export_files
 from ...store.system import files
@@ -28,13 +29,18 @@ def made_by_hermes(job: Job) -> list[str]:
         for name in files.names_in(store.file("backups"))
         if not name.startswith(("hermes-sessions-", "."))
     ]
-    return backups + [
-        store.file(name)
-        for name in files.names_in(store.folder)
-        if name.startswith(("state-snapshots", "state.db", "state-", "state_"))
-        and name not in _PARTS_OF_THE_STORE
-        and not name.endswith(".lock")
-    ]
+    pending = [store.file(PENDING)] if files.names_in(store.file(PENDING)) else []
+    return (
+        backups
+        + pending
+        + [
+            store.file(name)
+            for name in files.names_in(store.folder)
+            if name.startswith(("state-snapshots", "state.db", "state-", "state_"))
+            and name not in _PARTS_OF_THE_STORE
+            and not name.endswith(".lock")
+        ]
+    )
 
 
 def _of_deleted_profiles(job: Job, folders: Iterable[str]) -> Iterator[str]:

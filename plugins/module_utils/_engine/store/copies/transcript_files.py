@@ -1,7 +1,8 @@
-"""Transcripts in the sessions folder: the agent's session_<id>.json, and the gateway's <id>.jsonl."""
+"""Transcripts that Hermes wrote: session_<id>.json, <id>.jsonl, and the histories that it could not store."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -14,33 +15,44 @@ from ...model.plain import Json
 from ...model.storage import Store
 from ...model.units import plausible, size_text
 from ..hermes import exports, transcripts
-from ..hermes.transcripts import Transcript
+from ..system import files
 from ..tables import sessions
 from .kept import Contents, Kept
 
+PENDING = "pending_messages"
 _COLUMNS = ("role", "content", "tool_calls", "tool_call_id", "tool_name", "finish_reason", "reasoning")
 
 
 def listed(store: Store) -> list[Kept]:
     """Of a session's two files, the gateway's comes first: it dates every message."""
-    return [
-        Kept("transcript", path, partial(_opened, path, name, each), name)
+    in_sessions = [
+        (store.file("sessions", each.name), name)
         for name, found in transcripts.by_session(store, ())[1].items()
         for each in sorted(found, key=lambda each: not each.name.endswith(".jsonl"))
         if each.name in (f"{name}.jsonl", f"session_{name}.json")
-        for path in [store.file("sessions", each.name)]
+    ]
+    return [
+        Kept("transcript", path, partial(_opened, path, name), name) for path, name in (*_unstored(store), *in_sessions)
     ]
 
 
+def _unstored(store: Store) -> list[tuple[str, str]]:
+    """The path and session of each whole history, newest first. Hermes itself replays the single messages there."""
+    found = []
+    for path in (store.file(PENDING, name) for name in files.names_in(store.file(PENDING)) if name.endswith(".json")):
+        with suppress(InputError, OSError, ValueError):
+            if os.path.isfile(path) and isinstance(name := _parse(path)[0].get("session_id"), str):
+                found.append((os.path.getmtime(path), path, name))
+    return [(path, name) for _modified, path, name in sorted(found, reverse=True)]
+
+
 @contextmanager
-def _opened(path: str, name: str, file: Transcript) -> Iterator[Contents]:
-    if file.size > LINE_BYTES:
-        raise InputError(f"it is larger than {size_text(LINE_BYTES)}")
+def _opened(path: str, name: str) -> Iterator[Contents]:
     try:
         about, messages = _parse(path)
     except ValueError as error:
         raise InputError(f"it is not valid JSON ({error})") from None
-    document = _document(name, about, messages, file.modified / 1e9)
+    document = _document(name, about, messages, os.path.getmtime(path))
     rows = exports.rows_of(document)
     said = document["messages"]
     found = {name: sessions.from_row(rows[0].as_dict(), len(said), said[-1]["timestamp"])} if said else {}
@@ -48,6 +60,8 @@ def _opened(path: str, name: str, file: Transcript) -> Iterator[Contents]:
 
 
 def _parse(path: str) -> tuple[Json, list[Json]]:
+    if files.size_of(path) > LINE_BYTES:
+        raise InputError(f"it is larger than {size_text(LINE_BYTES)}")
     lines = bounded_lines(path)
     if path.endswith(".jsonl"):
         about, messages = {}, [parse_json(line) for line in lines if line.strip()]
