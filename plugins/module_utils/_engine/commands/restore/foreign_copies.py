@@ -16,7 +16,7 @@ from ...store.hermes.gateway import adoption, receipts
 from ...store.tables.rows import Row
 
 
-def adopt_strangers(job: Job, connection: Connection, wanted: Wanted) -> None:
+def adopt_foreign(job: Job, connection: Connection, wanted: Wanted) -> None:
     has_runtime = schemas.inspect(connection).runtime.known
     homes = receipts.homes_named(connection) if has_runtime else set()
     names: dict[str, str] = {}

@@ -46,7 +46,7 @@ def find(job: Job, resources: ExitStack) -> Wanted:
         absence.keep_the_missing(wanted, filled, departed)
     absence.leave_out_erased(job, wanted)
     if settings.src and any(state.local for copy in wanted.copies for state in copy.states):
-        job.read(lambda connection: foreign_copies.adopt_strangers(job, connection, wanted))
+        job.read(lambda connection: foreign_copies.adopt_foreign(job, connection, wanted))
     return wanted
 
 
