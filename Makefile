@@ -43,7 +43,6 @@ bench: hermes
 fuzz: hermes
 	python -m tests.fuzz $(or $(SECONDS_EACH),20)
 	python -m tests.fuzz.months $(or $(HISTORIES),500)
-	python -m tests.fuzz.unfixed
 	python -m tests.fuzz.damage $(or $(ROUNDS),1000)
 	python -m tests.fuzz.harm
 

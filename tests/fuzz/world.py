@@ -1,88 +1,175 @@
-"""One home with its shared folders and its clock, and an account of where each message can be had from."""
+"""Hosts with their homes, the folders and the repository that they share, and their clock."""
 
-import hashlib
+import os
 import shutil
-import sqlite3
+import signal
 import tempfile
 import time
-from collections import defaultdict
-from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
 from plugins.module_utils._engine.config.commands import COMMANDS
-from tests.support.homes import DAY, NOW, Home, run
+from tests.support.homes import DAY, NOW, run
+from tests.support.interrupting import at_write, in_child
+from tests.support.remotes import Repository
+from tools.hermes_envs import ROOT
 
-KEEP = 60 * DAY  # archive_keep
-_POLICY = {"prune_after": 30, "archive_keep": KEEP / DAY, "backup_count": 2, "restore_grace": 0, "min_idle": 0}
+from . import releases, words
+from .account import KEEP, Broken, expect_none
+
+CLASSES = [{"name": "slim", "match": {"source": "slack"}, "slim_after": 10, "delete_after": 50}]
+_POLICY = {
+    "prune_after": 30,
+    "archive_keep": KEEP / DAY,
+    "backup_keep": "never",
+    "restore_grace": 0,
+    "min_idle": 0,
+    "retention": CLASSES,
+}
+_PREVIEWED = ("status", "ids", "spared", "by_rule", "sessions", "messages", "changed", "backups_removed")
+_LOCK_SECONDS = "plugins.module_utils._engine.store.remote.repository.LOCK_SECONDS"
+_YEAR = 365 * DAY
 
 
-def said_in(home):
-    """A message's text is its name, and begins with its session's id."""
-    return {row[0] for row in home.sql("SELECT content FROM messages")}
+class Host:
+    """Only the disk of the host in use is at `disk`, so all hosts have the same paths and none sees another's files."""
 
+    def __init__(self, root, name, number):
+        self.name, self.machine_id, self.folder_name, self.accounts = name, f"{number:032x}", "home", {}
+        self.disk = self.parked = root / f"host-{number}"
+        self.disk.mkdir()
 
-def _said_in_backup(path):
-    with closing(sqlite3.connect(f"file:{path}?immutable=1", uri=True)) as backup:
-        return {row[0] for row in backup.execute("SELECT content FROM messages")}
-
-
-def session_of(message):
-    return message.partition(" ")[0]
+    @property
+    def home(self):
+        return self.disk / self.folder_name
 
 
 class World:
     def __init__(self):
-        self.root = Path(tempfile.mkdtemp(prefix="hermes-months-"))
-        self.home, self.mount = Home(self.root / "home"), self.root / "mount"
-        self.mount.mkdir()
-        self._read, self.written = {}, defaultdict(list)
-        real = time.time
-        self.offset = NOW - real()
-        self._clock = mock.patch("time.time", lambda: real() + self.offset)
-        self._clock.start()
+        self.root = Path(tempfile.mkdtemp(prefix="hermes-months-")).resolve()
+        self.mount, self._machine_id = self.root / "mount", self.root / "machine-id"
+        self.hosts, self.host, self.repository, self.finder = [], None, None, words.Finder()
+        self.policy, self.previews, self.commands, self._count = dict(_POLICY), False, set(), 0
+        self.offset, self.skew = NOW - time.time(), 0  # the second is how wrong the clock is
+        for name in ("mount", "temp", "user"):
+            (self.root / name).mkdir()
+        self._patches = releases.pretend(
+            ROOT, lambda: self.host.name if self.host else "web0", self._machine_id, lambda: self.offset + self.skew
+        )
+        own = {"HOME": "user", "XDG_CACHE_HOME": "user", "HERMES_HOME": "user", "TMPDIR": "temp"}
+        self._patches.enter_context(mock.patch.dict(os.environ, {key: str(self.root / own[key]) for key in own}))
+        self._patches.enter_context(mock.patch("tempfile.tempdir", str(self.root / "temp")))
+        self._patches.enter_context(mock.patch(_LOCK_SECONDS, 1))
 
     def close(self):
-        self._clock.stop()
+        self._patches.close()
         shutil.rmtree(self.root)
 
-    def run(self, command, home=None, **options):
-        """The store's result. It may fail or be refused, but never by a bug."""
-        folders = {"archive_dir": str(self.mount / "archives"), "backup_dir": str(self.mount / "backups")}
-        policy = {name: value for name, value in {**_POLICY, **folders}.items() if name in COMMANDS[command].options}
-        result = run(command, [home or self.home], now=time.time(), **{**policy, **options})
-        (store,) = result["stores"]
-        assert "This is a bug" not in str(store["reason"]), store["reason"]
-        return store
+    def number(self):
+        self._count += 1
+        return self._count
 
-    def _next(self, session):
-        self.written[session].append(f"{session} says {len(self.written[session])}")
-        return self.written[session][-1]
+    def add_host(self, name):
+        self.hosts.append(Host(self.root, name, self.number()))
+        self.turn_to(self.hosts[-1])
+        return self.host
 
-    def begin(self, idle=0):
-        name = f"s{len(self.written)}"
-        self.home.add(name, idle + (NOW - time.time()) / DAY, messages=[self._next(name), self._next(name)])
+    def turn_to(self, host):
+        if self.host:
+            self.host.disk = self.host.disk.rename(self.host.parked)
+        self.host, host.disk = host, host.disk.rename(self.root / "disk")
+        self._machine_id.write_text(host.machine_id)
 
-    def append(self, session):
-        self.home.sql(
-            "INSERT INTO messages(session_id, role, content, timestamp) VALUES (?, 'user', ?, ?)",
-            session,
-            self._next(session),
-            time.time(),
-        )
+    def share_folders(self):
+        self.policy.update(archive_dir=str(self.mount / "archives"), backup_dir=str(self.mount / "backups"))
 
-    def in_archives(self):
-        return set().union(*map(self._restorable_from, self.mount.rglob("hermes-sessions-*.jsonl.gz")))
+    def new_repository(self):
+        self.repository = Repository(self.root / f"repository-{self.number()}")
+        self.policy["remote"] = self.repository.remote(keep={"daily": 2})
 
-    def in_backups(self):
-        return set().union(*map(_said_in_backup, self.mount.rglob("hermes-sessions-*.db")))
+    # Running our commands
 
-    def _restorable_from(self, path):
-        """What a real restore from this file puts into an empty store."""
-        key = hashlib.sha256(path.read_bytes()).digest()
-        if key not in self._read:
-            empty = Home(self.root / "empty")
-            empty.run("restore", src=str(path), now=time.time())
-            self._read[key] = said_in(empty)
-            shutil.rmtree(empty)
-        return self._read[key]
+    def options(self, command, given):
+        """The policy, as far as the command takes it. An option that is given as None is left out."""
+        policy = {name: value for name, value in self.policy.items() if name in COMMANDS[command].options}
+        merged = {"now": time.time(), **policy, **given}
+        return {name: value for name, value in merged.items() if value is not None}
+
+    def ask(self, command, home=None, check=False, **options):
+        """The whole result, with no account kept. A store may fail or be refused, but never by a bug."""
+        self.commands.add(command)
+        result = run(command, [home or self.host.home], check, **self.options(command, options))
+        expect_none("a bug", [each["reason"] for each in result["stores"] if "This is a bug" in str(each["reason"])])
+        return result
+
+    def run(self, command, account=None, release=None, killed_at=None, **options):
+        """On one store, whose result it returns, or else on the whole home. A killed run has an empty result."""
+        self.offset += 60
+        accounts = [account] if account else list(self.host.accounts.values())
+        options = {"now": time.time(), **({"profiles": [account.name]} if account else {}), **options}
+        before, copies = [each.stored() for each in accounts], self.copies()
+        if release:
+            given = {"homes": [str(self.host.home)], **self.options(command, options)}
+            stores = releases.run_earlier(release, command, given, self._machine_id, self.offset + self.skew)
+        elif killed_at:
+            stores = self._kill(killed_at, command, options)
+        else:
+            stores = self._preview_and_run(command, options)
+        results = {each["profile"]: each for each in stores}
+        made = {path.name for path in set(self.copies()) - set(copies)}
+        believed = time.time() - (self.skew if abs(self.skew) > _YEAR else 0)  # a small error cannot be noticed
+        for each, stored in zip(accounts, before):
+            each.after_our_run(stored, believed)
+            each.made |= made if release != "1.0.0" else set()
+            if COMMANDS[command].writes and not release and results.get(each.name, {}).get("status") == "ok":
+                each.cover(stored | each.stored())
+        return results.get(accounts[0].name, {})
+
+    def _preview_and_run(self, command, options):
+        previews = self.previews and COMMANDS[command].writes
+        preview = self.ask(command, check=True, **options)["stores"] if previews else []
+        stores = self.ask(command, **options)["stores"]
+        for said, done in zip(preview, stores):
+            keys = _PREVIEWED if done["status"] == "ok" else ["status"]
+            differing = {key: (said.get(key), done.get(key)) for key in keys if said.get(key) != done.get(key)}
+            if differing:
+                reason = said["reason"] or done["reason"] or ""
+                raise Broken(f"the preview of {command} differs in {min(differing)}", f"{differing} {reason}")
+        return stores
+
+    def _kill(self, write, command, options):
+        def work():
+            os.setpgid(0, 0)  # so that restic dies too
+            at_write(write, lambda: os.killpg(os.getpid(), signal.SIGKILL), lambda: self.ask(command, **options))
+
+        in_child(work)
+        return []
+
+    # Judging
+
+    def copies(self, host=None):
+        return words.copies_under((host or self.host).home, self.mount)
+
+    def in_copies(self, host=None):
+        remote = self.finder.in_repository(self.repository) if self.repository else set()
+        return self.finder.in_files(self.copies(host)) | remote
+
+    def accept_the_damage(self):
+        """What has just been destroyed, and not by us, is no longer owed unless it is somewhere else too."""
+        for host in self.hosts:
+            for account in host.accounts.values():
+                account.settle_for(account.stored() | self.in_copies(host))
+
+    def check(self):
+        for host in self.hosts:
+            copies = self.copies(host)
+            in_files = self.finder.in_files(copies)
+            for account in host.accounts.values():
+                absent = (account.owed | account.held) - account.check_the_store() - in_files
+                absent = absent and absent - self.in_copies(host)
+                expect_none("held, and lost", absent & account.held)
+                expect_none("lost", absent)
+                own = [path for path in copies if path.name in account.made]
+                archives = [path for path in own if path.name.endswith(".jsonl.gz")]
+                expect_none("erased, and in an archive", self.finder.in_files(archives) & account.erased)
+                expect_none("erased, and in a backup", self.finder.in_files(own) & account.scrubbed)

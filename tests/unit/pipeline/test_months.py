@@ -1,16 +1,59 @@
-"""A few seeded histories of the state machine, and the shortest form of what it has found. `make fuzz` plays many."""
+"""A few seeded histories of the simulator, and the shortest form of what it has found. `make fuzz` plays many."""
 
-import pkgutil
+import shutil
 
 import pytest
 
-from tests.fuzz import months, unfixed
+from plugins.module_utils._engine.config.commands import COMMANDS
+from tests.fuzz import months
+from tests.fuzz.account import Broken
+from tests.fuzz.once_failed import HISTORIES
+from tests.fuzz.rules import RULES
 from tests.support.homes import Home
 from tests.support.interrupting import at_step, die, in_child, watched
 
+SEEDS = (0, 2, 5, 6, 7)
 
-def test_nothing_is_lost_and_nothing_erased_comes_back():
-    months.play(histories=6, steps=12, seeded=1, shrink=False)
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", SEEDS)
+def test_nothing_is_lost_and_nothing_erased_comes_back(seed):
+    assert months.failure_of(months.draw(seed, 20)) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", HISTORIES)
+def test_a_history_that_once_failed(name):
+    assert months.failure_of(HISTORIES[name]) is None
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_a_rule_that_runs_it(command):
+    names = [name for name, rule in RULES.items() if command in rule.commands]
+    assert names, f"add a rule for {command} to tests/fuzz/command_rules.py"
+    first = {key: choices[0] for key, choices in RULES[names[0]].choices.items()}
+    assert command in months.replay(["start(shared=True)", months.call(names[0], first)])
+
+
+def test_a_loss_is_noticed_and_printed_as_a_short_history_that_replays(monkeypatch):
+    def lose_the_copies(state):
+        for name in ("backups", "session-archive"):
+            shutil.rmtree(state.store.folder / name)
+
+    monkeypatch.setattr(months.Months, "lose_the_copies", lose_the_copies, raising=False)
+    failure = months.shrink(months.failure_of(["start(backups=1)", "say('chat')", "lose_the_copies()", "undo()"]))
+    assert failure.history == ["start()", "lose_the_copies()"]
+    with pytest.raises(Broken, match="^lost: .*xold"):
+        exec(str(failure).partition("\n")[2], {"replay": months.replay})
+
+
+def test_erased_words_that_come_back_are_noticed(monkeypatch):
+    def put_a_backup_in_place(state):
+        shutil.copyfile(state.store.backups()[0], state.store.path)
+
+    monkeypatch.setattr(months.Months, "put_a_backup_in_place", put_a_backup_in_place, raising=False)
+    failure = months.failure_of(["start()", "erase('due')", "put_a_backup_in_place()"])
+    assert failure.promise == "erased, and in the store"
 
 
 @pytest.mark.parametrize("step", ["archive", "prune"])
@@ -45,8 +88,3 @@ def test_a_wipe_noticed_while_the_backups_are_unmounted_still_keeps_them(home, t
         assert before.exists() and len(removed) == (name == "second")
     home.ok("restore", missing=True)
     assert home.ids() == {*names, "first", "second"}
-
-
-@pytest.mark.parametrize("fault", unfixed.FAULTS)
-def test_each_fix_that_the_long_run_takes_out_is_where_it_says(fault):
-    assert callable(pkgutil.resolve_name(unfixed.ENGINE + unfixed.FAULTS[fault][0]))

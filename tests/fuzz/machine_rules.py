@@ -1,0 +1,218 @@
+"""What happens to hosts, disks, clocks and repositories."""
+
+import copy
+import random
+import shutil
+import sqlite3
+from contextlib import contextmanager, suppress
+
+from tests.support import damage
+from tests.support.homes import DAY, Home
+from tests.support.remotes import PASSWORD
+
+from . import words
+from .account import Account, expect_none
+from .command_rules import is_ok
+from .rules import CHATS, EITHER, rule
+
+_IDLE = {"old": 40, "due": 25, "bulky": 8, "twin0": 3, "twin1": 2, "chat": 0}
+_ERRANDS = ("night", "back_up", "prune", "erase")
+
+
+class MachineRules:
+    def _set_up_host(self, name, schema, profiles, release=None):
+        host = self.world.add_host(name)
+        for profile, its_schema in (("default", schema), ("work", 33 if schema == 22 else 22))[:profiles]:
+            self.store = host.accounts[profile] = Account(host, profile, its_schema)
+            for chat, idle in [*_IDLE.items(), *[(None, 0)] * 4]:
+                self._begin(chat, idle)
+        self.store = host.accounts["default"]
+        result = self._night(release=release)
+        assert release or result["pruned"] == 1, result["reason"]
+        self._begin()  # as on any morning, a chat is newer than the backup
+
+    def _errand(self, errand, chat):
+        if errand == "night":
+            self.time_passes(1, 1)
+        elif errand == "back_up":
+            self._begin()
+            self.back_up(False)
+        elif errand == "prune":
+            self.prune(chat, True)
+        else:
+            self.erase(chat)
+
+    def _doubt_whose_copies_they_are(self):
+        """An erase may now leave the earlier copies alone."""
+        for account in self.world.host.accounts.values():
+            account.made = set()
+
+    @rule(1.5, needs="profiles")
+    def turn_to_the_other_profile(self):
+        self.store = next((each for each in self.world.host.accounts.values() if each is not self.store), self.store)
+
+    @rule()
+    def turn_to_the_other_host(self):
+        world = self.world
+        if len(world.hosts) == 1:
+            self._set_up_host("web2", self.store.schema, 1)
+        else:
+            world.turn_to(world.hosts[world.hosts.index(world.host) - 1])
+            self.store = world.host.accounts["default"]
+
+    @rule(0.5)
+    def rename_the_host(self):
+        self.world.host.name = f"host{self.world.number()}"
+
+    @rule(to_another_disk=EITHER)
+    def move(self, to_another_disk):
+        host = self.world.host
+        old, host.folder_name = host.home, f"home{self.world.number()}"
+        if to_another_disk:
+            shutil.copytree(old, host.home)
+            shutil.rmtree(old)
+            self._doubt_whose_copies_they_are()
+        else:
+            old.rename(host.home)
+
+    @rule(with_store=EITHER)
+    def clone(self, with_store):
+        """The clone shares the folders, and destroys all that it can."""
+        world, clone = self.world, self.world.host.disk / f"clone{self.world.number()}"
+        shutil.copytree(world.host.home, clone)
+        if not with_store:
+            empty = Home(clone, self.store.schema)
+            world.ask("restore", clone, run="last", profiles=["default"])
+            expect_none("an undo filled a clone with the source's chats", words.in_database(empty.path))
+        released = [{"name": name, "match": {"ids": [name]}, "hold": False} for name in sorted(self.store.holds)]
+        world.ask("erase", clone, match={"source": ["cli", "slack"]}, copies="erase", retention=released)
+        shutil.rmtree(clone)
+
+    @rule(1.5, runs="rebuild", needs="elsewhere", same_name=EITHER, old_host_lives=EITHER)
+    def rebuild(self, same_name, old_host_lives):
+        """A new machine takes over from the shared folders or the repository."""
+        world, old = self.world, self.world.host
+        if not world.policy.keys() & {"remote", "backup_dir"} or len(world.hosts) > 2:
+            return
+        new = world.add_host(old.name if same_name else f"host{world.number()}")
+        new.folder_name = old.folder_name
+        new.home.mkdir()
+        stores = world.ask("rebuild", from_host=old.name, from_home=str(new.home))["stores"]
+        if sorted(each["profile"] for each in stores if is_ok(each)) != sorted(old.accounts):
+            world.turn_to(old)  # it was refused, so the old machine stays in use
+            world.hosts.remove(new)
+            return
+        new.accounts = copy.deepcopy(old.accounts, {id(old): new})
+        self.store = new.accounts[self.store.name]
+        self._doubt_whose_copies_they_are()
+        if not old_host_lives:
+            world.hosts.remove(old)
+        for account in new.accounts.values():
+            # What only the old host's copies have is the old host's to keep.
+            brought = world.finder.in_files(words.copies_under(new.home))
+            account.settle_for(account.stored() | (brought if old_host_lives else world.in_copies()))
+
+    @contextmanager
+    def _unmounted(self):
+        mount = self.world.mount
+        away = mount.rename(mount.with_name("away"))
+        mount.mkdir()
+        try:
+            yield
+        finally:
+            shutil.rmtree(mount)  # what was written under the mount point is hidden from now on
+            away.rename(mount)
+
+    @rule(needs="shared", errand=_ERRANDS, chat=CHATS)
+    def while_unmounted(self, errand, chat):
+        with self._unmounted():
+            if errand == "night":
+                self._night(prune_after=0)
+            else:
+                self._errand(errand, chat)
+
+    @rule(0.3, needs="shared")
+    def lose_the_mount_for_good(self):
+        world, in_use = self.world, self.world.host
+        shutil.rmtree(world.mount)
+        world.mount.mkdir()
+        world.accept_the_damage()
+        for host in world.hosts:
+            world.turn_to(host)
+            self._night(gone_folders=[str(world.mount)])
+        world.turn_to(in_use)
+
+    @rule(1.5, days=(3650, 30, -30, -3650), errand=_ERRANDS, chat=CHATS)
+    def with_the_clock_off_by(self, days, errand, chat):
+        self.world.skew = days * DAY
+        self._errand(errand, chat)
+        self.world.skew = 0
+
+    @rule(1.5, tree=("messages", "sessions"), page=range(4), night_first=EITHER)
+    def damage_the_store(self, tree, page, night_first):
+        """A page is overwritten, and a salvage must fill the gap from the copies."""
+        store, world = self.store, self.world
+        if not store.stored():
+            return
+        with suppress(sqlite3.DatabaseError, IndexError):
+            store.sql("PRAGMA integrity_check")
+            leaves = damage.pages_of(store, tree)[1]
+            store.settle_for(world.in_copies())
+            damage.overwrite(store, leaves[page % len(leaves)])
+        if night_first:
+            self._night()
+        self.repair(True)
+
+    @rule(2, which=range(12), how=("garble", "cut", "empty", "delete"), put_back=EITHER)
+    def damage_a_note(self, which, how, put_back):
+        """`which` counts through the files in the maintenance folder, or names one."""
+        folder = self.store.folder / "maintenance"
+        notes = sorted(path for path in folder.rglob("*") if path.is_file() and path.stat().st_size)
+        if not notes:
+            return
+        path = folder / which if isinstance(which, str) else notes[which % len(notes)]
+        self.remarks.append(f"the damaged note is {path.name}")
+        whole = path.read_bytes()
+        damaged = {"garble": random.Random(0).randbytes(len(whole)), "cut": whole[: len(whole) // 2]}.get(how, b"")
+        path.write_bytes(damaged)
+        if how == "delete":
+            path.unlink()
+        self._doubt_whose_copies_they_are()
+        self.time_passes(1, 1)
+        if put_back and path.exists() and path.read_bytes() == damaged:
+            path.write_bytes(whole)
+
+    @rule(0.7)
+    def import_older_notes(self):
+        """The first call sets the maintenance folder aside, as a zip of Hermes's does. Later ones copy it back."""
+        folder = self.store.folder / "maintenance"
+        aside = self.world.host.disk / f"notes-{self.store.name}"
+        if aside.exists():
+            shutil.copytree(aside, folder, dirs_exist_ok=True)
+            self._doubt_whose_copies_they_are()
+        elif folder.exists():
+            shutil.copytree(folder, aside)
+
+    @rule(needs="remote")
+    def copy_the_repository(self):
+        """With restic copy, and the first one is given up."""
+        world, first = self.world, self.world.repository
+        if first:
+            password = world.root / "password"
+            password.write_text(PASSWORD)
+            world.new_repository()
+            first.restic("unlock", "--remove-all")
+            world.repository.restic("copy", "--from-repo", first.address, "--from-password-file", password)
+
+    @rule(needs="remote", which=range(4))
+    def with_a_snapshot_unreadable(self, which):
+        repository = self.world.repository
+        snapshots = sorted(repository.halves(), key=lambda each: (each["time"], each["paths"])) if repository else []
+        if snapshots:
+            path = repository.folder / "snapshots" / snapshots[which % len(snapshots)]["id"]
+            whole = path.read_bytes()
+            path.chmod(0o600)
+            path.write_bytes(bytes(len(whole)))
+            self._night()
+            if path.exists():
+                path.write_bytes(whole)

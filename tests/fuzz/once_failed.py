@@ -1,0 +1,3 @@
+"""The shortest form of each history that has broken a promise. Add to it when the fault is mended."""
+
+HISTORIES = {}

@@ -1,0 +1,113 @@
+"""Each message has a word of its own. Find those words in real files and repositories, with no help from the engine."""
+
+import gzip
+import io
+import json
+import re
+import sqlite3
+import tarfile
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+_WORD = re.compile(r"zq\d+x[a-z0-9]+qz")
+
+
+def word_for(number, session):
+    return f"zq{number}x{session}qz"
+
+
+def session_of(word):
+    return word[:-2].partition("x")[2]
+
+
+def _own(session, text):
+    """A merge's summary quotes other sessions, and that is no copy of their messages."""
+    return [word for word in _WORD.findall(str(text)) if session_of(word) == session]
+
+
+def _rows(path, query, flags):
+    with closing(sqlite3.connect(f"file:{path}?{flags}", uri=True)) as connection:
+        connection.text_factory = lambda data: data.decode(errors="replace")
+        return connection.execute(query).fetchall()
+
+
+def in_database(path, flags="mode=rw"):
+    """A list, so that a message that is there twice shows. Raises sqlite3.DatabaseError if it is damaged."""
+    rows = _rows(path, "SELECT session_id, content FROM messages", flags)
+    return [word for session, content in rows for word in _own(session, content)]
+
+
+def quoted_in(path):
+    """Also the words in titles and in other sessions' messages."""
+    rows = _rows(path, "SELECT content FROM messages UNION ALL SELECT title FROM sessions", "mode=rw")
+    return set(_WORD.findall(str(rows)))
+
+
+def in_bytes(path):
+    return set(_WORD.findall(path.read_bytes().decode("latin-1")))
+
+
+def _in_lines(data):
+    """Of an archive, or of a snapshot's rows."""
+    found = set()
+    for line in data.splitlines():
+        if b"qz" in line and line.endswith(b"}"):  # a killed run leaves half a line in a snapshot
+            try:
+                entry = json.loads(line)
+            except ValueError:
+                continue
+            if entry.get("table") == "messages":
+                found.update(_own(entry["row"].get("session_id"), entry["row"].get("content")))
+            elif entry.get("type") == "cells":
+                found.update(_own(entry["session"], entry["before"]))
+    return found
+
+
+def _in_file(path):
+    if path.name.endswith(".jsonl.gz"):
+        return _in_lines(gzip.decompress(path.read_bytes()))
+    if path.suffix == ".db":
+        return set(in_database(path, "immutable=1"))
+    with tempfile.NamedTemporaryFile(suffix=".db") as unpacked:
+        Path(unpacked.name).write_bytes(gzip.decompress(path.read_bytes()))
+        return _in_file(Path(unpacked.name))
+
+
+def copies_under(*folders):
+    """Our archives and backups, and Hermes's own snapshots."""
+    ours = (path for folder in folders for path in folder.rglob("hermes-sessions-*"))
+    theirs = [path for folder in folders for path in folder.glob("**/state-snapshots/*/state.db")]
+    return [path for path in ours if path.name.endswith((".jsonl.gz", ".db", ".db.gz"))] + theirs
+
+
+class Finder:
+    """Reads each version of a file, and each snapshot, once."""
+
+    def __init__(self):
+        self._known = {}
+
+    def in_files(self, paths):
+        found = set()
+        for path in paths:
+            status = path.stat()
+            key = (path.name, status.st_ino, status.st_size, status.st_ctime_ns)
+            if key not in self._known:
+                try:
+                    self._known[key] = _in_file(path)
+                except (sqlite3.DatabaseError, EOFError, gzip.BadGzipFile):  # what cannot be read is no copy
+                    self._known[key] = set()
+            found |= self._known[key]
+        return found
+
+    def in_repository(self, repository):
+        names = [path.name for path in (repository.folder / "snapshots").iterdir() if len(path.name) == 64]
+        for name in set(names).difference(self._known):
+            self._known[name] = found = set()
+            with tarfile.open(fileobj=io.BytesIO(repository.restic("dump", "--no-lock", name, "/"))) as snapshot:
+                for member in snapshot:
+                    if member.name.endswith("rows.jsonl"):
+                        found |= _in_lines(snapshot.extractfile(member).read())
+                    elif member.name.endswith(".jsonl.gz"):
+                        found |= _in_lines(gzip.decompress(snapshot.extractfile(member).read()))
+        return set().union(*(self._known[name] for name in names))
