@@ -28,7 +28,7 @@ class CommandRules:
         """The whole home is maintained, with a backup whether or not that needs one."""
         return self.world.run("maintain", backup_every="1h", **options)
 
-    @rule(5, runs="maintain", nights=(1, 2, 3), days=(1, 7, 25, 65))
+    @rule(3, runs="maintain", nights=(1, 2, 3), days=(1, 7, 25, 65))
     def time_passes(self, nights, days):
         for _night in range(nights):
             self.world.offset += days * DAY

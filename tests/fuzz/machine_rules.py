@@ -152,7 +152,8 @@ class MachineRules:
     def damage_the_store(self, tree, page, night_first):
         """A page is overwritten, and a salvage must fill the gap from the copies."""
         store, world = self.store, self.world
-        if not store.stored():
+        before = store.stored()
+        if not before:
             return
         with suppress(sqlite3.DatabaseError, IndexError):
             store.sql("PRAGMA integrity_check")
@@ -160,8 +161,10 @@ class MachineRules:
             store.settle_for(world.in_copies())
             damage.overwrite(store, leaves[page % len(leaves)])
         if night_first:
-            self._night()
-        self.repair(True)
+            self._night(prune_after="never", retention=[])
+        result = self._run("repair", salvage=True)
+        if is_ok(result):
+            expect_none("in a copy, and not salvaged", (before & store.owed) - store.stored(), str(result["warnings"]))
 
     @rule(2, which=range(12), how=("garble", "cut", "empty", "delete"), put_back=EITHER)
     def damage_a_note(self, which, how, put_back):

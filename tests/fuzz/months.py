@@ -26,6 +26,8 @@ _STARTS = {  # the first of each is the default
     "previews": (False, True),
     "release": (None, None, None, None, *RELEASES),
 }
+# A mistake often shows only when the backups have rotated, or when something is restored.
+_ENDING = ["time_passes(nights=3, days=1)", "restore_all_that_is_owed()", "restore_what_is_missing()"]
 
 
 class Months(HermesRules, CommandRules, MachineRules):
@@ -52,13 +54,13 @@ def draw(seed, steps):
     start = {key: value for key, each in _STARTS.items() if (value := chance.choice(each)) != each[0]}
     has = {*start, *(["elsewhere"] if start.keys() & {"shared", "remote"} else [])}
     names = [name for name in sorted(RULES) if has.issuperset(RULES[name].needs)]
-    names = [name for name in names if chance.random() < 0.5 or name == "time_passes"]
+    names = [name for name in names if chance.random() < 0.35 or name == "time_passes"]
     chats = (*[chance.choice(CHATS)] * 12, *CHATS)
     history = [call("start", start)]
     for name in chance.choices(names, [RULES[name].weight for name in names], k=steps):
         choices = RULES[name].choices.items()
         history.append(call(name, {key: chance.choice(chats if key == "chat" else each) for key, each in choices}))
-    return history
+    return history + _ENDING
 
 
 def replay(history):
