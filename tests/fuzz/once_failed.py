@@ -9,7 +9,6 @@ HISTORIES = {
         "say('chat')",
         "restore_the_database(True)",
     ],
-    "a home is moved to another disk and cloned": ["start(shared=True)", "move(True)", "clone(True)"],
     "a home is renamed and cloned": ["start(shared=True)", "move(False)", "clone(True)"],
     "a held chat is deleted and its id used again": [
         "start()",

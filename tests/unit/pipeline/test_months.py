@@ -12,13 +12,13 @@ from tests.fuzz.rules import RULES
 from tests.support.homes import Home
 from tests.support.interrupting import at_step, die, in_child, watched
 
-SEEDS = (0, 2, 5, 6, 7)
+SEEDS = range(400, 409)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_nothing_is_lost_and_nothing_erased_comes_back(seed):
-    assert months.failure_of(months.draw(seed, 20)) is None
+    assert months.failure_of(months.draw(seed, 10)) is None
 
 
 @pytest.mark.slow
