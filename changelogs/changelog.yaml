@@ -207,6 +207,9 @@ releases:
         - Tidying could remove the only zip that had a profile's store.
         - A restore could take an older copy of a chat that had come back and gone on, or pass over a slimmed turn that Hermes had compacted.
         - A second rebuild said ``ok`` when it would have chosen another copy. It is now refused, as is a profile that Hermes has marked as deleted.
+        - After a wipe, the old messages of a chat that Hermes had begun anew under its id rotated out without a warning.
+        - A salvage did not look in the archives for the rows of a restored conversation.
+        - After ``hermes import`` a run could rotate out the backup that it had just made.
         - A plan let a slimming run without the archive that it was planned with.
         - A hold that matched nothing in one profile was notified every night.
         - A VACUUM after punching, or a restore that needed more room than forecast, could fill the disk.

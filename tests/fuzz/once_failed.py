@@ -48,4 +48,26 @@ HISTORIES = {
         "say('twin1')",
         "hold('twin1', 'id')",
     ],
+    "a home is moved to another disk and cloned": ["start(shared=True)", "move(True)", "clone(True)"],
+    "an older counter is imported": [
+        "start(backups=1, previews=True)",
+        "import_older_notes()",
+        "time_passes(3, 1)",
+        "import_older_notes()",
+        "time_passes(1, 1)",
+    ],
+    "an id is used again after a wipe": [
+        "start()",
+        "wipe()",
+        "say('due')",
+        "restore_what_is_missing()",
+        "time_passes(2, 1)",
+    ],
+    "restored rows are destroyed": [
+        "start(backups=1)",
+        "time_passes(1, 1)",
+        "restore('old')",
+        "damage_the_store('messages', 0, False)",
+    ],
+    "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
 }

@@ -44,7 +44,7 @@ def test_an_older_runner_is_urgent_and_the_command_replaces_it(home, tmp_path):
     schedule.write_text(json.dumps({k: v for k, v in json.loads(schedule.read_text()).items() if k != "release"}))
     runner.write_text("an older one")
     assert f"urgent: {home.path}: its schedule runs release 1.0.0" in (
-        play(tmp_path, "maintain.yml", homes=[home], python=python, fail_on_urgent=True, expect=2).output
+        play(tmp_path, "report.yml", homes=[home], python=python, fail_on_urgent=True, expect=2).output
     )
     report = json.loads((tmp_path / "report/report.json").read_text())
     (command,) = (finding["command"] for finding in report["attention"] if finding["kind"] == "schedule")

@@ -108,7 +108,9 @@ class Places(NamedTuple):
     def stamp(self) -> Json:
         """What a new copy records of whose it is, and of its place in the order."""
         with self.job.remembering() as memory:
-            memory.sequence = 1 + (memory.sequence or max((each.sequence for each in self._copies()), default=0))
+            # `hermes import` can put an older counter back, so the backups always have a say.
+            copies = self.backups() if memory.sequence else self._copies()
+            memory.sequence = 1 + max([memory.sequence, *(each.sequence for each in copies)])
         return {"owner": self.job.identity.id, "sequence": memory.sequence}
 
     def _copies(self) -> list[Backup | Archive]:

@@ -30,6 +30,13 @@ class Survey(NamedTuple):
 
 
 def take(job: Job, connection: Connection) -> Survey:
+    """The survey that a command starts from. It sets the counts in the result."""
+    found = read(job, connection)
+    job.outcome.counts = Counts(len(found.snapshot.sessions), found.messages)
+    return found
+
+
+def read(job: Job, connection: Connection) -> Survey:
     """Reads indexes and session rows, but no message."""
     with db.rolled_back(connection):
         schema = schemas.inspect(connection)
@@ -54,9 +61,7 @@ def take(job: Job, connection: Connection) -> Survey:
 
         by_hold = coverage.of(job, snapshot).by_hold
         snapshot = replace(snapshot, held={name: hold for hold, ids in by_hold.items() for name in ids})
-    found = Survey(snapshot, schema, pages, hidden)
-    job.outcome.counts = Counts(len(snapshot.sessions), found.messages)
-    return found
+    return Survey(snapshot, schema, pages, hidden)
 
 
 def leftovers(job: Job, connection: Connection, found: Survey, tombstones: bool = False) -> dict[str, Session]:

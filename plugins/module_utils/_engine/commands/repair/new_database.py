@@ -4,27 +4,31 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
 from ...model.effects import Effects
+from ...model.enums import WHOLE_RECORDS
 from ...model.errors import EngineError, StoreError
 from ...model.health import Harm, Mend, Repair
 from ...model.results import Counts, Details
 from ...model.units import some
 from ...runtime.copies import everywhere, journal
+from ...runtime.copies.catalog import Catalog, Listed
 from ...runtime.health.examination import Examined
 from ...runtime.health.remedies import repair_command
 from ...runtime.job import Job
 from ...store.backup import snapshot
-from ...store.copies.kept import Contents
+from ...store.copies.kept import Contents, Kept
 from ...store.db import connection as db
 from ...store.db import search
 from ...store.health import diagnosis, image, mending, templates
 from ...store.health.definitions import Entry
 from ...store.health.rebuilding import Salvager
 from ...store.tables import rows
+from ...store.tables.rows import Row
 
 
 class Built(NamedTuple):
@@ -79,6 +83,15 @@ def _template(job: Job, folder: str) -> list[Entry]:
     return templates.from_hermes(folder)
 
 
+@contextmanager
+def _opened(record: Listed) -> Iterator[Contents]:
+    def read(ids: list[str]) -> Iterator[Row]:
+        whole = set(ids) == set(record.entry["ids"])  # or some of it was erased
+        return (item for item in (record.archive.items(record.entry) if whole else ()) if isinstance(item, Row))
+
+    yield Contents({each.id: each for each in record.conversation.members}, read)
+
+
 def _fill(job: Job, rebuild: Salvager) -> tuple[Effects, dict[str, int | None]]:
     removed, erased = journal.departed(job).ids, job.erasures
 
@@ -89,12 +102,18 @@ def _fill(job: Job, rebuild: Salvager) -> tuple[Effects, dict[str, int | None]]:
         ]
         return [rebuild.offer(contents.read(wanted[at : at + 200])) for at in range(0, len(wanted), 200)]
 
+    def is_lacking() -> bool:
+        return any(rebuild.lacking(table) != 0 for table in rebuild.hurt)
+
     filled = {}
     for kept in everywhere.listed(job):
-        if any(rebuild.lacking(table) != 0 for table in rebuild.hurt) and (
-            taken := sum(everywhere.look_into(job, kept, take), Counter())
-        ):
+        if is_lacking() and (taken := sum(everywhere.look_into(job, kept, take), Counter())):
             filled[kept.path] = dict(taken)
+    for record in Catalog(job) if is_lacking() else ():  # of conversations that came back, or that are held
+        if record.entry["record"] in WHOLE_RECORDS and removed.isdisjoint(record.entry["ids"]):
+            kept = Kept("archive", record.archive.path, partial(_opened, record))
+            if taken := sum(everywhere.look_into(job, kept, take), Counter()):
+                filled[kept.path] = dict(taken + Counter(filled.get(kept.path)))
     lost: dict[str, int | None] = {
         "sessions": 0,
         "messages": 0,

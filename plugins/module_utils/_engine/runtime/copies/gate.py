@@ -62,7 +62,7 @@ def _search(job: Job, copy: Kept, work: Callable[[HeldRecords, Contents, list[Co
     from .held_records import HeldRecords
 
     with copy.opened() as contents:
-        job.read(lambda connection: job.coverage or survey.take(job, connection))
+        job.read(lambda connection: job.coverage or survey.read(job, connection))
         held = coverage.held_among(job, contents.sessions, contents.missing)
         records = HeldRecords(job, held)
         found = job.read(lambda connection: records.only_in(contents, databases.rows_only(connection)))

@@ -29,7 +29,7 @@ def _state(session: Session) -> tuple[object, ...]:
     return session.id, session.started_at, session.last_active, session.messages
 
 
-def _said(rows: Iterable[Row]) -> Counter[tuple[str, bytes]]:
+def turns_in(rows: Iterable[Row]) -> Counter[tuple[str, bytes]]:
     return Counter(
         (row.cell("session_id"), turns.digest(row.cell("role"), row.cell("content")))
         for row in rows
@@ -38,7 +38,7 @@ def _said(rows: Iterable[Row]) -> Counter[tuple[str, bytes]]:
 
 
 def _said_in(record: Listed) -> Counter[tuple[str, bytes]]:
-    return _said(item for item in record.archive.items(record.entry) if isinstance(item, Row))
+    return turns_in(item for item in record.archive.items(record.entry) if isinstance(item, Row))
 
 
 class HeldRecords:
@@ -72,7 +72,7 @@ class HeldRecords:
         """The held conversations of a copy that have a turn which is neither in a record nor in the store."""
         found = []
         for each in self.changed_in(contents):
-            lacking = _said(contents.read(each.ids)) - _said(store.read(each.ids))
+            lacking = turns_in(contents.read(each.ids)) - turns_in(store.read(each.ids))
             for record in self._of(each):
                 lacking = lacking and lacking - _said_in(record)
             if lacking:
@@ -102,5 +102,5 @@ class HeldRecords:
 
 def _counting(rows: Iterable[Row], said: Counter[tuple[str, bytes]]) -> Iterable[Row]:
     for row in rows:
-        said.update(_said([row]))
+        said.update(turns_in([row]))
         yield row

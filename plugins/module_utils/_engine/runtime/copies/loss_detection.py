@@ -61,8 +61,10 @@ def _compare(job: Job) -> None:
     gone = asked - job.read(lambda connection: sessions.existing(connection, asked)) if asked else set()
     if gone and (loss or _is_most(gone, sample)):
         gone -= journal.departed(job).ids
-    if loss and not (_is_most(gone, loss.sample) and (any(_copies_from_before(job, loss)) or job.places.absent())):
-        job.record(Happened.SETTLED, of=loss.event)
+    if loss:
+        can_come_back = any(_copies_from_before(job, loss)) or job.places.absent()
+        if not (_is_most(gone, loss.sample) and can_come_back) and not _are_ids_used_again(job, loss):
+            job.record(Happened.SETTLED, of=loss.event)
     if _is_most(gone, sample):
         job.record(
             Happened.LOSS,
@@ -75,6 +77,31 @@ def _compare(job: Job) -> None:
             snapshots=sorted(remote_record.own_snapshots(job)),
         )
     memory.roster = sorted(set(sample) - gone)
+
+
+def _are_ids_used_again(job: Job, loss: Loss) -> bool:
+    """Whether Hermes began vanished sessions anew under their ids, so that their old messages cannot come back."""
+    from ...store.copies import databases
+    from ...store.copies.kept import Contents
+    from . import everywhere
+    from .held_records import turns_in
+
+    def only_in(backup: Contents) -> list[str]:
+        def compare(store: Contents) -> list[str]:
+            both = backup.sessions.keys() & store.sessions.keys() - job.erasures.times.keys()
+            anew = (name for name in both if backup.sessions[name].started_at != store.sessions[name].started_at)
+            return sorted(name for name in anew if turns_in(backup.read([name])) - turns_in(store.read([name])))
+
+        return job.read(lambda connection: compare(databases.contents(connection)))
+
+    for newest in [each for each in job.places.backups() if each.sequence <= loss.sequence][:1]:
+        if names := everywhere.look_into(job, databases.backup(newest.path, job.places.temp), only_in):
+            job.warn(
+                f"Hermes has used the ids {some(names)} again since the loss, and their old messages are only in "
+                f"{newest.path}. Restore them into another profile with src, then delete that file."
+            )
+            return True
+    return False
 
 
 def _copies_of_hermes(job: Job) -> list[str]:

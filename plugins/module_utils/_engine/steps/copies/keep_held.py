@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def plan(job: Job) -> Iterator[Step]:
-    snapshot = job.read(lambda connection: survey.take(job, connection)).snapshot
+    snapshot = job.read(lambda connection: survey.read(job, connection)).snapshot
     found, marks = coverage.of(job, snapshot), job.account.marks
     for name, ids in found.by_hold.items():
         own = [each for each in marks if (each.noted["name"], each.noted["mark"]) == (name, "hold")]

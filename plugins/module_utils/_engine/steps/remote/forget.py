@@ -54,7 +54,7 @@ def _surplus(job: Job, past_keep: Sequence[RemoteSnapshot]) -> list[RemoteSnapsh
 
 def _without_lost_archives(job: Job, going: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     """A snapshot stays if it has an archive that the host has lost. Of several, the newest does."""
-    found, catalog = job.read(lambda connection: survey.take(job, connection)).snapshot, Catalog(job)
+    found, catalog = job.read(lambda connection: survey.read(job, connection)).snapshot, Catalog(job)
     held = job.coverage.ids - job.coverage.archived - found.sessions.keys() if job.coverage else set()
     lacking, allowed = catalog.lacking(found.sessions) | held, []
     for each in going:

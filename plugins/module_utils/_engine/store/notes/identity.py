@@ -27,6 +27,7 @@ class Seat(NamedTuple):
     inode: int | None
     host: str
     machine: str
+    lock_made: int | None = None  # the ctime of the lock file, which a rename keeps and a copy does not
 
 
 class Identity(NamedTuple):
@@ -58,10 +59,12 @@ def _home_of(folder: str) -> str:
 
 def _seat(store: Store) -> Seat:
     inode = (files.signature(maintenance.path(store)) or (None,))[0]
-    machine = b""
+    machine, lock_made = b"", None
+    with suppress(OSError):
+        lock_made = os.stat(maintenance.path(store, "lock")).st_ctime_ns
     with suppress(OSError):
         machine = files.content(MACHINE_ID) or b""
-    return Seat(store.folder, inode, os.uname().nodename, machine.decode(errors="replace").strip())
+    return Seat(store.folder, inode, os.uname().nodename, machine.decode(errors="replace").strip(), lock_made)
 
 
 def recorded(folder: str) -> Identity | None:
@@ -97,7 +100,9 @@ def recognise(store: Store, has_its_past: Callable[[], bool], forgotten: Callabl
         return Recognised(Identity(earlier if earlier and not is_alive_elsewhere(store, earlier) else fresh, here))
     there = known.seat
     former = tuple(dict.fromkeys(each for each in (there.folder, *known.former) if each != here.folder))
-    copied, other_host = here.inode != there.inode, here.host != there.host
+    # A copy can get the inode of a folder that was deleted just before.
+    is_renamed = here.folder == there.folder or there.lock_made in (None, here.lock_made)
+    copied, other_host = here.inode != there.inode or not is_renamed, here.host != there.host
     if copied and (
         is_alive_elsewhere(store, known.id, (there.folder,)) or (here.folder != there.folder and not has_its_past())
     ):
