@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from plugins.module_utils._engine.model.effects import Effects, Mark
 from plugins.module_utils._engine.model.plans import Edit
 from plugins.module_utils._engine.steps.step import Step
-from plugins.module_utils._engine.store.db import rows
+from plugins.module_utils._engine.store.tables import rows
 
 
 def plan(situation):
