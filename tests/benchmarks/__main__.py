@@ -11,6 +11,7 @@ GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, 
 GROUPS.update(
     tenth=space.tenth,
     nights=space.nights,
+    thousand_nights=space.thousand_nights,
     quarter=space.quarter,
     full_disk=space.full_disk,
     reserve=reserve.reserve,

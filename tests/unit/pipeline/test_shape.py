@@ -96,3 +96,11 @@ def test_only_the_store_runs_sql():
 def test_packages_are_empty_as_ansible_wants():
     folders = {Path(name).parent for name in SOURCES}
     assert all((ENGINE / folder / "__init__.py").read_text() == "" for folder in folders)
+
+
+def test_no_files_import_each_other_in_a_circle():
+    grimp = pytest.importorskip("grimp", reason="it comes with import-linter, which only the main environment has")
+    graph = grimp.build_graph("plugins.module_utils._engine", cache_dir=None)
+    assert [
+        name for name in graph.modules if graph.find_upstream_modules(name) & graph.find_downstream_modules(name)
+    ] == []

@@ -134,7 +134,7 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
         _bind(job)
         if real:
             with maintenance.lock(store):
-                job.is_real = True
+                job.opened.is_locked = True
                 _attempt(job, real=True)
                 history.record(job)
                 _look_off_host(job)

@@ -145,3 +145,14 @@ class Snapshot:
 
     def size_of(self, conversation: Conversation) -> int:
         return sum(self.sizes.get(member.id, 0) for member in conversation.members)
+
+
+class Coverage(NamedTuple):
+    """The sessions that holds cover."""
+
+    by_hold: dict[str, set[str]]
+    archived: set[str]  # those of them that an archive holds whole
+
+    @property
+    def ids(self) -> set[str]:
+        return set().union(*self.by_hold.values())

@@ -53,14 +53,14 @@ def conclude(job: Job) -> None:
     with job.remembering():
         pass
     try:
-        path, spare = job.log.path, log_files.spare_copy(job.store)
+        path, spare = job.opened.log.path, log_files.spare_copy(job.store)
     except EngineError:  # a damaged log must not replace its copies
         return
-    protects = any(each.kind in (Happened.MARKED, Happened.ERASED) for each in job.log.events.values())
+    protects = any(each.kind in (Happened.MARKED, Happened.ERASED) for each in job.opened.log.events.values())
     try:
         if path and protects and (os.geteuid() or not trust.weak_spot(files.existing_ancestor(spare))):
             log_files.copy_file(path, spare)
-        for folder in filter(os.path.isdir, job.places.shared_backup_folders):
+        for folder in filter(os.path.isdir, job.opened.shared_backup_folders):
             log_files.copy_notes(job.store, log_files.beside_backups(folder, job.identity.id))
     except OSError as error:
         job.warn(

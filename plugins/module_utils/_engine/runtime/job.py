@@ -12,32 +12,28 @@ from typing import TYPE_CHECKING, TypeVar
 from ..config.commands import COMMANDS
 from ..config.needs import Need
 from ..config.options import Settings
-from ..copies import log, log_files
 from ..copies.account import Account
 from ..copies.erasures import Erasures
-from ..copies.log import Happened, Log
 from ..model.errors import EngineError, Overrun
 from ..model.memory import Memory
-from ..model.sessions import Conversation
+from ..model.sessions import Conversation, Coverage
 from ..model.storage import Holders, Store
 from ..rules.retention import matching
 from ..store.db import connection as db
 from ..store.db.connection import Connection
 from ..store.hermes.guards import GuardReader
-from ..store.notes import maintenance
-from ..store.notes.identity import Identity, Recognised
+from ..store.notes.identity import Identity
 from ..store.system import files, holders
-from . import load_state
+from .opened_store import OpenedStore
 from .outcome import Outcome
-from .places import Places
+from .places import Places, folder_of
 from .progress import Progress, Watcher
 from .request import Request
 
 if TYPE_CHECKING:
     from ..config.approval import Approved
     from ..store.db.writer import Writer
-    from .copies.coverage import Coverage
-    from .copies.remote import RemoteCopies
+    from .copies.remote_access import RemoteCopies
     from .health.early_check import EarlyCheck
 
 T = TypeVar("T")
@@ -58,11 +54,10 @@ class Job:
         self.outcome = Outcome()
         self.progress = Progress(request.run, store, watchers)
         self.guards = GuardReader(store, request.now)
-        self._saved = Memory()
-        self.is_real = False  # it has the store's lock, and what it records goes to disk
+        self.opened = OpenedStore(store, settings, folder_of(request, store, settings.backup_dir, "backups"))
+        self.record, self.remembering = self.opened.record, self.opened.remembering
         self.new_marks: set[str] = set()  # the names of the marks that this run placed
         self.searched: dict[str, list[str] | None] = {}  # see copies/gate.py
-        self._account: tuple[int, Account] | None = None  # with the number of events that it is of
         self.coverage: Coverage | None = None  # of the holds, once worked out
         self.remote: RemoteCopies | None = None  # once it was asked for
         self.approved: Approved | None = None  # if a plan binds the run
@@ -89,36 +84,11 @@ class Job:
 
     @property
     def places(self) -> Places:
-        return Places(self)
-
-    @cached_property
-    def _recalled(self) -> tuple[Recognised, Memory]:
-        self._saved = maintenance.read_memory(self.store)
-        return load_state.recall(self.store, self.settings, self.places.backup.path, copy(self._saved))
-
-    def recall_again(self) -> None:
-        """After its identity or memory was written from outside."""
-        del self._recalled
-        self._account = None
-
-    @cached_property
-    def log(self) -> Log:
-        """Raises if it is damaged, so no decision can be made without it."""
-        recognised = self._recalled[0]
-        shared = (log_files.beside_backups(each, recognised.identity.id) for each in self.places.shared_backup_folders)
-        copies = [log_files.spare_copy(self.store), *(maintenance.path(each, log.NAME) for each in shared)]
-        origin = "cloned" if recognised.is_clone else "moved"
-        return log_files.open_for(self.store, recognised.identity.id, origin, copies, self.is_real)
+        return Places(self.request, self.store, self.settings, self.opened)
 
     @property
     def account(self) -> Account:
-        if self._account is None or self._account[0] != len(self.log.events):
-            self._account = len(self.log.events), Account(self.log.ordered(), self.identity.id)
-        return self._account[1]
-
-    def record(self, kind: Happened, **facts: object) -> str:
-        """Add an event to the log, and return its id. In a preview it stays in memory."""
-        return self.log.add(self.identity.id, kind, facts).id
+        return self.opened.account
 
     @property
     def has_holds(self) -> bool:
@@ -138,20 +108,11 @@ class Job:
 
     @property
     def identity(self) -> Identity:
-        return self._recalled[0].identity
+        return self.opened.identity
 
     @property
     def memory(self) -> Memory:
-        """A change reaches the disk with the next `remembering`, and so never in a preview."""
-        return self._recalled[1]
-
-    @contextmanager
-    def remembering(self) -> Iterator[Memory]:
-        """Give fields new values inside the block, under the store's lock. They are on disk when it ends."""
-        yield self.memory
-        if self.memory != self._saved:
-            maintenance.write_memory(self.store, self.memory)
-            self._saved = copy(self.memory)
+        return self.opened.memory
 
     @property
     def copy_time(self) -> float:

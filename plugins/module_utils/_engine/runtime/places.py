@@ -6,70 +6,70 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..config.commands import COMMANDS
+from ..config.options import Settings
 from ..model.errors import BadCopy, Refusal
 from ..model.plain import Json
-from ..model.storage import Backup
+from ..model.storage import Backup, Store
 from ..rules.space.strategy import Disk
 from ..store.backup.folder import BackupFolder
 from ..store.db import connection as db
 from ..store.notes import identity
 from ..store.system import files, hazards, reserve
+from .opened_store import OpenedStore
+from .request import Request
 
 if TYPE_CHECKING:
     from ..store.archive.container import Archive
-    from .job import Job
+
+
+def folder_of(request: Request, store: Store, shared: str | None, default: str) -> str:
+    """The store's folder inside a shared one, else the default inside the profile."""
+    return os.path.join(os.path.expanduser(shared), request.subfolder, store.profile) if shared else store.file(default)
 
 
 class Places(NamedTuple):
-    job: Job
+    request: Request
+    store: Store
+    settings: Settings
+    opened: OpenedStore
 
     def _folder(self, shared: str | None, default: str) -> str:
-        """This store's folder inside a shared one, else the default inside the profile."""
-        store = self.job.store
-        return (
-            os.path.join(os.path.expanduser(shared), self.job.request.subfolder, store.profile)
-            if shared
-            else store.file(default)
-        )
+        return folder_of(self.request, self.store, shared, default)
 
     def _backup_folder(self, path: str) -> BackupFolder:
         return BackupFolder(path, self._may_read, self.stamp)
 
     @property
     def backup(self) -> BackupFolder:
-        return self._backup_folder(self._folder(self.job.settings.backup_dir, "backups"))
+        return self._backup_folder(self._folder(self.settings.backup_dir, "backups"))
 
     @property
     def archive(self) -> str:
-        return self._folder(self.job.settings.archive_dir, "session-archive")
+        return self._folder(self.settings.archive_dir, "session-archive")
 
     @property
     def new_archives(self) -> str:
         """A command without archive_dir, which archives only for a hold, uses a folder that archives went to before."""
-        takes_it = "archive_dir" in COMMANDS[self.job.request.command].options
-        return self.archive if takes_it else next(iter(self.job.memory.archive_folders), self.archive)
+        takes_it = "archive_dir" in COMMANDS[self.request.command].options
+        return self.archive if takes_it else next(iter(self.opened.memory.archive_folders), self.archive)
 
     @property
     def exports(self) -> str:
-        return self._folder(self.job.settings.dest, "session-exports")
+        return self._folder(self.settings.dest, "session-exports")
 
     @property
     def temp(self) -> str:
-        shared = self.job.settings.temp_dir
+        shared = self.settings.temp_dir
         return self._folder(shared, "") if shared else db.default_temp_folder()
 
     @property
     def all_archives(self) -> list[str]:
         """Every folder that this store's archives went to, so that a restore needs no archive_dir."""
-        return _distinct(self.archive, self.job.store.file("session-archive"), *self.job.memory.archive_folders)
+        return _distinct(self.archive, self.store.file("session-archive"), *self.opened.memory.archive_folders)
 
     @property
     def backup_folders(self) -> list[str]:
-        return _distinct(self.backup.path, self.job.store.file("backups"), *self.job.memory.backup_folders)
-
-    @property
-    def shared_backup_folders(self) -> list[str]:
-        return [each for each in self.job.memory.backup_folders if not each.startswith(self.job.store.folder + "/")]
+        return _distinct(self.backup.path, self.store.file("backups"), *self.opened.memory.backup_folders)
 
     def backups(self) -> list[Backup]:
         """Those that it may read, wherever they lie, newest first."""
@@ -97,28 +97,28 @@ class Places(NamedTuple):
 
     def owns(self, copy: Backup | Archive) -> bool:
         """Whether the copy is this store's beyond doubt. Only such a one is ever changed or destroyed."""
-        ours, store = self.job.identity, self.job.store
+        ours, store = self.opened.identity, self.store
         if copy.owner is None:
             return not identity.ran_elsewhere(store, str(copy.store), copy.run)
         return copy.owner == ours.id or (copy.owner in ours.inherited and copy.path.startswith(store.folder + "/"))
 
     def _may_read(self, copy: Backup | Archive) -> bool:
-        return copy.owner in self.job.identity.inherited or self.owns(copy)
+        return copy.owner in self.opened.identity.inherited or self.owns(copy)
 
     def stamp(self) -> Json:
         """What a new copy records of whose it is, and of its place in the order."""
-        with self.job.remembering() as memory:
+        with self.opened.remembering() as memory:
             # `hermes import` can put an older counter back, so the backups always have a say.
             copies = self.backups() if memory.sequence else self._copies()
             memory.sequence = 1 + max([memory.sequence, *(each.sequence for each in copies)])
-        return {"owner": self.job.identity.id, "sequence": memory.sequence}
+        return {"owner": self.opened.identity.id, "sequence": memory.sequence}
 
     def _copies(self) -> list[Backup | Archive]:
         return [*self.backups(), *self.archives()[0]]
 
     def absent(self) -> list[str]:
         """Folders that copies went to and that are not there now."""
-        memory = self.job.memory
+        memory = self.opened.memory
         return [each for each in sorted({*memory.archive_folders, *memory.backup_folders}) if not os.path.isdir(each)]
 
     def require_present(self, *roots: str | None) -> None:
@@ -130,7 +130,7 @@ class Places(NamedTuple):
             raise Refusal(f"{hazards.FSTAB} names a disk for {point}, which is not mounted", "Mount it, and run again")
 
     def disks(self, borrowing: bool = False) -> dict[str, Disk]:
-        paths = {"store": self.job.store.path, "backup": self.backup.path, "archive": self.archive, "temp": self.temp}
+        paths = {"store": self.store.path, "backup": self.backup.path, "archive": self.archive, "temp": self.temp}
         present = {place: files.existing_ancestor(path) for place, path in paths.items()}
         with reserve.borrowing(present["store"], borrowing):
             return {place: Disk(os.stat(path).st_dev, reserve.above(path)) for place, path in present.items()}

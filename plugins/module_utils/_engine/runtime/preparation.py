@@ -67,7 +67,7 @@ def clear_up(job: Job) -> None:
 
 def settle_identity(job: Job) -> None:
     """The log and the memory go first: a clone that was killed in between would otherwise keep its source's."""
-    job.log  # noqa: B018 - opening it records where the store came from
+    job.opened.log  # noqa: B018 - opening it records where the store came from
     with job.remembering():
         pass
     identity.save(job.store, job.identity)

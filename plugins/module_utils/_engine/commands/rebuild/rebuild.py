@@ -47,9 +47,9 @@ def rebuild(job: Job) -> None:
         temp, kin = job.places.temp, [each for each in found if each.owner == origin.owner]
         legacy = _legacy(job, origin, kin, resources)
         for notes in legacy.notes:  # which can only add holds and erasures, until the rebuild is recorded
-            job.log.merge(log_files.read(notes).ordered())
+            job.opened.log.merge(log_files.read(notes).ordered())
         opened = origin.snapshot.database(temp) if origin.snapshot else snapshot.unpacked(origin.name, temp)
-        incoming = verified(job, origin.name, resources.enter_context(opened), job.erasures)
+        incoming = verified(job, origin.name, resources.enter_context(opened), origin.snapshot)
         job.outcome.counts = incoming.counts
         needed = {"store": incoming.size + sum(map(files.size_of, legacy.archives)), "temp": incoming.size}
         strategy.require_room(needed, job.places.disks())

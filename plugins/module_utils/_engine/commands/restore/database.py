@@ -42,7 +42,7 @@ def restore_database(job: Job) -> None:
     require_alone(job)
     with ExitStack() as resources:
         opened = remote.database(job.places.temp) if remote else snapshot.unpacked(source, job.places.temp)
-        incoming = verified(job, source, resources.enter_context(opened), job.erasures)
+        incoming = verified(job, source, resources.enter_context(opened), remote)
         sound = _is_sound(job)
         readable, going = _displaced(job, incoming, sound, resources)
         outcome.counts, size = incoming.counts, incoming.size

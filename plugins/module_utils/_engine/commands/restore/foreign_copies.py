@@ -1,4 +1,4 @@
-"""A local conversation that is restored where its receipt does not hold comes back as one that Hermes adopts."""
+"""Fit conversations that come from another profile to this one."""
 
 from __future__ import annotations
 
@@ -13,10 +13,22 @@ from ...store.archive.records import Item
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
 from ...store.hermes.gateway import adoption, receipts
+from ...store.tables import relocation
 from ...store.tables.rows import Row
 
 
+def rename_profile(wanted: Wanted, profile: str) -> None:
+    def items(copy: Copy, old: str) -> Iterator[Item]:
+        return (relocation.of_row(item, old, profile) if isinstance(item, Row) else item for item in copy.read())
+
+    wanted.copies = [
+        each._replace(read=partial(items, each, each.profile)) if each.profile and each.profile != profile else each
+        for each in wanted.copies
+    ]
+
+
 def adopt_foreign(job: Job, connection: Connection, wanted: Wanted) -> None:
+    """A local conversation whose receipt does not hold here comes back as one that Hermes adopts."""
     has_runtime = schemas.inspect(connection).runtime.known
     homes = receipts.homes_named(connection) if has_runtime else set()
     names: dict[str, str] = {}

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import NamedTuple
 
 from ...model.errors import BadCopy, InputError
+from ...model.storage import Store
 from ...runtime.job import Job
 from ...steps.restore.wanted import Wanted
 from ...store.backup import snapshot
@@ -42,7 +43,9 @@ class Database(NamedTuple):
 
     def find(self, job: Job, resources: ExitStack) -> Wanted:
         contents = _opened(self.path, databases.opened(self.path, job.places.temp), resources)
-        profile = job.store.profile if snapshot.receipt(self.path).get("store") == job.store.path else None
+        origin = Store.at(snapshot.receipt(self.path).get("store") or self.path)
+        # The same name in another home is not this profile, whose receipts would hold here.
+        profile = None if origin != job.store and origin.profile in (job.store.profile, "default") else origin.profile
         return selection.among(job, contents, self.path, profile)
 
 

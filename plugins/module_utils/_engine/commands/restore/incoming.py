@@ -6,30 +6,42 @@ from ...copies.erasures import Erasures
 from ...model.errors import StoreError
 from ...model.results import Counts
 from ...model.sessions import Session
+from ...model.storage import Store
 from ...runtime.job import Job
 from ...steps.restore.database import Incoming
 from ...store.backup import rewrite, snapshot, unindexed
 from ...store.db import connection as db
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
+from ...store.remote.contents import SnapshotContents
 from ...store.system import files
-from ...store.tables import messages, rows, sessions
+from ...store.tables import messages, relocation, rows, sessions
 
 
-def verified(job: Job, source: str, plain: str, erased: Erasures) -> Incoming:
+def verified(job: Job, source: str, plain: str, remote: SnapshotContents | None) -> Incoming:
+    """`source` is a backup's path or the name of the `remote` snapshot, and `plain` is its database, unpacked."""
+    erased = job.erasures
     try:
         noted = snapshot.receipt(source)
+        origin = (
+            Store(remote.snapshot.home, remote.snapshot.profile)
+            if remote
+            else Store.at(noted.get("store") or job.store.path)
+        )
         snapshot.verify_database(plain, noted, job.store)
         with db.frozen(plain) as backup:
             coming, out, counts = _without(erased, backup)
             note = unindexed.note(backup)
+            moved_from = origin if relocation.is_needed(backup, origin, job.store) else None
     except (StoreError, db.Error) as error:
         raise StoreError(
             f"the backup {source} cannot be used: {getattr(error, 'cause', error)}",
             "Name another one in database, or choose one with at",
         ) from None
     size = note.store_bytes if note else files.size_of(plain)
-    return Incoming(source, plain, coming, out, counts, not note, size, files.Access.noted(noted.get("access")))
+    return Incoming(
+        source, plain, coming, out, counts, not note, size, files.Access.noted(noted.get("access")), moved_from
+    )
 
 
 def _without(erased: Erasures, backup: Connection) -> tuple[dict[str, Session], set[str], Counts]:

@@ -45,6 +45,7 @@ def find(job: Job, resources: ExitStack) -> Wanted:
     if settings.missing:
         absence.keep_the_missing(wanted, filled, departed)
     absence.leave_out_erased(job, wanted)
+    foreign_copies.rename_profile(wanted, job.store.profile)
     if settings.src and any(state.local for copy in wanted.copies for state in copy.states):
         job.read(lambda connection: foreign_copies.adopt_foreign(job, connection, wanted))
     return wanted

@@ -3,25 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from ...model.enums import BOOKKEEPING, WHOLE_RECORDS, RecordKind, Trouble
 from ...model.results import HoldCount
-from ...model.sessions import Conversation, Session, Snapshot
+from ...model.sessions import Conversation, Coverage, Session, Snapshot
 from ...model.units import some
 from ...rules.retention import conversations, matching
 from ...rules.retention.lineage import Lineage
 from ..job import Job
 from .catalog import Catalog
-
-
-class Coverage(NamedTuple):
-    by_hold: dict[str, set[str]]
-    archived: set[str]  # those of them that an archive holds whole
-
-    @property
-    def ids(self) -> set[str]:
-        return set().union(*self.by_hold.values())
 
 
 def _covered(

@@ -15,6 +15,7 @@ from ...copies.account import RUN_LISTS, UNLISTED, Run
 from ...copies.log import Happened
 from ...model.effects import Effects
 from ...model.enums import REVERSIBLE, Action, RecordKind
+from ...model.errors import StoreError
 from ...store.db import connection as db
 from ...store.tables import sessions, turns
 from ..job import Job
@@ -133,11 +134,12 @@ def settle(job: Job) -> None:
 
 
 def _archived_by(job: Job, run: str) -> set[str]:
-    from .catalog import Catalog
-
-    catalog = Catalog(job)
-    catalog.archives = [each for each in catalog.archives if each.run == run]
-    return {name for each in catalog if each.entry["record"] == RecordKind.CONVERSATION for name in each.entry["ids"]}
+    ids: set[str] = set()
+    for archive in (each for each in job.places.archives()[0] if each.run == run):
+        with suppress(StoreError):  # whoever reads the archive next says that it is damaged
+            for entry in archive.entries():
+                ids.update(entry["ids"] if entry["record"] == RecordKind.CONVERSATION else ())
+    return ids
 
 
 def departed(job: Job) -> Departed:

@@ -52,5 +52,5 @@ class Withdraw(Step):
         return Effects()
 
     def apply(self, site: WriteContext) -> None:
-        erases = [each.id for each in site.job.log.events.values() if each.kind == Happened.ERASED]
+        erases = [each.id for each in site.job.opened.log.events.values() if each.kind == Happened.ERASED]
         site.job.record(Happened.SPARED, of=erases[-1], sessions=self.stayed)

@@ -16,6 +16,7 @@ from ...model.plain import ABSENT
 from ...model.plans import Fate
 from ...model.results import Counts, Details
 from ...model.sessions import Session
+from ...model.storage import Store
 from ...model.units import stamp
 from ...runtime.copies import archiver
 from ...runtime.job import Job
@@ -28,6 +29,7 @@ from ...store.db.connection import Connection
 from ...store.db.write_limits import LockClock
 from ...store.system import files, hazards, holders
 from ...store.system.files import Access
+from ...store.tables import relocation
 from ..step import Stage, Step
 
 
@@ -48,6 +50,7 @@ class Incoming(NamedTuple):
     has_index: bool
     size: int  # expected, once it has its index
     access: Access | None  # of the store that it was made from
+    moved_from: Store | None  # that store, if rows name it and it is not this one
 
 
 class Displaced(NamedTuple):
@@ -120,10 +123,13 @@ class ReplaceDatabase(Step):
 @contextmanager
 def made_whole(job: Job, incoming: Incoming) -> Iterator[str]:
     """The path of the database with its index, and without what was erased."""
-    edited = bool(incoming.erased) or not incoming.has_index
+    edited = bool(incoming.erased or incoming.moved_from) or not incoming.has_index
     with snapshot.unpacked(incoming.plain, job.places.temp, always_copy=edited) as plain:
         if incoming.erased:
             rewrite.scrub(plain, sorted(incoming.erased), job.store)
+        if incoming.moved_from:
+            with db.scratch(plain) as copy:
+                relocation.of_database(copy, incoming.moved_from, job.store)
         if not incoming.has_index:
             unindexed.build_index(plain)
         yield plain

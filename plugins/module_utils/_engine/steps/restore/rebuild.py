@@ -94,9 +94,9 @@ class Rebuild(Step):
         was_mistaken = earlier and earlier["owner"] not in legacy.owners  # what came of that rebuild is not its past
         inherited = tuple(dict.fromkeys((*legacy.owners, *(() if was_mistaken else (here.id, *here.inherited)))))
         name = os.urandom(8).hex()
-        job.log.add(name, Happened.BEGAN, {"as": "rebuilt", "time": job.now, "source": legacy.source})
+        job.opened.log.add(name, Happened.BEGAN, {"as": "rebuilt", "time": job.now, "source": legacy.source})
         identity.save(job.store, here._replace(id=name, inherited=inherited))
-        job.recall_again()
+        job.opened.read_again()
 
     def _bring_archives(self, site: WriteContext) -> None:
         """Into the profile, where a store that it was rebuilt from has no say."""
