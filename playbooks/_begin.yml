@@ -5,12 +5,15 @@
   gather_facts: false
   tasks:
     # Not in the role, which shares its variables with other roles. A failure here ends the run for every host.
-    - name: Refuse our variables where they lack their prefix
+    - name: Refuse variables that would be ignored
       ansible.builtin.fail:
-        msg: "{{ _hermes_unprefixed | join(' ') }}"
-      when: _hermes_unprefixed | length > 0
+        msg: >-
+          {{ _hermes_unprefixed | join(' ') if _hermes_unprefixed else
+             'Only maintain.yml and erase.yml can be bound by hermes_maintenance_plan. Leave it out, or add -e hermes_maintenance_plan=' }}
+      when: _hermes_unprefixed | length > 0 or (_hermes_plans | length > 0 and _hermes_takes_a_plan is undefined)
       run_once: true # noqa: run-once[task]
       vars:
+        _hermes_plans: "{{ ansible_play_hosts_all | map('extract', hostvars) | map(attribute='hermes_maintenance_plan', default='') | select | list }}"
         _hermes_play_names: "{{ query('ansible.builtin.varnames', '.') | difference(hostvars[inventory_hostname].keys() | list) }}"
         _hermes_unprefixed: "{{ ansible_play_hosts_all | hermes_ops.sessions.unprefixed_variables(hostvars, _hermes_play_names) }}"
 

@@ -1,6 +1,8 @@
 ---
 - name: Choose the hosts
   ansible.builtin.import_playbook: _begin.yml
+  vars:
+    _hermes_takes_a_plan: true
 
 - name: Erase conversations for good
   hosts: "{{ groups['all'] | hermes_ops.sessions.target(ansible_inventory_sources, hermes_maintenance_hosts | default('all')) }}"

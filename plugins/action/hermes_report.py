@@ -12,7 +12,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..plugin_utils import _hosts, _invocation, _plans, _summary
-from ..plugin_utils._fleet import erasure, hits
+from ..plugin_utils._fleet import erasure, hits, leftovers
 from ..plugin_utils._report import building, folder, formats, prose
 from ..plugin_utils._report.model import HostStatus, Report
 from ..plugin_utils._variables import PREFIX
@@ -68,9 +68,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 lines.append(f"Report: {self._result['files']['html']}")
         if complaints := _hosts.nowhere(self._hosts):
             self._result.update(failed=True, msg=" ".join(complaints))
-        return lines + (self._on_the_plan() if report.mode == "preview" else [])
+        return lines + (self._on_the_plan("maintain.yml") if report.mode == "preview" else [])
 
-    def _on_the_plan(self) -> list[str]:
+    def _on_the_plan(self, playbook: str) -> list[str]:
         lines, digests = [], {}
         paths = {host: _plans.path_of(result["plan"]) for host, result in self._hosts.items() if result["plan"]}
         for path in sorted(set(paths.values())):
@@ -84,7 +84,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if digests:
             left_out = [f"!{host}" for host in paths if host not in digests]
             limit = ",".join([self._invocation.limit or "all", *left_out]) if left_out else self._invocation.limit
-            lines.append(f"To apply it: {self._invocation.command('maintain.yml', limit, {})}")
+            named = {"plan": min(paths.values())} if len(set(paths.values())) == 1 else {}
+            lines.append(f"To apply it: {self._invocation.command(playbook, limit, named)}")
         return lines
 
     def _on_a_search(self) -> list[str]:
@@ -94,10 +95,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def _on_an_erasure(self, variables: dict[str, Any]) -> list[str]:
         searches = {host: each.get("_hermes_maintenance_search") for host, each in self._hostvars.items()}
-        record = erasure.record(self._hosts, searches, next(iter(self._hostvars.values())).get(PREFIX + "match"))
-        lines = erasure.lines(record, self._task.check_mode)
-        if self._task.check_mode:
-            return ["Preview: nothing was erased. An erase cannot be undone.", *lines]
+        match, preview = next(iter(self._hostvars.values())).get(PREFIX + "match"), self._task.check_mode
+        record = erasure.record(self._hosts, searches, match, preview)
+        if preview:
+            self._result["artifacts"] = {}
+            lines = ["Preview: nothing was erased. An erase cannot be undone.", *erasure.lines(record, preview)]
+            return [*lines, *self._on_the_plan("erase.yml"), erasure.outcome(record, preview)]
+        leftovers.remove(record, self._hostvars)
+        lines = erasure.lines(record, preview)
         self._result["artifacts"] = {"hermes_erasure": record}
         self._result["failures"] = {**erasure.unproven(record), **self._result["failures"]}
         if self._dest:
@@ -105,7 +110,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 path = erasure.write(record, self._dest, record["run"] or variables.get("_hermes_run", "unreached"))
                 self._result["files"] = {"json": path}
                 lines.append(f"Record: {path}")
-        return lines
+        return [*lines, erasure.outcome(record, preview)]
 
     @contextmanager
     def _writing(self, what: str, path: str, variable: str) -> Iterator[None]:

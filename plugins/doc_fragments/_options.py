@@ -2423,8 +2423,8 @@ options:
     type: bool
     default: false
   copies:
-    description: V(report) names the backups and exports that still hold erased text. V(erase) takes it out of them too. Copies
-      that Hermes made are only ever named.
+    description: V(report) names our backups, exports and snapshots that still hold erased text. V(erase) takes it out of
+      them too. Copies that Hermes made are only ever named.
     type: str
     choices:
       - report
@@ -2491,6 +2491,14 @@ options:
       - stop
       - restart
     default: none
+  planning:
+    description: Set by the role, for a preview that writes a plan. Not for playbooks.
+    type: bool
+    default: false
+  approved:
+    description: Set by the role, to hand the host its part of a plan. Not for playbooks. Secret, so never logged or put in
+      a policy.
+    type: str
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.

@@ -56,6 +56,10 @@ services:
   description: With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).
   type: dict
   returned: when it applies
+planned_policy:
+  description: For a plan, the options that are not at their defaults.
+  type: dict
+  returned: when it applies
 stores:
   description: One entry for each store, also when the task fails.
   type: list
@@ -198,6 +202,9 @@ stores:
     halts:
       description: True when the store was skipped for something that stops a rolling run.
       type: bool
+    planned:
+      description: For a plan, all that the run would do, by id.
+      type: dict
     warned_of:
       description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
       type: dict
@@ -225,14 +232,22 @@ stores:
       type: dict
     still_held_by:
       description: For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null
-        for the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores. Under C(remote),
-        the repositories that may hold it, and C(until) when if runs go on making snapshots.
+        for the newest. Under C(remote), the repositories that may hold it, and C(until) when if runs go on making snapshots.
+        After an erase, also the C(exports), and under C(unchecked) all other files that have the text or could not be read.
+        C(places) then has each with its C(kind), C(path), the file C(inside) it, the C(table), C(until) when, and the C(remedy).
       type: dict
+    erasure:
+      description: 'Whether the erase is C(complete), and its C(proof): C(searched), C(nothing_matched), or C(none) if there
+        was no distinctive text to look for.'
+      type: dict
+    snapshots_replaced:
+      description: The snapshots that O(copies=erase) replaced with ones without the text.
+      type: list
     protected:
       description: Matching sessions that could not be erased, with the reason.
       type: dict
     scrubbed:
-      description: The backups and exports that O(copies=erase) rewrote or removed.
+      description: The backups, exports and set-aside copies that O(copies=erase) rewrote or removed.
       type: list
     backup_reused:
       description: The earlier backup that served in place of a new one.

@@ -221,8 +221,9 @@ stores:
       type: dict
     still_held_by:
       description: For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null
-        for the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores. Under C(remote),
-        the repositories that may hold it, and C(until) when if runs go on making snapshots.
+        for the newest. Under C(remote), the repositories that may hold it, and C(until) when if runs go on making snapshots.
+        After an erase, also the C(exports), and under C(unchecked) all other files that have the text or could not be read.
+        C(places) then has each with its C(kind), C(path), the file C(inside) it, the C(table), C(until) when, and the C(remedy).
       type: dict
     backup_reused:
       description: The earlier backup that served in place of a new one.

@@ -19,7 +19,7 @@ from ..module_utils._engine.model.plain import Json
 from ._variables import PREFIX
 
 _SECRET = re.compile(r'pass|secret|token|_key\b|credential|notify_command|["_](remote|llm|embeddings)"', re.IGNORECASE)
-_THIS_RUN_ONLY = re.compile(rf"awx_|tower_|hermes_report$|{PREFIX}(plan_digest|run_id)$")
+_THIS_RUN_ONLY = re.compile(rf"awx_|tower_|hermes_report$|{PREFIX}(plan|plan_digest|run_id)$")
 _FLAGS = {
     "become": "--become",
     "become_ask_pass": "--ask-become-pass",

@@ -21,6 +21,7 @@ from ..module_utils._engine.store.system import files
 from ._locks import folder_lock
 
 FORMAT = 1
+USUAL_PATH = "hermes-proposals/proposals.yml"  # as compact.yml has it
 _HEADING = """\
 # Proposals of hermes_ops.sessions. A run without --check applies exactly what this file holds.
 # Delete an entry or a session to leave it alone, and change titles and summaries as you like. Leave the hashes.
@@ -101,5 +102,28 @@ class ProposalsFile:
             hosts = self._hosts()
             section = {"checksum": _checksum(_parse(_dump(entries))), "entries": entries}
             hosts[self._host] = {**(hosts.get(self._host) or {}), self._command: section}
-            with files.writing(self.path) as output:
-                output.write((_HEADING + _dump({"format": FORMAT, "hosts": hosts})).encode())
+            self._save(hosts)
+
+    def drop_sessions(self, ids: set[str]) -> bool:
+        """Remove the host's entries that name one, under every command. Returns whether there were any."""
+        with folder_lock(os.path.dirname(self.path)):
+            hosts, changed = self._hosts(), False
+            for command in hosts.get(self._host) or ():
+                part = ProposalsFile(self.path, self._host, command)
+                entries = part.entries()
+                kept = [each for each in entries if ids.isdisjoint(_texts_in(each))]
+                if kept != entries:
+                    checksum = "edited" if part.is_edited() else _checksum(_parse(_dump(kept)))
+                    hosts[self._host][command], changed = {"checksum": checksum, "entries": kept}, True
+            if changed:
+                self._save(hosts)
+        return changed
+
+    def _save(self, hosts: Json) -> None:
+        with files.writing(self.path) as output:
+            output.write((_HEADING + _dump({"format": FORMAT, "hosts": hosts})).encode())
+
+
+def _texts_in(parsed: Any) -> list[str]:
+    inside = parsed.values() if isinstance(parsed, dict) else parsed
+    return [parsed.strip()] if isinstance(parsed, str) else [text for each in inside for text in _texts_in(each)]

@@ -60,8 +60,9 @@ OWN: dict[str, Option] = {
     "plan": Option(
         TEXT,
         None,
-        "A file on the controller. A preview of C(maintain.yml) writes there what it would do, by id. "
-        "A real run does that or less, and refuses a host that the plan lacks or whose policy differs.",
+        "A file on the controller. A preview of C(maintain.yml) or C(erase.yml) writes there what it would do, by id. "
+        "A real run does that or less, and refuses a host that the plan lacks or whose policy differs. "
+        "The other playbooks refuse it.",
     ),
     "plan_digest": Option(
         Kind(lambda value: value, "raw"),

@@ -17,14 +17,13 @@ from .._report.untrusted import items, mapping, text, texts
 from . import hits
 
 FORMAT = 1
-_COPIES = {"backups": "backup", "remote": "remote", "exports": "export", "unchecked": "unchecked"}
 
 
-def record(hosts: Mapping[str, Json], searches: Mapping[str, Any], match: Any) -> Json:
+def record(hosts: Mapping[str, Json], searches: Mapping[str, Any], match: Any, preview: bool = False) -> Json:
     """`searches` has each host's result of hermes_sessions_info, with the same match, after the erase."""
     reached = {name: result for name, result in hosts.items() if stores_of(result) or not result["problem"]}
     stores = [
-        _store(host, store, mapping(searches.get(host)))
+        _store(host, store, mapping(searches.get(host)), preview)
         for host, result in reached.items()
         for store in stores_of(result)
     ]
@@ -41,18 +40,21 @@ def record(hosts: Mapping[str, Json], searches: Mapping[str, Any], match: Any) -
             name: "withheld" if values.key_name(name) == "title" else value
             for name, value in mapping(values.unquoted(match)).items()
         },
-        "complete": not missed and all(each["status"] == "ok" and each["found_afterwards"] == [] for each in stores),
+        "complete": not missed and all(each["complete"] for each in stores),
         "hosts": list(reached),
         "stores": stores,
         "not_reached": missed,
     }
 
 
-def _store(host: str, store: Mapping[str, Any], search: Mapping[str, Any]) -> Json:
+def _store(host: str, store: Mapping[str, Any], search: Mapping[str, Any], preview: bool) -> Json:
     after = next((each for each in stores_of(search) if each.get("path") == store.get("path")), {})
     found = sorted({each["id"] for each in hits.of_store(after)}) if after.get("status") == "ok" else None
+    verdict = mapping(store.get("erasure"))
     return {
         "host": host,
+        "complete": store.get("status") == "ok" and verdict.get("complete") is True and (preview or found == []),
+        "proof": text(verdict.get("proof")) or "none",
         **{key: text(store.get(key)) for key in ("path", "status", "reason")},
         "erased": texts(mapping(store.get("ids")).get("erased")),
         "scrubbed": texts(store.get("scrubbed")),
@@ -63,10 +65,9 @@ def _store(host: str, store: Mapping[str, Any], search: Mapping[str, Any]) -> Js
 
 
 def _copies(held: Mapping[str, Any]) -> Iterator[Json]:
-    for key, kind in _COPIES.items():
-        for each in items(held.get(key)):
-            given = mapping(each) or {"path": each}
-            yield {"kind": kind, "path": text(given.get("path")), "until": text(given.get("until")) or None}
+    for place in map(mapping, items(held.get("places"))):
+        told = {key: text(place.get(key)) or None for key in ("path", "inside", "table", "until", "remedy")}
+        yield {"kind": "unchecked" if place.get("kind") == "other" else text(place.get("kind")), **told}
 
 
 def write(content: Json, folder: str, run: str) -> str:
@@ -95,13 +96,43 @@ def _verdict(store: Json) -> str:
 def lines(content: Json, preview: bool) -> list[str]:
     found = []
     for each in content["stores"]:
-        done = f"would erase {len(each['erased'])}" if preview else f"erased {len(each['erased'])}; {_verdict(each)}"
-        found.append(f"{each['host']}:{each['path']}: {done}")
-        found += [f"  {each['status']}: {each['reason']}"] * (each["status"] != "ok")
-        found += [
-            f"  {'may be' if copy['kind'] == 'unchecked' else 'is'} still in {copy['path']}, "
-            f"until {copy['until'] or 'that is removed'}"
-            for copy in each["still_held_by"]
-        ]
+        done = f"would erase {len(each['erased'])}" if preview else f"erased {len(each['erased'])}"
+        again = f"; {_verdict(each)}" if not preview and each["found_afterwards"] != [] else ""
+        found.append(f"{each['host']}:{each['path']}: {done}{again}")
+        found += [f"  {each['status']}: {each['reason']}"] if each["status"] != "ok" else []
+        found += (f"  {_sentence(place, preview)}" for place in each["still_held_by"])
     missed = content["not_reached"]
     return found + [f"{each['host']}: not erased, {each['status']}: {each['reason']}" for each in missed]
+
+
+def _sentence(place: Json, preview: bool) -> str:
+    state = "may be still in" if place["kind"] == "unread" else "would stay in" if preview else "is still in"
+    parts = [
+        place["path"],
+        place["inside"],
+        place["table"] and f"table {place['table']}",
+        place["until"] and f"until {place['until']}",
+    ]
+    return f"{state} {', '.join(filter(None, parts))}: {place['remedy']}."
+
+
+def outcome(content: Json, preview: bool) -> str:
+    """Whether the erase is complete, in words."""
+    verb, stores = "would be" if preview else "is", content["stores"]
+    if content["complete"]:
+        searched = any(each["proof"] == "searched" for each in stores)
+        return (
+            f"The erase {verb} complete: {'no file or copy has the text any more' if searched else 'nothing matched'}."
+        )
+    kinds = [place["kind"] for each in stores for place in each["still_held_by"]]
+    counts = {
+        "places that still have the text": len(kinds) - kinds.count("unread"),
+        "places that could not be searched": kinds.count("unread"),
+        "stores with no distinctive text to search for": sum(
+            each["status"] == "ok" and each["proof"] == "none" for each in stores
+        ),
+        "stores or hosts that failed": len(content["not_reached"]) + sum(each["status"] != "ok" for each in stores),
+    }
+    causes = "; ".join(f"{what}: {count}" for what, count in counts.items() if count)
+    verb = "would not be" if preview else "is not"
+    return f"The erase {verb} complete ({causes or 'the search afterwards did not confirm it'})."

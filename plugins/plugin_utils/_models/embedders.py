@@ -10,14 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._engine.model.errors import EngineError
+from . import cache_files
 from .endpoint import Endpoint, Unusable, asking, connect
 
 _BATCH = 32  # the most that some servers take
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_optimized.onnx", "model.onnx")
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "hermes_ops.sessions").expanduser()
 
 
 def embed(endpoint: Endpoint, texts: Sequence[str]) -> Iterator[Any]:
@@ -51,7 +48,7 @@ def _local(name: str, texts: Sequence[str]) -> Iterator[Any]:
 def load(name: str) -> Any:
     """Downloads the model if need be."""
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
-    models = os.environ.get("FASTEMBED_CACHE_PATH") or str(cache_folder() / "models")
+    models = os.environ.get("FASTEMBED_CACHE_PATH") or str(cache_files.folder() / "models")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -10,7 +10,7 @@ from ...module_utils._engine.config.proposals import Neighbours
 from ...module_utils._engine.model.errors import EngineError
 from ...module_utils._engine.model.plain import Json
 from .._locks import folder_lock
-from . import embedders
+from . import cache_files, embedders
 from .endpoint import Endpoint
 
 
@@ -26,12 +26,12 @@ def require_packages(endpoint: Endpoint) -> None:
 def find(endpoint: Endpoint, host: str, stores: Mapping[str, list[Json]]) -> tuple[Neighbours, int]:
     """Also returns how many conversations had to be embedded."""
     from . import closeness
-    from .vector_cache import VectorCache, key
+    from .vector_cache import VectorCache
 
-    found, embedded, folder = {}, 0, embedders.cache_folder() / "vectors"
+    found, embedded, folder = {}, 0, cache_files.folder() / "vectors"
     with folder_lock(str(folder)):  # one host at a time, or each of Ansible's forks would hold a model
         for path, listed in stores.items():
-            file = folder / f"{key(ascii((host, path, endpoint.base_url, endpoint.model)))}.npz"
+            file = cache_files.vectors(host, path, endpoint.base_url, endpoint.model)
             if len(listed) < 2:
                 file.unlink(missing_ok=True)
                 continue

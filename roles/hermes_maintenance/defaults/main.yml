@@ -327,8 +327,9 @@ hermes_maintenance_report_dir: hermes-report
 # Fail the playbook when the report has an urgent finding, and stop a rolling run at one.
 hermes_maintenance_fail_on_urgent: false
 
-# A file on the controller. A preview of `maintain.yml` writes there what it would do, by id. A real run does that or
-# less, and refuses a host that the plan lacks or whose policy differs.
+# A file on the controller. A preview of `maintain.yml` or `erase.yml` writes there what it would do, by id. A real
+# run does that or less, and refuses a host that the plan lacks or whose policy differs. The other playbooks refuse
+# it.
 hermes_maintenance_plan: null
 
 # The plan as a job artifact, which AWX hands to the job that applies it.

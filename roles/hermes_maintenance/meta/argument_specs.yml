@@ -414,8 +414,9 @@ argument_specs:
         type: bool
         default: false
       hermes_maintenance_plan:
-        description: A file on the controller. A preview of C(maintain.yml) writes there what it would do, by id. A real run
-          does that or less, and refuses a host that the plan lacks or whose policy differs.
+        description: A file on the controller. A preview of C(maintain.yml) or C(erase.yml) writes there what it would do,
+          by id. A real run does that or less, and refuses a host that the plan lacks or whose policy differs. The other playbooks
+          refuse it.
         type: str
       hermes_maintenance_plan_digest:
         description: The plan as a job artifact, which AWX hands to the job that applies it.

@@ -30,4 +30,7 @@
     services: '{{ hermes_maintenance_services }}'
     service_action: '{{ hermes_maintenance_service_action }}'
     copies: '{{ ''erase'' }}'
+    planning: '{{ ansible_check_mode and hermes_maintenance_plan is truthy }}'
+    approved: '{{ lookup(''hermes_ops.sessions.approved'', inventory_hostname, hermes_maintenance_plan, hermes_maintenance_plan_digest)
+      if (not ansible_check_mode if hermes_maintenance_plan else hermes_maintenance_plan_digest is not none) else omit }}'
   register: hermes_maintenance_result

@@ -36,6 +36,10 @@ def saying(folder, word):
     return {str(path) for path in Path(folder).rglob("*") if path.is_file() and word.encode() in text(path)}
 
 
+def without_details(result):
+    return {key: value for key, value in result["still_held_by"].items() if key != "places"}
+
+
 def recorded(home):
     return Account(log_files.read(Store(str(home.folder), "default")).ordered(), "").erasures.times
 
@@ -160,13 +164,13 @@ def test_still_held_by_is_true_at_every_call_and_after_a_move(home, tmp_path, fo
     home.add("later", 1)
     newest = home.ok("backup", compress=True)["backup"]
     exported = sorted(saying(home.folder / "session-exports", "zebrafish"))
-    assert home.ok("erase", **ANN)["still_held_by"] == {
+    assert without_details(home.ok("erase", **ANN)) == {
         "backups": [{"path": newest, "until": None}, {"path": older, "until": "2026-06-30T00:00:00Z"}],
         "exports": exported,
         "unchecked": [],
     }
     shutil.rmtree(home.folder / "backups")
-    assert home.ok("erase", **ANN)["still_held_by"] == {"backups": [], "exports": exported, "unchecked": []}
+    assert without_details(home.ok("erase", **ANN)) == {"backups": [], "exports": exported, "unchecked": []}
     home.folder = home.folder.rename(tmp_path / "moved")
     home.path = home.folder / "state.db"
     assert home.ok("erase", **ANN)["still_held_by"]["exports"] == sorted(saying(home, "zebrafish")) != []

@@ -5,8 +5,8 @@ from tests.support.remotes import Repository
 
 
 @pytest.fixture
-def repository(tmp_path):
-    return Repository(tmp_path / "repository")
+def repository(request, tmp_path):
+    return Repository(tmp_path / "repository", getattr(request, "param", "0.14"))
 
 
 @pytest.fixture

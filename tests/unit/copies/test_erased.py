@@ -25,7 +25,7 @@ def test_an_erased_chat_that_only_the_remote_has_stays_out(home, repository):
     delete_in_hermes(home, "ann", "bob")
     home.ok("erase", match=ANN, gone_folders=[str(home.folder / "backups")], now=NOW + DAY)
     assert home.ok("restore", missing=True, remote=repository.remote(), now=NOW + DAY)["ids"]["restored"] == ["bob"]
-    assert not home.holds_text("zebrafish")
+    assert not home.search("zebrafish") and "ann" not in home.ids()
 
 
 def test_an_erased_chat_that_only_a_snapshot_of_hermes_has_stays_out(home):

@@ -49,7 +49,7 @@ def test_a_session_in_a_retired_wal_is_brought_back_or_its_folder_is_named(home)
     assert "newer" in home.ids() and {path.name: path.read_bytes() for path in saved.iterdir()} == contents
 
 
-def test_a_history_that_hermes_could_not_store_comes_back_and_an_erase_names_it(home):
+def test_a_history_that_hermes_could_not_store_comes_back_and_outlasts_another_erase(home):
     home.add("other", 1)
     folder = home.folder / "pending_messages"
     folder.mkdir()
@@ -61,4 +61,4 @@ def test_a_history_that_hermes_could_not_store_comes_back_and_an_erase_names_it(
     result = home.ok("restore", missing=True)
     assert result["ids"]["restored"] == ["unstored"] and not result["warnings"]
     home.assert_hermes_works("unstored", "axolotl")
-    assert str(folder) in home.ok("erase", match={"ids": ["other"]})["still_held_by"]["unchecked"]
+    assert not home.ok("erase", match={"ids": ["other"]})["still_held_by"]["unchecked"] and any(folder.iterdir())

@@ -11,7 +11,6 @@ from plugins.module_utils._engine.runtime.writing import write_context
 from plugins.module_utils._engine.store.archive.container import Archive
 from plugins.module_utils._engine.store.db import writer
 from plugins.module_utils._engine.store.tables import slices
-from plugins.plugin_utils._report import building
 from tests.support import interrupting
 from tests.support.holders import holding
 from tests.support.homes import NOW, Home, noise, run
@@ -188,6 +187,9 @@ def assert_unfinished(home, work):
     assert facts["unfinished"] == [{"session": "large", "work": work}] and not facts["orphan_messages"]
     assert facts["integrity"]["ok"] and facts["health"]["status"] == "ok"
     assert not any("no session" in each for each in facts["health"]["notes"])
+    pytest.importorskip("ansible", reason="the report is made on the controller")
+    from plugins.plugin_utils._report import building
+
     findings = building.build({"host": run("facts", [home])}, "report").attention
     assert [each.text for each in findings if each.kind == "unfinished"] == [
         f"The {work} of the conversation large is unfinished, and Hermes does not see it. The command finishes it."

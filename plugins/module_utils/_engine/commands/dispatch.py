@@ -146,7 +146,7 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
         job.outcome.stop(job.outcome.error or explain(error))
     job.warn(*job.guards.warnings)
     if settings.planning and not job.outcome.error:
-        job.outcome.details.planned = job.outcome.planned()
+        job.outcome.details.planned = job.outcome.details.planned or job.outcome.planned()
     if settings.facts or settings.metrics_dir:
         damaged = settings.facts and job.outcome.error and job.outcome.error.trouble is Trouble.DAMAGE
         subsets = (*settings.gather_subset, *["health"] * bool(damaged))

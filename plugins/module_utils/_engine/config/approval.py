@@ -37,12 +37,17 @@ def _checksum(name: str, value: Any) -> str:
     return _fingerprint(json.dumps(_meaning(name, value), sort_keys=True, default=str)).hex()
 
 
-def policy_of(options: Mapping[str, Any]) -> Json:
+def _shown(name: str, value: Any) -> str:
+    """A match may have a title, which is conversation text."""
+    return "withheld" if name == "match" else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def policy_of(command: str, options: Mapping[str, Any]) -> Json:
     """Each option that is not at its default, as a checksum of its meaning and as it was written."""
-    names = set(COMMANDS["maintain"].options).difference(_NO_PART_OF_POLICY)
+    names = set(COMMANDS[command].options).difference(_NO_PART_OF_POLICY)
     written = secrets.without({name: options[name] for name in sorted(names) if name in options})
     return {
-        name: {"checksum": checksum, "value": json.dumps(written[name], ensure_ascii=False, default=str)}
+        name: {"checksum": checksum, "value": _shown(name, written[name])}
         for name in written
         if (checksum := _checksum(name, options[name])) != _checksum(name, OPTIONS[name].default)
     }
@@ -68,7 +73,7 @@ def _packed(content: Json) -> str:
     return base64.b64encode(zlib.compress(json.dumps({"format": FORMAT, **content}).encode())).decode()
 
 
-def require(packed: str, options: Mapping[str, Any]) -> Json:
+def require(packed: str, command: str, options: Mapping[str, Any]) -> Json:
     """Returns its `now` and `homes`, if it is a plan for these options."""
     try:
         content: Json = json.loads(zlib.decompress(base64.b64decode(packed)))
@@ -78,7 +83,11 @@ def require(packed: str, options: Mapping[str, Any]) -> Json:
         raise InputError("the plan's digest is cut short or altered", PREVIEW_AGAIN) from None
     if "refusal" in content:
         raise InputError(*content["refusal"])
-    planned, present, default = content["policy"], policy_of(options), {"checksum": None, "value": "the default"}
+    planned, present, default = (
+        content["policy"],
+        policy_of(command, options),
+        {"checksum": None, "value": "the default"},
+    )
     pairs = {name: (planned.get(name, default), present.get(name, default)) for name in sorted({*planned, *present})}
     changes = [
         f"{name} was {then['value']} and is {now['value']}"

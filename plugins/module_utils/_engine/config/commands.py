@@ -124,7 +124,7 @@ COMMANDS = {
     "erase": _command(
         "hermes_erase",
         "match include_open copies services service_action archive_dir backup_dir backup_keep incremental_vacuum",
-        "remote",
+        "remote planning approved",
         _GUARDS,
         _WRITING,
         needs_one_of="match",

@@ -103,8 +103,8 @@ class _Retention:
     copies: str = option(
         one_of("report", "erase"),
         "report",
-        "V(report) names the backups and exports that still hold erased text. V(erase) takes it out of them too. "
-        "Copies that Hermes made are only ever named.",
+        "V(report) names our backups, exports and snapshots that still hold erased text. V(erase) takes it out of them "
+        "too. Copies that Hermes made are only ever named.",
     )
     restore_grace: float | None = option(kinds.AGE, "30d", "Protect restored sessions for this long.")
     max_size: int | None = option(

@@ -96,6 +96,10 @@ class Account:
                 exact.append(ExactErase(facts["key"], facts["filters"], facts["time"], {*facts["spared"], *stayed}))
         return Erasures(times, by_request, tuple(exact))
 
+    def searches(self) -> list[Json]:
+        """The latest search of each erase that was asked for here."""
+        return [*{each.facts["request"]: each.facts for each in self._of(Happened.SEARCHED, self._own)}.values()]
+
     @cached_property
     def loss(self) -> Loss | None:
         """The latest loss, unless it is settled."""

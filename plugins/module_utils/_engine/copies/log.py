@@ -33,6 +33,7 @@ class Happened(Word):
     RELEASED = "released", "Marks were released"
     ERASED = "erased", "An erase was asked for"
     SPARED = "spared", "Sessions stayed that it was about to remove"
+    SEARCHED = "searched", "It searched for the text, and found it in these places"
     LOSS = "loss", "Most sessions were found gone"
     SETTLED = "settled", "That loss was settled"
     RETENTION = "retention", "The retention of backups was given"
@@ -116,7 +117,7 @@ class Log:
         """Each after all that it names. The order does not depend on how the log was put together."""
         depths: dict[str, int] = {}
         for first in self.events:
-            waiting = [first]
+            waiting = [] if first in depths else [first]
             while waiting:
                 after = [name for name in self.events[waiting[-1]].after if name in self.events]
                 if unknown := [name for name in after if name not in depths]:

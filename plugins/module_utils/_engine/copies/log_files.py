@@ -35,8 +35,11 @@ def spare_copy(store: Store) -> str:
 
 def read(store: Store, copies: Sequence[str] = ()) -> Log:
     """The store's own log and earlier notes. `copies` of the log serve only to mend a damaged one."""
+    return _whole(store, log.read(maintenance.path(store, log.NAME)), copies)
+
+
+def _whole(store: Store, reading: log.LogFile, copies: Sequence[str]) -> Log:
     path = maintenance.path(store, log.NAME)
-    reading = log.read(path)
     found = Log(reading.events)
     mended = sum(found.merge(log.read(each).events) for each in copies if reading.damaged or found.has_gaps)
     if found.has_gaps or mended < reading.damaged:
@@ -53,14 +56,15 @@ def read(store: Store, copies: Sequence[str] = ()) -> Log:
 def open_for(store: Store, store_id: str, origin: str, copies: Sequence[str], writing: bool) -> Log:
     """The log, merged with its `copies`. If it does not know `store_id`, the store began as that `origin`."""
     path = maintenance.path(store, log.NAME)
-    found = read(store, copies)
+    reading = log.read(path)
+    found = _whole(store, reading, copies)
     others = [each for name in copies if files.size_of(name) != files.size_of(path) for each in log.read(name).events]
     if not any(each.store == store_id for each in (*found.events.values(), *others)):
         found.add(store_id, Happened.BEGAN, {"as": origin if found.events else "new", "time": time.time()})
-    if not Log([*found.events.values(), *others]).has_gaps:
+    if others and not Log([*found.events.values(), *others]).has_gaps:
         found.merge(others)
     if writing:
-        if sum(len(each.line) for each in found.events.values()) != files.size_of(path) or not log.read(path).is_tidy:
+        if sum(len(each.line) for each in found.events.values()) != files.size_of(path) or not reading.is_tidy:
             found.save(path)
         found.path = path
         if earlier_notes.are_present(store):

@@ -46,7 +46,7 @@ def run(
             f"now: {iso(now)} is in the future on this host",
             "A forecast is allowed only in check mode; otherwise check the clocks",
         )
-    plan, extra = _plan(settings, options), extra or {}
+    plan, extra = _plan(command, settings, options), extra or {}
     options = {name: value for name, value in options.items() if name != "approved"}
     found = (discovery.find_new if Need.NO_STORE in COMMANDS[command].needs else discovery.find)(settings.homes)
     common: Json = {"command": command, "run": settings.run_id or new_run_id(), "now": now, "started": started}
@@ -73,16 +73,16 @@ def run(
     if settings.planning:
         from ..config import approval
 
-        result["planned_policy"] = approval.policy_of(options)
+        result["planned_policy"] = approval.policy_of(command, options)
     return results.with_services(result, services) if services else result
 
 
-def _plan(settings: Settings, options: Mapping[str, Any]) -> Json | None:
+def _plan(command: str, settings: Settings, options: Mapping[str, Any]) -> Json | None:
     if not settings.approved:
         return None
     from ..config import approval
 
-    return approval.require(settings.approved, options)
+    return approval.require(settings.approved, command, options)
 
 
 def _part(plan: Json | None, home: Home) -> Json:

@@ -152,3 +152,17 @@ class RecordKind(Word):
 
 WHOLE_RECORDS = (RecordKind.CONVERSATION, RecordKind.ORPHANS, RecordKind.HELD)
 BOOKKEEPING = (RecordKind.EDITS, RecordKind.CREATED)  # records that hold no messages
+
+
+class PlaceKind(Word):
+    BACKUP = "backup"
+    EXPORT = "export"
+    REMOTE = "remote"
+    OTHER = "other"
+    UNREAD = "unread"
+
+
+class EraseProof(Word):
+    SEARCHED = "searched"
+    NOTHING_MATCHED = "nothing_matched"
+    NONE = "none"

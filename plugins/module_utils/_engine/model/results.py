@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .enums import DeleteMethod, Status, Trouble, VacuumMethod, WayBack
+from .enums import DeleteMethod, EraseProof, PlaceKind, Status, Trouble, VacuumMethod, WayBack
 from .health import HealthReport, Repair
 from .plain import ABSENT, Json
 from .reasons import Reason
@@ -70,11 +70,28 @@ class Holding(NamedTuple):
     until: str | None
 
 
+class Place(NamedTuple):
+    """Where erased text still is, or may be."""
+
+    kind: PlaceKind
+    path: str
+    inside: str | None = None  # the file inside a zip or a snapshot
+    table: str | None = None
+    until: str | None = None
+    remedy: str = ""
+
+
+class Verdict(NamedTuple):
+    complete: bool
+    proof: EraseProof
+
+
 class StillHeld(NamedTuple):
     backups: list[Holding]
     exports: list[str] = ABSENT
     unchecked: list[str] = ABSENT
     remote: list[Holding] = ABSENT
+    places: list[Place] = ABSENT
 
 
 class Sent(NamedTuple):
@@ -159,7 +176,7 @@ class Details:
     locked: bool = key("True when the store was skipped because another run has it.")
     halts: bool = key("True when the store was skipped for something that stops a rolling run.")
     due: int = key("Where max_delete refused, the sessions that were due.", "maintain prune archive")
-    planned: dict[str, list[str]] = key("For a plan, all that the run would do, by id.", "maintain")
+    planned: dict[str, list[str]] = key("For a plan, all that the run would do, by id.", "maintain erase")
     warned_of: dict[Trouble, str] = key(
         "The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).",
         "writing facts info",
@@ -202,12 +219,24 @@ class Details:
     )
     still_held_by: StillHeld = key(
         "For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null for "
-        "the newest. After an erase, also the C(exports), and C(unchecked) copies of Hermes or of other stores. "
-        "Under C(remote), the repositories that may hold it, and C(until) when if runs go on making snapshots.",
+        "the newest. Under C(remote), the repositories that may hold it, and C(until) when if runs go on making "
+        "snapshots. After an erase, also the C(exports), and under C(unchecked) all other files that have the text or "
+        "could not be read. C(places) then has each with its C(kind), C(path), the file C(inside) it, the C(table), "
+        "C(until) when, and the C(remedy).",
         "maintain prune erase",
     )
+    erasure: Verdict = key(
+        "Whether the erase is C(complete), and its C(proof): C(searched), C(nothing_matched), or C(none) if there was "
+        "no distinctive text to look for.",
+        "erase",
+    )
+    snapshots_replaced: list[str] = key(
+        "The snapshots that O(copies=erase) replaced with ones without the text.", "erase"
+    )
     protected: dict[str, Reason] = key("Matching sessions that could not be erased, with the reason.", "erase")
-    scrubbed: list[str] = key("The backups and exports that O(copies=erase) rewrote or removed.", "erase")
+    scrubbed: list[str] = key(
+        "The backups, exports and set-aside copies that O(copies=erase) rewrote or removed.", "erase"
+    )
     left_in_archives: int = key(
         "How many selected conversations were not exported because they are only in archives. See O(from_archives).",
         "export",
@@ -302,7 +331,7 @@ class HostResult:
         "restore",
     )
     absent_ids: list[str] = key("Those of O(ids) that no store or copy on this host has, if any.", "restore")
-    planned_policy: Json = key("For a plan, the options that are not at their defaults.", "maintain")
+    planned_policy: Json = key("For a plan, the options that are not at their defaults.", "maintain erase")
     host_name: str = key("The machine's own name, where a store's C(way_back) is to rebuild it.", "facts maintain")
     proposals: str = key("The proposals file that was written or applied.", "compact retitle dream")
     model_calls: int = key("How many requests went to the model.", "compact retitle dream")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from ..config.needs import Need
@@ -78,13 +78,16 @@ def _with_trims(job: Job, connection: Connection, found: Survey, plan: Plan) -> 
     return found, plan._replace(trim=tuple(compacted.trims(connection, found.schema, fates, having)))
 
 
-def chart(job: Job, found: Survey, plan: Plan, files_of: Files | None = None) -> Course:
-    """The steps for a plan, fitted to the store's disk and holders. Raises Refusal where writing would be unsafe."""
+def chart(job: Job, found: Survey, plan: Plan, files_of: Files | None = None, first: Sequence[Step] = ()) -> Course:
+    """The steps for a plan, after the command's own `first` ones, fitted to the store's disk and holders.
+
+    Raises Refusal where writing would be unsafe.
+    """
     shrunk = (*plan.slim, *(each.fate for each in plan.trim))
     job.outcome.unarchived = [name for fate in shrunk if not fate.archive for name in fate.conversation.ids]
     situation = Situation(job, found, plan, _files(job, found, plan) if files_of is None else files_of)
     work = [[] if entry.follows_method else list(entry.plan(situation)) for entry in order.STEPS]
-    steps = [step for planned in work for step in planned]
+    steps = [*first, *(step for planned in work for step in planned)]
     if _may_write(situation, steps):
         from . import fitting
 
@@ -101,7 +104,7 @@ def chart(job: Job, found: Survey, plan: Plan, files_of: Files | None = None) ->
         for entry, planned in zip(order.STEPS, work)
         for step in (entry.plan(situation) if entry.follows_method else planned)
     ]
-    return Course(tuple(steps), situation)
+    return Course((*first, *steps), situation)
 
 
 def _regular_backup(job: Job, found: Survey) -> BackupPlan:

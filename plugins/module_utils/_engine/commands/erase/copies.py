@@ -1,4 +1,4 @@
-"""What the store's backups and exports hold."""
+"""Which sessions each copy of the store holds."""
 
 from __future__ import annotations
 
@@ -9,49 +9,92 @@ from ...model.errors import EngineError
 from ...model.sessions import Conversation
 from ...model.storage import Backup
 from ...rules.retention import conversations
-from ...runtime.copies import exports
+from ...runtime.copies import exports, remote
 from ...runtime.copies.exports import ExportFile
 from ...runtime.job import Job
 from ...store.backup import snapshot
+from ...store.copies import databases, transcript_files, zips
+from ...store.copies.kept import Kept
 from ...store.db import connection as db
 from ...store.db import schema as schemas
 from ...store.hermes.gateway import markers
+from ...store.remote.contents import SnapshotContents
+from ...store.remote.faults import RemoteError
+from ...store.system.failures import explain
 from ...store.tables import sessions
+from . import foreign
 
 
 class Sighting(NamedTuple):
     conversation: Conversation
     missing: frozenset[str] = frozenset()  # fields that it cannot be filtered by
+    profile: str | None = None  # if it is another's
 
 
-class BackupContents(NamedTuple):
-    backup: Backup
+class Holder(NamedTuple):
+    kept: Kept
     sightings: list[Sighting]
-    ids: set[str]  # with the missing sessions that have left rows
+    ids: set[str]  # in a backup, with the missing sessions that have left rows
 
 
 class Copies:
     def __init__(self, job: Job) -> None:
-        self.backups: list[BackupContents] = []
-        self.unread_backups: list[str] = []
-        for backup in filter(job.places.owns, job.places.backups()):
-            if contents := read_backup(job, backup):
-                self.backups.append(contents)
-            else:
-                self.unread_backups.append(backup.path)
-        self.exports, self.unread_exports = exports.read_all(job)
-        self.strangers_exports = exports.of_strangers(job)
+        temp, store = job.places.temp, job.store
+        self.unread: dict[str, str] = {}  # the cause, by path
+        self.own_backups = [*filter(job.places.owns, job.places.backups())]
+        self.backups = {each.path: read for each in self.own_backups if (read := self._backup(each, temp))}
+        self.exports, unread = exports.read_all(job)
+        self.unread.update(dict.fromkeys(unread, "it cannot be opened"))
+        self.foreign = foreign.Foreign(job)
+        self.snapshots = _snapshots(job)
+        self.set_aside = databases.set_aside(store, temp)
+        others = [
+            *(remote.as_copy(job, each) for each in self.snapshots or ()),
+            *self.set_aside,
+            *databases.snapshots(store, temp),
+            *zips.listed(store, temp),
+            *transcript_files.listed(store),
+        ]
+        self.others = [read for each in others if (read := self._read(each, None))]
+        self.others += [read for each, profile in self.foreign.copies if (read := self._read(each, profile))]
 
     def __iter__(self) -> Iterator[Sighting]:
         """The newest backup first, and exports last."""
-        for contents in self.backups:
-            yield from contents.sightings
-        yield from in_exports(self.exports)
+        for holder in self.holders:
+            yield from holder.sightings
+        yield from in_exports([*self.exports, *self.foreign.exports])
+
+    @property
+    def holders(self) -> list[Holder]:
+        return [*self.backups.values(), *self.others]
 
     @property
     def ids(self) -> set[str]:
         exported = (named for each in self.exports for named in each.ids.values())
-        return set().union(*(each.ids for each in self.backups), *exported)
+        return set().union(*(each.ids for each in self.holders), *exported)
+
+    def _backup(self, backup: Backup, temp_folder: str) -> Holder | None:
+        try:
+            with snapshot.unpacked(backup.path, temp_folder) as plain, db.frozen(plain) as copy:
+                schema = schemas.inspect(copy)
+                reading = sessions.read_all(copy, schema)
+                tombstones = markers.with_tombstones(copy) if schema.runtime.known else set()
+        except (db.Error, EngineError, OSError) as error:
+            self.unread[backup.path] = explain(error).cause
+            return None
+        sightings = [Sighting(each, sessions.missing_fields(schema)) for each in conversations.group(reading.sessions)]
+        ids = {*reading.sessions, *reading.orphans, *tombstones}
+        return Holder(databases.backup(backup.path, temp_folder), sightings, ids)
+
+    def _read(self, kept: Kept, profile: str | None) -> Holder | None:
+        try:
+            with kept.opened() as contents:
+                found = conversations.group(contents.sessions)
+                return Holder(kept, [Sighting(each, contents.missing, profile) for each in found], {*contents.sessions})
+        except (db.Error, EngineError, OSError) as error:
+            if not kept.only:  # a transcript can still be searched as text
+                self.unread[kept.path] = explain(error).cause
+            return None
 
 
 def in_exports(files: list[ExportFile]) -> Iterator[Sighting]:
@@ -60,14 +103,10 @@ def in_exports(files: list[ExportFile]) -> Iterator[Sighting]:
     return map(Sighting, conversations.group(members))
 
 
-def read_backup(job: Job, backup: Backup) -> BackupContents | None:
+def _snapshots(job: Job) -> list[SnapshotContents] | None:
+    """None if no remote is set, or it does not answer."""
     try:
-        with snapshot.unpacked(backup.path, job.places.temp) as plain, db.frozen(plain) as copy:
-            schema = schemas.inspect(copy)
-            reading = sessions.read_all(copy, schema)
-            tombstones = markers.with_tombstones(copy) if schema.runtime.known else set()
-    except (db.Error, EngineError, OSError):
+        return remote.readable(job) if job.settings.remote and remote.of(job).exists else None
+    except RemoteError as error:
+        job.warn(f"the remote was not searched: {error}")
         return None
-    missing = sessions.missing_fields(schema)
-    sightings = [Sighting(each, missing) for each in conversations.group(reading.sessions)]
-    return BackupContents(backup, sightings, {*reading.sessions, *reading.orphans, *tombstones})

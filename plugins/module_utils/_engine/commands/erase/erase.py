@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ...model.enums import ORPHANS, Action
 from ...model.errors import EngineError
-from ...model.plain import Json
+from ...model.plain import ABSENT, Json
 from ...model.plans import Plan
 from ...model.reasons import Reason
 from ...pipeline import executor, planner
@@ -20,13 +22,16 @@ from ...runtime.job import Job
 from ...runtime.survey import Survey
 from ...steps.copies import memory_index, remove_archive_records
 from ...steps.erase.remember import Remember, Withdraw
-from ...steps.erase.scrub import ScrubBackup, ScrubExport
+from ...steps.erase.scrub import Scrub, ScrubBackup, ScrubExport, ScrubSetAside
+from ...steps.erase.snapshots import ReplaceSnapshots
 from ...steps.erase.unroute import Unroute
 from ...steps.step import Step
 from ...store.backup import rewrite
 from ...store.db.connection import Connection
-from . import verdict
+from ...store.hermes.repeats import Erased
+from . import verdict, work_to_do
 from .copies import Copies
+from .proof import Proof
 from .selection import Selection, select
 
 
@@ -47,18 +52,41 @@ def erase(job: Job) -> None:
     selection, protected = erasure.selection, erasure.protected
     job.warn(*planning.unchecked_match(job.settings, erasure.found.snapshot))
     soundness.require(job)
-    gone = _from_the_store(job, erasure, copies)
+    proof = Proof(job, selection, _erased(erasure), catalog, copies)
+    failed: dict[str, EngineError] = {}
+    work = work_to_do.plan(job, erasure.found, erasure.plan, selection, _erased(erasure), catalog, copies, proof)
+    scrubbing = [each.path for each in _scrubs(job, erasure, copies, proof, {})]
+    proof.log_forecast(
+        {*work.rewritten, *scrubbing},
+        work.removed,
+        {
+            "scrubbed": sorted({*scrubbing, *proof.killed.get("scrubbed", ())}),
+            "erased": sorted({*work.ids, *proof.killed.get("erased", ())}),
+        },
+    )
+    gone = _from_the_store(job, erasure, copies, work.steps)
     gone |= _strike(job, catalog, selection.chosen, protected)
-    going = selection.chosen - protected.keys()
-    executor.execute(job, executor.Course(memory_index.forgetting(job, going)))
-    failed = _from_the_copies(job, copies, selection, going) if job.settings.copies == "erase" else {}
-    gone.update(outcome.ids.pop(Action.ERASED, ()))
+    erased = _erased(erasure)
+    executor.execute(job, executor.Course(memory_index.forgetting(job, erased.ids, selection.known.keys())))
+    executor.execute(job, executor.Course(_scrubs(job, erasure, copies, proof, failed)))
+    replaced = _from_the_remote(job, copies, erased, proof)
+    gone.update(outcome.ids.pop(Action.ERASED, ()), erased.ids & set(proof.killed.get("erased", ())))
     outcome.by_rule.clear()
     outcome.note(Action.ERASED, gone, "match")
     outcome.spared.update(protected.values())
     outcome.details.protected = protected
-    verdict.name_copies(job, copies, selection, going)
+    outcome.details.planned = {Action.ERASED: sorted(erased.ids)} if job.settings.planning else ABSENT
+    if scrubbed := {*(outcome.details.scrubbed or ()), *proof.killed.get("scrubbed", ())} - failed.keys():
+        outcome.details.scrubbed = sorted(scrubbed)
+    proof.conclude({*scrubbed, *replaced}, is_done=not (protected or failed or catalog.damaged))
+    verdict.warn_of_what_is_left(job)
     verdict.require_done(job, catalog, protected, failed)
+
+
+def _erased(erasure: Erasure) -> Erased:
+    going, known = erasure.selection.chosen - erasure.protected.keys(), erasure.selection.known
+    keys = {each.session_key or "" for name, each in known.items() if name in going}
+    return Erased(going, keys - {each.session_key or "" for name, each in known.items() if name not in going} - {""})
 
 
 def _plan(job: Job, connection: Connection, catalog: Catalog, copies: Copies) -> Erasure:
@@ -79,7 +107,8 @@ def _plan(job: Job, connection: Connection, catalog: Catalog, copies: Copies) ->
 
 
 def _plan_for(job: Job, connection: Connection, found: Survey, selection: Selection) -> Erasure:
-    chosen, held = selection.chosen, selection.held
+    unplanned = _not_in_the_plan(job, selection)
+    chosen, held = selection.chosen - unplanned, selection.held
     plan = planning.plan_erase(found.snapshot, job.settings, job.now, chosen - held)
     leftovers = survey.leftovers(job, connection, found, tombstones=True)
     removable = orphans.removable(leftovers, found.snapshot, job.settings, job.now)
@@ -92,14 +121,29 @@ def _plan_for(job: Job, connection: Connection, found: Survey, selection: Select
         found,
         plan,
         selection,
-        {**dict.fromkeys(staying, Reason.ORPHAN_IN_USE), **protected, **dict.fromkeys(held, Reason.HELD)},
+        {
+            **dict.fromkeys(staying, Reason.ORPHAN_IN_USE),
+            **protected,
+            **dict.fromkeys(unplanned, Reason.NOT_PLANNED),
+            **dict.fromkeys(held, Reason.HELD),
+        },
     )
 
 
-def _from_the_store(job: Job, erasure: Erasure, copies: Copies) -> set[str]:
+def _not_in_the_plan(job: Job, selection: Selection) -> set[str]:
+    """Nor is a conversation that has gone on since the preview."""
+    previewed = job.approved.now if job.approved else math.inf
+    return {
+        name
+        for name in selection.chosen
+        if not job.allows(Action.ERASED, [name]) or selection.last_active.get(name, 0.0) > previewed
+    }
+
+
+def _from_the_store(job: Job, erasure: Erasure, copies: Copies, first: Sequence[Step]) -> set[str]:
     """Returns what went, and adds to the protected what did not."""
     earlier = job.erasures.times
-    course = planner.chart(job, erasure.found, erasure.plan)
+    course = planner.chart(job, erasure.found, erasure.plan, first=first)
     remember = _remembering(job, erasure, copies, set(earlier))
     executor.execute(job, course._replace(steps=(remember, *erasure.unrouting, *course.steps)))
     gone = {*job.outcome.ids.pop(Action.PRUNED, ()), *job.outcome.ids.pop(ORPHANS, ())}
@@ -111,7 +155,7 @@ def _from_the_store(job: Job, erasure: Erasure, copies: Copies) -> set[str]:
 
 
 def _remembering(job: Job, erasure: Erasure, copies: Copies, recorded: set[str]) -> Step:
-    chosen, _held, known, last_active = erasure.selection
+    chosen, _held, known, last_active, _before = erasure.selection
     going = chosen - erasure.protected.keys()
     described = {
         file.path: {
@@ -132,7 +176,7 @@ def _strike(job: Job, catalog: Catalog, chosen: set[str], protected: dict[str, R
         return not chosen.isdisjoint(entry["ids"]) and protected.keys().isdisjoint(entry["ids"])
 
     step = remove_archive_records.Strike(
-        remove_archive_records.cuts_in(catalog, catalog.own, going),
+        remove_archive_records.cuts_in(catalog.damaged.append, catalog.own, going),
         going,
         Action.ERASED,
         "match",
@@ -142,22 +186,34 @@ def _strike(job: Job, catalog: Catalog, chosen: set[str], protected: dict[str, R
     return set(job.outcome.ids.pop(Action.ERASED))
 
 
-def _from_the_copies(job: Job, copies: Copies, selection: Selection, going: set[str]) -> dict[str, EngineError]:
-    """Returns why some could not be changed."""
-    failed = dict.fromkeys(copies.unread_backups, EngineError("it cannot be read"))
-    # Rows that were deleted before a backup was taken can linger in its free pages and its search index.
-    began = min((selection.known[name].started_at or 0.0 for name in going & selection.known.keys()), default=math.inf)
-    steps: list[Step] = [
-        ScrubBackup(backup.path, ids & going, failed.__setitem__)
-        for backup, _sightings, ids in copies.backups
-        if ids & going or (backup.taken >= began and not rewrite.is_scrubbed(backup.path))
-    ]
+def _scrubs(job: Job, erasure: Erasure, copies: Copies, proof: Proof, failed: dict[str, EngineError]) -> list[Scrub]:
+    """`failed` gains why some copies cannot be changed."""
+    if job.settings.copies != "erase":
+        return []
+    erased, steps = _erased(erasure), list[Scrub]()
+    going, with_text = set(erased.ids), {hit.path for hit in proof.hits if hit.is_theirs}
+    for backup in copies.own_backups:
+        if backup.path not in copies.backups:
+            failed[backup.path] = EngineError("it cannot be read")
+            continue
+        # Rows that were deleted before a backup was taken can linger in its free pages and its search index.
+        may_linger = (backup.taken >= proof.began or backup.path in with_text) and not rewrite.is_scrubbed(backup.path)
+        if (ids := copies.backups[backup.path].ids & going) or may_linger:
+            steps.append(ScrubBackup(backup.path, ids, failed.__setitem__, erased))
+    steps += (ScrubSetAside(path, set(), failed.__setitem__, erased) for path in proof.cleanable)
     for file in copies.exports:
-        staying = file.documents_of(selection.chosen - going)
-        if digests := file.documents_of(going) - staying:
+        if digests := file.documents_of(going) - file.documents_of(erasure.selection.chosen - going):
             ids = {name for digest in digests for name in file.ids[digest]} & going
             steps.append(ScrubExport(file.path, ids, failed.__setitem__, digests))
         if file.unplaced & going:
             failed[file.path] = EngineError("it does not show which of its lines is theirs")
-    executor.execute(job, executor.Course(steps))
-    return failed
+    return steps
+
+
+def _from_the_remote(job: Job, copies: Copies, erased: Erased, proof: Proof) -> list[str]:
+    """Returns the names of the snapshots that were replaced."""
+    is_due = proof.replaceable or proof.killed or job.outcome.changed
+    if job.settings.copies == "erase" and copies.snapshots is not None and erased.ids and is_due:
+        step = ReplaceSnapshots(proof.replaceable, erased, partial(setattr, proof, "remote_failure"))
+        executor.execute(job, executor.Course([step]))
+    return [each.name for each in proof.replaceable]

@@ -21,6 +21,7 @@ class Selection(NamedTuple):
     held: set[str]  # those of them under a hold
     known: dict[str, Session]  # each session anywhere, in its newest state
     last_active: dict[str, float]  # of its conversation, in any copy
+    erased_before: set[str]  # by this same match
 
 
 def select(job: Job, found: Survey, catalog: Catalog, copies: Copies) -> Selection:
@@ -37,23 +38,24 @@ def select(job: Job, found: Survey, catalog: Catalog, copies: Copies) -> Selecti
 
     lineage = catalog.add_to(Lineage())
     last_active: dict[str, float] = {}
-    for conversation, _missing in (*current, *copied):
+    for conversation, _missing, _profile in (*current, *copied):
         lineage.add(conversation)
         for member in conversation.members:
             known.setdefault(member.id, member)
             last_active[member.id] = max(conversation.last_active, last_active.get(member.id, 0.0))
     # What was erased before leads no further: it may be a merged session, whose other originals stay.
-    chosen = lineage.carrying_text_of(matched) | (_erased_before(job, known) - snapshot.sessions.keys())
+    before = _erased_before(job, known) - snapshot.sessions.keys()
+    chosen = lineage.carrying_text_of(matched) | before
     held = lineage.with_originals(found.snapshot.held.keys() | _held(job, only_copied))
-    return Selection(chosen, held & chosen, known, last_active)
+    return Selection(chosen, held & chosen, known, last_active, before)
 
 
-def selects(job: Job, sighting: Sighting, profile: str | None = None) -> bool:
+def selects(job: Job, sighting: Sighting) -> bool:
     # A merged session answers to its originals' ids, but matching that way must not take its other originals along.
     members = tuple(member._replace(merged_from=()) for member in sighting.conversation.members)
     itself = sighting.conversation._replace(members=members)
     return matching.selects(
-        job.settings.match or {}, itself, profile or job.store.profile, sighting.missing, any_member=True
+        job.settings.match or {}, itself, sighting.profile or job.store.profile, sighting.missing, any_member=True
     )
 
 
@@ -71,7 +73,7 @@ def _held(job: Job, sightings: Iterable[Sighting]) -> set[str]:
     holds = [rule.match for rule in job.settings.retention if rule.hold]
     return {
         name
-        for conversation, missing in sightings
+        for conversation, missing, _profile in sightings
         if any(matching.covers(match, conversation, job.store.profile, missing) for match in holds)
         for name in conversation.ids
     }

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-from ...model.enums import VacuumMethod
+from ...model.enums import EraseProof, VacuumMethod
 from ...model.errors import EngineError, NoRoom, StoreError
-from ...model.plain import ABSENT
 from ...model.reasons import Reason
-from ...model.results import Holding, StillHeld
 from ...model.units import some
-from ...runtime.copies import other_copies, remote_record
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
-from . import untouched_copies
-from .copies import Copies
-from .selection import Selection
 
 _REMOVE_IT = "Put that right or remove the file, and erase again"
 _NOT_OURS = (
@@ -29,6 +23,7 @@ _RELEASED_BY = {
     Reason.HELD: "lift the hold",
     Reason.HIDDEN: "set include_archived: true",
     Reason.OPEN: "set include_open: true",
+    Reason.NOT_PLANNED: "preview again with --check, for a new plan",
     Reason.PINNED: "unpin them",
     Reason.RECENT: "lower min_idle",
     Reason.RESTORED: "set restore_grace: 0",
@@ -39,62 +34,21 @@ _RELEASED_BY = {
 }
 
 
-def name_copies(job: Job, copies: Copies, selection: Selection, going: set[str]) -> None:
-    scrubbed, chosen = set(job.outcome.details.scrubbed or ()), selection.chosen
-
-    def left_in(path: str) -> set[str]:
-        return chosen - going if path in scrubbed else chosen
-
-    backups = {each.backup.path for each in copies.backups if each.ids & left_in(each.backup.path)}
-    exports = [each.path for each in copies.exports if each.documents_of(left_in(each.path))]
-    unsure = [
-        each.path
-        for each in copies.exports
-        if each.unplaced & chosen
-        or any(
-            digest not in each.described and ids.isdisjoint(chosen) and ids.isdisjoint(selection.known)
-            for digest, ids in each.ids.items()
-        )
-    ]
-    left_behind = dict(untouched_copies.exports_left_behind(job, chosen))
-    unchecked = [
-        *untouched_copies.made_by_hermes(job),
-        *job.places.strangers(),
-        *copies.strangers_exports,
-        *untouched_copies.archives_left_behind(job, chosen),
-        *untouched_copies.backups_left_behind(job, chosen),
-        *(path for path, holds in left_behind.items() if not holds),
-        *(path for path in unsure if path not in exports),
-        *copies.unread_exports,
-    ]
-    held = StillHeld(
-        other_copies.holdings(job, {*backups, *copies.unread_backups}),
-        exports + [path for path, holds in left_behind.items() if holds],
-        list(dict.fromkeys([*unchecked, *(name for name in job.memory.remotes if not chosen)])),
-        _in_remotes(job, selection) or ABSENT,
-    )
+def warn_of_what_is_left(job: Job) -> None:
+    held, verdict = job.outcome.details.still_held_by, job.outcome.details.erasure
     for repository, until in held.remote or ():
         job.warn(
             f"snapshots in {repository} hold the text until {until or 'their operator forgets them'}. "
             "No restore brings it back, and no rebuild will once a snapshot has been sent with or after this erase."
         )
-    job.outcome.details.still_held_by = held
     if paths := [each.path for each in held.backups] + held.exports + held.unchecked:
-        ours = job.settings.copies == "report" and (backups or exports)
+        ours = job.settings.copies == "report" and (held.backups or held.exports)
         job.warn(
-            f"the text is, or may be, still in {some(paths)}. Remove them to finish"
-            + (", or set copies: erase for this store's backups and exports." if ours else ".")
+            f"the text is, or may be, still in {some(paths)}. still_held_by says what to do about each"
+            + (", and copies: erase does it for this store's backups and exports." if ours else ".")
         )
-
-
-def _in_remotes(job: Job, selection: Selection) -> list[Holding]:
-    """A session is in every snapshot from its start to its erasure: as rows, or in an archive."""
-    erased, known = job.erasures.times, selection.known
-    began = ((known[name].started_at or 0.0) if name in known else 0.0 for name in selection.chosen)
-    ended = (
-        max(job.now, erased.get(name, 0.0)) if name in known else erased.get(name, job.now) for name in selection.chosen
-    )
-    return remote_record.holdings(job, min(began), max(ended)) if selection.chosen else []
+    if verdict.proof is EraseProof.NONE:
+        job.warn("there was no distinctive text to search for, so nothing proves that it is gone everywhere.")
 
 
 def require_done(job: Job, catalog: Catalog, protected: dict[str, Reason], failed: dict[str, EngineError]) -> None:

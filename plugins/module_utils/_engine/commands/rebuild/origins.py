@@ -61,7 +61,9 @@ def stores(request: Request, settings: Settings) -> list[Store]:
 def _in_remote(request: Request, settings: Settings) -> Iterator[Origin]:
     if not settings.remote:
         return
-    remote = RemoteCopies(request, settings, os.path.expanduser(settings.temp_dir or db.default_temp_folder()))
+    remote = RemoteCopies(
+        request, settings, os.path.expanduser(settings.temp_dir or db.default_temp_folder()), request.home
+    )
     remote.require_there()
     if remote.listing.newer and not remote.listing.snapshots:
         raise Refusal("the snapshots were written by a newer release of hermes_ops.sessions", "Upgrade the collection")

@@ -21,7 +21,7 @@ from .remote_access import RemoteCopies
 
 
 def of(job: Job) -> RemoteCopies:
-    job.remote = job.remote or RemoteCopies(job.request, job.settings, job.places.temp)
+    job.remote = job.remote or RemoteCopies(job.request, job.settings, job.places.temp, job.store.folder)
     return job.remote
 
 

@@ -15,11 +15,13 @@ from ..request import Request
 class RemoteCopies:
     """Nothing is asked of restic until it is needed, and then once."""
 
-    def __init__(self, request: Request, settings: Settings, temp_folder: str) -> None:
+    def __init__(self, request: Request, settings: Settings, temp_folder: str, store_folder: str) -> None:
         if not settings.remote:
             raise InputError("at chooses a snapshot, and remote is not set")
         self.settings, self._request = settings.remote, request
-        self.repository = Repository(Restic(settings.remote, temp_folder, settings.backup_timeout), request.host)
+        self.repository = Repository(
+            Restic(settings.remote, temp_folder, settings.backup_timeout, store_folder), request.host
+        )
 
     @property
     def exists(self) -> bool:
@@ -42,6 +44,9 @@ class RemoteCopies:
     @cached_property
     def listing(self) -> Listing:
         return self.repository.listed() if self.exists else Listing([], {})
+
+    def list_again(self) -> None:
+        vars(self).pop("listing", None)
 
     def require_there(self) -> None:
         if not self.exists:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 from ...model.effects import Effects
@@ -22,9 +23,10 @@ def notes_of(job: Job) -> dict[str, Json]:
     return notes
 
 
-def forgetting(job: Job, ids: set[str]) -> list[Step]:
-    notes = notes_of(job)
-    kept = {name: note for name, note in notes.items() if ids.isdisjoint(note["ids"])}
+def forgetting(job: Job, ids: Set[str], known: Set[str]) -> list[Step]:
+    """A note on a session that is not `known` does not say whose it was, so it goes too, unless ids are erased."""
+    notes, by_id = notes_of(job), (job.settings.match or {}).keys() == {"ids"}
+    kept = {name: note for name, note in notes.items() if ids.isdisjoint(note["ids"]) and (by_id or name in known)}
     return [WriteIndex(kept)] if kept != notes else []
 
 

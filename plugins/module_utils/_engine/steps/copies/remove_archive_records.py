@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...model.effects import Effects, Mark
 from ...model.enums import BOOKKEEPING, Action, RecordKind
-from ...model.errors import StoreError
+from ...model.errors import BadCopy, StoreError
 from ...model.plain import Json
 from ...runtime.copies import gate
 from ...runtime.copies.catalog import Catalog
@@ -43,7 +43,7 @@ def plan(situation: Situation) -> Iterator[Step]:
         allowed = entry["record"] in BOOKKEEPING or job.allows(Action.EXPIRED, entry["ids"])
         return is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"]) and allowed
 
-    cuts = cuts_in(catalog, due, going, unnamed=(*BOOKKEEPING, RecordKind.HELD))
+    cuts = cuts_in(catalog.damaged.append, due, going, unnamed=(*BOOKKEEPING, RecordKind.HELD))
     job.warn(*map(str, catalog.damaged))
     if cuts:
         yield Expire(cuts, going, Action.EXPIRED, "archive_keep", lambda problem: job.warn(str(problem)), job.has_holds)
@@ -57,9 +57,12 @@ class Cut(NamedTuple):
 
 
 def cuts_in(
-    catalog: Catalog, archives: Iterable[Archive], going: Callable[[Json], bool], unnamed: Container[str] = BOOKKEEPING
+    on_damage: Callable[[BadCopy], None],
+    archives: Iterable[Archive],
+    going: Callable[[Json], bool],
+    unnamed: Container[str] = BOOKKEEPING,
 ) -> list[Cut]:
-    """An archive that turns out damaged is added to the catalog's. `unnamed` kinds of record go without mention."""
+    """`unnamed` kinds of record go without mention."""
     cuts = []
     for archive in list(archives):
         ids: set[str] = set()
@@ -71,8 +74,8 @@ def cuts_in(
                     size += entry["place"].weight
                 else:
                     expiries.add(entry.get("keep_until"))
-        except StoreError as problem:
-            catalog.damaged.append(problem)
+        except BadCopy as problem:
+            on_damage(problem)
             continue
         if size:
             cuts.append(Cut(archive, ids, size if expiries else files.size_of(archive.path), expiries))

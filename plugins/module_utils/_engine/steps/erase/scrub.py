@@ -1,4 +1,4 @@
-"""Take erased conversations out of a backup or an export."""
+"""Take erased conversations out of a backup, an export, or a copy that we set aside."""
 
 from __future__ import annotations
 
@@ -17,7 +17,9 @@ from ...runtime.job import Job
 from ...runtime.writing.write_context import WriteContext
 from ...store.backup import rewrite
 from ...store.db import connection as db
+from ...store.hermes.repeats import Erased
 from ...store.notes import export_files
+from ...store.proof.pieces import SIDECARS
 from ...store.system import files
 from ...store.system.failures import explain
 from ..step import Stage, Step
@@ -50,9 +52,29 @@ class Scrub(Step):
     def scrub(self, job: Job) -> None: ...
 
 
+@dataclass(frozen=True)
 class ScrubBackup(Scrub):
+    erased: Erased
+
     def scrub(self, job: Job) -> None:
-        rewrite.without(self.path, self.ids, job.store)
+        rewrite.without(self.path, self.erased, job.store)
+
+
+@dataclass(frozen=True)
+class ScrubSetAside(Scrub):
+    """For a copy that a repair or a restore left beside the store."""
+
+    erased: Erased
+
+    def scrub(self, job: Job) -> None:
+        with (
+            rewrite.readable_without(self.path, self.erased, job.store, job.places.temp) as clean,
+            files.partial(os.path.dirname(self.path)) as draft,
+        ):
+            files.copy(clean, draft)
+            for suffix in SIDECARS:  # first, or SQLite could replay them onto the new file
+                files.remove(self.path + suffix)
+            files.publish(draft, self.path)
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,16 @@ def plan(job: Job) -> Iterator[Step]:
     if there.listing.unread or (record.append_only and not weekly):
         return
     past = there.repository.past_keep(remote.own(job), there.settings.keep, job.copy_time)
-    # Any other half may only seem to be alone: restic passes over a snapshot that it cannot read.
-    halves = [name for name, attempt in there.listing.halves.items() if {name, attempt}.intersection(record.abandoned)]
+    halves = leftovers(job)
     if (going := _surplus(job, past)) or halves:
         yield Forget(going, halves, prune=weekly)
+
+
+def leftovers(job: Job) -> list[str]:
+    """What killed runs left. Any other half may only seem to be alone: restic passes over what it cannot read."""
+    listing, abandoned = remote.of(job).listing, remote_record.current(job).abandoned
+    replaced = (name for each in listing.replaced if each.store == job.identity.id for name in (each.id, each.rows))
+    return [*replaced, *(name for name, attempt in listing.halves.items() if {name, attempt}.intersection(abandoned))]
 
 
 def _as_copy(job: Job, snapshot: RemoteSnapshot) -> Callable[[], Kept]:

@@ -27,6 +27,7 @@ from ...store.db import replacing
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
 from ...store.db.write_limits import LockClock
+from ...store.hermes.repeats import Erased
 from ...store.system import files, hazards, holders
 from ...store.system.files import Access
 from ...store.tables import relocation
@@ -126,7 +127,7 @@ def made_whole(job: Job, incoming: Incoming) -> Iterator[str]:
     edited = bool(incoming.erased or incoming.moved_from) or not incoming.has_index
     with snapshot.unpacked(incoming.plain, job.places.temp, always_copy=edited) as plain:
         if incoming.erased:
-            rewrite.scrub(plain, sorted(incoming.erased), job.store)
+            rewrite.scrub(plain, Erased(incoming.erased), job.store)
         if incoming.moved_from:
             with db.scratch(plain) as copy:
                 relocation.of_database(copy, incoming.moved_from, job.store)

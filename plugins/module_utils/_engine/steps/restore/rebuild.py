@@ -120,6 +120,8 @@ def _strike_erased(job: Job) -> None:
     def going(entry: Json) -> bool:
         return erased.keeps_out(Conversation(tuple(map(records.from_summary, entry["sessions"]))))
 
-    for cut in remove_archive_records.cuts_in(catalog, catalog.own if erased.times or erased.exact else (), going):
+    for cut in remove_archive_records.cuts_in(
+        catalog.damaged.append, catalog.own if erased.times or erased.exact else (), going
+    ):
         remove_archive_records.rewrite(cut, going)
     job.warn(*map(str, catalog.damaged))

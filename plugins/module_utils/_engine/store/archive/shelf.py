@@ -21,6 +21,10 @@ _NAME = re.compile(r"hermes-sessions-[\w-]+\.\d{3,}\.jsonl\.gz")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
+def is_archive(path: str) -> bool:
+    return bool(_NAME.fullmatch(os.path.basename(path)))
+
+
 def new_path(root: str, run: str, now: float) -> str:
     paths = (
         os.path.join(root, iso(now)[:10], f"hermes-sessions-{run}.{part:03d}.jsonl.gz") for part in itertools.count(1)

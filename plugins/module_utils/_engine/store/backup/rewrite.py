@@ -7,8 +7,8 @@ import os
 import shutil
 import sqlite3
 import zlib
-from collections.abc import Collection
-from contextlib import nullcontext
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
 
 from ...model.errors import StoreError
 from ...model.results import Counts
@@ -17,8 +17,9 @@ from ...model.units import MIB
 from ..db import connection as db
 from ..db import schema as schemas
 from ..db import search
-from ..hermes import routes
+from ..hermes import repeats, routes
 from ..hermes.gateway import markers
+from ..hermes.repeats import Erased
 from ..system import files
 from ..tables import rows
 from . import snapshot
@@ -31,7 +32,7 @@ def is_scrubbed(path: str) -> bool:
     return bool(snapshot.receipt(path).get("scrubbed"))
 
 
-def without(path: str, ids: Collection[str], store: Store) -> None:
+def without(path: str, erased: Erased, store: Store) -> None:
     if files.size_of(path + "-wal"):
         raise StoreError("another program has written to it", _REMEDY)
     noted, folder = snapshot.receipt(path), os.path.dirname(path)
@@ -39,7 +40,7 @@ def without(path: str, ids: Collection[str], store: Store) -> None:
         try:
             _unpack(path, draft)
             snapshot.verify_database(draft, noted, store)
-            counts = scrub(draft, sorted(ids), store)._asdict()
+            counts = scrub(draft, erased, store)._asdict()
         finally:
             files.remove(draft + "-wal")
             files.remove(draft + "-shm")
@@ -54,6 +55,16 @@ def without(path: str, ids: Collection[str], store: Store) -> None:
     files.write_document(path + ".json", snapshot.FORMAT, {**noted, **changes})
 
 
+@contextmanager
+def readable_without(path: str, erased: Erased, store: Store, temp_folder: str) -> Iterator[str]:
+    """The path of a scratch copy of a database that may be damaged, with all other rows that can be read."""
+    from ..health import rebuilding
+
+    with rebuilding.salvaged(path, temp_folder) as sound:
+        scrub(sound, erased, store)
+        yield sound
+
+
 def _unpack(path: str, draft: str) -> None:
     try:
         with files.reading(path) as source, files.output(draft) as output:
@@ -62,14 +73,22 @@ def _unpack(path: str, draft: str) -> None:
         raise StoreError("it is cut short or altered", _REMEDY) from None
 
 
+def holds(erased: Erased, copy: sqlite3.Connection) -> bool:
+    """Whether `scrub` would find a row to remove."""
+    schema, ids = schemas.inspect(copy), sorted(erased.ids)
+    dead = markers.with_tombstones(copy) if schema.runtime.known else set()
+    return any(rows.read(copy, schema, ids)) or not dead.isdisjoint(ids) or repeats.count(copy, erased) > 0
+
+
 def require_removable(copy: sqlite3.Connection, schema: schemas.Schema, ids: Collection[str]) -> None:
     for table, query in schema.strangers:
         if not {row[0] for row in copy.execute(query).fetchall()}.isdisjoint(ids):
             raise StoreError(f"its table {table}, which this collection does not know, refers to them", _REMEDY)
 
 
-def scrub(draft: str, ids: list[str], store: Store) -> Counts:
+def scrub(draft: str, erased: Erased, store: Store) -> Counts:
     """Returns the counts that the copy must now have."""
+    ids = sorted(erased.ids)
     with db.scratch(draft) as copy:
         wal_mode = db.pages(copy).wal_mode
         copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF")
@@ -78,6 +97,7 @@ def scrub(draft: str, ids: list[str], store: Store) -> Counts:
         require_removable(copy, schema, ids)
         before = rows.counts(copy)
         copy.execute("BEGIN")
+        repeats.delete(copy, erased)
         gone = _delete(copy, schema, ids)
         copy.execute("COMMIT")
         copy.execute("VACUUM")

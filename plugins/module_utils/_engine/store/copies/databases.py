@@ -63,6 +63,22 @@ def backup(path: str, temp_folder: str) -> Kept:
     return Kept("backup", path, partial(opened, path, temp_folder))
 
 
+def set_aside(store: Store, temp_folder: str) -> list[Kept]:
+    """What our repairs and restores left beside the store. It may be damaged."""
+    folder, name = os.path.split(os.path.realpath(store.path))
+    ours = re.compile(re.escape(name) + r"\.(?:pre-repair|corrupt)-\w+-[0-9a-f]{6}")
+    paths = (os.path.join(folder, each) for each in files.names_in(folder)[::-1] if ours.fullmatch(each))
+    return [Kept("set-aside copy", path, partial(_salvaged, path, temp_folder)) for path in paths]
+
+
+@contextmanager
+def _salvaged(path: str, temp_folder: str) -> Iterator[Contents]:
+    from ..health import rebuilding
+
+    with rebuilding.salvaged(path, temp_folder) as sound, untouched(sound) as readable:
+        yield readable
+
+
 def snapshots(store: Store, temp_folder: str) -> list[Kept]:
     """Hermes's images of the store: beside a WAL that it lost, in its snapshots, and from before its updates.
 

@@ -86,8 +86,12 @@ class Item(NamedTuple):
 
     @property
     def shown(self) -> str:
-        """The name of a document that someone sent is part of a conversation."""
-        return _SENT_NAME.sub(r"\1*", self.name)
+        return without_sent_name(self.name)
+
+
+def without_sent_name(path: str) -> str:
+    """The name of a document that someone sent is part of a conversation."""
+    return _SENT_NAME.sub(r"\1*", path)
 
 
 def listed(store: Store, kinds: tuple[ClutterKind, ...] = tuple(ClutterKind)) -> list[Item]:

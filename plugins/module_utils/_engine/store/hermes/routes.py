@@ -24,7 +24,8 @@ def drop_from_tables(connection: sqlite3.Connection, schema: Schema, ids: Collec
         )
 
 
-def drop_from_file(store: Store, ids: Collection[str]) -> None:
+def drop_from_file(store: Store, ids: Collection[str]) -> bool:
+    """Returns whether there were any."""
     path = os.path.realpath(store.file("sessions", "sessions.json"))
     entries = json.loads((files.content(path) or b"").strip() or b"{}")
     kept = {
@@ -35,3 +36,4 @@ def drop_from_file(store: Store, ids: Collection[str]) -> None:
     if len(kept) < len(entries):
         with files.writing(path, access=files.Access.of(path), note=True) as output:
             output.write(json.dumps(kept, indent=2).encode())
+    return len(kept) < len(entries)

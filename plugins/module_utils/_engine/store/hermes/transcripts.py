@@ -42,7 +42,7 @@ def _is_spilled(name: str) -> bool:
     return name.startswith(tuple(folder + "/" for folder in SPILL_FOLDERS)) and os.path.normpath(name) == name
 
 
-def _path(store: Store, name: str) -> str:
+def path_of(store: Store, name: str) -> str:
     return store.file(name) if _is_spilled(name) else store.file("sessions", name)
 
 
@@ -77,7 +77,7 @@ def by_session(store: Store, known: Container[str]) -> tuple[dict[str, list[Tran
 
 def describe(store: Store, name: str) -> Transcript | None:
     with suppress(OSError):  # a name from a message can be anything
-        status = os.lstat(_path(store, name))
+        status = os.lstat(path_of(store, name))
         if stat.S_ISREG(status.st_mode):
             return Transcript(name, status.st_size, status.st_mtime_ns)
     return None
@@ -90,9 +90,9 @@ def has_changed(store: Store, transcript: Transcript) -> bool:
 def read(store: Store, transcript: Transcript) -> Iterator[Chunk]:
     with (
         suppress(FileNotFoundError),
-        open(files.regular(_path(store, transcript.name), os.O_RDONLY | os.O_NOFOLLOW), "rb") as source,
+        open(files.regular(path_of(store, transcript.name), os.O_RDONLY | os.O_NOFOLLOW), "rb") as source,
     ):
-        yield from chunks(transcript.name, transcript.modified, source, Access.of(_path(store, transcript.name)))
+        yield from chunks(transcript.name, transcript.modified, source, Access.of(path_of(store, transcript.name)))
 
 
 def chunks(name: str, modified: int, source: IO[bytes], access: Access | None) -> Iterator[Chunk]:
@@ -114,7 +114,7 @@ def write_missing(store: Store, pieces: Iterable[Chunk]) -> None:
     for (name, modified, access), parts in groupby(
         pieces, key=lambda chunk: (chunk.name, chunk.modified, chunk.access)
     ):
-        path = _path(store, name)
+        path = path_of(store, name)
         if not (_is_spilled(name) or (os.path.basename(name) == name and possible_owners(name))) or os.path.lexists(
             path
         ):

@@ -79,11 +79,25 @@ class SnapshotContents:
                 tarfile.open(fileobj=packed, mode="r|") as tar,
             ):
                 while member := tar.next():
-                    if member.isfile() and (source := tar.extractfile(member)):
-                        yield os.path.relpath(os.path.join("/", member.name), folder), member, source
+                    name = os.path.relpath(os.path.join("/", member.name), folder)
+                    if member.isfile() and name.split(os.sep)[0] != os.pardir and (source := tar.extractfile(member)):
+                        yield name, member, source
                     tar.members.clear()  # type: ignore[attr-defined]
         except tarfile.TarError as error:
             raise StoreError(f"{folder} cannot be read from {self.name} ({error})", "Run restic check") from None
+
+    @contextmanager
+    def unpacked(self, temp_folder: str, carried: Collection[str]) -> Iterator[Store]:
+        """All of it, in a scratch folder that is laid out like a profile."""
+        with self.database(temp_folder) as path:
+            profile = Store(os.path.dirname(path), "default")
+            self.copy_notes(maintenance.path(profile), carried)
+            self.copy_archives(self.manifest.archives, profile.file("session-archive"))
+            for inside, folder in self.manifest.folders.items():
+                for name, member, source in self._files(folder) if inside in FOLDERS else ():
+                    saved = files.save(source, profile.file(inside, name), Access(member.mode | 0o600, member.gid))
+                    os.utime(saved, (member.mtime, member.mtime))
+            yield profile
 
     def copy_notes(self, folder: str, carried: Collection[str]) -> None:
         for name, _member, source in self._files(os.path.dirname(self.snapshot.manifest)):

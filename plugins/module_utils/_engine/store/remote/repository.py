@@ -54,6 +54,7 @@ class Listing(NamedTuple):
     halves: dict[str, str]  # that do not count, with the `attempt` tag of each
     newer: int = 0  # how many a later release wrote
     unread: bool = False  # restic passed over one, so a half may only seem to be alone
+    replaced: Sequence[RemoteSnapshot] = ()  # by one without erased text. They only wait to be forgotten
 
 
 def _tags(entry: Json) -> dict[str, str]:
@@ -118,7 +119,16 @@ class Repository:
             del halves[each.id]
             halves.pop(each.rows, None)
         whole.sort(key=lambda each: (each.sequence, each.taken), reverse=True)
-        return Listing(whole, halves, len(tagged) - len(known), bool(_PASSED_OVER.search(self.restic.said)))
+        by_id = {each.id: each for each in whole}
+        successors = ((by_id.get(entry["id"][:8]), ids_now.get(tags.get("replaces", ""))) for entry, tags in known)
+        old = {name for new, name in successors if new and name in by_id and by_id[name].store == new.store}
+        return Listing(
+            [each for each in whole if each.id not in old],
+            halves,
+            len(tagged) - len(known),
+            bool(_PASSED_OVER.search(self.restic.said)),
+            [each for each in whole if each.id in old],
+        )
 
     def unlocked(self, work: Callable[[], T]) -> T:
         """Hosts that share a repository wait for each other. restic removes only locks whose owner is dead."""
@@ -133,6 +143,9 @@ class Repository:
                 time.sleep(random.uniform(0, LOCK_SECONDS / 10))
             self.restic.run(Call(["unlock"]))  # each time: the restic of a killed run outlives it a little
             cleared = True
+
+    def as_host(self, host: str) -> Repository:
+        return Repository(self.restic, host)
 
     def send_rows(self, about: Json, taken: float, pieces: Iterable[bytes], watch: Callable[[], None]) -> str:
         arguments = ["--stdin", "--stdin-filename", ROWS[1:]]
@@ -174,9 +187,8 @@ class Repository:
     def forget(self, ids: Sequence[str]) -> None:
         self.unlocked(lambda: self.restic.run(Call(["forget", "--quiet", *ids])))
         listing = self.listed()  # restic can end well although it was denied
-        if not {*listing.halves, *(name for each in listing.snapshots for name in (each.id, each.rows))}.isdisjoint(
-            ids
-        ):
+        whole = (name for each in (*listing.snapshots, *listing.replaced) for name in (each.id, each.rows))
+        if not {*listing.halves, *whole}.isdisjoint(ids):
             raise RemoteError(f"the repository {self.name} is append-only", "", RemoteFault.DENIED)
 
     def check(self) -> None:

@@ -39,8 +39,9 @@ class Call(NamedTuple):
 
 
 class Restic:
-    def __init__(self, remote: Remote, temp_folder: str, timeout: float | None) -> None:
-        self.name, self._timeout = remote.name, timeout
+    def __init__(self, remote: Remote, temp_folder: str, timeout: float | None, store_folder: str) -> None:
+        """It leaves the reserve on the disk of `store_folder`."""
+        self.name, self._timeout, self._store_folder = remote.name, timeout, store_folder
         self.said = ""  # by the last call, without secrets
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("RESTIC_")}
         password = {"RESTIC_PASSWORD_FILE": os.path.expanduser(remote.password_file)} if remote.password_file else {}
@@ -109,6 +110,8 @@ class Restic:
     def _output(self, call: Call) -> Generator[bytes, None, None]:
         limit, started, said = call.timeout or self._timeout, time.monotonic(), bytearray()
         arguments, folders = self._where_it_writes(call.arguments)
+        device = files.free_space(self._store_folder)[0]
+        folders = [each for each in folders if os.stat(each).st_dev == device]
         # It goes on writing for a moment after it is told to stop. A prune frees room, so it gets what there is.
         watch = reserve.Watch(*folders, margin=0 if arguments[0] == "prune" else reserve.BYTES)
         for folder in folders if arguments[0] in ("init", "backup") else ():

@@ -126,6 +126,12 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
+def below(path: str) -> list[str]:
+    """The regular files in a folder at any depth, or the file itself. No link inside it is followed."""
+    found = [os.path.join(folder, name) for folder, _folders, names in os.walk(path) for name in names] or [path]
+    return sorted(each for each in found if os.path.isfile(each) and not os.path.islink(each))
+
+
 def content(path: str) -> bytes | None:
     with suppress(FileNotFoundError, NotADirectoryError), reading(path) as source:
         return source.read()

@@ -1,0 +1,64 @@
+"""What an erase removes from the live profile besides the sessions' own rows, and which files that changes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...model.plans import Plan
+from ...pipeline import planner
+from ...runtime.copies.catalog import Catalog
+from ...runtime.job import Job
+from ...runtime.survey import Survey
+from ...steps.copies import memory_index
+from ...steps.erase.repeats import RemoveRepeatedRows, RemoveRepeatsBeside
+from ...steps.step import Step
+from ...store.hermes import repeats, transcripts
+from ...store.hermes.repeats import Erased
+from ...store.notes import maintenance
+from .copies import Copies
+from .proof import Proof
+from .selection import Selection
+
+
+class Work(NamedTuple):
+    steps: Sequence[Step]
+    rewritten: set[str]  # files that lose the sessions' rows
+    removed: set[str]  # files that lose all of the text
+    ids: set[str]  # the sessions that the store or its copies lose
+
+
+def plan(
+    job: Job,
+    found: Survey,
+    rows: Plan,
+    selection: Selection,
+    erased: Erased,
+    catalog: Catalog,
+    copies: Copies,
+    proof: Proof,
+) -> Work:
+    store, hits, remains = job.store, proof.hits, proof.with_remains
+    databases = sorted(
+        {*repeats.databases_with_rows(store, erased), *remains.intersection(map(store.file, repeats.DATABASES))}
+    )
+    paths = repeats.files_of(store, erased, selection.known.keys() - erased.ids, (hit.path for hit in hits))
+    steps: list[Step] = [RemoveRepeatsBeside(erased, databases, paths)] if databases or paths else []
+    if store.path in remains or job.read(lambda connection: repeats.count(connection, erased)):
+        steps.append(RemoveRepeatedRows(erased))
+    leaving = {name for fate in rows.removing for name in fate.conversation.ids}
+    owned = planner.files_by_session(job, found) if leaving else {}
+    shared = {each for name, listed in owned.items() if name not in leaving for each in listed}
+    removed = {
+        transcripts.path_of(store, each.name) for name in leaving for each in owned.get(name, ()) if each not in shared
+    }
+    removed.update(paths, (maintenance.path(store, name) for name in (memory_index.PAGE, memory_index.NOTES)))
+    own = {each.path for each in catalog.own}
+    ids = leaving | {
+        name for each in catalog if each.archive.path in own for name in each.entry["ids"] if name in erased.ids
+    }
+    if job.settings.copies == "erase":
+        removed.update(each.path for each in copies.exports if each.documents_of(set(erased.ids)))
+        ids |= {name for each in copies.backups.values() for name in each.ids & erased.ids}
+        ids |= {name for each in copies.exports for named in each.ids.values() for name in named & erased.ids}
+    return Work(steps, {store.path, *databases, *own}, removed, ids)
