@@ -276,6 +276,10 @@ releases:
         the text. ``still_held_by.places`` names what still has it, with the table
         and a remedy, and ``erasure.complete`` is true only if nothing was found and
         everything could be read.
+      - Snapshots hold the whole agent - settings, memories, skills, cron jobs and
+        other databases, without keys - and ``rebuild.yml`` brings it back. ``backup_scope``
+        chooses. A store that already has snapshots stays at ``sessions`` until you
+        set it.
       minor_changes:
       - The modules ``hermes_erase`` and ``hermes_repair`` take ``remote``. An erase
         sends a snapshot, and a salvage fills its gaps from there.
@@ -295,6 +299,19 @@ releases:
         rewritten too.'
       - '``erase.yml`` can be bound to its preview with ``hermes_maintenance_plan``,
         and clears the compactor''s proposals and vectors on the controller.'
+      - '``files`` brings back a file or folder of the agent from a snapshot, and
+        keeps the present version beside it.'
+      - '``label`` names a backup and its snapshot and keeps them until ``release_label``.
+        ``database`` takes the name, and says which copy it used.'
+      - '``verify.yml`` and ``hermes_verify`` prove that the newest backup and snapshot
+        restore, and list all copies. With a remote, maintenance does so every 30
+        days (``verify_every``).'
+      - Where ``notify_command`` or ``metrics_dir`` is set, the schedule also makes
+        a quick daily check, and says each trouble once.
+      - The ``storage`` facts name the largest folders that this collection does not
+        manage, and tidying takes old copies of a corrupt ``kanban.db``.
+      - Snapshots are format 2. Format 1 still restores, and earlier releases pass
+        over format 2.
       release_summary: No run fills the disk, keeps Hermes waiting past ``max_lock``
         or shows it half a conversation. Holds, erasures and losses are kept in one
         log, and every held conversation has a copy. The first run adopts all that

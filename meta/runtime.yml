@@ -20,3 +20,4 @@ action_groups:
     - hermes_sessions_info
     - hermes_tidy
     - hermes_vacuum
+    - hermes_verify

@@ -14,7 +14,12 @@ from plugins.module_utils._engine.model.results import Details, Heading, HostRes
 
 from .markup import linked, markdown
 
-_TYPES = {"Status": "str", "Trouble": "str", **{name: name for name in ("str", "int", "float", "bool", "list")}}
+_TYPES = {
+    "Status": "str",
+    "Trouble": "str",
+    "Scope": "str",
+    **{name: name for name in ("str", "int", "float", "bool", "list")},
+}
 
 
 class Key(NamedTuple):

@@ -445,6 +445,19 @@ options:
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+  backup_scope:
+    description: What a snapshot holds. V(sessions) is the conversations. V(agent) adds settings, memories, skills, cron jobs
+      and all else that cannot be made again, without keys. V(agent_and_keys) adds those too. By default it is what the store's
+      newest snapshot holds, and V(agent) for its first.
+    type: str
+    choices:
+      - sessions
+      - agent
+      - agent_and_keys
+  verify_every:
+    description: Restore the newest backup and snapshot into a scratch folder this often, as C(verify.yml) does. By default
+      30 days where there is a O(remote), and else never.
+    type: str
   vacuum:
     description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
       fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
@@ -1334,6 +1347,13 @@ options:
     type: list
     elements: str
     default: []
+  label:
+    description: A name for the backup and its snapshot, such as V(before-0.20). They stay until it is released, and an existing
+      one is never replaced. With C(files), the snapshot to take them from.
+    type: str
+  release_label:
+    description: Let the copies with this label rotate like any other.
+    type: str
   compress:
     description: Compress backups with gzip.
     type: bool
@@ -1349,6 +1369,15 @@ options:
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+  backup_scope:
+    description: What a snapshot holds. V(sessions) is the conversations. V(agent) adds settings, memories, skills, cron jobs
+      and all else that cannot be made again, without keys. V(agent_and_keys) adds those too. By default it is what the store's
+      newest snapshot holds, and V(agent) for its first.
+    type: str
+    choices:
+      - sessions
+      - agent
+      - agent_and_keys
   create_only:
     description: Set by the role, so that one host creates a shared repository. Not for playbooks.
     type: bool
@@ -1449,6 +1478,10 @@ options:
     type: list
     elements: str
     default: []
+  label:
+    description: A name for the backup and its snapshot, such as V(before-0.20). They stay until it is released, and an existing
+      one is never replaced. With O(files), the snapshot to take them from.
+    type: str
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
@@ -1496,7 +1529,109 @@ options:
     type: bool
     default: false
   database:
-    description: Replace the whole database with the backup at this path, or with V(last), the newest.
+    description: Replace the whole database with the backup at this path or with this label, or with V(last), the newest.
+    type: str
+  files:
+    description: Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such as
+      V(memories/MEMORY.md). The present version of each stays beside it.
+    type: list
+    elements: str
+    default: []
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    VERIFY = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: list
+    elements: str
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: list
+    elements: dict
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: str
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: list
+    elements: dict
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  archive_dir:
+    description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  backup_dir:
+    description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
+    type: str
+  backup_timeout:
+    description: Give up on a backup that takes longer than this.
+    type: str
+    default: 1h
+  gone_folders:
+    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
+      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
+      Give this once, and never keep it in a policy.'
+    type: list
+    elements: str
+    default: []
+  remote:
+    description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
+      A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
+      with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
+      C(env).'
+    type: dict
+  max_lock:
+    description: The longest that one step may keep a running Hermes from writing.
+    type: str
+    default: 5s
+  temp_dir:
+    description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
 attributes:
   check_mode:

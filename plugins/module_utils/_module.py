@@ -75,7 +75,7 @@ class _Module(AnsibleModule):  # type: ignore[misc]
 def run_module(command: str, facts: bool = False) -> None:
     module = _Module(command)
     try:
-        result = driver.run(command, module.options, module.check_mode)
+        result = driver.run(command, module.options, module.check_mode, {"wants_diff": bool(module._diff)})
         if module._diff and COMMANDS[command].writes:
             result["diff"] = results.diff(result["stores"], result.get("schedules", ()))
     except Exception as error:  # noqa: BLE001 - an operator gets a cause and a remedy, never a traceback

@@ -212,6 +212,13 @@ stores:
       description: With O(remote), the C(repository), the store's newest C(snapshot), whether this run C(sent) it and C(created)
         the repository, and the C(error) if it could not.
       type: dict
+    backup_scope:
+      description: With O(remote), what its snapshots hold.
+      type: str
+    agent:
+      description: 'What the agent''s files take in a snapshot: their C(bytes), the largest C(by_folder), those that are very
+        C(large), and the C(links_out) of the profile, whose targets are not in it.'
+      type: dict
     snapshots_forgotten:
       description: The snapshots in O(remote) that were past its C(keep).
       type: list

@@ -224,6 +224,14 @@ stores:
     backup_reused:
       description: The earlier backup that served in place of a new one.
       type: str
+    agent_files:
+      description: How many of the agent's files were C(restored) and their C(names), up to O(id_limit); those C(kept) as
+        they are here; where earlier versions were C(set_aside); the C(keys) to supply; and the settings that still name the
+        C(old_path).
+      type: dict
+    database_copy:
+      description: The C(time), C(schema) and C(label) of the copy in C(database).
+      type: dict
     strategy:
       description: How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the
         C(expected_lock) in seconds.

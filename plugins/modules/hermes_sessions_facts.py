@@ -157,6 +157,18 @@ stores:
       description: Null, or that the newest snapshot is more than twice as old as backup_every, or after an error two days
         old.
       type: str
+    last_verified:
+      description: When its newest backup and snapshot were last proved to restore.
+      type: str
+    verify_error:
+      description: Null, or why the last such proof failed.
+      type: str
+    verify_late:
+      description: Null, or that no proof has passed for twice as long as verify_every.
+      type: str
+    scope_advice:
+      description: Null, or that its snapshots have only the sessions, and backup_scope is not set.
+      type: str
     stale_runner:
       description: Null, or that the schedule runs an older release, and the command to replace it.
       type: str
@@ -217,7 +229,8 @@ stores:
       type: dict
     storage:
       description: With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store,
-        and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it.
+        and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it. C(unmanaged)
+        has the largest folders and files of the part C(other).
       type: dict
     ages:
       description: With V(storage), for 7, 30, 60, 90, 180 and 365 C(days) the C(sessions) that a preview with that prune_after

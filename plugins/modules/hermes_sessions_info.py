@@ -119,10 +119,11 @@ stores:
       description: All archives, each with C(path), C(run), C(time), C(bytes) and C(first_expiry).
       type: list
     backups:
-      description: The verified backups, each with C(path), C(time) and C(bytes).
+      description: The verified backups, each with C(path), C(time), C(bytes), C(label), C(schema) and C(sessions).
       type: list
     snapshots:
-      description: With O(remote), the snapshots there, each with C(id), C(time), C(host) and C(sessions).
+      description: With O(remote), the snapshots there, each with C(id), C(time), C(host), C(sessions), C(label), C(schema)
+        and C(scope).
       type: list
     by_harness:
       description: With O(clusters) or O(harnesses), the conversations by harness.

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from ..module_utils._engine.host.results import totals
+from ..module_utils._engine.model import tables
 from ..module_utils._engine.model.enums import REVERSIBLE, Status
 from ..module_utils._engine.model.plain import Json
 from ..module_utils._engine.model.units import net_text, signed_size, size_text
@@ -30,6 +31,7 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
                 found.append(f"{host}:{home}")
             found.append(f"  {store.get('summary') or store['status']}")
             found += [f"    {path}" for path in texts(store.get("exports"))[:3]]
+            found += [f"    {text(line)}" for line in tables.of_copies(store["copies"])] if store.get("copies") else []
         for schedule in map(mapping, items(result.get("schedules"))):
             found += [
                 f"  policy of {text(schedule.get('home'))}: {change}"

@@ -15,6 +15,7 @@ ENTRY_POINTS = {
     "repair": ("repair",),
     "rebuild": ("rebuild",),
     "backup": ("backup",),
+    "verify": ("verify",),
     "find": ("info",),
     "export": ("export",),
     "erase": ("erase",),
@@ -92,6 +93,7 @@ DISTINCT_NAMES = """
     prune_after zombie_after zombie_exclude_sources min_idle max_lock id_limit include_open restore_grace
     slim_min_size compacted_copies tidy_after from_archives redact_personal verify_terms gone_folders
     incremental_vacuum punch_holes allow_shared_mount schedule_spread expect_every fail_on_urgent plan_digest
+    release_label verify_every
 """.split()  # noqa: SIM905 - a list would take a line for each
 COMMON_NAMES = """
     homes profiles overrides python worker_command worker_home now run_id retention match older_than
@@ -100,7 +102,7 @@ COMMON_NAMES = """
     backup_index remote at from_host from_home vacuum max_duration temp_dir services service_action schedule
     schedule_time deliver notify_command metrics_dir disk_warning disk_urgent facts similarity harnesses embeddings
     llm proposals gather_subset salvage ids run src missing database titles words hosts report_dir plan
-    remote_install review dream serial
+    remote_install review dream serial backup_scope label files
 """.split()  # noqa: SIM905 - a list would take a line for each
 
 

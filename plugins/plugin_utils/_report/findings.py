@@ -121,7 +121,7 @@ def _of_store(host: Host, store: Json) -> Iterator[Seen]:
     for each in (each for each in store["hazards"] if each not in store["reason"]):
         remedy = remedies.in_a_window(host, store) if each == store["wal_reason"] else remedies.on(store)
         yield Seen(Level.URGENT, Kind.HAZARD, each, remedy)
-    for each in store["warnings"]:
+    for each in (each for each in store["warnings"] if not store["verify_error"] or store["verify_error"] not in each):
         if each not in (store["stale_runner"], store["remote_error"], store["warned_of"].get(Trouble.EMPTY_HOLD)):
             yield Seen(Level.WARNING, Kind.NOTICE, each, remedies.for_warning(store, each))
 
@@ -155,6 +155,17 @@ def _of_the_copies(store: Json) -> Iterator[Seen]:
         yield Seen(Level.URGENT, Kind.NO_BACKUP, store["no_backup"], back_up)
     if trouble := store["remote_late"] or store["remote_error"]:
         yield Seen(Level.URGENT if store["remote_late"] else Level.WARNING, Kind.REMOTE, trouble, back_up)
+    if store["verify_error"]:
+        cause = f"A copy does not restore: {store['verify_error']}"
+        yield Seen(
+            Level.URGENT, Kind.UNPROVED, cause, remedies.on(store, "verify.yml", "Make a new one, then run this")
+        )
+    elif store["verify_late"]:
+        yield Seen(Level.WARNING, Kind.UNPROVED, store["verify_late"], remedies.on(store, "verify.yml"))
+    if store["scope_advice"]:
+        yield Seen(
+            Level.WARNING, Kind.NOTICE, store["scope_advice"], remedies.on(store, "backup.yml", backup_scope="agent")
+        )
 
 
 def _of_the_disk(host: Host, store: Json) -> Iterator[Seen]:

@@ -33,6 +33,7 @@ class Kind(Word):
     OVERDUE = "overdue"
     SCHEDULE = "schedule"
     REMOTE = "remote"
+    UNPROVED = "unproved"
     NOTIFY = "notify"
     NO_BACKUP = "no backup"
     NOT_RUN = "not run"
@@ -230,6 +231,10 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
                 "backup_late",
                 "last_remote",
                 "remote_late",
+                "last_verified",
+                "verify_error",
+                "verify_late",
+                "scope_advice",
             )
         },
         "remote_error": text(

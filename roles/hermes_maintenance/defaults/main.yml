@@ -174,6 +174,13 @@ hermes_maintenance_backup_timeout: 1h
 # Give this once, and never keep it in a policy.
 hermes_maintenance_gone_folders: []
 
+# A name for the backup and its snapshot, such as `before-0.20`. They stay until it is released, and an existing one
+# is never replaced. With `files`, the snapshot to take them from.
+hermes_maintenance_label: null
+
+# Let the copies with this label rotate like any other.
+hermes_maintenance_release_label: null
+
 # Compress backups with gzip.
 hermes_maintenance_compress: false
 
@@ -188,6 +195,15 @@ hermes_maintenance_backup_index: false
 # counts for `daily` (7), `weekly` (4) and `monthly` (6). Secret, so never logged or put in a policy: `password`,
 # `env`.
 hermes_maintenance_remote: null
+
+# What a snapshot holds. `sessions` is the conversations. `agent` adds settings, memories, skills, cron jobs and all
+# else that cannot be made again, without keys. `agent_and_keys` adds those too. By default it is what the store's
+# newest snapshot holds, and `agent` for its first.
+hermes_maintenance_backup_scope: null
+
+# Restore the newest backup and snapshot into a scratch folder this often, as `verify.yml` does. By default 30 days
+# where there is a `remote`, and else never.
+hermes_maintenance_verify_every: null
 
 # Read only the newest snapshot in `remote` that was taken by this time. A date alone is its first moment, UTC.
 hermes_maintenance_at: null
@@ -307,8 +323,12 @@ hermes_maintenance_src: null
 # merged, expired or erased.
 hermes_maintenance_missing: false
 
-# Replace the whole database with the backup at this path, or with `last`, the newest.
+# Replace the whole database with the backup at this path or with this label, or with `last`, the newest.
 hermes_maintenance_database: null
+
+# Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such as
+# `memories/MEMORY.md`. The present version of each stays beside it.
+hermes_maintenance_files: []
 
 # Include titles, redacted. They are conversation text, and results may end up in logs.
 hermes_maintenance_titles: false

@@ -216,6 +216,13 @@ argument_specs:
         type: list
         elements: str
         default: []
+      hermes_maintenance_label:
+        description: A name for the backup and its snapshot, such as V(before-0.20). They stay until it is released, and an
+          existing one is never replaced. With O(hermes_maintenance_files), the snapshot to take them from.
+        type: str
+      hermes_maintenance_release_label:
+        description: Let the copies with this label rotate like any other.
+        type: str
       hermes_maintenance_compress:
         description: Compress backups with gzip.
         type: bool
@@ -240,6 +247,15 @@ argument_specs:
             description: A secret.
             type: raw
             no_log: true
+      hermes_maintenance_backup_scope:
+        description: What a snapshot holds. V(sessions) is the conversations. V(agent) adds settings, memories, skills, cron
+          jobs and all else that cannot be made again, without keys. V(agent_and_keys) adds those too. By default it is what
+          the store's newest snapshot holds, and V(agent) for its first. One of V(sessions), V(agent), V(agent_and_keys).
+        type: str
+      hermes_maintenance_verify_every:
+        description: Restore the newest backup and snapshot into a scratch folder this often, as C(verify.yml) does. By default
+          30 days where there is a O(hermes_maintenance_remote), and else never.
+        type: str
       hermes_maintenance_at:
         description: Read only the newest snapshot in O(hermes_maintenance_remote) that was taken by this time. A date alone
           is its first moment, UTC.
@@ -390,8 +406,14 @@ argument_specs:
         type: bool
         default: false
       hermes_maintenance_database:
-        description: Replace the whole database with the backup at this path, or with V(last), the newest.
+        description: Replace the whole database with the backup at this path or with this label, or with V(last), the newest.
         type: str
+      hermes_maintenance_files:
+        description: Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such
+          as V(memories/MEMORY.md). The present version of each stays beside it.
+        type: list
+        elements: str
+        default: []
       hermes_maintenance_titles:
         description: Include titles, redacted. They are conversation text, and results may end up in logs.
         type: bool

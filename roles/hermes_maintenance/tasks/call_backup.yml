@@ -19,9 +19,12 @@
     backup_reuse: '{{ hermes_maintenance_backup_reuse }}'
     backup_timeout: '{{ hermes_maintenance_backup_timeout }}'
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
+    label: '{{ hermes_maintenance_label }}'
+    release_label: '{{ hermes_maintenance_release_label }}'
     compress: '{{ hermes_maintenance_compress }}'
     backup_index: '{{ hermes_maintenance_backup_index }}'
     remote: '{{ hermes_maintenance_remote }}'
+    backup_scope: '{{ hermes_maintenance_backup_scope }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'
   register: hermes_maintenance_result

@@ -45,6 +45,8 @@
     compress: '{{ hermes_maintenance_compress }}'
     backup_index: '{{ hermes_maintenance_backup_index }}'
     remote: '{{ hermes_maintenance_remote }}'
+    backup_scope: '{{ hermes_maintenance_backup_scope }}'
+    verify_every: '{{ hermes_maintenance_verify_every }}'
     vacuum: '{{ hermes_maintenance_vacuum }}'
     incremental_vacuum: '{{ hermes_maintenance_incremental_vacuum }}'
     punch_holes: '{{ hermes_maintenance_punch_holes }}'

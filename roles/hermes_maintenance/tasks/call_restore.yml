@@ -17,6 +17,7 @@
     archive_keep: '{{ hermes_maintenance_archive_keep }}'
     backup_dir: '{{ hermes_maintenance_backup_dir }}'
     gone_folders: '{{ hermes_maintenance_gone_folders }}'
+    label: '{{ hermes_maintenance_label }}'
     remote: '{{ hermes_maintenance_remote }}'
     at: '{{ hermes_maintenance_at }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
@@ -28,5 +29,6 @@
     src: '{{ hermes_maintenance_src }}'
     missing: '{{ hermes_maintenance_missing }}'
     database: '{{ hermes_maintenance_database }}'
+    files: '{{ hermes_maintenance_files }}'
     may_lack: '{{ _hermes_fleet | default(false) }}'
   register: hermes_maintenance_result

@@ -5,11 +5,11 @@
 - name: Refuse a filter that maintenance would ignore
   ansible.builtin.fail:
     msg: >-
-      hermes_maintenance_match, _ids, _run, _src, _database, _words and _older_than do not narrow maintenance.
-      The age is hermes_maintenance_prune_after. Put filters in hermes_maintenance_retention, or use restore.yml.
+      hermes_maintenance_match, _ids, _run, _src, _database, _files, _label, _words and _older_than do not narrow maintenance.
+      The age is hermes_maintenance_prune_after. Put filters in hermes_maintenance_retention, or use restore.yml or backup.yml.
   when: >-
     [hermes_maintenance_match, hermes_maintenance_ids, hermes_maintenance_run, hermes_maintenance_src, hermes_maintenance_database,
-     hermes_maintenance_words, hermes_maintenance_older_than]
+     hermes_maintenance_files, hermes_maintenance_label, hermes_maintenance_words, hermes_maintenance_older_than]
     | select | list | length > 0
 
 - name: Prepare for the remote

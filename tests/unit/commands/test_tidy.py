@@ -151,3 +151,18 @@ def test_the_newest_output_of_each_cron_job_stays(home):
     for name, days in ages.items():
         aged(home.write(f"cron/output/{name}.md", "x"), days)
     assert home.exactly("tidy", older_than="30d")["tidied"] == ["cron/output/a/1.md", "cron/output/b/2.md"]
+
+
+def test_copies_of_a_corrupt_board_go_but_for_the_newest(home):
+    for folder, names in (("", "dcba"), ("kanban/boards/team/", ("20250101", "20250102", "20250103", "20250104"))):
+        home.write(f"{folder}kanban.db", "board")
+        for age, name in zip((400, 300, 200, 100), names):
+            os.utime(home.write(f"{folder}kanban.db.corrupt.{name}.bak", "x"), (NOW - age * DAY,) * 2)
+    home.write("workspace/clone/data", bytes(50_000))
+    assert next(iter(home.ok("facts", gather_subset="storage")["storage"]["unmanaged"])) == "workspace"
+    assert home.exactly("tidy", older_than="30d")["tidied_by_kind"] == {"kanban_copies": 6}
+    assert {each.name for each in home.folder.rglob("kanban.db*")} == {
+        "kanban.db",
+        "kanban.db.corrupt.a.bak",
+        "kanban.db.corrupt.20250104.bak",
+    }

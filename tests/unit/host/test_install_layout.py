@@ -33,7 +33,7 @@ def scheduled(monkeypatch):
     commands = []
     monkeypatch.setattr(crontab, "require", lambda _home: None)
     monkeypatch.setattr(crontab, "doubt", lambda: None)
-    monkeypatch.setattr(crontab, "changes", lambda _home, _time, command: commands.append(command) or [])
+    monkeypatch.setattr(crontab, "changes", lambda _home, jobs: commands.append(jobs[""] and jobs[""][1]) or [])
     return commands
 
 

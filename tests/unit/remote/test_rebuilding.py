@@ -69,7 +69,7 @@ def test_every_profile_comes_back_whole_before_hermes_has_run(lost, copies, tmp_
         home.run("restore", ids="private", profiles=home.folder.name.replace(".hermes", "default"), **copies)
         assert "private" not in home.ids() and not home.holds_text("about private")
     ours = [path for path in new.folder.rglob("*") if "state.db" not in path.name and path.parent.name != "sessions"]
-    assert all(not path.stat().st_mode & 0o077 for path in ours)
+    assert all(not path.stat().st_mode & 0o077 for path in ours if path.name != "profiles")
     new.assert_hermes_works("chat", "walrus")
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from ..commands.schedule.install import CREDENTIALS, FORMAT, POLICY
 from ..config import secrets, values
 from ..config.commands import COMMANDS, RUNNER_OPTIONS, read_settings
-from ..host import driver, interpreter, launch, results
+from ..host import discovery, driver, interpreter, launch, metrics, results
 from ..model.errors import EngineError, InputError
 from ..model.plain import Json
 from ..runtime import notification
@@ -46,6 +46,8 @@ def _parser() -> argparse.ArgumentParser:
     add = partial(commands.add_parser, parents=[flags])
     add("run", help="maintain every profile by the installed policy (the default)")
     add("status", help="show sizes, the last run and what is overdue")
+    add("check", help="look at the disk, the WAL and overdue work, and say each new trouble once")
+    add("verify", help="prove that the newest backup and snapshot restore")
     add("find", help="find conversations by words, in stores and their copies").add_argument(
         "words", nargs="+", metavar="WORD"
     )
@@ -84,6 +86,8 @@ def _request(given: Mapping[str, Any]) -> tuple[str, Json]:
     requests: dict[str, tuple[str, Json]] = {
         "run": ("maintain", {"facts": True}),
         "status": ("facts", {}),
+        "check": ("facts", {}),
+        "verify": ("verify", {}),
         "find": ("info", {"words": given.get("words"), "titles": True}),
         "restore": ("restore", {"missing": True} if given.get("missing") else {"ids": given.get("ids")}),
         "backup": ("backup", {}),
@@ -151,6 +155,14 @@ def main() -> int:
     text, concerns = display.render(command, result, check), attention.concerns(result)
     if check and command in ("maintain", "restore", "repair", "backup"):
         text = "".join(each["prepared"] for each in results.diff(result["stores"])) + text
+    if given["command"] == "check":
+        if policy.get("metrics_dir") and not check:
+            concerns += filter(
+                None, [metrics.refresh(policy["metrics_dir"], discovery.find([home]).homes[0], result["stores"])]
+            )
+        concerns = attention.not_yet_told(folder, concerns, remember=not check)
+        if concerns and not check:
+            attention.after_run(folder, "\n".join(concerns), policy.get("notify_command"))
     if scheduled:
         attention.after_run(folder, "\n".join([text, *concerns]), policy.get("notify_command") if concerns else None)
     if given.get("json"):

@@ -20,7 +20,7 @@ from ..model.plain import Json, plain
 from ..model.results import Counts
 from ..model.storage import Store
 from ..runtime import history, holds, installed, notification, preparation, unfinished_work
-from ..runtime.copies import clock_check, journal, loss_detection, remote_record
+from ..runtime.copies import clock_check, journal, loss_detection, proof_record, remote_record
 from ..runtime.health import remedies
 from ..runtime.job import Job
 from ..runtime.outcome import Outcome
@@ -34,7 +34,7 @@ from ..store.system import files, reserve
 from ..store.system.failures import explain
 
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
-    from . import backup, export, maintain, off_host, tidy  # noqa: F401
+    from . import backup, export, maintain, off_host, tidy, verify  # noqa: F401
     from .compactor import compact, dream, retitle  # noqa: F401
     from .erase import erase  # noqa: F401
     from .inspect import facts, info  # noqa: F401
@@ -60,6 +60,7 @@ _HANDLERS = {
     "retitle": "compactor.retitle.retitle",
     "tidy": "tidy.tidy",
     "vacuum": "maintain.vacuum",
+    "verify": "verify.verify",
 }
 
 
@@ -171,6 +172,12 @@ def _look_off_host(job: Job) -> None:
         from . import off_host
 
         off_host.send_snapshot(job)
+    if job.needs(Need.UPKEEP) and not job.outcome.error:
+        proof_record.note_policy(job)
+        if proof_record.is_due(job) and not job.out_of_time:
+            from . import verify
+
+            verify.after_maintenance(job)
 
 
 def _facts_after(job: Job) -> Json:
@@ -267,9 +274,11 @@ def _note_old_runner(job: Job) -> None:
 
 def _require_a_turn(job: Job) -> None:
     settings = job.settings
-    if (settings.src or settings.database) and job.request.circumstances.several:
+    is_label = settings.database not in (None, "last") and "/" not in str(settings.database)
+    if (settings.src or settings.files or (settings.database and not is_label)) and job.request.circumstances.several:
         raise InputError(
-            "src and database restore into one store, and several are addressed", "Name it with homes and profiles"
+            "src, files and database restore into one store, and several are addressed",
+            "Name it with homes and profiles",
         )
     if (
         not (settings.database or job.needs(Need.NO_STORE))

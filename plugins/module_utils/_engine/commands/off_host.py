@@ -9,7 +9,7 @@ from ..config.needs import Need
 from ..model.errors import Refusal
 from ..model.results import Sent
 from ..pipeline import executor
-from ..runtime.copies import remote, remote_record
+from ..runtime.copies import agent, remote, remote_record
 from ..runtime.health import remedies
 from ..runtime.job import Job
 from ..runtime.places import absence_remedy
@@ -54,18 +54,25 @@ def _steps(job: Job) -> Iterator[Step]:
     if creating:
         _require_mounted(job)
         yield send.CreateRepository(name)
-    own, state = remote.own(job), send.state_of(job)
+    own, found = remote.own(job), agent.inventory(job)
+    state, label = send.state_of(job, found), job.settings.label
+    label = (
+        None
+        if any(each.label == label and job.account.is_labelled(each.label, each.sequence) for each in own)
+        else label
+    )
     if not own and (lost := remote_record.current(job).snapshots):
         job.warn(f"{name} no longer has any of the {len(lost)} snapshots that were sent there, so it begins afresh.")
     remote.note_snapshots(job)
     job.outcome.details.remote = Sent(name, own[0].id if own else None)
-    is_due = job.outcome.changed or not own or own[0].state != state
+    is_due = job.outcome.changed or not own or own[0].state != state or label
+    same_rows = own[0] if own and own[0].source == send.source_of(job) else None
     if is_due:
-        yield send.Send(Sent(name, sent=True, created=creating), state)
+        yield send.Send(Sent(name, sent=True, created=creating), state, found, label, same_rows)
     if own and abs(job.now - (remote_record.current(job).checked or own[-1].taken)) >= remote_record.CHECK_EVERY:
         yield send.CheckRepository()  # before anything is forgotten
     if is_due:
-        yield from forget.plan(job)
+        yield from forget.plan(job, same_rows.rows if same_rows else None)
 
 
 def _require_whole(job: Job) -> None:

@@ -54,7 +54,7 @@ COMMANDS = {
     ),
     "maintain": _command(
         "hermes_maintain",
-        "compacted_copies tidy_after backup_every remote",
+        "compacted_copies tidy_after backup_every remote backup_scope verify_every",
         "max_delete verify_terms services service_action facts gather_subset expect_every",
         "schedule schedule_time schedule_spread deliver notify_command metrics_dir disk_warning disk_urgent",
         "planning approved",
@@ -88,14 +88,22 @@ COMMANDS = {
     "vacuum": _command("hermes_vacuum", _WRITING, _BACKUP, _VACUUM, needs=Need.SMALL_GAINS),
     "tidy": _command("hermes_tidy", "older_than run_id max_lock temp_dir archive_dir", needs_one_of="older_than"),
     "backup": _command(
-        "hermes_backup", "run_id max_lock gone_folders temp_dir remote create_only", _ROTATION, needs=Need.SENDING
+        "hermes_backup",
+        "run_id max_lock gone_folders temp_dir remote create_only backup_scope label release_label",
+        _ROTATION,
+        needs=Need.SENDING,
     ),
     "restore": _command(
         "hermes_restore",
-        "ids match missing run src database archive_dir archive_keep backup_dir remote at may_lack",
+        "ids match missing run src database archive_dir archive_keep backup_dir remote at may_lack files label",
         _WRITING,
-        needs_one_of="ids match missing run src database",
+        needs_one_of="ids match missing run src database files",
         needs=Need.EVERY_STORE | Need.UNDOING,
+    ),
+    "verify": _command(
+        "hermes_verify",
+        "remote backup_dir backup_timeout archive_dir run_id max_lock temp_dir gone_folders",
+        needs=Need.EVERY_STORE,
     ),
     "rebuild": _command(
         "hermes_rebuild",
@@ -206,6 +214,15 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
     settings = Settings(given=given, **read)
     if settings.database and given & {"ids", "match", "run", "src"}:
         raise InputError("database replaces everything, so it cannot be combined with ids, match, run or src")
+    if settings.files and given & {"ids", "match", "run", "src", "missing", "database"}:
+        raise InputError(
+            "files cannot be combined with ids, match, run, src, missing or database",
+            "Restore them one after the other",
+        )
+    if command == "restore" and settings.label and (settings.at or not settings.files):
+        raise InputError(
+            "label chooses the snapshot for files, in place of at", "To restore a database, give the label in database"
+        )
     if settings.missing and (settings.ids or settings.run or settings.database):
         raise InputError("missing cannot be combined with ids, run or database", "Narrow it with match or src")
     if settings.ids and settings.match:
@@ -213,7 +230,7 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
     if settings.run and (settings.ids or settings.match):
         raise InputError("run reverses a whole run, so it cannot be combined with ids or match")
     if settings.at and (settings.run or settings.src or settings.database not in (None, "last")):
-        raise InputError("at chooses a snapshot, so it cannot be combined with run, src or a path in database")
+        raise InputError("at chooses a snapshot, so it cannot be combined with run, src or a path or label in database")
     if not settings.profiles:
         raise InputError("profiles: the list is empty", "Leave it out for all profiles")
     if settings.min_idle is None:

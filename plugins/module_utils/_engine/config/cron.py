@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import datetime
 import re
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Optional
 
 from ..model.errors import InputError
 from . import values
@@ -92,6 +93,10 @@ class Cron(NamedTuple):
         weekday = "" if self.fields[4] == "*" else ",".join(_DAYS[each].title() for each in self.numbers(4)) + " "
         dates = [f"*-{month}-{day}", f"{weekday}*-{month}-*"] if self.either_day else [f"{weekday}*-{month}-{day}"]
         return [f"{date} {hour}:{minute}:00" for date in dates]
+
+
+Jobs = Mapping[str, Optional[tuple[Cron, list[str]]]]
+"""The time and command of a home's run ("") and of its daily `check`. None for one that is to go."""
 
 
 def read_cron(value: Any) -> Cron:

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from ..model.errors import InputError
 from . import values
 
+_LABEL = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
+
 
 class Kind(NamedTuple):
     """How a value is read, and what the documentation says about it.
@@ -79,7 +81,24 @@ def _pattern(value: Any) -> str:
 
 
 def _database(value: Any) -> str:
-    return "last" if values.word(value) == "last" else values.path(value)
+    is_name = _LABEL.fullmatch(values.word(value)) and not values.word(value).endswith((".db", ".gz"))
+    return values.word(value) if is_name else values.path(value)
+
+
+def _label(value: Any) -> str:
+    name = values.word(value)
+    if not _LABEL.fullmatch(name) or name == "last" or name.endswith((".db", ".gz")):
+        raise InputError(
+            f"{name!r} cannot be a label", "Use up to 64 letters, digits, dots, - and _, such as before-0.20"
+        )
+    return name
+
+
+def _lines(read: Callable[[Any], str]) -> Callable[[Any], tuple[str, ...]]:
+    """A list, or text with an item on each line."""
+    return lambda value: values.many(read)(
+        [line for line in value.splitlines() if line.strip()] or value if isinstance(value, str) else value
+    )
 
 
 def _share(value: Any) -> float:
@@ -93,12 +112,6 @@ def _harness(value: Any) -> str:
     spelled = re.sub(r"[-_ ]", "", values.word(value))
     return values.choice(*HARNESSES.choices)(
         {"claude": "claude_code", "claudecode": "claude_code"}.get(spelled, spelled)
-    )
-
-
-def _paths(value: Any) -> tuple[str, ...]:
-    return values.many(values.path)(
-        [line for line in value.splitlines() if line.strip()] or value if isinstance(value, str) else value
     )
 
 
@@ -118,7 +131,9 @@ DATABASE = Kind(_database, "str", converted=True)
 WORDS = Kind(values.names(values.word), "list", "str", converted=True)
 IDS = Kind(values.names(values.session_id), "list", "str", converted=True)
 TEXTS = Kind(values.many(values.text), "list", "str")
-PATHS = Kind(_paths, "list", "str")
+PATHS = Kind(_lines(values.path), "list", "str")
+FILES = Kind(_lines(values.text), "list", "str")
+LABEL = Kind(_label, "str", converted=True)
 PATTERNS = Kind(values.many(_pattern), "list", "str")
 COMMAND = Kind(_command, "list", "str")
 HARNESSES: Kind = Kind(values.names(_harness), "list", "str", ("claude_code", "opencode"))

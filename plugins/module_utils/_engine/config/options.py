@@ -225,6 +225,13 @@ class _Safety:
         "A folder of copies that is merely absent, as when its disk is not mounted, stops "
         "whatever would write there, and every erase. Give this once, and never keep it in a policy.",
     )
+    label: str | None = option(
+        kinds.LABEL,
+        None,
+        "A name for the backup and its snapshot, such as V(before-0.20). They stay until it is released, and an "
+        "existing one is never replaced. With O(files), the snapshot to take them from.",
+    )
+    release_label: str | None = option(kinds.LABEL, None, "Let the copies with this label rotate like any other.")
     compress: bool = option(kinds.FLAG, False, "Compress backups with gzip.")
     backup_index: bool = option(
         kinds.FLAG,
@@ -245,6 +252,19 @@ class _OffHost:
         "maintenance. A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for "
         "cloud keys and C(keep), with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6).",
         secret=("password", "env"),
+    )
+    backup_scope: str | None = option(
+        one_of("sessions", "agent", "agent_and_keys"),
+        None,
+        "What a snapshot holds. V(sessions) is the conversations. V(agent) adds settings, memories, skills, cron jobs "
+        "and all else that cannot be made again, without keys. V(agent_and_keys) adds those too. "
+        "By default it is what the store's newest snapshot holds, and V(agent) for its first.",
+    )
+    verify_every: float | None = option(
+        kinds.AGE,
+        None,
+        "Restore the newest backup and snapshot into a scratch folder this often, as C(verify.yml) does. "
+        "By default 30 days where there is a O(remote), and else never.",
     )
     at: float | None = option(
         kinds.MOMENT,
@@ -457,7 +477,15 @@ class _Reading:
         "except those that were pruned, merged, expired or erased.",
     )
     database: str | None = option(
-        kinds.DATABASE, None, "Replace the whole database with the backup at this path, or with V(last), the newest."
+        kinds.DATABASE,
+        None,
+        "Replace the whole database with the backup at this path or with this label, or with V(last), the newest.",
+    )
+    files: tuple[str, ...] = option(
+        kinds.FILES,
+        [],
+        "Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such as "
+        "V(memories/MEMORY.md). The present version of each stays beside it.",
     )
     titles: bool = option(
         kinds.FLAG, False, "Include titles, redacted. They are conversation text, and results may end up in logs."

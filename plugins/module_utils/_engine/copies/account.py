@@ -96,6 +96,13 @@ class Account:
                 exact.append(ExactErase(facts["key"], facts["filters"], facts["time"], {*facts["spared"], *stayed}))
         return Erasures(times, by_request, tuple(exact))
 
+    def is_labelled(self, label: str | None, sequence: int) -> bool:
+        """Whether a copy's label still keeps it. A later copy can have a label that was released before."""
+        releases = self._of(Happened.UNLABELLED, self._own) if label else ()
+        return bool(label) and not any(
+            each.facts["label"] == label and sequence <= each.facts["sequence"] for each in releases
+        )
+
     def searches(self) -> list[Json]:
         """The latest search of each erase that was asked for here."""
         return [*{each.facts["request"]: each.facts for each in self._of(Happened.SEARCHED, self._own)}.values()]

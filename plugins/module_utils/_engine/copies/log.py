@@ -36,6 +36,7 @@ class Happened(Word):
     SEARCHED = "searched", "It searched for the text, and found it in these places"
     LOSS = "loss", "Most sessions were found gone"
     SETTLED = "settled", "That loss was settled"
+    UNLABELLED = "unlabelled", "A label was released from the copies that had it"
     RETENTION = "retention", "The retention of backups was given"
 
 

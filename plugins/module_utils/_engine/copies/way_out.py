@@ -8,13 +8,19 @@ from .account import Account
 
 class Stays(Word):
     NOT_OURS = "not_ours", "It may be another store's"
+    LABEL = "label", "It has a label that has not been released"
     CLOCK = "clock", "The clock has jumped, so no age can be trusted"
     LOSS = "loss", "Sessions have vanished since it was made"
     UNREAD = "unread", "A hold may cover something in it, and it cannot be read"
 
 
 def why_it_stays(
-    account: Account, is_clock_believed: bool, is_own: bool, sequence: int | None, is_searched: bool
+    account: Account,
+    is_clock_believed: bool,
+    is_own: bool,
+    sequence: int | None,
+    is_searched: bool,
+    label: str | None = None,
 ) -> Stays | None:
     """None if it may go.
 
@@ -23,6 +29,8 @@ def why_it_stays(
     """
     if not is_own:
         return Stays.NOT_OURS
+    if account.is_labelled(label, sequence or 0):
+        return Stays.LABEL
     if not is_clock_believed:
         return Stays.CLOCK
     if account.loss and (sequence is None or sequence <= account.loss.sequence):

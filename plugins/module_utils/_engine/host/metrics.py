@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -42,6 +42,12 @@ _METRICS: dict[str, tuple[str, Callable[[Json, Json], Any]]] = {
     ),
     "remote_ok": ("Whether the last run could use the remote.", lambda store, _facts: not store["remote"]["error"]),
     "remote_late": ("Whether the snapshot in the remote is late.", lambda _store, facts: bool(facts["remote_late"])),
+    "last_verified_timestamp_seconds": (
+        "When the newest backup and snapshot were last proved to restore.",
+        lambda _store, facts: values.moment(facts["last_verified"]),
+    ),
+    "verify_ok": ("Whether the last such proof passed.", lambda _store, facts: not facts["verify_error"]),
+    "verify_late": ("Whether that proof is overdue.", lambda _store, facts: bool(facts["verify_late"])),
     "size_bytes": ("Database plus WAL on disk.", lambda store, _facts: store["bytes_after"]),
     "disk_free_bytes": ("Free space on the store's disk.", lambda _store, facts: facts["disk_free_bytes"]),
     "disk_used_percent": ("How full that disk is.", lambda _store, facts: facts["disk_used_percent"]),
@@ -57,12 +63,17 @@ _METRICS: dict[str, tuple[str, Callable[[Json, Json], Any]]] = {
     "last_run_pruned": ("Sessions that the last run deleted.", lambda store, _facts: store["pruned"]),
     "last_run_freed_bytes": ("Space that the last run gave back.", lambda store, _facts: store["freed_bytes"]),
 }
+_OF_A_RUN = ("run_ok", "last_run_timestamp_seconds", "remote_ok", "last_run_pruned", "last_run_freed_bytes")
 
 
-def text(stores: list[Json]) -> str:
+def text(stores: list[Json], of_the_last_run: Sequence[str] | None = None) -> str:
+    """Between runs, the lines `of_the_last_run` give the figures that only a run has."""
     lines = []
     for name, (meaning, pick) in _METRICS.items():
         lines += [f"# HELP hermes_sessions_{name} {meaning}", f"# TYPE hermes_sessions_{name} gauge"]
+        if of_the_last_run is not None and name in _OF_A_RUN:
+            lines += (each for each in of_the_last_run if each.startswith(f"hermes_sessions_{name}{{"))
+            continue
         for store in stores:
             try:
                 value = float(pick(store, store.get("facts") or {}))
@@ -79,11 +90,22 @@ def _label(value: str) -> str:
     return value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
 
 
-def write(folder: str, home: Home, stores: list[Json]) -> str | None:
+def _path(folder: str, home: Home) -> str:
+    return os.path.join(folder, f"hermes_sessions_{home.key}.prom")
+
+
+def refresh(folder: str, home: Home, facts: list[Json]) -> str | None:
+    """From the facts of a daily check."""
+    folder = os.path.expanduser(values.path(folder))
+    earlier = (files.content(_path(folder, home)) or b"").decode(errors="replace").splitlines()
+    return write(folder, home, [{**each, "bytes_after": each.get("bytes"), "facts": each} for each in facts], earlier)
+
+
+def write(folder: str, home: Home, stores: list[Json], earlier: Sequence[str] | None = None) -> str | None:
     """Returns a warning if it cannot. Root writes only where no other account can, and hands the file to the owner."""
     if not stores or any(store.get("locked") for store in stores):
         return None
-    path, content = os.path.join(folder, f"hermes_sessions_{home.key}.prom"), text(stores).encode(errors="replace")
+    path, content = _path(folder, home), text(stores, earlier).encode(errors="replace")
     try:
         if os.geteuid() == 0 and not trust.weak_spot(folder):
             _write(path, content)

@@ -162,7 +162,8 @@ def _note_absent_run(settings: Settings, stores: list[Json], warnings: list[str]
 def diff(stores: list[Json], schedules: Iterable[Json] = ()) -> list[Json]:
     """For --diff: what happens to each store, by id, and why the rest stays."""
     sections = [*map(_diff_lines, stores), *(_schedule_lines(each) for each in schedules if each["changed"])]
-    return [{"prepared": "\n".join(lines) + "\n"} for lines in sections]
+    of_files = [each for store in stores for each in store.pop("file_diffs", ())]
+    return [*({"prepared": "\n".join(lines) + "\n"} for lines in sections), *of_files]
 
 
 def _schedule_lines(schedule: Json) -> Iterable[str]:
@@ -205,6 +206,9 @@ def _diff_lines(store: Json) -> Iterable[str]:
     for each in store.get("available") or ():
         chosen = "rebuilt from" if each["source"] == store.get("database") else "also there"
         yield f"  {chosen}: {each['source']}, {each['time']}, {each['sessions']} sessions"
+    sizes = (store.get("agent") or {}).get("by_folder") or {}
+    yield from (f"  in the snapshot: {name}, {size_text(amount(size))}" for name, size in sizes.items())
+    yield from (f"+ file: {name}" for name in (store.get("agent_files") or {}).get("names") or ())
     yield from (f"- tidied: {path}" for path in store.get("tidied") or ())
     if store.get("compacted_copies"):
         count, size = (amount(store["compacted_copies"].get(key)) for key in ("messages", "bytes"))

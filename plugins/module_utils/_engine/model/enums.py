@@ -166,3 +166,11 @@ class EraseProof(Word):
     SEARCHED = "searched"
     NOTHING_MATCHED = "nothing_matched"
     NONE = "none"
+
+
+class Scope(Word):
+    """What a snapshot holds."""
+
+    SESSIONS = "sessions"
+    AGENT = "agent"
+    AGENT_AND_KEYS = "agent_and_keys"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .enums import Level, Urgency
 from .health import HealthReport
 from .plain import Json
-from .results import key
+from .results import Verified, key
 from .storage import Holder
 
 AGES = (7, 30, 60, 90, 180, 365)  # days
@@ -44,12 +44,6 @@ class Schedule(NamedTuple):
     kind: str
     time: str
     next: str
-
-
-class Verified(NamedTuple):
-    method: str
-    passed: list[str]
-    faults: list[str]
 
 
 @dataclass(eq=False, repr=False)
@@ -88,6 +82,10 @@ class Facts:
     remote_late: str | None = key(
         "Null, or that the newest snapshot is more than twice as old as backup_every, or after an error two days old."
     )
+    last_verified: str | None = key("When its newest backup and snapshot were last proved to restore.")
+    verify_error: str | None = key("Null, or why the last such proof failed.")
+    verify_late: str | None = key("Null, or that no proof has passed for twice as long as verify_every.")
+    scope_advice: str | None = key("Null, or that its snapshots have only the sessions, and backup_scope is not set.")
     stale_runner: str | None = key("Null, or that the schedule runs an older release, and the command to replace it.")
     vanished: bool = key("True for a store that was maintained before and is gone.")
     growth_per_day: int | None = key(
@@ -117,7 +115,8 @@ class Facts:
     )
     storage: Json = key(
         "With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store, "
-        "and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it."
+        "and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to "
+        "it. C(unmanaged) has the largest folders and files of the part C(other)."
     )
     ages: list[Freed] = key(
         "With V(storage), for 7, 30, 60, 90, 180 and 365 C(days) the C(sessions) that a preview with that prune_after "
@@ -154,9 +153,12 @@ class Info:
     sessions: int = key("Sessions in the store.")
     messages: int = key("Messages in the store.")
     archives: list[Json] = key("All archives, each with C(path), C(run), C(time), C(bytes) and C(first_expiry).")
-    backups: list[Json] = key("The verified backups, each with C(path), C(time) and C(bytes).")
+    backups: list[Json] = key(
+        "The verified backups, each with C(path), C(time), C(bytes), C(label), C(schema) and C(sessions)."
+    )
     snapshots: list[Json] = key(
-        "With O(remote), the snapshots there, each with C(id), C(time), C(host) and C(sessions)."
+        "With O(remote), the snapshots there, each with C(id), C(time), C(host), C(sessions), C(label), C(schema) "
+        "and C(scope)."
     )
     by_harness: dict[str, int] = key("With O(clusters) or O(harnesses), the conversations by harness.")
     clusters: list[Json] = key("With O(clusters), the groups, each with its C(ids), C(score) and C(reason).")

@@ -22,6 +22,8 @@ class RemoteRecord(NamedTuple):
     checked: float = 0.0  # when restic last found the repository sound
     append_only: bool = False
     mount: str | None = None  # the mount point of a repository that is a folder
+    databases: dict[str, Any] = {}  # the agent's others, each with its signature when it was last found sound
+    is_scope_open: bool = True  # snapshots have only the sessions, and nobody has chosen that
 
 
 @dataclass(repr=False)
@@ -42,6 +44,7 @@ class Memory:
     archive_folders: list[str] = field(default_factory=list)
     backup_folders: list[str] = field(default_factory=list)
     remotes: dict[str, Json] = field(default_factory=dict)  # each a RemoteRecord, by repository
+    proof: Json = field(default_factory=dict)  # see runtime/copies/proof_record.py
     rebuilt: Json | None = None  # see commands/rebuild/rebuild.py
     sequence: int = 0  # of the newest copy
     restored_from: str | None = None  # the backup that the database came from, until a newer one is made

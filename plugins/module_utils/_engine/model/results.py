@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .enums import DeleteMethod, EraseProof, PlaceKind, Status, Trouble, VacuumMethod, WayBack
+from .enums import DeleteMethod, EraseProof, PlaceKind, Scope, Status, Trouble, VacuumMethod, WayBack
 from .health import HealthReport, Repair
 from .plain import ABSENT, Json
 from .reasons import Reason
@@ -100,6 +100,34 @@ class Sent(NamedTuple):
     sent: bool = False
     created: bool = False
     error: str | None = None
+
+
+class AgentSize(NamedTuple):
+    bytes: int
+    by_folder: dict[str, int]
+    large: list[str]
+    links_out: list[str]
+
+
+class CopyUsed(NamedTuple):
+    time: str | None
+    schema: int | None
+    label: str | None
+
+
+class AgentFiles(NamedTuple):
+    restored: int
+    names: list[str]
+    kept: list[str]
+    set_aside: list[str] = ABSENT
+    keys: list[str] = ABSENT
+    old_path: list[str] = ABSENT
+
+
+class Verified(NamedTuple):
+    method: str
+    passed: list[str]
+    faults: list[str]
 
 
 class Available(NamedTuple):
@@ -249,6 +277,27 @@ class Details:
         "the repository, and the C(error) if it could not.",
         "maintain backup",
     )
+    backup_scope: Scope = key("With O(remote), what its snapshots hold.", "maintain backup")
+    agent: AgentSize = key(
+        "What the agent's files take in a snapshot: their C(bytes), the largest C(by_folder), those that are very "
+        "C(large), and the C(links_out) of the profile, whose targets are not in it.",
+        "maintain backup",
+    )
+    agent_files: AgentFiles = key(
+        "How many of the agent's files were C(restored) and their C(names), up to O(id_limit); those C(kept) as they "
+        "are here; where earlier versions were C(set_aside); the C(keys) to supply; and the settings that still name "
+        "the C(old_path).",
+        "restore rebuild",
+    )
+    verified: Verified = key(
+        "The copies that C(passed) a restore into a scratch folder, and the C(faults).", "maintain verify"
+    )
+    copies: list[Json] = key(
+        "All backups and snapshots, newest first, each with its C(kind), C(name), C(time), C(label), C(schema), "
+        "C(sessions), and its C(bytes) or C(scope).",
+        "verify",
+    )
+    database_copy: CopyUsed = key("The C(time), C(schema) and C(label) of the copy in C(database).", "restore rebuild")
     snapshots_forgotten: list[str] = key("The snapshots in O(remote) that were past its C(keep).", "maintain backup")
     available: list[Available] = key(
         "What there is to rebuild from, newest first, each with its C(source), C(time) and C(sessions).", "rebuild"
@@ -302,6 +351,7 @@ class Details:
     facts: Json = key("With O(facts), what C(hermes_sessions_facts) returns for the store, after the run.", "maintain")
     # For the host and the controller, which take them out of the result:
     old_runner: bool = ABSENT
+    file_diffs: list[Json] = ABSENT
     unseen_sources: list[str] = ABSENT
     entries: list[Json] = ABSENT
 

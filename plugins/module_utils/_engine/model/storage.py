@@ -71,6 +71,9 @@ class Backup(NamedTuple):
     sequence: int = 0
     run: str = ""
     has_index: bool = True
+    label: str | None = None
+    schema: int | None = None
+    sessions: int | None = None
 
     @property
     def order(self) -> tuple[int, float]:

@@ -22,7 +22,7 @@ from .copies import journal, loss_detection
 from .job import Job
 
 _SIZE_SAMPLES = 60
-_LEFT_OUT = ("home", "profile", "path", "ids", "policy", "unseen_sources")
+_LEFT_OUT = ("home", "profile", "path", "ids", "policy", "unseen_sources", "file_diffs", "copies")
 
 
 def record(job: Job) -> None:

@@ -168,18 +168,33 @@ class Outcome:
         return (
             f"{store.profile}: zombies={self.count(Action.CLOSED)} pruned={self.count(Action.PRUNED)}{others} "
             f"freed={size_text(freed)} remaining={sessions} sessions, {messages} messages, "
-            f"net={signed_size(net)}{self._remote()}{self._holds()}{self._stuck()}{self._left()}"
+            f"net={signed_size(net)}{self._remote()}{self._agent()}{self._holds()}{self._stuck()}{self._left()}"
             + f"; {self.spared[Reason.NOT_PLANNED]} due but not in the plan"
             * bool(self.spared[Reason.NOT_PLANNED])
         )
 
     def _remote(self) -> str:
-        if self.details.available and self.details.database:
-            return f"; from {self.details.database}"
+        if self.details.database:
+            used = self.details.database_copy
+            return f"; from {self.details.database}" + (f" ({used.time}, schema {used.schema})" if used else "")
         if not (remote := self.details.remote):
             return ""
         state = ["new snapshot"] * remote.sent + [remote.error or ""] * bool(remote.error)
         return f"; remote: {', but '.join(state) or 'up to date'}"
+
+    def _agent(self) -> str:
+        sent, back, proved = self.details.agent, self.details.agent_files, self.details.verified
+        parts = [
+            f"{name} takes {size_text(sent.by_folder.get(name, 0))} of the snapshot (.nobackup in it leaves it out)"
+            for name in (sent.large[:3] if sent else ())
+        ]
+        if sent and sent.links_out:
+            parts.append(f"the snapshot has {some(sent.links_out)} only as links")
+        if back:
+            parts.append(f"{back.restored} files of the agent restored")
+        if proved:
+            parts.append(f"{len(proved.passed)} copies proved to restore, {len(proved.faults)} not")
+        return "".join(f"; {each}" for each in parts)
 
     def _holds(self) -> str:
         return "".join(

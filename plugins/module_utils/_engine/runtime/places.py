@@ -63,6 +63,11 @@ class Places(NamedTuple):
         return self._folder(shared, "") if shared else db.default_temp_folder()
 
     @property
+    def staging(self) -> str:
+        """For copies that restic is about to read. It knows unchanged files by their paths, so this never varies."""
+        return os.path.join(self._folder(self.settings.temp_dir, "maintenance"), "staging")
+
+    @property
     def all_archives(self) -> list[str]:
         """Every folder that this store's archives went to, so that a restore needs no archive_dir."""
         return _distinct(self.archive, self.store.file("session-archive"), *self.opened.memory.archive_folders)

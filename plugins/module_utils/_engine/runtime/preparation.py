@@ -52,6 +52,10 @@ def clear_up(job: Job) -> None:
     ):
         files.clear_partials(folder)
     places.backup.clear_leftovers()
+    if os.path.isdir(places.staging):
+        import shutil
+
+        shutil.rmtree(places.staging)
     job.warn(*replacing.undo_unfinished(store.path, job.holders.held))
     if (
         not job.settings.database

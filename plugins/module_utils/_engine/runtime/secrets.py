@@ -10,7 +10,7 @@ from ..store.system import files
 from .job import Job
 
 
-def redactor_for(job: Job) -> Redactor:
+def redactor_for(job: Job, keys_only: bool = False) -> Redactor:
     secrets: set[str] = set()
     for folder in (job.store.folder, job.store.home):
         with (
@@ -20,4 +20,6 @@ def redactor_for(job: Job) -> Redactor:
             ) as env,
         ):
             secrets |= secrets_in_env(env.read())
+    if keys_only:
+        return Redactor(secrets)
     return Redactor(secrets, job.settings.redact_patterns, job.settings.redact_personal)

@@ -14,7 +14,7 @@ from ...model.units import DAY, MIB, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
 from ...runtime import notification, survey, unfinished_work
-from ...runtime.copies import regular, remote_record
+from ...runtime.copies import proof_record, regular, remote_record
 from ...runtime.installed import schedule, stale_runner
 from ...runtime.job import Job
 from ...runtime.survey import Survey
@@ -27,6 +27,10 @@ from .. import advice
 
 _AGES = (("day", DAY), ("week", 7 * DAY), ("month", 30 * DAY), ("quarter", 90 * DAY), ("year", 365 * DAY))
 _NO_BACKUP = "it has no backup. Make one with backup.yml, and set backup_every to keep it fresh."
+_ONLY_SESSIONS = (
+    "its snapshots have the sessions, but no settings, memories or skills. "
+    "Set backup_scope to agent to add them, or to sessions to keep it so."
+)
 
 
 def gather(job: Job) -> None:
@@ -125,6 +129,9 @@ def _add_upkeep(facts: Facts, job: Job) -> None:
     remote = remote_record.in_use(job)
     facts.last_remote = iso(max(remote.snapshots.values())) if remote and remote.snapshots else None
     facts.remote_error, facts.remote_late = remote.error if remote else None, remote_record.lateness(job)
+    facts.last_verified = iso(memory.proof["time"]) if "time" in memory.proof else None
+    facts.verify_error, facts.verify_late = memory.proof.get("error"), proof_record.lateness(job)
+    facts.scope_advice = _ONLY_SESSIONS if remote and remote.snapshots and remote.is_scope_open else None
     facts.notify_error = notification.failure(job.store.home)
     facts.growth_per_day = None if growth is None else round(growth)
     facts.days_until_full = round(facts.disk_free_bytes / growth) if growth and growth > 0 else None

@@ -39,13 +39,17 @@ def inform(job: Job) -> None:
     catalog = Catalog(job)
     job.outcome.report = info = _conversations(job, found, plan, catalog)
     info.archives = [_archive(each) for each in catalog.archives]
-    info.backups = [{"path": each.path, "time": iso(each.taken), "bytes": each.size} for each in job.places.backups()]
+    info.backups = [
+        {"path": each.path, "time": iso(each.taken), "bytes": each.size, **_about(each)}
+        for each in job.places.backups()
+    ]
     if settings.remote:
         from ...runtime.copies import remote
 
         listed = (each.snapshot for each in remote.searched(job))
         info.snapshots = [
-            {"id": each.id, "time": iso(each.taken), "host": each.host, "sessions": each.sessions} for each in listed
+            {"id": each.id, "time": iso(each.taken), "host": each.host, "scope": each.scope, **_about(each)}
+            for each in listed
         ]
     if settings.clusters or settings.harnesses:
         job.read(lambda connection: _add_clusters(info, Inventory(job, connection, found)))
@@ -59,6 +63,10 @@ def inform(job: Job) -> None:
             raise StoreError(
                 "; ".join(info.verified.faults), "Replace these files with good copies, and make a new backup"
             )
+
+
+def _about(copy: object) -> Json:
+    return {name: getattr(copy, name) for name in ("label", "schema", "sessions")}
 
 
 def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog) -> Info:

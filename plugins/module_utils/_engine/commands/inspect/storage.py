@@ -55,11 +55,11 @@ def where_the_bytes_are(job: Job, connection: Connection, found: Survey) -> Json
 
 def _whole_home(job: Job, items: list[clutter.Item]) -> Json:
     unreadable: list[str] = []
-    parts = footprint.by_part(job.store, items, unreadable)
+    parts, unmanaged = footprint.by_part(job.store, items, unreadable)
     if unreadable:
         job.warn(f"{some(unreadable)} cannot be read, so home_bytes leaves out what is in there.")
     tidyable = sum(each.size for each in items if not each.newest)
-    return {"home_bytes": sum(parts.values()), "by_part": parts, "clutter_bytes": tidyable}
+    return {"home_bytes": sum(parts.values()), "by_part": parts, "unmanaged": unmanaged, "clutter_bytes": tidyable}
 
 
 def _findings(report: Json, found: Survey) -> list[Json]:
@@ -81,6 +81,10 @@ def _findings(report: Json, found: Survey) -> list[Json]:
             report["by_source"].get("(orphans)", 0) + report["orphan_file_bytes"],
             0,
             "orphans: remove",
+        ),
+        *(
+            (f"{name}, which we do not manage", size, max(10**9, 5 * whole), "none; look at what it holds")
+            for name, size in report["unmanaged"].items()
         ),
         ("backups", report["backup_bytes"], 10 * whole, "backup_count, backup_max_size, compress or backup_dir"),
         ("archives", report["archive_bytes"], 10 * whole, "archive_keep or archive_dir"),

@@ -23,9 +23,11 @@ from ...store.archive import shelf
 from ...store.backup import snapshot
 from ...store.hermes import profiles
 from ...store.notes import identity, maintenance
+from ...store.remote.contents import SnapshotContents
 from ...store.system import files
 from ...store.tables import rows, sessions
-from ..restore.incoming import verified
+from ..restore.incoming import copy_used, verified
+from . import agent
 from .origins import Origin
 
 
@@ -53,7 +55,18 @@ def rebuild(job: Job) -> None:
         job.outcome.counts = incoming.counts
         needed = {"store": incoming.size + sum(map(files.size_of, legacy.archives)), "temp": incoming.size}
         strategy.require_room(needed, job.places.disks())
-        executor.execute(job, executor.Course([Rebuild(incoming, legacy, _effects(job, incoming, legacy))]))
+        job.outcome.details.database_copy = copy_used(origin.name, origin.snapshot)._replace(schema=incoming.schema)
+        of_the_agent = agent.plan(job, _agent_snapshot(origin, kin, job.settings.at), incoming, resources)
+        executor.execute(
+            job, executor.Course([*of_the_agent, Rebuild(incoming, legacy, _effects(job, incoming, legacy))])
+        )
+
+
+def _agent_snapshot(origin: Origin, kin: list[Origin], at: float | None) -> SnapshotContents | None:
+    """A backup has no files, so with one they come from the newest snapshot of that time."""
+    return origin.snapshot or next(
+        (each.snapshot for each in kin if each.snapshot and each.taken <= (at or each.taken)), None
+    )
 
 
 def _is_done(job: Job, found: list[Origin]) -> bool:

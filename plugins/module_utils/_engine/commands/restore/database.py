@@ -28,7 +28,7 @@ from ...store.system import files
 from ...store.system.failures import is_damage
 from ...store.tables import rows
 from . import displaced
-from .incoming import verified
+from .incoming import copy_used, verified
 
 
 def restore_database(job: Job) -> None:
@@ -36,6 +36,7 @@ def restore_database(job: Job) -> None:
     source = remote.name if remote else _source(job)
     outcome.details.database = source
     signature = snapshot.source_signature(job.store)
+    outcome.details.database_copy = copy_used(source, remote)
     if job.memory.database_restored == [source, signature]:
         outcome.counts = job.read(rows.counts)
         return
@@ -43,6 +44,7 @@ def restore_database(job: Job) -> None:
     with ExitStack() as resources:
         opened = remote.database(job.places.temp) if remote else snapshot.unpacked(source, job.places.temp)
         incoming = verified(job, source, resources.enter_context(opened), remote)
+        outcome.details.database_copy = outcome.details.database_copy._replace(schema=incoming.schema)
         sound = _is_sound(job)
         readable, going = _displaced(job, incoming, sound, resources)
         outcome.counts, size = incoming.counts, incoming.size
@@ -118,6 +120,9 @@ def _effects(job: Job, incoming: Incoming, going: Displaced, sound: bool) -> Eff
 def _in_the_remote(job: Job) -> SnapshotContents | None:
     """The snapshot that `at` means, or the newest if no backup is newer."""
     settings = job.settings
+    if _is_label(settings.database) and not _labelled_backup(job):
+        labelled = (each for each in remotes.searched(job) if each.snapshot.label == settings.database)
+        return next(labelled, None)
     if settings.database != "last" or not (settings.remote or settings.at):
         return None
     local = [each.sequence for each in job.places.backups() if not each.before_restore and not settings.at]
@@ -136,7 +141,22 @@ def _in_the_remote(job: Job) -> SnapshotContents | None:
     return found[0]
 
 
+def _is_label(database: str | None) -> bool:
+    return database != "last" and not str(database).startswith(("/", "~"))
+
+
+def _labelled_backup(job: Job) -> str | None:
+    return next((each.path for each in job.places.backups() if each.label == job.settings.database), None)
+
+
 def _source(job: Job) -> str:
+    if _is_label(job.settings.database):
+        if path := _labelled_backup(job):
+            return path
+        raise InputError(
+            f"database: no backup or snapshot has the label {job.settings.database}",
+            "verify.yml --check lists those that there are. A path starts with / or ~",
+        )
     if job.settings.database != "last":
         path = os.path.expanduser(str(job.settings.database))
         if not os.path.isfile(path):

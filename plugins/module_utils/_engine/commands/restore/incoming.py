@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
 from ...copies.erasures import Erasures
 from ...model.errors import StoreError
-from ...model.results import Counts
+from ...model.results import CopyUsed, Counts
 from ...model.sessions import Session
 from ...model.storage import Store
+from ...model.units import iso
 from ...runtime.job import Job
 from ...steps.restore.database import Incoming
 from ...store.backup import rewrite, snapshot, unindexed
@@ -31,7 +34,7 @@ def verified(job: Job, source: str, plain: str, remote: SnapshotContents | None)
         snapshot.verify_database(plain, noted, job.store)
         with db.frozen(plain) as backup:
             coming, out, counts = _without(erased, backup)
-            note = unindexed.note(backup)
+            note, schema = unindexed.note(backup), schemas.inspect(backup).version
             moved_from = origin if relocation.is_needed(backup, origin, job.store) else None
     except (StoreError, db.Error) as error:
         raise StoreError(
@@ -40,8 +43,16 @@ def verified(job: Job, source: str, plain: str, remote: SnapshotContents | None)
         ) from None
     size = note.store_bytes if note else files.size_of(plain)
     return Incoming(
-        source, plain, coming, out, counts, not note, size, files.Access.noted(noted.get("access")), moved_from
+        source, plain, coming, out, counts, not note, size, files.Access.noted(noted.get("access")), schema, moved_from
     )
+
+
+def copy_used(source: str, remote: SnapshotContents | None) -> CopyUsed:
+    """A copy that is not ours has no receipt, so its time is the file's."""
+    if remote:
+        return CopyUsed(iso(remote.snapshot.taken), remote.snapshot.schema, remote.snapshot.label)
+    noted = snapshot.receipt(source)
+    return CopyUsed(iso(noted.get("taken") or os.path.getmtime(source)), noted.get("schema"), noted.get("label"))
 
 
 def _without(erased: Erasures, backup: Connection) -> tuple[dict[str, Session], set[str], Counts]:

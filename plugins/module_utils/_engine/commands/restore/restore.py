@@ -31,6 +31,11 @@ def restore(job: Job) -> None:
 
         restore_database(job)
         return
+    if job.settings.files:
+        from .agent_files import restore_files
+
+        restore_files(job)
+        return
     job.progress("find")
     with ExitStack() as resources:
         wanted = sources.find(job, resources)

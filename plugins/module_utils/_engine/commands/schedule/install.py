@@ -28,7 +28,7 @@ CREDENTIALS = "credentials.json"
 
 
 def install(request: Request) -> Json:
-    """The request's schedule has a `kind`, `time` and `deliver`, the `runner`, the `policy` and its `secrets`."""
+    """The request's schedule has a `kind`, `time`, `check_time`, `deliver`, `runner`, `policy` and `secrets`."""
     root, schedule = Store(request.home, "default"), request.circumstances.schedule
     report: Json = {"profile": "default", "path": maintenance.path(root, RUNNER), "status": "ok", "warnings": []}
     report.update(changed=False, policy_changes=[])
@@ -40,9 +40,10 @@ def install(request: Request) -> Json:
             )
         wanted = _wanted_files(root, schedule, report)
         changes = [partial(_put, path, content) for path, content in wanted.items() if files.content(path) != content]
-        job = {"time": schedule["time"], "deliver": schedule["deliver"]} if schedule["kind"] == "hermes" else None
-        if schedule["kind"] != "keep" and not hermes_cron.is_as_wanted(root, job):
-            changes.append(partial(hermes_cron.set_job, root, job))
+        for name, when in _hermes_jobs(schedule).items():
+            job = {"time": when, "deliver": schedule["deliver"]} if when else None
+            if not hermes_cron.is_as_wanted(root, name, job):
+                changes.append(partial(hermes_cron.set_job, root, name, job))
         report["changed"] = bool(changes)
         executor.perform(request, changes)
     except (EngineError, OSError) as error:
@@ -50,14 +51,23 @@ def install(request: Request) -> Json:
     return report
 
 
+def _hermes_jobs(asked: Json) -> dict[str, str | None]:
+    """When each is to fire, or None if it is not to be there."""
+    times = {hermes_cron.RUN: asked.get("time"), hermes_cron.CHECK: asked.get("check_time")}
+    return {} if asked["kind"] == "keep" else times if asked["kind"] == "hermes" else dict.fromkeys(times)
+
+
 def _wanted_files(root: Store, asked: Json, report: Json) -> dict[str, bytes | None]:
     """None for a file that should not be there."""
     runner, start, policy, credentials, schedule = (
         maintenance.path(root, name) for name in (RUNNER, starter.NAME, POLICY, CREDENTIALS, SCHEDULE)
     )
-    script = hermes_cron.script_path(root)
+    scripts = {
+        hermes_cron.script_path(root, name): hermes_cron.script(name) if when else None
+        for name, when in _hermes_jobs(asked).items()
+    }
     if asked["kind"] == "none":
-        return dict.fromkeys((runner, start, policy, credentials, schedule, script))
+        return dict.fromkeys((runner, start, policy, credentials, schedule, *scripts))
     if asked["kind"] == "keep":  # only the runner is brought up to date
         noted = files.document(FORMAT, {**_document(schedule), "release": VERSION})
         return {runner: base64.b64decode(asked["runner"]), schedule: noted}
@@ -70,7 +80,7 @@ def _wanted_files(root: Store, asked: Json, report: Json) -> dict[str, bytes | N
         credentials: files.document(FORMAT, asked["secrets"]) if asked.get("secrets") else None,
         policy: files.document(FORMAT, asked["policy"]),
         schedule: files.document(FORMAT, {**stated, "installed": installed, "release": VERSION}),
-        script: hermes_cron.SCRIPT if asked["kind"] == "hermes" else None,
+        **scripts,
     }
 
 

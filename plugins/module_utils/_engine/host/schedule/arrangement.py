@@ -47,6 +47,8 @@ def arrange(
     try:
         _require_possible(home, settings)
         extra: Json = {"kind": kind, "time": str(time), "deliver": settings.deliver}
+        check_time = _check_time(home) if settings.notify_command or settings.metrics_dir else None
+        extra["check_time"] = check_time and str(check_time)
         if kind != "none":
             kept = _policy(home, options, overrides)
             extra.update(runner=base64.b64encode(bundle.zipapp()).decode(), secrets=secrets.only(kept))
@@ -55,8 +57,10 @@ def arrange(
         if installed["status"] != "ok":
             raise EngineError(str(installed.get("reason")).removesuffix("."))
         command = ["/bin/sh", os.path.join(home.path, "maintenance", starter.NAME), RUNNER, "--quiet"]
-        report["cron"] = crontab.changes(home, time, command if kind == "cron" else None)
-        report["units"] = systemd.changes(home, time, command if kind == "systemd" else None)
+        jobs = {"": (time, command), "check": (check_time, [*command, "check"])}
+        for key, scheduler, name in (("cron", crontab, "cron"), ("units", systemd, "systemd")):
+            wanted = {job: (when, words) if when and kind == name else None for job, (when, words) in jobs.items()}
+            report[key] = scheduler.changes(home, wanted)
         report["changed"] = bool(installed.get("changed") is True or report["cron"] or report["units"])
         report["policy_changes"] = [str(each) for each in installed.get("policy_changes") or ()]
         report["problem"] = crontab.doubt() if kind == "cron" else systemd.doubt() if kind == "systemd" else None
@@ -98,6 +102,11 @@ def _time(home: Home, settings: Settings) -> Cron:
     return settings.schedule_time.shifted(
         zlib.crc32(os.fsencode(os.uname().nodename + home.path)) % window if window else 0
     )
+
+
+def _check_time(home: Home) -> Cron:
+    """Daily, when somebody may be there to read the message."""
+    return Cron((str(zlib.crc32(os.fsencode(os.uname().nodename + home.path)) % 60), "9", "*", "*", "*"))
 
 
 def _policy(home: Home, options: Mapping[str, Any], overrides: list[Json]) -> Json:

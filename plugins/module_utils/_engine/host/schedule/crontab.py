@@ -9,13 +9,14 @@ import shutil
 import subprocess
 from contextlib import suppress
 
-from ...config.cron import Cron
+from ...config.cron import Cron, Jobs
 from ...model.errors import Refusal
 from ...model.plain import Json
 from ...store.system import files
 from ..discovery import Home, account_of
 
 _OTHERWISE = "or use schedule: systemd or hermes, or keep if something else runs the playbook"
+_NEVER = Cron(("*",) * 5)  # for a line that is to go
 
 
 def require(home: Home) -> None:
@@ -43,21 +44,24 @@ def doubt() -> str | None:
     )
 
 
-def changes(home: Home, time: Cron, command: list[str] | None) -> list[Json]:
-    """Arguments for ansible.builtin.cron. With no command the line is to go."""
+def changes(home: Home, jobs: Jobs) -> list[Json]:
+    """Arguments for ansible.builtin.cron."""
     if not shutil.which("crontab"):
         return []
-    owner, name = account_of(home.uid), f"hermes_ops.sessions {home.key}"
-    job = _job(home, command, owner) if command else None
+    owner, found = account_of(home.uid), []
     # An owner with no account gets a line in root's crontab, which drops root before it runs anything of the owner's.
-    wanted = {**({"root": None} if os.geteuid() == 0 else {}), owner or "root": job}
-    found = []
-    for user, line in wanted.items():
-        if _installed(user, name) != (line and f"{time} {line}"):
-            schedule = dict(zip(("minute", "hour", "day", "month", "weekday"), time.fields))
-            found.append(
-                {"name": name, "user": user, "state": "present" if line else "absent", "job": line or "", **schedule}
+    for user in dict.fromkeys([*["root"] * (os.geteuid() == 0), owner or "root"]):
+        installed = _installed(user)
+        for job, wanted in jobs.items():
+            name = f"hermes_ops.sessions {home.key} {job}".rstrip()
+            time, line = (
+                (wanted[0], _job(home, wanted[1], owner)) if wanted and user == (owner or "root") else (_NEVER, "")
             )
+            if installed.get(f"#Ansible: {name}") != (f"{time} {line}" if line else None):
+                schedule = dict(zip(("minute", "hour", "day", "month", "weekday"), time.fields))
+                found.append(
+                    {"name": name, "user": user, "state": "present" if line else "absent", "job": line, **schedule}
+                )
     return found
 
 
@@ -68,10 +72,11 @@ def _job(home: Home, command: list[str], owner: str | None) -> str:
     return shlex.join(command).replace("%", "\\%")
 
 
-def _installed(user: str, name: str) -> str | None:
+def _installed(user: str) -> dict[str, str]:
+    """Each line, by the one before it."""
     own = user == account_of(os.geteuid())
     listed = subprocess.run(
         ["crontab", *([] if own else ["-u", user]), "-l"], stdin=subprocess.DEVNULL, capture_output=True, check=False
     )
     lines = os.fsdecode(listed.stdout).split("\n")
-    return next((line for marker, line in zip(lines, lines[1:]) if marker == f"#Ansible: {name}"), None)
+    return dict(zip(lines, lines[1:]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ...config.cron import Cron
+from ...config.cron import Cron, Jobs
 from ...model.errors import Refusal
 from ...model.plain import Json
 from ...store.system import files
@@ -28,18 +28,22 @@ def doubt() -> str | None:
     return None
 
 
-def changes(home: Home, time: Cron, command: list[str] | None) -> list[Json]:
-    """What the role has to write and enable, or with no command disable and remove.
+def changes(home: Home, jobs: Jobs) -> list[Json]:
+    """What the role has to write and enable, or disable and remove. Empty when all is as it should be."""
+    return [
+        each
+        for job, wanted in jobs.items()
+        for each in _changes(home, f"hermes-sessions-{home.key}-{job}".rstrip("-"), wanted)
+    ]
 
-    Empty when all is as it should be.
-    """
+
+def _changes(home: Home, name: str, job: tuple[Cron, list[str]] | None) -> list[Json]:
     folder = os.path.expanduser("~/.config/systemd/user") if os.geteuid() else "/etc/systemd/system"
-    name = f"hermes-sessions-{home.key}"
-    wanted = unit_files(home, time, command) if command else {"service": None, "timer": None}
+    wanted = unit_files(home, *job) if job else {"service": None, "timer": None}
     link = f"{folder}/timers.target.wants/{name}.timer"
     if all(
         files.content(f"{folder}/{name}.{kind}") == (text and text.encode()) for kind, text in wanted.items()
-    ) and os.path.lexists(link) == bool(command):
+    ) and os.path.lexists(link) == bool(job):
         return []
     units = [{"path": f"{folder}/{name}.{kind}", "content": text} for kind, text in wanted.items()]
     unit = {
@@ -51,8 +55,8 @@ def changes(home: Home, time: Cron, command: list[str] | None) -> list[Json]:
     return [
         {
             **unit,
-            "state": "present" if command else "absent",
-            "files": units if command else [*units, {"path": link, "content": None}],
+            "state": "present" if job else "absent",
+            "files": units if job else [*units, {"path": link, "content": None}],
         }
     ]
 

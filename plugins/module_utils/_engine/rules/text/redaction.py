@@ -43,6 +43,11 @@ def secrets_in_env(text: str) -> set[str]:
     return found
 
 
+def names_in_env(text: str) -> list[str]:
+    """Of the variables that have a value."""
+    return [name for name, *values in _ENV_LINE.findall(text) if any(each.strip() for each in values)]
+
+
 class Redactor:
     def __init__(self, secrets: Iterable[str] = (), patterns: Iterable[str] = (), personal: Iterable[str] = ()) -> None:
         self.counts: Counter[str] = Counter()

@@ -27,9 +27,11 @@ def is_clock_believed(job: Job) -> bool:
     return job.memory.clock_doubted is None
 
 
-def why_it_stays(job: Job, is_own: bool, sequence: int | None, copy: Callable[[], Kept] | None = None) -> Stays | None:
+def why_it_stays(
+    job: Job, is_own: bool, sequence: int | None, copy: Callable[[], Kept] | None = None, label: str | None = None
+) -> Stays | None:
     """While there is a hold, the `copy` is opened and searched, unless it stays for another reason."""
-    reason = way_out.why_it_stays(job.account, is_clock_believed(job), is_own, sequence, is_searched=True)
+    reason = way_out.why_it_stays(job.account, is_clock_believed(job), is_own, sequence, True, label)
     if reason or not copy or not job.has_holds:
         return reason
     return way_out.why_it_stays(job.account, True, is_own, sequence, held_only_in(job, copy()) is not None)
@@ -98,4 +100,4 @@ def is_kept(job: Job, backup: Backup, superseded: bool = False) -> bool:
     """Such a backup stays whatever the limits say, and does not count toward them."""
     source = job.memory.restored_from
     is_source = source is not None and not superseded and os.path.basename(source) == os.path.basename(backup.path)
-    return is_source or way_out.why_it_stays(job.account, True, True, backup.sequence, True) is Stays.LOSS
+    return is_source or way_out.why_it_stays(job.account, True, True, backup.sequence, True, backup.label) is not None

@@ -37,14 +37,29 @@ def plan(situation: Situation) -> Iterator[Step]:
 def intend(job: Job, pages: Pages, covering: float = 0.0) -> BackupPlan:
     """`covering` is the time of the newest activity that only a backup would preserve."""
     settings, existing = job.settings, job.places.backup.listed()
-    if existing and _still_serves(job, existing[0], covering):
+    if settings.label and (labelled := labelled_as(job, settings.label)):
+        return BackupPlan(reused=labelled)
+    if existing and not settings.label and _still_serves(job, existing[0], covering):
         return BackupPlan(reused=existing[0])
     unindexed = None if settings.backup_index else job.read(_bytes_without_index)
     plain = unindexed or pages.total_bytes
     share = _COMPRESSED_TEXT_SHARE if unindexed else _COMPRESSED_SHARE
     size = int(plain * (share if settings.compress else 1))
-    freed_first = sum(each.size for each in gate.surplus_backups(job, reserve=size) if each in existing)
+    freed_first = sum(
+        each.size for each in gate.surplus_backups(job, reserve=0 if settings.label else size) if each in existing
+    )
     return BackupPlan(size=size, room=max(0, plain + size * settings.compress - freed_first), has_index=not unindexed)
+
+
+def labelled_as(job: Job, label: str) -> Backup | None:
+    return next(
+        (
+            each
+            for each in job.places.backups()
+            if each.label == label and job.account.is_labelled(label, each.sequence)
+        ),
+        None,
+    )
 
 
 def _bytes_without_index(connection: Connection) -> int | None:
@@ -91,13 +106,14 @@ class BackUp(Step):
             return
         if not self.intended.has_index:  # such a copy of a damaged store can be sound, and lack rows
             soundness.require(job)
-        rotate(job, reserve=self.intended.size)
+        rotate(job, reserve=0 if job.settings.label else self.intended.size)
         job.progress("backup")
         if job.settings.backup_dir:
             files.private_folder(job.places.backup.path)
             with job.remembering() as memory:
                 memory.backup_folders = sorted({*memory.backup_folders, job.places.backup.path})
         about = {"run": job.request.run, "taken": job.copy_time, "has_index": self.intended.has_index}
+        about.update({"label": job.settings.label} if job.settings.label else {})
         made = job.places.backup.make(job.store, about, job.settings.compress, watch(job))
         site.did(Effects(backup=made.path, backup_bytes=made.size))
         job.found_sound |= made.has_index

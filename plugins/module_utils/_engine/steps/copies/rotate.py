@@ -23,7 +23,11 @@ def plan(situation: Situation) -> Iterator[Step]:
 
 
 def after(job: Job, backup: BackupPlan | None) -> Iterator[Step]:
-    coming = [Backup("", backup.size, job.now, 0, sequence=sys.maxsize)] if backup and not backup.reused else []
+    coming = (
+        [Backup("", backup.size, job.now, 0, sequence=sys.maxsize)]
+        if backup and not (backup.reused or job.settings.label)
+        else []
+    )
     going = gate.surplus_backups(job, coming)
     if going or coming:
         yield Rotate(going)

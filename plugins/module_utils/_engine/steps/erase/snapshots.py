@@ -17,6 +17,7 @@ from ...model.storage import Store
 from ...runtime.copies import remote, remote_record
 from ...runtime.job import Job
 from ...runtime.writing.write_context import WriteContext
+from ...store.agent.tree import Tree
 from ...store.archive import shelf
 from ...store.backup import rewrite, snapshot
 from ...store.db import connection as db
@@ -33,10 +34,10 @@ from ..step import Stage, Step
 
 
 @contextmanager
-def without(job: Job, old: SnapshotContents, erased: Erased | None) -> Iterator[tuple[Store, bool]]:
+def without(job: Job, old: SnapshotContents, erased: Erased | None) -> Iterator[tuple[Tree, bool]]:
     """A scratch profile with what the snapshot holds, less the erased sessions, and whether it had any of them."""
-    with old.unpacked(job.places.temp, log_files.CARRIED) as profile:
-        yield profile, bool(erased) and _clean(profile, erased or Erased(set()), job.store)
+    with old.unpacked(job.places.temp, log_files.CARRIED) as tree:
+        yield tree, erased is not None and _clean(Store(tree.folder, "default"), erased, job.store)
 
 
 def _clean(profile: Store, erased: Erased, store: Store) -> bool:
@@ -47,7 +48,7 @@ def _clean(profile: Store, erased: Erased, store: Store) -> bool:
     cuts = remove_archive_records.cuts_in(damaged.append, archives, going)
     for cut in cuts:
         remove_archive_records.rewrite(cut, going)
-    had_files = repeats.clean_profile(profile, erased)
+    had_files = repeats.clean_profile(profile, erased, profile.path)
     had_rows = db.read(profile.path, partial(rewrite.holds, erased))
     if had_rows:
         rewrite.scrub(profile.path, erased, store)
@@ -73,8 +74,8 @@ class ReplaceSnapshots(Step):
         job, there = site.job, remote.of(site.job)
         try:
             for old in self.holding:
-                with without(job, old, self.erased) as (profile, _changed):
-                    _send_in_place_of(job, old, profile)
+                with without(job, old, self.erased) as (tree, _changed):
+                    _send_in_place_of(job, old, tree)
                 site.did(ReplaceSnapshots([old], self.erased, self.on_failure).effects())
             there.list_again()
             remote_record.update(job, pruned=0.0)
@@ -90,7 +91,8 @@ class ReplaceSnapshots(Step):
         there.list_again()
 
 
-def _send_in_place_of(job: Job, old: SnapshotContents, profile: Store) -> None:
+def _send_in_place_of(job: Job, old: SnapshotContents, tree: Tree) -> None:
+    profile, agent = Store(tree.folder, "default"), old.manifest.agent
     was, repository = old.snapshot, remote.of(job).repository.as_host(old.snapshot.host)
     attempt = os.urandom(4).hex()
     with job.remembering():
@@ -106,5 +108,9 @@ def _send_in_place_of(job: Job, old: SnapshotContents, profile: Store) -> None:
 
         about.update(rows=repository.unlocked(send_rows), sessions=rows.counts(source).sessions)
     about.update(sequence=was.sequence, state=was.state, after_loss=was.after_loss, replaces=was.id)
-    paths = contents.write_manifest(profile, shelf.paths([profile.file("session-archive")]), log_files.CARRIED)
+    about.update(scope=was.scope, label=was.label, schema=was.schema)
+    archives, tops = shelf.paths([profile.file("session-archive")]), tree.become_real()
+    agent = agent._replace(root=os.path.realpath(tree.folder), staged=[]) if agent and tops else None
+    paths = contents.write_manifest(profile, archives, log_files.CARRIED, agent)
+    paths += (os.path.join(os.path.realpath(tree.folder), os.path.basename(each)) for each in tops)
     repository.unlocked(partial(repository.send_files, about, was.taken, paths, None))

@@ -21,11 +21,11 @@ from ...store.archive import shelf
 from ...store.copies.kept import Kept
 from ...store.remote.contents import SnapshotContents
 from ...store.remote.faults import RemoteError, RemoteFault
-from ...store.remote.repository import RemoteSnapshot
+from ...store.remote.repository import RemoteSnapshot, halves_of
 from ..step import Stage, Step
 
 
-def plan(job: Job) -> Iterator[Step]:
+def plan(job: Job, shared_rows: str | None) -> Iterator[Step]:
     """For a run that sends a snapshot first. A repository that has refused is asked again once a week."""
     there, record = remote.of(job), remote_record.current(job)
     weekly = abs(job.now - record.pruned) >= remote_record.PRUNE_EVERY
@@ -38,13 +38,13 @@ def plan(job: Job) -> Iterator[Step]:
     past = there.repository.past_keep(remote.own(job), there.settings.keep, job.copy_time)
     halves = leftovers(job)
     if (going := _surplus(job, past)) or halves:
-        yield Forget(going, halves, prune=weekly)
+        yield Forget(going, halves, weekly, shared_rows)
 
 
 def leftovers(job: Job) -> list[str]:
     """What killed runs left. Any other half may only seem to be alone: restic passes over what it cannot read."""
     listing, abandoned = remote.of(job).listing, remote_record.current(job).abandoned
-    replaced = (name for each in listing.replaced if each.store == job.identity.id for name in (each.id, each.rows))
+    replaced = halves_of([each for each in listing.replaced if each.store == job.identity.id], listing.snapshots)
     return [*replaced, *(name for name, attempt in listing.halves.items() if {name, attempt}.intersection(abandoned))]
 
 
@@ -54,7 +54,9 @@ def _as_copy(job: Job, snapshot: RemoteSnapshot) -> Callable[[], Kept]:
 
 def _surplus(job: Job, past_keep: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     planned = [each for each in past_keep if job.allows(Removed.SNAPSHOTS, [each.id])]
-    going = [each for each in planned if not gate.why_it_stays(job, True, each.sequence, _as_copy(job, each))]
+    going = [
+        each for each in planned if not gate.why_it_stays(job, True, each.sequence, _as_copy(job, each), each.label)
+    ]
     return _without_lost_archives(job, going) if going else []
 
 
@@ -97,6 +99,7 @@ class Forget(Step):
     going: Sequence[RemoteSnapshot]
     halves: Sequence[str]  # that a killed run left
     prune: bool
+    in_use: str | None = None  # the rows that the new snapshot shares
 
     def effects(self) -> Effects:
         return Effects(changed=True, details=Details(snapshots_forgotten=[each.id for each in self.going]))
@@ -106,7 +109,7 @@ class Forget(Step):
         repository = remote.of(job).repository
         for each in self.going:
             gate.save_the_held(job, _as_copy(job, each))
-        ids = [*(name for each in self.going for name in (each.id, each.rows)), *self.halves]
+        ids = [name for name in (*halves_of(self.going, remote.own(job)), *self.halves) if name != self.in_use]
         with job.remembering():
             remote_record.update(job, abandoned=ids)
         try:

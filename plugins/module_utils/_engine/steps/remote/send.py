@@ -15,19 +15,23 @@ from ...copies import log_files
 from ...model.effects import Effects
 from ...model.plain import Json
 from ...model.results import Details, Sent
-from ...model.units import MIB
+from ...model.units import DAY, MIB
 from ...rules.space import strategy
 from ...runtime.copies import remote, remote_record
 from ...runtime.job import Job
 from ...runtime.writing.write_context import WriteContext
+from ...store.agent.inventory import Inventory
 from ...store.archive import shelf
 from ...store.backup import folder, snapshot
 from ...store.db import connection as db
+from ...store.db import schema as schemas
 from ...store.remote import contents, dump
+from ...store.remote.repository import RemoteSnapshot
 from ...store.system import files
 from ...store.tables import rows
 from ..copies import backup
 from ..step import Stage, Step
+from . import agent_files
 
 _MOST_ABANDONED = 100
 WAL_GROWTH = 8 * MIB  # that our read may cause
@@ -37,7 +41,7 @@ class _InTheWay(Exception):
     """Reading the store at the upload's pace would keep Hermes waiting, or its WAL growing."""
 
 
-def state_of(job: Job) -> str:
+def state_of(job: Job, agent: Inventory | None) -> str:
     """Changes with anything that a snapshot holds, except the history, which every run adds to."""
     paths = shelf.paths(job.places.all_archives)
     for top in contents.folders_of(job.store).values():
@@ -53,7 +57,14 @@ def state_of(job: Job) -> str:
         [(path, files.signature(path)) for path in sorted(paths)],
         sorted(marks),
         [sorted(job.erasures.times), sorted(job.erasures.by_request)],
+        *([agent.state, job.outcome.details.backup_scope] if agent else []),
     ]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def source_of(job: Job) -> str:
+    """Snapshots with the same source share their rows. It changes weekly, since operators forget halves by age."""
+    parts = [snapshot.source_signature(job.store), job.copy_time // (7 * DAY)]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
@@ -86,9 +97,15 @@ class CheckRepository(Step):
 class Send(Step):
     stage = Stage.AFTER
     progress = "remote"
-    rests_on_the_store = True
     stated: Sent
     state: str
+    agent: Inventory | None
+    label: str | None
+    same_rows: RemoteSnapshot | None  # an earlier snapshot of the store as it still is
+
+    @property
+    def rests_on_the_store(self) -> bool:
+        return not self.same_rows
 
     def effects(self) -> Effects:
         return Effects(changed=True, details=Details(remote=self.stated))
@@ -96,22 +113,33 @@ class Send(Step):
     def apply(self, site: WriteContext) -> None:
         job, there = site.job, remote.of(site.job)
         earlier, signature = remote.own(job), snapshot.source_signature(job.store)
-        about = {"store": job.identity.id, "home": job.store.home, "profile": job.store.profile}
+        about: Json = {"store": job.identity.id, "home": job.store.home, "profile": job.store.profile}
         attempt, abandoned = os.urandom(4).hex(), remote_record.current(job).abandoned
         with job.remembering():
             remote_record.update(job, abandoned=[*abandoned, attempt][-_MOST_ABANDONED:])
-        about.update(_send_rows(job, {**about, "attempt": attempt}))
+        source, same = source_of(job), self.same_rows
+        if same and same.source == source:
+            about.update(rows=same.rows, sessions=same.sessions, schema=same.schema)
+        else:
+            about.update(_send_rows(job, {**about, "attempt": attempt}))
         job.memory.sequence = max([job.memory.sequence, *(each.sequence for each in earlier)])
         tags = {
             **about,
             "sequence": job.places.stamp()["sequence"],
             "state": self.state,
             "after_loss": int(bool(job.account.loss)),
+            "scope": job.outcome.details.backup_scope,
+            "label": self.label,
+            "source": source,
         }
         archives, damaged = job.places.archives()
-        paths = contents.write_manifest(job.store, [each.path for each in archives], log_files.CARRIED)
         repository, parent = there.repository, next(iter(earlier), None)
-        made = repository.unlocked(partial(repository.send_files, tags, job.copy_time, paths, parent))
+        with agent_files.ready(job, self.agent) as (part, paths, excluded):
+            paths = [
+                *paths,
+                *contents.write_manifest(job.store, [each.path for each in archives], log_files.CARRIED, part),
+            ]
+            made = repository.unlocked(partial(repository.send_files, tags, job.copy_time, paths, parent, excluded))
         unread = [line for line in repository.restic.said.splitlines() if line.startswith(("error", "scan:", "{"))]
         job.warn(*(f"the snapshot lacks a file (restic: {line[:300]})." for line in unread[:3]))
         job.warn(*(f"the snapshot lacks an archive: {each}" for each in damaged))
@@ -139,9 +167,9 @@ def _send_rows(job: Job, about: Json) -> Json:
         if live and snapshot.keeps_writers_out(source):
             raise _InTheWay
         with db.rolled_back(source):
-            sessions = rows.counts(source).sessions
+            told = {"sessions": rows.counts(source).sessions, "schema": schemas.inspect(source).version}
             with closing(dump.pieces(source, wal_mode)) as pieces:
-                return {"rows": repository.send_rows(about, job.copy_time, pieces, watch), "sessions": sessions}
+                return {"rows": repository.send_rows(about, job.copy_time, pieces, watch), **told}
 
     if wal_mode or not job.holders.held:
         with suppress(_InTheWay):

@@ -51,6 +51,7 @@ class Incoming(NamedTuple):
     has_index: bool
     size: int  # expected, once it has its index
     access: Access | None  # of the store that it was made from
+    schema: int | None
     moved_from: Store | None  # that store, if rows name it and it is not this one
 
 

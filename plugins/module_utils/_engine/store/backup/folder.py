@@ -16,6 +16,7 @@ from ...model.results import Counts
 from ...model.storage import Backup, Store
 from ...model.units import stamp
 from ..db import connection as db
+from ..db import schema as schemas
 from ..system import files
 from . import snapshot
 
@@ -35,6 +36,7 @@ def _backup(path: str, noted: Json) -> Backup:
         noted.get("sequence", 0),
         str(noted.get("run")),
         noted.get("has_index", True),
+        *map(noted.get, ("label", "schema", "sessions")),
     )
 
 
@@ -84,6 +86,8 @@ class BackupFolder(NamedTuple):
         has_index = about.get("has_index", True)
         with files.partial(self.path) as draft:
             counts = verified_copy(store, draft, has_index, on_progress)
+            with db.frozen(draft) as copy:
+                counts["schema"] = schemas.inspect(copy).version
             if compress:
                 snapshot.compress(draft)
             noted = {

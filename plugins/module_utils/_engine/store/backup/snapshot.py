@@ -42,8 +42,12 @@ def digest(path: str) -> str:
 
 
 def source_signature(store: Store) -> list[list[int] | None]:
+    return signature_of(store.path)
+
+
+def signature_of(database: str) -> list[list[int] | None]:
     """Changes with every commit. An empty WAL counts as none, since readers create one."""
-    signatures = (files.signature(path) for path in (store.path, os.path.realpath(store.path) + "-wal"))
+    signatures = (files.signature(path) for path in (database, os.path.realpath(database) + "-wal"))
     return [list(each) if each and each[1] else None for each in signatures]
 
 
@@ -87,6 +91,27 @@ def copy_pages(source: sqlite3.Connection, path: str, on_progress: Callable[[flo
         reserve.require(path, size * db.scalar(source, "PRAGMA page_count") - files.size_of(path))
         target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
         source.backup(target, pages=_STEP_PAGES, progress=between_steps)
+
+
+def copy_any(path: str, copy: str, on_progress: Callable[[float, bool], None], check: bool) -> None:
+    """For a database that is not a store. Raises if it is damaged."""
+
+    def take(source: sqlite3.Connection) -> None:
+        files.remove(copy)
+        blocking = keeps_writers_out(source)
+        with db.rolled_back(source):
+            db.scalar(source, "PRAGMA schema_version")
+            copy_pages(source, copy, lambda done: on_progress(done, blocking))
+
+    db.read(path, take)
+    if check:
+        require_sound(copy)
+
+
+def require_sound(path: str) -> None:
+    with db.frozen(path) as copy:
+        if (fault := db.scalar(copy, "PRAGMA quick_check(1)")) != "ok":
+            raise sqlite3.DatabaseError(f"malformed: {' '.join(str(fault).split())}")
 
 
 def verify_database(path: str, expected: Json, store: Store) -> None:

@@ -20,10 +20,7 @@ def replace(path: str, draft: str, stamp: str, access: Access | None) -> list[st
     aside, folder = f"{path}.corrupt-{stamp}-{os.urandom(3).hex()}", os.path.dirname(path)
     present = [suffix for suffix in ("", *_SIDECARS) if os.path.lexists(path + suffix)]
     if "" in present:
-        try:
-            os.link(path, aside)
-        except PermissionError:  # a file system without hard links
-            files.copy(path, aside)
+        files.keep_as(path, aside)
         files.sync(folder)
     for suffix in filter(None, present):
         os.rename(path + suffix, aside + suffix)

@@ -23,6 +23,7 @@ class ClutterKind(Word):
     STORE_COPIES = "store_copies"
     REQUEST_DUMPS = "request_dumps"
     TRACES = "traces"
+    KANBAN_COPIES = "kanban_copies"
     ROTATED_LOGS = "rotated_logs"
     CRON_OUTPUT = "cron_output"
     MEDIA_CACHES = "media_caches"
@@ -47,6 +48,8 @@ RULES = (
     Rule(ClutterKind.STORE_COPIES, "", r"state\.db\.pre-update-emergency-.+\.bak"),
     Rule(ClutterKind.STORE_COPIES, "", r"state\.db\.pre-clean-markers-backup-.+"),
     Rule(ClutterKind.STORE_COPIES, "", r"state\.db\.malformed-backup-.+", keep_newest=True),
+    Rule(ClutterKind.KANBAN_COPIES, "", r"kanban\.db\.corrupt\..+\.bak", keep_newest=True),
+    Rule(ClutterKind.KANBAN_COPIES, "kanban/boards/.+", r"kanban\.db\.corrupt\..+\.bak", keep_newest=True),
     Rule(ClutterKind.REQUEST_DUMPS, "sessions", r"request_dump_(.+?)(?:_\d{8}_\d{6}(?:_\d+)?)?\.json"),
     Rule(ClutterKind.TRACES, "moa-traces", r"(.+)\.jsonl"),
     Rule(ClutterKind.ROTATED_LOGS, "logs", r".+\.log\.\d+"),
@@ -107,7 +110,8 @@ def listed(store: Store, kinds: tuple[ClutterKind, ...] = tuple(ClutterKind)) ->
 def _newest(store: Store, items: list[Item]) -> set[str]:
     """Names hold the time, and may disagree with the files. The newest that has each profile's store stays too."""
     with_store = {database: item.name for item in items for database in _databases_in(store, item)}
-    orders = (items, sorted(items, key=lambda item: item.modified))
+    by_name = [item for item in items if item.kind is not ClutterKind.KANBAN_COPIES]  # those may be named by a hash
+    orders = (by_name, sorted(items, key=lambda item: item.modified))
     return {*with_store.values(), *(order[-1].name for order in orders if order)}
 
 
@@ -151,7 +155,7 @@ def _items(store: Store, rule: Rule, folder: str) -> Iterator[Item]:
 
 
 def _parts(store: Store, kind: ClutterKind, name: str) -> tuple[ClutterFile, ...]:
-    endings = (*_SIDECARS, "") if kind is ClutterKind.STORE_COPIES else ("",)
+    endings = (*_SIDECARS, "") if kind in (ClutterKind.STORE_COPIES, ClutterKind.KANBAN_COPIES) else ("",)
     return tuple(part for ending in endings for part in _below(store, name + ending))
 
 

@@ -1,6 +1,6 @@
-"""Our job in Hermes's own cron.
+"""Our jobs in Hermes's own cron.
 
-It is changed through Hermes's command, whose exit status says little, and checked in jobs.json.
+They are changed through Hermes's command, whose exit status says little, and checked in jobs.json.
 """
 
 from __future__ import annotations
@@ -15,60 +15,64 @@ from ...model.storage import Store
 from ..system import files
 from . import install as hermes_install
 
-_NAME = "hermes-sessions-maintenance"
-SCRIPT = b'''"""Installed by hermes_ops.sessions. Hermes delivers what this prints."""
+RUN, CHECK = "hermes-sessions-maintenance", "hermes-sessions-check"
+_SCRIPT = """\"\"\"Installed by hermes_ops.sessions. Hermes delivers what this prints.\"\"\"
 import os
 import sys
 
 runner = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "maintenance", "runner.pyz")
-os.execv(sys.executable, [sys.executable, "-I", runner])
-'''
+os.execv(sys.executable, [sys.executable, "-I", runner{arguments}])
+"""
 
 
-def script_path(root: Store) -> str:
-    return root.file("scripts", f"{_NAME}.py")
+def script(name: str) -> bytes:
+    return _SCRIPT.format(arguments=', "check", "--quiet"' if name == CHECK else "").encode()
 
 
-def _jobs(root: Store) -> list[Json]:
+def script_path(root: Store, name: str) -> str:
+    return root.file("scripts", f"{name}.py")
+
+
+def _jobs(root: Store, name: str) -> list[Json]:
     path = root.file("cron", "jobs.json")
     try:
         with files.reading(path) as source:
             listed = json.loads(source.read())
-        return [job for job in (listed["jobs"] if isinstance(listed, dict) else listed) if job.get("name") == _NAME]
+        return [job for job in (listed["jobs"] if isinstance(listed, dict) else listed) if job.get("name") == name]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (ValueError, LookupError, TypeError, AttributeError):
         return []  # Hermes runs nothing from a file that it cannot read either
 
 
-def is_as_wanted(root: Store, wanted: Json | None) -> bool:
+def is_as_wanted(root: Store, name: str, wanted: Json | None) -> bool:
     found = [
         {"time": (job.get("schedule") or {}).get("expr"), "deliver": job.get("deliver")}
         if job.get("no_agent") and job.get("enabled")
         else {}
-        for job in _jobs(root)
+        for job in _jobs(root, name)
     ]
     return found == ([wanted] if wanted else [])
 
 
-def set_job(root: Store, wanted: Json | None) -> None:
-    said = [_hermes(root, "remove", str(job.get("id"))) for job in _jobs(root)]
+def set_job(root: Store, name: str, wanted: Json | None) -> None:
+    said = [_hermes(root, "remove", str(job.get("id"))) for job in _jobs(root, name)]
     if wanted:
-        script = os.path.basename(script_path(root))
+        file = os.path.basename(script_path(root, name))
         said.append(
             _hermes(
                 root,
                 "create",
                 wanted["time"],
                 "--name",
-                _NAME,
+                name,
                 "--script",
-                script,
+                file,
                 "--no-agent",
                 f"--deliver={wanted['deliver']}",
             )
         )
-    if not is_as_wanted(root, wanted):
+    if not is_as_wanted(root, name, wanted):
         raise EngineError(
             f"`hermes cron` did not change its jobs as asked ({said[-1]})",
             "Check that the home's owner can run `hermes cron list` and that no other account can change that command, "

@@ -32,13 +32,17 @@ _PARTS = {
     "program": ("hermes-agent",),
     "profiles": ("profiles",),
 }
-_OTHER = "other"
+_OTHER, _LARGEST = "other", 10
 
 
-def by_part(store: Store, items: list[clutter.Item], unreadable: list[str]) -> dict[str, int]:
-    """Allocated bytes, largest first. As with `du`, links are not followed and a file with two names counts once."""
+def by_part(store: Store, items: list[clutter.Item], unreadable: list[str]) -> tuple[dict[str, int], dict[str, int]]:
+    """Allocated bytes, largest first: by part, and for the largest things at the top of the part `other`.
+
+    As with `du`, links are not followed and a file with two names counts once.
+    """
     kinds = {part.name: str(item.kind) for item in items for part in item.parts}
     sizes = Counter({_OTHER: os.stat(store.folder).st_blocks * 512})
+    unmanaged: Counter[str] = Counter()
     seen: set[tuple[int, int]] = set()
     waiting = [("", _OTHER)]
     while waiting:
@@ -53,7 +57,9 @@ def by_part(store: Store, items: list[clutter.Item], unreadable: list[str]) -> d
                     continue
                 seen.add((status.st_dev, status.st_ino))
             sizes[part] += status.st_blocks * 512
-    return {part: size for part, size in sizes.most_common() if size}
+            if part == _OTHER:
+                unmanaged[name.partition(os.sep)[0]] += status.st_blocks * 512
+    return dict((+sizes).most_common()), dict((+unmanaged).most_common(_LARGEST))
 
 
 def _named(name: str) -> str:

@@ -122,7 +122,8 @@ def clean_database(path: str, erased: Erased, max_lock: float | None) -> None:
                 timer.start()
             connection.executescript("PRAGMA busy_timeout = 1000; PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
             delete(connection, erased)
-            connection.executescript("COMMIT; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            connection.commit()
+            connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
         finally:
             if timer:
                 timer.cancel()
@@ -153,15 +154,18 @@ def files_of(store: Store, erased: Erased, staying: Iterable[str], with_text: It
     return sorted(set(found))
 
 
-def clean_profile(profile: Store, erased: Erased) -> bool:
-    """Remove all files and other databases' rows of the sessions from a scratch profile. Returns whether it had any."""
+def clean_profile(profile: Store, erased: Erased, database: str) -> bool:
+    """Remove all files and other databases' rows of the sessions from a scratch profile. Returns whether it had any.
+
+    `database` is the store that goes with it.
+    """
 
     def of_messages(connection: sqlite3.Connection) -> tuple[set[str], list[str]]:
         naming = spill.sessions_by_name(connection, schemas.inspect(connection))
         staying = {name for (name,) in connection.execute("SELECT id FROM sessions")} - set(erased.ids)
         return staying, [profile.file(name) for name, sessions in naming.items() if sessions <= erased.ids]
 
-    staying, paths = db.read(profile.path, of_messages)
+    staying, paths = db.read(database, of_messages)
     owned = transcripts.by_session(profile, staying | set(erased.ids))[0]
     paths += (profile.file("sessions", each.name) for name in erased.ids for each in owned.get(name, ()))
     paths = [*filter(os.path.isfile, paths), *files_of(profile, erased, staying, ())]

@@ -19,11 +19,12 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import quote, unquote
 
 from ...config.remote import Keep
+from ...model.enums import Scope
 from ...model.plain import Json
 from .faults import RemoteError, RemoteFault
 from .restic import INCOMPLETE, Call, Restic
 
-FORMAT = 1
+FORMAT = 2  # format 1 had no agent, no label, and no two snapshots with the same rows
 ROWS, MANIFEST = "/rows.jsonl", "snapshot.json"
 ANSWER_SECONDS, LOCK_SECONDS = 45, 60
 _OURS = "hermes-sessions"
@@ -47,6 +48,10 @@ class RemoteSnapshot(NamedTuple):
     sessions: int
     state: str  # a digest of what it was made from
     after_loss: int  # 1 if most of the store had vanished
+    scope: Scope = Scope.SESSIONS
+    label: str | None = None
+    schema: int | None = None
+    source: str | None = None  # a digest of the store's signature, and the week in which the rows were sent
 
 
 class Listing(NamedTuple):
@@ -69,7 +74,15 @@ def _snapshot(entry: Json, tags: Mapping[str, str]) -> RemoteSnapshot:
         raise ValueError
     texts, numbers = ("rows", "store", "home", "profile", "state"), ("sequence", "sessions", "after_loss")
     told: Json = {**{name: tags[name] for name in texts}, **{name: int(tags[name]) for name in numbers}}
+    told.update(scope=Scope(tags.get("scope", Scope.SESSIONS)), label=tags.get("label"), source=tags.get("source"))
+    told["schema"] = int(tags["schema"]) if "schema" in tags else None
     return RemoteSnapshot(entry["id"][:8], taken, entry["hostname"], manifest, **told)
+
+
+def halves_of(going: Sequence[RemoteSnapshot], staying: Iterable[RemoteSnapshot]) -> list[str]:
+    """The ids to forget. Snapshots of an unchanged store share their rows."""
+    in_use = {each.rows for each in staying if each not in going}
+    return [*(each.id for each in going), *sorted({each.rows for each in going} - in_use)]
 
 
 def _earliest_twins(own: Sequence[RemoteSnapshot], chosen: set[str]) -> set[str]:
@@ -105,7 +118,7 @@ class Repository:
 
     def listed(self) -> Listing:
         tagged = [(entry, _tags(entry)) for entry in self.restic.ask("snapshots", "--tag", _OURS) or ()]
-        known = [(entry, tags) for entry, tags in tagged if tags.get("format") == str(FORMAT)]
+        known = [(entry, tags) for entry, tags in tagged if tags.get("format") in ("1", str(FORMAT))]
         halves, whole = {entry["id"][:8]: tags.get("attempt", "") for entry, tags in known}, []
         # `restic copy` and `restic tag` give a snapshot a new id, and note the first as its original.
         ids_now = {
@@ -151,14 +164,30 @@ class Repository:
         arguments = ["--stdin", "--stdin-filename", ROWS[1:]]
         return self._back_up(Call(arguments, pieces, watch), {**about, "part": "rows"}, taken)
 
-    def send_files(self, about: Json, taken: float, paths: Sequence[str], parent: RemoteSnapshot | None) -> str:
-        """What could not be read is in `restic.said`."""
-        arguments = ["--files-from-raw", "-", *(["--parent", parent.id] if parent else [])]
-        names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    def send_files(
+        self,
+        about: Json,
+        taken: float,
+        paths: Sequence[str],
+        parent: RemoteSnapshot | None,
+        excluded: Iterable[str] = (),
+    ) -> str:
+        """`excluded` are restic's patterns. What could not be read is in `restic.said`.
+
+        Copies of databases are made anew for each snapshot, so restic is to judge a file by its size and time alone.
+        """
+        arguments = ["--files-from-raw", "-", "--ignore-inode", *(["--parent", parent.id] if parent else [])]
+        arguments += (f"--exclude={each}" for each in excluded)
+        given = set(paths)  # restic may overlook the patterns in a folder of which it is also given a part
+        names = b"".join(os.fsencode(path) + b"\0" for path in paths if os.path.dirname(path) not in given)
         return self._back_up(Call(arguments, [names], passing=(0, INCOMPLETE)), {**about, "part": "files"}, taken)
 
     def _back_up(self, call: Call, about: Json, taken: float) -> str:
-        tags = [f"{name}={quote(os.fsencode(str(value)))}" for name, value in {"format": FORMAT, **about}.items()]
+        tags = [
+            f"{name}={quote(os.fsencode(str(value)))}"
+            for name, value in {"format": FORMAT, **about}.items()
+            if value is not None
+        ]
         arguments = ["backup", "--json", "--quiet", "--host", self._host, "--tag", ",".join([_OURS, *tags])]
         arguments += ["--time", time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(taken)), *call.arguments]
         summary = self.restic.run(call._replace(arguments=arguments)).splitlines()[-1]
@@ -177,7 +206,7 @@ class Repository:
         dropped = set() if any(counts[period] and fresh[period] for period in counts) else {last.id}
         if len(own) > 1:
             policy = [f"--keep-{period}={count}" for period, count in {"last": 1, **counts}.items()]
-            selected = f"{_OURS},format={FORMAT},part=files,store={last.store}"
+            selected = f"{_OURS},part=files,store={last.store}"
             groups = self.restic.ask("forget", "--dry-run", "--group-by=", "--tag", selected, *policy)
             dropped |= _earliest_twins(
                 own, {entry["id"][:8] for each in groups or () for entry in each["remove"] or ()}

@@ -111,6 +111,14 @@ def copy(path: str, target: str) -> None:
         pour(source, written)
 
 
+def keep_as(path: str, other: str) -> None:
+    """Give a file, or a link, a second name."""
+    try:
+        os.link(path, other, follow_symlinks=False)
+    except PermissionError:  # a file system without hard links
+        copy(path, other)
+
+
 def sync(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
