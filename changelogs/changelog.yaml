@@ -271,6 +271,26 @@ releases:
         they used to ignore it.
       - Rows that name their profile, or its folder, name the one that they are restored
         to.
+      - A systemd schedule runs for an owner with no account. A stopped timer is started
+        again, a misspelt unit in ``services`` is an error, and what ``notify_command``
+        leaves in the background is not killed.
+      - restic runs without a cache where the owner has no home, so restic 0.19 sends
+        for an owner with no account.
+      - Metrics are written into a ``metrics_dir`` that belongs to ``prometheus``.
+      - Inside a container, the holders of a store on a volume count as unknown, so
+        its database is not replaced unless ``allow_shared_mount`` is set.
+      - An unrelated Hermes that runs as root no longer blocks a restore in another
+        account's home.
+      - On Btrfs no holes are punched, holders are found on subvolumes, and subvolumes
+        count as one disk. Space that a copy-on-write file system did not give back
+        is not reported as freed.
+      - Schedules work with BusyBox's ``setpriv`` and cron, homes are found on Termux,
+        and the facts take ``allow_shared_mount``.
+      - The ``OPENAI_`` variables of the controller's environment are no longer sent
+        to the server in ``base_url``.
+      - A terminal escape in a name no longer reaches the summary.
+      - A database restore never lowers ``runtime_epoch``. Sessions with a deferred
+        model pick, and chains that were handed off, are pruned like any other.
       major_changes:
       - An erase is proved by searching every file of the home and every copy for
         the text. ``still_held_by.places`` names what still has it, with the table
@@ -312,6 +332,12 @@ releases:
         manage, and tidying takes old copies of a corrupt ``kanban.db``.
       - Snapshots are format 2. Format 1 still restores, and earlier releases pass
         over format 2.
+      - A schedule is started once, harmlessly, when it is installed, and the run
+        fails with the cause if that does not work.
+      - On schema 33, the tombstones and results that Hermes's own prune left are
+        archived and cleared after their week.
+      - A store is left alone where Hermes is set to keep its sessions in another
+        back end.
       release_summary: No run fills the disk, keeps Hermes waiting past ``max_lock``
         or shows it half a conversation. Holds, erasures and losses are kept in one
         log, and every held conversation has a copy. The first run adopts all that

@@ -193,6 +193,10 @@ options:
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
+  allow_shared_mount:
+    description: Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.
+    type: bool
+    default: false
   disk_warning:
     description: Warn when a store's disk is fuller than this, as C(df) counts. V(never) does not.
     type: str

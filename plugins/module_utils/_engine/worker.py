@@ -18,7 +18,7 @@ from .model.enums import Status
 from .model.errors import NoRoom
 from .model.plain import Json
 from .runtime.request import Request
-from .store.system import files, trust
+from .store.system import files, holders, trust
 from .store.system.failures import explain
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ def _keep_bytecode(importer: Importer, request: Request, stores: list[Json]) -> 
 
 def answer(request: Request, watcher: Callable[[Json], None] | None = None) -> list[Json]:
     """The results of one home, fit to leave the worker."""
+    holders.cleared = set(request.circumstances.unrelated)
     return [_as_text(store) for store in run_home(request, watcher)]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -87,9 +88,14 @@ def connect(option: str, endpoint: Endpoint, retries: int) -> Any:
         raise EngineError(
             f"{option} needs the Python package openai on the controller", f"Install it, or leave {option} out"
         ) from None
-    return openai.OpenAI(
-        base_url=endpoint.base_url, api_key=endpoint.api_key, timeout=endpoint.timeout, max_retries=retries
-    )
+    # The SDK would send the headers, organisation and project that these name to any server.
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
+    try:
+        return openai.OpenAI(
+            base_url=endpoint.base_url, api_key=endpoint.api_key, timeout=endpoint.timeout, max_retries=retries
+        )
+    finally:
+        os.environ.update(hidden)
 
 
 @contextmanager

@@ -41,6 +41,7 @@
     max_lock: '{{ hermes_maintenance_max_lock }}'
     max_duration: '{{ hermes_maintenance_max_duration }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'
+    allow_shared_mount: '{{ hermes_maintenance_allow_shared_mount }}'
     disk_warning: '{{ hermes_maintenance_disk_warning }}'
     disk_urgent: '{{ hermes_maintenance_disk_urgent }}'
     expect_every: '{{ hermes_maintenance_expect_every }}'

@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from plugins.module_utils._engine.store.system import hazards
+from plugins.module_utils._engine.store.system import mounts
 from tests.support.holders import holding
 from tests.support.homes import IMAGE, SHARED, Home
 
@@ -35,7 +35,7 @@ def mount(home, tmp_path, monkeypatch, kind):
         f"1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:9 / {point} rw shared:1 - {kind} host rw\n3 1 0:8 / {point}x rw - "
         "nfs h rw\n"
     )
-    monkeypatch.setattr(hazards, "MOUNT_TABLE", str(tmp_path / "mounts"))
+    monkeypatch.setattr(mounts, "TABLE", str(tmp_path / "mounts"))
 
 
 @pytest.mark.parametrize("kind", ["virtiofs", "9p", "nfs4", "cifs", "fuse.sshfs"])

@@ -47,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     add("run", help="maintain every profile by the installed policy (the default)")
     add("status", help="show sizes, the last run and what is overdue")
     add("check", help="look at the disk, the WAL and overdue work, and say each new trouble once")
+    add("selftest", help="check that a scheduled run could start")
     add("verify", help="prove that the newest backup and snapshot restore")
     add("find", help="find conversations by words, in stores and their copies").add_argument(
         "words", nargs="+", metavar="WORD"
@@ -87,6 +88,7 @@ def _request(given: Mapping[str, Any]) -> tuple[str, Json]:
         "run": ("maintain", {"facts": True}),
         "status": ("facts", {}),
         "check": ("facts", {}),
+        "selftest": ("facts", {}),
         "verify": ("verify", {}),
         "find": ("info", {"words": given.get("words"), "titles": True}),
         "restore": ("restore", {"missing": True} if given.get("missing") else {"ids": given.get("ids")}),
@@ -140,6 +142,8 @@ def main() -> int:
         policy, extra = _read_policy(os.path.join(folder, POLICY))
         failure = FAILED
         warnings = _settle(runner, home, policy)
+        if given["command"] == "selftest":
+            return OK
         options = {name: value for name, value in policy.items() if name in COMMANDS[command].options}
         with display.progress_bar(enabled=sys.stderr.isatty() and not given.get("quiet")) as watcher:
             result = driver.run(

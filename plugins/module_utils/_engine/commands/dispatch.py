@@ -19,7 +19,7 @@ from ..model.errors import Deferred, EngineError, InputError, LimitReached, NotP
 from ..model.plain import Json, plain
 from ..model.results import Counts
 from ..model.storage import Store
-from ..runtime import history, holds, installed, notification, preparation, unfinished_work
+from ..runtime import disk_change, history, holds, installed, notification, preparation, unfinished_work
 from ..runtime.copies import clock_check, journal, loss_detection, proof_record, remote_record
 from ..runtime.health import remedies
 from ..runtime.job import Job
@@ -190,10 +190,12 @@ def _facts_after(job: Job) -> Json:
 
 
 def _attempt(job: Job, real: bool) -> None:
+    used = None
     try:
         job.outcome.bytes_before = db.bytes_on_disk(job.store.path)
         if real:
             preparation.settle_identity(job)
+            used = disk_change.before(job)
         holds.apply_recorded(job)
         _note_old_runner(job)
         _require_a_turn(job)
@@ -211,6 +213,7 @@ def _attempt(job: Job, real: bool) -> None:
         reserve.set_aside("checkpoint", job.store.path, 0)
         with suppress(OSError):
             job.outcome.bytes_after = db.bytes_on_disk(job.store.path)
+            disk_change.after(job, used)
     if job.outcome.changed:
         job.request.circumstances.busy = True  # from here on max_duration can turn stores away
 

@@ -45,6 +45,7 @@ COMMANDS = {
     "facts": _command(
         "hermes_sessions_facts",
         "gather_subset expect_every backup_every disk_warning disk_urgent archive_dir temp_dir max_lock max_duration",
+        "allow_shared_mount",
         "compacted_copies tidy_after",  # these and the rest, for what each age would free
         _POLICY,
         _BACKUP,

@@ -85,6 +85,12 @@ class Cron(NamedTuple):
         total = int(minute) + minutes
         return Cron((str(total % 60), str((int(hour) + total // 60) % 24) if hour.isdigit() else hour, *rest))
 
+    def portable(self) -> Cron:
+        """BusyBox's cron knows Sunday only as 0."""
+        if "7" not in self.fields[4] or self.fields[4].startswith("*"):
+            return self
+        return Cron((*self.fields[:4], ",".join(map(str, self.numbers(4)))))
+
     def calendars(self) -> list[str]:
         """Values for systemd's OnCalendar."""
         minute, hour, day, month = (

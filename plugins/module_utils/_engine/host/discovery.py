@@ -136,7 +136,7 @@ def _looks_like_home(path: str) -> bool:
 
 def _candidates(closed: list[str]) -> list[str]:
     paths = [os.path.normpath(os.environ["HERMES_HOME"].strip())] if os.environ.get("HERMES_HOME", "").strip() else []
-    accounts = {account.pw_dir: account for account in pwd.getpwall()}
+    accounts = {account.pw_dir: account for account in getattr(pwd, "getpwall", list)()}  # Termux has none
     accounts.setdefault(os.path.expanduser("~"), pwd.struct_passwd(("", "", os.geteuid(), 0, "", "", "")))
     for folder, account in sorted(accounts.items()):
         try:

@@ -152,7 +152,7 @@ class _Visit:
             return answers[0] if answers else {"status": "failed", "reason": "the worker gave no answer"}
 
         report = arrangement.arrange(
-            self.home, self.settings, self.options, self.overrides, self.request["subfolder"], install
+            self.home, self.settings, self.options, self.overrides, self.request["subfolder"], install, not check
         )
         if withheld and report["changed"]:
             return arrangement.withheld(report, [each["profile"] for each in refusing])

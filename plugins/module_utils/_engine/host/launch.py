@@ -12,7 +12,7 @@ from typing import Any
 from ..config.options import Settings
 from ..model.errors import EngineError
 from ..model.plain import Json
-from ..store.system import trust
+from ..store.system import holders, trust
 from ..store.system.failures import explain
 from . import bundle, interpreter
 from .discovery import Home
@@ -56,6 +56,11 @@ def run_worker(home: Home, settings: Settings, request: Json) -> list[Json]:
     else:
         command = [str(as_owner(home, partial(interpreter.choose, home.path, settings.python)))]
     switching = _must_switch(home) and not settings.worker_command
+    if switching:
+        request = {
+            **request,
+            "circumstances": {**request["circumstances"], "unrelated": holders.unrelated_to(home.uid)},
+        }
     try:
         finished = subprocess.run(
             [*command, "-I", "-S", "-B", "-c", bundle.BOOTSTRAP],

@@ -102,19 +102,35 @@ def refresh(folder: str, home: Home, facts: list[Json]) -> str | None:
 
 
 def write(folder: str, home: Home, stores: list[Json], earlier: Sequence[str] | None = None) -> str | None:
-    """Returns a warning if it cannot. Root writes only where no other account can, and hands the file to the owner."""
+    """Returns a warning if it cannot. Root makes the file for the owner, whose runner then keeps it up to date."""
     if not stores or any(store.get("locked") for store in stores):
         return None
     path, content = _path(folder, home), text(stores, earlier).encode(errors="replace")
     try:
-        if os.geteuid() == 0 and not trust.weak_spot(folder):
-            _write(path, content)
-            os.lchown(path, home.uid, home.gid)
+        keeper = os.stat(folder).st_uid
+        if os.geteuid() == 0 and (keeper != home.uid or not keeper) and not trust.weak_spot(folder, keeper):
+            _hand_over(path, content, keeper, home)
         else:
             launch.as_owner(home, partial(_write, path, content))
     except (OSError, EngineError) as error:
         return f"Metrics were not written to {folder}: {explain(error)}"
     return None
+
+
+def _hand_over(path: str, content: bytes, keeper: int, home: Home) -> None:
+    """For root. The folder is held open, so its `keeper`, such as prometheus, cannot lead the file elsewhere."""
+    name, draft = os.path.basename(path), f".{os.urandom(6).hex()}.partial"
+    folder = os.open(os.path.dirname(path), os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        if os.fstat(folder).st_uid != keeper:
+            raise EngineError("it was replaced meanwhile")
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as output:
+            output.write(content)
+            os.fchmod(output.fileno(), 0o644)
+            os.fchown(output.fileno(), home.uid, home.gid)
+        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    finally:
+        os.close(folder)
 
 
 def _write(path: str, content: bytes) -> None:

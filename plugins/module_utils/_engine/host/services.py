@@ -115,6 +115,8 @@ def running(services: tuple[Service, ...]) -> list[Service]:
     found = []
     for service in services:
         status, said = (0, "") if service.stop else _run(service, "is-active")
+        if status == 3 and "LoadState=not-found" in _run(service, "show --property=LoadState")[1]:
+            status, said = 4, "there is no such unit"  # as systemd says by itself from release 253
         if status not in (0, 3):
             raise EngineError(f"systemd cannot say whether {service.name} runs ({said})", "Check its name in services")
         if status == 0:

@@ -174,3 +174,6 @@ class Scope(Word):
     SESSIONS = "sessions"
     AGENT = "agent"
     AGENT_AND_KEYS = "agent_and_keys"
+
+
+TOMBSTONES = "tombstones"  # the rule under which what Hermes's own prune left is cleared

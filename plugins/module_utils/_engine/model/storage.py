@@ -91,16 +91,30 @@ class Holders(NamedTuple):
     processes: tuple[Holder, ...] = ()
     known: bool = True
     suspects: tuple[Holder, ...] = ()  # those that may have it open and cannot be inspected
+    in_a_container: bool = False  # so those of other containers cannot be seen
 
     @property
     def held(self) -> bool:
         """Unknown holders count as holders."""
         return bool(self.processes) or not self.known
 
+    def forbid_replacing(self, allow_shared_mount: bool) -> bool:
+        """With that option, the operator vouches for the containers that we cannot see into."""
+        return self.held and not (allow_shared_mount and self.remedy)
+
+    @property
+    def remedy(self) -> str | None:
+        """Where the only trouble is that other containers cannot be seen."""
+        if self.in_a_container and not (self.processes or self.suspects):
+            return "Stop every container that has it. Then run without worker_command, or set allow_shared_mount"
+        return None
+
     def describe(self) -> str:
         names = ", ".join(f"{holder.command} (pid {holder.pid})" for holder in self.processes or self.suspects)
         if self.processes:
             return names
+        if self.in_a_container and not names:
+            return "processes of other containers perhaps, which cannot be seen from this one"
         return "processes that cannot be inspected" + f", perhaps {names}" * bool(names)
 
 

@@ -56,3 +56,15 @@ def duration_text(seconds: float | None) -> str:
 
 def some(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def printable(text: str) -> str:
+    """With nothing that a terminal would obey. Bytes that are not UTF-8 are mended elsewhere."""
+    if text.isprintable():
+        return text
+    return "".join(
+        each
+        if each.isprintable() or each == "\n" or "\ud800" <= each <= "\udfff" or each.isspace() and each > "\x9f"
+        else "?"
+        for each in text
+    )

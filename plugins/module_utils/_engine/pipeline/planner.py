@@ -56,6 +56,10 @@ def decide(job: Job, connection: Connection, rules: Rules, measured: Survey | No
         )
     if job.needs(Need.UPKEEP):
         found, plan = _with_trims(job, connection, found, plan)
+        if found.schema.runtime.known:
+            from ..runtime import tombstones
+
+            plan = tombstones.added_to(plan, job, connection, found)
     return found, permitted(job, found, plan)
 
 

@@ -16,7 +16,7 @@ from ..model.reasons import Reason
 from ..model.results import Counts, Details, Heading, Salvaged, Tally
 from ..model.sessions import Conversation
 from ..model.storage import Store
-from ..model.units import signed_size, size_text, some
+from ..model.units import printable, signed_size, size_text, some
 
 if TYPE_CHECKING:
     from ..model.facts import Facts, Info
@@ -38,6 +38,7 @@ class Outcome:
     backup_bytes: int = 0
     archive_bytes: int = 0
     removed_bytes: int = 0
+    not_given_back: int = 0  # by the file system, of what was freed
     bytes_before: int = 0
     bytes_after: int | None = None
     counts: Counts | None = None  # of the store, as the run leaves it
@@ -56,11 +57,11 @@ class Outcome:
 
     @property
     def freed_bytes(self) -> int:
-        return max(0, -self._growth) + (self.details.tidied_bytes or 0)
+        return max(0, -self._growth) + (self.details.tidied_bytes or 0) - self.not_given_back
 
     @property
     def net_bytes(self) -> int:
-        return self._growth + self.backup_bytes + self.archive_bytes - self.removed_bytes
+        return self._growth + self.backup_bytes + self.archive_bytes - self.removed_bytes + self.not_given_back
 
     def add(self, effects: Effects) -> None:
         for mark in effects.marks:
@@ -124,7 +125,13 @@ class Outcome:
     def heading(self, store: Store) -> Json:
         reason, trouble = str(self.error) if self.error else None, (self.error and self.error.trouble) or ABSENT
         heading = Heading(
-            store.home, store.profile, store.path, self.status, reason, list(dict.fromkeys(self.warnings)), trouble
+            store.home,
+            store.profile,
+            store.path,
+            self.status,
+            reason,
+            [*map(printable, dict.fromkeys(self.warnings))],
+            trouble,
         )
         return {**plain(heading), **plain(self.details), **plain(self.report or {})}
 
@@ -135,7 +142,7 @@ class Outcome:
             run=run,
             changed=self.changed,
             estimate=estimate,
-            summary=self._summary(store, actions, freed, net),
+            summary=printable(self._summary(store, actions, freed, net)),
             ids={action: sorted(self.ids.get(action, ()))[:id_limit] for action in actions},
             spared=dict(sorted(self.spared.items())),
             by_rule={rule: dict(counts) for rule, counts in self.by_rule.items()},

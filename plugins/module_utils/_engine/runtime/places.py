@@ -14,7 +14,7 @@ from ..rules.space.strategy import Disk
 from ..store.backup.folder import BackupFolder
 from ..store.db import connection as db
 from ..store.notes import identity
-from ..store.system import files, hazards, reserve
+from ..store.system import files, hazards, mounts, reserve
 from .opened_store import OpenedStore
 from .request import Request
 
@@ -138,7 +138,7 @@ class Places(NamedTuple):
         paths = {"store": self.store.path, "backup": self.backup.path, "archive": self.archive, "temp": self.temp}
         present = {place: files.existing_ancestor(path) for place, path in paths.items()}
         with reserve.borrowing(present["store"], borrowing):
-            return {place: Disk(os.stat(path).st_dev, reserve.above(path)) for place, path in present.items()}
+            return {place: Disk(mounts.device_of(path), reserve.above(path)) for place, path in present.items()}
 
 
 def absence_remedy(folder: str) -> str:

@@ -17,6 +17,7 @@ class Circumstances:
     busy: bool = False  # a store has been changed already, so max_duration can turn the next away
     services_will_stop: bool = False  # in a preview: the real run stops Hermes first
     wants_diff: bool = False  # someone asked to read what changes in the agent's files
+    unrelated: list[int] = field(default_factory=list)  # see holders.unrelated_to
     policy_time: float | None = None  # when the policy was installed, if the runner started this run
     approved: Json | None = None  # a plan's `now`, and its `profiles` for this home
     schedule: Json = field(default_factory=dict)  # to be installed

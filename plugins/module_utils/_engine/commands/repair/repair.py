@@ -75,12 +75,16 @@ def _too_slow(job: Job, repairs: dict[Repair, float]) -> list[Repair]:
 
 
 def _replace(job: Job, examined: Examined, health: HealthReport) -> None:
-    if job.holders.held and not job.request.circumstances.services_will_stop:
+    if (
+        job.holders.forbid_replacing(job.settings.allow_shared_mount)
+        and not job.request.circumstances.services_will_stop
+    ):
         job.outcome.details.needs_window = [
             Repair(Mend.SALVAGE if health.status is Health.DAMAGED else Mend.REWRITE, "state.db")
         ]
         raise Refusal(
-            f"{_named(examined.found.faults)} takes a new file, and it is held by {job.holders.describe()}", _WINDOW
+            f"{_named(examined.found.faults)} takes a new file, and it is held by {job.holders.describe()}",
+            job.holders.remedy or _WINDOW,
         )
     built = new_database.build(job, examined)
     strategy.require_room({"store": files.size_of(built.path)}, job.places.disks())

@@ -44,11 +44,24 @@ def install(request: Request) -> Json:
             job = {"time": when, "deliver": schedule["deliver"]} if when else None
             if not hermes_cron.is_as_wanted(root, name, job):
                 changes.append(partial(hermes_cron.set_job, root, name, job))
+        if changes and schedule["kind"] == "hermes":
+            changes.append(partial(_prove, report["path"]))
         report["changed"] = bool(changes)
         executor.perform(request, changes)
     except (EngineError, OSError) as error:
         report.update(status="failed", reason=str(explain(error)))
     return report
+
+
+def _prove(runner: str) -> None:
+    """As Hermes's cron starts it. The host proves the other schedules."""
+    import subprocess
+
+    done = subprocess.run(
+        [sys.executable, "-I", runner, "selftest"], capture_output=True, text=True, errors="replace", check=False
+    )
+    if done.returncode:
+        raise EngineError(f"a trial start of the runner failed ({done.stderr.strip()[-300:].removesuffix('.')})")
 
 
 def _hermes_jobs(asked: Json) -> dict[str, str | None]:

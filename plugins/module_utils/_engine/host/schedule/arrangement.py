@@ -33,6 +33,7 @@ def arrange(
     overrides: list[Json],
     subfolder: str,
     install: Callable[[Json], Json],
+    is_real: bool,
 ) -> Json:
     """`install` runs the worker's part. A schedule that cannot work here is a `problem`, and changes nothing."""
     kind, time = settings.schedule, _time(home, settings)
@@ -62,10 +63,14 @@ def arrange(
             wanted = {job: (when, words) if when and kind == name else None for job, (when, words) in jobs.items()}
             report[key] = scheduler.changes(home, wanted)
         report["changed"] = bool(installed.get("changed") is True or report["cron"] or report["units"])
+        if report["changed"] and is_real and kind in ("cron", "systemd"):
+            (crontab if kind == "cron" else systemd).prove(home, [*command, "selftest"])
         report["policy_changes"] = [str(each) for each in installed.get("policy_changes") or ()]
         report["problem"] = crontab.doubt() if kind == "cron" else systemd.doubt() if kind == "systemd" else None
     except EngineError as error:
-        report.update(problem=f"no schedule is installed: {error}", failed=not isinstance(error, Refusal))
+        report.update(
+            problem=f"no schedule is installed: {error}", failed=not isinstance(error, Refusal), cron=[], units=[]
+        )
     return report
 
 

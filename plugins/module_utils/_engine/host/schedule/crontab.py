@@ -14,6 +14,7 @@ from ...model.errors import Refusal
 from ...model.plain import Json
 from ...store.system import files
 from ..discovery import Home, account_of
+from . import starting
 
 _OTHERWISE = "or use schedule: systemd or hermes, or keep if something else runs the playbook"
 _NEVER = Cron(("*",) * 5)  # for a line that is to go
@@ -22,10 +23,8 @@ _NEVER = Cron(("*",) * 5)  # for a line that is to go
 def require(home: Home) -> None:
     if not shutil.which("crontab"):
         raise Refusal("this host has no crontab command", f"Install cron, {_OTHERWISE}")
-    if not account_of(home.uid) and (os.geteuid() or not shutil.which("setpriv")):
-        raise Refusal(
-            f"uid {home.uid} has no account, and so no crontab", f"Install setpriv and use --become, {_OTHERWISE}"
-        )
+    if not account_of(home.uid) and os.geteuid():
+        raise Refusal(f"uid {home.uid} has no account, and so no crontab", f"Use --become, {_OTHERWISE}")
     if set(home.path) & set("\\\n\r"):
         raise Refusal("a crontab cannot hold a path with a backslash or a line break", "Use schedule: hermes")
 
@@ -55,7 +54,9 @@ def changes(home: Home, jobs: Jobs) -> list[Json]:
         for job, wanted in jobs.items():
             name = f"hermes_ops.sessions {home.key} {job}".rstrip()
             time, line = (
-                (wanted[0], _job(home, wanted[1], owner)) if wanted and user == (owner or "root") else (_NEVER, "")
+                (wanted[0].portable(), _job(home, wanted[1], owner))
+                if wanted and user == (owner or "root")
+                else (_NEVER, "")
             )
             if installed.get(f"#Ansible: {name}") != (f"{time} {line}" if line else None):
                 schedule = dict(zip(("minute", "hour", "day", "month", "weekday"), time.fields))
@@ -66,10 +67,12 @@ def changes(home: Home, jobs: Jobs) -> list[Json]:
 
 
 def _job(home: Home, command: list[str], owner: str | None) -> str:
-    if not owner:
-        identity = [f"--reuid={home.uid}", f"--regid={home.gid or home.uid}", "--clear-groups", "--no-new-privs"]
-        command = [str(shutil.which("setpriv")), *identity, "env", "HOME=/", *command]
-    return shlex.join(command).replace("%", "\\%")
+    return shlex.join(command if owner else [*starting.as_bare_uid(home), *command]).replace("%", "\\%")
+
+
+def prove(home: Home, command: list[str]) -> None:
+    owner = account_of(home.uid)
+    starting.prove(home, ["/bin/sh", "-c", _job(home, command, owner).replace("\\%", "%")], as_owner=bool(owner))
 
 
 def _installed(user: str) -> dict[str, str]:

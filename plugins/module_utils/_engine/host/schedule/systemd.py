@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import subprocess
 
 from ...config.cron import Cron, Jobs
 from ...model.errors import Refusal
 from ...model.plain import Json
 from ...store.system import files
 from ..discovery import Home, account_of
+from . import starting
 
 
 def require() -> None:
@@ -41,9 +43,11 @@ def _changes(home: Home, name: str, job: tuple[Cron, list[str]] | None) -> list[
     folder = os.path.expanduser("~/.config/systemd/user") if os.geteuid() else "/etc/systemd/system"
     wanted = unit_files(home, *job) if job else {"service": None, "timer": None}
     link = f"{folder}/timers.target.wants/{name}.timer"
-    if all(
-        files.content(f"{folder}/{name}.{kind}") == (text and text.encode()) for kind, text in wanted.items()
-    ) and os.path.lexists(link) == bool(job):
+    if (
+        all(files.content(f"{folder}/{name}.{kind}") == (text and text.encode()) for kind, text in wanted.items())
+        and os.path.lexists(link) == bool(job)
+        and not (job and _is_stopped(f"{name}.timer"))
+    ):
         return []
     units = [{"path": f"{folder}/{name}.{kind}", "content": text} for kind, text in wanted.items()]
     unit = {
@@ -61,20 +65,43 @@ def _changes(home: Home, name: str, job: tuple[Cron, list[str]] | None) -> list[
     ]
 
 
-def unit_files(home: Home, time: Cron, command: list[str]) -> dict[str, str | None]:
-    identity = (
-        ""
-        if os.geteuid()
-        else f"User={home.uid}\n" + ("" if account_of(home.uid) else f"Group={home.gid or home.uid}\n")
+def _is_stopped(timer: str) -> bool:
+    if not os.path.isdir("/run/systemd/system"):
+        return False
+    asked = ["systemctl", *["--user"] * bool(os.geteuid()), "is-active", "--quiet", timer]
+    return subprocess.run(asked, stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode == 3
+
+
+def _started(home: Home, command: list[str]) -> tuple[list[str], list[str]]:
+    """The settings that say whose the service is, and its command.
+
+    systemd refuses some characters in the program's own path, but none in an argument.
+    """
+    if os.geteuid() or account_of(home.uid):
+        return [] if os.geteuid() else [f"User={home.uid}"], ["/usr/bin/env", *command]
+    return [], ["/usr/bin/env", *starting.as_bare_uid(home), *command]
+
+
+def prove(home: Home, command: list[str]) -> None:
+    settings, words = _started(home, command)
+    run = ["systemd-run", *["--user"] * bool(os.geteuid()), "--wait", "--pipe", "--quiet", "--collect"]
+    starting.prove(
+        home,
+        [*run, *(f"--property={each}" for each in settings), *(each.replace("$", "$$") for each in words)],
+        as_owner=False,
     )
-    # systemd refuses some characters in the program's own path, but none in an argument.
-    start = " ".join(map(_quoted, ["/usr/bin/env", *command]))
+
+
+def unit_files(home: Home, time: Cron, command: list[str]) -> dict[str, str | None]:
+    """With KillMode=process, what notify_command leaves in the background can still deliver its message."""
+    settings, words = _started(home, command)
+    identity, start = "".join(f"{each}\n" for each in settings), " ".join(map(_quoted, words))
     heading = f"# Managed by hermes_ops.sessions\n[Unit]\nDescription=Hermes session maintenance ({home.key})\n\n"
     calendars = "".join(f"OnCalendar={each}\n" for each in time.calendars())
     return {
         "service": (
             f"{heading}[Service]\nType=oneshot\n{identity}ExecStart={start}\n"
-            "IOSchedulingClass=best-effort\nIOSchedulingPriority=7\n"
+            "KillMode=process\nIOSchedulingClass=best-effort\nIOSchedulingPriority=7\n"
         ),
         "timer": f"{heading}[Timer]\n{calendars}Persistent=true\n\n[Install]\nWantedBy=timers.target\n",
     }

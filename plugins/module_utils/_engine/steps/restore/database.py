@@ -27,6 +27,7 @@ from ...store.db import replacing
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
 from ...store.db.write_limits import LockClock
+from ...store.hermes.gateway import epochs
 from ...store.hermes.repeats import Erased
 from ...store.system import files, hazards, holders
 from ...store.system.files import Access
@@ -36,8 +37,10 @@ from ..step import Stage, Step
 
 def require_alone(job: Job) -> None:
     present = holders.find(job.store.path)
-    if present.held:
-        raise Refusal(f"it is held by {present.describe()}", "Stop those processes, then restore again")
+    if present.forbid_replacing(job.settings.allow_shared_mount):
+        raise Refusal(
+            f"it is held by {present.describe()}", present.remedy or "Stop those processes, then restore again"
+        )
     for hazard in hazards.around(job.store, present, job.settings.allow_shared_mount):
         raise hazard
 
@@ -124,8 +127,9 @@ class ReplaceDatabase(Step):
 
 @contextmanager
 def made_whole(job: Job, incoming: Incoming) -> Iterator[str]:
-    """The path of the database with its index, and without what was erased."""
-    edited = bool(incoming.erased or incoming.moved_from) or not incoming.has_index
+    """The path of the database with its index, fitted to this store, and without what was erased."""
+    epoch = epochs.above(incoming.plain, job.store.path)
+    edited = bool(incoming.erased or incoming.moved_from or epoch) or not incoming.has_index
     with snapshot.unpacked(incoming.plain, job.places.temp, always_copy=edited) as plain:
         if incoming.erased:
             rewrite.scrub(plain, Erased(incoming.erased), job.store)
@@ -134,6 +138,9 @@ def made_whole(job: Job, incoming: Incoming) -> Iterator[str]:
                 relocation.of_database(copy, incoming.moved_from, job.store)
         if not incoming.has_index:
             unindexed.build_index(plain)
+        if epoch:
+            with db.scratch(plain) as copy:
+                epochs.raise_to(copy, epoch)
         yield plain
 
 

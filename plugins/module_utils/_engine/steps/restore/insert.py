@@ -22,6 +22,7 @@ from ...store.db import long_texts
 from ...store.db.connection import Connection
 from ...store.db.schema import OWNED, Schema
 from ...store.hermes import transcripts
+from ...store.hermes.gateway import markers
 from ...store.tables import insertion, rows
 from ...store.tables.insertion import Outline, Placement
 from ...store.tables.rows import Row
@@ -94,6 +95,10 @@ def _is_missing(job: Job, copy: Copy, present: Mapping[str, Session]) -> bool:
         return True
     if tables := [row.table for row in copy.read() if isinstance(row, Row) and row.table in OWNED]:
         return not job.read(lambda connection: rows.has_rows_of(connection, tables[0], copy.ids[:1]))
+    if job.settings.run and any(
+        isinstance(row, Row) and markers.is_marker(row.as_dict()) for row in copy.read()
+    ):  # tombstones, which only an undo wants
+        return copy.ids[0] not in job.read(markers.with_tombstones)
     return any(not transcripts.describe(job.store, name) for name in copy.files)
 
 

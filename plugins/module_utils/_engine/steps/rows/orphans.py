@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...model.effects import Effects, Mark, Removal
-from ...model.enums import ORPHANS, RecordKind
+from ...model.enums import ORPHANS, TOMBSTONES, RecordKind
 from ...model.plans import Fate
 from ...model.results import Counts, Details
 from ...model.sessions import Snapshot
@@ -87,4 +87,5 @@ def _delete(
     rows.delete(connection, schema, [fate.conversation.id for fate in same])
     if schema.runtime.known:
         markers.drop_tombstones(connection, (fate.conversation.id for fate in same if not fate.archive))
+        markers.revive(connection, [fate.conversation.id for fate in same if fate.rule == TOMBSTONES])
     return same

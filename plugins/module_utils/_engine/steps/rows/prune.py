@@ -14,9 +14,9 @@ from ...model.enums import Action, DeleteMethod
 from ...model.errors import LimitReached, NoRoom
 from ...model.plans import Fate
 from ...model.reasons import Reason
-from ...model.storage import Store
 from ...rules.space import owed, strategy
 from ...rules.space.strategy import DISK_PER_BYTE
+from ...runtime import tombstones
 from ...runtime.writing import retirement, slices
 from ...runtime.writing.retirement import Retirement
 from ...runtime.writing.write_context import WriteContext, take
@@ -24,7 +24,6 @@ from ...store.db import search
 from ...store.db.connection import Connection
 from ...store.hermes import guards
 from ...store.hermes.gateway import markers
-from ...store.system import holders
 from ..step import Situation, Step
 
 
@@ -115,15 +114,11 @@ def _rebuild(site: WriteContext, going: Retirement, fates: Sequence[Fate]) -> bo
 
 
 def _expire_markers(site: WriteContext) -> None:
-    """Only Hermes's own prune would, and it is off by default.
-
-    A gateway that began before a marker may still have the route.
-    """
+    """Only Hermes's own prune would, and it is off by default."""
     job = site.job
     if not site.writer.schema.runtime.known:
         return
-    gateways = (holders.find(path) for path in {job.store.path, Store(job.store.home, "default").path})
-    before = min(job.now - markers.LIFETIME, *map(holders.earliest_start, gateways))
+    before = tombstones.expiry(job)
     with suppress(ValueError, OSError, LimitReached):  # they can wait for the next run
         routed = guards.named_in_route_files(job.store.home)
         with site.writer.transaction() as connection:

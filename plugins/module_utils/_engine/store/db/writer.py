@@ -225,7 +225,7 @@ class Writer:
         """Rewrite the store. It is copied to the temporary folder, and back by way of the WAL or the journal."""
         size = db.pages(self.connection).used_bytes
         holes = min(size, files.holes_in(self._file))
-        shares_disk = os.stat(self._temp).st_dev == os.stat(self._file).st_dev
+        shares_disk = files.free_space(self._temp)[0] == files.free_space(self._file)[0]
         needed = size + max(holes, size * shares_disk)
         if self.wal_mode and (self.held or reserve.above(self._file) < needed + files.size_of(self._file + "-wal")):
             self.shrink_wal()

@@ -1,6 +1,6 @@
-"""Hermes's own automatic prune, as its config.yaml sets it.
+"""Hermes's own automatic prune and its back end, as its config.yaml sets them.
 
-Hosts have no YAML library, so two keys are looked up by pattern.
+Hosts have no YAML library, so these keys are looked up by pattern.
 """
 
 from __future__ import annotations
@@ -17,28 +17,33 @@ from ..system import files
 
 _DEFAULT_DAYS = 90.0
 _LATELY = 3 * DAY  # where it is on, it runs daily
-_BLOCK = re.compile(
-    r"""(?:^["']?sessions["']?[ \t]*:[ \t]*\n((?:(?:[ \t].*)?\n)*))|(?:["']?\bsessions["']?[ \t]*:[ \t]*\{([^}]*)\})""",
-    re.MULTILINE,
-)
+_BLOCK = r"""(?:^["']?NAME["']?[ \t]*:[ \t]*\n((?:(?:[ \t].*)?\n)*))|(?:["']?\bNAME["']?[ \t]*:[ \t]*\{([^}]*)\})"""
 
 
-def auto_prune_days(store: Store, connection: sqlite3.Connection, schema: Schema, now: float) -> float | None:
-    """The age at which Hermes deletes sessions by itself, or None if it does not."""
+def _settings(store: Store, section: str, *keys: str) -> list[str | None]:
     text = ""
     with (
         suppress(OSError),
         open(store.file("config.yaml"), encoding="utf-8-sig", errors="replace", opener=files.regular) as config,
     ):
         text = re.sub(r"(?:^|(?<=\s))#.*", "", config.read()) + "\n"
-    block = "".join(part for found in _BLOCK.findall(text) for part in found)
-    enabled, days = (
-        re.search(rf"""\b{key}["']?[ \t]*:[ \t]*["']?([\w.]+)""", block) for key in ("auto_prune", "retention_days")
-    )
-    prunes = enabled[1].lower() in ("true", "yes", "on", "1") if enabled else _prunes_unasked(connection, schema, now)
-    if not prunes:
+    block = "".join(part for found in re.findall(_BLOCK.replace("NAME", section), text, re.MULTILINE) for part in found)
+    found = (re.search(rf"""\b{key}["']?[ \t]*:[ \t]*["']?([\w.]+)""", block) for key in keys)
+    return [each[1].lower() if each else None for each in found]
+
+
+def other_back_end(store: Store) -> str | None:
+    """Where Hermes keeps its sessions, if that is not the store."""
+    (provider,) = _settings(store, "persistence", "provider")
+    return None if provider in ("sqlite", "sqlite3", "default", "null", "none") else provider
+
+
+def auto_prune_days(store: Store, connection: sqlite3.Connection, schema: Schema, now: float) -> float | None:
+    """The age at which Hermes deletes sessions by itself, or None if it does not."""
+    enabled, days = _settings(store, "sessions", "auto_prune", "retention_days")
+    if not (enabled in ("true", "yes", "on", "1") if enabled else _prunes_unasked(connection, schema, now)):
         return None
-    return float(days[1]) if days and re.fullmatch(r"\d+(\.\d+)?", days[1]) else _DEFAULT_DAYS
+    return float(days) if days and re.fullmatch(r"\d+(\.\d+)?", days) else _DEFAULT_DAYS
 
 
 def _prunes_unasked(connection: sqlite3.Connection, schema: Schema, now: float) -> bool:

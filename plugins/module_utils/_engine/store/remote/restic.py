@@ -96,14 +96,14 @@ class Restic:
     def _where_it_writes(self, arguments: Sequence[str]) -> tuple[Sequence[str], list[str]]:
         """The folders of this host that the call fills, and its arguments with no cache if room is short there."""
         if arguments[0] not in _WRITING or "--no-lock" in arguments:
-            return arguments, []
+            return (arguments if "--no-cache" in arguments else [*arguments, "--no-cache"]), []
         environment, repository = self._environment, self._environment["RESTIC_REPOSITORY"].removeprefix("local:")
         usual = environment.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         cache = files.existing_ancestor(os.path.abspath(environment.get("RESTIC_CACHE_DIR") or usual))
         folders = [
             files.existing_ancestor(each) for each in (environment["TMPDIR"], repository) if each.startswith("/")
         ]
-        if reserve.spare(cache) < _CACHE_FROM:
+        if not os.access(cache, os.W_OK) or reserve.spare(cache) < _CACHE_FROM:  # an owner with no account has no home
             return [arguments[0], "--no-cache", *arguments[1:]], folders
         return arguments, [*folders, cache]
 
@@ -111,7 +111,7 @@ class Restic:
         limit, started, said = call.timeout or self._timeout, time.monotonic(), bytearray()
         arguments, folders = self._where_it_writes(call.arguments)
         device = files.free_space(self._store_folder)[0]
-        folders = [each for each in folders if os.stat(each).st_dev == device]
+        folders = [each for each in folders if files.free_space(each)[0] == device]
         # It goes on writing for a moment after it is told to stop. A prune frees room, so it gets what there is.
         watch = reserve.Watch(*folders, margin=0 if arguments[0] == "prune" else reserve.BYTES)
         for folder in folders if arguments[0] in ("init", "backup") else ():

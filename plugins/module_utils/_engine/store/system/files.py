@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 from ...model.errors import Refusal, StoreError
 from ...model.plain import Json
 from ...model.units import MIB
-from . import reserve
+from . import mounts, reserve
 
 _PARTIAL_PREFIX, _PARTIAL_SUFFIX = ".hermes-sessions-", ".partial"
 
@@ -261,7 +261,7 @@ def free_space(path: str) -> tuple[int, int]:
     """The device that the path is on or would be on, and the bytes that we can still write there."""
     anchor = existing_ancestor(path)
     status = os.statvfs(anchor)
-    return os.stat(anchor).st_dev, status.f_bavail * status.f_frsize
+    return mounts.device_of(anchor), status.f_bavail * status.f_frsize
 
 
 def used_space(path: str) -> int:

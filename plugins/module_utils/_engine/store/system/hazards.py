@@ -7,47 +7,33 @@ import re
 import sqlite3
 from contextlib import suppress
 
-from ...model.errors import REPAIR, LostWrites, Refusal, StoreError
+from ...model.errors import REPAIR, Deferred, LostWrites, Refusal, StoreError
 from ...model.storage import Holders, Store
 from ..db import search
 from ..db.schema import Schema
+from ..hermes import config
+from . import mounts
 
-MOUNT_TABLE, FSTAB = "/proc/self/mountinfo", "/etc/fstab"
+FSTAB = "/etc/fstab"
 _SHARED = re.compile(
-    r"nfs\d*|cifs|smb\w*|9p|virtiofs|vboxsf|prl_fs|vmhgfs|ceph|glusterfs|lustre|afs|drvfs|fakeowner|fuse(\..*)?"
+    r"nfs\d*|cifs|smb\w*|9p|virtiofs|vboxsf|prl_fs|vmhgfs|ceph|glusterfs|lustre|afs|afpfs|webdav|macfuse|osxfuse|drvfs|fakeowner|fuse(\..*)?"
 )
-
-
-def _mount_point(field: str) -> str:
-    """As the mount tables write it, with a slash at the end."""
-    return re.sub(r"\\([0-7]{3})", lambda code: chr(int(code.group(1), 8)), field).rstrip("/") + "/"
 
 
 def unmounted_disk(path: str) -> str | None:
     """The mount point above the path, if the system's table names a disk for it and none is mounted there."""
     real = os.path.realpath(path) + "/"
-    with (
-        suppress(OSError),
-        open(FSTAB, errors="surrogateescape") as table,
-        open(MOUNT_TABLE, errors="surrogateescape") as now,
-    ):
-        mounted = {_mount_point(line.split()[4]) for line in now}
+    with suppress(OSError), open(FSTAB, errors="surrogateescape") as table:
+        mounted = {each.point for each in mounts.listed()}
         entries = (line.split() for line in table if not line.lstrip().startswith("#"))
-        points = (os.path.realpath(_mount_point(each[1])) for each in entries if each[1:] and each[1].startswith("/"))
+        points = (os.path.realpath(mounts.point(each[1])) for each in entries if each[1:] and each[1].startswith("/"))
         return next((each for each in points if real.startswith(each + "/") and each + "/" not in mounted), None)
     return None
 
 
 def filesystem(path: str) -> str | None:
-    real = os.path.realpath(path) + "/"
-    kind, longest = None, -1
-    with suppress(OSError), open(MOUNT_TABLE, errors="surrogateescape") as table:
-        for line in table:
-            mount, _dash, source = line.partition(" - ")
-            point = _mount_point(mount.split()[4])
-            if real.startswith(point) and len(point) >= longest:
-                kind, longest = source.split()[0], len(point)
-    return kind
+    mount = mounts.of(path)
+    return mount.kind if mount else None
 
 
 def around(store: Store, holders: Holders, allow_shared_mount: bool) -> list[Refusal]:
@@ -70,6 +56,13 @@ def around(store: Store, holders: Holders, allow_shared_mount: bool) -> list[Ref
         for holder in holders.processes
         if holder.deleted_sidecar
     ]
+    if provider := config.other_back_end(store):
+        found.append(
+            Deferred(
+                f"Hermes is set to keep its sessions in {provider}, so this file is not in use and is left alone",
+                "Leave this profile out with profiles, or change persistence.provider in its config.yaml",
+            )
+        )
     return found + _foreign_files(store)
 
 

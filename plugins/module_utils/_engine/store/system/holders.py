@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 
 from ...model.storage import Holder, Holders
+from . import mounts
 
 PROC = "/proc"
 _SUFFIXES = ("", "-wal", "-shm")
@@ -18,6 +19,7 @@ _PYTHON = re.compile(r"(?:^|/)python[\w.]*$")
 # These can run as the owner and be closed to it, as init can, and they never open a store.
 _LOGIN_HELPERS = ("sshd", "sshd-session", "ssh-agent", "gpg-agent", "(sd-pam)", "systemd", "sudo", "su")
 _CAP_DAC_OVERRIDE = 1 << 1
+cleared: set[int] = set()  # processes that root has seen to have no store of this account open
 
 
 def find(path: str) -> Holders:
@@ -27,7 +29,25 @@ def find(path: str) -> Holders:
         pids = [int(name) for name in os.listdir(PROC) if name.isdigit()]
     except OSError:
         pids = []
-    return _from_proc(real, pids) if pids else _from_lsof(real)
+    found = _from_proc(real, pids) if pids else _from_lsof(real)
+    return found._replace(known=False, in_a_container=True) if mounts.may_be_in_other_containers(real) else found
+
+
+def unrelated_to(uid: int) -> list[int]:
+    """For root: the processes of Hermes that have no store of that account open. Its worker cannot look into them."""
+    found = []
+    for pid in (int(name) for name in (os.listdir(PROC) if os.path.isdir(PROC) else ()) if name.isdigit()):
+        with suppress(OSError):
+            if _is_hermes(_read(pid, "cmdline").split("\0")):
+                links = (f"{PROC}/{pid}/fd/{name}" for name in os.listdir(f"{PROC}/{pid}/fd"))
+                stores = (each for each in links if os.path.basename(os.readlink(each)).startswith("state.db"))
+                found += [pid] if all(os.stat(each).st_uid != uid for each in stores) else []
+    return found
+
+
+def _is_hermes(words: list[str]) -> bool:
+    """Only an interpreter's arguments name a program: `sudo -u hermes` and `ssh hermes` are no Hermes."""
+    return any(_HERMES_LIKE.search(word) for word in words[: 3 if _PYTHON.search(words[0]) else 1])
 
 
 def earliest_start(holders: Holders) -> float:
@@ -58,7 +78,7 @@ def _from_proc(path: str, pids: list[int]) -> Holders:
             holds, deleted = _inspect(pid, path, wanted)
         except PermissionError:
             holds = deleted = False
-            if pid not in locking and _could_be_holder(pid, path):
+            if pid not in locking | cleared and _could_be_holder(pid, path):
                 suspects.append(_holder(pid))
         except OSError:
             holds = deleted = False
@@ -94,6 +114,7 @@ def _inspect(pid: int, path: str, wanted: set[tuple[int, int] | None]) -> tuple[
 def _lock_owners(path: str) -> set[int]:
     """/proc/locks shows holders of other accounts, whose descriptors we may not list."""
     device, inode = _identity(path) or (0, 0)
+    device = device and mounts.device_of(path)
     place = f"{os.major(device):02x}:{os.minor(device):02x}:{inode}"
     with suppress(OSError), open(f"{PROC}/locks") as locks:
         return {int(fields[-4]) for fields in map(str.split, locks) if fields[-3] == place} - {os.getpid()}
@@ -112,8 +133,7 @@ def _could_be_holder(pid: int, path: str) -> bool:
     uid = re.search(r"^Uid:\s+\d+\s+(\d+)", status, re.MULTILINE)
     if not (words[0] and uid):  # it has ended, or is the kernel's
         return False
-    # Only an interpreter's arguments name a program: `sudo -u hermes` and `ssh hermes` are no Hermes.
-    is_hermes = any(_HERMES_LIKE.search(word) for word in words[: 3 if _PYTHON.search(words[0]) else 1])
+    is_hermes = _is_hermes(words)
     is_owners = int(uid.group(1)) == os.geteuid()
     try:
         store = os.stat(path)
@@ -135,7 +155,12 @@ def _from_lsof(path: str) -> Holders:
         return Holders()
     try:
         answer = subprocess.run(
-            ["lsof", "-w", "-F", "pc", "--", *names], capture_output=True, text=True, timeout=20, check=False
+            ["lsof", "-w", "-F", "pc", "--", *names],
+            env={**os.environ, "PATH": f"{os.environ.get('PATH', '')}:/usr/sbin"},
+            capture_output=True,
+            text=True,
+            timeout=20,
+            check=False,
         )
     except (OSError, subprocess.TimeoutExpired):
         return Holders(known=False)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
+from . import mounts
+
 _KEEP_SIZE, _PUNCH_HOLE = 1, 2
 
 
@@ -46,7 +48,13 @@ def has_data(descriptor: int, offset: int, length: int) -> bool:
 
 
 def possible_beside(path: str) -> bool:
-    """Tried on a file without a name, which leaves no trace. Where none can be made, the first punch will tell."""
+    """Tried on a file without a name, which leaves no trace. Where none can be made, the first punch will tell.
+
+    Btrfs frees an extent only once all of it is punched, so holes there are mostly no gain.
+    """
+    mount = mounts.of(path)
+    if mount and mount.kind == "btrfs":
+        return False
     try:
         _fallocate()
         with suppress(OSError):

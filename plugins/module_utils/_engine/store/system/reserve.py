@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 from ...model.errors import NoRoom
 from ...model.units import MIB
+from . import mounts
 
 BYTES = 8_000_000
 _NOISE = MIB // 4  # what our notes and Hermes's own writes may take while a watch lasts
@@ -21,7 +22,7 @@ _set_aside: dict[str, tuple[int, int]] = {}  # a device and a size, by purpose
 
 def _disk(path: str) -> tuple[int, int]:
     status = os.statvfs(path)
-    return os.stat(path).st_dev, status.f_bavail * status.f_frsize
+    return mounts.device_of(path), status.f_bavail * status.f_frsize
 
 
 def above(path: str) -> int:
@@ -34,7 +35,7 @@ def above(path: str) -> int:
 
 def spare(path: str) -> int:
     """The bytes that a new file may take: those above the reserve that are not set aside."""
-    device = os.stat(path).st_dev
+    device = mounts.device_of(path)
     return above(path) - sum(size for place, size in _set_aside.values() if place == device)
 
 
@@ -52,7 +53,7 @@ def shortage(path: str, missing: int = 0) -> NoRoom:
 def set_aside(purpose: str, path: str, size: int) -> None:
     """Keep new files from taking room that a later write needs. A size of 0 gives it up."""
     if size > 0:
-        _set_aside[purpose] = os.stat(path).st_dev, size
+        _set_aside[purpose] = mounts.device_of(path), size
     else:
         _set_aside.pop(purpose, None)
 
@@ -60,7 +61,7 @@ def set_aside(purpose: str, path: str, size: int) -> None:
 @contextmanager
 def borrowing(path: str, allowed: bool = True) -> Iterator[None]:
     """For work that ends with more room: on a disk with less than twice the reserve, it may use half of that."""
-    device = os.stat(path).st_dev
+    device = mounts.device_of(path)
     if not allowed or device in _lowered:
         yield
         return

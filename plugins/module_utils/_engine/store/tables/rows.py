@@ -16,7 +16,7 @@ from ...model.results import Counts
 from ...model.units import MIB
 from ..db.connection import quoted, select_in
 from ..db.schema import META_PREFIXES, OWNED, Schema
-from ..hermes.gateway import holdings
+from ..hermes.gateway import holdings, markers
 from . import unfinished
 
 T = TypeVar("T")
@@ -52,7 +52,10 @@ def _prompts_of(schema: Schema, sessions: Iterable[Row]) -> tuple[Any, ...]:
 
 
 def _holdings(connection: sqlite3.Connection, schema: Schema, ids: list[str]) -> Iterator[Row]:
-    for table, column, values in holdings.selections(connection, ids) if schema.runtime.known else ():
+    selections = (
+        [*holdings.selections(connection, ids), markers.left_by(connection, ids)] if schema.runtime.known else []
+    )
+    for table, column, values in selections:
         yield from _select(connection, schema, table, column, values, "key" if table == "state_meta" else "rowid")
 
 

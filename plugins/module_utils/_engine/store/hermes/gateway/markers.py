@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 
 from ....model.units import DAY
 from ...db.connection import select_in
@@ -39,16 +39,31 @@ def drop_tombstones(connection: sqlite3.Connection, ids: Iterable[str]) -> None:
     _delete(connection, (key for name in ids for key in dead.get(name, ())))
 
 
+def is_marker(cells: Mapping[str, object]) -> bool:
+    return str(cells.get("key")).startswith(MARKER)
+
+
+def left_by(connection: sqlite3.Connection, ids: Iterable[str]) -> tuple[str, str, list[str]]:
+    """Selects the tombstones of deleted sessions, with their markers."""
+    dead = references.of(connection).tombstones
+    return "state_meta", "key", sorted(key for name in ids if name in dead for key in (MARKER + name, *dead[name]))
+
+
 def with_tombstones(connection: sqlite3.Connection) -> set[str]:
     return set(references.of(connection).tombstones)
 
 
-def expire(connection: sqlite3.Connection, before: float, routed: Container[str]) -> None:
-    """Remove the expiring markers made before that time. Those with tombstones are Hermes's own, and go with them."""
-    dead = references.of(connection).tombstones
+def expired(connection: sqlite3.Connection, before: float, routed: Container[str]) -> list[str]:
+    """The ids whose expiring markers were made before that time."""
     made = under(connection, MARKER, f"substr(key, {len(MARKER) + 1}), {field('retired_at')}, {field('expires')}")
-    old = [name for name, moment, expires in made if expires and isinstance(moment, (int, float)) and moment < before]
-    _delete(connection, (MARKER + name for name in old if name not in dead and name not in routed))
+    old = (name for name, moment, expires in made if expires and isinstance(moment, (int, float)) and moment < before)
+    return [name for name in old if name not in routed]
+
+
+def expire(connection: sqlite3.Connection, before: float, routed: Container[str]) -> None:
+    """Remove those markers. One with tombstones stays until they have been archived."""
+    dead = references.of(connection).tombstones
+    _delete(connection, (MARKER + name for name in expired(connection, before, routed) if name not in dead))
 
 
 def fences(connection: sqlite3.Connection, profile: str, ids: Iterable[str]) -> list[str]:

@@ -30,6 +30,7 @@ OF_SESSION = (
     "gateway.local_legacy.v1:",
     "gateway.history_control.v1.",
     "gateway.viewer_close.v1:",
+    "gateway.deferred_pick.v1.",
     "gateway.api.settings.v1.",
     "gateway.api.binding.v1.",
 )

@@ -115,11 +115,27 @@ def _stray_routes(connection: sqlite3.Connection, schema: Schema, sessions: dict
     if "gateway_routing" not in schema.columns:
         return {}
     routes = connection.execute(f"SELECT session_key, {field('session_id', of='entry_json')} FROM gateway_routing")
-    return {
-        target: Doubt("the local route of another conversation leads to it", _DELETE)
-        for key, target in routes
-        if target in sessions and local_chat(key) not in (None, target, sessions[target].lineage)
-    }
+    stray = {}
+    for chat, target in ((local_chat(key), target) for key, target in routes.fetchall() if target in sessions):
+        if chat and chat not in (target, sessions[target].lineage):
+            chain = _handed_off(sessions, chat, target)
+            sessions.update((name, sessions[name]._replace(lineage=chat)) for name in chain)
+            stray.update(
+                {} if chain else {target: Doubt("the local route of another conversation leads to it", _DELETE)}
+            )
+    return stray
+
+
+def _handed_off(sessions: dict[str, Session], root: str, tip: str) -> list[str]:
+    """A hand-off deletes the receipt and leaves the route. Returns the lineage that it had, if this is one."""
+    chain: list[str] = []
+    name: str | None = tip
+    while name and name in sessions and name not in chain and not sessions[name].lineage:
+        chain.append(name)
+        if name == root:
+            return chain
+        name = sessions[name].parent
+    return []
 
 
 def unfinished(connection: sqlite3.Connection, schema: Schema) -> Iterator[str]:

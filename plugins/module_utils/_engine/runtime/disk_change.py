@@ -1,0 +1,41 @@
+"""On a file system that copies on write, a file can shrink and the disk get nothing back. So ask the disk."""
+
+from __future__ import annotations
+
+import os
+
+from ..model.units import MIB, size_text
+from ..store.system import files, mounts
+from .job import Job
+
+_NOISE = 2 * MIB  # of the file system's own records
+
+
+def before(job: Job) -> int | None:
+    """The bytes in use, where they have to be measured."""
+    mount = mounts.of(job.store.path)
+    return _used(job) if mount and mount.kind in mounts.COPY_ON_WRITE and files.size_of(job.store.path) else None
+
+
+def _used(job: Job) -> int:
+    os.sync()
+    return files.used_space(job.store.path)
+
+
+def after(job: Job, used_before: int | None) -> None:
+    outcome = job.outcome
+    if used_before is None or not outcome.freed_bytes:
+        return
+    disks = job.places.disks()
+    elsewhere = sum(
+        size
+        for place, size in (("backup", outcome.backup_bytes), ("archive", outcome.archive_bytes))
+        if disks[place].device != disks["store"].device
+    )
+    kept = min(outcome.freed_bytes, _used(job) - used_before - (outcome.net_bytes - elsewhere))
+    if kept > _NOISE:
+        outcome.not_given_back = kept
+        job.warn(
+            f"the store shrank, but its file system has not given {size_text(kept)} of that back. Remove its snapshots "
+            "and other copies that share the store's blocks, or on Btrfs run `btrfs filesystem defragment` on state.db."
+        )
