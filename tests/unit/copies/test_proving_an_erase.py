@@ -104,6 +104,14 @@ def test_a_file_that_we_have_never_heard_of_is_named_and_unchanged(home, form):
     assert home.ok("erase", **ANN)["erasure"]["complete"]
 
 
+def test_a_short_word_counts_only_alone(home):
+    home.add("ann", 5, user_id="1001", messages=["call me Quokka", "ok"])
+    alone = {"first": "quokka", "among": "a (Quokka) b", "escaped": json.dumps("a\nquokka\n"), "late": "xquokka quokka"}
+    for name, text in {**alone, "end": "aquokka b", "start": "a quokkas"}.items():
+        home.write(name, text)
+    assert places(erased(home), home) == {(name, None, None) for name in alone}
+
+
 def test_a_table_and_a_database_that_we_have_never_heard_of_are_named(any_home):
     people(any_home)
     for path in (any_home.path, any_home.folder / "other.bin"):
@@ -363,7 +371,21 @@ def test_an_append_only_repository_is_named(home, repository):
 
 
 def record(result):
-    return [result[key] for key in ("still_held_by", "erasure", "scrubbed")], result["ids"]["erased"]
+    return [result.get(key) for key in ("still_held_by", "erasure", "scrubbed")], result["ids"].get("erased")
+
+
+def erases_in_the_history(home):
+    lines = (home.folder / "maintenance/history.jsonl").read_text().splitlines()
+    return [each for each in map(json.loads, lines) if each["command"] == "erase"]
+
+
+def test_a_copy_that_a_killed_run_did_not_reach_is_not_called_scrubbed(home):
+    people(home)
+    backup = home.ok("backup")["backup"]
+    die = interrupting.at_step("scrub", interrupting.die)
+    assert interrupting.in_child(lambda: interrupting.watched(home, die, "erase", **ANN))
+    result = home.ok("erase", **{**ANN, "copies": "report"})
+    assert not result.get("scrubbed") and [each["path"] for each in result["still_held_by"]["backups"]] == [backup]
 
 
 @pytest.mark.slow
@@ -391,5 +413,7 @@ def test_an_erase_that_is_killed_and_run_again_gives_the_same_record(home, repos
         interrupting.in_child(
             lambda at=number: interrupting.at_write(at, interrupting.die, lambda: home.run("erase", **options))
         )
-        assert record(home.ok("erase", **options)) == record(results[0]), number
+        reported, again = erases_in_the_history(home), home.ok("erase", **options)
+        assert record(reported[0] if reported else again) == record(results[0]), number
+        assert record(again)[0][:2] == record(results[0])[0][:2], number
         assert not with_remote or b"zebrafish" not in unpacked(in_the_repository(repository)), number

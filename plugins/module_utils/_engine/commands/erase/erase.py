@@ -60,7 +60,7 @@ def erase(job: Job) -> None:
         {*work.rewritten, *scrubbing},
         work.removed,
         {
-            "scrubbed": sorted({*scrubbing, *proof.killed.get("scrubbed", ())}),
+            "scrubbed": sorted({*scrubbing, *proof.scrubbed_before_a_kill}),
             "erased": sorted({*work.ids, *proof.killed.get("erased", ())}),
         },
     )
@@ -76,7 +76,7 @@ def erase(job: Job) -> None:
     outcome.spared.update(protected.values())
     outcome.details.protected = protected
     outcome.details.planned = {Action.ERASED: sorted(erased.ids)} if job.settings.planning else ABSENT
-    if scrubbed := {*(outcome.details.scrubbed or ()), *proof.killed.get("scrubbed", ())} - failed.keys():
+    if scrubbed := {*(outcome.details.scrubbed or ()), *proof.scrubbed_before_a_kill} - failed.keys():
         outcome.details.scrubbed = sorted(scrubbed)
     proof.conclude({*scrubbed, *replaced}, is_done=not (protected or failed or catalog.damaged))
     verdict.warn_of_what_is_left(job)

@@ -22,6 +22,7 @@ from ...store.backup import rewrite
 from ...store.db import connection as db
 from ...store.hermes import profiles
 from ...store.hermes.repeats import Erased
+from ...store.notes import maintenance
 from ...store.remote.contents import SnapshotContents
 from ...store.system import files
 from ...store.system.failures import explain
@@ -44,7 +45,8 @@ class Proof:
             for each in job.account.searches()
             if each["request"] == self._request or not erased.ids.isdisjoint(each["sessions"])
         ]
-        self.killed: Json = next((each for each in self._earlier if not each["final"]), {})
+        self.killed: Json = next((each for each in self._earlier if not _was_reported(job, each)), {})
+        self._work: Json = {}
         known = (selection.known[name].started_at or 0.0 for name in erased.ids & selection.known.keys())
         self.began = min(known, default=math.inf)
         fragments = text.fragments_of(job, erased.ids, catalog, copies) if erased.ids else {}
@@ -61,6 +63,15 @@ class Proof:
     @property
     def hits(self) -> list[Hit]:
         return self._search.hits
+
+    @property
+    def scrubbed_before_a_kill(self) -> set[str]:
+        """Of the copies that a killed run meant to rewrite, those that no longer have the sessions."""
+        ids, copies = set(self._erased.ids), self._copies
+        return set(self.killed.get("scrubbed", ())).difference(
+            (each.kept.path for each in copies.holders if each.ids & ids),
+            (each.path for each in copies.exports if each.documents_of(ids)),
+        )
 
     @property
     def with_remains(self) -> set[str]:
@@ -125,7 +136,8 @@ class Proof:
             return hit.path in removed or (hit.path in rewritten and (hit.is_theirs or not hit.table))
 
         self._removed, self._staying = removed, [hit for hit in self.hits if not goes(hit)]
-        self._log(self._staying, final=False, **work)
+        self._work = {**work, "run": self._job.request.run}
+        self._log(self._staying, final=False)
 
     def conclude(self, rewritten: Set[str], is_done: bool) -> None:
         """`rewritten` are the copies that no longer have rows of the sessions. A preview has only the forecast."""
@@ -165,7 +177,7 @@ class Proof:
         remote = self._job.settings.remote
         return remote.name if remote and self._copies.snapshots is not None else None
 
-    def _log(self, hits: list[Hit], final: bool, **work: object) -> list[Trace]:
+    def _log(self, hits: list[Hit], final: bool) -> list[Trace]:
         """Returns the places, with those of earlier searches. What every erase finds again by id is not logged."""
         job, copies = self._job, self._copies
         records = remote_record.records(job)
@@ -179,5 +191,11 @@ class Proof:
         listed = {*copies.unread, *(each.path for each in copies.exports)}
         kept = [[*each] for key, each in found.items() if key not in by_id and each.path not in listed]
         about = {"request": self._request, "time": job.now, "sessions": sorted(self._erased.ids), "proof": self._kind}
-        job.record(Happened.SEARCHED, **about, final=final, places=kept, **work)
+        job.record(Happened.SEARCHED, **about, final=final, places=kept, **self._work)
         return [*found.values()]
+
+
+def _was_reported(job: Job, search: Json) -> bool:
+    """A run that is killed after its last search has still told nobody. Its line in the history does that."""
+    history = maintenance.lines(maintenance.path(job.store, maintenance.HISTORY))
+    return bool(search["final"]) and any(each.get("run") == search.get("run") for each in history)

@@ -20,7 +20,7 @@ from ...model.units import MIB
 
 T = TypeVar("T")
 _PLAIN = bytes(each if each > 127 or chr(each).isalnum() else 32 for each in bytes(range(256)).lower())
-_BATCH_BYTES, _BATCH_PIECES = 8 * MIB, 20_000
+_BATCH_BYTES, _BATCH_PIECES = 4 * MIB, 10_000
 _SHORT = 9  # bytes. A shorter word turns up by chance, so it counts only alone, and not in base64
 
 
@@ -33,10 +33,16 @@ def _spellings(fragment: str) -> Iterator[bytes]:
     """As it is, in JSON, in JSON inside JSON, and at each of the three places that base64 can put it."""
     raw, escaped = fragment.encode(errors="replace"), json.dumps(fragment)[1:-1].encode()
     for each in {raw, escaped, escaped.replace(b"\\", b"\\\\")}:
-        yield from (b" %s%s " % (escape, each) for escape in (b"", b"n", b"t")) if len(raw) < _SHORT else [each]
+        yield each + b" " if len(raw) < _SHORT else each
     for skipped in range(3) if len(raw) >= _SHORT else ():
         encoded = base64.b64encode(bytes(skipped) + raw)
         yield encoded[(0, 2, 3)[skipped] : (skipped + len(raw)) * 4 // 3]
+
+
+def _starts_a_word(needle: bytes, line: bytes) -> bool:
+    """grep is not asked this, since it is much slower with patterns that begin with a space."""
+    padded = b" %s " % line
+    return any(before + needle in padded for before in (b" ", b" n", b" t"))
 
 
 class Matcher(Generic[T]):
@@ -74,11 +80,20 @@ class Matcher(Generic[T]):
             (grep, batch, dropped), self._running = self._running, None
             hits = grep.result()
             for line, needles in hits.items():
-                self._on_hit(batch[line][0], set().union(*(self._needles.get(each, ()) for each in needles)))
+                if found := self._fragments_in(batch[line][1], needles):
+                    self._on_hit(batch[line][0], found)
             if self._dropped != dropped:  # a match hides those that overlap it
                 self._start([batch[line] for line in hits])
         self._start(self._batch)
         self._batch, self._size = [], 0
+
+    def _fragments_in(self, line: bytes, needles: set[bytes]) -> set[str]:
+        return {
+            fragment
+            for needle in needles
+            for fragment in self._needles.get(needle, ())
+            if len(fragment.encode(errors="replace")) >= _SHORT or _starts_a_word(needle, line)
+        }
 
     def _start(self, batch: list[tuple[T, bytes]]) -> None:
         if batch and self._needles:
@@ -105,7 +120,7 @@ class _Grep:
         with suppress(BrokenPipeError), self._process.stdin as data:  # its exit status says why
             with open(pipe, "wb") as patterns:
                 patterns.write(b"\n".join(needles) + b"\n")
-            data.write(b" \n ".join([b"", *lines, b""]))
+            data.write(b" \n".join([*lines, b""]))
 
     def result(self) -> dict[int, set[bytes]]:
         """What matched, by the position of the line."""
@@ -114,7 +129,7 @@ class _Grep:
         with self._process.stdout as output:
             for line in output:
                 number, _colon, needle = line.rstrip(b"\n").partition(b":")
-                found.setdefault(int(number) - 2, set()).add(needle)
+                found.setdefault(int(number) - 1, set()).add(needle)
         if self._process.wait() not in (0, 1):
             raise StoreError("grep failed, so the text could not be searched for", "Check that grep -F -o works")
         return found
