@@ -81,6 +81,42 @@ def test_an_erase_that_a_hold_stops_is_recorded_as_incomplete_and_a_title_is_wit
     assert (store["protected"], store["found_afterwards"]) == ({"here": "held"}, ["here"]) and "zqzq" not in text
 
 
+def last_line(output):
+    """Of the summary."""
+    return re.search(r"^(The erase .*)\n(ok: .*\n)*\n", output, re.MULTILINE)[1]
+
+
+def test_text_that_is_only_named_is_said_in_words_and_does_not_fail_the_playbook(homes, tmp_path):
+    home = homes["one"]
+    log = home.write("logs/agent.log", SAID)
+    output = play(tmp_path, "erase.yml", homes=[home], match={"user": "ann"}).output
+    assert last_line(output) == "The erase is not complete (places that still have the text: 1)."
+    (record,) = (json.loads(each.read_text()) for each in (tmp_path / "report").iterdir())
+    assert f"is still in {log}: " in output and not record["complete"] and log.read_text() == SAID
+    log.unlink()
+    output = play(tmp_path, "erase.yml", homes=[home], match={"user": "ann"}).output
+    assert last_line(output) == "The erase is complete: no file or copy has the text any more."
+
+
+def test_an_erase_takes_no_more_than_its_plan(homes, tmp_path):
+    home = homes["one"]
+    arguments = (*inventory(tmp_path, one=home), "-e", "hermes_maintenance_plan=plan.json", "--check")
+    output = play(tmp_path, ROOT / "erase.yml", *arguments, cwd=tmp_path, match={"user": "ann"}).output
+    assert last_line(output).startswith("The erase would be complete")
+    home.add("since", 3, user_id="ann")
+    (command,) = re.findall("^To apply it: (.*)$", output, re.MULTILINE)
+    output = paste(tmp_path, command, expect=2).output
+    assert "since (not_planned)" in output and last_line(output).startswith("The erase is not complete")
+    assert home.ids() == {"bob", "since"} and "zqzq" not in (tmp_path / "plan.json").read_text()
+
+
+@pytest.mark.parametrize("playbook", ["restore.yml", "compact.yml"])
+def test_a_playbook_that_cannot_honour_a_plan_refuses_it(home, tmp_path, playbook):
+    before = home.files()
+    output = play(tmp_path, playbook, homes=[home], plan=tmp_path / "plan.json", expect=2).output
+    assert "can be bound by hermes_maintenance_plan" in output and home.files() == before
+
+
 @pytest.mark.parametrize("playbook", ["erase.yml", "export.yml", "restore.yml", "maintain.yml"])
 def test_a_filter_that_would_be_ignored_is_refused(home, tmp_path, playbook):
     home.add("old", 100)

@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from tools import hermes_envs
 
@@ -55,19 +55,22 @@ class Gateway:
     def __init__(self, process, port, model):
         self.pid, self.port, self.model = process.pid, port, model
 
+    def ask(self, method, path, body=None, **headers):
+        """The status and the text of the API's answer."""
+        headers.update({"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"})
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)) as connection:
+            connection.request(method, path, body and json.dumps(body), headers)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
     def turn(self, session, text):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)
-        headers = {"Authorization": f"Bearer {KEY}", "X-Hermes-Session-Id": session, "Content-Type": "application/json"}
-        connection.request(
-            "POST", "/v1/chat/completions", json.dumps({"messages": [{"role": "user", "content": text}]}), headers
-        )
-        response = connection.getresponse()
-        assert response.status == 200, response.read()
-        connection.close()
+        body = {"messages": [{"role": "user", "content": text}]}
+        status, answer = self.ask("POST", "/v1/chat/completions", body, **{"X-Hermes-Session-Id": session})
+        assert status == 200, answer
 
 
 @contextmanager
-def gateway(home):
+def gateway(home, **variables):
     port = free_port()
     with (
         model_server(lambda request: f"reply to {request['messages'][-1]['content']}") as model,
@@ -77,7 +80,7 @@ def gateway(home):
         command = [hermes_envs.python(home.schema).with_name("hermes"), "gateway", "run"]
         with subprocess.Popen(
             command,
-            env=configure(home, model),
+            env={**configure(home, model), **variables},
             cwd=home.folder,
             stdin=subprocess.DEVNULL,
             stdout=log,

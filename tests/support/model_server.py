@@ -23,6 +23,8 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.answer(request)
         status, text, finish = answer if isinstance(answer, tuple) else (200, answer, "stop")
         message = {"role": "assistant", "content": text}
+        if finish == "tool_calls":
+            message.update(content=None, tool_calls=text)
         reply = {
             "id": "1",
             "created": 0,
@@ -52,6 +54,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(body.encode())
         return None
+
+
+def tool_call(name, **arguments):
+    """An answer that has the agent use a tool."""
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    return 200, [{"index": 0, "id": f"call_{name}", "type": "function", "function": function}], "tool_calls"
 
 
 @contextmanager
