@@ -5,7 +5,7 @@ import platform
 import sqlite3
 import sys
 
-from . import bulk, cleanup, clustering, damage, fleet, long_chat, recovery, remote, reporting, reserve, space
+from . import bulk, cleanup, clustering, damage, erasing, fleet, long_chat, recovery, remote, reporting, reserve, space
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
@@ -25,6 +25,7 @@ GROUPS.update(
     small=bulk.small,
     undo=bulk.undo,
     redaction=recovery.redaction,
+    erase_search=erasing.search,
     fleet=fleet.fleet,
     report=reporting.report,
     duplicates=clustering.duplicates,
