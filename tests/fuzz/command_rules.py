@@ -5,6 +5,7 @@ from plugins.plugin_utils import _plans
 from tests.support.homes import DAY
 
 from .account import expect_none
+from .proofs import Judge
 from .releases import RELEASES
 from .rules import CHATS, EITHER, rule
 from .words import session_of
@@ -76,7 +77,10 @@ class CommandRules:
     @rule(2, runs="erase", chat=CHATS, by=("ids", "user"), copies=("report", "erase"))
     def erase(self, chat, by="ids", copies="report", **how):
         store, session = self.store, self.store.id_of(chat)
+        judge = None if how else Judge(self.world, store, session)  # a killed run or an earlier release proves nothing
         result = self._run("erase", match={by: [session]}, copies=copies, include_open=True, **how)
+        if judge and "erasure" in result:
+            judge.check(result)
         store.owed -= set().union(*(store.written[each] for each in store.kin(session))) - store.stored()
         if is_ok(result) and not store.kin(session) & store.holds.keys():
             store.erased |= store.written[session]

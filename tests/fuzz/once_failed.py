@@ -70,4 +70,10 @@ HISTORIES = {
         "damage_the_store('messages', 0, False)",
     ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
+    "an erase that matches nothing is previewed, with a remote": [
+        "start(remote=True, backups=1, previews=True)",
+        "delete('chat')",
+        "time_passes(2, 1)",
+        "erase('chat')",
+    ],
 }

@@ -10,7 +10,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-_WORD = re.compile(r"zq\d+x[a-z0-9]+qz")
+PATTERN = rb"zq\d+x[a-z0-9]+?qz"
+_WORD = re.compile(PATTERN.decode())
 
 
 def word_for(number, session):

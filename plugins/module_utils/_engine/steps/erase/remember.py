@@ -13,6 +13,7 @@ from ...model.plain import Json
 from ...model.sessions import Conversation
 from ...runtime.copies import exports
 from ...runtime.copies.exports import Contents
+from ...runtime.job import Job
 from ...runtime.writing.write_context import WriteContext
 from ..step import Stage, Step
 
@@ -28,14 +29,17 @@ class Remember(Step):
     def effects(self) -> Effects:
         return Effects(changed=self.news)
 
-    def apply(self, site: WriteContext) -> None:
-        job, match, key = site.job, site.job.settings.match or {}, os.urandom(16).hex()
+    def record(self, job: Job) -> None:
+        match, key = job.settings.match or {}, os.urandom(16).hex()
         facts: Json = {"sessions": dict(self.times), "requests": {erasures.request_digest(match): []}, "time": job.now}
         if filters := erasures.exact_filters(match, job.store.profile, key):
             asked = erasures.ExactErase(key, filters, job.now, set())
             spared = sorted(name for each in self.spared if asked.selects(each) for name in each.ids)
             facts.update(key=key, filters=filters, spared=spared)
         job.record(Happened.ERASED, run=job.request.run, **facts)
+
+    def apply(self, site: WriteContext) -> None:
+        self.record(site.job)
         if self.described:
             exports.describe(site.job, self.described)
         site.did(self.effects())
