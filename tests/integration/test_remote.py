@@ -1,13 +1,16 @@
 """The remote over SFTP and S3, under Ansible, and from a schedule."""
 
 import json
+import shlex
 import shutil
 
 import pytest
 
 from tests.support import needs, playbooks
+from tests.support.gateway import configure
 from tests.support.homes import DAY, NOW, Home
 from tests.support.machine import machine
+from tests.support.model_server import model_server
 from tests.support.playbooks import play
 from tests.support.remotes import PASSWORD, VERSIONS, Repository, rest_server, s3_server
 from tools import hermes_envs
@@ -92,6 +95,23 @@ def test_hosts_that_begin_together_share_one_new_repository(tmp_path):
     assert "--limit" in refused.output
 
 
+LESSONS = {
+    "memory": {"action": "add", "target": "memory", "content": "The user lives on Spitsbergen."},
+    "skill_manage": {
+        "action": "create",
+        "name": "tusk-care",
+        "content": "---\nname: tusk-care\ndescription: Care for a tusk.\n---\n\nPolish it.\n",
+    },
+    "cronjob": {"action": "create", "name": "ice-report", "schedule": "0 9 * * *", "prompt": "Report on the ice."},
+}
+
+
+def learn_and_tell(request):
+    if request["messages"][-1]["content"] == "Learn about the narwhal" and request.get("tools"):
+        return 200, LESSONS, "tool_calls"
+    return f"I was sent: {', '.join(word for word in ('Spitsbergen', 'walrus') if word in str(request['messages']))}."
+
+
 def test_molecule_rebuilds_a_host_under_another_account_and_name(public_path, tmp_path):
     repository = Repository(tmp_path / "repository")
     for name in ("web1", "web2"):
@@ -100,12 +120,16 @@ def test_molecule_rebuilds_a_host_under_another_account_and_name(public_path, tm
         machine(public_path / "web1", "agent", name="web1") as old,
         machine(public_path / "web2", "nobody-else", "hermes", name="web2") as new,
         rest_server(repository),
+        model_server(learn_and_tell) as model,
     ):
         home = Home(public_path / "web1/agent/.hermes")
         for each in (home, home.profile("work")):
             each.add_all([("old", 100, {}), ("held", 100, {}), ("ann", 1, {"user_id": "ann"})])
             each.add("chat", 1, messages=["a walrus", "noted"])
+        variables = [f"{name}={value}" for name, value in configure(home, model).items() if "HOME" not in name]
         old.give(home.folder, "agent")
+        inventory = tmp_path / "inventory.json"
+        leaving, arriving = playbooks.commands_of("moving-an-agent.md", inventory)
         hosts = {
             "web1": {**old.start_sshd(), "ansible_user": "agent", "hermes_maintenance_homes": [str(home)]},
             "web2": {**new.start_sshd(), "ansible_user": "hermes", "hermes_maintenance_homes": ["~/.hermes"]},
@@ -115,8 +139,13 @@ def test_molecule_rebuilds_a_host_under_another_account_and_name(public_path, tm
             "hermes_maintenance_python": str(hermes_envs.python()),
             "hermes_maintenance_now": NOW,
             "hermes_maintenance_schedule": "none",
+            "hermes_maintenance_report_dir": str(tmp_path / "report"),
             "expected_folder": str(tmp_path),
+            "hermes_command": shlex.join(["env", *variables, str(hermes_envs.python().with_name("hermes"))]),
+            "commands_for_leaving": leaving,
         }
-        inventory = tmp_path / "inventory.json"
         inventory.write_text(json.dumps({"all": {"hosts": hosts, "vars": shared}}))
-        playbooks.molecule(tmp_path, inventory, "5 passed", "--scenario-name", "rebuild", enter=old.enter)
+        playbooks.molecule(tmp_path, inventory, "6 passed", "--scenario-name", "rebuild", enter=old.enter)
+        # Molecule has played the rebuild. By the page it now changes nothing, and the new host sends its own snapshots.
+        again, maintained = (playbooks.paste(tmp_path, each, enter=old.enter) for each in arriving)
+        assert not again.changed and maintained.output.count("remote: new snapshot") == 2

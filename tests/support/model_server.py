@@ -24,7 +24,16 @@ class _Handler(BaseHTTPRequestHandler):
         status, text, finish = answer if isinstance(answer, tuple) else (200, answer, "stop")
         message = {"role": "assistant", "content": text}
         if finish == "tool_calls":
-            message.update(content=None, tool_calls=text)
+            calls = [
+                {
+                    "index": at,
+                    "id": f"call{at}",
+                    "type": "function",
+                    "function": {"name": name, "arguments": json.dumps(given)},
+                }
+                for at, (name, given) in enumerate(text.items())
+            ]
+            message.update(content=None, tool_calls=calls)
         reply = {
             "id": "1",
             "created": 0,
@@ -58,13 +67,15 @@ class _Handler(BaseHTTPRequestHandler):
 
 def tool_call(name, **arguments):
     """An answer that has the agent use a tool."""
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    return 200, [{"index": 0, "id": f"call_{name}", "type": "function", "function": function}], "tool_calls"
+    return 200, {name: arguments}, "tool_calls"
 
 
 @contextmanager
 def model_server(answer=lambda _request: "noted"):
-    """`answer` gets the request and returns the reply's text or vectors, or a status, a text and a finish reason."""
+    """`answer` gets the request and returns the reply's text or vectors, or a status, a text and a finish reason.
+
+    With the reason `tool_calls`, the text is the arguments of each tool by its name.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.answer, server.bodies, server.keys = answer, [], []
         server.url = f"http://127.0.0.1:{server.server_port}/v1"

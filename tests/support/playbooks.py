@@ -75,6 +75,12 @@ def paste(scratch, command, expect=0, enter=()):
     return Played(done)
 
 
+def commands_of(page, inventory):
+    """The lines of each block of shell commands in a page of the manual."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return [block.replace("INVENTORY", str(inventory)).splitlines() for block in blocks]
+
+
 def inventory(scratch, **hosts):
     """Hosts that are all this machine, each given as its home or as its variables without the prefix."""
     local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}

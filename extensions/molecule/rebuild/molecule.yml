@@ -1,5 +1,5 @@
 ---
-# Started by tests/integration/test_remote.py, which provides sshd, a restic server, the accounts and the inventory.
+# Started by tests/integration/test_remote.py, which provides sshd, a restic server, a stand-in model, the accounts and the inventory.
 prerun: false
 ansible:
   env:

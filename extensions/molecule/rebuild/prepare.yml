@@ -5,6 +5,10 @@
   vars:
     home: "{{ hermes_maintenance_homes[0] }}"
   tasks:
+    - name: Let Hermes write a memory, a skill and a cron job
+      ansible.builtin.command: "{{ hermes_command }} chat -Q -q 'Learn about the narwhal'"
+      changed_when: true
+
     - name: Copy the writer
       ansible.builtin.copy:
         src: "{{ lookup('ansible.builtin.env', 'MOLECULE_PROJECT_DIRECTORY') }}/tests/benchmarks/appender.py"
@@ -44,10 +48,13 @@
     - name: Wait until it has closed the store
       ansible.builtin.wait_for: {path: "{{ home }}/state.db-wal", state: absent, timeout: 60}
 
-    - name: Send the last snapshot
-      hermes_ops.sessions.hermes_backup:
-        homes: "{{ hermes_maintenance_homes }}"
-        remote: "{{ hermes_maintenance_remote }}"
+    - name: Send the last snapshot and prove it, as the manual says
+      ansible.builtin.command:
+        cmd: "{{ item }}"
+        chdir: "{{ lookup('ansible.builtin.env', 'MOLECULE_PROJECT_DIRECTORY') }}"
+      loop: "{{ commands_for_leaving }}"
+      delegate_to: localhost
+      changed_when: true
 
     - name: Keep the databases for comparison
       ansible.builtin.fetch:

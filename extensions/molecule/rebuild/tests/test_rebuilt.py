@@ -36,6 +36,15 @@ def test_real_hermes_resumes_and_searches(host):
     assert host.check_output(shlex.join([python, "-I", "-c", code])) == "a walrus chat"
 
 
+def test_real_hermes_has_its_memory_its_skill_and_its_job_and_goes_on_with_a_chat(host):
+    """The stand-in model answers with the telling words that it was sent."""
+    hermes = host.ansible.get_variables()["hermes_command"]
+    assert "tusk-care" in host.check_output(f"{hermes} skills list")
+    assert "ice-report" in host.check_output(f"{hermes} cron list")
+    assert "I was sent: Spitsbergen." in host.check_output(f"{hermes} chat -Q -q 'Where do I live?'")
+    assert "walrus." in host.check_output(f"{hermes} chat -Q --resume chat -q 'Which animal was it?'")
+
+
 def test_the_hold_holds_and_an_archived_conversation_restores(host):
     assert [
         each["spared"]["held"] for each in module(host, "hermes_prune", older_than="90d", match={"ids": ["held"]})
