@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -112,6 +113,60 @@ def test_exit_codes_tell_locked_failed_and_bad_policy_apart_and_each_notifies(ho
     ):
         policy.write_text(text)
         assert words in runner(home, status=4) and words in (home.folder / "maintenance/runner.log").read_text()
+
+
+def test_the_daily_check_says_each_thing_once_and_again_after_it_went_away(home, tmp_path):
+    notes = tmp_path / "notes"
+    home.add("chat", 1)
+    install(home, notify_command=f"cat >> {notes}", backup_every="1d")
+
+    def check(day, *flags):
+        notes.write_text("")
+        said = runner(home, "check", "--quiet", "--now", str(NOW + day * DAY), *flags)
+        return said.count("Overdue"), notes.read_text().count("Overdue")
+
+    assert check(0) == (0, 0)
+    home.add("later", 0)
+    assert check(3, "--dry-run") == (1, 0)
+    assert [check(day) for day in (3, 4, 12)] == [(1, 1), (0, 0), (0, 0)]
+    runner(home, "--now", str(NOW + 12 * DAY))
+    assert check(12) == (0, 0)
+    home.add("latest", 0)
+    assert [check(day) for day in (15, 16)] == [(1, 1), (0, 0)]
+
+
+@pytest.mark.xfail(strict=True, reason="the next check replaces the undelivered message with its warning about it")
+def test_the_daily_check_says_it_again_if_nobody_could_be_told(home, tmp_path):
+    notes = tmp_path / "mail/notes"
+    home.add("chat", 1)
+    install(home, notify_command=f"cat >> {notes}", backup_every="1d")
+    home.add("later", 0)
+    runner(home, "check", "--now", str(NOW + 3 * DAY))
+    notes.parent.mkdir()
+    for day in (4, 5, 6):
+        runner(home, "check", "--now", str(NOW + day * DAY))
+    assert notes.read_text().count("Overdue") == 1
+
+
+def test_the_daily_check_renews_the_metrics_and_keeps_those_of_the_last_run(home, tmp_path):
+    def metrics():
+        (path,) = tmp_path.glob("metrics/*.prom")
+        return dict(re.findall(r"^hermes_sessions_(\w+)\{.*\} (.*)$", path.read_text(), re.MULTILINE))
+
+    (tmp_path / "metrics").mkdir()
+    home.add_all([("old", 100, {}), ("chat", 1, {})])
+    install(home, metrics_dir=str(tmp_path / "metrics"), backup_every="1d")
+    of_the_run = metrics()
+    assert (of_the_run["last_run_pruned"], of_the_run["sessions"], of_the_run["backup_late"]) == ("1", "1", "0")
+    home.fill(20, 0)
+    runner(home, "check", "--dry-run")
+    assert metrics() == of_the_run
+    for day in (3, 4):
+        runner(home, "check", "--now", str(NOW + day * DAY))
+        now = metrics()
+        assert now.keys() == of_the_run.keys() and (now["sessions"], now["backup_late"]) == ("21", "1")
+        assert int(now["size_bytes"]) > int(of_the_run["size_bytes"])
+        assert all(now[name] == value for name, value in of_the_run.items() if "run_" in name and "next" not in name)
 
 
 def test_a_source_without_sessions_shows_in_a_preview_but_notifies_nobody(home, tmp_path):
