@@ -5,7 +5,7 @@ import platform
 import sqlite3
 import sys
 
-from . import bulk, cleanup, clustering, damage, erasing, fleet, long_chat, recovery, remote, reporting, reserve, space
+from . import agent, bulk, cleanup, clustering, damage, erasing, fleet, long_chat, recovery, remote, reporting, reserve, space
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
@@ -20,6 +20,7 @@ GROUPS.update(
     salvage=damage.salvage,
     remote=remote.nights,
     remote_memory=remote.memory,
+    agent_nights=agent.nights,
     needle=recovery.needle,
     bulk=recovery.bulk,
     small=bulk.small,

@@ -10,6 +10,7 @@ import sys
 import time
 
 from .account import Broken
+from .agent_rules import AgentRules
 from .command_rules import CommandRules
 from .hermes_rules import HermesRules
 from .machine_rules import MachineRules
@@ -30,7 +31,7 @@ _STARTS = {  # the first of each is the default
 _ENDING = ["time_passes(nights=3, days=1)", "restore_all_that_is_owed()", "restore_what_is_missing()"]
 
 
-class Months(HermesRules, CommandRules, MachineRules):
+class Months(HermesRules, CommandRules, AgentRules, MachineRules):
     def __init__(self):
         self.world, self.store, self.remarks = World(), None, []
 

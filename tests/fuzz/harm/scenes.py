@@ -7,6 +7,8 @@ import json
 import os
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 
 from tests.support import damage
 from tests.support.holders import holding
@@ -17,6 +19,7 @@ from tests.support.tasks import OTHERS, PHOTOS
 WORD = re.compile(r"\bzq([a-z0-9]+)zq\d+\b")
 SLICING = {"max_lock": 0.5}  # at which `long` is too large for one transaction
 MERGING = {"similarity": 0.5}  # since the words of their own set the conversations apart
+MEMORY = "The user lives on Spitsbergen."
 CLUTTER = [f"logs/agent.log.{number}" for number in (1, 2)] + ["cache/images/img_1.png"]
 
 
@@ -145,6 +148,20 @@ def cluttered(home, weight):
 def with_a_remote(home, weight):
     mostly_old(home, weight)
     Repository(home.folder.parent / "repository")
+
+
+def with_an_agent(home, weight):
+    with_a_remote(home, weight)
+    home.write("memories/MEMORY.md", MEMORY)
+    with closing(sqlite3.connect(home.folder / "kanban.db")) as board, board:
+        board.execute("CREATE TABLE tasks AS SELECT ? AS body", (noise("task", 50_000 * weight),))
+
+
+def with_a_snapshot(home, weight):
+    """After which the agent has overwritten its memory."""
+    with_an_agent(home, weight)
+    _earlier(home, "backup", remote=Repository(home.folder.parent / "repository", empty=False).remote())
+    home.write("memories/MEMORY.md", "overwritten")
 
 
 def with_a_backup(home, weight):

@@ -44,6 +44,11 @@ def _is_sent(home):
     return bool(_repository(home).halves("part=files"))
 
 
+def _has_both_memories(home):
+    texts = {path.read_text() for path in home.folder.glob("memories/MEMORY.md.before-restore-*")}
+    return (home.folder / "memories/MEMORY.md").read_text() == scenes.MEMORY and texts == {"overwritten"}
+
+
 def _has_a_new_backup(home):
     with closing(sqlite3.connect(home.path)) as store:
         sessions = store.execute("SELECT id, title FROM sessions WHERE id != 'live' ORDER BY id").fetchall()
@@ -127,6 +132,17 @@ ROWS = [
     Row("tidy", "tidy", scenes.cluttered, {"older_than": 30}, {"changed": True}, _is_tidy),
     Row("backup", "backup", scenes.with_a_backup, {"backup_count": 1}, {"changed": True}, _has_a_new_backup),
     Row("backup-remote", "backup", scenes.with_a_remote, _remote, {"remote.sent": True}, _is_sent),
+    Row("backup-agent-remote", "backup", scenes.with_an_agent, _remote, {"remote.sent": True}, _is_sent),
+    Row("verify", "verify", scenes.with_a_backup, {}, {"verified.faults": []}),
+    Row("verify-remote", "verify", scenes.with_a_snapshot, _remote, {"verified.faults": []}),
+    Row(
+        "restore-files-remote",
+        "restore",
+        scenes.with_a_snapshot,
+        lambda home: {**_remote(home), "files": ["memories"]},
+        {"changed": True},
+        _has_both_memories,
+    ),
     *_both(Row("restore-run", "restore", scenes.pruned, _UNDO, {"restored": 8}, target="old0")),
     Row("restore-ids", "restore", scenes.pruned, {"ids": ["old0", "old1"]}, {"restored": 2}, target="old0"),
     Row(
