@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import macos as simulated  # noqa: E402
 from tests.support.homes import SCHEMAS, Home  # noqa: E402
 
 
@@ -43,3 +44,17 @@ def public_path():
     path.chmod(0o755)
     yield path
     shutil.rmtree(path)
+
+
+@pytest.fixture(scope="session")
+def macos_root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("macos")
+    simulated.lay_out_programs(root)
+    return root
+
+
+@pytest.fixture
+def macos(macos_root, monkeypatch):
+    """To try any test of the engine under it: pytest -o usefixtures=macos"""
+    simulated.simulate(monkeypatch, macos_root)
+    return macos_root

@@ -10,7 +10,6 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
 from typing import NamedTuple
 
 from ...model.errors import StoreError
@@ -28,6 +27,7 @@ NOTE = "hermes_sessions_unindexed"
 _FIRST_THAT_REINDEXES = 14  # the schema of Hermes 0.16
 _INDEXES = {"messages_fts", "messages_fts_trigram"}  # those that Hermes builds unasked
 _TRIGGERS = {f"{name}_{event}" for name in _INDEXES for event in ("insert", "delete", "update")}
+SETTINGS = {f"{name}_config": name for name in _INDEXES}
 _SHADOWS = {f"{name}_{part}" for name in _INDEXES for part in ("data", "idx", "content", "docsize", "config")}
 HEADER = ("encoding", "page_size", "auto_vacuum", "application_id", "user_version")
 
@@ -50,10 +50,11 @@ def is_possible(source: sqlite3.Connection, by_hand: bool = True) -> bool:
     schema = schemas.inspect(source)
     if not _is_rebuildable(source, schema, by_hand):
         return False
+    if db.is_defensive() and _virtual(objects_of(source), with_index=False):
+        return False
     try:
-        with closing(sqlite3.connect(":memory:", isolation_level=None)) as trial:
+        with db.in_memory() as trial:
             create(trial, objects_of(source))
-            trial.execute(f"DELETE FROM {schema.indexes[0].name}_config")  # which SQLite's defensive mode forbids
         return not search.built_across_3_48(source, schema)
     except (sqlite3.OperationalError, UnicodeError):  # a definition needs a tokenizer or function that we lack
         return False
@@ -71,6 +72,16 @@ def objects_of(source: sqlite3.Connection) -> list[Object]:
     """Without a note that stayed in a store that was put in place by hand."""
     query = "SELECT type, name, tbl_name, rootpage > 0, sql FROM main.sqlite_master WHERE sql NOT NULL ORDER BY rowid"
     return [Object(*row) for row in source.execute(query) if row[1] != NOTE]
+
+
+def _virtual(objects: list[Object], with_index: bool) -> list[tuple[str, str]]:
+    every = [(each.name, each.sql) for each in objects if each.kind == "table" and not each.has_pages]
+    return [each for each in every if with_index or each[0] not in _INDEXES]
+
+
+def out_of_reach() -> set[str]:
+    """The tables that only FTS5 itself may write to."""
+    return _SHADOWS if db.is_defensive() else set()
 
 
 def copied_tables(objects: list[Object]) -> list[str]:
@@ -116,10 +127,18 @@ def copy(source: sqlite3.Connection, path: str, wal_mode: bool, on_progress: Cal
         counts, used = rows.counts(source), db.pages(source).used_bytes
         if objects_of(source) != objects or not _is_rebuildable(source, schemas.inspect(source)):
             raise StoreError("its schema or search index changed during the backup", "Run again")
+        closed = created & out_of_reach()
+        settings = [
+            (SETTINGS[name], *row)
+            for name in closed & SETTINGS.keys()
+            for row in source.execute(f"SELECT * FROM {name}")
+        ]
         with db.keeping_the_reserve(source, path, "copy"):
-            tables.copy(source, [name for name in copied_tables(objects) if name in created], on_progress)
+            tables.copy(source, [name for name in copied_tables(objects) if name in created - closed], on_progress)
             source.execute("COMMIT")
         source.execute("DETACH copy")
+        for setting in settings:
+            search.configure(target, *setting)
         finish(target, objects, used)
         if wal_mode:
             scalar(target, "PRAGMA journal_mode = WAL")
@@ -127,7 +146,7 @@ def copy(source: sqlite3.Connection, path: str, wal_mode: bool, on_progress: Cal
 
 
 def finish(target: sqlite3.Connection, objects: list[Object], store_bytes: int | None) -> None:
-    """`store_bytes` is None if the tables behind the search index were filled like any other."""
+    """`store_bytes` is None if the tables behind the search index were filled like any other, if SQLite allowed it."""
     triggers, with_index = [each for each in objects if each.kind == "trigger"], store_bytes is None
     if not with_index:
         on_messages = json.dumps([[each.name, each.sql] for each in triggers if each.table.lower() == "messages"])
@@ -136,16 +155,13 @@ def finish(target: sqlite3.Connection, objects: list[Object], store_bytes: int |
     for each in triggers:
         if with_index or each.name not in _TRIGGERS:
             target.execute(each.sql)
-    # As VACUUM does it: the tables behind a virtual table were copied like any other, so its module is not needed.
-    target.execute("PRAGMA writable_schema = ON")
-    target.executemany(
-        "INSERT INTO sqlite_master VALUES (?, ?, ?, 0, ?)",
-        [
-            (each.kind, each.name, each.table, each.sql)
-            for each in objects
-            if each.kind == "table" and not each.has_pages and (with_index or each.name not in _INDEXES)
-        ],
-    )
+    builds_index = with_index and db.is_defensive()
+    db.declare_virtual(target, _virtual(objects, with_index and not builds_index))
+    if builds_index and (schema := schemas.inspect(target)).indexes:
+        if not search.can_rebuild(target, schema):
+            raise db.forbidden_by_defence("copying a search index that cannot be built from the messages")
+        for index in schema.indexes:
+            search.fill(target, index)
 
 
 def note(backup: sqlite3.Connection) -> Note | None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, TypeVar
 
-from ...model.errors import NoRoom
+from ...model.errors import NoRoom, StoreError
 from ...model.storage import Pages
 from ..system import files, reserve
 
@@ -26,6 +26,7 @@ BUSY_SECONDS = 30
 _MOST_VARIABLES = 500
 _SCAN_ROWS = 2000
 _MOST_PAGES = 2**30
+_DBCONFIG_DEFENSIVE = 1010
 
 
 def _decode(data: bytes) -> str:
@@ -72,7 +73,43 @@ def connect(path: str, query: str, any_thread: bool = False) -> sqlite3.Connecti
         check_same_thread=not any_thread,
     )
     connection.text_factory, connection.memo = _decode, {}
+    connection.execute("PRAGMA checkpoint_fullfsync = ON")  # as Hermes does: macOS's plain fsync keeps no order
+    return _undefended(connection)
+
+
+def _undefended(connection: sqlite3.Connection) -> sqlite3.Connection:
+    if setconfig := getattr(connection, "setconfig", None):  # from Python 3.12
+        setconfig(_DBCONFIG_DEFENSIVE, False)
     return connection
+
+
+def in_memory() -> AbstractContextManager[sqlite3.Connection]:
+    return closing(_undefended(sqlite3.connect(":memory:", isolation_level=None, factory=_Connection)))
+
+
+def is_defensive() -> bool:
+    """Whether our connections may not write to the schema or to the tables behind a virtual table, as with Apple's."""
+    with in_memory() as trial:
+        try:
+            trial.executescript("PRAGMA writable_schema = ON; DELETE FROM sqlite_master WHERE 0")
+        except sqlite3.OperationalError:
+            return True
+    return False
+
+
+def forbidden_by_defence(doing: str) -> StoreError:
+    return StoreError(
+        f"this Python's SQLite is in defensive mode, which forbids {doing}", "Set python to Python 3.12 or later"
+    )
+
+
+def declare_virtual(connection: sqlite3.Connection, definitions: Iterable[tuple[str, str | None]]) -> None:
+    """As VACUUM does it: the tables behind a virtual table were copied like any other, so its module is not needed."""
+    for name, sql in definitions:
+        if is_defensive():
+            raise forbidden_by_defence(f"copying the virtual table {name}")
+        connection.execute("PRAGMA writable_schema = ON")
+        connection.execute("INSERT INTO sqlite_master VALUES ('table', ?, ?, 0, ?)", (name, name, sql))
 
 
 def frozen(path: str) -> AbstractContextManager[sqlite3.Connection]:

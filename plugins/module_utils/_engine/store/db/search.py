@@ -14,14 +14,14 @@ from ...model.storage import Store
 from ...model.units import MIB
 from ..system import files, trust
 from . import long_texts, triggers
-from .connection import quoted, scalar, scan_messages, select_in
+from .connection import is_defensive, quoted, rolled_back, scalar, scan_messages, select_in
 from .schema import Schema, SearchIndex
 
 NUL_PREFIXED = "typeof(content) = 'text' AND content >= char(0) AND content < char(1)"
 _USUAL_HASH_BYTES, _BULK_HASH_BYTES = MIB, 8 * MIB
 _VIRTUAL_TABLES = "SELECT sql FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
 _CONTENT_OPTION = re.compile(
-    r""",\s*content(?:_rowid)?\s*=\s*(?:'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|\w*)""", re.IGNORECASE
+    r""",\s*(content(?:_rowid)?)\s*=\s*('[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|\w*)""", re.IGNORECASE
 )
 
 
@@ -244,10 +244,16 @@ def _refill_inline(connection: sqlite3.Connection, index: SearchIndex) -> None:
     connection.execute(f"DROP TABLE {name}")
     connection.execute(index.sql)
     for key, value in settings:
-        _command(connection, index, key, value)
+        configure(connection, index.name, key, value)
     with in_bulk(connection, index):
         connection.execute(f"INSERT INTO {name}(rowid, {columns}) SELECT * FROM temp.kept ORDER BY id")
     connection.execute("DROP TABLE temp.kept")
+
+
+def configure(connection: sqlite3.Connection, name: str, key: str, value: object) -> None:
+    """Give an index a row of another's table of settings. The version is its own."""
+    if key != "version":
+        connection.execute(f"INSERT INTO {quoted(name)}({quoted(name)}, rank) VALUES (?, ?)", (key, value))
 
 
 def _columns(connection: sqlite3.Connection, index: SearchIndex) -> list[str]:
@@ -290,14 +296,37 @@ def check_against(copy: sqlite3.Connection, index: SearchIndex, recipe: triggers
     definition = _CONTENT_OPTION.sub("", index.sql).rpartition(")")[0] + f"\n, content={view}, content_rowid=rowid)"
     filled = recipe.columns.lower().replace('"', "").split(" , ")
     unfilled = "".join(f", NULL AS {column}" for column in _columns(copy, index) if column[1:-1].lower() not in filled)
-    copy.execute("BEGIN")
-    try:
-        copy.execute(
-            f"CREATE VIEW {view} AS WITH given({recipe.columns}) AS ({recipe.query}) SELECT *{unfilled} FROM given"
-        )
+    given = f"given({recipe.columns}) AS ({recipe.query})"
+    with rolled_back(copy):
+        if is_defensive():
+            _check_in_place_of_content(copy, index, given, f"*{unfilled}")
+            return
+        copy.execute(f"CREATE VIEW {view} AS WITH {given} SELECT *{unfilled} FROM given")
         copy.execute("PRAGMA writable_schema = ON")
         copy.execute("UPDATE sqlite_master SET sql = ? WHERE name = ?", (definition, index.name))
         copy.execute("PRAGMA writable_schema = RESET")
         check(copy, index, against_content=True)
-    finally:
-        copy.rollback()
+
+
+def _check_in_place_of_content(copy: sqlite3.Connection, index: SearchIndex, given: str, columns: str) -> None:
+    """Where the index cannot be pointed at other content, what it should hold takes the name of its content."""
+    options = {key.lower(): value.strip("'\"`[]") for key, value in _CONTENT_OPTION.findall(index.sql)}
+    name, key, aside = options.get("content"), options.get("content_rowid", "rowid"), "hermes_sessions_content"
+    if not name:  # it has none, so only which messages it holds can be compared
+        check(copy, index, against_content=False)
+        held, wanted = f"SELECT id FROM {quoted(index.name + '_docsize')}", "SELECT rowid FROM given"
+        if any(scalar(copy, f"WITH {given} {a} EXCEPT {b}") is not None for a, b in ((held, wanted), (wanted, held))):
+            raise sqlite3.DatabaseError("it holds other messages than it should")
+        return
+    query = "SELECT type, sql FROM sqlite_master WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')"
+    for kind, sql in copy.execute(query, (name,)).fetchall():
+        if kind == "view":
+            copy.execute(re.sub(re.escape(name), aside, sql, count=1, flags=re.IGNORECASE))
+            copy.execute(f"DROP VIEW {quoted(name)}")
+        else:
+            copy.execute("PRAGMA legacy_alter_table = ON")  # or another tool's broken trigger would stop it
+            copy.execute(f"ALTER TABLE {quoted(name)} RENAME TO {aside}")
+            copy.execute("PRAGMA legacy_alter_table = OFF")
+        given = f"{quoted(name)} AS (SELECT * FROM {aside}), {given}"
+    copy.execute(f"CREATE VIEW {quoted(name)} AS WITH {given} SELECT rowid AS {quoted(key)}, {columns} FROM given")
+    check(copy, index, against_content=True)

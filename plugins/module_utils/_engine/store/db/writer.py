@@ -88,6 +88,7 @@ class Writer:
             f"writable_schema = {self._mending:d}",
             f"temp_store_directory = '{folder}'",
             "foreign_keys = OFF",
+            "synchronous = FULL",  # Apple's build has less by default
             "wal_autocheckpoint = 0",
         ):
             self.connection.execute(f"PRAGMA {setting}").fetchall()

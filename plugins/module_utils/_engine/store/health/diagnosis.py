@@ -88,6 +88,8 @@ def _of_the_schema(connection: sqlite3.Connection) -> list[Fault]:
     listed = definitions.entries(connection)
     doubled = len({each[:2] for each in listed.values()}) < len(listed)
     bad = list(definitions.unloadable(listed)) if complaint or doubled else []
+    if bad and db.is_defensive():  # it takes a new file
+        raise sqlite3.DatabaseError(complaint or f"malformed database schema ({listed[bad[0]].name})")
     for rowid in bad:
         definitions.remove_entries(connection, "rowid = ?", rowid)
     connection.execute("PRAGMA writable_schema = RESET")

@@ -33,11 +33,17 @@ def apply(connection: sqlite3.Connection, repair: Repair) -> None:
 
 
 def _rebuild_search_index(connection: sqlite3.Connection, name: str) -> None:
-    """FTS5 cannot drop an index that it cannot open, so its definition and its tables are removed one by one."""
+    """FTS5 cannot drop an index that it cannot open, so its definition and its tables are removed one by one.
+
+    A defensive SQLite forbids that. If the plain way fails there, so does the rehearsal, and the file is rewritten.
+    """
     index = definitions.intended(connection, name)
     if index is None:
         raise StoreError(f"the triggers of {name} changed during the repair", "Run again")
-    definitions.remove_entries(connection, "type = 'table' AND name = ?", name)
+    if db.is_defensive():
+        connection.execute(f"DROP TABLE IF EXISTS {quoted(name)}")
+    else:
+        definitions.remove_entries(connection, "type = 'table' AND name = ?", name)
     for part in definitions.SHADOWS:
         connection.execute(f"DROP TABLE IF EXISTS {quoted(f'{name}_{part}')}")
     connection.execute(index.sql)

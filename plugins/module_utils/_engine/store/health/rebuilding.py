@@ -181,11 +181,8 @@ class Salvager:
         self._create("trigger")
         for name in self.searches:
             self._build_search_index(name)
-        self.target.execute("PRAGMA writable_schema = ON")
         others = [each for each in self.listed if each.is_virtual and each.name not in self.searches]
-        self.target.executemany(
-            "INSERT INTO sqlite_master VALUES (?, ?, ?, ?, ?)", others
-        )  # their tables came like any other
+        db.declare_virtual(self.target, [(each.name, each.sql) for each in others])
         self.target.execute("COMMIT")
         self.target.execute("PRAGMA writable_schema = RESET")
         scalar(self.target, f"PRAGMA journal_mode = {'WAL' if self.header[18] == 2 else 'DELETE'}")

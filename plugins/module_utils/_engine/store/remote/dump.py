@@ -17,6 +17,7 @@ from ..archive import records
 from ..backup import tables, unindexed
 from ..backup.unindexed import Object
 from ..db import connection as db
+from ..db import search
 from ..db.connection import quoted, scalar
 from ..tables import insertion
 from ..tables.rows import Row
@@ -102,18 +103,21 @@ def _create(target: sqlite3.Connection, layout: Layout) -> None:
     for name in unindexed.HEADER:
         target.execute(f"PRAGMA {name} = {quoted(str(layout.pragmas[name]))}")
     target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA ignore_check_constraints = ON")
-    unindexed.create(target, layout.objects, layout.has_index)
+    unindexed.create(target, layout.objects, layout.has_index and not db.is_defensive())
 
 
 def _fill(target: sqlite3.Connection, layout: Layout, lines: Iterator[Json]) -> None:
     created = {each.name for each in unindexed.objects_of(target)}
     unkept = {name for name in layout.tables if name not in created}  # statistics that this build of SQLite lacks
+    closed = unindexed.out_of_reach()
     table, rowid, count = "", None, 0
     blank: Json = {}
     target.execute("BEGIN")
     while "table" in (line := next(lines)):
         count += 1
-        if line["table"] in unkept:
+        if line["table"] in closed and line["table"] in unindexed.SETTINGS:
+            search.configure(target, unindexed.SETTINGS[line["table"]], line["row"]["k"], line["row"].get("v"))
+        if line["table"] in unkept or line["table"] in closed:
             continue
         if line["table"] != table:
             table = line["table"]
