@@ -4,6 +4,7 @@ requires_ansible: '>=2.16.0'
 action_groups:
   hermes:
     - hermes_archive
+    - hermes_audit
     - hermes_backup
     - hermes_close
     - hermes_compact
@@ -19,5 +20,6 @@ action_groups:
     - hermes_sessions_facts
     - hermes_sessions_info
     - hermes_tidy
+    - hermes_uninstall
     - hermes_vacuum
     - hermes_verify

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from plugins.module_utils._engine.config.commands import COMMANDS
+from plugins.module_utils._engine.config.commands import COMMANDS, MODULES
 from plugins.module_utils._engine.config.options import OPTIONS
 from plugins.plugin_utils._variables import ENTRY_POINTS, FIXED, PREFIX, PRIVATE
 
@@ -23,7 +23,7 @@ FALLBACKS = {"run_id": "_hermes_run", "now": "_hermes_now", "proposals": "_herme
 
 def fragments() -> str:
     blocks = []
-    for name, command in COMMANDS.items():
+    for name, command in MODULES.items():
         attributes = {
             "check_mode": {"description": "Predicts the result and changes nothing.", "support": "full"},
             "diff_mode": {
@@ -92,7 +92,7 @@ def call(command: str) -> dict[str, Any]:
 
 def runtime() -> str:
     return f"---\n# {NOTICE}\n" + dump(
-        {"requires_ansible": ">=2.16.0", "action_groups": {"hermes": sorted(each.module for each in COMMANDS.values())}}
+        {"requires_ansible": ">=2.16.0", "action_groups": {"hermes": sorted(each.module for each in MODULES.values())}}
     )
 
 
@@ -109,7 +109,7 @@ def reference() -> str:
         "`ansible-doc hermes_ops.sessions.MODULE` shows a module's page, with examples.",
         "",
     ]
-    common = [name for name in OPTIONS if all(name in each.options for each in COMMANDS.values())]
+    common = [name for name in OPTIONS if all(name in each.options for each in MODULES.values())]
     lines += [
         "## Modules",
         "",
@@ -121,7 +121,7 @@ def reference() -> str:
     lines += [
         f"| `{each.module}` | {short(name)} | "
         f"{', '.join(f'`{option}`' for option in each.options if option not in common)} |"
-        for name, each in COMMANDS.items()
+        for name, each in MODULES.items()
     ]
     lines += reference_tables()
     lines += result_tables()
@@ -129,7 +129,7 @@ def reference() -> str:
 
 
 def generated() -> dict[str, str]:
-    modules = {f"plugins/modules/{each.module}.py": module(name) for name, each in COMMANDS.items()}
+    modules = {f"plugins/modules/{each.module}.py": module(name) for name, each in MODULES.items()}
     return {
         **modules,
         **role(),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from plugins.module_utils._engine.config.commands import COMMANDS
 from plugins.module_utils._engine.model.enums import Action
-from plugins.module_utils._engine.model.facts import Facts, Info
+from plugins.module_utils._engine.model.facts import Audit, Facts, Info
 from plugins.module_utils._engine.model.reasons import Reason
 from plugins.module_utils._engine.model.results import Details, Heading, HostResult, Salvaged, Tally
 
@@ -43,6 +43,7 @@ SECTIONS = {
         *_keys(Tally, "writing"),
         *_keys(Details, "writing"),
         *_keys(Info, "info"),
+        *_keys(Audit, "audit"),
         *_keys(Salvaged, "repair"),
         *_keys(Facts, "facts"),
     ],

@@ -328,6 +328,10 @@ options:
     description: Slimming replaces tool output, reasoning and inline images larger than this.
     type: str
     default: 2kB
+  recall:
+    description: Give the agent the tool C(archive_search), with which it finds the conversations that were pruned. V(false)
+      takes it away. Unless it is set, a profile stays as it is.
+    type: bool
   orphans:
     description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and
       removes them.
@@ -2835,6 +2839,150 @@ attributes:
   diff_mode:
     description: Lists what changes, by session id.
     support: none
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    AUDIT = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: list
+    elements: str
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: list
+    elements: dict
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: list
+    elements: dict
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  since:
+    description: List the runs from this time on. A date alone is its start, UTC.
+    type: str
+  until:
+    description: List the runs up to this time. A date alone is its end, UTC.
+    type: str
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: none
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    UNINSTALL = r"""
+options:
+  homes:
+    description: Hermes homes, as a list of paths. A path may also name one profile's folder or a C(state.db). When empty,
+      the homes of all accounts are discovered.
+    type: list
+    elements: str
+    default: []
+  profiles:
+    description: Profiles to work on, as globs. A home's own store is C(default).
+    type: list
+    elements: str
+    default:
+      - '*'
+  overrides:
+    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
+      Later entries win.
+    type: list
+    elements: dict
+    default: []
+  python:
+    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    type: str
+  worker_command:
+    description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
+      into words.
+    type: list
+    elements: str
+    default: []
+  worker_home:
+    description: The home's path as seen through O(worker_command).
+    type: str
+    default: /opt/data
+  now:
+    description: The time to measure ages from, as an ISO time (UTC unless it has an offset) or Unix seconds. A future time
+      is a forecast, allowed only where nothing is written.
+    type: str
+  run_id:
+    description: The id to give this run, so that several hosts can share one.
+    type: str
+  id_limit:
+    description: The most session ids, or conversations, listed under one key of a store's result.
+    type: int
+    default: 1000
+  retention:
+    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
+      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    type: list
+    elements: dict
+    default:
+      - name: cron
+        match:
+          source: cron
+        delete_after: 7d
+  dest:
+    description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
+    type: str
+  archive_dir:
+    description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
+    type: str
+  backup_dir:
+    description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
+    type: str
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists what changes, by session id.
+    support: full
   idempotent:
     description: A second run with the same options changes nothing.
     support: full

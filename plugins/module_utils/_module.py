@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     # programs.
     from ._engine import worker  # noqa: F401
     from ._engine.cli import main  # noqa: F401
+    from ._engine.recall import search  # noqa: F401
 
 
 # Ansible masks a secret wherever it occurs in a result. A short one, such as a 1 among variables, occurs in ids and

@@ -302,6 +302,9 @@ stores:
     verified:
       description: The copies that C(passed) a restore into a scratch folder, and the C(faults).
       type: dict
+    recall:
+      description: Whether recall is on, if this run changed that.
+      type: bool
     snapshots_forgotten:
       description: The snapshots in O(remote) that were past its C(keep).
       type: list

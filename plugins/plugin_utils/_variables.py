@@ -16,6 +16,8 @@ ENTRY_POINTS = {
     "rebuild": ("rebuild",),
     "backup": ("backup",),
     "verify": ("verify",),
+    "audit": ("audit",),
+    "uninstall": ("uninstall",),
     "find": ("info",),
     "export": ("export",),
     "erase": ("erase",),
@@ -102,7 +104,7 @@ COMMON_NAMES = """
     backup_index remote at from_host from_home vacuum max_duration temp_dir services service_action schedule
     schedule_time deliver notify_command metrics_dir disk_warning disk_urgent facts similarity harnesses embeddings
     llm proposals gather_subset salvage ids run src missing database titles words hosts report_dir plan
-    remote_install review dream serial backup_scope label files
+    remote_install review dream serial backup_scope label files recall since until
 """.split()  # noqa: SIM905 - a list would take a line for each
 
 

@@ -97,6 +97,10 @@ hermes_maintenance_max_delete: never
 # Slimming replaces tool output, reasoning and inline images larger than this.
 hermes_maintenance_slim_min_size: 2kB
 
+# Give the agent the tool `archive_search`, with which it finds the conversations that were pruned. `false` takes it
+# away. Unless it is set, a profile stays as it is.
+hermes_maintenance_recall: null
+
 # `report` counts messages, files and parent links of sessions that no longer exist. `remove` archives and removes
 # them.
 hermes_maintenance_orphans: report
@@ -329,6 +333,12 @@ hermes_maintenance_database: null
 # Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such as
 # `memories/MEMORY.md`. The present version of each stays beside it.
 hermes_maintenance_files: []
+
+# List the runs from this time on. A date alone is its start, UTC.
+hermes_maintenance_since: null
+
+# List the runs up to this time. A date alone is its end, UTC.
+hermes_maintenance_until: null
 
 # Include titles, redacted. They are conversation text, and results may end up in logs.
 hermes_maintenance_titles: false

@@ -120,6 +120,10 @@ argument_specs:
         description: Slimming replaces tool output, reasoning and inline images larger than this.
         type: str
         default: 2kB
+      hermes_maintenance_recall:
+        description: Give the agent the tool C(archive_search), with which it finds the conversations that were pruned. V(false)
+          takes it away. Unless it is set, a profile stays as it is.
+        type: bool
       hermes_maintenance_orphans:
         description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives
           and removes them. One of V(report), V(remove).
@@ -414,6 +418,12 @@ argument_specs:
         type: list
         elements: str
         default: []
+      hermes_maintenance_since:
+        description: List the runs from this time on. A date alone is its start, UTC.
+        type: str
+      hermes_maintenance_until:
+        description: List the runs up to this time. A date alone is its end, UTC.
+        type: str
       hermes_maintenance_titles:
         description: Include titles, redacted. They are conversation text, and results may end up in logs.
         type: bool

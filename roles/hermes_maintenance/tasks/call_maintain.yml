@@ -21,6 +21,7 @@
     max_size: '{{ hermes_maintenance_max_size }}'
     max_delete: '{{ hermes_maintenance_max_delete }}'
     slim_min_size: '{{ hermes_maintenance_slim_min_size }}'
+    recall: '{{ hermes_maintenance_recall }}'
     orphans: '{{ hermes_maintenance_orphans }}'
     compacted_copies: '{{ hermes_maintenance_compacted_copies }}'
     tidy_after: '{{ hermes_maintenance_tidy_after }}'

@@ -180,9 +180,13 @@ def test_slimming_reaches_the_ledger_and_spilled_files_and_is_undone(current):
     }  # Hermes's trigger counts each change in transcript_revision
     assert spill.read_text() == "plankton"
 
+    tombstones = current.sql("SELECT * FROM state_meta WHERE key GLOB 'gateway.*'")
     current.ok(**policy, restore_grace=0)
     current.ok("prune", match={"source": "tui"}, restore_grace=0)
     current.accepted("restore", ids=[name])
+    assert not current.sql("SELECT 1 FROM state_meta WHERE key GLOB 'gateway.terminal_*'")  # they had expired
+    before["state_meta"] = [each for each in before["state_meta"] if each in current.rows()["state_meta"]]
+    assert len(tombstones) - len(current.sql("SELECT * FROM state_meta WHERE key GLOB 'gateway.*'")) == 4
     assert {**current.rows(), "sessions": 0} == {**before, "sessions": 0} and spill.exists()
 
 

@@ -1,63 +1,48 @@
-"""What the runner prints."""
+"""How the command prints: plain text, remedies in its own words, and a progress bar."""
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 from ..model.plain import Json
-from ..model.units import size_text
 
 _BAR = 24
+# The engine's remedies name playbooks and modules. These are the commands that do the same.
+_EQUIVALENTS = {
+    r"hermes_restore and ids": "restore ID",
+    r"restore\.yml and -e hermes_maintenance_ids=([\w,:-]+)": r"restore \1",
+    r"hermes_restore and missing=true": "restore --missing",
+    r"hermes_restore and database=last": "restore --database last",
+    r"hermes_restore and run=([\w-]+)": r"undo \1",
+    r"(?<=undo this run with )hermes_restore": "undo",
+    r"(?<=run's backup with )hermes_restore": "restore --database last",
+    r"restore\.yml and src": "restore --src PATH",
+    r"hermes_sessions_info, or with the runner's find": "find",
+    r"hermes_sessions_info": "run --dry-run",
+    r"hermes_vacuum(?: with vacuum: always)?": "run --vacuum always --prune-after never",
+    r"verify\.yml --check": "verify --dry-run",
+    r"maintain\.yml(?= to install)": "schedule",
+    r"(?<!playbook )(?<!or with )maintain\.yml": "run",
+    r"(?<!playbook )\b(backup|verify|repair|rebuild|find)\.yml": r"\1",
+}
 
 
-def write(text: str) -> None:
+def write(text: str, stream: TextIO | None = None) -> None:
     """As UTF-8 whatever cron's locale is, and with nothing that a terminal would obey."""
     clean = "".join(each if each.isprintable() or each == "\n" else "?" for each in text)
-    sys.stdout.buffer.write(clean.encode() + b"\n")
+    output = (stream or sys.stdout).buffer
+    output.write(clean.encode() + b"\n")
+    output.flush()
 
 
-def render(command: str, result: Json, check: bool) -> str:
-    stores = result["stores"]
-    if command == "facts":
-        return "\n".join(map(_status, stores))
-    if command == "info":
-        return "\n".join(line for store in stores for line in _found(store)) or "Nothing found."
-    title = f"Session {'Maintenance' if command == 'maintain' else command.title()}" + (" Preview" if check else "")
-    return "\n".join(
-        [f"=== {title} Start ===", *(f"  {store['summary']}" for store in stores), f"=== {title} Done ==="]
-    )
-
-
-def _status(store: Json) -> str:
-    if store["status"] != "ok":
-        return f"{store['profile']}: {store['status']}: {store['reason']}"
-    last, schedule, progress = store["last_run"], store["schedule"], store["progress"]
-    lines = [
-        f"{store['profile']}: {size_text(store['bytes'])}, {store['sessions']} sessions, {store['messages']} messages, "
-        f"WAL urgency {store['wal']['urgency']}",
-        f"  last run: {last['time']} {last['command']} {last['status']} ({last['run']})"
-        if last
-        else "  last run: never",
-        f"  last backup: {store['last_backup'] or 'never'}",
-        *([f"  last snapshot in the remote: {store['last_remote']}"] if store["last_remote"] else []),
-        *([f"  next run: {schedule['next']} ({schedule['kind']})"] if schedule else []),
-        *([f"  running now: {progress['step']} {progress['done']:.0%}"] if progress and progress["running"] else []),
-    ]
-    return "\n".join(lines)
-
-
-def _found(store: Json) -> Iterator[str]:
-    if store["status"] != "ok":
-        yield f"{store['profile']}: {store['status']}: {store['reason']}"
-    for place, key in (("in store", "conversations"), ("archived", "in_archives"), ("in", "in_copies")):
-        for each in store.get(key, ()):
-            where = f"{place} {each['kind']}" if key == "in_copies" else place
-            yield (
-                f"{store['profile']}  {each['id']}  {where}  {(each['last_active'] or 'undated')[:10]}  "
-                f"{each['title'] or ''}"
-            ).rstrip()
+def reworded(message: str, program: str) -> str:
+    for pattern, words in _EQUIVALENTS.items():
+        message = re.sub(pattern, f"`\0{words}`", message)
+    return message.replace("\0", f"{program} ")
 
 
 @contextmanager

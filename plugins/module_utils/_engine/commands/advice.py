@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ..config.in_force import policy_in_force
 from ..config.options import Settings
-from ..config.policy import INHERIT, RetentionClass
+from ..config.policy import INHERIT
 from ..model.enums import Trouble
-from ..model.plain import Json
 from ..model.plans import Plan
 from ..model.reasons import Reason
-from ..model.units import DAY, duration_text, size_text, some
+from ..model.units import DAY, some
 from ..rules.retention import doubts
 from ..runtime.job import Job
 from ..runtime.survey import Survey
@@ -75,26 +73,6 @@ def _unseen_sources(settings: Settings, seen: set[str]) -> list[str]:
     """The default class is not the operator's spelling, so it needs no warning."""
     matches = [settings.match or {}, *(rule.match for rule in settings.retention if rule not in Settings.retention)]
     return sorted({source for match in matches for source in match.get("source", ())} - seen)
-
-
-def policy_in_force(settings: Settings) -> Json:
-    def written(rule: RetentionClass) -> Json:
-        stated: dict[str, Any] = {
-            key: value for key, value in rule._asdict().items() if value != RetentionClass._field_defaults.get(key, ())
-        }
-        return {
-            key: duration_text(value) if key.endswith(("_after", "_keep")) else value for key, value in stated.items()
-        }
-
-    return {
-        **{
-            name: duration_text(getattr(settings, name))
-            for name in ("zombie_after", "prune_after", "min_idle", "archive_keep")
-        },
-        "max_size": "never" if settings.max_size is None else size_text(settings.max_size),
-        **{name: getattr(settings, name) for name in ("archive", "backup", "vacuum", "include_archived")},
-        "retention": [written(rule) for rule in settings.retention],
-    }
 
 
 def _report_orphans(job: Job, found: Survey, plan: Plan) -> None:

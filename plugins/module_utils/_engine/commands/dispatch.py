@@ -19,7 +19,7 @@ from ..model.errors import Deferred, EngineError, InputError, LimitReached, NotP
 from ..model.plain import Json, plain
 from ..model.results import Counts
 from ..model.storage import Store
-from ..runtime import disk_change, history, holds, installed, notification, preparation, unfinished_work
+from ..runtime import disk_change, history, holds, installed, measured, notification, preparation, unfinished_work
 from ..runtime.copies import clock_check, journal, loss_detection, proof_record, remote_record
 from ..runtime.health import remedies
 from ..runtime.job import Job
@@ -34,16 +34,20 @@ from ..store.system import files, reserve
 from ..store.system.failures import explain
 
 if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
-    from . import backup, export, maintain, off_host, tidy, verify  # noqa: F401
+    from . import backup, export, maintain, off_host, recall, tidy, verify  # noqa: F401
     from .compactor import compact, dream, retitle  # noqa: F401
     from .erase import erase  # noqa: F401
-    from .inspect import facts, info  # noqa: F401
+    from .inspect import audit, facts, info, show  # noqa: F401
     from .rebuild import rebuild  # noqa: F401
     from .repair import repair  # noqa: F401
     from .restore import restore  # noqa: F401
 
 _HANDLERS = {
     "archive": "maintain.archive",
+    "audit": "inspect.audit.audit",
+    "recall": "recall.set_recall",
+    "show": "inspect.show.show",
+    "uninstall": "recall.uninstall",
     "backup": "backup.back_up",
     "close": "maintain.close",
     "compact": "compactor.compact.compact",
@@ -51,6 +55,7 @@ _HANDLERS = {
     "erase": "erase.erase.erase",
     "export": "export.export",
     "facts": "inspect.facts.gather",
+    "index": "recall.index_for_a_search",
     "info": "inspect.info.inform",
     "maintain": "maintain.maintain",
     "prune": "maintain.prune",
@@ -62,6 +67,7 @@ _HANDLERS = {
     "vacuum": "maintain.vacuum",
     "verify": "verify.verify",
 }
+_INDEX, _RECALL = "archive-index.db", "recall.pyz"  # named here, so that a run without them loads neither
 
 
 def _handler(command: str) -> Callable[[Job], None]:
@@ -136,11 +142,15 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
         if real:
             with maintenance.lock(store):
                 job.opened.is_locked = True
+                had_index = os.path.exists(maintenance.path(store, _INDEX))
                 _attempt(job, real=True)
+                _update_index(job, had_index)
                 history.record(job)
                 _look_off_host(job)
                 history.conclude(job)
         else:
+            if request.circumstances.wants_index and not (writes or request.check):
+                _handler("index")(job)
             _attempt(job, real=False)
             _look_off_host(job)
     except Exception as error:  # noqa: BLE001 - whatever it is, it belongs in this store's result
@@ -152,7 +162,18 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
         damaged = settings.facts and job.outcome.error and job.outcome.error.trouble is Trouble.DAMAGE
         subsets = (*settings.gather_subset, *["health"] * bool(damaged))
         job.outcome.details.facts = _facts_after(Job(request, store, replace(job.settings, gather_subset=subsets)))
+    if real:
+        measured.renew(store, job.outcome.details.facts or {}, request.now, job.outcome.changed)
     return _result(Job(request, store, settings), job.outcome)
+
+
+def _update_index(job: Job, had_one: bool) -> None:
+    """It is first built where the agent needs it, or where nobody waits for the run."""
+    is_wanted = had_one or job.request.circumstances.wants_index or os.path.exists(maintenance.path(job.store, _RECALL))
+    if is_wanted and job.request.command != "uninstall" and not job.out_of_time:
+        from . import recall
+
+        recall.update_index(job)
 
 
 def _bind(job: Job) -> None:
@@ -201,10 +222,11 @@ def _attempt(job: Job, real: bool) -> None:
         _require_a_turn(job)
         if real:
             preparation.clear_up(job)
-        # These two read no rows first, since their store is damaged or absent.
-        coming = Counts() if job.request.command in ("repair", "rebuild") else _catch_up(job, real)
+        coming = Counts() if job.needs(Need.NO_ROWS) else _catch_up(job, real)
         _handler(job.request.command)(job)
         job.outcome.counts = job.outcome.counts and job.outcome.counts.plus(coming)
+        if job.needs(Need.UPKEEP) and job.settings.recall is not None:
+            _handler("recall")(job)
         if job.shortfall:
             raise job.shortfall
     except Exception as error:  # noqa: BLE001
@@ -284,7 +306,7 @@ def _require_a_turn(job: Job) -> None:
             "Name it with homes and profiles",
         )
     if (
-        not (settings.database or job.needs(Need.NO_STORE))
+        not (settings.database or job.needs(Need.NO_STORE) or job.request.command == "uninstall")
         and not os.stat(job.store.path).st_size
         and not job.outcome.bytes_before
     ):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from dataclasses import replace
 from functools import partial
 
@@ -11,13 +12,13 @@ from ..config.options import Settings
 from ..model.errors import TooMany
 from ..model.plans import Plan
 from ..model.sessions import Snapshot
-from ..model.units import MIB
+from ..model.units import MIB, iso
 from ..pipeline import executor, planner
 from ..rules.retention import planning
 from ..runtime.job import Job
 from . import advice
 
-_WORTH_A_THREAD = 32 * MIB
+_WORTH_A_THREAD, _EXAMPLES = 32 * MIB, 3
 
 
 def maintain(job: Job) -> None:
@@ -71,6 +72,15 @@ def _plan_and_execute(job: Job, rules: planner.Rules) -> None:
     advice.give(job, found, plan)
     if job.needs(Need.UPKEEP):
         advice.on_the_policy(job, found, plan)
+    if job.request.circumstances.wants_text:
+        going = heapq.nlargest(
+            _EXAMPLES,
+            (fate.conversation for fate in plan.delete if not fate.sensitive),
+            key=lambda each: (bool(each.newest("title")), each.last_active),
+        )
+        job.outcome.details.examples = [
+            {"id": each.id, "title": each.newest("title"), "last_active": iso(each.last_active)} for each in going
+        ]
     for fate in plan.kept:
         if fate.reason:
             job.outcome.spare(fate.conversation, fate.reason)

@@ -55,7 +55,7 @@ COMMANDS = {
     ),
     "maintain": _command(
         "hermes_maintain",
-        "compacted_copies tidy_after backup_every remote backup_scope verify_every",
+        "compacted_copies tidy_after backup_every remote backup_scope verify_every recall",
         "max_delete verify_terms services service_action facts gather_subset expect_every",
         "schedule schedule_time schedule_spread deliver notify_command metrics_dir disk_warning disk_urgent",
         "planning approved",
@@ -109,13 +109,13 @@ COMMANDS = {
     "rebuild": _command(
         "hermes_rebuild",
         "from_host from_home at remote backup_dir archive_dir run_id temp_dir allow_shared_mount",
-        needs=Need.EVERY_STORE | Need.NO_STORE,
+        needs=Need.EVERY_STORE | Need.NO_STORE | Need.NO_ROWS,
     ),
     "repair": _command(
         "hermes_repair",
         "salvage services service_action backup_dir archive_dir run_id max_lock temp_dir allow_shared_mount "
         "gone_folders remote",
-        needs=Need.EVERY_STORE,
+        needs=Need.EVERY_STORE | Need.NO_ROWS,
     ),
     "compact": _command(
         "hermes_compact",
@@ -147,8 +147,26 @@ COMMANDS = {
         _REDACTION,
         writes=False,
     ),
+    "audit": _command("hermes_audit", "since until", writes=False),
+    "uninstall": _command("hermes_uninstall", "run_id backup_dir archive_dir dest", needs=Need.NO_ROWS),
+    # For the console command alone:
+    "recall": _command("", "recall run_id archive_dir", needs=Need.NO_ROWS),
+    "show": _command("", "ids archive_dir backup_dir temp_dir remote at", writes=False),
 }
+MODULES = {name: each for name, each in COMMANDS.items() if each.module}
 
+# Our own plugins and the role set these. They are no options of a public module.
+INTERNAL = (
+    "create_only",
+    "planning",
+    "approved",
+    "propose",
+    "digests",
+    "neighbours",
+    "entries",
+    "may_lack",
+    "everywhere",
+)
 # A run that is not given these uses the values that the store was last given.
 REMEMBERED = ("backup_keep", "backup_count", "backup_max_size")
 # These hold for a whole host, so an override cannot change them.
@@ -193,7 +211,7 @@ _PER_HOME = frozenset(
 RUNNER_OPTIONS = tuple(
     name
     for name in COMMANDS["maintain"].options
-    if name not in {*_HOST_WIDE, "homes", "facts", "gather_subset", "expect_every", "deliver", "gone_folders"}
+    if name not in {*_HOST_WIDE, "homes", "facts", "gather_subset", "expect_every", "deliver", "gone_folders", "recall"}
     and not name.startswith(("schedule", "worker_"))
 )
 

@@ -14,4 +14,5 @@ class Need(Flag):
     EVERY_STORE = auto()  # a store that is skipped fails the task
     UNDOING = auto()  # it reverses runs, and is not one that `run: last` means
     SENDING = auto()  # it ends by sending a snapshot to the remote
+    NO_ROWS = auto()  # it reads no rows first, since its store may be damaged or absent
     NO_STORE = auto()  # it makes stores, so neither they nor their home need exist

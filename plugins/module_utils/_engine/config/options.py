@@ -128,6 +128,12 @@ class _Retention:
     slim_min_size: int | None = option(
         kinds.SIZE, "2kB", "Slimming replaces tool output, reasoning and inline images larger than this."
     )
+    recall: bool | None = option(
+        kinds.FLAG,
+        None,
+        "Give the agent the tool C(archive_search), with which it finds the conversations that were pruned. "
+        "V(false) takes it away. Unless it is set, a profile stays as it is.",
+    )
     orphans: str = option(
         one_of("report", "remove"),
         "report",
@@ -486,6 +492,10 @@ class _Reading:
         [],
         "Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such as "
         "V(memories/MEMORY.md). The present version of each stays beside it.",
+    )
+    since: float | None = option(kinds.MOMENT, None, "List the runs from this time on. A date alone is its start, UTC.")
+    until: float | None = option(
+        Kind(values.end_of, "str"), None, "List the runs up to this time. A date alone is its end, UTC."
     )
     titles: bool = option(
         kinds.FLAG, False, "Include titles, redacted. They are conversation text, and results may end up in logs."

@@ -281,3 +281,13 @@ def names(read: Callable[[Any], str]) -> Callable[[Any], tuple[str, ...]]:
         return tuple(read(part) for item in many(text)(value) for part in re.split(r"[,\r\n]", item) if part.strip())
 
     return split
+
+
+def end_of(value: Any) -> float:
+    """Like `moment`, but a date alone means all of that day."""
+    found = moment(value)
+    return (
+        found + 86400 - 0.001
+        if found % 86400 == 0 and ":" not in str(value) and not str(value).strip().isdigit()
+        else found
+    )

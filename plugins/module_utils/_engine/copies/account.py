@@ -96,6 +96,17 @@ class Account:
                 exact.append(ExactErase(facts["key"], facts["filters"], facts["time"], {*facts["spared"], *stayed}))
         return Erasures(times, by_request, tuple(exact))
 
+    def only_in_archives(self, runs: Iterable[Run]) -> set[str]:
+        """The sessions that these runs pruned or merged into an archive, and that have not expired or come back."""
+        ids: set[str] = set()
+        for run in runs:
+            if UNLISTED in run.expired:
+                ids.clear()
+            for gone in (run.expired, run.erased, run.restored, run.unarchived):
+                ids -= gone
+            ids |= run.left - run.unarchived
+        return ids - self.erasures.times.keys()
+
     def is_labelled(self, label: str | None, sequence: int) -> bool:
         """Whether a copy's label still keeps it. A later copy can have a label that was released before."""
         releases = self._of(Happened.UNLABELLED, self._own) if label else ()

@@ -34,6 +34,23 @@ def new_run_id() -> str:
     return f"{stamp(time.time())}-{os.urandom(3).hex()}"
 
 
+def account_in_charge() -> str:
+    return os.environ.get("SUDO_USER") or discovery.account_of(os.geteuid()) or f"uid {os.geteuid()}"
+
+
+def schedule(options: Mapping[str, Any], check: bool, worker: Worker) -> Json:
+    """Set the schedule of one home, with these options of maintenance as its policy. No store is opened."""
+    settings = read_settings("maintain", options)
+    found = discovery.find(settings.homes)
+    common = {"command": "maintain", "run": new_run_id(), "now": time.time(), "started": time.time()}
+    schedules = [
+        _Visit(home, settings, options, common, {"sets_schedule": True}, worker).schedule(check, [])
+        for home in found.homes
+    ]
+    warnings = [*found.warnings, *(message for _path, message in found.errors)]
+    return results.with_schedules({"changed": False, "stores": [], "warnings": warnings}, schedules)
+
+
 def run(
     command: str, options: Mapping[str, Any], check: bool, extra: Json | None = None, worker: Worker = launch.run_worker
 ) -> Json:
@@ -46,7 +63,12 @@ def run(
             f"now: {iso(now)} is in the future on this host",
             "A forecast is allowed only in check mode; otherwise check the clocks",
         )
-    plan, extra = _plan(command, settings, options), extra or {}
+    plan, extra = (
+        _plan(command, settings, options),
+        {"started_by": f"Ansible, as {account_in_charge()}", **(extra or {})},
+    )
+    if settings.recall or any("recall" in each for each in settings.overrides):
+        extra["engine"] = base64.b64encode(bundle.zipapp()).decode()
     options = {name: value for name, value in options.items() if name != "approved"}
     found = (discovery.find_new if Need.NO_STORE in COMMANDS[command].needs else discovery.find)(settings.homes)
     common: Json = {"command": command, "run": settings.run_id or new_run_id(), "now": now, "started": started}
@@ -66,9 +88,10 @@ def run(
     stores, services = _with_services(settings, check, visit_all)
     schedules = [visit.schedule(check, stores) for visit in visits if visit.settings.schedule != "keep"]
     found.warnings.extend(filter(None, (visit.write_metrics(stores) for visit in visits if not check)))
+    unattended = "policy_time" in extra and not (check or extra.get("wants_text"))
     about = {**common, "become": os.geteuid() == 0 and "SUDO_USER" in os.environ}
-    result = results.combine(command, settings, stores, found, about, unattended="policy_time" in extra and not check)
-    if Need.UPKEEP in COMMANDS[command].needs:
+    result = results.combine(command, settings, stores, found, about, unattended)
+    if Need.UPKEEP in COMMANDS[command].needs or command == "uninstall":
         result = results.with_schedules(result, schedules)
     if settings.planning:
         from ..config import approval
@@ -98,6 +121,8 @@ class _Visit:
         self.home, self.worker, self.overrides = home, worker, overrides_for(home, settings)
         self.options = options_for(common["command"], options, self.overrides, None)
         self.settings = read_settings(common["command"], self.options)
+        if common["command"] == "uninstall":
+            self.settings.schedule = "none"
         self.request: Json = {
             **common,
             "options": {name: value for name, value in options.items() if name != "overrides"},
@@ -157,6 +182,8 @@ class _Visit:
         if withheld and report["changed"]:
             return arrangement.withheld(report, [each["profile"] for each in refusing])
         if report["changed"] and not check:
+            if self.request["circumstances"].get("sets_schedule"):
+                arrangement.apply(report)
             self._renew_facts(own)
         return report
 

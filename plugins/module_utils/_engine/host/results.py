@@ -240,3 +240,11 @@ def _disk_line(store: Json) -> str:
         f"store {size_text(before)} -> {size_text(after)}, "
         f"backup {signed_size(backup)}, archives {signed_size(archive)}{tidied}"
     )
+
+
+def unified(file_diff: Json) -> Iterable[str]:
+    """One of a store's `file_diffs`, as Ansible would show it."""
+    import difflib
+
+    before, after = (file_diff.get(side, "").splitlines() for side in ("before", "after"))
+    return difflib.unified_diff(before, after, file_diff["before_header"], file_diff["after_header"], lineterm="")

@@ -48,6 +48,7 @@ class Action(Word):
     INDEXED = "indexed", "Conversations added to or updated in the memory index."
 
 
+REMOVING = (Action.PRUNED, Action.MERGED, Action.SLIMMED, Action.TRIMMED, Action.EXPIRED, Action.ERASED)
 ORPHANS = "orphans"  # an action that results show as orphans_removed
 UNARCHIVED = "shrunk_without_archive"  # in a plan: the sessions that are slimmed or trimmed with no way back
 

@@ -163,3 +163,14 @@ class Info:
     by_harness: dict[str, int] = key("With O(clusters) or O(harnesses), the conversations by harness.")
     clusters: list[Json] = key("With O(clusters), the groups, each with its C(ids), C(score) and C(reason).")
     verified: Verified = key("With O(verify), the files that C(passed) and the C(faults).")
+
+
+@dataclass(eq=False, repr=False)
+class Audit:
+    """From hermes_audit."""
+
+    removals: list[Json] = key(
+        "What went in that time, oldest first. Each entry has the C(time), the C(run), its C(command), who it was "
+        "C(started_by), the C(action), the C(rule) with its C(policy) values, the number of C(sessions) "
+        "and their C(ids)."
+    )

@@ -109,6 +109,13 @@ class AgentSize(NamedTuple):
     links_out: list[str]
 
 
+class Staying(NamedTuple):
+    kind: str
+    path: str
+    files: int
+    bytes: int | None
+
+
 class CopyUsed(NamedTuple):
     time: str | None
     schema: int | None
@@ -297,6 +304,10 @@ class Details:
         "C(sessions), and its C(bytes) or C(scope).",
         "verify",
     )
+    recall: bool = key("Whether recall is on, if this run changed that.", "maintain uninstall")
+    staying: list[Staying] = key(
+        "The copies that stay, each with its C(kind), C(path), C(files) and C(bytes).", "uninstall"
+    )
     database_copy: CopyUsed = key("The C(time), C(schema) and C(label) of the copy in C(database).", "restore rebuild")
     snapshots_forgotten: list[str] = key("The snapshots in O(remote) that were past its C(keep).", "maintain backup")
     available: list[Available] = key(
@@ -352,6 +363,7 @@ class Details:
     # For the host and the controller, which take them out of the result:
     old_runner: bool = ABSENT
     file_diffs: list[Json] = ABSENT
+    examples: list[Json] = ABSENT
     unseen_sources: list[str] = ABSENT
     entries: list[Json] = ABSENT
 
@@ -374,7 +386,7 @@ class HostResult:
         "Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), "
         "whether it was C(withheld) because a store failed or halts, "
         "and the C(cron) lines and C(units) that the role has to change.",
-        "maintain",
+        "maintain uninstall",
     )
     absent_profiles: list[str] = key(
         "Those of O(profiles) that match no store on this host, if any. C(restore.yml) fails if no host has one.",

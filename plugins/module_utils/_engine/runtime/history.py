@@ -6,13 +6,14 @@ import os
 import time
 from contextlib import suppress
 
+from ..config.in_force import policy_in_force
 from ..config.needs import Need
 from ..copies import log_files
 from ..copies.log import Happened
-from ..model.enums import Status
+from ..model.enums import REMOVING, Status
 from ..model.errors import EngineError
-from ..model.plain import Json
-from ..model.units import DAY, iso
+from ..model.plain import Json, plain
+from ..model.units import DAY, duration_text, iso
 from ..rules.space import urgency
 from ..store.db import wal
 from ..store.notes import maintenance
@@ -22,7 +23,7 @@ from .copies import journal, loss_detection
 from .job import Job
 
 _SIZE_SAMPLES = 60
-_LEFT_OUT = ("home", "profile", "path", "ids", "policy", "unseen_sources", "file_diffs", "copies")
+_LEFT_OUT = ("home", "profile", "path", "ids", "policy", "unseen_sources", "file_diffs", "copies", "examples")
 
 
 def record(job: Job) -> None:
@@ -37,6 +38,7 @@ def record(job: Job) -> None:
     }
     filled = {key: value for key, value in result.items() if value and key not in _LEFT_OUT}
     ids = {action: names for action, names in result["ids"].items() if names}
+    filled.update(started_by=request.circumstances.started_by, removals=_removals(job))
     maintenance.clear_progress(job.store)
     with suppress(EngineError):  # the run has failed for its damaged log
         journal.end(job)
@@ -45,6 +47,24 @@ def record(job: Job) -> None:
         job.store, maintenance.HISTORY, {"journaled": True, **brief, "now": iso(job.now), **filled, "ids": ids}
     )
     _remember(job, {**brief, "summary": result["summary"]}, [job.now, result["bytes_before"], result["bytes_after"]])
+
+
+def _removals(job: Job) -> list[Json]:
+    """For an auditor: every id, with the rule and the values that it had."""
+    policy = policy_in_force(job.settings)
+    classes = {each.get("name"): each for each in policy.get("retention", ())}
+    general = {key: value for key, value in policy.items() if key in ("archive", "archive_keep")}
+
+    def values(rule: str) -> Json:
+        own = classes.get(rule) or ({rule: policy[rule]} if rule in policy else {})
+        asked = {"older_than": duration_text(job.settings.older_than)} if job.settings.older_than is not None else {}
+        return {**general, **asked, **{key: value for key, value in own.items() if key not in ("name", "match")}}
+
+    return [
+        {"action": action, "rule": rule, "policy": plain(values(rule)), "ids": sorted(set(ids))}
+        for (rule, action), ids in job.outcome.ids_by_rule.items()
+        if action in REMOVING and job.outcome.by_rule[rule][action]
+    ]
 
 
 def conclude(job: Job) -> None:

@@ -19,7 +19,7 @@ from ..model.storage import Store
 from ..model.units import printable, signed_size, size_text, some
 
 if TYPE_CHECKING:
-    from ..model.facts import Facts, Info
+    from ..model.facts import Audit, Facts, Info
 
 _IN_EVERY_SUMMARY = (Action.CLOSED, Action.ARCHIVED, Action.PRUNED)
 
@@ -31,6 +31,7 @@ class Outcome:
     ids: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by action
     spared: Counter[Reason] = field(default_factory=Counter)
     by_rule: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    ids_by_rule: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # and action, for the history
     unarchived: list[str] = field(default_factory=list)  # for a plan
     backup: str | None = None
     backups_removed: list[str] = field(default_factory=list)
@@ -45,7 +46,7 @@ class Outcome:
     change: Counts = Counts()  # the run's own part in them
     warnings: list[str] = field(default_factory=list)
     details: Details = field(default_factory=Details)
-    report: Facts | Info | Salvaged | None = None  # keys that are one command's own
+    report: Facts | Info | Audit | Salvaged | None = None  # keys that are one command's own
 
     @property
     def status(self) -> Status:
@@ -97,6 +98,7 @@ class Outcome:
         self.changed = self.changed or bool(names)
         if rule and names:
             self.by_rule[rule][action] += len(names)
+            self.ids_by_rule.setdefault((rule, action), []).extend(names)
 
     def spare(self, conversation: Conversation, reason: Reason) -> None:
         self.spared[reason] += len(conversation.members)

@@ -18,6 +18,13 @@ class Circumstances:
     services_will_stop: bool = False  # in a preview: the real run stops Hermes first
     wants_diff: bool = False  # someone asked to read what changes in the agent's files
     unrelated: list[int] = field(default_factory=list)  # see holders.unrelated_to
+    wants_text: bool = False  # someone at a terminal asked for titles and snippets
+    wants_index: bool = False  # of the archives, built if there is none
+    is_in_a_hurry: bool = False  # what a recent run measured will do
+    started_by: str = ""  # who or what, for the history
+    program: list[str] = field(default_factory=list)  # the words that start the command, if not Ansible did
+    sets_schedule: bool = False  # the host changes crontabs and units itself, where a module only lists the changes
+    engine: str = ""  # as a zip in base64, where recall is to be turned on
     policy_time: float | None = None  # when the policy was installed, if the runner started this run
     approved: Json | None = None  # a plan's `now`, and its `profiles` for this home
     schedule: Json = field(default_factory=dict)  # to be installed

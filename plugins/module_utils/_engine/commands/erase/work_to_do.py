@@ -15,6 +15,7 @@ from ...steps.erase.repeats import RemoveRepeatedRows, RemoveRepeatsBeside
 from ...steps.step import Step
 from ...store.hermes import repeats, transcripts
 from ...store.hermes.repeats import Erased
+from ...store.index import archive_index
 from ...store.notes import maintenance
 from .copies import Copies
 from .proof import Proof
@@ -53,6 +54,7 @@ def plan(
         transcripts.path_of(store, each.name) for name in leaving for each in owned.get(name, ()) if each not in shared
     }
     removed.update(paths, (maintenance.path(store, name) for name in (memory_index.PAGE, memory_index.NOTES)))
+    removed.add(archive_index.path_of(store))
     own = {each.path for each in catalog.own}
     ids = leaving | {
         name for each in catalog if each.archive.path in own for name in each.entry["ids"] if name in erased.ids

@@ -13,7 +13,7 @@ from ...model.sessions import Session
 from ...model.units import DAY, MIB, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
-from ...runtime import notification, survey, unfinished_work
+from ...runtime import measured, notification, survey, unfinished_work
 from ...runtime.copies import proof_record, regular, remote_record
 from ...runtime.installed import schedule, stale_runner
 from ...runtime.job import Job
@@ -50,7 +50,10 @@ def gather(job: Job) -> None:
     unsaved = job.settings.backup and facts.sessions and not (facts.last_backup or facts.last_remote)
     facts.no_backup = _NO_BACKUP if unsaved else None
     advice.on_holds(job, found)
-    if subsets & {"storage", "all"}:
+    earlier = job.request.circumstances.is_in_a_hurry and measured.recent(job.store, facts.bytes, job.now)
+    if earlier:
+        facts.storage, facts.ages = {**earlier["storage"], "measured": iso(earlier["time"])}, earlier["ages"]
+    elif subsets & {"storage", "all"}:
         from . import ages
         from .storage import where_the_bytes_are
 

@@ -5,7 +5,8 @@ It only reads.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from ...model.enums import BOOKKEEPING, WHOLE_RECORDS
@@ -17,13 +18,16 @@ from ...model.sessions import Conversation
 from ...model.units import iso
 from ...pipeline import planner
 from ...rules.retention import matching, planning
-from ...runtime.copies.catalog import Catalog
+from ...runtime.copies.catalog import Catalog, Listed
 from ...runtime.job import Job
 from ...runtime.secrets import redactor_for
 from ...runtime.survey import Survey
 from ...store.archive.container import Archive
+from ...store.copies import databases
 from ...store.db import search
 from ...store.db.connection import Connection
+from ...store.index import archive_index
+from ...store.index.archive_index import Index
 from ...store.system import files
 from .. import advice
 from ..compactor.inventory import Inventory
@@ -37,7 +41,8 @@ def inform(job: Job) -> None:
     advice.give(job, found, plan)
     advice.on_the_policy(job, found, plan)
     catalog = Catalog(job)
-    job.outcome.report = info = _conversations(job, found, plan, catalog)
+    with archive_index.reading(job.store, [each.path for each in catalog.archives]) as index:
+        job.outcome.report = info = _conversations(job, found, plan, catalog, index)
     info.archives = [_archive(each) for each in catalog.archives]
     info.backups = [
         {"path": each.path, "time": iso(each.taken), "bytes": each.size, **_about(each)}
@@ -69,7 +74,7 @@ def _about(copy: object) -> Json:
     return {name: getattr(copy, name) for name in ("label", "schema", "sessions")}
 
 
-def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog) -> Info:
+def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog, index: Index) -> Info:
     settings, redactor, actions = job.settings, redactor_for(job), _actions(plan)
     saying = job.read(lambda connection: _saying(connection, found, settings.words)) if settings.words else []
     fates = [
@@ -78,23 +83,27 @@ def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog) -> Inf
         if _passes(job, fate.conversation, found.snapshot.missing)
         and all(each.intersection(fate.conversation.ids) for each in saying)
     ]
-    archived = islice(_archived(job, catalog), settings.id_limit) if settings.match or settings.words else ()
+    archived = islice(_archived(job, catalog, index), settings.id_limit) if settings.match or settings.words else ()
     return Info(
         conversations=redactor.value([_forecast(job, fate, actions) for fate in fates[: settings.id_limit]]),
         in_archives=redactor.value(list(archived)),
-        in_copies=redactor.value(_in_copies(job, found, catalog)) if settings.words or settings.everywhere else ABSENT,
+        in_copies=redactor.value(_in_copies(job, found, catalog, index))
+        if settings.words or settings.everywhere
+        else ABSENT,
         matched=len(fates),
         sessions=len(found.snapshot.sessions),
         messages=found.messages,
     )
 
 
-def _in_copies(job: Job, found: Survey, catalog: Catalog) -> list[Json]:
+def _in_copies(job: Job, found: Survey, catalog: Catalog, index: Index) -> list[Json]:
     known = {name for name, each in found.snapshot.sessions.items() if each.messages}
-    known.update(name for each in catalog if each.entry["record"] in WHOLE_RECORDS for name in each.entry["ids"])
+    known |= index.sessions(WHOLE_RECORDS)
+    unindexed = catalog.of(index.lacking)
+    known.update(name for each in unindexed if each.entry["record"] in WHOLE_RECORDS for name in each.entry["ids"])
     return [
-        {**describe(job, conversation), "kind": kept.kind, "path": kept.path}
-        for kept, conversation in islice(search_copies.saying(job, known), job.settings.id_limit)
+        {**describe(job, conversation, snippet), "kind": kept.kind, "path": kept.path}
+        for kept, conversation, snippet in islice(search_copies.saying(job, known), job.settings.id_limit)
     ]
 
 
@@ -145,7 +154,7 @@ def _actions(plan: Plan) -> dict[str, list[str]]:
     return found
 
 
-def describe(job: Job, conversation: Conversation) -> Json:
+def describe(job: Job, conversation: Conversation, snippet: str | None = None) -> Json:
     return {
         "id": conversation.id,
         "ids": conversation.ids,
@@ -153,12 +162,13 @@ def describe(job: Job, conversation: Conversation) -> Json:
         "messages": conversation.total("messages"),
         "last_active": _time(conversation.last_active),
         **({"title": conversation.newest("title")} if job.settings.titles else {}),
+        **({"snippet": snippet} if snippet and job.request.circumstances.wants_text else {}),
     }
 
 
 def _forecast(job: Job, fate: Fate, actions: dict[str, list[str]]) -> Json:
     return {
-        **describe(job, fate.conversation),
+        **describe(job, fate.conversation, _snippet_in_the_store(job, fate.conversation)),
         "class": fate.rule,
         "fate": "keep" if fate.reason else "prune",
         "reason": fate.reason,
@@ -168,15 +178,35 @@ def _forecast(job: Job, fate: Fate, actions: dict[str, list[str]]) -> Json:
     }
 
 
-def _archived(job: Job, catalog: Catalog) -> Iterator[Json]:
+def _snippet_in_the_store(job: Job, conversation: Conversation) -> str | None:
+    if not (job.settings.words and job.request.circumstances.wants_text):
+        return None
+    return job.read(
+        lambda connection: search_copies.says(
+            databases.rows_only(connection).read(conversation.ids), job.settings.words
+        )
+    )
+
+
+def _candidates(catalog: Catalog, index: Index, phrases: Sequence[str]) -> Iterator[Listed]:
+    """Newest first."""
+    archives, order = (
+        {each.path: each for each in catalog.archives},
+        {each.path: at for at, each in enumerate(catalog.archives)},
+    )
+    indexed = (Listed(archives[path], entry) for path, entry in index.candidates(phrases))
+    return heapq.merge(indexed, catalog.of(index.lacking), key=lambda each: order[each.archive.path])
+
+
+def _archived(job: Job, catalog: Catalog, index: Index) -> Iterator[Json]:
     seen: set[tuple[str, ...]] = set()
-    for listed in catalog:
+    for listed in _candidates(catalog, index, job.settings.words):
         entry = listed.entry
         key = (entry["record"], *entry["ids"])
         if entry["record"] in BOOKKEEPING or key in seen or not _passes(job, listed.conversation, listed.missing):
             continue
         try:
-            if job.settings.words and not search_copies.says(listed.archive.items(listed.entry), job.settings.words):
+            if (snippet := search_copies.says(listed.archive.items(listed.entry), job.settings.words)) is None:
                 continue
         except StoreError as problem:
             job.warn(str(problem))
@@ -184,7 +214,7 @@ def _archived(job: Job, catalog: Catalog) -> Iterator[Json]:
         seen.add(key)
         where = {"archive": listed.archive.path, "run": listed.archive.run, "record": entry["record"]}
         yield {
-            **describe(job, listed.conversation),
+            **describe(job, listed.conversation, snippet),
             **where,
             "class": entry["class"],
             "keep_until": _time(entry["keep_until"]),

@@ -2,47 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from ...copies.erasures import Erasures
+from ...model import searching
 from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
 from ...runtime.copies import everywhere
 from ...runtime.job import Job
 from ...store.archive.records import Item
 from ...store.copies.kept import Contents, Kept
-from ...store.tables.rows import Row
+from ...store.index.archive_index import searched_text
 
 
-def says(items: Iterable[Item], words: Iterable[str]) -> bool:
-    wanted = {word.casefold() for word in words}
-    for item in items:
-        cells = item.as_dict() if isinstance(item, Row) else getattr(item, "before", {})
-        text = " ".join(str(cells.get(name) or "") for name in ("title", "content", "tool_calls")).casefold()
-        wanted = {word for word in wanted if word not in text}
+def says(items: Iterable[Item], phrases: Sequence[str]) -> str | None:
+    """A snippet around one of the phrases, if all of them are there."""
+    wanted, snippet = set(phrases), None
+    for text in map(searched_text, items if wanted else ()):
+        if found := {each for each in wanted if searching.has_phrase(text, each)}:
+            wanted, snippet = wanted - found, snippet or searching.snippet(text, sorted(found))
         if not wanted:
-            return True
-    return False
+            break
+    return None if wanted else snippet or ""
 
 
-def saying(job: Job, known: set[str]) -> Iterator[tuple[Kept, Conversation]]:
-    """Each conversation once, with the first copy in which it has the words. Erased ones are not listed."""
+def saying(job: Job, known: set[str]) -> Iterator[tuple[Kept, Conversation, str]]:
+    """Each conversation once, with the first copy in which it has the words, and a snippet. None that is erased."""
     seen, erased = set(known), job.erasures
     for kept in everywhere.listed(job):
         if kept.only not in seen:
-            for conversation in everywhere.look_into(job, kept, partial(_passing, job, seen, erased)):
+            for conversation, snippet in everywhere.look_into(job, kept, partial(_passing, job, seen, erased)):
                 seen.update(conversation.ids)
-                yield kept, conversation
+                yield kept, conversation, snippet
 
 
-def _passing(job: Job, seen: set[str], erased: Erasures, contents: Contents) -> list[Conversation]:
+def _passing(job: Job, seen: set[str], erased: Erasures, contents: Contents) -> list[tuple[Conversation, str]]:
     match = job.settings.match
     return [
-        each
+        (each, snippet)
         for each in conversations.group(contents.sessions)
         if not seen.issuperset(each.ids)
         and not erased.keeps_out(each)
         and (not match or matching.selects(match, each, job.store.profile, contents.missing))
-        and says(contents.read(each.ids), job.settings.words)
+        and (snippet := says(contents.read(each.ids), job.settings.words)) is not None
     ]

@@ -86,13 +86,14 @@ def _wanted_files(root: Store, asked: Json, report: Json) -> dict[str, bytes | N
         return {runner: base64.b64decode(asked["runner"]), schedule: noted}
     report["policy_changes"] = _changes(_document(policy).get("options"), asked["policy"]["options"])
     earlier, stated = _document(schedule), {"kind": asked["kind"], "time": asked["time"]}
+    delivery = {"deliver": asked["deliver"]} if asked["kind"] == "hermes" else {}
     installed = earlier["installed"] if "installed" in earlier and stated.items() <= earlier.items() else time.time()
     return {
         runner: base64.b64decode(asked["runner"]),
         start: starter.script(sys.executable, str(asked["policy"]["options"].get("notify_command") or "")),
         credentials: files.document(FORMAT, asked["secrets"]) if asked.get("secrets") else None,
         policy: files.document(FORMAT, asked["policy"]),
-        schedule: files.document(FORMAT, {**stated, "installed": installed, "release": VERSION}),
+        schedule: files.document(FORMAT, {**stated, **delivery, "installed": installed, "release": VERSION}),
         **scripts,
     }
 

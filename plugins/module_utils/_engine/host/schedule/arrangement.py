@@ -1,7 +1,6 @@
 """Give each home exactly one schedule.
 
-The worker installs the runner. Crontab lines and units are left to Ansible's own modules: the result lists the changes
-that they have to make, so a host that is already right costs no further task.
+The worker installs the runner. `arrange` lists the changes to crontabs and units, and `apply` makes them.
 """
 
 from __future__ import annotations
@@ -21,6 +20,7 @@ from ...config.options import OPTIONS, Settings
 from ...model.errors import EngineError, Refusal
 from ...model.plain import Json
 from ...model.units import MINUTE
+from ...store.system.failures import explain
 from .. import bundle
 from ..discovery import Home
 from . import crontab, systemd
@@ -72,6 +72,15 @@ def arrange(
             problem=f"no schedule is installed: {error}", failed=not isinstance(error, Refusal), cron=[], units=[]
         )
     return report
+
+
+def apply(report: Json) -> None:
+    try:
+        crontab.apply(report["cron"])
+        for unit in report["units"]:
+            systemd.apply(unit)
+    except (EngineError, OSError) as error:
+        report.update(problem=f"the schedule was not set: {explain(error)}", failed=True)
 
 
 def withheld(report: Json, profiles: list[str]) -> Json:

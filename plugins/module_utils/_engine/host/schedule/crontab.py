@@ -10,13 +10,15 @@ import subprocess
 from contextlib import suppress
 
 from ...config.cron import Cron, Jobs
-from ...model.errors import Refusal
+from ...model.errors import EngineError, Refusal
 from ...model.plain import Json
 from ...store.system import files
 from ..discovery import Home, account_of
 from . import starting
 
 _OTHERWISE = "or use schedule: systemd or hermes, or keep if something else runs the playbook"
+_HEADING = "#Ansible: "  # as ansible.builtin.cron marks a line, so that either can change the other's
+_FIELDS = ("minute", "hour", "day", "month", "weekday")
 _NEVER = Cron(("*",) * 5)  # for a line that is to go
 
 
@@ -50,7 +52,8 @@ def changes(home: Home, jobs: Jobs) -> list[Json]:
     owner, found = account_of(home.uid), []
     # An owner with no account gets a line in root's crontab, which drops root before it runs anything of the owner's.
     for user in dict.fromkeys([*["root"] * (os.geteuid() == 0), owner or "root"]):
-        installed = _installed(user)
+        lines = _lines(user)
+        installed = dict(zip(lines, lines[1:]))
         for job, wanted in jobs.items():
             name = f"hermes_ops.sessions {home.key} {job}".rstrip()
             time, line = (
@@ -58,8 +61,8 @@ def changes(home: Home, jobs: Jobs) -> list[Json]:
                 if wanted and user == (owner or "root")
                 else (_NEVER, "")
             )
-            if installed.get(f"#Ansible: {name}") != (f"{time} {line}" if line else None):
-                schedule = dict(zip(("minute", "hour", "day", "month", "weekday"), time.fields))
+            if installed.get(_HEADING + name) != (f"{time} {line}" if line else None):
+                schedule = dict(zip(_FIELDS, time.fields))
                 found.append(
                     {"name": name, "user": user, "state": "present" if line else "absent", "job": line, **schedule}
                 )
@@ -75,11 +78,23 @@ def prove(home: Home, command: list[str]) -> None:
     starting.prove(home, ["/bin/sh", "-c", _job(home, command, owner).replace("\\%", "%")], as_owner=bool(owner))
 
 
-def _installed(user: str) -> dict[str, str]:
-    """Each line, by the one before it."""
-    own = user == account_of(os.geteuid())
-    listed = subprocess.run(
-        ["crontab", *([] if own else ["-u", user]), "-l"], stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
-    lines = os.fsdecode(listed.stdout).split("\n")
-    return dict(zip(lines, lines[1:]))
+def apply(listed: list[Json]) -> None:
+    """Every other line stays as it is."""
+    for user in dict.fromkeys(each["user"] for each in listed):
+        lines = _lines(user)
+        for change in (each for each in listed if each["user"] == user):
+            heading = _HEADING + change["name"]
+            at = lines.index(heading) if heading in lines else len(lines)
+            lines[at : at + 2] = [heading, " ".join(change[key] for key in (*_FIELDS, "job"))] if change["job"] else []
+        starting.ask([*_command(user), "-"], os.fsencode("".join(f"{each}\n" for each in lines)))
+
+
+def _command(user: str) -> list[str]:
+    return ["crontab"] if user == account_of(os.geteuid()) else ["crontab", "-u", user]
+
+
+def _lines(user: str) -> list[str]:
+    listed = subprocess.run([*_command(user), "-l"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if listed.returncode not in (0, 1):  # 1 where there is none yet
+        raise EngineError(f"the crontab of {user} cannot be read (status {listed.returncode})", "Try `crontab -l`")
+    return os.fsdecode(listed.stdout).removesuffix("\n").split("\n") if listed.stdout else []

@@ -61,3 +61,11 @@ def prove(home: Home, words: Sequence[str], as_owner: bool) -> None:
         cause = str(error)
     if cause:
         raise EngineError(f"a trial start of the runner failed ({cause})", "Put that right, or choose another schedule")
+
+
+def ask(words: Sequence[str], given: bytes = b"") -> None:
+    """Run a scheduler's own command. Raises with what it said if it fails."""
+    done = subprocess.run(words, input=given, capture_output=True, check=False)
+    if done.returncode:
+        said = " ".join(done.stderr.decode(errors="replace").split())[:300].removesuffix(".")
+        raise EngineError(f"`{' '.join(words)}` failed ({said})", "Put that right, or choose another schedule")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import subprocess
+from contextlib import suppress
 
 from ...config.cron import Cron, Jobs
-from ...model.errors import Refusal
+from ...model.errors import EngineError, Refusal
 from ...model.plain import Json
 from ...store.system import files
 from ..discovery import Home, account_of
@@ -31,7 +32,7 @@ def doubt() -> str | None:
 
 
 def changes(home: Home, jobs: Jobs) -> list[Json]:
-    """What the role has to write and enable, or disable and remove. Empty when all is as it should be."""
+    """What has to be written and enabled, or stopped and removed. Empty when all is as it should be."""
     return [
         each
         for job, wanted in jobs.items()
@@ -63,6 +64,24 @@ def _changes(home: Home, name: str, job: tuple[Cron, list[str]] | None) -> list[
             "files": units if job else [*units, {"path": link, "content": None}],
         }
     ]
+
+
+def apply(unit: Json) -> None:
+    systemctl = ["systemctl", f"--{unit['scope']}"]
+    if unit["state"] == "absent" and unit["running"] and not _is_stopped(unit["timer"]):
+        with suppress(EngineError):  # systemd may never have loaded it
+            starting.ask([*systemctl, "stop", unit["timer"]])
+    for each in unit["files"]:
+        if each["content"] is None:
+            files.remove(each["path"])
+            continue
+        with files.writing(each["path"], note=True) as output:
+            os.fchmod(output.fileno(), 0o644)
+            output.write(each["content"].encode())
+    if unit["running"]:
+        starting.ask([*systemctl, "daemon-reload"])
+    for verb in ("enable", "restart") if unit["state"] == "present" else ():
+        starting.ask([*systemctl, verb, unit["timer"]])
 
 
 def _is_stopped(timer: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from ...model.enums import BOOKKEEPING, RecordKind
@@ -46,8 +46,11 @@ class Catalog:
         return [*filter(self.job.places.owns, self.archives)]
 
     def __iter__(self) -> Iterator[Listed]:
+        return self.of({each.path for each in self.archives})
+
+    def of(self, paths: Container[str]) -> Iterator[Listed]:
         """Newest first. An archive that turns out damaged moves to `damaged`."""
-        for archive in list(self.archives):
+        for archive in [each for each in self.archives if each.path in paths]:
             try:
                 for entry in archive.entries():
                     yield Listed(archive, entry)

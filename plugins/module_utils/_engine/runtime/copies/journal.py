@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...config.needs import Need
-from ...copies.account import RUN_LISTS, UNLISTED, Run
+from ...copies.account import RUN_LISTS, Run
 from ...copies.log import Happened
 from ...model.effects import Effects
 from ...model.enums import REVERSIBLE, Action, RecordKind
@@ -36,7 +36,7 @@ def _marked(effects: Effects, *actions: Action) -> set[str]:
 
 def _record(job: Job, kind: Happened, **lists: set[str] | str | None) -> None:
     listed = {key: sorted(value) if isinstance(value, set) else value for key, value in lists.items() if value}
-    job.record(kind, run=job.request.run, time=job.now, **listed)
+    job.record(kind, run=job.request.run, time=job.now, by=job.request.circumstances.started_by, **listed)
 
 
 def begin(job: Job, stated: Iterable[Effects]) -> None:
@@ -154,12 +154,4 @@ def departed(job: Job) -> Departed:
 
 def only_in_archives(job: Job) -> set[str]:
     """The sessions that archives should still hold, since we took them out of the store."""
-    ids: set[str] = set()
-    for entry in entries(job):
-        ids = (
-            set()
-            if UNLISTED in entry.expired
-            else ids - entry.expired - entry.erased - entry.restored - entry.unarchived
-        )
-        ids |= entry.left - entry.unarchived
-    return ids - job.account.erasures.times.keys()
+    return job.account.only_in_archives(entries(job))

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
 import shlex
-import sys
 
 from ...model.enums import Trouble
 from ...model.errors import REPAIR, EngineError, NoRoom
@@ -16,9 +14,8 @@ from ..job import Job
 
 def repair_command(job: Job, salvage: bool = False, store: Store | None = None) -> str:
     profile = (store or job.store).profile
-    if job.request.circumstances.policy_time is not None:
-        runner = os.path.join(job.store.home, "maintenance", "runner.pyz")
-        return shlex.join([sys.executable, runner, "repair", "--profile", profile, *["--salvage"] * salvage])
+    if program := job.request.circumstances.program:
+        return shlex.join([*program, "repair", "--profile", profile, *["--salvage"] * salvage])
     chosen = {"homes": [job.store.home], "profiles": [profile], **({"salvage": True} if salvage else {})}
     variables = json.dumps({f"hermes_maintenance_{name}": value for name, value in chosen.items()}, ensure_ascii=False)
     return shlex.join(["ansible-playbook", "repair.yml", "-e", variables])

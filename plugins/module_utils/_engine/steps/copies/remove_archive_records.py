@@ -15,6 +15,7 @@ from ...runtime.copies.catalog import Catalog
 from ...runtime.copies.held_records import RUN_PREFIX
 from ...store.archive import container, shelf
 from ...store.archive.container import Archive
+from ...store.index import archive_index
 from ...store.system import files
 from ..step import Situation, Stage, Step
 
@@ -107,6 +108,8 @@ class Strike(Step):
 
     def apply(self, site: WriteContext) -> None:
         done = []
+        if self.cuts:  # it has their words
+            files.remove(archive_index.path_of(site.job.store))
         for cut in self.cuts:
             before = files.size_of(cut.archive.path)
             try:

@@ -1,0 +1,121 @@
+"""Turn a typed command into calls of the engine."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from ..config import approval, values
+from ..config.commands import COMMANDS
+from ..host import discovery, driver, launch
+from ..model.errors import EngineError, InputError
+from ..model.plain import Json
+from ..model.storage import Store
+from ..model.units import some
+from ..runtime import installed
+from . import display, listings
+from .arguments import VERBS
+from .setting import RUNNER, Policy
+
+_DEFAULTS: dict[str, Json] = {
+    "run": {"facts": True, "gather_subset": ["storage"]},
+    "status": {"gather_subset": ["storage"]},
+    "find": {"titles": True, "everywhere": True},
+    "undo": {"run": "last"},
+    "erase": {"copies": "erase", "id_limit": 10**9},
+}
+
+
+class Caller(NamedTuple):
+    home: str
+    policy: Policy
+    circumstances: Json
+    has_progress: bool
+
+    def call(self, command: str, check: bool, chosen: Json, **circumstances: object) -> Json:
+        """The policy gives what is not `chosen`."""
+        options = {name: value for name, value in self.policy.options.items() if name in COMMANDS[command].options}
+        extra = {**self.policy.circumstances, **self.circumstances, **circumstances}
+        with display.progress_bar(self.has_progress) as watcher:
+            worker = partial(launch.run_here, watcher=watcher)
+            return driver.run(command, {**options, **chosen, "homes": [self.home]}, check, extra, worker)
+
+
+def answer(caller: Caller, given: Json) -> Json:
+    verb, check, typed = given["verb"], given.get("dry_run", False), given["options"]
+    chosen = {**_DEFAULTS.get(verb, {}), **typed}
+    if verb == "schedule":
+        return _schedule(caller, check)
+    if verb == "restore" and "ids" in chosen and "src" not in chosen:
+        chosen["ids"] = [_whole_id(caller, each, partial(_is_absent, caller, each)) for each in chosen["ids"]]
+    if verb == "erase" and "ids" in chosen:
+        ids = [_whole_id(caller, each, partial(_require_asking, given, each)) for each in chosen.pop("ids")]
+        chosen["match"] = {**chosen.get("match", {}), "ids": ids}
+    if (verb == "erase" or "database" in chosen) and not (check or given.get("yes")):
+        chosen.update(_agreed(caller, verb, chosen))
+    return caller.call(
+        VERBS[verb].command,
+        check,
+        chosen,
+        wants_diff=check and "files" in chosen,
+        wants_index=verb == "find" or bool(RUNNER and verb == "run"),  # nobody waits for a scheduled run
+        is_in_a_hurry=verb == "status" and not typed.keys() - {"profiles", "python"},
+        sets_schedule=True,
+    )
+
+
+def _schedule(caller: Caller, check: bool) -> Json:
+    """What is not typed stays as it is."""
+    present: Json = {}
+    with suppress(EngineError):  # a damaged one is about to be replaced
+        present = installed.schedule(Store(discovery.locate(caller.home)[0], "default"))
+    names = {"kind": "schedule", "time": "schedule_time", "deliver": "deliver"}
+    options = {"schedule": "cron", **{names[key]: present[key] for key in names if key in present}}
+    result = driver.schedule({**options, **caller.policy.options, "homes": [caller.home]}, check, launch.run_here)
+    return {**result, "failed": True} if result["warnings"] else result
+
+
+def _whole_id(caller: Caller, typed: str, may_complete: Callable[[], bool]) -> str:
+    typed = values.session_id(typed)
+    found = caller.call("show", True, {"ids": [typed]}, wants_text=False)
+    names = sorted(
+        {name for _store, each in listings.fitting(found, typed) for name in each["ids"] if name.startswith(typed)}
+    )
+    if not names or typed in names or not may_complete():
+        return typed
+    if len(listings.fitting(found, typed)) > 1 and len(names) > 1:
+        raise InputError(f"several ids start with {typed}: {some(names)}", "Type more of it")
+    return str(names[0])
+
+
+def _is_absent(caller: Caller, name: str) -> bool:
+    """Some copy may have a session with just this id."""
+    return "absent_ids" in caller.call("restore", True, {"ids": [name]})
+
+
+def _require_asking(given: Json, name: str) -> bool:
+    if given.get("yes") and not given.get("dry_run"):
+        raise InputError(f"{name} is only the start of an id", "With --yes, an erase takes whole ids")
+    return True
+
+
+def _agreed(caller: Caller, verb: str, chosen: Json) -> Json:
+    """Show a preview and ask. Returns the options that bind an erase to what was shown."""
+    is_erase = verb == "erase"
+    preview = caller.call(VERBS[verb].command, True, {**chosen, **({"planning": True} if is_erase else {})})
+    if not preview["changed"]:
+        if preview.get("failed"):
+            raise EngineError(preview["msg"].removesuffix("."))
+    else:
+        display.write("\n".join(listings.of_changes(preview, True)), sys.stderr)
+        sys.stderr.write("Erase this for good? [y/N] " if is_erase else "Replace the database? [y/N] ")
+        sys.stderr.flush()
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise EngineError("nothing was changed, since you did not answer yes", "In a script, add --yes")
+    if not is_erase:
+        return {}
+    stores = [{**each, "actions": each["planned"]} for each in preview["stores"] if "planned" in each]
+    return {"approved": approval.digest(preview["now"], preview["planned_policy"], stores)}

@@ -1,0 +1,73 @@
+"""Recall, the index of the archives that it shares with find, and uninstalling."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from functools import partial
+
+from ..model.errors import EngineError
+from ..model.results import Staying
+from ..pipeline import executor
+from ..runtime.job import Job
+from ..store.archive import shelf
+from ..store.db import connection as db
+from ..store.index import archive_index
+from ..store.notes import maintenance
+from ..store.system import files
+
+_CACHES = (archive_index.NAME, "measured.json", "engine.cache", "told.json", "undelivered.json")
+
+
+def set_recall(job: Job) -> None:
+    from ..steps import recall
+
+    if job.settings.recall is not None:
+        executor.execute(job, executor.Course(list(recall.plan(job, job.settings.recall))))
+
+
+def update_index(job: Job) -> None:
+    """For a run that has the lock. Without the index a search is only slower, so nothing here fails the run."""
+    with suppress(db.Error, EngineError, OSError):
+        paths = shelf.paths(job.places.all_archives)
+        if paths:
+            archive_index.bring_up_to_date(job.store, paths, lambda done: job.progress("index", done))
+        else:
+            files.remove(archive_index.path_of(job.store))
+
+
+def index_for_a_search(job: Job) -> None:
+    """Takes the lock only if there is something to add, and does without if a run has it."""
+    with suppress(db.Error, EngineError, OSError):
+        with archive_index.reading(job.store, shelf.paths(job.places.all_archives)) as index:
+            is_behind = bool(index.lacking)
+        if is_behind:
+            with maintenance.lock(job.store):
+                update_index(job)
+
+
+def uninstall(job: Job) -> None:
+    """The host removes the schedule, the runner and the credentials."""
+    from ..steps import recall
+
+    store, places = job.store, job.places
+    executor.execute(job, executor.Course(list(recall.plan(job, on=False))))
+    caches = [path for path in (maintenance.path(store, name) for name in _CACHES) if os.path.exists(path)]
+    job.outcome.changed |= bool(caches)
+    executor.perform(job.request, (partial(files.remove, path) for path in caches))
+    kinds = {
+        "backups": [each.path for each in places.backups()],
+        "archives": shelf.paths(places.all_archives),
+        "exports": files.below(places.exports),
+        "notes": [
+            path for path in files.below(maintenance.path(store)) if path not in caches and not path.endswith(".pyz")
+        ],
+    }
+    job.outcome.details.staying = [
+        *(
+            Staying(kind, os.path.commonpath(map(os.path.dirname, paths)), len(paths), sum(map(files.size_of, paths)))
+            for kind, paths in kinds.items()
+            if paths
+        ),
+        *(Staying("snapshots", name, len(noted["snapshots"]), None) for name, noted in job.memory.remotes.items()),
+    ]

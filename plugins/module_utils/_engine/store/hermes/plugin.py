@@ -1,0 +1,130 @@
+"""Our plugin in a profile: its files, and its name under plugins.enabled in the settings.
+
+Hermes's own command for that writes the whole file anew, without its comments, so only those lines are edited.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ...model.errors import Refusal
+from ...model.storage import Store
+
+NAME = "hermes-sessions-recall"
+ENGINE = "recall.pyz"  # in the maintenance folder
+_MANIFEST = f'name: {NAME}\nversion: "1"\ndescription: Search the conversations that were pruned into archives\n'
+_CODE = f"""\
+\"\"\"Installed by hermes_ops.sessions, format 1. A fault in here must never stop Hermes.\"\"\"
+import importlib
+import importlib.machinery
+import importlib.util
+import json
+import os
+import sys
+
+PROFILE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+ENGINE = os.path.join(PROFILE, "maintenance", "{ENGINE}")
+SCHEMA = {{
+    "name": "archive_search",
+    "description": (
+        "Search older conversations, which have been archived and which session_search no longer finds. Use it when "
+        "the user refers to something from the past and session_search has no answer. Give a query to get the best "
+        "conversations. Then give one's session_id and its around value to read the messages there."
+    ),
+    "parameters": {{
+        "type": "object",
+        "properties": {{
+            "query": {{"type": "string", "description": "A few distinctive words, or a phrase in double quotes."}},
+            "session_id": {{"type": "string", "description": "A conversation from an earlier result, to read it."}},
+            "around": {{"type": "integer", "description": "The position of the message to read around."}},
+        }},
+    }},
+}}
+
+
+def search(arguments, **_context):
+    try:
+        status = os.stat(ENGINE)
+        name = f"hermes_sessions_{{status.st_ino}}_{{status.st_mtime_ns}}"  # each profile and release has its own
+        if name not in sys.modules:
+            importlib.invalidate_caches()
+            package = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None, is_package=True))
+            package.__path__ = [os.path.join(ENGINE, "hermes_sessions")]
+            sys.modules[name] = package
+        found = importlib.import_module(name + ".recall.search").answer(PROFILE, arguments)
+    except Exception as error:
+        found = {{"error": f"The archives cannot be searched: {{error}}"}}
+    return json.dumps(found, ensure_ascii=False).encode(errors="replace").decode()
+
+
+def register(context):
+    try:
+        context.register_tool(
+            name="archive_search",
+            toolset="session_search",
+            schema=SCHEMA,
+            handler=search,
+            check_fn=lambda: os.path.exists(ENGINE),
+        )
+    except Exception as error:
+        sys.stderr.write(f"{NAME}: {{error}}\\n")
+"""
+_SECTION = re.compile(r"(?m)^\ufeff?plugins *:[ \t]*(\{ *\}|null|~)?[ \t]*(?:#.*?)?\r?\n((?:(?:[ \t#].*)?\r?\n)*)")
+
+
+def folder(store: Store) -> str:
+    return store.file("plugins", NAME)
+
+
+def is_installed(store: Store) -> bool:
+    return os.path.exists(store.file("maintenance", ENGINE))
+
+
+def wanted_files(store: Store, engine: bytes | None) -> dict[str, bytes | None]:
+    """Without an `engine`, each is to go."""
+    texts = {"plugin.yaml": _MANIFEST, "__init__.py": _CODE}
+    own = {os.path.join(folder(store), name): text.encode() if engine else None for name, text in texts.items()}
+    return {store.file("maintenance", ENGINE): engine, **own}
+
+
+def switched(settings: str, on: bool) -> str:
+    """The text of config.yaml with the plugin enabled, or named nowhere."""
+    if not on and NAME not in settings:
+        return settings
+    end = "\r\n" if "\r\n" in settings else "\n"
+    text = settings if settings.endswith("\n") or not settings else settings + end
+    if not re.search(r"""(?m)^\ufeff?["']?plugins["']? *:|\A\s*\{""", text):
+        return f"{text}plugins:{end}  enabled:{end}    - {NAME}{end}" if on else settings
+    found = _SECTION.search(text)
+    if not found:
+        verb = "enable" if on else "disable"
+        if on == bool(re.search(rf"enabled[^\]]*{NAME}", text)):
+            return settings
+        raise Refusal(
+            "plugins in config.yaml is written in a way that we do not edit", f"Run `hermes plugins {verb} {NAME}`"
+        )
+    block = _in_list(_in_list(found[2], "disabled", False, end), "enabled", on, end)
+    heading = found[0][: found.start(2) - found.start()].replace(found[1] or "\0", "", 1)
+    return settings if block == found[2] else text[: found.start()] + heading + block + text[found.end() :]
+
+
+def _in_list(block: str, key: str, wanted: bool, end: str) -> str:
+    indent = next(iter(re.findall(r"(?m)^( +)[^\s#]", block)), "  ")
+    found = re.search(rf"(?m)^{indent}{key} *:[ \t]*(\[[^\]]*\]|null|~)?(.*\n)((?:{indent}(?: +[^ ]|-|#).*\n)*)", block)
+    if not found:
+        return f"{indent}{key}:{end}{indent}  - {NAME}{end}{block}" if wanted else block
+    inline, rest, lines = found[1], found[2], found[3].splitlines(keepends=True)
+    if inline:
+        items = [each.strip() for each in inline[1:-1].split(",") if each.strip()] if inline[0] == "[" else []
+        others = [each for each in items if each.strip("\"'") != NAME]
+        if (others != items) == wanted:
+            return block
+        return f"{block[: found.start(1)]}[{', '.join(others + [NAME] * wanted)}]{block[found.end(1) :]}"
+    others = [each for each in lines if not re.fullmatch(rf"""\s*- +["']?{NAME}["']?\s*(#.*\s*)?""", each)]
+    if (others != lines) == wanted:
+        return block
+    dash = next(iter(re.findall(r"(?m)^ *- ", found[3])), f"{indent}  - ")
+    has_items = wanted or any(each.lstrip().startswith("-") for each in others)
+    heading = f"{indent}{key}:{'' if has_items else ' []'}{' ' * rest.startswith('#')}{rest}"
+    return block[: found.start()] + heading + "".join(others) + f"{dash}{NAME}{end}" * wanted + block[found.end() :]

@@ -1,0 +1,76 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: hermes_audit
+short_description: List what was removed, under which rule, and who started the run
+version_added: 1.2.0
+author: The hermes_ops.sessions maintainers (!UNKNOWN)
+description:
+  - Reads each store's run history and log, and changes nothing.
+extends_documentation_fragment:
+  - hermes_ops.sessions._options.audit
+"""
+
+EXAMPLES = r"""
+- name: List what went in the last quarter
+  hermes_ops.sessions.hermes_audit:
+    since: "2026-10-01"
+    until: "2026-12-31"
+"""
+
+# Generated from the records in _engine/model by `make generate`.
+RETURN = r"""
+now:
+  description: The time that ages were measured from, in Unix seconds. Pass it to a later run to apply exactly this preview.
+  type: float
+  returned: when it applies
+become:
+  description: Whether the module ran as root through sudo.
+  type: bool
+  returned: when it applies
+stores:
+  description: One entry for each store, also when the task fails.
+  type: list
+  elements: dict
+  returned: always
+  contains:
+    home:
+      description: The Hermes home.
+      type: str
+    profile:
+      description: The profile; C(default) for the home's own store.
+      type: str
+    path:
+      description: The path of C(state.db).
+      type: str
+    status:
+      description: C(ok), C(skipped) (nothing unsafe was attempted) or C(failed).
+      type: str
+    reason:
+      description: The cause and the remedy, unless the status is C(ok).
+      type: str
+    warnings:
+      description: What deserves attention in this store.
+      type: list
+    trouble:
+      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
+        (for max_delete), C(not_planned) or C(out_of_time).
+      type: str
+    removals:
+      description: What went in that time, oldest first. Each entry has the C(time), the C(run), its C(command), who it was
+        C(started_by), the C(action), the C(rule) with its C(policy) values, the number of C(sessions) and their C(ids).
+      type: list
+"""
+
+from ..module_utils._module import run_module
+
+
+def main() -> None:
+    run_module("audit")
+
+
+if __name__ == "__main__":
+    main()
