@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..config import values
-from ..config.commands import COMMANDS, INTERNAL, RUNNER_OPTIONS
+from ..config import kinds, values
+from ..config.commands import COMMANDS, INTERNAL, RUNNER_OPTIONS, read_options
 from ..config.options import OPTIONS
 from ..model.errors import InputError
 from ..model.plain import Json
@@ -62,6 +63,7 @@ VERBS = {
         "audit", "list what went, under which rule, and who started the run", "since until", None, ("since", "until")
     ),
     "erase": Verb("erase", "remove conversations for good, from every copy too", "match include_open", _IDS),
+    "vacuum": Verb("vacuum", "give free room back, and remove no conversation", "vacuum"),
     "verify": Verb("verify", "prove that the newest backup and snapshot restore"),
     "repair": Verb("repair", "mend a damaged store", "salvage"),
     "rebuild": Verb("rebuild", "bring a lost machine's agent back here", "from_host remote backup_dir at"),
@@ -82,9 +84,10 @@ def parse(program: str, default: str) -> Json:
     given = vars(parser.parse_args())
     try:
         options = {name: _value(name, given.pop(name)) for name in [*given] if name in OPTIONS}
+        options = {name: value for name, value in options.items() if value not in (None, [])}
+        read_options(options)
     except InputError as error:
-        parser.error(str(error))
-    options = {name: value for name, value in options.items() if value not in (None, [])}
+        parser.error(re.sub(r"^\w+(?=:)", lambda found: _as_typed(found[0]), str(error)))
     verb = given["verb"] or default
     chosen = {name for name, value in options.items() if value}
     if verb == "restore" and (chosen >= {"ids", "missing"} or not chosen & {*COMMANDS[verb].needs_one_of}):
@@ -136,6 +139,11 @@ def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
+def _as_typed(option: str) -> str:
+    is_argument = any(each.argument and each.argument[0] == option for each in VERBS.values())
+    return option if is_argument else flag("profile" if option == "profiles" else option)
+
+
 def _declared(name: str) -> Json:
     option, kind = OPTIONS[name], OPTIONS[name].kind
     text = re.sub(r"O\((\w+)[^)]*\)", lambda found: flag(found[1]), option.help)
@@ -154,11 +162,15 @@ def _declared(name: str) -> Json:
 
 
 def _value(name: str, typed: Any) -> Any:
-    """A flag for a list or a dictionary can be repeated, and can take JSON."""
+    """A flag for a list or a dictionary can be repeated, and can take JSON. A path can be relative."""
+    kind = OPTIONS[name].kind
+    if isinstance(typed, str) and typed.strip() and not typed.strip().startswith("~"):
+        is_a_file = kind is kinds.DATABASE and ("/" in typed or typed.endswith((".db", ".gz")))
+        return os.path.abspath(typed.strip()) if kind is kinds.PATH or is_a_file else typed
     if not isinstance(typed, list) or name in ("words", "ids"):
         return typed
     parts = [values.unquoted(each) for each in typed]
-    if OPTIONS[name].kind.type == "list":
+    if kind.type == "list":
         return [item for part in parts for item in (part if isinstance(part, list) else [part])]
     merged: Json = {}
     for part in parts:

@@ -91,7 +91,7 @@ def _advice(stores: Sequence[Json], program: str) -> Iterator[str]:
     elif any(each.get("no_backup") for each in stores):
         yield f"Next: {program} backup"
     elif stores and not any(each.get("schedule") for each in stores):
-        yield f"Nothing is older than {_AGES[0]} days. To keep it so: {program} schedule"
+        yield f"Nothing is older than {_AGES[0]} days. To clean up regularly: {program} schedule"
 
 
 def of_status(result: Json) -> Iterator[str]:
@@ -207,6 +207,7 @@ def of_conversation(result: Json, prefix: str) -> Iterator[str]:
 
 def of_log(result: Json) -> Iterator[str]:
     yield from _trouble(result)
-    yield from sentences.of_removals(
-        (store["profile"], each) for store in result["stores"] for each in store.get("removals", ())
-    )
+    removals = [(store["profile"], each) for store in result["stores"] for each in store.get("removals", ())]
+    yield from sentences.of_removals(removals)
+    if any(len(each["ids"]) > sentences.IDS_SHOWN for _store, each in removals):
+        yield "With --json, every id is listed."

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import json
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Iterator
@@ -26,6 +25,7 @@ _NAME = "hermes-sessions"
 
 def main() -> int:
     gc.set_threshold(100_000, 50, 1000)  # by default it would go over a large plan again and again
+    signal.signal(signal.SIGINT, requests.interrupt)
     try:
         return _Command(arguments.parse(*(("runner.pyz", "run") if RUNNER else (_NAME, "status")))).run()
     except KeyboardInterrupt:
@@ -52,11 +52,13 @@ class _Command:
     def run(self) -> int:
         failure = FAILED
         try:
-            home = discovery.locate(self.named)[0]
+            home, only = discovery.locate(self.named)
             self.folder = os.path.join(home, "maintenance")
             setting.require_ownership(home)
             failure = BAD_POLICY
-            self.policy = self._policy().under(self.given["options"])
+            is_wider = only or self.verb == "uninstall"  # than the policy's profiles may be
+            typed = {**({"profiles": [*only] or ["*"]} if is_wider else {}), **self.given["options"]}
+            self.policy = self._policy().under(typed)
             failure = FAILED
             warnings = setting.settle(home, self.policy)
             if self.verb == "selftest":
@@ -65,7 +67,7 @@ class _Command:
             result["warnings"] += warnings
             text = "\n".join(self._lines(result))
         except Exception as error:  # noqa: BLE001 - cron would mail a traceback
-            message = self._reworded(f"Error: {explain(error)}")
+            message = f"Error: {self._caller().reworded(str(explain(error)))}"
             display.write(message, sys.stderr)
             if self.is_scheduled and not (os.geteuid() == 0 and trust.weak_spot(self.folder)):
                 attention.after_run(self.folder, message, self.policy.options.get("notify_command"))
@@ -98,20 +100,13 @@ class _Command:
         if self.is_for_a_log:
             return listings.for_a_log(command, result, self.check)
         if COMMANDS[command].writes:
-            return map(self._reworded, listings.of_changes(result, self.check))
+            return listings.of_changes(result, self.check)
         if self.verb == "show":
             return listings.of_conversation(result, self.given["options"]["ids"])
         return {"facts": listings.of_status, "info": listings.of_finds, "audit": listings.of_log}[command](result)
 
-    def _reworded(self, message: str) -> str:
-        """The runner's user has the playbooks."""
-        return message if RUNNER else display.reworded(message, shlex.join(self.program))
-
     def _tell(self, home: str, result: Json, text: str) -> None:
-        concerns, notify_command = (
-            [*map(self._reworded, attention.concerns(result))],
-            self.policy.options.get("notify_command"),
-        )
+        concerns, notify_command = attention.concerns(result), self.policy.options.get("notify_command")
         if self.verb == "check":
             if self.policy.options.get("metrics_dir") and not self.check:
                 failed = metrics.refresh(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..config import approval, values
 from ..config.commands import COMMANDS
@@ -16,7 +17,7 @@ from ..model.plain import Json
 from ..model.storage import Store
 from ..model.units import some
 from ..runtime import installed
-from . import display, listings
+from . import attention, display, listings
 from .arguments import VERBS
 from .setting import RUNNER, Policy
 
@@ -27,6 +28,19 @@ _DEFAULTS: dict[str, Json] = {
     "undo": {"run": "last"},
     "erase": {"copies": "erase", "id_limit": 10**9},
 }
+
+_interrupts: list[int] = []
+
+
+def interrupt(number: int, _frame: object) -> None:
+    """For Ctrl-C. SQLite swallows an exception that is raised in one of its callbacks, so it is remembered too."""
+    _interrupts.append(number)
+    raise KeyboardInterrupt
+
+
+def _stop_if_interrupted() -> None:
+    if _interrupts:
+        raise KeyboardInterrupt
 
 
 class Caller(NamedTuple):
@@ -39,9 +53,22 @@ class Caller(NamedTuple):
         """The policy gives what is not `chosen`."""
         options = {name: value for name, value in self.policy.options.items() if name in COMMANDS[command].options}
         extra = {**self.policy.circumstances, **self.circumstances, **circumstances}
-        with display.progress_bar(self.has_progress) as watcher:
-            worker = partial(launch.run_here, watcher=watcher)
-            return driver.run(command, {**options, **chosen, "homes": [self.home]}, check, extra, worker)
+        with display.progress_bar(self.has_progress) as draw:
+
+            def watch(progress: Json) -> None:
+                _stop_if_interrupted()
+                draw(progress)
+
+            worker = partial(launch.run_here, watcher=watch)
+            result: Json = self.reworded(
+                driver.run(command, {**options, **chosen, "homes": [self.home]}, check, extra, worker)
+            )
+        _stop_if_interrupted()
+        return result
+
+    def reworded(self, said: Any) -> Any:
+        """The runner's user has the playbooks."""
+        return said if RUNNER else display.reworded(said, shlex.join(self.circumstances["program"]))
 
 
 def answer(caller: Caller, given: Json) -> Json:
@@ -75,7 +102,7 @@ def _schedule(caller: Caller, check: bool) -> Json:
     names = {"kind": "schedule", "time": "schedule_time", "deliver": "deliver"}
     options = {"schedule": "cron", **{names[key]: present[key] for key in names if key in present}}
     result = driver.schedule({**options, **caller.policy.options, "homes": [caller.home]}, check, launch.run_here)
-    return {**result, "failed": True} if result["warnings"] else result
+    return {**caller.reworded(result), **({"failed": True} if result["warnings"] else {})}
 
 
 def _whole_id(caller: Caller, typed: str, may_complete: Callable[[], bool]) -> str:
@@ -110,7 +137,7 @@ def _agreed(caller: Caller, verb: str, chosen: Json) -> Json:
         if preview.get("failed"):
             raise EngineError(preview["msg"].removesuffix("."))
     else:
-        display.write("\n".join(listings.of_changes(preview, True)), sys.stderr)
+        display.write("\n".join([*listings.of_changes(preview, True), *attention.concerns(preview)]), sys.stderr)
         sys.stderr.write("Erase this for good? [y/N] " if is_erase else "Replace the database? [y/N] ")
         sys.stderr.flush()
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

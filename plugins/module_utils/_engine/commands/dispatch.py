@@ -143,6 +143,8 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
             with maintenance.lock(store):
                 job.opened.is_locked = True
                 had_index = os.path.exists(maintenance.path(store, _INDEX))
+                if job.needs(Need.SCRUBBING):  # it may have the words of archives that are long gone
+                    files.remove(maintenance.path(store, _INDEX))
                 _attempt(job, real=True)
                 _update_index(job, had_index)
                 history.record(job)

@@ -11,6 +11,7 @@ from ..model.reasons import Reason
 from ..model.units import net_text, size_text, some
 
 PREVIEW = "Preview: nothing was changed, and sizes are estimates."
+IDS_SHOWN = 2  # in a row of the log
 _VERBS = {  # for each action: what a run would do, and what it did
     Action.CLOSED: ("close", "closed"),
     Action.PRUNED: ("prune", "pruned"),
@@ -135,7 +136,7 @@ def in_full(store: Json) -> Iterator[str]:
     if spared := store.get("spared"):
         reasons = [(f"{count:,}", Reason(reason).meaning.replace("`", "")) for reason, count in spared.items()]
         yield from tables.aligned([("Stay", "Why"), *reasons], right=(0,))
-    if store.get("net_bytes"):
+    if store.get("net_bytes") and store["bytes_before"] != store["bytes_after"]:
         copies = {"the new backup": store["backup_bytes"], "the new archive": store["archive_bytes"]}
         taken = "".join(f"; {name} takes {size_text(size)}" for name, size in copies.items() if size > 0)
         yield f"The store goes from {size_text(store['bytes_before'])} to {size_text(store['bytes_after'])}{taken}."
@@ -167,7 +168,9 @@ def of_place(place: Json, is_preview: bool) -> str:
 
 
 def values_of(policy: Mapping[str, object]) -> str:
-    return ", ".join(f"{name} {value}" for name, value in policy.items())
+    return ", ".join(
+        f"{name} {str(value).lower() if isinstance(value, bool) else value}" for name, value in policy.items()
+    )
 
 
 def of_removals(removals: Iterable[tuple[str, Json]]) -> list[str]:
@@ -175,7 +178,7 @@ def of_removals(removals: Iterable[tuple[str, Json]]) -> list[str]:
     rows = [
         (
             *(each["time"], store, each["action"], f"{each['sessions']:,}", each["rule"], values_of(each["policy"])),
-            *(each["started_by"], each["run"], some(each["ids"], 2)),
+            *(each["started_by"], each["run"], some(each["ids"], IDS_SHOWN)),
         )
         for store, each in sorted(removals, key=lambda pair: pair[1]["time"])
     ]

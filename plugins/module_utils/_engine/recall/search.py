@@ -6,12 +6,15 @@ import heapq
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ..copies import log_files
 from ..copies.account import Account
 from ..model import searching
 from ..model.enums import RecordKind
+from ..model.errors import BadCopy
 from ..model.plain import Json
 from ..model.sessions import Conversation
 from ..model.storage import Store
@@ -25,6 +28,8 @@ from ..store.notes import identity, maintenance
 
 _HIDDEN_SOURCES = ("subagent", "tool", "kanban")  # from Hermes's own search
 _RESULTS, _AROUND, _TURN_LENGTH, _SNIPPET = 5, 5, 1200, 120
+_SCANNED = 300  # of the best turns, among which chats go before cron runs, as in Hermes's own search
+_QUERY_LENGTH = 1000
 
 
 class _Recallable:
@@ -34,7 +39,8 @@ class _Recallable:
         known, memory = identity.recorded(store.folder), maintenance.read_memory(store)
         account = Account(log_files.read(store, [log_files.spare_copy(store)]).ordered(), known.id if known else "")
         unfinished = (memory.running or {}).get("run")
-        self._ids = account.only_in_archives(each for each in account.runs() if each.run != unfinished)
+        runs = (replace(each, left=set()) if each.run == unfinished else each for each in account.runs())
+        self._ids = account.only_in_archives(runs)
         self._erasures, self._profile = account.erasures, store.profile
         self._sensitive = [each.noted["match"] for each in account.marks if each.noted["mark"] == "sensitive"]
         self.archives = shelf.paths({store.file("session-archive"), *memory.archive_folders})
@@ -46,15 +52,15 @@ class _Recallable:
             or not self._ids.issuperset(entry["ids"])
         ):
             return None
-        found = Conversation(tuple(map(records.from_summary, entry["sessions"])), entry.get("owner"))
+        found, missing = records.conversation_of(entry), frozenset(entry["missing"])
         is_hidden = found.owner or found.newest("source") in _HIDDEN_SOURCES or self._erasures.keeps_out(found)
-        is_sensitive = any(matching.covers(each, found, self._profile, frozenset()) for each in self._sensitive)
+        is_sensitive = any(matching.covers(each, found, self._profile, missing) for each in self._sensitive)
         return None if is_hidden or is_sensitive or (entry["keep_until"] or float("inf")) <= time.time() else found
 
 
 def answer(folder: str, arguments: Mapping[str, Any]) -> Json:
     """`folder` is the profile's, and `arguments` are the model's."""
-    store, query = Store.at(f"{folder}/state.db"), str(arguments.get("query") or "")
+    store, query = Store.at(f"{folder}/state.db"), str(arguments.get("query") or "")[:_QUERY_LENGTH]
     allowed = _Recallable(store)
     with archive_index.reading(store, allowed.archives) as index:
         indexes = [index, archive_index.in_memory(index.lacking)]
@@ -62,10 +68,11 @@ def answer(folder: str, arguments: Mapping[str, Any]) -> Json:
             return _around(indexes, allowed, str(arguments["session_id"]).strip(), query, arguments.get("around"))
         if not searching.words(query):
             return {"error": "Give some words in query."}
-        for syntax in dict.fromkeys(_as_fts5(query, joint) for joint in (" ", " OR ")):
-            if results := [each for each, _count in zip(_best(indexes, allowed, syntax, query), range(_RESULTS))]:
-                return {"results": results}
-    return {"results": [], "note": "No archived conversation has these words."}
+        syntaxes = filter(None, dict.fromkeys(_as_fts5(query, joint) for joint in (" ", " OR ")))
+        results = next(filter(None, (_best(indexes, allowed, each, query) for each in syntaxes)), [])
+    if indexes[1].lacking:
+        return {"results": results, "note": "Some archives were not searched: they are damaged or not yet indexed."}
+    return {"results": results} if results else {"results": [], "note": "No archived conversation has these words."}
 
 
 def _as_fts5(query: str, joint: str) -> str:
@@ -83,20 +90,37 @@ def _latest(indexes: Sequence[Index], session: str) -> Found | None:
     return next((each for each in found if each[1]["record"] == RecordKind.CONVERSATION), None)
 
 
-def _best(indexes: Sequence[Index], allowed: _Recallable, syntax: str, query: str) -> Iterator[Json]:
+def _hits(indexes: Sequence[Index], allowed: _Recallable, syntax: str) -> Iterator[tuple[Found, Conversation, int]]:
+    """The best conversations first, each with the position of its best turn."""
+
     def ranked(at: int) -> Iterator[tuple[float, int, int, int]]:
         return ((*each, at) for each in indexes[at].ranked(syntax))
 
     seen: set[tuple[int, int]] = set()
-    for _score, record, position, at in heapq.merge(*map(ranked, range(len(indexes)))):
-        if (record, at) in seen:
-            continue
+    cron_runs: list[tuple[Found, Conversation, int]] = []
+    for rank, (_score, record, position, at) in enumerate(heapq.merge(*map(ranked, range(len(indexes))))):
+        if rank == _SCANNED:
+            yield from cron_runs
+        found = None if (record, at) in seen else indexes[at].record(record)
         seen.add((record, at))
-        found = indexes[at].record(record)
         if found and (conversation := allowed.conversation(found[1])) and found == _latest(indexes, conversation.id):
+            if rank < _SCANNED and conversation.newest("source") == "cron":
+                cron_runs.append((found, conversation, position))
+            else:
+                yield found, conversation, position
+    yield from cron_runs if seen and rank < _SCANNED else ()
+
+
+def _best(indexes: Sequence[Index], allowed: _Recallable, syntax: str, query: str) -> list[Json]:
+    results = []
+    for found, conversation, position in _hits(indexes, allowed, syntax):
+        with suppress(BadCopy, OSError):  # one damaged record must not hide the others
             turn = _turns(found)[position]
             snippet = searching.snippet(turn["text"], searching.words(query), _SNIPPET) or turn["text"][: 2 * _SNIPPET]
-            yield {**_about(conversation), "around": position, "role": turn["role"], "snippet": snippet}
+            results.append({**_about(conversation), "around": position, "role": turn["role"], "snippet": snippet})
+        if len(results) == _RESULTS:
+            break
+    return results
 
 
 def _turns(found: Found) -> list[Json]:

@@ -28,6 +28,7 @@ def recent(store: Store, size: int, now: float) -> Json | None:
     """None unless it is from the last week, and the store has kept about its size."""
     with suppress(EngineError, OSError, LookupError, TypeError):
         noted = files.read_document(maintenance.path(store, _NAME), FORMAT)
+        noted = {key: noted[key] for key in ("time", "bytes", "storage", "ages")}
         if 0 <= now - noted["time"] < _LONGEST and abs(size - noted["bytes"]) <= _GROWTH * noted["bytes"]:
             return noted
     return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..model.effects import Effects
@@ -18,15 +18,15 @@ from ..store.system.files import Access
 from .step import Stage, Step
 
 
-def plan(job: Job, on: bool) -> Iterator[Step]:
+def plan(job: Job, on: bool, with_settings: bool) -> list[Step]:
     store, settings = job.store, os.path.realpath(job.store.file("config.yaml"))
     present = (files.content(settings) or b"").decode(errors="surrogateescape")
-    text = plugin.switched(present, on)
+    text = plugin.switched(present, on, store.profile) if with_settings else present
     own = plugin.wanted_files(store, base64.b64decode(job.request.circumstances.engine) if on else None)
     named = {settings: text.encode(errors="surrogateescape")} if text != present else {}
     changes = {path: content for path, content in own.items() if files.content(path) != content}
-    if changes or named:  # the settings never name a plugin that is not there
-        yield SetRecall({**changes, **named} if on else {**named, **changes}, on)
+    in_order = {**changes, **named} if on else {**named, **changes}  # the settings never name an absent plugin
+    return [SetRecall(in_order, on)] if in_order else []
 
 
 @dataclass(frozen=True)

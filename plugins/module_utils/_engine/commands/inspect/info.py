@@ -199,11 +199,13 @@ def _candidates(catalog: Catalog, index: Index, phrases: Sequence[str]) -> Itera
 
 
 def _archived(job: Job, catalog: Catalog, index: Index) -> Iterator[Json]:
-    seen: set[tuple[str, ...]] = set()
+    seen, erased = set[tuple[str, ...]](), job.erasures
     for listed in _candidates(catalog, index, job.settings.words):
         entry = listed.entry
         key = (entry["record"], *entry["ids"])
         if entry["record"] in BOOKKEEPING or key in seen or not _passes(job, listed.conversation, listed.missing):
+            continue
+        if erased.keeps_out(listed.conversation):
             continue
         try:
             if (snippet := search_copies.says(listed.archive.items(listed.entry), job.settings.words)) is None:

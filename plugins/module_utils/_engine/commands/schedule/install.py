@@ -25,6 +25,7 @@ from . import starter
 FORMAT = 1
 RUNNER, POLICY, SCHEDULE = "runner.pyz", "policy.json", "schedule.json"
 CREDENTIALS = "credentials.json"
+FILES = (RUNNER, starter.NAME, POLICY, CREDENTIALS, SCHEDULE)
 
 
 def install(request: Request) -> Json:
@@ -72,9 +73,7 @@ def _hermes_jobs(asked: Json) -> dict[str, str | None]:
 
 def _wanted_files(root: Store, asked: Json, report: Json) -> dict[str, bytes | None]:
     """None for a file that should not be there."""
-    runner, start, policy, credentials, schedule = (
-        maintenance.path(root, name) for name in (RUNNER, starter.NAME, POLICY, CREDENTIALS, SCHEDULE)
-    )
+    runner, start, policy, credentials, schedule = (maintenance.path(root, name) for name in FILES)
     scripts = {
         hermes_cron.script_path(root, name): hermes_cron.script(name) if when else None
         for name, when in _hermes_jobs(asked).items()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -19,6 +20,7 @@ from . import starting
 _OTHERWISE = "or use schedule: systemd or hermes, or keep if something else runs the playbook"
 _HEADING = "#Ansible: "  # as ansible.builtin.cron marks a line, so that either can change the other's
 _FIELDS = ("minute", "hour", "day", "month", "weekday")
+_NONE_YET = re.compile(rb"(?i)no crontab|no such file|\A\s*\Z")
 _NEVER = Cron(("*",) * 5)  # for a line that is to go
 
 
@@ -81,11 +83,12 @@ def prove(home: Home, command: list[str]) -> None:
 def apply(listed: list[Json]) -> None:
     """Every other line stays as it is."""
     for user in dict.fromkeys(each["user"] for each in listed):
-        lines = _lines(user)
+        lines = _lines(user, surely=True)
         for change in (each for each in listed if each["user"] == user):
             heading = _HEADING + change["name"]
             at = lines.index(heading) if heading in lines else len(lines)
-            lines[at : at + 2] = [heading, " ".join(change[key] for key in (*_FIELDS, "job"))] if change["job"] else []
+            end = at + 1 + ("runner.pyz" in "".join(lines[at + 1 : at + 2]))  # someone may have deleted our line
+            lines[at:end] = [heading, " ".join(change[key] for key in (*_FIELDS, "job"))] if change["job"] else []
         starting.ask([*_command(user), "-"], os.fsencode("".join(f"{each}\n" for each in lines)))
 
 
@@ -93,8 +96,16 @@ def _command(user: str) -> list[str]:
     return ["crontab"] if user == account_of(os.geteuid()) else ["crontab", "-u", user]
 
 
-def _lines(user: str) -> list[str]:
-    listed = subprocess.run([*_command(user), "-l"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if listed.returncode not in (0, 1):  # 1 where there is none yet
+def _lines(user: str, surely: bool = False) -> list[str]:
+    """The status is 1 where there is none yet, and after most errors. `surely` tells these apart."""
+    listed = subprocess.run(
+        [*_command(user), "-l"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+        env={**os.environ, "LC_ALL": "C"},
+    )
+    is_absent = listed.returncode == 1 and (not surely or _NONE_YET.search(listed.stderr))
+    if listed.returncode and not is_absent:
         raise EngineError(f"the crontab of {user} cannot be read (status {listed.returncode})", "Try `crontab -l`")
     return os.fsdecode(listed.stdout).removesuffix("\n").split("\n") if listed.stdout else []

@@ -22,7 +22,7 @@ class Listed(NamedTuple):
 
     @property
     def conversation(self) -> Conversation:
-        return Conversation(tuple(map(records.from_summary, self.entry["sessions"])), self.entry.get("owner"))
+        return records.conversation_of(self.entry)
 
     @property
     def missing(self) -> frozenset[str]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Union
 
 from ...model.plain import Json
 from ...model.plans import Edit
-from ...model.sessions import Session
+from ...model.sessions import Conversation, Session
 from ..hermes.transcripts import Chunk
 from ..system.files import Access
 from ..tables.rows import Row
@@ -210,3 +210,8 @@ def from_summary(content: Json) -> Session:
     known = ((name, value) for name, value in content.items() if name in _SESSION_FIELDS)
     fields: Json = {name: sys.intern(value) if isinstance(value, str) else value for name, value in known}
     return Session(**fields)
+
+
+def conversation_of(entry: Json) -> Conversation:
+    """As a manifest's entry describes it."""
+    return Conversation(tuple(map(from_summary, entry["sessions"])), entry.get("owner"))

@@ -23,8 +23,6 @@ import json
 import os
 import sys
 
-PROFILE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-ENGINE = os.path.join(PROFILE, "maintenance", "{ENGINE}")
 SCHEMA = {{
     "name": "archive_search",
     "description": (
@@ -43,16 +41,26 @@ SCHEMA = {{
 }}
 
 
+def engine():
+    \"\"\"That of the profile whose turn it is. One gateway can serve several, with the plugins of the first.\"\"\"
+    from hermes_constants import get_hermes_home
+
+    return os.path.join(os.path.abspath(get_hermes_home()), "maintenance", "{ENGINE}")
+
+
 def search(arguments, **_context):
     try:
-        status = os.stat(ENGINE)
+        path = engine()
+        if not os.path.exists(path):
+            raise RuntimeError("recall is off in this profile")
+        status, profile = os.stat(path), os.path.dirname(os.path.dirname(path))
         name = f"hermes_sessions_{{status.st_ino}}_{{status.st_mtime_ns}}"  # each profile and release has its own
         if name not in sys.modules:
             importlib.invalidate_caches()
             package = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None, is_package=True))
-            package.__path__ = [os.path.join(ENGINE, "hermes_sessions")]
+            package.__path__ = [os.path.join(path, "hermes_sessions")]
             sys.modules[name] = package
-        found = importlib.import_module(name + ".recall.search").answer(PROFILE, arguments)
+        found = importlib.import_module(name + ".recall.search").answer(profile, arguments)
     except Exception as error:
         found = {{"error": f"The archives cannot be searched: {{error}}"}}
     return json.dumps(found, ensure_ascii=False).encode(errors="replace").decode()
@@ -65,20 +73,20 @@ def register(context):
             toolset="session_search",
             schema=SCHEMA,
             handler=search,
-            check_fn=lambda: os.path.exists(ENGINE),
+            check_fn=lambda: os.path.exists(engine()),
         )
     except Exception as error:
         sys.stderr.write(f"{NAME}: {{error}}\\n")
 """
-_SECTION = re.compile(r"(?m)^\ufeff?plugins *:[ \t]*(\{ *\}|null|~)?[ \t]*(?:#.*?)?\r?\n((?:(?:[ \t#].*)?\r?\n)*)")
+_SECTION = re.compile(
+    r"""(?m)^\ufeff?(["']?)plugins\1 *:[ \t]*(?P<empty>\{ *\}|\[ *\]|null|~)?[ \t]*(?:#.*?)?\r?\n"""
+    r"(?P<block>(?:(?:[ \t#].*)?\r?\n)*)"
+)
+_ITEM = rf"""["']?{NAME}["']?"""
 
 
 def folder(store: Store) -> str:
     return store.file("plugins", NAME)
-
-
-def is_installed(store: Store) -> bool:
-    return os.path.exists(store.file("maintenance", ENGINE))
 
 
 def wanted_files(store: Store, engine: bytes | None) -> dict[str, bytes | None]:
@@ -88,40 +96,60 @@ def wanted_files(store: Store, engine: bytes | None) -> dict[str, bytes | None]:
     return {store.file("maintenance", ENGINE): engine, **own}
 
 
-def switched(settings: str, on: bool) -> str:
-    """The text of config.yaml with the plugin enabled, or named nowhere."""
+def switched(settings: str, on: bool, profile: str = "default") -> str:
+    """The text of config.yaml with the plugin enabled, or named nowhere. Raises Refusal for an unusual form."""
     if not on and NAME not in settings:
         return settings
     end = "\r\n" if "\r\n" in settings else "\n"
     text = settings if settings.endswith("\n") or not settings else settings + end
-    if not re.search(r"""(?m)^\ufeff?["']?plugins["']? *:|\A\s*\{""", text):
-        return f"{text}plugins:{end}  enabled:{end}    - {NAME}{end}" if on else settings
+    result = _edited(text, on, end)
+    if result is not None:
+        return settings if result == text else result
+    if on and re.search(rf"""(?m)^[^#\n]*\benabled["']? *: *(?:&\S+ *)?\[[^\]#]*{NAME}""", text):
+        return settings
+    raise Refusal(
+        "config.yaml is written in a way that we do not edit",
+        f"Run `hermes -p {profile} plugins {'enable' if on else 'disable'} {NAME}`",
+    )
+
+
+def _edited(text: str, on: bool, end: str) -> str | None:
+    lines = (each for each in text.lstrip("\ufeff").splitlines() if not re.fullmatch(r"\s*(#.*)?|---\s*(#.*)?", each))
+    headings = len(re.findall(r"""(?m)^\ufeff?["']?plugins["']? *:""", text))
+    is_plain = re.match(r"""["']?\w[^:]*:""", next(lines, "empty:")) and not re.search(r"\0|(?m:^(\.\.\.|<<))", text)
+    if is_plain and not headings:
+        return text + f"plugins:{end}  enabled:{end}    - {NAME}{end}" * on
     found = _SECTION.search(text)
-    if not found:
-        verb = "enable" if on else "disable"
-        if on == bool(re.search(rf"enabled[^\]]*{NAME}", text)):
-            return settings
-        raise Refusal(
-            "plugins in config.yaml is written in a way that we do not edit", f"Run `hermes plugins {verb} {NAME}`"
-        )
-    block = _in_list(_in_list(found[2], "disabled", False, end), "enabled", on, end)
-    heading = found[0][: found.start(2) - found.start()].replace(found[1] or "\0", "", 1)
-    return settings if block == found[2] else text[: found.start()] + heading + block + text[found.end() :]
+    if not (is_plain and found and headings == 1) or re.search(r"""(?m)^ *<<|\A\s*[-\[{]""", found["block"]):
+        return None
+    block = _in_list(found["block"], "disabled", False, end)
+    block = None if block is None else _in_list(block, "enabled", on, end)
+    if block in (None, found["block"]):
+        return None if block is None else text
+    heading = text[found.start() : found.start("block")].replace(found["empty"] or "\0", "", 1)
+    return f"{text[: found.start()]}{heading}{block}{text[found.end() :]}"
 
 
-def _in_list(block: str, key: str, wanted: bool, end: str) -> str:
+def _in_list(block: str, key: str, wanted: bool, end: str) -> str | None:
+    """None if the key's value is not a plain list."""
     indent = next(iter(re.findall(r"(?m)^( +)[^\s#]", block)), "  ")
-    found = re.search(rf"(?m)^{indent}{key} *:[ \t]*(\[[^\]]*\]|null|~)?(.*\n)((?:{indent}(?: +[^ ]|-|#).*\n)*)", block)
+    found = re.search(
+        rf"""(?m)^{indent}["']?{key}["']? *:[ \t]*(\[[^\]#]*\]|null|~)?(.*\n)"""
+        rf"((?:(?:[ \t]*(?:#.*)?\r?\n)*{indent}(?: +[^\s#]|-).*\n)*)",
+        block,
+    )
     if not found:
         return f"{indent}{key}:{end}{indent}  - {NAME}{end}{block}" if wanted else block
     inline, rest, lines = found[1], found[2], found[3].splitlines(keepends=True)
+    if not re.fullmatch(r"\s*(#.*\s*)?", rest) or not all(re.match(r"\s*(- |#|$)", each) for each in lines):
+        return None if wanted or NAME in found[0] else block
     if inline:
         items = [each.strip() for each in inline[1:-1].split(",") if each.strip()] if inline[0] == "[" else []
-        others = [each for each in items if each.strip("\"'") != NAME]
+        others = [each for each in items if not re.fullmatch(_ITEM, each)]
         if (others != items) == wanted:
             return block
         return f"{block[: found.start(1)]}[{', '.join(others + [NAME] * wanted)}]{block[found.end(1) :]}"
-    others = [each for each in lines if not re.fullmatch(rf"""\s*- +["']?{NAME}["']?\s*(#.*\s*)?""", each)]
+    others = [each for each in lines if not re.fullmatch(rf"\s*- +{_ITEM}\s*(#.*\s*)?", each)]
     if (others != lines) == wanted:
         return block
     dash = next(iter(re.findall(r"(?m)^ *- ", found[3])), f"{indent}  - ")

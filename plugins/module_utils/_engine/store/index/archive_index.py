@@ -1,6 +1,7 @@
 """The search index of a store's archives. It is a cache: whatever it lacks is read from the archives themselves.
 
-It cannot forget a word, so it is built anew whenever an archive has lost a record. Sensitive records are not indexed.
+It cannot forget a word, so it is built anew whenever an archive has lost a record. The words of sensitive records are
+left out, and erased records altogether.
 """
 
 from __future__ import annotations
@@ -8,23 +9,28 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import lru_cache
 
 from ...model import content, searching
 from ...model.enums import BOOKKEEPING, RecordKind
-from ...model.errors import StoreError
+from ...model.errors import BadCopy
 from ...model.plain import Json
 from ...model.storage import Store
+from ...model.units import MIB
 from ..archive.container import Archive, Place
 from ..archive.records import Item
 from ..db import connection as db
-from ..system import files
+from ..system import files, reserve
 from ..tables.rows import Row
 
 FORMAT = 1
 NAME = "archive-index.db"
 _TURNS = 1 << 17  # the most of one record. A turn's rowid is its record's times this, plus its position
+_SEAL = slice(68, 72)  # SQLite's application_id, where the checksum of the rest of the file is kept
+_IN_MEMORY = 4 * MIB  # of archives, which take a second or two
 _SCHEMA = f"""
 PRAGMA user_version = {FORMAT};
 CREATE TABLE archives (id INTEGER PRIMARY KEY, name TEXT, signature TEXT, sequence INTEGER, run TEXT);
@@ -59,6 +65,23 @@ def _signature(path: str) -> str:
     return str(files.signature(path))
 
 
+def _checksum(path: str) -> tuple[bytes, bytes]:
+    """The one that the file has, and the one that it should have."""
+    with files.reading(path) as source:
+        head = source.read(_SEAL.stop)
+        total = zlib.crc32(head[: _SEAL.start])
+        while piece := source.read(MIB):
+            total = zlib.crc32(piece, total)
+    return head[_SEAL], total.to_bytes(4, "big")
+
+
+@lru_cache(maxsize=16)
+def _is_whole(path: str, _signature: str) -> bool:
+    """SQLite would not notice most damage to an index, and would give wrong answers."""
+    noted, actual = _checksum(path)
+    return noted == actual
+
+
 class Index:
     def __init__(self, connection: sqlite3.Connection, paths: Sequence[str]) -> None:
         """Only what it has of the archives at those `paths`, as they are now, counts."""
@@ -66,21 +89,25 @@ class Index:
         listed = connection.execute("SELECT id, name, signature FROM archives").fetchall()
         self._paths = {number: now[name, signature] for number, name, signature in listed if (name, signature) in now}
         self.is_stale = len(self._paths) < len(listed)
-        self.lacking = sorted(set(paths).difference(self._paths.values()))
+        self._wanted = set(paths)
 
-    def add(self, path: str) -> None:
+    @property
+    def lacking(self) -> list[str]:
+        return sorted(self._wanted.difference(self._paths.values()))
+
+    def add(self, path: str, is_erased: Callable[[Json], bool] = lambda _entry: False) -> None:
         """Raises if the archive is damaged."""
         connection, signature, archive = self._connection, _signature(path), Archive(path)
         about = (os.path.basename(path), signature, archive.sequence, archive.run)
         number = connection.execute("INSERT INTO archives VALUES (NULL, ?, ?, ?, ?)", about).lastrowid
-        for entry in (each for each in archive.entries() if each["record"] not in BOOKKEEPING):
+        for entry in (each for each in archive.entries() if each["record"] not in BOOKKEEPING and not is_erased(each)):
             is_indexed = not entry.get("sensitive")
             cells = (
                 number,
                 entry["record"],
                 is_indexed,
                 json.dumps(entry["ids"]),
-                json.dumps({**entry, "place": [*entry["place"]]}),
+                json.dumps({**entry, "place": [*entry["place"]], "missing": archive.header.get("missing", [])}),
             )
             record = connection.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?)", cells).lastrowid or 0
             connection.executemany(
@@ -98,6 +125,8 @@ class Index:
             return item
 
         said = [searching.prepared(each["text"]) for each in turns_of(map(noted, items))]
+        titles = " ".join({str(each.get("title") or ""): None for each in entry["sessions"]})
+        said[:1] = [f"{searching.prepared(titles)} {first}" for first in said[:1]]
         self._connection.execute("INSERT INTO words(rowid, text) VALUES (?, ?)", (record, " ".join(texts)))
         if entry["record"] == RecordKind.CONVERSATION:
             self._connection.executemany(
@@ -153,47 +182,52 @@ def _empty(paths: Sequence[str]) -> Index:
 def reading(store: Store, paths: Sequence[str]) -> Iterator[Index]:
     """One that is absent, damaged or of another format is as good as empty."""
     with ExitStack() as resources:
-        found = None
+        found, path = None, path_of(store)
         with suppress(sqlite3.Error, OSError):  # it is only ever replaced whole, so it needs no locks
-            connection = resources.enter_context(closing(db.connect(path_of(store), "mode=ro&immutable=1")))
-            found = Index(connection, paths) if db.scalar(connection, "PRAGMA user_version") == FORMAT else None
+            if _is_whole(path, _signature(path)):
+                connection = resources.enter_context(closing(db.connect(path, "mode=ro&immutable=1")))
+                found = Index(connection, paths) if db.scalar(connection, "PRAGMA user_version") == FORMAT else None
         yield found or _empty(paths)
 
 
 def in_memory(paths: Sequence[str]) -> Index:
-    index = _empty(paths)
-    for path in paths:
-        with suppress(StoreError, OSError):
-            index.add(path)
+    """Of the last of the `paths`, as many as a search can wait for. The others, and damaged ones, are `lacking`."""
+    index, room = _empty(paths), _IN_MEMORY
+    for path in reversed(paths):
+        with suppress(BadCopy, OSError):
+            if files.size_of(path) <= room:
+                room -= files.size_of(path)
+                index.add(path)
     return index
 
 
-def bring_up_to_date(store: Store, paths: Sequence[str], on_progress: Callable[[float], None]) -> None:
+def bring_up_to_date(
+    store: Store, paths: Sequence[str], is_erased: Callable[[Json], bool], on_progress: Callable[[float], None]
+) -> None:
     """The caller has the store's lock. A damaged archive is left out, and tried again each time."""
     path = path_of(store)
     with reading(store, paths) as index:
-        is_usable, lacking = (
-            os.path.exists(path) and not index.is_stale and len(index.lacking) < len(paths),
-            index.lacking,
-        )
-    if is_usable and not lacking:
-        return
+        is_usable, lacking = not index.is_stale and len(index.lacking) < len(paths), index.lacking
     if not is_usable:
         files.remove(path)
+    wanted = lacking if is_usable else paths
+    if not wanted or reserve.spare(store.folder) < 2 * sum(map(files.size_of, [path, *wanted])):
+        return  # a cache must not take the last of a disk
     with files.partial(os.path.dirname(path)) as draft:
         if is_usable:
             files.copy(path, draft)
         with db.scratch(draft) as connection:
-            connection.executescript(
-                "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;" + ("" if is_usable else _SCHEMA)
-            )
+            connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
+            connection.executescript("" if is_usable else _SCHEMA)
             index = Index(connection, paths)
-            for position, each in enumerate(index.lacking):
-                on_progress(position / len(index.lacking))
+            for position, each in enumerate(sorted(wanted)):
+                on_progress(position / len(wanted))
                 connection.execute("BEGIN")
                 try:
-                    index.add(each)
-                except StoreError:
+                    index.add(each, is_erased)
+                except (BadCopy, OSError):
                     connection.rollback()
                 connection.commit()
+        with open(draft, "rb+") as file:
+            os.pwrite(file.fileno(), _checksum(draft)[1], _SEAL.start)
         files.publish(draft, path)
