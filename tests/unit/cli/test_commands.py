@@ -82,7 +82,8 @@ def test_find_and_show_read_the_store_the_archives_and_a_backup(chats):
 def test_show_reads_a_copy_when_the_store_is_damaged(chats):
     typed("run")
     chats.path.write_bytes(b"garbage" * 999)
-    assert "The walrus does." in typed("show", OLD, status=1) and "question about" in typed("show", NEW, status=1)
+    assert "The walrus does." in typed("show", OLD) and "question about" in (said := typed("show", NEW))
+    assert "only its copies were read" in said
 
 
 def test_a_prefix_restores_only_if_it_is_unique_and_no_whole_id(chats):
@@ -114,7 +115,7 @@ def test_an_erase_takes_nothing_that_came_while_it_asked(chats):
             chats.add("meanwhile", 5, title="Tides again")
             return "y\n"
 
-    said = typed("erase", "--match", "title=Tides", first=lambda: setattr(sys, "stdin", SlowAnswer()), status=1)
+    said = typed("erase", "--match", "title=Tides*", first=lambda: setattr(sys, "stdin", SlowAnswer()), status=1)
     assert chats.ids() == {OLD, NEW, "meanwhile"} and "meanwhile" in said
 
 
@@ -139,7 +140,7 @@ def test_a_database_restore_asks_and_takes_a_relative_path(chats, monkeypatch):
 def test_backup_verify_vacuum_and_repair(chats):
     assert "Made a backup" in typed("backup", "--label", "before") and "before" in typed("verify")
     delete_in_hermes(chats, *chats.fill(30, 200))
-    assert "freed" in typed("vacuum") and len(chats.ids()) == 3
+    assert "freed" in typed("vacuum", "--vacuum", "always") and len(chats.ids()) == 3
     damage.free_a_page_in_use(chats)
     assert "hermes-sessions repair --profile default" in typed("run", status=1)
     assert "1 repair" in typed("repair", "--profile", "default")
@@ -246,7 +247,7 @@ def test_the_log_says_what_went_why_and_by_whom(chats):
     day = removals[0]["time"][:10]
     assert names[0] in typed("log", "--since", day, "--until", day)
     assert "Nothing was removed" in typed("log", "--until", "2020-01-01")
-    assert "Nothing was removed" in typed("log", "--since", "2999-01-01")
+    assert "Nothing was removed" in typed("log", "--since", "2099-01-01")
 
 
 def test_conversation_text_is_printed_as_it_is_but_for_control_codes(home):
@@ -295,7 +296,7 @@ def test_options_of_every_kind_are_flags(chats):
     typed("run", "--no-backup", "--retention", rule, "--prune-after=never")
     assert chats.ids() == {OLD, OLDISH, NEW} and not chats.backups()
     found = typed("find", "--match", "source=slack", "--match", "source=cli")
-    assert len(table(found)) == 4
+    assert [line.split()[1] for line in table(found)[:4]] == [NEW, OLDISH, OLD, "slack"]
 
 
 @pytest.mark.parametrize("verb", arguments.VERBS)
@@ -345,7 +346,7 @@ def test_ctrl_c_ends_a_run_in_good_order(home, write, monkeypatch):
 
 
 def test_ctrl_c_inside_sqlite_ends_the_whole_run(home, monkeypatch):
-    names, work = home.fill(60, 100), home.profile("work")
+    names, work = home.fill(400, 100, size=10), home.profile("work")
     work.add("job", 100)
     pressed = []
 

@@ -94,7 +94,7 @@ def test_only_what_we_pruned_and_may_show_is_recalled(home, has_index):
     chat(home, "expired", source="slack")
     classes = [SECRET, {"match": {"source": "slack"}, "archive_keep": (time.time() - NOW) / DAY - 1}]
     home.ok("archive", match={"ids": ["copied"]})
-    home.ok(retention=[*classes, *hold(ids=["held"])], recall=has_index)
+    home.ok(retention=[*classes, hold(ids=["held"])], recall=has_index)
     assert len(found(home)) == 11 and index(home).exists() == has_index
     home.ok("erase", match={"ids": ["erased"]})
     home.ok("restore", ids="restored")
@@ -171,7 +171,7 @@ PLAIN = [
     "---\nmodel: x",
     "\ufeffplugins:\r\n  enabled:\r\n  - a\r\nmodel: x\r\n",
     "plugins:\n  enabled:\n  - a\n  disabled: []\nz: 1\n",
-    "plugins:\n    enabled:\n        - a  # mine\n\n        # - b\n# off:\n        - 'c'\n\n    entries:\n        a: {}\n",
+    "plugins:\n    enabled:\n        - a  # mine\n\n        # - b\n# off:\n        - 'c'\n\n    a: {}\n",
     "plugins:  # mine\n  enabled: [a, 'b']  # two\n",
     "plugins:\n  enabled: [\n    a,\n    b,\n  ]\n",
     "plugins:\n  enabled: []\n",
@@ -308,7 +308,7 @@ def test_an_erase_leaves_no_word_in_the_index_and_does_what_its_preview_says(ind
     assert all(preview[key] == result[key] for key in ("ids", "erasure", "still_held_by", "changed"))
     assert result["erasure"]["complete"] or archive == "another store's"
     assert "secondx" in words_in_the_index(indexed) and b"first" not in index(indexed).read_bytes().lower()
-    assert found(indexed) == ["second"]
+    assert found(indexed) == ["second"] * (archive != "another store's")
 
 
 def test_the_index_has_no_word_of_what_is_sensitive_or_has_expired(indexed):

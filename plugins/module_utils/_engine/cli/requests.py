@@ -89,7 +89,7 @@ def answer(caller: Caller, given: Json) -> Json:
         chosen,
         wants_diff=check and "files" in chosen,
         wants_index=verb == "find" or bool(RUNNER and verb == "run"),  # nobody waits for a scheduled run
-        is_in_a_hurry=verb == "status" and not typed.keys() - {"profiles", "python"},
+        is_in_a_hurry=verb == "status" and not typed.keys() - {"profiles", "python", "now"},
         sets_schedule=True,
     )
 

@@ -308,7 +308,7 @@ def _require_a_turn(job: Job) -> None:
             "Name it with homes and profiles",
         )
     if (
-        not (settings.database or job.needs(Need.NO_STORE) or job.request.command == "uninstall")
+        not (settings.database or job.needs(Need.NO_STORE) or job.request.command in ("uninstall", "show"))
         and not os.stat(job.store.path).st_size
         and not job.outcome.bytes_before
     ):

@@ -151,7 +151,7 @@ COMMANDS = {
     "uninstall": _command("hermes_uninstall", "run_id backup_dir archive_dir dest", needs=Need.NO_ROWS),
     # For the console command alone:
     "recall": _command("", "recall run_id archive_dir", needs=Need.NO_ROWS),
-    "show": _command("", "ids archive_dir backup_dir temp_dir remote at", writes=False),
+    "show": _command("", "ids archive_dir backup_dir temp_dir remote at", writes=False, needs=Need.NO_ROWS),
 }
 MODULES = {name: each for name, each in COMMANDS.items() if each.module}
 

@@ -37,3 +37,12 @@ def text_of(content: Any) -> str:
     return "\n".join(
         "[image]" if is_image(part) else str(part.get("text", "") if isinstance(part, dict) else part) for part in parts
     )
+
+
+def said(content: Any, tool_calls: Any) -> str:
+    """A message's text, and a line for each call of a tool."""
+    try:
+        calls = [f"{each['function']['name']}({each['function']['arguments']})" for each in json.loads(tool_calls)]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        calls = [text_of(tool_calls)]
+    return "\n".join(filter(None, [text_of(content), *calls]))

@@ -79,7 +79,7 @@ def _as_fts5(query: str, joint: str) -> str:
     """Quoted phrases, a * at the end of a word, and OR work as in Hermes's own search."""
     groups = []
     for part in re.split(r"\sOR\s", query):
-        terms = (each for each in re.findall(r'"[^"]*"|\S+', part) if each != "AND" and searching.words(each))
+        terms = (each for each in re.findall(r'"[^"]*"|[^\s()]+', part) if each != "AND" and searching.words(each))
         groups.append(joint.join(f'"{" ".join(searching.words(each))}"' + "*" * each.endswith("*") for each in terms))
     return " OR ".join(f"({each})" for each in groups if each)
 

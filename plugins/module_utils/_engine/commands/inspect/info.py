@@ -9,6 +9,7 @@ import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from ...model import searching
 from ...model.enums import BOOKKEEPING, WHOLE_RECORDS
 from ...model.errors import StoreError
 from ...model.facts import Info
@@ -135,7 +136,12 @@ def _passes(job: Job, conversation: Conversation, missing: frozenset[str]) -> bo
 
 
 def _saying(connection: Connection, found: Survey, words: Iterable[str]) -> list[set[str]]:
-    return [search.sessions_saying(connection, found.schema, word) for word in words]
+    titles = {name: str(each.title) for name, each in found.snapshot.sessions.items() if each.title}
+    return [
+        search.sessions_saying(connection, found.schema, word)
+        | {name for name, title in titles.items() if searching.has_phrase(title, word)}
+        for word in words
+    ]
 
 
 def _actions(plan: Plan) -> dict[str, list[str]]:

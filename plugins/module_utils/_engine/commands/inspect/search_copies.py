@@ -30,7 +30,7 @@ def says(items: Iterable[Item], phrases: Sequence[str]) -> str | None:
 def saying(job: Job, known: set[str]) -> Iterator[tuple[Kept, Conversation, str]]:
     """Each conversation once, with the first copy in which it has the words, and a snippet. None that is erased."""
     seen, erased = set(known), job.erasures
-    for kept in everywhere.listed(job):
+    for kept in everywhere.listed(job, known):
         if kept.only not in seen:
             for conversation, snippet in everywhere.look_into(job, kept, partial(_passing, job, seen, erased)):
                 seen.update(conversation.ids)

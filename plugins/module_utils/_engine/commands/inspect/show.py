@@ -7,6 +7,7 @@ from functools import partial
 
 from ...model import content
 from ...model.enums import WHOLE_RECORDS
+from ...model.errors import EngineError
 from ...model.facts import Info
 from ...model.plain import Json
 from ...model.sessions import Conversation
@@ -14,10 +15,13 @@ from ...model.units import iso, plausible
 from ...rules.retention import conversations
 from ...runtime.copies import everywhere
 from ...runtime.copies.catalog import Catalog
+from ...runtime.health import remedies
 from ...runtime.job import Job
 from ...store.archive.records import Item
 from ...store.copies import databases
 from ...store.copies.kept import Contents
+from ...store.db import connection as db
+from ...store.system.failures import explain
 from ...store.tables.rows import Row
 from .info import describe
 
@@ -47,7 +51,10 @@ def show(job: Job) -> None:
         return []
 
     if not job.settings.at:
-        job.read(lambda connection: look_into("the store", databases.contents(connection)))
+        try:
+            job.read(lambda connection: look_into("the store", databases.contents(connection)))
+        except (EngineError, db.Error, OSError) as error:  # which is when a copy is wanted most
+            job.warn(f"only its copies were read: {remedies.exact(job, explain(error))}")
         for each in (each for each in Catalog(job) if each.entry["record"] in WHOLE_RECORDS):
             if any(name.startswith(prefix) for name in each.entry["ids"]):
                 take(each.conversation, each.archive.path, partial(each.archive.items, each.entry))
@@ -63,7 +70,7 @@ def _turns(items: Iterable[Item]) -> list[Json]:
         {
             "role": str(each.get("role")),
             "time": iso(moment) if (moment := plausible(each.get("timestamp"))) else None,
-            "text": content.text_of(each.get("content")) or content.text_of(each.get("tool_calls")),
+            "text": content.said(each.get("content"), each.get("tool_calls")),
         }
         for each in messages
         if each.get("active") != 0 or each.get("compacted")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from ...model.errors import BadCopy, EngineError
@@ -14,8 +14,11 @@ from ..job import Job
 T = TypeVar("T")
 
 
-def listed(job: Job) -> list[Kept]:
-    """The most faithful kind first, and the newest of each kind first. Nothing is opened."""
+def listed(job: Job, known: Collection[str] = ()) -> list[Kept]:
+    """The most faithful kind first, and the newest of each kind first. Nothing is opened.
+
+    A copy need not list the sessions that are `known`.
+    """
     temp, snapshots = job.places.temp, []
     if job.settings.remote or job.settings.at:
         from . import remote
@@ -24,7 +27,7 @@ def listed(job: Job) -> list[Kept]:
     if job.settings.at:
         return snapshots
     return [
-        *(databases.backup(each.path, temp) for each in job.places.backups()),
+        *(databases.backup(each.path, temp, known) for each in job.places.backups()),
         *snapshots,
         *databases.snapshots(job.store, temp),
         *zips.listed(job.store, temp),

@@ -109,6 +109,9 @@ class Rebuild(Step):
             have.update(map(os.path.basename, saved))
             wanted = {path for path in legacy.newest.manifest.archives if os.path.basename(path) not in have}
             saved += legacy.newest.copy_archives(wanted, root)
+        if any(each.path.startswith(job.places.archive + "/") for each in job.places.archives()[0]):
+            with job.remembering() as memory:  # under its old name and path, they are already in its own folder
+                memory.archive_folders = sorted({*memory.archive_folders, job.places.archive})
         _strike_erased(job)
         site.did(Effects(archive_bytes=sum(map(files.size_of, saved))))
 

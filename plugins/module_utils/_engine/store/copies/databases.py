@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
@@ -20,9 +20,9 @@ from .kept import Contents, Kept
 _BESIDE = re.compile(r"state\.db\.(?:pre-update-emergency-.+\.bak|pre-clean-markers-backup-.+(?<!-wal)(?<!-shm))")
 
 
-def contents(copy: db.Connection) -> Contents:
+def contents(copy: db.Connection, without: Collection[str] = ()) -> Contents:
     schema = schemas.inspect(copy)
-    known = sessions.read_all(copy, schema).sessions
+    known = sessions.read_others(copy, schema, without) if without else sessions.read_all(copy, schema).sessions
     return Contents(known, partial(rows.read, copy, schema), sessions.missing_fields(schema))
 
 
@@ -32,9 +32,9 @@ def rows_only(store: db.Connection) -> Contents:
 
 
 @contextmanager
-def opened(path: str, temp_folder: str) -> Iterator[Contents]:
+def opened(path: str, temp_folder: str, without: Collection[str] = ()) -> Iterator[Contents]:
     with snapshot.unpacked(path, temp_folder) as plain, db.frozen(plain) as copy:
-        yield contents(copy)
+        yield contents(copy, without)
 
 
 @contextmanager
@@ -59,8 +59,8 @@ def of_hermes(path: str, temp_folder: str) -> Iterator[Contents]:
             yield resources.enter_context(untouched(path))
 
 
-def backup(path: str, temp_folder: str) -> Kept:
-    return Kept("backup", path, partial(opened, path, temp_folder))
+def backup(path: str, temp_folder: str, without: Collection[str] = ()) -> Kept:
+    return Kept("backup", path, partial(opened, path, temp_folder, without))
 
 
 def set_aside(store: Store, temp_folder: str) -> list[Kept]:

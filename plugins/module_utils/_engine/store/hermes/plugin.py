@@ -80,7 +80,7 @@ def register(context):
 """
 _SECTION = re.compile(
     r"""(?m)^\ufeff?(["']?)plugins\1 *:[ \t]*(?P<empty>\{ *\}|\[ *\]|null|~)?[ \t]*(?:#.*?)?\r?\n"""
-    r"(?P<block>(?:(?:[ \t#].*)?\r?\n)*)"
+    r"(?P<block>(?:(?:(?:[ \t#]|- ).*)?\r?\n)*)"
 )
 _ITEM = rf"""["']?{NAME}["']?"""
 

@@ -54,11 +54,14 @@ def searched_text(item: Item) -> str:
 
 
 def turns_of(items: Iterable[Item]) -> Iterator[Json]:
-    """What the user and the agent said, less what was taken back. Hermes's own search has the same."""
+    """What the user and the agent said, with the agent's calls of tools and less what was taken back.
+
+    Hermes's own search has the same.
+    """
     for cells in (each.as_dict() for each in items if isinstance(each, Row) and each.table == "messages"):
-        is_shown = cells.get("active") != 0 or cells.get("compacted")
-        if is_shown and cells.get("role") in ("user", "assistant") and (text := content.text_of(cells.get("content"))):
-            yield {"role": cells["role"], "time": cells.get("timestamp"), "text": text}
+        if (cells.get("active") != 0 or cells.get("compacted")) and cells.get("role") in ("user", "assistant"):
+            text = content.said(cells.get("content"), cells.get("tool_calls"))
+            yield from [{"role": cells["role"], "time": cells.get("timestamp"), "text": text}] if text else ()
 
 
 def _signature(path: str) -> str:

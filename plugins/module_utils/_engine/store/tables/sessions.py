@@ -125,6 +125,14 @@ def read_some(connection: sqlite3.Connection, schema: Schema, ids: Iterable[str]
     return {row["id"]: from_row(row, *activity.get(row["id"], (0, None))) for row in rows}
 
 
+def read_others(connection: sqlite3.Connection, schema: Schema, known: Container[str]) -> dict[str, Session]:
+    """All but the `known`, which is much quicker where those are most."""
+    ids = (name for (name,) in connection.execute("SELECT id FROM sessions"))
+    found = read_some(connection, schema, (name for name in ids if name not in known and is_clean_text(name)))
+    receipts.annotate(connection, schema, found)
+    return found
+
+
 def children_of(connection: sqlite3.Connection, ids: Iterable[str]) -> dict[str, str]:
     """Child to parent."""
     return dict(select_in(connection, "SELECT id, parent_session_id FROM sessions WHERE parent_session_id IN (?)", ids))
