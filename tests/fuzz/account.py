@@ -31,6 +31,8 @@ class Account(Home):
         self.written = defaultdict(set)  # by session
         self.owed = set()  # words that must be in the store or in a copy
         self.left = {}  # when one of our runs took a word out of the store
+        self.ever_left, self.deleted = set(), set()  # the second went only by the user's hand, in Hermes
+        self.of_tools = set()  # words that neither the user nor the agent said
         self.holds = {}  # for each hold, the words that it has covered
         self.by_title = set()  # holds that have not met their session yet
         self.erased, self.scrubbed = set(), set()  # the second are erased from backups too
@@ -70,6 +72,8 @@ class Account(Home):
         self.left = {
             word: at for word, at in {**self.left, **dict.fromkeys(before, clock)}.items() if word not in stored
         }
+        self.ever_left |= before - stored
+        self.deleted -= stored | self.ever_left
         expired = {word for word, at in self.left.items() if at + KEEP - DAY / 2 <= clock}
         self.owed = stored | (self.owed - expired)
 

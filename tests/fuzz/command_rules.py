@@ -8,7 +8,7 @@ from .account import expect_none
 from .proofs import Judge
 from .releases import RELEASES
 from .rules import CHATS, EITHER, rule
-from .words import session_of
+from .words import in_text, recalled, session_of
 from .world import CLASSES
 
 _WRITES = (3, 6, 9, 12, 16, 20, 25, 30, 36, 42, 50, 60, 75, 90)
@@ -178,6 +178,46 @@ class CommandRules:
     @rule(0.3, runs="info", verify=("none", "checksums", "rehearsal"))
     def inspect(self, verify):
         self._run("info", verify=verify)
+
+    @rule(0.3, runs="audit")
+    def audit(self):
+        pruned = self._run("maintain", prune_after=0).get("ids", {}).get("pruned", ())
+        result = self._run("audit")
+        if is_ok(result):
+            listed = {name for each in result["removals"] for name in each["ids"]}
+            expect_none("pruned, and not in the audit", set(pruned) - listed)
+
+    @rule(0.7, runs="show", chat=CHATS)
+    def show(self, chat):
+        store, session = self.store, self.store.id_of(chat)
+        result = self._run("show", ids=[session], extra={"wants_text": True})
+        shown = in_text(str([each for each in result.get("conversations", ()) if session in each["ids"]]))
+        expect_none("erased, and shown", shown & store.erased)
+        if is_ok(result):
+            expect_none("in the store, and not shown", store.stored(session) - shown)
+        if is_ok(result) and not (shown or result["warnings"]):
+            expect_none("owed, and not shown", store.owed & store.written[session])
+
+    @rule(3, runs="recall", on=(True, True, True, False))
+    def recall(self, on):
+        """From here on there is an index, which the world checks."""
+        self._run("recall", recall=on)
+
+    @rule(2, chat=CHATS)
+    def prune_and_recall(self, chat):
+        store, session = self.store, self.store.id_of(chat)
+        before = store.stored(session)
+        if is_ok(self._run("maintain", prune_after=0, recall=True)) and not store.stored(session):
+            said = before - store.of_tools
+            expect_none("pruned, and not recalled", said - recalled(store, said))
+
+    @rule(0.3, runs="uninstall")
+    def uninstall(self):
+        if is_ok(self._run("uninstall")):
+            expect_none(
+                "left by uninstall",
+                [each for each in self.store.folder.glob("maintenance/*") if each.suffix in (".db", ".pyz")],
+            )
 
     @rule(chat=CHATS, days=(0, 35))
     def plan_and_apply(self, chat, days):

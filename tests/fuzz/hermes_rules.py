@@ -45,7 +45,8 @@ class HermesRules:
             messages = [] if empty else [f"{text} {word()}" for text in texts]
             details = {"user_id": session, "open": chat == "chat"}
             if chat == "bulky" and not empty:
-                messages.append({"role": "tool", "content": f"{noise('a', 1500)} {word()} {noise('b', 1500)}"})
+                self.store.of_tools.add(output := word())
+                messages.append({"role": "tool", "content": f"{noise('a', 1500)} {output} {noise('b', 1500)}"})
                 details["source"] = "slack"
             self.store.add(session, idle + (NOW - time.time() - 60) / DAY, messages=messages, **details)
 
@@ -86,6 +87,7 @@ class HermesRules:
         store, session = self.store, self.store.id_of(chat)
         if self._has(session):
             with suppress(sqlite3.DatabaseError):
+                store.deleted |= store.stored(session) - store.ever_left
                 store.sql("DELETE FROM messages WHERE session_id = ?", session)
                 store.owed -= store.written[session]
                 store.sql("DELETE FROM sessions WHERE id = ?", session)

@@ -10,6 +10,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from plugins.module_utils._engine.recall import search
+
 PATTERN = rb"zq\d+x[a-z0-9]+?qz"
 _WORD = re.compile(PATTERN.decode())
 
@@ -47,6 +49,28 @@ def quoted_in(path):
 
 def in_bytes(path):
     return set(_WORD.findall(path.read_bytes().decode("latin-1")))
+
+
+def in_text(text):
+    return set(_WORD.findall(text))
+
+
+def in_index(folder):
+    """The words of a profile's index of its archives, if it has one."""
+    path = folder / "maintenance/archive-index.db"
+    if not path.exists():
+        return set()
+    with closing(sqlite3.connect(f"file:{path}?immutable=1", uri=True)) as connection:
+        for table in ("words", "turns"):
+            connection.execute(f"CREATE VIRTUAL TABLE temp.of_{table} USING fts5vocab(main, {table}, row)")
+        terms = connection.execute("SELECT term FROM of_words UNION SELECT term FROM of_turns").fetchall()
+    return in_text(str(terms)) | in_bytes(path)
+
+
+def recalled(store, wanted):
+    """Those of the words for which the agent is given their own session. This is the one use of the engine here."""
+    answers = {word: search.answer(str(store.folder), {"query": word})["results"] for word in wanted}
+    return {word for word, hits in answers.items() if session_of(word) in (each["session_id"] for each in hits)}
 
 
 def _in_lines(data):

@@ -5,10 +5,12 @@ import shutil
 import signal
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
 from plugins.module_utils._engine.config.commands import COMMANDS
+from plugins.module_utils._engine.model.errors import StoreError
 from tests.support.homes import DAY, NOW, run
 from tests.support.interrupting import at_write, in_child
 from tests.support.remotes import Repository
@@ -95,10 +97,10 @@ class World:
         merged = {"now": time.time(), **policy, **given}
         return {name: value for name, value in merged.items() if value is not None}
 
-    def ask(self, command, home=None, check=False, **options):
+    def ask(self, command, home=None, check=False, extra=None, **options):
         """The whole result, with no account kept. A store may fail or be refused, but never by a bug."""
         self.commands.add(command)
-        result = run(command, [home or self.host.home], check, **self.options(command, options))
+        result = run(command, [home or self.host.home], check, extra, **self.options(command, options))
         expect_none("a bug", [each["reason"] for each in result["stores"] if "This is a bug" in str(each["reason"])])
         return result
 
@@ -173,3 +175,12 @@ class World:
                 archives = [path for path in own if path.name.endswith(".jsonl.gz")]
                 expect_none("erased, and in an archive", self.finder.in_files(archives) & account.erased)
                 expect_none("erased, and in a backup", self.finder.in_files(own) & account.scrubbed)
+                if indexed := words.in_index(account.folder):
+                    expect_none("erased, and in the index", indexed & account.erased)
+                    if host is self.host:
+                        self._check_recall(account, indexed)
+
+    def _check_recall(self, account, indexed):
+        barred = (account.deleted | indexed.difference(*account.written.values())) & indexed
+        with suppress(StoreError):  # with a damaged log it gives nothing
+            expect_none("deleted or another store's, and recalled", words.recalled(account, barred))

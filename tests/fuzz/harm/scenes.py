@@ -20,6 +20,7 @@ WORD = re.compile(r"\bzq([a-z0-9]+)zq\d+\b")
 SLICING = {"max_lock": 0.5}  # at which `long` is too large for one transaction
 MERGING = {"similarity": 0.5}  # since the words of their own set the conversations apart
 MEMORY = "The user lives on Spitsbergen."
+SETTINGS = "model: mine  # as it was\n"
 CLUTTER = [f"logs/agent.log.{number}" for number in (1, 2)] + ["cache/images/img_1.png"]
 
 
@@ -57,6 +58,13 @@ def mostly_old(home, weight):
     _chat(home, "zombie", 3, weight, open=True)
     home.write("sessions/old1.jsonl", "a transcript")
     _script(home)
+
+
+def recalling(home, weight):
+    """With the plugin and an index, and more to prune."""
+    mostly_old(home, weight)
+    home.write("config.yaml", SETTINGS)
+    _earlier(home, "maintain", recall=True, prune_after=104)
 
 
 def mostly_new(home, weight):

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from typing import Any, Callable, NamedTuple, Optional
 
+from plugins.module_utils._engine.store.hermes.plugin import NAME
 from tests.support.remotes import Repository
 
 from . import scenes
@@ -79,6 +80,16 @@ def _is_indexed(home):
     return page.exists() and "photos0" in page.read_text()
 
 
+def _has_recall(wanted):
+    def check(home):
+        settings, names = home.folder / "config.yaml", ("maintenance/recall.pyz", f"plugins/{NAME}/__init__.py")
+        text = settings.read_text() if settings.exists() else ""
+        states = {NAME in text, *((home.folder / each).exists() for each in names)}
+        return states == {wanted} and (wanted or text.startswith(scenes.SETTINGS))
+
+    return check
+
+
 def _is_tidy(home):
     return not any((home.folder / name).exists() for name in scenes.CLUTTER)
 
@@ -112,6 +123,9 @@ ROWS = [
     Row("maintain-orphans", "maintain", scenes.orphaned, {"orphans": "remove"}, {"orphans_removed.messages": 20}),
     Row("maintain-punched", "maintain", scenes.punched, {"backup": False}, {"strategy.vacuum": "full"}),
     Row("maintain-remote", "maintain", scenes.with_a_remote, _remote, {"remote.sent": True}, _is_sent),
+    Row("maintain-indexed", "maintain", scenes.recalling, {}, {"pruned": 4}, target="old0"),
+    Row("recall", "recall", scenes.pruned, {"recall": True}, {"recall": True}, _has_recall(True)),
+    Row("uninstall", "uninstall", scenes.recalling, {}, {"recall": False}, _has_recall(False)),
     Row("close", "close", scenes.mostly_old, {}, {"closed": 1}, target="zombie"),
     Row("prune", "prune", scenes.mostly_new, {"older_than": 90}, {"pruned": 3}, target="old0"),
     Row(

@@ -56,6 +56,18 @@ def test_erased_words_that_come_back_are_noticed(monkeypatch):
     assert failure.promise == "erased, and in the store"
 
 
+def test_erased_words_in_the_index_are_noticed(monkeypatch):
+    def erase_and_keep_the_index(state):
+        path = state.store.folder / "maintenance/archive-index.db"
+        before = path.read_bytes()
+        state.erase("old")
+        path.write_bytes(before)
+
+    monkeypatch.setattr(months.Months, "erase_and_keep_the_index", erase_and_keep_the_index, raising=False)
+    failure = months.failure_of(["start()", "recall(True)", "erase_and_keep_the_index()"])
+    assert failure.promise == "erased, and in the index"
+
+
 @pytest.mark.parametrize("step", ["archive", "prune"])
 def test_a_wipe_is_noticed_after_a_run_that_was_killed_before_it_deleted(home, step):
     names = home.fill(4, 200)
