@@ -27,7 +27,7 @@ class _Handler(BaseHTTPRequestHandler):
             calls = [
                 {
                     "index": at,
-                    "id": f"call{at}",
+                    "id": f"call{len(self.server.bodies)}x{at}",  # Hermes 0.19 drops a call whose id it has seen
                     "type": "function",
                     "function": {"name": name, "arguments": json.dumps(given)},
                 }

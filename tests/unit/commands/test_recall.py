@@ -3,18 +3,21 @@
 import json
 import shutil
 import sqlite3
+import sys
 import time
 from contextlib import closing
 
 import pytest
 import yaml
 
+from plugins.module_utils._engine.host import driver
 from plugins.module_utils._engine.model.errors import Refusal
 from plugins.module_utils._engine.recall import search
 from plugins.module_utils._engine.store.archive.container import Archive
 from plugins.module_utils._engine.store.hermes.plugin import NAME, switched
 from plugins.module_utils._engine.store.index import archive_index
 from plugins.module_utils._engine.store.system import reserve
+from tests.support.console import fake_crontab
 from tests.support.happenings import delete_in_hermes, hold
 from tests.support.homes import DAY, NOW, noise, run
 from tests.support.interrupting import at_step, die, in_child, watched
@@ -154,6 +157,16 @@ def test_it_is_off_unless_asked_for_and_stays_as_it_was_set(home):
     assert yaml.safe_load(settings.read_text())["plugins"] == {"enabled": [NAME]} and index(home).exists()
     assert home.exactly(recall=False)["recall"] is False and not list(home.folder.glob("plugins/*"))
     assert NAME not in settings.read_text() and settings.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_worker_of_its_own_leaves_no_cache_after_an_uninstall(home, tmp_path, monkeypatch):
+    fake_crontab(tmp_path / "bin", monkeypatch)
+    chat(home, "chat")
+    options = {"homes": [str(home)], "python": sys.executable}
+    driver.run("maintain", {**options, "recall": True, "archive_dir": str(tmp_path / "archives")}, False)
+    assert recalled(home) == ["chat"] and (home.folder / "maintenance/engine.cache").exists()
+    assert [driver.run("uninstall", options, False)["changed"] for _time in range(2)] == [True, False]
+    assert not {".cache", ".pyz", ".db"} & {path.suffix for path in home.folder.glob("maintenance/*")}
 
 
 def test_settings_that_we_do_not_edit_get_the_files_and_a_remedy(home):

@@ -84,6 +84,24 @@ def test_run_preview_status_find_restore_and_undo(home):
     assert "has nope" in runner(home, "restore", "nope", status=1) and "Exit status" in runner(home, "--help")
 
 
+def test_the_runner_backs_up_verifies_and_repairs_with_the_flags_that_it_always_had(home):
+    home.add("a", 1)
+    install(home, backup=False)
+    assert runner(home, "selftest") == "" and "Session Backup Preview Start" in runner(home, "--dry-run", "backup")
+    assert not home.backups() and runner(home, "backup", "--quiet", "--profile", "def*") == "" and home.backups()
+    assert json.loads(runner(home, "--json", "verify"))["stores"][0]["verified"]["passed"]
+    assert "Session Repair Done" in runner(home, "repair", "--salvage")
+    assert "remote" in runner(home, "restore", "a", "--at", "2026-06-01", status=1)
+    assert "invalid choice" in runner(home, "prune", status=2)
+
+
+def test_the_runner_can_uninstall_itself(home, tmp_path):
+    home.add("a", 100)
+    install(home, recall=True)
+    assert "Removed the schedule" in runner(home, "uninstall", env={"PATH": str(tmp_path)})
+    assert not list(home.folder.rglob("*.pyz"))
+
+
 def test_the_runner_finds_and_restores_what_is_missing(home):
     install(home)
     home.add("a", 1, title="Lighthouse", messages=[])
