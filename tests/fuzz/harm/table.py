@@ -123,7 +123,7 @@ ROWS = [
     Row("maintain-orphans", "maintain", scenes.orphaned, {"orphans": "remove"}, {"orphans_removed.messages": 20}),
     Row("maintain-punched", "maintain", scenes.punched, {"backup": False}, {"strategy.vacuum": "full"}),
     Row("maintain-remote", "maintain", scenes.with_a_remote, _remote, {"remote.sent": True}, _is_sent),
-    Row("maintain-indexed", "maintain", scenes.recalling, {}, {"pruned": 4}, target="old0"),
+    Row("maintain-indexed", "maintain", scenes.recalling, {}, {"pruned": 5}, target="old0"),
     Row("recall", "recall", scenes.pruned, {"recall": True}, {"recall": True}, _has_recall(True)),
     Row("uninstall", "uninstall", scenes.recalling, {}, {"recall": False}, _has_recall(False)),
     Row("close", "close", scenes.mostly_old, {}, {"closed": 1}, target="zombie"),

@@ -9,8 +9,9 @@ import sys
 
 import pytest
 
-from plugins.module_utils._engine.cli import arguments
+from plugins.module_utils._engine.cli import arguments, requests
 from plugins.module_utils._engine.config.commands import COMMANDS
+from plugins.module_utils._engine.host.schedule import crontab as real_crontab
 from plugins.module_utils._engine.model.storage import Store
 from plugins.module_utils._engine.store.db.write_limits import Limits
 from plugins.module_utils._engine.store.notes import maintenance
@@ -197,6 +198,13 @@ def test_an_installed_policy_gives_the_defaults_and_is_named(chats, crontab):
     assert crontab.read_text() == mine and "policy" not in typed("run", "--dry-run")
 
 
+def test_a_schedule_fails_if_it_is_not_installed_and_warns_if_it_may_not_fire(chats, monkeypatch):
+    monkeypatch.setattr(real_crontab, "doubt", lambda: "no cron daemon is running.")
+    assert "Warning: " in typed("schedule")
+    monkeypatch.setenv("PATH", "/nowhere")
+    assert "use `hermes-sessions schedule systemd` or hermes." in typed("schedule", status=1)
+
+
 def test_a_crontab_loses_no_line_of_its_owner(chats, crontab):
     typed("schedule")
     crontab.write_text(crontab.read_text().splitlines()[0] + "\n5 5 * * * mine\n")
@@ -334,8 +342,6 @@ def assert_stopped_in_good_order(home, said, names):
 
 @pytest.mark.parametrize("write", [4, 25, 45])
 def test_ctrl_c_ends_a_run_in_good_order(home, write, monkeypatch):
-    from plugins.module_utils._engine.cli import requests
-
     names, answer = home.fill(5, 100), requests.answer
 
     def interrupted(*given):

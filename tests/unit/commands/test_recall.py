@@ -217,6 +217,7 @@ UNUSUAL = [
     "plugins:\n  enabled: [a]\nplugins:\n  enabled: [b]\n",
     "model: x\n...\n",
     "  model: x\n",
+    "model: x\rplugins:\r  enabled: [a]\r",
     "model: x\n".encode("utf-16").decode(errors="surrogateescape"),
 ]
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ..config import approval, values
 from ..config.commands import COMMANDS
 from ..host import discovery, driver, launch
+from ..host.schedule import arrangement
 from ..model.errors import EngineError, InputError
 from ..model.plain import Json
 from ..model.storage import Store
@@ -102,7 +103,8 @@ def _schedule(caller: Caller, check: bool) -> Json:
     names = {"kind": "schedule", "time": "schedule_time", "deliver": "deliver"}
     options = {"schedule": "cron", **{names[key]: present[key] for key in names if key in present}}
     result = driver.schedule({**options, **caller.policy.options, "homes": [caller.home]}, check, launch.run_here)
-    return {**caller.reworded(result), **({"failed": True} if result["warnings"] else {})}
+    is_refused = any(str(each["problem"]).startswith(arrangement.NOT_INSTALLED) for each in result["schedules"])
+    return {**caller.reworded(result), **({"failed": True} if is_refused else {})}
 
 
 def _whole_id(caller: Caller, typed: str, may_complete: Callable[[], bool]) -> str:

@@ -25,6 +25,8 @@ from .. import bundle
 from ..discovery import Home
 from . import crontab, systemd
 
+NOT_INSTALLED = "no schedule is installed"
+
 
 def arrange(
     home: Home,
@@ -68,9 +70,7 @@ def arrange(
         report["policy_changes"] = [str(each) for each in installed.get("policy_changes") or ()]
         report["problem"] = crontab.doubt() if kind == "cron" else systemd.doubt() if kind == "systemd" else None
     except EngineError as error:
-        report.update(
-            problem=f"no schedule is installed: {error}", failed=not isinstance(error, Refusal), cron=[], units=[]
-        )
+        report.update(problem=f"{NOT_INSTALLED}: {error}", failed=not isinstance(error, Refusal), cron=[], units=[])
     return report
 
 

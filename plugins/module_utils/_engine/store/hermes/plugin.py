@@ -82,6 +82,7 @@ _SECTION = re.compile(
     r"""(?m)^\ufeff?(["']?)plugins\1 *:[ \t]*(?P<empty>\{ *\}|\[ *\]|null|~)?[ \t]*(?:#.*?)?\r?\n"""
     r"(?P<block>(?:(?:(?:[ \t#]|- ).*)?\r?\n)*)"
 )
+_UNUSUAL = re.compile(r"(?m)\0|\r(?!\n)|^\.\.\.|^<<")  # UTF-16, lone CRs, the end of a document, or merged keys
 _ITEM = rf"""["']?{NAME}["']?"""
 
 
@@ -116,7 +117,7 @@ def switched(settings: str, on: bool, profile: str = "default") -> str:
 def _edited(text: str, on: bool, end: str) -> str | None:
     lines = (each for each in text.lstrip("\ufeff").splitlines() if not re.fullmatch(r"\s*(#.*)?|---\s*(#.*)?", each))
     headings = len(re.findall(r"""(?m)^\ufeff?["']?plugins["']? *:""", text))
-    is_plain = re.match(r"""["']?\w[^:]*:""", next(lines, "empty:")) and not re.search(r"\0|(?m:^(\.\.\.|<<))", text)
+    is_plain = re.match(r"""["']?\w[^:]*:""", next(lines, "empty:")) and not _UNUSUAL.search(text)
     if is_plain and not headings:
         return text + f"plugins:{end}  enabled:{end}    - {NAME}{end}" * on
     found = _SECTION.search(text)
