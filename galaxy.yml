@@ -21,6 +21,7 @@ build_ignore:
   - "*.tar.gz"
   - "*/__pycache__"
   - Makefile
+  - audit.yml
   - backup.yml
   - collections
   - changelogs/.plugin-cache.yaml
@@ -45,3 +46,4 @@ build_ignore:
   - restore.yml
   - tests
   - tools
+  - uninstall.yml

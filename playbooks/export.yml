@@ -1,17 +1,12 @@
 ---
-- name: Choose the hosts
-  ansible.builtin.import_playbook: _begin.yml
-
 - name: Export conversations
   hosts: "{{ groups['all'] | hermes_ops.sessions.target(ansible_inventory_sources, hermes_maintenance_hosts | default('all')) }}"
   gather_facts: false
+  vars:
+    _hermes_job: export
   tasks:
-    - name: Export, and put off any failure until after the summary
+    - name: Do the job
       ansible.builtin.import_tasks: tasks/attempt.yml
-      vars:
-        _hermes_job: export
 
-    - name: Summarize
+    - name: Say what came of it
       ansible.builtin.import_tasks: tasks/finish.yml
-      vars:
-        _hermes_no_files: true

@@ -1,16 +1,12 @@
 ---
-- name: Choose the hosts
-  ansible.builtin.import_playbook: _begin.yml
-
 - name: Repair Hermes session stores
   hosts: "{{ groups['all'] | hermes_ops.sessions.target(ansible_inventory_sources, hermes_maintenance_hosts | default('all')) }}"
   gather_facts: false
+  vars:
+    _hermes_job: repair
   tasks:
-    - name: Repair
-      ansible.builtin.import_role:
-        name: hermes_ops.sessions.hermes_maintenance
-        tasks_from: repair
+    - name: Do the job
+      ansible.builtin.import_tasks: tasks/attempt.yml
 
-    - name: Summarize, and fail if no host has a profile that was named
-      hermes_ops.sessions.hermes_report:
-      run_once: true # noqa: run-once[task]
+    - name: Say what came of it
+      ansible.builtin.import_tasks: tasks/finish.yml

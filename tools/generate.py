@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from plugins.module_utils._engine.config.commands import COMMANDS, MODULES
+from plugins.module_utils._engine.config.commands import COMMANDS, INTERNAL, MODULES
 from plugins.module_utils._engine.config.options import OPTIONS
 from plugins.plugin_utils._variables import ENTRY_POINTS, FIXED, PREFIX, PRIVATE
 
@@ -17,6 +17,7 @@ from .result_docs import result_keys, result_tables
 
 ROOT = Path(__file__).resolve().parent.parent
 ROLE = "roles/hermes_maintenance"
+WITH_RESTIC = ("main", "backup", "restore", "rebuild", "verify")
 # The playbooks choose these once for all hosts.
 FALLBACKS = {"run_id": "_hermes_run", "now": "_hermes_now", "proposals": "_hermes_proposals | default([]) | first"}
 
@@ -33,7 +34,9 @@ def fragments() -> str:
             "idempotent": {"description": "A second run with the same options changes nothing.", "support": "full"},
         }
         content = {
-            "options": {each: declared(OPTIONS[each], command.options) for each in command.options},
+            "options": {
+                each: declared(OPTIONS[each], command.options) for each in command.options if each not in INTERNAL
+            },
             "attributes": attributes,
         }
         blocks.append(f'    {name.upper()} = r"""\n{dump(content)}"""\n')
@@ -64,15 +67,40 @@ def module(command: str) -> str:
 
 def role() -> dict[str, str]:
     files = {f"{ROLE}/defaults/main.yml": role_defaults(), f"{ROLE}/meta/argument_specs.yml": role_specs()}
-    calls = {
-        f"{ROLE}/tasks/call_{command}.yml": [call(command)]
-        for commands in ENTRY_POINTS.values()
-        for command in commands
-    }
+    calls: dict[str, Any] = {}
+    for job, command in ENTRY_POINTS.items():
+        calls[f"{ROLE}/tasks/{'call_' * (job in WITH_RESTIC)}{job}.yml"] = [call(job, command)]
+        if job in WITH_RESTIC:
+            calls[f"{ROLE}/tasks/{job}.yml"] = [choice(job)]
     return {**files, **{path: f"---\n# {NOTICE}\n{dump(content)}" for path, content in calls.items()}}
 
 
-def call(command: str) -> dict[str, Any]:
+def choice(job: str) -> dict[str, Any]:
+    """One task either way, where a condition would be skipped in most runs."""
+    wanted = f"{PREFIX}remote_install | bool and {PREFIX}remote is truthy"
+    return {
+        "name": "Choose the steps",
+        "ansible.builtin.include_tasks": f"{{{{ 'install_restic.yml' if {wanted} else _hermes_maintenance_call }}}}",
+        "vars": {"_hermes_maintenance_call": f"call_{job}.yml"},
+    }
+
+
+def actions() -> dict[str, str]:
+    def action(command: str) -> str:
+        file, base = (
+            ("_compactor", "CompactorAction")
+            if "llm" in COMMANDS[command].options
+            else ("_engine_action", "EngineAction")
+        )
+        return (
+            f"# {NOTICE}\n\nfrom __future__ import annotations\n\nfrom ..plugin_utils.{file} import {base}\n\n\n"
+            f'class ActionModule({base}):\n    command = "{command}"\n'
+        )
+
+    return {f"plugins/action/{each.module}.py": action(name) for name, each in MODULES.items()}
+
+
+def call(job: str, command: str) -> dict[str, Any]:
     def value(name: str) -> str:
         fallback = f" | default({FALLBACKS[name]} | default(omit), true)" if name in FALLBACKS else ""
         return f"{{{{ {PREFIX}{name}{fallback} }}}}"
@@ -82,10 +110,10 @@ def call(command: str) -> dict[str, Any]:
     names = [
         name for name in COMMANDS[command].options if name not in PRIVATE and (command, name) != ("dream", "proposals")
     ]
-    fixed = {name: f"{{{{ {FIXED[name]} }}}}" for name in COMMANDS[command].options if name in FIXED}
     return {
         "name": f"Run {module_name}",
-        f"hermes_ops.sessions.{module_name}": {**{name: value(name) for name in names}, **fixed},
+        f"hermes_ops.sessions.{module_name}": {**{name: value(name) for name in names}, **FIXED.get(command, {})},
+        "vars": {"_hermes_maintenance_job": job},
         "register": PREFIX + "result",
     }
 
@@ -120,7 +148,7 @@ def reference() -> str:
     ]
     lines += [
         f"| `{each.module}` | {short(name)} | "
-        f"{', '.join(f'`{option}`' for option in each.options if option not in common)} |"
+        f"{', '.join(f'`{option}`' for option in each.options if option not in (*common, *INTERNAL))} |"
         for name, each in MODULES.items()
     ]
     lines += reference_tables()
@@ -132,6 +160,7 @@ def generated() -> dict[str, str]:
     modules = {f"plugins/modules/{each.module}.py": module(name) for name, each in MODULES.items()}
     return {
         **modules,
+        **actions(),
         **role(),
         "plugins/doc_fragments/_options.py": fragments(),
         "meta/runtime.yml": runtime(),

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from plugins.module_utils._engine.config.commands import INTERNAL
 from plugins.module_utils._engine.config.kinds import PATTERNS, TEXTS, Option
 from plugins.module_utils._engine.config.options import OPTIONS
 from plugins.plugin_utils._variables import PREFIX, ROLE_DEFAULTS, variables
@@ -23,7 +24,7 @@ SPELLINGS = (
 def grouped(options: dict[str, Option]) -> dict[str, dict[str, Option]]:
     groups = {"What most people set": {name: options[name] for name in FIRST}}
     for name, option in options.items():
-        if name not in FIRST:
+        if name not in (*FIRST, *INTERNAL):
             groups.setdefault(option.group, {})[name] = option
     return groups
 

@@ -1,23 +1,18 @@
 ---
-- name: Report, and publish the artifacts even if the files cannot be written
+- name: Summary
+  hermes_ops.sessions.hermes_report:
+    dest: "{{ hermes_maintenance_report_dir | default('hermes-report', true) if _hermes_job in ['main', 'facts', 'erase', 'audit'] else omit }}"
+    read_only: "{{ _hermes_job in ['facts', 'find', 'audit'] }}"
+    fail_on_urgent: "{{ _hermes_job in ['main', 'facts', 'backup', 'export', 'verify'] and hermes_maintenance_fail_on_urgent | default(false, true) }}"
+    undo_playbook: "{{ omit if _hermes_job in ['restore', 'repair', 'rebuild'] else playbook_dir ~ '/restore.yml' }}"
+  register: _hermes_report
   run_once: true # noqa: run-once[task]
-  block:
-    - name: Summary
-      hermes_ops.sessions.hermes_report:
-        about: "{{ _hermes_about | default('stores') }}"
-        dest: "{{ omit if _hermes_no_files is defined else hermes_maintenance_report_dir | default('hermes-report', true) }}"
-        read_only: "{{ _hermes_read_only | default(false) }}"
-        fail_on_urgent: "{{ _hermes_about is undefined and hermes_maintenance_fail_on_urgent | default(false, true) }}"
-        undo_playbook: "{{ playbook_dir }}/restore.yml"
-      register: _hermes_report
-      ignore_errors: true
 
-    - name: Publish the job artifacts
-      ansible.builtin.set_stats:
-        data: "{{ _hermes_report.artifacts | default({}) }}"
-        aggregate: false
+- name: Done
+  ansible.builtin.meta: end_play
+  when: _hermes_report.failures | length == 0
 
 - name: Fail the hosts that had a problem
   ansible.builtin.fail:
-    msg: "{{ _hermes_report.msg if _hermes_report is failed else _hermes_report.failures[inventory_hostname] }}"
-  when: _hermes_report is failed or inventory_hostname in _hermes_report.failures
+    msg: The summary above says why.
+  when: inventory_hostname in _hermes_report.failures

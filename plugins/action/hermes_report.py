@@ -12,17 +12,17 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..plugin_utils import _hosts, _invocation, _plans, _summary
-from ..plugin_utils._fleet import erasure, hits, leftovers
+from ..plugin_utils._fleet import audit, erasure, hits, leftovers
 from ..plugin_utils._report import building, folder, formats, prose
 from ..plugin_utils._report.model import HostStatus, Report
 from ..plugin_utils._variables import PREFIX
 
-_OPTIONS = {
+_OPTIONS: dict[str, dict[str, Any]] = {
     "dest": {"type": "path"},
     "read_only": {"type": "bool", "default": False},
     "fail_on_urgent": {"type": "bool", "default": False},
     "undo_playbook": {"type": "str"},
-    "about": {"type": "str", "default": "stores", "choices": ["stores", "find", "erase"]},
+    "about": {"type": "str", "default": "stores", "choices": ["stores", "find", "erase", "audit"]},
 }
 
 
@@ -44,31 +44,65 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             "report.yml" if options["read_only"] else "maintain.yml",
         )
         mode = "report" if options["read_only"] else "preview" if self._task.check_mode else "run"
-        previous = self._dest and options["about"] == "stores" and folder.previous(self._dest)
+        job = variables.get("_hermes_job")  # in our own playbooks
+        about = job if job in _OPTIONS["about"]["choices"] else options["about"]
+        previous = self._dest and about == "stores" and folder.previous(self._dest)
         report = building.build(self._hosts, mode, previous, self._invocation)
         rolling = any(host.status is HostStatus.NOT_RUN for host in report.hosts)
         self._result["failures"] = _hosts.failures(report, options["fail_on_urgent"], rolling)
-        if options["about"] == "stores":
+        if about == "stores":
             lines = self._on_stores(report, options["undo_playbook"])
+        elif about == "erase":
+            lines = self._on_an_erasure(variables)
         else:
-            lines = self._on_a_search() if options["about"] == "find" else self._on_an_erasure(variables)
+            lines = self._on_a_search() if about == "find" else self._on_an_audit()
+        lines = [*_summary.messages(self._hosts, lines), *lines] if about != "stores" else lines
+        if job:
+            lines += self._put_off_failure(job, lines)
         Display().display("\n".join(lines))
         return {**self._result, "changed": False, "lines": lines}
 
+    def _put_off_failure(self, job: str, said: list[str]) -> list[str]:
+        """The playbook's last task fails the hosts. So the artifacts are published even if no file can be written."""
+        if job not in ("restore", "repair", "rebuild", "uninstall"):
+            self._result["ansible_stats"] = {"data": self._result["artifacts"], "aggregate": False, "per_host": False}
+        failures = self._result["failures"]
+        lines = [f"Error: {host}: {why}" for host, why in failures.items() if not self._hosts[host]["problem"]]
+        lines = _summary.not_said(lines, said)
+        if self._result.pop("failed", False):
+            failures.update(dict.fromkeys(self._hosts, self._result["msg"]))
+            lines.append(f"Error: {self._result.pop('msg')}")
+        return lines
+
     def _on_stores(self, report: Report, undo_playbook: str | None) -> list[str]:
         self._result["artifacts"] = formats.artifacts(report)
-        lines = [] if report.mode == "report" else _summary.lines(self._hosts, report.mode == "preview")
-        if undo_playbook and (undo := _summary.undo_command(self._hosts, undo_playbook, self._inventories)):
-            self._result["undo"] = undo
-            lines.append(f"To undo: {undo}")
+        if report.mode == "report":
+            lines = prose.table(report) if self._dest else []
+        else:
+            lines = _summary.lines(self._hosts, report.mode == "preview")
+            lines += _summary.findings(report, lines) if self._dest else []
+        lines += _summary.messages(self._hosts, lines)
         if self._dest:
-            lines += ["", *prose.table(report)]
             with self._writing("report", self._dest, "report_dir"):
                 self._result["files"] = folder.write(report, self._dest)
                 lines.append(f"Report: {self._result['files']['html']}")
         if complaints := _hosts.nowhere(self._hosts):
             self._result.update(failed=True, msg=" ".join(complaints))
-        return lines + (self._on_the_plan("maintain.yml") if report.mode == "preview" else [])
+        if undo_playbook and (undo := _summary.undo_command(self._hosts, undo_playbook, self._inventories)):
+            self._result["undo"] = undo
+            lines.append(f"To undo: {undo}")
+        if report.mode == "preview":
+            lines += self._on_the_plan("maintain.yml") or _summary.after_a_preview(self._hostvars)
+        return lines
+
+    def _on_an_audit(self) -> list[str]:
+        rows = audit.rows(self._hosts)
+        self._result["artifacts"], lines = {}, audit.lines(rows)
+        if self._dest:
+            with self._writing("table", self._dest, "report_dir"):
+                self._result["files"] = {"csv": audit.write(rows, self._dest)}
+                lines.append(f"With every id: {self._result['files']['csv']}")
+        return lines
 
     def _on_the_plan(self, playbook: str) -> list[str]:
         lines, digests = [], {}
@@ -94,7 +128,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         return hits.lines(self._hosts, found)
 
     def _on_an_erasure(self, variables: dict[str, Any]) -> list[str]:
-        searches = {host: each.get("_hermes_maintenance_search") for host, each in self._hostvars.items()}
+        searches = {host: each.get("search_afterwards") for host, each in self._hosts.items()}
         match, preview = next(iter(self._hostvars.values())).get(PREFIX + "match"), self._task.check_mode
         record = erasure.record(self._hosts, searches, match, preview)
         if preview:

@@ -561,14 +561,6 @@ options:
     description: Also return each store's facts as they are after the run, under C(facts).
     type: bool
     default: false
-  planning:
-    description: Set by the role, for a preview that writes a plan. Not for playbooks.
-    type: bool
-    default: false
-  approved:
-    description: Set by the role, to hand the host its part of a plan. Not for playbooks. Secret, so never logged or put in
-      a policy.
-    type: str
   gather_subset:
     description: What to gather besides the V(default) facts. V(storage) says where the bytes are and what each age would
       free, V(integrity) checks a scratch copy of the store, V(health) also says what mends it, within O(max_duration) or
@@ -1386,10 +1378,6 @@ options:
       - sessions
       - agent
       - agent_and_keys
-  create_only:
-    description: Set by the role, so that one host creates a shared repository. Not for playbooks.
-    type: bool
-    default: false
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -1520,10 +1508,6 @@ options:
     type: list
     elements: str
     default: []
-  may_lack:
-    description: Set by C(restore.yml), where another host may have one of O(ids). Not for playbooks.
-    type: bool
-    default: false
   run:
     description: The id of a run to reverse, or V(last) for each store's last run that changed rows.
     type: str
@@ -2065,21 +2049,6 @@ options:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
       it holds.
     type: str
-  propose:
-    description: Set by the action plugin, to get proposals from the host. Not for playbooks.
-    type: bool
-    default: false
-  digests:
-    description: Set by the action plugin, to get the text to embed from the host. Not for playbooks.
-    type: bool
-    default: false
-  neighbours:
-    description: Set by the action plugin, to tell the host which conversations are close in meaning. Not for playbooks.
-    type: dict
-  entries:
-    description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
-    type: list
-    elements: dict
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -2252,14 +2221,6 @@ options:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
       it holds.
     type: str
-  propose:
-    description: Set by the action plugin, to get proposals from the host. Not for playbooks.
-    type: bool
-    default: false
-  entries:
-    description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
-    type: list
-    elements: dict
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -2363,14 +2324,6 @@ options:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
       it holds.
     type: str
-  propose:
-    description: Set by the action plugin, to get proposals from the host. Not for playbooks.
-    type: bool
-    default: false
-  entries:
-    description: Set by the action plugin, to hand proposals to the host. Not for playbooks.
-    type: list
-    elements: dict
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -2634,14 +2587,6 @@ options:
       - stop
       - restart
     default: none
-  planning:
-    description: Set by the role, for a preview that writes a plan. Not for playbooks.
-    type: bool
-    default: false
-  approved:
-    description: Set by the role, to hand the host its part of a plan. Not for playbooks. Secret, so never logged or put in
-      a policy.
-    type: str
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -2819,10 +2764,6 @@ options:
     type: list
     elements: str
     default: []
-  everywhere:
-    description: Set by C(find.yml), so that O(match) searches every copy as O(words) do. Not for playbooks.
-    type: bool
-    default: false
   verify:
     description: V(checksums) reads every archive and backup through. V(rehearsal) also restores each into a scratch copy.
       V(none) does neither.

@@ -8,7 +8,7 @@ short_description: Complain about misspelt role variables
 version_added: 1.0.0
 author: The hermes_ops.sessions maintainers
 description:
-  - Used by the role C(hermes_maintenance) to refuse variables that it does not have.
+  - Names the variables with the prefix of the role C(hermes_maintenance) that it does not have.
 options:
   _input:
     description: Names of variables.
@@ -30,30 +30,9 @@ _value:
   elements: str
 """
 
-import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-from ..plugin_utils._variables import PREFIX, variables
-
-_LEFT_OVER = "_raw_params"  # where Ansible puts the words of a -e that have no name
-
-
-def unknown_variables(names: Iterable[str]) -> list[str]:
-    known = [*variables(), "result"]
-    return [_complaint(name, known) for name in sorted(set(names) - {PREFIX + each for each in known})]
-
-
-def _complaint(name: str, known: list[str]) -> str:
-    if name == _LEFT_OVER:
-        return (
-            "A value given with -e has a space, and Ansible cut it there: 6 months would mean 6 days. "
-            f"Leave the space out, or quote the value too, as in -e \"{PREFIX}prune_after='6 months'\"."
-        )
-    written = name.lower().split("_", 2)[-1]
-    close = difflib.get_close_matches(written, known, n=1, cutoff=0.5)
-    return f"Unknown variable {name}: " + (
-        f"did you mean {PREFIX}{close[0]}?" if close else "docs/reference.md lists the known ones."
-    )
+from ..plugin_utils._checks import unknown_variables
 
 
 class FilterModule:

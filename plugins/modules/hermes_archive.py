@@ -234,13 +234,3 @@ stores:
         were being deleted or restored.
       type: list
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("archive")
-
-
-if __name__ == "__main__":
-    main()

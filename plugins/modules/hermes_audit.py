@@ -64,13 +64,3 @@ stores:
         C(started_by), the C(action), the C(rule) with its C(policy) values, the number of C(sessions) and their C(ids).
       type: list
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("audit")
-
-
-if __name__ == "__main__":
-    main()

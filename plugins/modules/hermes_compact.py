@@ -268,13 +268,3 @@ stores:
       description: For each merged session its C(id), its C(originals), and when retention would delete it (C(delete_at)).
       type: list
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("compact")
-
-
-if __name__ == "__main__":
-    main()

@@ -241,13 +241,3 @@ stores:
       description: The path of the memory index.
       type: str
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("dream")
-
-
-if __name__ == "__main__":
-    main()

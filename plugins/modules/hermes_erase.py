@@ -271,13 +271,3 @@ stores:
         were being deleted or restored.
       type: list
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("erase")
-
-
-if __name__ == "__main__":
-    main()

@@ -241,13 +241,3 @@ stores:
         were being deleted or restored.
       type: list
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("export")
-
-
-if __name__ == "__main__":
-    main()

@@ -64,7 +64,8 @@ services:
   returned: when it applies
 schedules:
   description: Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), whether
-    it was C(withheld) because a store failed or halts, and the C(cron) lines and C(units) that the role has to change.
+    it was C(withheld) because a store failed or halts, and the C(cron) lines and C(units) that have to change. The role changes
+    them, and the module alone does not.
   type: list
   returned: when it applies
 planned_policy:
@@ -336,13 +337,3 @@ stores:
       description: With O(facts), what C(hermes_sessions_facts) returns for the store, after the run.
       type: dict
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("maintain")
-
-
-if __name__ == "__main__":
-    main()

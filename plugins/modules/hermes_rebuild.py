@@ -247,13 +247,3 @@ stores:
       description: The backup that replaced the database.
       type: str
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("rebuild")
-
-
-if __name__ == "__main__":
-    main()

@@ -251,13 +251,3 @@ stores:
       description: After a salvage, the rows of each table that are gone; null if nothing tells.
       type: dict
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("repair")
-
-
-if __name__ == "__main__":
-    main()

@@ -31,9 +31,9 @@ options:
     description: The path of C(restore.yml). With it, the summary ends with the command that reverses the run.
     type: str
   about:
-    description: Set by C(find.yml) and C(erase.yml), which have summaries of their own. Not for other playbooks.
+    description: Which of the role's jobs the results are from. A search, an erase and an audit have summaries of their own.
     type: str
-    choices: [stores, find, erase]
+    choices: [stores, find, erase, audit]
     default: stores
     version_added: 1.1.0
 """

@@ -284,13 +284,3 @@ stores:
       description: Where a corrupt database and its sidecars were moved.
       type: list
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("restore")
-
-
-if __name__ == "__main__":
-    main()

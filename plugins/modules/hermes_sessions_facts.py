@@ -250,13 +250,3 @@ ansible_facts:
   type: dict
   returned: success
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("facts", facts=True)
-
-
-if __name__ == "__main__":
-    main()

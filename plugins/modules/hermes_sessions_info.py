@@ -135,13 +135,3 @@ stores:
       description: With O(verify), the files that C(passed) and the C(faults).
       type: dict
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("info")
-
-
-if __name__ == "__main__":
-    main()

@@ -40,7 +40,8 @@ totals:
   returned: when it applies
 schedules:
   description: Unless C(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), whether
-    it was C(withheld) because a store failed or halts, and the C(cron) lines and C(units) that the role has to change.
+    it was C(withheld) because a store failed or halts, and the C(cron) lines and C(units) that have to change. The role changes
+    them, and the module alone does not.
   type: list
   returned: when it applies
 stores:
@@ -235,13 +236,3 @@ stores:
         were being deleted or restored.
       type: list
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("uninstall")
-
-
-if __name__ == "__main__":
-    main()

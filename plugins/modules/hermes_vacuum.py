@@ -229,13 +229,3 @@ stores:
         were being deleted or restored.
       type: list
 """
-
-from ..module_utils._module import run_module
-
-
-def main() -> None:
-    run_module("vacuum")
-
-
-if __name__ == "__main__":
-    main()

@@ -10,35 +10,27 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
 from ..module_utils._engine.config import values
-from ..module_utils._engine.config.commands import COMMANDS
 from ..module_utils._engine.config.proposals import read_proposals
 from ..module_utils._engine.model.errors import EngineError
 from ..module_utils._engine.model.plain import Json
 from ..module_utils._engine.store.system.failures import explain
+from ._engine_action import EngineAction
 from ._models import neighbours
 from ._models.consultation import Consultation
 from ._models.endpoint import Endpoint, read_embeddings, read_llm
 from ._proposals import ProposalsFile
 
 
-class CompactorAction(ActionBase):  # type: ignore[misc]
-    command: str
+class CompactorAction(EngineAction):
+    _supports_async = False
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
-        super().run(tmp, task_vars)
-        self._variables = task_vars or {}
+    def work(self, **_internal: Any) -> Json:
         own = ["llm", "proposals", *(["embeddings"] if self.command == "compact" else [])]
-        hidden = (*own, "propose", "entries", "digests", "neighbours")
-        self._options = {name: value for name, value in self._task.args.items() if name not in hidden}
         try:
-            return self._run(*map(self._task.args.get, own))
+            return self._run(*(self.options.pop(name, None) for name in own))
         except (EngineError, OSError) as error:
             return {"failed": True, "msg": str(explain(error)), "stores": []}
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def _run(self, llm: Any, path: Any, meaning: Any = None) -> Json:
         endpoint = None if llm is None else read_llm(llm)
@@ -47,11 +39,11 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
             file = (
                 None
                 if path is None
-                else ProposalsFile(values.text(path), self._variables["inventory_hostname"], self.command)
+                else ProposalsFile(values.text(path), self.variables["inventory_hostname"], self.command)
             )
         # In a preview of compact.yml the merges have not happened, so their sessions are still there to be retitled.
         merged = (
-            set(self._variables.get("_hermes_merged", ()))
+            set(self.variables.get("_hermes_merged", ()))
             if self.command == "retitle" and self._task.check_mode
             else set()
         )
@@ -86,14 +78,14 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
 
     def _propose(self, embeddings: Endpoint | None, about: Json) -> tuple[Json, Json]:
         """The host's answer, and what it was told of meaning."""
-        if not embeddings or self._options.get("match"):
+        if not embeddings or self.options.get("match"):
             return self._call(propose=True), {}
         neighbours.require_packages(embeddings)
         listed = self._call(propose=True, digests=True)
         if not listed.get("stores"):
             return listed, {}
         texts = {store["path"]: store.pop("entries") for store in listed["stores"] if "entries" in store}
-        found, about["embedded"] = neighbours.find(embeddings, self._variables["inventory_hostname"], texts)
+        found, about["embedded"] = neighbours.find(embeddings, self.variables["inventory_hostname"], texts)
         told = {"neighbours": found._asdict()}
         return self._call(propose=True, **told), told
 
@@ -106,7 +98,7 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
         return entries
 
     def _warn(self, text: str) -> None:
-        self._display.warning(f"{self._variables['inventory_hostname']}: {text}")
+        self._display.warning(f"{self.variables['inventory_hostname']}: {text}")
 
     def _apply(self, entries: list[Json], about: Json, **told: Json) -> Json:
         on = [entry for entry, read in zip(entries, read_proposals(entries)) if read.enabled]
@@ -120,11 +112,7 @@ class CompactorAction(ActionBase):  # type: ignore[misc]
         for each in holders if private else ():
             each.no_log = True
         try:
-            result: Json = self._execute_module(
-                module_name=f"hermes_ops.sessions.{COMMANDS[self.command].module}",
-                module_args={**self._options, **private},
-                task_vars=self._variables,
-            )
+            result = self.call(self.command, self.options, **private)
         finally:
             for each, value in zip(holders, before):
                 each.no_log = value

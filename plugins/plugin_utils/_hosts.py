@@ -15,10 +15,6 @@ _TOLD = ("homes", "profiles", "gone_folders", "schedule", "plan")  # the variabl
 _HALTED = "the rolling run stopped after trouble in an earlier batch"
 
 
-def has_had_its_turn(host: Any) -> bool:
-    return bool(host.get("hermes_maintenance_result") or host.get("_hermes_problem"))
-
-
 def result_of(host: Any) -> Json:
     """The module's result, with the host's `problem` and some of its variables."""
     result = host.get("hermes_maintenance_result", {})
@@ -27,10 +23,10 @@ def result_of(host: Any) -> Json:
         problem = {"status": "unreachable", "reason": result.get("msg")}
     elif host.get("_hermes_halted"):
         problem = {"status": "not run", "reason": _HALTED}
-    elif result.get("failed") and not problem:
+    elif (result.get("failed") or result.get("has_failed")) and not problem:
         problem = {"status": "failed", "reason": result.get("msg")}
     told = {name: host.get(PREFIX + name) for name in _TOLD}
-    is_set = {f"has_{name}": bool(host.get(PREFIX + name)) for name in ("services", "plan_digest")}
+    is_set = {f"has_{name}": bool(host.get(PREFIX + name)) for name in ("services", "plan_digest", "match", "words")}
     return {**result, "problem": problem, **told, **is_set}
 
 

@@ -2,57 +2,122 @@
 
 from __future__ import annotations
 
-import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
+from ..module_utils._engine.host import sentences
 from ..module_utils._engine.host.results import totals
-from ..module_utils._engine.model import tables
-from ..module_utils._engine.model.enums import REVERSIBLE, Status
+from ..module_utils._engine.model.enums import REMOVING, REVERSIBLE, Status
 from ..module_utils._engine.model.plain import Json
-from ..module_utils._engine.model.units import net_text, signed_size, size_text
+from ..module_utils._engine.model.units import net_text
+from ._invocation import as_flags
+from ._report.model import Report
 from ._report.untrusted import items, mapping, text, texts
+from ._variables import PREFIX
+
+_MOST = 100  # stores, and findings
+_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError)
 
 
 def lines(hosts: dict[str, Json], check: bool) -> list[str]:
     """`hosts` holds each host's module result, with a `problem` if it has one."""
-    stores = [store for result in hosts.values() for store in result.get("stores", ())]
-    found = ["Preview: nothing was changed, and sizes are estimates."] if check else []
+    stores = [(host, store) for host, result in hosts.items() for store in result.get("stores", ())]
+    found = [sentences.PREVIEW] if check else []
+    for host, store in sorted(stores, key=lambda pair: len(stores) > _MOST and not pair[1].get("changed"))[:_MOST]:
+        first, *rest = _of_store(store, alone=len(stores) == 1)
+        several_homes = len({each["home"] for each in hosts[host]["stores"]}) > 1
+        found.append(f"{host}{':' + text(store['home']) if several_homes else ''} {text(store['profile'])}: {first}")
+        found += (f"  {each}" for each in rest)
+    if len(stores) > _MOST:
+        found.append(f"... and {len(stores) - _MOST} more stores")
     for host, result in hosts.items():
-        if not result.get("stores"):
-            problem = result.get("problem")
-            found.append(
-                f"{host}: {problem['status']}: {problem['reason']}" if problem else f"{host}: no Hermes store found"
-            )
-        home = None
-        for store in result.get("stores", ()):
-            if store["home"] != home:
-                home = store["home"]
-                found.append(f"{host}:{home}")
-            found.append(f"  {store.get('summary') or store['status']}")
-            found += [f"    {path}" for path in texts(store.get("exports"))[:3]]
-            found += [f"    {text(line)}" for line in tables.of_copies(store["copies"])] if store.get("copies") else []
-        for schedule in map(mapping, items(result.get("schedules"))):
-            found += [
-                f"  policy of {text(schedule.get('home'))}: {change}"
-                for change in texts(schedule.get("policy_changes"))
-            ]
-    total = totals(stores)
-    trouble = "".join(f", {total[status]} {status}" for status in (Status.SKIPPED, Status.FAILED) if total[status])
-    found.append(
-        f"Total: {total['stores']} stores{trouble}: net={signed_size(total['net_bytes'])} "
-        f"({net_text(total['net_bytes'])}) zombies={total['closed']} pruned={total['pruned']} "
-        + "".join(
-            f"{action}={total[action]} " for action in ("slimmed", "trimmed", "expired", "restored") if total[action]
-        )
-        + f"freed={size_text(total['freed_bytes'])} backups={signed_size(total['backup_bytes'])} "
-        f"archives={signed_size(total['archive_bytes'])}"
-    )
+        for schedule in items(result.get("schedules")):
+            found += (f"{host}: {text(each)}" for each in sentences.of_schedule(schedule, check))
+    if len(stores) > 1:
+        total = totals(store for _host, store in stores)
+        trouble = "".join(f", {total[status]} {status}" for status in (Status.SKIPPED, Status.FAILED) if total[status])
+        pruned = f"{sentences.counted(total['pruned'], 'session')} {'to prune' if check else 'pruned'}"
+        found.append(f"Total: {total['stores']} stores{trouble}; {pruned}; {net_text(total['net_bytes'])} on disk.")
     if any(
-        mapping(store.get("policy")).get("archive_keep") == "never" and store.get("archive_bytes") for store in stores
+        mapping(store.get("policy")).get("archive_keep") == "never" and store.get("archive_bytes")
+        for _host, store in stores
     ):
         found.append("Archives are kept for ever, unless their class sets archive_keep.")
     return found
+
+
+def _of_store(store: Json, alone: bool) -> list[str]:
+    """A worker's answer is only data, and may not have the form of a result."""
+    try:
+        return [text(each) for each in (*sentences.brief(store), *(_by_rule(store) if alone else ()))]
+    except _MALFORMED:
+        return [text(store.get("summary") or store["status"])]
+
+
+def _by_rule(store: Json) -> Iterator[str]:
+    policy = store.get("policy", {})
+    ages = {**policy, **{each["name"]: each.get("delete_after") for each in policy.get("retention", ())}}
+    parts = [
+        f"{count:,} {action} by {rule}" + (f" ({ages[rule]})" if ages.get(rule) else "")
+        for rule, counts in store.get("by_rule", {}).items()
+        for action, count in counts.items()
+        if action in REMOVING and count
+    ]
+    if parts:
+        yield f"{', '.join(parts)}. {sentences.counted(store['sessions'], 'session')} left in the store."
+
+
+def findings(report: Report, said: Iterable[str]) -> list[str]:
+    found, before = [], "\n".join(said)
+    for each in report.attention[:_MOST]:
+        cause = "see above." if each.text in before else each.text
+        found += [
+            f"{each.level.capitalize()} ({each.kind}) {f'{each.host} {each.path}'.strip()}: {cause}",
+            f"  {each.command}",
+        ]
+    more = len(report.attention) - _MOST
+    return found + [f"... and {more} more findings in the report"] if more > 0 else found
+
+
+def messages(hosts: Mapping[str, Json], said: Iterable[str]) -> list[str]:
+    """The failures and warnings of the hosts, less those that were `said` already."""
+    found: dict[str, list[str]] = {}
+    for host, result in hosts.items():
+        problem = result["problem"] or {}
+        heading = "Error" if problem.get("status") == "failed" else str(problem.get("status")).capitalize()
+        own = [f"Warning: {each}" for each in texts(result.get("notes"))]
+        own += [f"{heading}: {text(each)}" for each in str(problem.get("reason") or "").splitlines()]
+        if "notes" not in result:  # Ansible has shown its warnings
+            own += [
+                f"Warning: {text(each['path'])} is skipped: {text(each.get('reason'))}"
+                for each in result.get("stores", ())
+                if each["status"] == Status.SKIPPED
+            ]
+            own += ["Warning: No Hermes store was found."] if not (result.get("stores") or problem) else []
+        for each in not_said(own, said):
+            found.setdefault(each, []).append(host)
+    return [each.replace(": ", f": {', '.join(names)}: ", 1) for each, names in found.items()]
+
+
+def not_said(candidates: Iterable[str], said: Iterable[str]) -> list[str]:
+    """Each starts with a heading, and then perhaps with a host and a path."""
+    before = "\n".join(said)
+
+    def cause(line: str) -> str:
+        rest = line.partition(": ")[2]
+        return (rest.partition(": ")[2] if rest.startswith("/") else rest).rstrip(". ")
+
+    return [each for each in candidates if not cause(each) or cause(each) not in before]
+
+
+def after_a_preview(hostvars: Mapping[str, Any]) -> list[str]:
+    results = [each.get("hermes_maintenance_result", {}) for each in hostvars.values()]
+    if proposals := next((each["proposals"] for each in results if "proposals" in each), None):
+        likely = sum(int(each.get("_hermes_likely", 0)) for each in hostvars.values())
+        doubt = f" It has {likely} likely pairs, which are merged only if you switch them on." if likely else ""
+        return [f"Read and edit {proposals}, then run again without --check.{doubt}"]
+    return ["To do it, run the same command without --check."] if any(each.get("changed") for each in results) else []
 
 
 def undo_command(hosts: dict[str, Json], playbook: str, inventories: Sequence[str]) -> str | None:
@@ -74,11 +139,7 @@ def undo_command(hosts: dict[str, Json], playbook: str, inventories: Sequence[st
     commands = []
     for run in sorted({result["run"] for result in changed.values()}):
         # Homes may have been given on the command line, so repeat them where all hosts agree.
-        homes = {json.dumps(result.get("homes") or [], ensure_ascii=False) for result in changed.values()}
-        named = (
-            ["-e", f'{{"hermes_maintenance_homes": {next(iter(homes))}}}']
-            if len(homes) == 1 and homes != {"[]"}
-            else []
-        )
-        commands.append(shlex.join([*words, "-e", f"hermes_maintenance_run={run}", *named]))
+        homes = [result.get("homes") or [] for result in changed.values()]
+        named = {PREFIX + "homes": homes[0]} if homes[0] and homes.count(homes[0]) == len(homes) else {}
+        commands.append(shlex.join([*words, *as_flags({PREFIX + "run": run, **named})]))
     return "; ".join(commands)

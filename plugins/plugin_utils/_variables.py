@@ -2,49 +2,35 @@
 
 from __future__ import annotations
 
-from ..module_utils._engine.config.commands import COMMANDS
+from ..module_utils._engine.config.commands import COMMANDS, INTERNAL
 from ..module_utils._engine.config.kinds import FLAG, TEXT, Kind, Option
 from ..module_utils._engine.config.options import OPTIONS
 
 PREFIX = "hermes_maintenance_"
 
-# The commands that the role calls, by the name of its tasks file.
+# The command that the role calls, by the name of its tasks file.
 ENTRY_POINTS = {
-    "main": ("maintain",),
-    "restore": ("restore",),
-    "repair": ("repair",),
-    "rebuild": ("rebuild",),
-    "backup": ("backup",),
-    "verify": ("verify",),
-    "audit": ("audit",),
-    "uninstall": ("uninstall",),
-    "find": ("info",),
-    "export": ("export",),
-    "erase": ("erase",),
-    "facts": ("facts",),
-    "compact": ("compact",),
-    "retitle": ("retitle",),
-    "dream": ("dream",),
+    "main": "maintain",
+    "restore": "restore",
+    "repair": "repair",
+    "rebuild": "rebuild",
+    "backup": "backup",
+    "verify": "verify",
+    "audit": "audit",
+    "uninstall": "uninstall",
+    "find": "info",
+    "export": "export",
+    "erase": "erase",
+    "facts": "facts",
+    "compact": "compact",
+    "retitle": "retitle",
+    "dream": "dream",
 }
-# Options that the role sets itself, with the expression.
-FIXED = {
-    "copies": "'erase'",
-    "everywhere": "true",
-    "may_lack": "_hermes_fleet | default(false)",
-    "planning": f"ansible_check_mode and {PREFIX}plan is truthy",
-    "approved": f"lookup('hermes_ops.sessions.approved', inventory_hostname, {PREFIX}plan, {PREFIX}plan_digest) "
-    f"if (not ansible_check_mode if {PREFIX}plan else {PREFIX}plan_digest is not none) else omit",
-}
-PRIVATE = (
-    "propose",
-    "entries",
-    "digests",
-    "neighbours",
-    "create_only",
-    "clusters",
-    "verify",
-    *FIXED,
-)  # that have no variable
+# Options that the role sets itself, by command.
+FIXED: dict[str, dict[str, object]] = {
+    "erase": {"copies": "erase", "id_limit": 10**9}
+}  # its record names every session
+PRIVATE = ("clusters", "verify", "copies", *INTERNAL)  # that have no variable
 
 # Where the role does more by default than a module does.
 ROLE_DEFAULTS = {"schedule": "cron", "facts": True, "gather_subset": ["storage"]}
@@ -110,13 +96,7 @@ COMMON_NAMES = """
 
 def variables() -> dict[str, Option]:
     """By name, without the prefix."""
-    used = {
-        name
-        for commands in ENTRY_POINTS.values()
-        for command in commands
-        for name in COMMANDS[command].options
-        if name not in PRIVATE
-    }
+    used = {name for command in ENTRY_POINTS.values() for name in COMMANDS[command].options if name not in PRIVATE}
     return {
         **{
             name: option._replace(default=ROLE_DEFAULTS.get(name, option.default))

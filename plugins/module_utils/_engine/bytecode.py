@@ -19,8 +19,8 @@ NAME = "engine.cache"
 
 
 class Importer:
-    def __init__(self, source: dict[str, str], home: str) -> None:
-        self.source, self.path = source, os.path.join(home, "maintenance", NAME)
+    def __init__(self, source: dict[str, str], home: str | None = None) -> None:
+        self.source, self.path = source, os.path.join(home, "maintenance", NAME) if home else ""
         self.stamp = f"{zlib.crc32(''.join(source.values()).encode())} {sys.version!r}\n".encode()
         self.compiled = self._cached()
         self._saved = len(self.compiled)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils._engine.config import values
+from ...module_utils._engine.host import sentences
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import iso
 from ...module_utils._engine.store.system import files
@@ -100,20 +101,9 @@ def lines(content: Json, preview: bool) -> list[str]:
         again = f"; {_verdict(each)}" if not preview and each["found_afterwards"] != [] else ""
         found.append(f"{each['host']}:{each['path']}: {done}{again}")
         found += [f"  {each['status']}: {each['reason']}"] if each["status"] != "ok" else []
-        found += (f"  {_sentence(place, preview)}" for place in each["still_held_by"])
+        found += (f"  {sentences.of_place(place, preview)}" for place in each["still_held_by"])
     missed = content["not_reached"]
     return found + [f"{each['host']}: not erased, {each['status']}: {each['reason']}" for each in missed]
-
-
-def _sentence(place: Json, preview: bool) -> str:
-    state = "may be still in" if place["kind"] == "unread" else "would stay in" if preview else "is still in"
-    parts = [
-        place["path"],
-        place["inside"],
-        place["table"] and f"table {place['table']}",
-        place["until"] and f"until {place['until']}",
-    ]
-    return f"{state} {', '.join(filter(None, parts))}: {place['remedy']}."
 
 
 def outcome(content: Json, preview: bool) -> str:

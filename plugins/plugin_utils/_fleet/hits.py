@@ -10,14 +10,15 @@ from ...module_utils._engine.model.plain import Json
 from .._hosts import stores_of
 from .._invocation import Invocation
 from .._report.untrusted import items, mapping, number, text
+from .._variables import PREFIX
 
 _PLACES = {"conversations": "store", "in_archives": "archive", "in_copies": ""}
-_OF_THE_SEARCH: Json = {"match": None, "words": []}  # a restore by id takes neither
+_OF_THE_SEARCH = ("match", "words")  # a restore by id takes neither
 
 
 def of_fleet(hosts: Mapping[str, Json], invocation: Invocation) -> list[Json]:
     return [
-        {"host": host, **hit, "command": _command(host, hit, invocation)}
+        {"host": host, **hit, "command": _command(host, result, hit, invocation, alone=len(hosts) == 1)}
         for host, result in hosts.items()
         for store in stores_of(result)
         for hit in of_store(store)
@@ -35,11 +36,26 @@ def of_store(store: Mapping[str, Any]) -> Iterator[Json]:
             }
 
 
-def _command(host: str, hit: Json, invocation: Invocation) -> str | None:
+def _command(host: str, result: Json, hit: Json, invocation: Invocation, alone: bool) -> str | None:
     if hit["where"] == "store":
         return None
-    chosen = {"homes": [hit["home"]], "profiles": [hit["profile"]], "ids": [hit["id"]]}
-    return invocation.command("restore.yml", host, {**_OF_THE_SEARCH, **chosen})
+    stores = stores_of(result)
+    chosen: Json = {
+        name: None if name == "match" else []
+        for name in _OF_THE_SEARCH
+        if result[f"has_{name}"] and not invocation.has_typed(name)
+    }
+    if len({each["home"] for each in stores}) > 1:
+        chosen["homes"] = [hit["home"]]
+    if len(stores) > 1:
+        chosen["profiles"] = [hit["profile"]]
+    typed = tuple(
+        each if isinstance(each, str) else {name: each[name] for name in each if name != PREFIX + "match"}
+        for each in invocation.words
+    )
+    return invocation._replace(words=typed).command(
+        "restore.yml", invocation.limit if alone else host, {**chosen, "ids": [hit["id"]]}
+    )
 
 
 def lines(hosts: Mapping[str, Json], hits: list[Json]) -> list[str]:

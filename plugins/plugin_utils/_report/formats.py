@@ -91,9 +91,9 @@ def as_csv(report: Report) -> str:
     out = io.StringIO()
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(_CSV_COLUMNS)
-    writer.writerows([_no_formula(row[key]) for key in _CSV_COLUMNS] for row in rows(report))
+    writer.writerows([no_formula(row[key]) for key in _CSV_COLUMNS] for row in rows(report))
     return out.getvalue()
 
 
-def _no_formula(cell: object) -> object:
+def no_formula(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

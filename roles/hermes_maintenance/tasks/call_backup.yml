@@ -27,4 +27,6 @@
     backup_scope: '{{ hermes_maintenance_backup_scope }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'
+  vars:
+    _hermes_maintenance_job: backup
   register: hermes_maintenance_result

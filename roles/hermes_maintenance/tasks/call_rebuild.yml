@@ -20,4 +20,6 @@
     from_home: '{{ hermes_maintenance_from_home }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'
     allow_shared_mount: '{{ hermes_maintenance_allow_shared_mount }}'
+  vars:
+    _hermes_maintenance_job: rebuild
   register: hermes_maintenance_result

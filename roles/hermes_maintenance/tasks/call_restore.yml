@@ -30,5 +30,6 @@
     missing: '{{ hermes_maintenance_missing }}'
     database: '{{ hermes_maintenance_database }}'
     files: '{{ hermes_maintenance_files }}'
-    may_lack: '{{ _hermes_fleet | default(false) }}'
+  vars:
+    _hermes_maintenance_job: restore
   register: hermes_maintenance_result

@@ -19,4 +19,6 @@
     remote: '{{ hermes_maintenance_remote }}'
     max_lock: '{{ hermes_maintenance_max_lock }}'
     temp_dir: '{{ hermes_maintenance_temp_dir }}'
+  vars:
+    _hermes_maintenance_job: verify
   register: hermes_maintenance_result

@@ -3,4 +3,6 @@
   ansible.builtin.package:
     name: restic
   become: true
-  when: hermes_maintenance_remote_install | bool
+
+- name: Do the job
+  ansible.builtin.include_tasks: "{{ _hermes_maintenance_call }}"

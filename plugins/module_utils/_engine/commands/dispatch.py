@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from ..config.commands import COMMANDS, names_profile, options_for, read_settings
 from ..config.needs import Need
@@ -32,15 +31,6 @@ from ..store.hermes import profiles
 from ..store.notes import maintenance
 from ..store.system import files, reserve
 from ..store.system.failures import explain
-
-if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
-    from . import backup, export, maintain, off_host, recall, tidy, verify  # noqa: F401
-    from .compactor import compact, dream, retitle  # noqa: F401
-    from .erase import erase  # noqa: F401
-    from .inspect import audit, facts, info, show  # noqa: F401
-    from .rebuild import rebuild  # noqa: F401
-    from .repair import repair  # noqa: F401
-    from .restore import restore  # noqa: F401
 
 _HANDLERS = {
     "archive": "maintain.archive",

@@ -81,6 +81,15 @@ def _plan_and_execute(job: Job, rules: planner.Rules) -> None:
         job.outcome.details.examples = [
             {"id": each.id, "title": each.newest("title"), "last_active": iso(each.last_active)} for each in going
         ]
+    if job.request.circumstances.wants_diff:
+        described = {
+            name: f"{iso(each.last_active)[:10]}, {each.newest('source')}, "
+            f"{each.total('messages')} messages, by {fate.rule}"
+            for fate in plan.delete
+            for each in [fate.conversation]
+            for name in each.ids
+        }
+        job.outcome.details.described = dict(sorted(described.items())[: job.settings.id_limit])
     for fate in plan.kept:
         if fate.reason:
             job.outcome.spare(fate.conversation, fate.reason)

@@ -1,9 +1,10 @@
-"""The engine's own source, to hand to a worker. It is read from a folder or from a module's zipped payload."""
+"""The engine's own source, to hand to a worker. It is read from wherever this file came from."""
 
 from __future__ import annotations
 
-import os
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 PACKAGE = "hermes_sessions"
 
@@ -26,9 +27,7 @@ def zipapp() -> bytes:
     import io
     import zipfile
 
-    packages = {f"{os.path.dirname(name)}/__init__.py": "" for name in source()}
     content = {
-        **packages,
         **source(),
         "__main__.py": f"from {PACKAGE}.cli.main import main\n\nraise SystemExit(main())\n",
     }
@@ -42,25 +41,13 @@ def zipapp() -> bytes:
 @cache
 def source() -> dict[str, str]:
     """Source by file name, under PACKAGE."""
-    root = os.path.dirname(os.path.dirname(__file__))
-    found = {}
-    if os.path.isdir(root):
-        for folder, _folders, names in os.walk(root):
-            for path in (os.path.join(folder, name) for name in names if name.endswith(".py")):
-                with open(path, "rb") as file:
-                    found[path] = file.read()
-    else:
+    loader: Any = __spec__.loader
+    if hasattr(loader, "source"):
+        return dict(loader.source)
+    if hasattr(loader, "archive"):
         import zipfile
 
-        payload = __spec__.loader.archive  # type: ignore[union-attr]
-        with zipfile.ZipFile(payload) as archive:
-            found = {
-                f"{payload}/{name}": archive.read(name)
-                for name in archive.namelist()
-                if f"{payload}/{name}".startswith(root + "/")
-            }
-    # Ansible fills some empty __init__.py files with lines of its own.
-    return {
-        PACKAGE + path.removeprefix(root): "" if path.endswith("__init__.py") else data.decode()
-        for path, data in sorted(found.items())
-    }
+        with zipfile.ZipFile(loader.archive) as archive:
+            return {name: archive.read(name).decode() for name in archive.namelist() if name.startswith(PACKAGE + "/")}
+    root = Path(__file__).parent.parent
+    return {f"{PACKAGE}/{path.relative_to(root)}": path.read_bytes().decode() for path in sorted(root.rglob("*.py"))}

@@ -182,6 +182,7 @@ def _diff_lines(store: Json) -> Iterable[str]:
         yield "  ages: " + ", ".join(f"{name} {policy.get(name)}" for name in ("zombie_after", "prune_after"))
     ids = store.get("ids") or {}
     origins = store.get("restored_from") or {}
+    described = store.pop("described", None) or {}
     archived, pruned = set(ids.get("archived", ())), set(ids.get("pruned", ()))
     for action in ids:
         sign = (
@@ -195,7 +196,8 @@ def _diff_lines(store: Json) -> Iterable[str]:
             if action != "archived" or name not in pruned:
                 what = "archived, pruned" if action == "pruned" and name in archived else action
                 origin = f" from {origins[name]}" if action == "restored" and name in origins else ""
-                yield f"{sign} {what}: {name}{origin}"
+                about = f" ({described[name]})" if action == "pruned" and name in described else ""
+                yield f"{sign} {what}: {name}{origin}{about}"
         if amount(store.get(action)) > len(ids.get(action, ())):
             yield f"{sign} {action}: {store[action] - len(ids[action])} more, past id_limit"
     yield from (f"  repair: {each['step']} {each['target']}" for each in store.get("repairs") or ())

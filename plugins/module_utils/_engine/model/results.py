@@ -364,6 +364,7 @@ class Details:
     old_runner: bool = ABSENT
     file_diffs: list[Json] = ABSENT
     examples: list[Json] = ABSENT
+    described: dict[str, str] = ABSENT
     unseen_sources: list[str] = ABSENT
     entries: list[Json] = ABSENT
 
@@ -385,7 +386,7 @@ class HostResult:
     schedules: list[Json] = key(
         "Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), "
         "whether it was C(withheld) because a store failed or halts, "
-        "and the C(cron) lines and C(units) that the role has to change.",
+        "and the C(cron) lines and C(units) that have to change. The role changes them, and the module alone does not.",
         "maintain uninstall",
     )
     absent_profiles: list[str] = key(

@@ -8,17 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..config.needs import Need
 from ..steps.step import Situation, Step
 from ..store.system import files
-
-if TYPE_CHECKING:  # Ansible ships only the files that it finds imported
-    from ..steps.copies import archive, backup, export, remove_archive_records, rotate  # noqa: F401
-    from ..steps.proof import count, terms, unarchived  # noqa: F401
-    from ..steps.rows import edit, merge, orphans, prune, slim, trim  # noqa: F401
-    from ..steps.space import search_index, session_files, tidy, vacuum, wal  # noqa: F401
 
 
 class StepSource(NamedTuple):

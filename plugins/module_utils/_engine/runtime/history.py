@@ -23,7 +23,18 @@ from .copies import journal, loss_detection
 from .job import Job
 
 _SIZE_SAMPLES = 60
-_LEFT_OUT = ("home", "profile", "path", "ids", "policy", "unseen_sources", "file_diffs", "copies", "examples")
+_LEFT_OUT = (
+    "home",
+    "profile",
+    "path",
+    "ids",
+    "policy",
+    "unseen_sources",
+    "file_diffs",
+    "copies",
+    "examples",
+    "described",
+)
 
 
 def record(job: Job) -> None:

@@ -1,0 +1,3 @@
+---
+- name: List what was removed, changing nothing
+  ansible.builtin.import_playbook: playbooks/audit.yml

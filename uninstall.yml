@@ -1,0 +1,3 @@
+---
+- name: Remove the schedule, the runner, the plugin and the caches
+  ansible.builtin.import_playbook: playbooks/uninstall.yml
