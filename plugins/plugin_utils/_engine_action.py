@@ -41,6 +41,9 @@ class EngineAction(ActionBase):  # type: ignore[misc]
         super().run(tmp, task_vars)
         self.variables, self.options = task_vars or {}, dict(self._task.args)
         self.is_async = bool(self._task.async_val and not self._connection.has_native_async)
+        # With that set, as it is under AWX, Python would read a pipelined module one byte at a time.
+        given = self._task.environment or []
+        self._task.environment = [*(given if isinstance(given, list) else [given]), {"PYTHONUNBUFFERED": ""}]
         try:
             if "_hermes_maintenance_job" not in self.variables:
                 return self.work()
