@@ -45,3 +45,4 @@ build_ignore:
   - restore.yml
   - tests
   - tools
+  - verify.yml

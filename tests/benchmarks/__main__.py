@@ -5,7 +5,21 @@ import platform
 import sqlite3
 import sys
 
-from . import agent, bulk, cleanup, clustering, damage, erasing, fleet, long_chat, recovery, remote, reporting, reserve, space
+from . import (
+    agent,
+    bulk,
+    cleanup,
+    clustering,
+    damage,
+    erasing,
+    fleet,
+    long_chat,
+    recovery,
+    remote,
+    reporting,
+    reserve,
+    space,
+)
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
