@@ -135,15 +135,15 @@ def test_the_daily_check_says_each_thing_once_and_again_after_it_went_away(home,
     assert [check(day) for day in (15, 16)] == [(1, 1), (0, 0)]
 
 
-@pytest.mark.xfail(strict=True, reason="the next check replaces the undelivered message with its warning about it")
-def test_the_daily_check_says_it_again_if_nobody_could_be_told(home, tmp_path):
+@pytest.mark.parametrize("failing_days", [1, 3])
+def test_the_daily_check_says_it_again_if_nobody_could_be_told(home, tmp_path, failing_days):
     notes = tmp_path / "mail/notes"
     home.add("chat", 1)
     install(home, notify_command=f"cat >> {notes}", backup_every="1d")
     home.add("later", 0)
-    runner(home, "check", "--now", str(NOW + 3 * DAY))
-    notes.parent.mkdir()
-    for day in (4, 5, 6):
+    for day in range(3, 8):
+        if day == 3 + failing_days:
+            notes.parent.mkdir()
         runner(home, "check", "--now", str(NOW + day * DAY))
     assert notes.read_text().count("Overdue") == 1
 

@@ -144,6 +144,8 @@ def main() -> int:
         warnings = _settle(runner, home, policy)
         if given["command"] == "selftest":
             return OK
+        if given["command"] == "check" and not check:
+            notification.catch_up(home, policy.get("notify_command"), replaces_policy=False)
         options = {name: value for name, value in policy.items() if name in COMMANDS[command].options}
         with display.progress_bar(enabled=sys.stderr.isatty() and not given.get("quiet")) as watcher:
             result = driver.run(

@@ -1,4 +1,4 @@
-"""notify_command. A message that it did not take is kept, reported, and offered to it again by the next run."""
+"""notify_command. A message that it did not take is kept, reported, and offered again by the next run or check."""
 
 from __future__ import annotations
 
@@ -32,8 +32,13 @@ def heading(home: str) -> str:
     return f"Hermes session maintenance on {os.uname().nodename}, in {home}"
 
 
-def send(home: str, command: str, text: str) -> str | None:
-    """Returns how it failed. The text goes on stdin, so that nothing in it reaches the shell."""
+def send(home: str, command: str, text: str = "") -> str | None:
+    """Send what is still undelivered, and then this. Returns how it failed.
+
+    The text goes on stdin, so that nothing in it reaches the shell.
+    """
+    waiting = str(_undelivered(home).get("text") or "")
+    text = waiting if text[:_LONGEST] in waiting else "\n\n".join(filter(None, [waiting, text[:_LONGEST]]))
     try:
         status = subprocess.run(
             ["/bin/sh", "-c", command], input=text.encode(errors="replace") + b"\n", timeout=_SECONDS, check=False
@@ -44,7 +49,7 @@ def send(home: str, command: str, text: str) -> str | None:
     with suppress(OSError):  # a full disk must not hide the message itself
         if error:
             files.write_document(
-                _path(home), FORMAT, {"time": iso(time.time()), "error": error, "text": text[:_LONGEST]}
+                _path(home), FORMAT, {"time": iso(time.time()), "error": error, "text": text[-_LONGEST:]}
             )
         else:
             files.remove(_path(home))
@@ -63,10 +68,9 @@ def failure(home: str) -> str | None:
 
 def catch_up(home: str, command: str | None, replaces_policy: bool) -> None:
     """Where the policy no longer has a command, nobody wants the message."""
-    noted = _undelivered(home)
-    if not noted or (os.geteuid() == 0 and trust.weak_spot(_path(home))):
+    if not _undelivered(home) or (os.geteuid() == 0 and trust.weak_spot(_path(home))):
         return
     if command:
-        send(home, command, str(noted.get("text")))
+        send(home, command)
     elif replaces_policy:
         files.remove(_path(home))
