@@ -42,6 +42,7 @@ def execute(job: Job, course: Course) -> None:
     _require_sound(job, course)
     for step in course.at(*Stage):
         job.outcome.add(step.effects())
+        step.suppose(job)
 
 
 def perform(request: Request, changes: Iterable[Callable[[], None]]) -> None:

@@ -71,6 +71,9 @@ class Step(ABC):
     def effects(self) -> Effects:
         """What `apply` will do if the store stays as it is. This is the preview."""
 
+    def suppose(self, job: Job) -> None:  # noqa: B027 - most steps need nothing
+        """Called in place of `apply` in a preview, to note in memory what later steps are planned from."""
+
     def prepare(self, site: WriteContext) -> None:  # noqa: B027 - most steps need nothing
         """Called once the writer is open, before any step uses it."""
 

@@ -146,8 +146,6 @@ def _from_the_store(job: Job, erasure: Erasure, copies: Copies, first: Sequence[
     course = planner.chart(job, erasure.found, erasure.plan, first=first)
     remember = _remembering(job, erasure, copies, set(earlier))
     executor.execute(job, course._replace(steps=(remember, *erasure.unrouting, *course.steps)))
-    if job.request.check:  # only in memory. Even a request that matches nothing makes a snapshot due
-        remember.record(job)
     gone = {*job.outcome.ids.pop(Action.PRUNED, ()), *job.outcome.ids.pop(ORPHANS, ())}
     stayed = {name for fate in erasure.plan.removing for name in fate.conversation.ids} - gone
     if stayed:

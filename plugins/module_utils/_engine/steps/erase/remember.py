@@ -29,7 +29,11 @@ class Remember(Step):
     def effects(self) -> Effects:
         return Effects(changed=self.news)
 
-    def record(self, job: Job) -> None:
+    def suppose(self, job: Job) -> None:
+        """Even a request that matches nothing makes a snapshot due."""
+        self._record(job)
+
+    def _record(self, job: Job) -> None:
         match, key = job.settings.match or {}, os.urandom(16).hex()
         facts: Json = {"sessions": dict(self.times), "requests": {erasures.request_digest(match): []}, "time": job.now}
         if filters := erasures.exact_filters(match, job.store.profile, key):
@@ -39,7 +43,7 @@ class Remember(Step):
         job.record(Happened.ERASED, run=job.request.run, **facts)
 
     def apply(self, site: WriteContext) -> None:
-        self.record(site.job)
+        self._record(site.job)
         if self.described:
             exports.describe(site.job, self.described)
         site.did(self.effects())

@@ -101,7 +101,7 @@ def _copy_databases(job: Job, found: Inventory, staging: str) -> Iterator[str]:
         files.private_folder(os.path.dirname(copy))
         try:
             snapshot.copy_any(
-                path, copy, soundness.giving_way(job, f"copying {name}"), check=sound.get(name) != signature
+                path, copy, soundness.giving_way(job, f"copying {name}"), verify=sound.get(name) != signature
             )
             _like(path, copy)
             now_sound[name] = signature

@@ -93,7 +93,7 @@ def copy_pages(source: sqlite3.Connection, path: str, on_progress: Callable[[flo
         source.backup(target, pages=_STEP_PAGES, progress=between_steps)
 
 
-def copy_any(path: str, copy: str, on_progress: Callable[[float, bool], None], check: bool) -> None:
+def copy_any(path: str, copy: str, on_progress: Callable[[float, bool], None], verify: bool) -> None:
     """For a database that is not a store. Raises if it is damaged."""
 
     def take(source: sqlite3.Connection) -> None:
@@ -104,7 +104,7 @@ def copy_any(path: str, copy: str, on_progress: Callable[[float, bool], None], c
             copy_pages(source, copy, lambda done: on_progress(done, blocking))
 
     db.read(path, take)
-    if check:
+    if verify:
         require_sound(copy)
 
 
