@@ -1,5 +1,6 @@
 """The engine's main jobs on a simulated macOS."""
 
+import os
 import shutil
 import sqlite3
 
@@ -50,7 +51,7 @@ def test_a_python_that_can_turn_defensive_mode_off_does(monkeypatch):
 
 def test_a_prune_and_its_undo(home):
     before = home.rows()
-    assert home.exactly(retention=[{"name": "all", "delete_after": 90}])["pruned"] == 20
+    assert home.exactly(prune_after=90)["pruned"] == 20
     assert_works(home)
     home.ok("restore", run="last")
     assert home.rows()["messages"] == before["messages"]
@@ -114,8 +115,8 @@ def test_a_snapshot_rebuilds_a_lost_host(home, tmp_path):
     remote, before = Repository(tmp_path / "repository").remote(), home.rows()
     home.ok("backup", remote=remote)
     shutil.rmtree(home.folder)
-    result = run("rebuild", [home], remote=remote)
-    assert not result.get("failed"), result
+    result = run("rebuild", [home], remote=remote, from_host=os.uname().nodename)
+    assert not result.get("failed"), result["msg"]
     assert home.rows() == before and home.sql(SETTING) == [(9,)]
     assert_works(home)
 
