@@ -15,7 +15,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import interrupting
+from tests.support import interrupting, searching
 from tests.support.happenings import call_the_host, delete_in_hermes, opened
 from tests.support.homes import DAY, NOW, SHARED, Home, run
 from tests.support.remotes import rest_server
@@ -362,6 +362,35 @@ def test_snapshots_that_stay_are_named_with_a_date(home, repository):
     assert home.ok("erase", **ANN, remote=repository.remote())["erasure"]["complete"]
 
 
+def sent(repository, home):
+    found = searching.in_repository(b"zebrafish", repository)
+    return {inside.removeprefix(f"{home.folder}/"[1:]) for _path, inside, _table, _word in found}
+
+
+def named_in(repository, result):
+    return {each["inside"] for each in result["still_held_by"]["places"] if each["path"] == repository.address}
+
+
+@pytest.mark.parametrize(
+    ("scope", "taken"), [("agent", {"memories/USER.md", "sessions/notes.txt"}), ("sessions", {"sessions/notes.txt"})]
+)
+def test_what_the_erase_s_own_snapshot_takes_along_is_named_for_as_long_as_it_stays(home, repository, scope, taken):
+    people(home)
+    remote = {"remote": repository.remote()}
+    home.ok("backup", backup_scope=scope, now=NOW - DAY, **remote)
+    names = ("memories/USER.md", "sessions/notes.txt", "logs/agent.log")
+    for name in names:
+        home.write(name, "keeps a zebrafish")
+    preview, result = (home.ok("erase", check=check, **ANN, **remote) for check in (True, False))
+    assert sent(repository, home) == named_in(repository, result) == taken
+    assert preview["still_held_by"] == result["still_held_by"] and result["still_held_by"]["remote"][0]["until"]
+    for name in names:
+        (home.folder / name).unlink()
+    again = home.ok("erase", **ANN, **remote)
+    assert named_in(repository, again) == taken and not again["erasure"]["complete"]
+    assert again["still_held_by"]["remote"] == result["still_held_by"]["remote"]
+
+
 def test_an_append_only_repository_is_named(home, repository):
     with rest_server(repository, "--append-only"):
         with_snapshots(home, repository)
@@ -416,4 +445,4 @@ def test_an_erase_that_is_killed_and_run_again_gives_the_same_record(home, repos
         reported, again = erases_in_the_history(home), home.ok("erase", **options)
         assert record(reported[0] if reported else again) == record(results[0]), number
         assert record(again)[0][:2] == record(results[0])[0][:2], number
-        assert not with_remote or b"zebrafish" not in unpacked(in_the_repository(repository)), number
+        assert not with_remote or sent(repository, home) == named_in(repository, again) == {"memories/USER.md"}, number

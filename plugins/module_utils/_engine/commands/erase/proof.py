@@ -27,7 +27,7 @@ from ...store.remote.contents import SnapshotContents
 from ...store.system import files
 from ...store.system.failures import explain
 from ...store.tables import sessions
-from . import places, text
+from . import next_snapshot, places, text
 from .copies import Copies
 from .places import Trace
 from .search import Hit, Search
@@ -59,6 +59,7 @@ class Proof:
         self.remote_failure: str | None = None
         self._removed: Set[str] = set()
         self._staying: list[Hit] = []
+        self._to_be_sent: list[Trace] = []
 
     @property
     def hits(self) -> list[Hit]:
@@ -153,6 +154,8 @@ class Proof:
         for name in dated if selection.chosen else job.memory.remotes:
             cause = self.remote_failure if name == self._searched_remote else "it was not searched"
             found += [Trace(name, cause=cause)] if cause else []
+        if self._to_be_sent and (remote := job.settings.remote) and dated.get(remote.name, "") is not None:
+            dated[remote.name] = remote_record.end_of_next(job, remote.keep)
         held = places.still_held(
             job, copies, found, {**dict.fromkeys(job.memory.remotes), **dated}, bool(selection.chosen)
         )
@@ -186,6 +189,9 @@ class Proof:
             times[self._searched_remote] = set()  # this search has seen all that it has now
         found = {trace[:3]: trace for each in self._earlier for trace in places.carried_over(each, times)}
         found.update((each[:3], each) for each in places.traces(self._search, copies, hits))
+        if final:
+            self._to_be_sent = next_snapshot.traces(job, found.values())
+            found.update((each[:3], each) for each in self._to_be_sent)
         ours = {job.store.path, *copies.backups, *(each.path for each in copies.set_aside), *records}
         by_id = {hit[:3] for hit in hits if hit.is_theirs and hit.path in ours}
         listed = {*copies.unread, *(each.path for each in copies.exports)}

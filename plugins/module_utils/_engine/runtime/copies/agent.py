@@ -21,16 +21,8 @@ def scope(job: Job) -> Scope:
     return Scope(job.settings.backup_scope or next(earlier, Scope.AGENT))
 
 
-def inventory(job: Job) -> Inventory | None:
-    """Also notes the scope and the sizes in the result."""
-    chosen, settings, there = scope(job), job.settings, remote.of(job).settings
-    remote_record.update(
-        job,
-        is_scope_open=chosen is Scope.SESSIONS
-        and not settings.backup_scope
-        and remote_record.current(job).is_scope_open,
-    )
-    job.outcome.details.backup_scope = chosen
+def listed(job: Job, chosen: Scope) -> Inventory | None:
+    settings, there = job.settings, remote.of(job).settings
     if chosen is Scope.SESSIONS:
         return None
     ours = (
@@ -45,7 +37,22 @@ def inventory(job: Job) -> Inventory | None:
         for each in (*ours, *job.places.backup_folders, *job.places.all_archives)
         if each
     }
-    found = Inventory(job.store, chosen is Scope.AGENT_AND_KEYS, real, remote_record.current(job).databases)
+    return Inventory(job.store, chosen is Scope.AGENT_AND_KEYS, real, remote_record.current(job).databases)
+
+
+def inventory(job: Job) -> Inventory | None:
+    """Also notes the scope and the sizes in the result."""
+    chosen, settings = scope(job), job.settings
+    remote_record.update(
+        job,
+        is_scope_open=chosen is Scope.SESSIONS
+        and not settings.backup_scope
+        and remote_record.current(job).is_scope_open,
+    )
+    job.outcome.details.backup_scope = chosen
+    found = listed(job, chosen)
+    if not found:
+        return None
     job.outcome.details.agent = AgentSize(
         sum(found.sizes.values()),
         dict(found.sizes.most_common(_FOLDERS_SHOWN)),

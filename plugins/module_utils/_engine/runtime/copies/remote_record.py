@@ -77,6 +77,11 @@ def holdings(job: Job, began: float, ended: float) -> list[Holding]:
     return found
 
 
+def end_of_next(job: Job, keep: Keep) -> str | None:
+    """Until when a snapshot that is sent now can stay."""
+    return None if current(job).append_only else iso(job.copy_time + _longest_stay(job, keep))
+
+
 def _longest_stay(job: Job, keep: Keep) -> float:
     """restic counts the days, weeks and months that have a snapshot, so under a slower schedule they stay longer."""
     schedule, gap = installed.schedule(job.store), 0.0

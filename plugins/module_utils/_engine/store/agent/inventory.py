@@ -45,6 +45,11 @@ class Inventory:
         """Changes with any of the files."""
         return self._state.hexdigest()
 
+    def has(self, name: str) -> bool:
+        """Whether a snapshot takes the file of that name."""
+        is_left_out = any(f"{name}/".startswith(f"{each}/") for each in self.excluded)
+        return name in (*self.databases, *self.settings) or (name.partition("/")[0] in self.tops and not is_left_out)
+
     def _walk(self, folder: str) -> None:
         with os.scandir(os.path.join(self.root, folder)) as found:
             entries = {entry.name: entry for entry in found}
