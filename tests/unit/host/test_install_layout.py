@@ -119,6 +119,7 @@ def test_the_scheduled_command_outlives_the_hosts_only_python(home, tmp_path, sc
 
 def test_a_timers_command_outlives_its_python(home, scheduled, monkeypatch):
     monkeypatch.setattr(systemd, "require", lambda: None)
+    monkeypatch.setattr(systemd, "prove", lambda _home, _command: None)
     installs.install(home, "3.14.1")
     service = maintain(home, schedule="systemd")["schedules"][0]["units"][0]["files"][0]["content"]
     (line,) = [each.removeprefix("ExecStart=") for each in service.splitlines() if each.startswith("ExecStart=")]
