@@ -47,3 +47,4 @@ build_ignore:
   - tests
   - tools
   - uninstall.yml
+  - verify.yml
