@@ -232,6 +232,9 @@ stores:
         and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it. C(unmanaged)
         has the largest folders and files of the part C(other).
       type: dict
+    prune_after:
+      description: The value of that option for this store, to compare with C(ages).
+      type: str
     ages:
       description: With V(storage), for 7, 30, 60, 90, 180 and 365 C(days) the C(sessions) that a preview with that prune_after
         deletes, and its C(freed_bytes) and C(net_bytes), which are null where it would be refused for want of room.

@@ -10,7 +10,7 @@ from ...config.cron import read_cron
 from ...model.enums import Trouble
 from ...model.facts import Facts, Schedule, WalFacts
 from ...model.sessions import Session
-from ...model.units import DAY, MIB, iso
+from ...model.units import DAY, MIB, duration_text, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
 from ...runtime import notification, survey, unfinished_work
@@ -150,6 +150,7 @@ def _add_sessions(facts: Facts, job: Job, found: Survey) -> None:
     plan = planning.plan_close(snapshot, job.settings, job.now)
     zombies = [snapshot.sessions[edit.session] for change in plan.close for edit in change.edits]
     facts.sessions, facts.conversations, facts.messages = len(everyone), len(plan.kept), found.messages
+    facts.prune_after = duration_text(job.settings.prune_after)
     facts.orphan_messages = sum(snapshot.orphans.values())
     facts.unfinished = [{"session": each.ids[0], "work": each.work} for each in unfinished_work.listed(job)]
     facts.tokens, facts.cost = sum(each.tokens for each in everyone), round(sum(each.cost for each in everyone), 4)
