@@ -30,10 +30,16 @@ def build(
     """`results` holds each host's module result, with its `problem`, `homes` and `profiles`."""
     earlier = mapping(previous)
     known = dict(mapping(earlier.get("known_homes"))) if earlier.get("format") == FORMAT else {}
+    invocation = invocation or Invocation()
     hosts = [read_host(name, result) for name, result in results.items()]
+    beside_the_fleet = bool(invocation.limit) and len(hosts) == 1 and len(mapping(earlier.get("hosts"))) > 1
     for host, result in zip(hosts, results.values()):
         if host.answered:
-            known[host.name] = _add_vanished(host, result, mapping(known.get(host.name)))
+            before = mapping(known.get(host.name))
+            now_known = _add_vanished(host, result, before)
+            # A finding's command may ask for one home only. The fleet's next report must still miss the others.
+            if not (beside_the_fleet and before and before.get("asked") != now_known["asked"]):
+                known[host.name] = now_known
     moments = [now for result in results.values() if (now := plausible(number(result.get("now"))))]
     runs = [run for result in results.values() if (run := text(result.get("run")))]
     return Report(
@@ -42,8 +48,9 @@ def build(
         min(moments, default=None),
         min(runs, default=None),
         hosts,
-        findings.of_fleet(hosts, invocation or Invocation()),
+        findings.of_fleet(hosts, invocation),
         known,
+        beside_the_fleet,
     )
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import calendar
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -12,7 +10,7 @@ from ...module_utils._engine.model.enums import Level, Urgency
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import DAY
 from .findings import URGENT_DAYS, WAL_LEVELS, WARNING_DAYS
-from .formats import UNKNOWN, count, known, net, size
+from .formats import UNKNOWN, backup_age, count, known, net, size
 from .model import STATES, Report
 
 _BARS = 8
@@ -27,7 +25,7 @@ class Bar(NamedTuple):
     label: str
     figure: str
     value: float
-    percent: float
+    percent: float | None  # None for a figure without a bar
     tone: str
 
 
@@ -37,21 +35,25 @@ class Chart(NamedTuple):
     if_empty: str = "No store gave this figure."
 
 
-def charts(report: Report) -> list[Chart]:
+def charts(report: Report, names: Mapping[str, str]) -> list[Chart]:
+    """`names` has what to call each host."""
     stores = report.stores
     by_kind = _added((kind.replace("_", " "), each) for store in stores for kind, each in store["by_kind"].items())
-    growth = _added((_name(store), store["growth_per_day"]) for store in stores if (store["growth_per_day"] or 0) > 0)
+    growth = _added(
+        (_name(store, names), store["growth_per_day"]) for store in stores if (store["growth_per_day"] or 0) > 0
+    )
+    by_host = _added((names[store["host"]], store["bytes"]) for store in stores if store["bytes"])
     by_source = _added(pair for store in stores for pair in store["by_source"].items())
     urgencies = Counter(store["wal_urgency"] or UNKNOWN for store in stores)
     ages = Counter(_backup_age(store, report) for store in stores)
     schemas = Counter(UNKNOWN if store["schema"] is None else f"schema {store['schema']}" for store in stores)
     return [
         *([] if report.mode == "report" else [_net_change(report)]),
-        Chart("Size by host", _largest(_added((store["host"], store["bytes"]) for store in stores if store["bytes"]))),
+        Chart("Size by host", _largest(by_host)),
         Chart("Content by source", _content(by_source, stores), _NO_STORAGE),
         Chart("Content by kind", _content(by_kind, stores), _NO_STORAGE),
         Chart("Growth a day", _largest(growth), _NO_HISTORY),
-        Chart("Days until the disk is full", _soonest_full(stores), _NO_HISTORY),
+        Chart("Days until the disk is full", _soonest_full(stores, names), _NO_HISTORY),
         Chart("Stores by status", _counted(report.totals()["stores_by_state"], STATES, _STATE_TONES)),
         Chart("Stores by WAL urgency", _counted(urgencies, [*reversed(Urgency)], WAL_LEVELS)),
         Chart("Stores by age of the last backup", _counted(ages, [*dict(_AGES), _NO_BACKUP], {_NO_BACKUP: "muted"})),
@@ -72,8 +74,8 @@ def _content(parts: Mapping[str, float], stores: list[Json]) -> list[Bar]:
     return _largest(parts, {name: value for name, value in rest.items() if value > 0}) if parts else []
 
 
-def _name(store: Json) -> str:
-    return f"{store['host']} / {store['profile']}"
+def _name(store: Json, names: Mapping[str, str]) -> str:
+    return f"{names[store['host']]} / {store['profile']}"
 
 
 def _added(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
@@ -95,11 +97,14 @@ def _percent(value: float, most: float) -> float:
 
 
 def _largest(totals: Mapping[str, float], rest: Mapping[str, float] | None = None) -> list[Bar]:
+    """The sum of those that are not named gets no bar: in a large fleet it would dwarf the others."""
     ranked, muted = sorted(totals.items(), key=lambda pair: pair[1], reverse=True), dict(rest or {})
-    if len(ranked) > _BARS:
-        ranked, others = ranked[: _BARS - 1], ranked[_BARS - 1 :]
-        muted = {f"{len(others):,} others": sum(value for _name, value in others), **muted}
-    return _bars([*ranked, *muted.items()], size, dict.fromkeys(muted, "muted"))
+    named = ranked if len(ranked) <= _BARS else ranked[: _BARS - 1]
+    bars = _bars([*named, *muted.items()], size, dict.fromkeys(muted, "muted"))
+    if others := [value for _name, value in ranked[len(named) :]]:
+        label = f"{len(others):,} others, {size(sum(others) / len(others))} on average"
+        bars.insert(len(named), Bar(label, size(sum(others)), sum(others), None, ""))
+    return bars
 
 
 def _net_change(report: Report) -> Chart:
@@ -109,17 +114,17 @@ def _net_change(report: Report) -> Chart:
     if (change := known(total, "net_bytes")) is None:
         return Chart(title, [])
     shrunk = total["bytes_after"] - total["bytes_before"]
-    pairs = [("net", change), ("stores", shrunk), ("backups, archives and other files", change - shrunk)]
+    pairs = [("net change", change), ("stores", shrunk), ("backups, archives and other files", change - shrunk)]
     most = max(abs(value) for _name, value in pairs)
     tones = {True: "good", False: Level.WARNING}
     bars = [Bar(name, net(value), value, _percent(abs(value), most), tones[value < 0]) for name, value in pairs]
     return Chart(title, bars)
 
 
-def _soonest_full(stores: list[Json]) -> list[Bar]:
+def _soonest_full(stores: list[Json], names: Mapping[str, str]) -> list[Bar]:
     """Scaled to a year at most, so that a disk with decades to go does not flatten the others."""
     soonest = sorted(
-        (store["days_until_full"], _name(store)) for store in stores if store["days_until_full"] is not None
+        (store["days_until_full"], _name(store, names)) for store in stores if store["days_until_full"] is not None
     )[:_BARS]
     return [
         Bar(
@@ -134,8 +139,7 @@ def _soonest_full(stores: list[Json]) -> list[Bar]:
 
 
 def _backup_age(store: Json, report: Report) -> str:
-    try:
-        taken = calendar.timegm(time.strptime(store["last_backup"], "%Y-%m-%dT%H:%M:%SZ"))
-    except ValueError:
+    age = backup_age(store, report)
+    if age is None:
         return _NO_BACKUP if store["backups_known"] else UNKNOWN
-    return next(name for name, days in _AGES if (report.now or time.time()) - taken < days * DAY)
+    return next(name for name, days in _AGES if age < days * DAY)

@@ -9,8 +9,8 @@ from ...module_utils._engine.model.enums import Level, Status, Trouble, Urgency
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import size_text
 from .._invocation import Invocation
-from . import remedies
-from .model import Finding, Host, HostStatus, Kind
+from . import commands, remedies
+from .model import Finding, Host, HostStatus, Kind, lacks_a_backup
 from .remedies import Remedy
 
 URGENT_DAYS, WARNING_DAYS = 14, 60
@@ -22,6 +22,7 @@ _HOST_PROBLEMS = {
 }
 _STORE_PROBLEMS = {Status.FAILED: Kind.FAILED, Status.SKIPPED: Kind.SKIPPED}
 _SHARED = (Kind.DISK, Kind.NOTIFY, Kind.SCHEDULE)  # by the stores of a home, and so said once
+_OWN_COMMAND = " Mend it with: "  # in the reason of a damaged store. The finding has a command of its own
 _RANK = {each: at for at, each in enumerate([*Level, *Kind])}
 
 
@@ -30,6 +31,7 @@ class Seen(NamedTuple):
     kind: Kind
     cause: str
     remedy: Remedy
+    also: tuple[Kind, ...] = ()  # what else the cause says, which has no finding of its own
 
 
 def of_fleet(hosts: list[Host], invocation: Invocation) -> list[Finding]:
@@ -54,7 +56,7 @@ def of_fleet(hosts: list[Host], invocation: Invocation) -> list[Finding]:
         for path, each in listed:
             text = " ".join(_sentence(part) for part in (each.cause, each.remedy.says) if part)
             place = each.remedy.variables.get("homes") if each.kind in _SHARED else path
-            command = _command(host, each, invocation)
+            command = commands.command(host, each.kind, each.remedy, invocation)
             found.setdefault(
                 (host.name, str(place), each.kind, text), Finding(each.level, each.kind, host.name, path, text, command)
             )
@@ -67,20 +69,9 @@ def _rank(each: Seen | Finding) -> tuple[int, int]:
 
 def _worst(seen: list[Seen]) -> tuple[str, list[Kind]]:
     ranked = sorted(seen, key=_rank)
-    return ranked[0].level if ranked else Status.OK, list(dict.fromkeys(each.kind for each in ranked))
-
-
-def _command(host: Host, seen: Seen, invocation: Invocation) -> str:
-    """Where a plan binds, a host that was only missed is still run by it. Anything else needs a new one."""
-    playbook, variables = seen.remedy.playbook or invocation.playbook, seen.remedy.variables
-    if playbook != "maintain.yml":
-        return invocation.command(playbook, host.name, {key: variables[key] for key in variables if key != "schedule"})
-    if host.told["plan"] or host.told["has_plan_digest"]:
-        if seen.kind in (Kind.UNREACHABLE, Kind.NOT_RUN) and not invocation.check:
-            return invocation.command(playbook, host.name, {})
-        variables = {**variables, "plan": None, "plan_digest": None}
-        return invocation.command(playbook, host.name, variables, check=not seen.remedy.playbook)
-    return invocation.command(playbook, host.name, variables, check=invocation.check and not seen.remedy.playbook)
+    return ranked[0].level if ranked else Status.OK, list(
+        dict.fromkeys(kind for each in ranked for kind in (each.kind, *each.also))
+    )
 
 
 def _sentence(text: str) -> str:
@@ -129,8 +120,12 @@ def _of_store(host: Host, store: Json) -> Iterator[Seen]:
 def _of_the_run(host: Host, store: Json) -> Iterator[Seen]:
     reason = store["reason"] or "The host gave no reason. Run again with -v"
     stopped_by_damage = store["trouble"] == Trouble.DAMAGE
-    for each in store["damage"] or [reason] * stopped_by_damage:
-        yield Seen(Level.URGENT, Kind.DAMAGE, each, remedies.for_damage(store))
+    for each in store["damage"] or [reason.partition(_OWN_COMMAND)[0]] * stopped_by_damage:
+        if lacks_a_backup(store):
+            cause = f"{_sentence(each)} The store has no backup"
+            yield Seen(Level.URGENT, Kind.DAMAGE, cause, remedies.for_damage(store), (Kind.NO_BACKUP,))
+        else:
+            yield Seen(Level.URGENT, Kind.DAMAGE, each, remedies.for_damage(store))
     for each in store["unfinished"]:
         cause = f"The {each['work']} of the conversation {each['session']} is unfinished, and Hermes does not see it"
         yield Seen(Level.WARNING, Kind.UNFINISHED, cause, remedies.maintain(store, "The command finishes it"))

@@ -10,6 +10,7 @@ from contextlib import suppress
 from . import formats, page, prose
 from .model import Report
 
+_ONE_HOST = "one-host"
 _WRITERS = {"html": page.as_html, "csv": formats.as_csv, "md": prose.as_markdown, "json": formats.as_json}
 
 
@@ -21,16 +22,32 @@ def previous(folder: str) -> object:
 
 
 def write(report: Report, folder: str) -> dict[str, str]:
-    """Returns the paths by format. A reader sees the old file or the new one, never a part."""
+    """Returns the paths by format."""
     os.makedirs(folder, mode=0o700, exist_ok=True)
+    if report.beside_the_fleet:
+        _remember_homes(report, folder)
+        folder = os.path.join(folder, _ONE_HOST)
+        os.makedirs(folder, mode=0o700, exist_ok=True)
     paths = {kind: os.path.join(folder, f"report.{kind}") for kind in _WRITERS}
     for kind, render in _WRITERS.items():
-        descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".report-")
-        try:
-            with open(descriptor, "w", encoding="utf-8", newline="") as file:
-                file.write(render(report))
-            os.replace(draft, paths[kind])
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(draft)
+        _replace(paths[kind], render(report))
     return paths
+
+
+def _remember_homes(report: Report, folder: str) -> None:
+    """Updates the fleet's list of homes, which the next report compares with, and nothing else of its report."""
+    fleet = previous(folder)
+    if isinstance(fleet, dict) and fleet.get("known_homes") != report.known_homes:
+        _replace(os.path.join(folder, "report.json"), formats.json_text({**fleet, "known_homes": report.known_homes}))
+
+
+def _replace(path: str, content: str) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".report-")
+    try:
+        with open(descriptor, "w", encoding="utf-8", newline="") as file:
+            file.write(content)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import calendar
 import csv
 import io
 import json
+import time
 from typing import Any
 
 from ...module_utils._engine.model.plain import Json
-from ...module_utils._engine.model.units import signed_size, size_text
+from ...module_utils._engine.model.units import net_text, signed_size, size_text
 from .model import FORMAT, STATES, HostStatus, Kind, Report, read_store
 
 TITLES = {
@@ -28,6 +30,20 @@ def net(value: float | None) -> str:
     return UNKNOWN if value is None else signed_size(value)
 
 
+def room(change: float | None) -> str:
+    """A net change in disk use, in words that need no sign."""
+    return UNKNOWN if change is None else net_text(change)
+
+
+def room_at_age(age: Json) -> str:
+    """An age has sessions but no sizes where its run would be refused."""
+    return "no room to run" if age["sessions"] is not None and age["net_bytes"] is None else room(age["net_bytes"])
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
+
+
 def count(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:,.0f}"
 
@@ -39,6 +55,19 @@ def known(summed: Json, key: str) -> Any:
 
 def last_backup(row: Json) -> str:
     return row["last_backup"][:10] or ("none" if row["backups_known"] else UNKNOWN)
+
+
+def age_of(moment: str, report: Report) -> float | None:
+    """Seconds from an ISO time to the time of the report."""
+    try:
+        return max(0, (report.now or time.time()) - calendar.timegm(time.strptime(moment, "%Y-%m-%dT%H:%M:%SZ")))
+    except ValueError:
+        return None
+
+
+def backup_age(store: Json, report: Report) -> float | None:
+    """Of the newest backup, or without one of the newest snapshot in the remote."""
+    return age_of(store["last_backup"] or store["last_remote"], report)
 
 
 def rows(report: Report) -> list[Json]:
@@ -84,6 +113,10 @@ def as_json(report: Report) -> str:
         "schedules": [{"host": host.name, **each} for host in report.hosts for each in host.schedules],
         "known_homes": report.known_homes,
     }
+    return json_text(document)
+
+
+def json_text(document: Json) -> str:
     return json.dumps(document, indent=1) + "\n"
 
 

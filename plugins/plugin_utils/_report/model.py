@@ -16,7 +16,9 @@ STATES = (*Level, Status.OK)  # of a host or a store: its worst finding
 _AGE_FIGURES = ("sessions", "freed_bytes", "net_bytes")
 _RUN_FIGURES = ("closed", "archived", "pruned", "slimmed", "bytes_before", "bytes_after", "freed_bytes", "net_bytes")
 _FACT_FIGURES = ("sessions", "messages", "schema", "disk_free_bytes", "growth_per_day", "days_until_full")
-_SUMMED = ("bytes", "sessions", "messages", *_RUN_FIGURES, "growth_per_day", "backup_bytes", "archive_bytes")
+_OTHER_ACTIONS = ("hidden", "trimmed", "expired")
+_SIZES = ("growth_per_day", "backup_bytes", "archive_bytes")
+_SUMMED = ("bytes", "sessions", "messages", *_RUN_FIGURES, *_SIZES, *_OTHER_ACTIONS)
 
 
 class Kind(Word):
@@ -81,6 +83,7 @@ class Report:
     hosts: list[Host]
     attention: list[Finding]
     known_homes: Json
+    beside_the_fleet: bool = False  # it is of one host, and must not replace the report of many
 
     @property
     def stores(self) -> list[Json]:
@@ -127,6 +130,11 @@ def sums(stores: Sequence[Json]) -> Json:
         "stores_by_state": _by_state([store["state"] for store in stores]),
         "ages": [_age(days, stores) for days in AGES],
     }
+
+
+def lacks_a_backup(store: Json) -> bool:
+    """True if the store is known to have neither a backup nor a snapshot in the remote."""
+    return store["backups_known"] and not (store["last_backup"] or store["last_remote"])
 
 
 def _by_state(states: list[str]) -> dict[str, int]:
@@ -197,6 +205,14 @@ def _alerts(given: Mapping[str, Any], facts: Mapping[str, Any]) -> Json:
     }
 
 
+def _policy(policy: Mapping[str, Any], facts: Mapping[str, Any]) -> Json:
+    return {
+        "prune_after": text(policy.get("prune_after") or facts.get("prune_after")),
+        "has_class_ages": any("delete_after" in mapping(each) for each in items(policy.get("retention"))),
+        "has_max_size": text(policy.get("max_size")) not in ("", "never"),
+    }
+
+
 def _records(given: object, words: Sequence[str], figures: Sequence[str]) -> list[Json]:
     return [
         {**{key: text(each.get(key)) for key in words}, **{key: number(each.get(key)) for key in figures}}
@@ -256,5 +272,7 @@ def read_store(host: str, given: Mapping[str, Any]) -> Json:
         **_alerts(given, facts),
         "ages": _records(facts.get("ages"), (), ("days", *_AGE_FIGURES)),
         "holds": _records(given.get("holds"), ("name",), ("in_store", "in_archives")),
+        **{key: number(given.get(key)) for key in _OTHER_ACTIONS},
+        **_policy(mapping(given.get("policy")), facts),
     }
     return row

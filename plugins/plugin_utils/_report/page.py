@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import base64
 import hashlib
+from collections import Counter
 from pathlib import Path
 
 import jinja2
 
-from ...module_utils._engine.model.facts import AGES
-from ...module_utils._engine.model.units import net_text
-from . import formats
+from . import formats, headlines, host_names
 from .charts import charts
-from .model import Report
+from .model import Kind, Report
+from .tables import tables
 
-_WARNINGS_IN_VIEW = 8  # every urgent finding is
+# How many are shown at first: on a wide screen, and on a phone. Laying out thousands is what takes time.
+_FINDINGS = (5, 2)
+_ROWS = (100, 5)
 
 
 def as_html(report: Report) -> str:
@@ -24,19 +26,24 @@ def as_html(report: Report) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(size=formats.size, net=formats.net, figure=formats.count, net_text=net_text)
-    environment.filters.update(known=formats.known, last_backup=formats.last_backup)
+    environment.filters.update(
+        size=formats.size, figure=formats.count, counted=formats.counted, room_at_age=formats.room_at_age
+    )
     total, summed = report.totals(), report.by_host()
-    hosts = [{**summed[host.name], "name": host.name, "kinds": host.kinds} for host in report.hosts]
+    names = host_names.shortened(list(summed))
     return environment.from_string(template).render(
         report=report,
         title=formats.TITLES[report.mode],
         total=total,
-        hosts=sorted(hosts, key=formats.rank),
-        age_headings=[f"{days} days" for days in AGES],
-        charts=charts(report),
-        rows=formats.rows(report),
-        in_view=total["urgent"] + _WARNINGS_IN_VIEW,
+        previewed=list(headlines.previewed(report, total)),
+        tiles=headlines.tiles(report, total, summed),
+        kinds=Counter((each.level, each.kind) for each in report.attention),
+        all_kinds=list(Kind),
+        current_ages=Counter(store["prune_after"] for store in report.stores),
+        charts=charts(report, names),
+        tables=tables(report, summed, names),
+        findings_at_first=_FINDINGS,
+        rows_at_first=_ROWS,
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ...module_utils._engine.model.plain import Json
-from ...module_utils._engine.model.units import net_text
-from .formats import TITLES, UNKNOWN, count, known, last_backup, net, rows, size
+from .formats import TITLES, UNKNOWN, count, known, last_backup, net, room, room_at_age, rows, size
 from .model import Report
 
 _PRINTED = 100
@@ -37,7 +36,9 @@ def _overview(report: Report) -> str:
     total, would = report.totals(), report.mode == "preview"
     pruned, freed, change = (known(total, key) for key in ("pruned", "freed_bytes", "net_bytes"))
     done = f"; {count(pruned)} {'to prune' if would else 'pruned'}, {size(freed)} {'to free' if would else 'freed'}"
-    disk = f"Disk{' would end' if would else ''}: {UNKNOWN if change is None else net_text(change)}. "
+    if total["slimmed"]:
+        done += f", {count(total['slimmed'])} {'to slim' if would else 'slimmed'}"
+    disk = f"Disk{' would end' if would else ''}: {room(change)}. "
     ran = report.mode != "report"
     return (
         f"{disk * ran}Hosts: {total['hosts']}, stores: {total['stores']}, size: {size(known(total, 'bytes'))}, "
@@ -48,7 +49,7 @@ def _overview(report: Report) -> str:
 
 def _ages(summed: Json) -> str:
     ages = summed["ages"]
-    return ", ".join(f"{each['days']}d: {count(each['sessions'])} ({size(each['freed_bytes'])})" for each in ages)
+    return ", ".join(f"{each['days']}d: {count(each['sessions'])} ({room_at_age(each)})" for each in ages)
 
 
 def _by_age(report: Report, by_host: bool) -> list[str]:
@@ -56,7 +57,10 @@ def _by_age(report: Report, by_host: bool) -> list[str]:
     if total["ages"][0]["sessions"] is None:
         return []
     hosts = [f"{name}: {_ages(each)}" for name, each in report.by_host().items()] if by_host else []
-    return [f"Sessions that each prune_after would remove, and what that frees: {_ages(total)}", *hosts]
+    return [
+        f"Sessions that each prune_after would remove, and the disk after its backup and archive: {_ages(total)}",
+        *hosts,
+    ]
 
 
 def _holds(report: Report) -> list[str]:

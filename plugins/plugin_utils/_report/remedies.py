@@ -11,6 +11,7 @@ from ...module_utils._engine.model.enums import Trouble, WayBack
 from ...module_utils._engine.model.health import Health
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import size_text
+from .formats import room
 from .model import Host
 
 
@@ -84,12 +85,26 @@ def for_room(store: Json, needed: float) -> Remedy:
     """The longest age that gives back enough, with its backup and archive counted."""
     enough = [each for each in store["ages"] if each["sessions"] and (each["net_bytes"] or 0) <= -max(needed, 1)]
     if not enough:
-        known = "No age gives back" if store["ages"] else "Free"
-        return on(store, says=f"{known} the {size_text(needed)} needed. Clear or enlarge the disk, then run this")
+        return on(store, says=f"{_shortfall(store, needed)}. Clear or enlarge the disk, then run this")
     best = max(enough, key=lambda each: each["days"] or 0)
     age = f"{best['days']}d"
     says = f"With prune_after: {age}, {best['sessions']} sessions go and {size_text(-best['net_bytes'])} come back"
     return maintain(store, says, prune_after=age)
+
+
+def _shortfall(store: Json, needed: float) -> str:
+    if not store["ages"]:
+        return f"Free the {size_text(needed)} needed"
+    said = f"No age gives back the {size_text(needed)} needed"
+    pruning = [each for each in store["ages"] if each["sessions"]]
+    sized = [each for each in pruning if None not in (each["net_bytes"], each["freed_bytes"])]
+    if not sized:
+        return f"{said}: {'the disk has no room for the run' if pruning else 'no session would go'}"
+    best = min(sized, key=lambda each: each["net_bytes"])
+    return (
+        f"{said}: the best, {best['days']}d, frees {size_text(best['freed_bytes'])}, "
+        f"but after its backup and archive the disk ends with {room(best['net_bytes'])}"
+    )
 
 
 def for_no_store(host: Host) -> Remedy:
