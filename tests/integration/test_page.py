@@ -4,42 +4,16 @@ import json
 import os
 import re
 from collections import Counter
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from plugins.plugin_utils._report import building, folder, formats
 from tests.benchmarks.reporting import invented_fleet
-from tests.support import needs
+from tests.support.browser import bars, column, opened
 from tests.support.playbooks import play
 from tests.support.troubles import troubled_fleet
 
 HOSTILE = '<img src=x onerror="alert(1)"></script>'
-
-
-@contextmanager
-def opened(path):
-    """With no error, and no request for anything else."""
-    events, address = [], Path(path).as_uri()
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=needs.program("chromium")).new_page()
-        for name in ("console", "pageerror", "dialog", "request"):
-            page.on(name, lambda event: events.append(getattr(event, "url", event)))
-        page.goto(address)
-        yield page
-    assert set(events) == {address}
-
-
-def column(page, table, heading):
-    number = page.locator(f"#{table} th").all_inner_texts().index(heading) + 1
-    return page.locator(f"#{table} tbody td:nth-child({number})").all_inner_texts()
-
-
-def bars(page, title):
-    found = page.locator("figure", has_text=title).locator(".bar").all()
-    return {each.locator("span").inner_text(): float(each.get_attribute("data-value")) for each in found}
 
 
 def agrees(page, report):
@@ -51,8 +25,8 @@ def agrees(page, report):
     assert hosts == {name: host["state"] for name, host in report["hosts"].items()} and hosts["well"] == "ok"
     urgent = {each["host"] for each in report["attention"] if each["level"] == "urgent"}
     assert urgent == {name for name in hosts if hosts[name] == "urgent"}
-    for tile, states, key in (("host", hosts.values(), "hosts_by_state"), ("store", stores, "stores_by_state")):
-        said = re.findall(r"(\d+) (urgent|warning|ok)", page.inner_text(f"#{tile}-count"))
+    for tile, states, key in (("host-count", hosts.values(), "hosts_by_state"), ("size", stores, "stores_by_state")):
+        said = re.findall(r"(\d+) (urgent|warning|ok)", page.inner_text(f"#{tile}"))
         assert {state: int(count) for count, state in said} == Counter(states) == total[key]
     assert bars(page, "Stores by status") == total["stores_by_state"]
     for title in ("Size by host", "Content by source", "Content by kind"):
@@ -60,14 +34,18 @@ def agrees(page, report):
     for title in ("WAL urgency", "last backup", "Hermes schema"):
         assert sum(bars(page, title).values()) == total["stores"]
     net, *parts = bars(page, "How disk use").values()
-    assert net == sum(parts) == total["net_bytes"] and page.inner_text("#totals b >> nth=0") == formats.net(net)
+    assert net == sum(parts) == total["net_bytes"] and page.inner_text("#net b") == formats.size(abs(net))
+    assert page.inner_text("#net dt").startswith("Less room" if net > 0 else "More room")
     for table in ("hosts", "stores"):
         pruned = column(page, table, "To prune" if preview else "Pruned")
         assert "unknown" in pruned and formats.count(total["pruned"]) == page.inner_text("#pruned b")
         assert sum(int(each.replace(",", "")) for each in pruned if each != "unknown") == total["pruned"]
-    assert column(page, "ages", "30 days")[0] == formats.count(total["ages"][1]["sessions"])
+    assert column(page, "ages", "Sessions")[1] == formats.count(total["ages"][1]["sessions"])
     assert (column(page, "holds", "Hold"), column(page, "holds", "In the store")) == (["case"], ["1"])
-    assert page.locator("#attention > div > ul > [data-attention=urgent]").count() == total["urgent"]
+    assert column(page, "ages", "prune_after")[3].startswith("90 days current")
+    page.click("#attention .all")
+    assert page.locator("#attention [data-attention=urgent]").count() == total["urgent"]
+    assert "ansible-playbook" not in page.locator("#attention li", has_text="damage.header").locator("p").inner_text()
     assert page.locator("#attention li b").first.text_content() == "damage"
     assert ("Nothing has been changed" in page.inner_text("main")) == preview == ("Preview" in page.title())
     assert [each["host"] for each in report["attention"] if each["kind"] == "WAL"] == ["WAL"] * preview
@@ -77,7 +55,7 @@ def fits(page, name):
     """Set HERMES_SESSIONS_PICTURES to a folder to look at it."""
     pictures = os.environ.get("HERMES_SESSIONS_PICTURES")
     cut = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
-    for width, media, scheme in ((1280, "screen", "light"), (375, "screen", "dark"), (718, "print", "dark")):
+    for width, media, scheme in ((1280, "screen", "light"), (390, "screen", "dark"), (718, "print", "dark")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(media=media, color_scheme=scheme)
         if pictures:
@@ -116,7 +94,7 @@ def test_sorting_and_filtering_cover_all_rows_and_findings_also_after_back(tmp_p
         for expected in (sizes[::-1], sizes):
             page.locator("#stores").get_by_role("button", name="Size").click()
             assert column(page, "stores", "Size") == expected[:100]
-            page.click("#stores .more")
+            page.click("#stores .all")
             assert column(page, "stores", "Size") == [*expected, "unknown"]
         page.check("#troubled")
         assert page.text_content("#stores output") == "12 of 151"

@@ -11,11 +11,12 @@ from tests.support.homes import Home
 from tests.support.playbooks import inventory, paste, play
 from tests.support.troubles import OF_A_RUN, troubled_fleet
 
+ONE_HOST = "report/one-host"
 ELSEWHERE = {Kind.NOT_RUN, Kind.SCHEDULE}  # below, and in test_noticing.py
 
 
-def findings(scratch):
-    return json.loads((scratch / "report/report.json").read_text())["attention"]
+def findings(scratch, folder="report"):
+    return json.loads((scratch / folder / "report.json").read_text())["attention"]
 
 
 @pytest.mark.slow
@@ -31,15 +32,17 @@ def test_every_kind_of_trouble(tmp_path):
         assert {each["kind"] for each in own} == set(Kind) - ELSEWHERE
         assert {each["host"] for each in found if each not in own} <= {"unfinished"}, found
 
+        page = (tmp_path / "report/report.html").read_text()
         fleet.do_what_only_a_person_can()
         for each in own:
             assert f" --limit {each['host']}" in each["command"]
             paste(tmp_path, each["command"])
+        assert (tmp_path / "report/report.html").read_text() == page
         del fleet.hosts["no_store"]["profiles"]  # as that command has shown
         play(tmp_path, "report.yml", *fleet.inventory(), "--limit", "unfinished")
-        (unchecked,) = findings(tmp_path)
+        (unchecked,) = findings(tmp_path, ONE_HOST)
         assert "health was not checked" in unchecked["text"] and paste(tmp_path, unchecked["command"])
-        assert not findings(tmp_path)
+        assert not findings(tmp_path, ONE_HOST)
         del fleet.hosts["unfinished"]["max_duration"]
         for playbook in ("report.yml", "maintain.yml"):
             play(tmp_path, playbook, *fleet.inventory())
@@ -60,15 +63,15 @@ def test_a_host_that_was_not_run_and_a_home_that_went(tmp_path):
     )
     play(tmp_path, "maintain.yml", *hosts, serial=1, expect=2)
     (command,) = (each["command"] for each in findings(tmp_path) if each["kind"] == "not run")
-    assert paste(tmp_path, command) and not findings(tmp_path) and not homes["later"].ids()
+    assert paste(tmp_path, command) and not findings(tmp_path, ONE_HOST) and not homes["later"].ids()
 
     shutil.rmtree(homes["retired"].folder)
     homes["retired"].folder.mkdir()
     play(tmp_path, "report.yml", *hosts, "--limit", "later")
-    ((kind, command),) = ((each["kind"], each["command"]) for each in findings(tmp_path))
+    ((kind, command),) = ((each["kind"], each["command"]) for each in findings(tmp_path, ONE_HOST))
     assert kind == "vanished" and paste(tmp_path, command)
-    play(tmp_path, "report.yml", *hosts, "--limit", "later")
-    assert not findings(tmp_path)
+    play(tmp_path, "report.yml", *hosts)
+    assert not [each for each in findings(tmp_path) if each["host"] == "later"]
 
 
 def test_an_empty_host_is_not_told_to_set_what_is_set(tmp_path):

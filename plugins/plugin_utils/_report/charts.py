@@ -50,13 +50,13 @@ def charts(report: Report, names: Mapping[str, str]) -> list[Chart]:
     return [
         *([] if report.mode == "report" else [_net_change(report)]),
         Chart("Size by host", _largest(by_host)),
-        Chart("Content by source", _content(by_source, stores), _NO_STORAGE),
-        Chart("Content by kind", _content(by_kind, stores), _NO_STORAGE),
         Chart("Growth a day", _largest(growth), _NO_HISTORY),
         Chart("Days until the disk is full", _soonest_full(stores, names), _NO_HISTORY),
-        Chart("Stores by status", _counted(report.totals()["stores_by_state"], STATES, _STATE_TONES)),
-        Chart("Stores by WAL urgency", _counted(urgencies, [*reversed(Urgency)], WAL_LEVELS)),
+        Chart("Content by source", _content(by_source, stores), _NO_STORAGE),
+        Chart("Content by kind", _content(by_kind, stores), _NO_STORAGE),
         Chart("Stores by age of the last backup", _counted(ages, [*dict(_AGES), _NO_BACKUP], {_NO_BACKUP: "muted"})),
+        Chart("Stores by WAL urgency", _counted(urgencies, [*reversed(Urgency)], WAL_LEVELS)),
+        Chart("Stores by status", _counted(report.totals()["stores_by_state"], STATES, _STATE_TONES)),
         Chart("Stores by Hermes schema", _counted(schemas, sorted(schemas.keys() - {UNKNOWN}), {})),
     ]
 

@@ -31,7 +31,7 @@ class Seen(NamedTuple):
     kind: Kind
     cause: str
     remedy: Remedy
-    also: tuple[Kind, ...] = ()  # what else the cause says, which has no finding of its own
+    also: tuple[Kind, ...] = ()
 
 
 def of_fleet(hosts: list[Host], invocation: Invocation) -> list[Finding]:
@@ -58,7 +58,8 @@ def of_fleet(hosts: list[Host], invocation: Invocation) -> list[Finding]:
             place = each.remedy.variables.get("homes") if each.kind in _SHARED else path
             command = commands.command(host, each.kind, each.remedy, invocation)
             found.setdefault(
-                (host.name, str(place), each.kind, text), Finding(each.level, each.kind, host.name, path, text, command)
+                (host.name, str(place), each.kind, text),
+                Finding(each.level, each.kind, host.name, path, text, command, each.also),
             )
     return sorted(found.values(), key=_rank)
 

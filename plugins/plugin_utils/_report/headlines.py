@@ -27,7 +27,7 @@ class Tile(NamedTuple):
     note: str
 
 
-def previewed(report: Report, total: Json) -> Iterator[str]:
+def previewed(report: Report, total: Json, hosts: Mapping[str, Json]) -> Iterator[str]:
     """The ends of the sentence "A run would:"."""
     if total["pruned"]:
         pruning = [store for store in report.stores if store["pruned"]]
@@ -38,7 +38,7 @@ def previewed(report: Report, total: Json) -> Iterator[str]:
         if total[action]:
             yield sentence.format(counted(total[action], "session")) + "."
     if change := known(total, "net_bytes"):
-        yield f"leave the disks with about {room(change)}, after new backups and archives."
+        yield f"leave the disks with about {room(change)}, after new copies{_fuller(hosts)}."
 
 
 def _under_which_age(stores: list[Json]) -> str:
@@ -90,9 +90,15 @@ def _net_change(total: Json, hosts: Mapping[str, Json], preview: bool) -> Tile:
     if change is None:
         return Tile("net", "Room on disk", size(None), "")
     note = f"{size(total['freed_bytes'])} {'to free' if preview else 'freed'}, less new copies"
-    if fuller := sum(host["net_bytes"] > 0 for host in hosts.values()):
-        note += f"; less room on {counted(fuller, 'host')}"
-    return Tile("net", "Less room on disk" if change > 0 else "More room on disk", size(abs(change)), note)
+    return Tile(
+        "net", "Less room on disk" if change > 0 else "More room on disk", size(abs(change)), note + _fuller(hosts)
+    )
+
+
+def _fuller(hosts: Mapping[str, Json]) -> str:
+    """A fleet's gain can hide the hosts that lose room."""
+    fuller = sum(host["net_bytes"] > 0 for host in hosts.values())
+    return f"; less room on {counted(fuller, 'host')}" if fuller and len(hosts) > 1 else ""
 
 
 def _states(counts: Mapping[str, int]) -> str:

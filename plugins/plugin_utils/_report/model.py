@@ -59,6 +59,7 @@ class Finding:
     path: str
     text: str
     command: str
+    also: tuple[Kind, ...] = ()  # what else its text says, which has no finding of its own
 
 
 @dataclass

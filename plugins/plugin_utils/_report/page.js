@@ -22,7 +22,7 @@ const step = list => Math.max(atFirst(list), LEAST_STEP);
 // Every term must be in an item's names. A finding's sentence counts too, but not for a figure or a kind of finding.
 // "no backup" and "not run" are one term each.
 function passing(items) {
-  const kinds = filter.dataset.kinds.toLowerCase().split(",").filter(kind => kind !== "no backup");
+  const kinds = filter.dataset.kinds.toLowerCase().split(",");
   const terms = (filter.value.toLowerCase().replace(/\s+/g, " ").match(/(not? )?\S+/g) ?? []).map(term => (
     {term, inText: !/\d/.test(term) && !kinds.includes(term)}
   ));

@@ -157,7 +157,7 @@ def _of_the_run(report: Report, read: Callable[[Json, str], Any]) -> list[Column
 
 
 def _sessions(report: Report) -> str:
-    return "Sessions afterwards" if report.mode == "preview" else "Sessions"
+    return "Sessions after" if report.mode == "preview" else "Sessions"
 
 
 def _host(name: str, names: Mapping[str, str]) -> Cell:
