@@ -63,8 +63,8 @@ def test_the_playbook_applies_only_the_reviewed_file_as_it_was_edited(home, tmp_
     assert "Run with --check first" in compact(expect=2).output
     preview = compact("--check").output
     assert (
-        "merged=3" in preview
-        and "retitled=2" in preview
+        "merge 3 sessions" in preview
+        and "retitle 2 sessions" in preview
         and home.files() == before
         and stat.S_IMODE(path.stat().st_mode) == 0o600
     )
@@ -76,7 +76,7 @@ def test_the_playbook_applies_only_the_reviewed_file_as_it_was_edited(home, tmp_
         "'20260101_093000_123456'", "20260101_093000_123456"
     ).replace("\n", "\r\n")
     path.write_bytes(edited.encode())
-    assert "merged=2" in compact("--check").output
+    assert "merge 2 sessions" in compact("--check").output
     home.sql("UPDATE messages SET content = 'changed' WHERE session_id = 'wakes' AND role = 'assistant'")
     with model_server() as model:
         assert "sessions have changed" in compact(llm={"base_url": model.url, "model": "m"}).output

@@ -44,7 +44,7 @@ def check(node):
         return 0
     named = {key.removeprefix(PREFIX): value for key, value in node.items() if str(key).startswith(PREFIX)}
     assert named.keys() <= variables().keys()
-    for command in {command for commands in ENTRY_POINTS.values() for command in commands}:
+    for command in ENTRY_POINTS.values():
         given = {name: value for name, value in named.items() if name in COMMANDS[command].options}
         if given and not COMMANDS[command].needs_one_of:
             check_options(command, given)

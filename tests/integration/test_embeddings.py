@@ -31,7 +31,7 @@ def test_a_person_switches_a_likely_pair_on(home, tmp_path):
         return play(tmp_path, ROOT / "compact.yml", *arguments, **settings).output
 
     output = compact("--check", "-vvv")
-    assert "merged=3" in output and "1 likely pair" in output and "overheats" not in output
+    assert "merge 3 sessions" in output and "1 likely pair" in output and "overheats" not in output
     _sure, likely = yaml.safe_load(path.read_text())["hosts"]["localhost"]["compact"]["entries"]
     assert likely["enabled"] is False and 0 < likely["score"] < 1 and "meaning" in likely["reason"]
     assert re.search(r"- My laptop overheats.*\n *- Notebook gets", path.read_text())
@@ -39,7 +39,7 @@ def test_a_person_switches_a_likely_pair_on(home, tmp_path):
     assert stat.S_IMODE(cache.stat().st_mode) == 0o600 and b"laptop" not in cache.read_bytes()
 
     path.write_text(path.read_text().replace("enabled: false", "Enabled: Yes"))
-    assert "merged=5" in compact() and len(home.ids() - set(others)) == 2
+    assert "merged 5 sessions" in compact() and len(home.ids() - set(others)) == 2
     home.assert_sound()
 
 

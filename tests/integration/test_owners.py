@@ -37,7 +37,7 @@ def owned(public_path, name, uid):
 def test_root_leaves_no_file_of_its_own_in_two_accounts_homes(public_path, tmp_path):
     homes = {uid: owned(public_path, f"home{uid}", uid) for uid in (ONE, TWO)}
     played = play(tmp_path, "maintain.yml", homes=list(homes.values()), backup_dir=public_path / "backups")
-    assert "pruned=2" in played.output
+    assert "pruned 2 sessions" in played.output
     for uid, home in homes.items():
         assert {path.lstat().st_uid for path in home.folder.rglob("*")} == {uid}
     assert sorted(path.stat().st_uid for path in (public_path / "backups").rglob("*.db")) == [ONE, TWO]

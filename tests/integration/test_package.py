@@ -74,7 +74,7 @@ def test_an_installed_collection_does_the_main_job_from_another_folder(home, tmp
     call(tmp_path, "ansible-galaxy", "collection", "install", "--offline", source, cwd=tmp_path)
     home.add("old", 100)
     output = play(tmp_path, "hermes_ops.sessions.maintain", cwd=tmp_path, homes=[home]).output
-    assert "default: zombies=0 pruned=1" in output and not home.ids() and (tmp_path / "report/report.html").exists()
+    assert "pruned 1 session" in output and not home.ids() and (tmp_path / "report/report.html").exists()
 
 
 def test_ansible_builder_accepts_the_execution_environment(tmp_path, tarball):
@@ -92,9 +92,9 @@ def test_the_main_job_runs_on_the_oldest_and_newest_ansible_core(home, tmp_path,
     home.add("old", 100, open=True)
     options = {"homes": [home], "program": (str(program),), "env": {"PATH": f"{program.parent}:{os.environ['PATH']}"}}
     assert "- archived, pruned: old" in play(tmp_path, "maintain.yml", "--check", "--diff", **options).output
-    assert "default: zombies=1 pruned=1" in play(tmp_path, "maintain.yml", **options).output
+    assert "closed 1 session, pruned 1 session" in play(tmp_path, "maintain.yml", **options).output
     assert play(tmp_path, "maintain.yml", **options).changed == 0
-    assert "restored=1" in play(tmp_path, "restore.yml", run="last", **options).output
+    assert "Restored 1 session" in play(tmp_path, "restore.yml", run="last", **options).output
     assert (
         "merged" not in play(tmp_path, "compact.yml", "--check", proposals=tmp_path / "proposals.yml", **options).output
     )
@@ -107,7 +107,7 @@ def test_the_main_job_runs_on_the_oldest_and_newest_ansible_core(home, tmp_path,
         ({"older_than": 3}, "The age is hermes_maintenance_prune_after"),
         ({"prune_after": "3m"}, "minutes or months"),
         ({"prune_after": True}, "is a boolean"),
-        ({"match": {"source": "cron"}}, "do not narrow maintenance"),
+        ({"match": {"source": "cron"}}, "cannot narrow maintenance"),
     ],
 )
 def test_the_usual_mistakes_are_refused_and_change_nothing(home, tmp_path, variables, words):

@@ -1,4 +1,4 @@
-"""Ansible ships a module with only the files that it finds imported, and the engine loads many on demand."""
+"""A host gets the whole engine, since that loads many of its files on demand."""
 
 import zipfile
 

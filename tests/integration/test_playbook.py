@@ -16,7 +16,7 @@ def named(output, action):
     """Session ids by store, from --diff."""
     sections = re.split(r"^=== (.*)$", output, flags=re.MULTILINE)
     return {
-        path: set(re.findall(rf"^[- ] (?:archived, )?{action}: (\S+)$", text, re.MULTILINE))
+        path: set(re.findall(rf"^[- ] (?:archived, )?{action}: (\S+)(?: \(.*\))?$", text, re.MULTILINE))
         for path, text in zip(sections[1::2], sections[2::2])
     }
 
@@ -38,9 +38,7 @@ def test_preview_run_quiet_second_run_and_undo_on_every_schema(tmp_path):
         closed = was_open - {row[0] for row in home.sql("SELECT id FROM sessions WHERE ended_at IS NULL")}
         assert closed == named(preview.output, "closed")[str(home.path)] != set()
         home.assert_sound()
-    assert re.search(
-        r"^  work: zombies=1 pruned=1 freed=\S+ remaining=0 sessions, 0 messages, net=\S+$", real.output, re.MULTILINE
-    )
+    assert re.search(r" work: Made a backup, closed 1 session\b.* pruned 1 session \(archived first\)", real.output)
     assert "Total: 6 stores" in real.output
     assert play(tmp_path, "maintain.yml", homes=homes[:-1]).changed == 0
 
@@ -77,10 +75,8 @@ def test_a_bad_store_fails_the_run_after_the_others_are_maintained_and_reported(
     home.add("a", 100)
     home.profile("broken").path.write_bytes(b"garbage" * 1000)
     played = play(tmp_path, "maintain.yml", homes=[home], expect=2)
-    assert (
-        "default: zombies=0 pruned=1" in played.output
-        and "broken: failed: SQLite reports: file is not a database" in played.output
-    )
+    assert "pruned 1 session" in played.output and "broken: Failed." in played.output
+    assert played.output.count("file is not a database") == 1
 
 
 def test_a_mistyped_inventory_never_falls_back_to_this_machine(home, tmp_path):
@@ -135,7 +131,7 @@ def test_a_store_of_hermes_0_23_is_pruned_and_put_back_and_says_what_it_leaves(t
     home = Home(tmp_path / "home", 33, sample=True)
     rows, ids = home.rows(), home.ids()
     preview = play(tmp_path, "maintain.yml", "--check", "--diff", homes=[home])
-    assert "default: zombies=0 pruned=14 " in play(tmp_path, "maintain.yml", homes=[home]).output
+    assert "pruned 14 sessions" in play(tmp_path, "maintain.yml", homes=[home]).output
     assert ids - home.ids() == named(preview.output, "pruned")[str(home.path)]
     play(tmp_path, "restore.yml", homes=[home], run="last")
     assert home.rows() == rows

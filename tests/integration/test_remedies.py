@@ -87,8 +87,10 @@ def test_a_command_repeats_the_way_in_and_the_policy_but_no_secret():
         "@/etc/policy.yml",
     ]
     arguments = {"extra_vars": given, "become": True, "connection": "ssh", "vault_ids": ["a@prompt"], "check": True}
-    assert _invocation.read(arguments, ["hosts"], "/p", "report.yml").command("backup.yml", "web 1", {}) == (
-        "ansible-playbook /p/backup.yml -i hosts --become --vault-id a@prompt "
+    invocation = _invocation.read(arguments, ["hosts"], "/p", "report.yml")
+    assert "prune_after" not in invocation.command("backup.yml", "web 1", {})
+    assert invocation.command("maintain.yml", "web 1", {}) == (
+        "ansible-playbook /p/maintain.yml -i hosts --become --vault-id a@prompt "
         """-e '{"hermes_maintenance_prune_after": "6 months"}' -e @/etc/policy.yml --limit 'web 1'"""
         "  # and your -e for ansible_become_password, hermes_maintenance_overrides"
     )

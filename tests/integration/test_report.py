@@ -54,10 +54,9 @@ def test_a_report_that_cannot_be_written_fails_the_job_but_still_says_how_to_und
 
 
 def test_a_preview_announces_changes_to_the_installed_policy():
-    schedules = [{"home": "/srv/hermes", "policy_changes": ["prune_after goes from 90d to 30d"]}]
-    assert "  policy of /srv/hermes: prune_after goes from 90d to 30d" in _summary.lines(
-        {"a": {"schedules": schedules}}, check=True
-    )
+    schedule = {"kind": "cron", "time": "0 4 * * *", "changed": True, "policy_changes": ["prune_after: 90d -> 30d"]}
+    said = _summary.lines({"a": {"schedules": [schedule]}}, check=True)
+    assert "a: Would set the cron schedule `0 4 * * *`; prune_after: 90d -> 30d." in said
 
 
 def test_homes_are_remembered_while_a_host_is_away_and_forgotten_when_others_are_asked_for():

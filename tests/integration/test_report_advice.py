@@ -1,8 +1,5 @@
 """What the report says and advises, and which variables its commands have."""
 
-import json
-import shlex
-
 import pytest
 
 from plugins.plugin_utils._invocation import Invocation
@@ -23,9 +20,7 @@ def host_of(*places, **told):
 
 def variables_of(result, **invocation):
     (finding,) = building.build({"a": result}, "run", None, Invocation(**invocation)).attention
-    words = shlex.split(finding.command)
-    named = json.loads(words[-1]) if "-e" in words else {}
-    return {name.removeprefix("hermes_maintenance_"): value for name, value in named.items()}
+    return variables_in(finding.command)
 
 
 @pytest.mark.parametrize(

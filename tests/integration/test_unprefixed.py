@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from plugins.filter.unprefixed_variables import unprefixed_variables
+from plugins.plugin_utils._checks import unprefixed_variables
 from plugins.plugin_utils._variables import COMMON_NAMES, DISTINCT_NAMES, variables
 from tests.support.playbooks import inventory, play
 from tools.hermes_envs import ROOT

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -73,6 +74,14 @@ def paste(scratch, command, expect=0, enter=()):
     )
     assert done.returncode == expect, f"{command}\n{done.stdout}"
     return Played(done)
+
+
+def variables_in(command):
+    """Those that a printed command gives with -e, without the role's prefix."""
+    words, found = shlex.split(command, comments=True), {}
+    for given in (word for flag, word in zip(words, words[1:]) if flag == "-e" and word[0] != "@"):
+        found.update(json.loads(given) if given[0] == "{" else [given.split("=", 1)])
+    return {name.removeprefix("hermes_maintenance_"): value for name, value in found.items()}
 
 
 def commands_of(page, inventory):

@@ -41,12 +41,18 @@ def answer(request: Json, check: bool, validate: Validator) -> Json:
     return {**result, "invocation": {"module_args": secrets.hidden(options)}}
 
 
+def specification(command: str) -> Json:
+    """The engine checks the choices itself, in any letter case."""
+    public = {name: OPTIONS[name] for name in COMMANDS[command].options if name not in INTERNAL}
+    return {
+        name: {"type": each.kind.type, "elements": each.kind.elements, "default": each.default}
+        for name, each in public.items()
+    }
+
+
 def _converted(command: str, given: Json, validate: Validator) -> Json:
     """With defaults. Ansible does not see the secrets, nor the options that the engine reads as they were typed."""
-    spec = {}
-    for name in (each for each in COMMANDS[command].options if each not in INTERNAL):
-        declared = {"type": OPTIONS[name].kind.type, "elements": OPTIONS[name].kind.elements}
-        spec[name] = {**declared, "default": OPTIONS[name].default}
+    spec = specification(command)
     typed = {
         name: given[name] for name in spec.keys() & given if OPTIONS[name].secret or not OPTIONS[name].kind.converted
     }

@@ -45,9 +45,11 @@ def decide(job: Job, connection: Connection, rules: Rules, measured: Survey | No
     by_size = job.settings.max_size is not None
     if plan.delete or plan.copy or found.snapshot.bulky or by_size or (removing_orphans and found.snapshot.orphans):
         due = {name for fate in plan.delete for name in fate.conversation.ids} | found.snapshot.bulky.keys()
-        del plan  # two would not fit in memory together, for very many sessions
+        guards = found.snapshot.guards
         found = found if measured else survey.measured(job, found, connection, None if by_size else due)
-        plan = rules(found.snapshot, job.settings, job.now)
+        if by_size or found.snapshot.bulky or found.snapshot.guards != guards:
+            del plan  # two would not fit in memory together, for very many sessions
+            plan = rules(found.snapshot, job.settings, job.now)
     if removing_orphans:
         from ..rules.retention import orphans
 

@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain, repeat
 from operator import index
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from ...model.errors import BadCopy
 from ...model.limits import LINE_BYTES, UNPACKED_BYTES
@@ -28,6 +28,9 @@ from ..system import files
 from . import records
 from .records import Item
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
 FORMAT = 2
 _GZIP = 31
 _LEVEL = 1  # higher levels gain a tenth and take twice as long
@@ -35,6 +38,8 @@ _TRAILER = re.compile(rb'\{"type":"trailer".*\}\n')
 _TAIL_BYTES = 1024
 _SMALL_BYTES = MIB // 32  # a record up to this size shares a member
 _SHARED_BYTES = MIB // 8  # a shared member is closed at this size
+_BATCH_BYTES = MIB  # compressed at a time; a larger record is streamed
+_Entered = tuple[Json, tuple[int, ...]]  # an entry, with its record's size, and its start if it shares a member
 _LONG_LINE = 4 * MIB  # more of a line is held only once it is known to end within the limit
 
 
@@ -61,13 +66,16 @@ class Damaged(BadCopy):
 
 
 class ArchiveWriter:
-    def __init__(self, output: IO[bytes], header: Json) -> None:
-        self._output = output
+    def __init__(self, output: IO[bytes], header: Json, helper: Executor) -> None:
+        """The `helper` compresses members while the next rows are read. They are still written here, in order."""
+        self._output, self._helper = output, helper
         self._tables = records.Tables(header.get("columns", {}))
         self._packer = zlib.compressobj(_LEVEL, zlib.DEFLATED, _GZIP)
         self._manifest = bytearray()  # packed
         self._shared = bytearray()
-        self._sharing: list[tuple[Json, int, int]] = []  # each entry, with its record's size and start
+        self._sharing: list[_Entered] = []
+        self._waiting: list[tuple[bytes, list[_Entered]]] = []  # members that are not compressed yet
+        self._packing: tuple[Future[list[bytes]], list[list[_Entered]]] | None = None
         self._header = self._member([records.line({"type": "header", "format": FORMAT, **header})])
 
     def _member(self, lines: Iterable[bytes], level: int = _LEVEL) -> Place:
@@ -96,12 +104,16 @@ class ArchiveWriter:
         for data in lines:
             head.append(data)
             size += len(data)
-            if size > _SMALL_BYTES:
-                self._close_shared()
+            if size > _BATCH_BYTES:
+                self._catch_up()
                 place = self._member(chain(head, lines))
                 self._enter(describe(), place[:4])
                 return
-        self._share(describe(), b"".join(head))
+        if size > _SMALL_BYTES:
+            self._close_shared()
+            self._queue(b"".join(head), [(describe(), (size,))])
+        else:
+            self._share(describe(), b"".join(head))
 
     def copy(self, source: Archive, entry: Json) -> None:
         """Takes the record's own bytes only, and nothing of those that it shared a member with."""
@@ -109,38 +121,64 @@ class ArchiveWriter:
         if place.start is not None:
             self._share(entry, source.part(place))
             return
-        self._close_shared()
+        self._catch_up()
         copied = self._write(source.packed(place))[:3]
         self._enter(entry, copied if place.size is None else (*copied, place.size))
 
     def _share(self, entry: Json, data: bytes) -> None:
-        self._sharing.append((entry, len(data), len(self._shared)))
+        self._sharing.append((entry, (len(data), len(self._shared))))
         self._shared += data
         if len(self._shared) >= _SHARED_BYTES:
             self._close_shared()
 
     def _close_shared(self) -> None:
         if self._sharing:
-            member = self._member([bytes(self._shared)])[:3]
-            for entry, size, start in self._sharing:
-                self._enter(entry, (*member, size, start))
+            self._queue(bytes(self._shared), self._sharing)
             self._shared, self._sharing = bytearray(), []
+
+    def _queue(self, member: bytes, entries: list[_Entered]) -> None:
+        self._waiting.append((member, entries))
+        if sum(len(data) for data, _entries in self._waiting) >= _BATCH_BYTES:
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        """Write the members that the helper has, and give it those that wait."""
+        earlier, waiting, self._packing, self._waiting = self._packing, self._waiting, None, []
+        if waiting:
+            members = [data for data, _entries in waiting]
+            self._packing = self._helper.submit(_compressed, members), [entries for _data, entries in waiting]
+        for packed, entries in zip(earlier[0].result(), earlier[1]) if earlier else ():
+            member = self._write([packed])[:3]
+            for entry, within in entries:
+                self._enter(entry, (*member, *within))
+
+    def _catch_up(self) -> None:
+        self._close_shared()
+        while self._waiting or self._packing:
+            self._hand_over()
 
     def _enter(self, entry: Json, place: tuple[object, ...]) -> None:
         self._manifest += self._packer.compress(records.line({"type": "entry", **entry, "place": place}))
 
     def finish(self) -> None:
-        self._close_shared()
+        self._catch_up()
         manifest = self._write([bytes(self._manifest), self._packer.flush()])
         self._member([records.line({"type": "trailer", "header": self._header[:3], "manifest": manifest[:3]})], level=0)
+
+
+def _compressed(members: list[bytes]) -> list[bytes]:
+    packers = (zlib.compressobj(_LEVEL, zlib.DEFLATED, _GZIP) for _each in members)
+    return [packer.compress(data) + packer.flush() for packer, data in zip(packers, members)]
 
 
 @contextmanager
 def writing(path: str, header: Json) -> Iterator[ArchiveWriter]:
     """The archive gets its name only once it is on disk and has been read back."""
+    from concurrent.futures import ThreadPoolExecutor
+
     with files.partial(os.path.dirname(path)) as draft:
-        with files.output(draft) as output:
-            writer = ArchiveWriter(output, header)
+        with files.output(draft) as output, ThreadPoolExecutor(1) as helper:
+            writer = ArchiveWriter(output, header, helper)
             yield writer
             writer.finish()
             output.flush()

@@ -79,11 +79,11 @@ def _untagged(value: Json) -> Any:
     return value
 
 
-_PARSE = json.JSONDecoder(object_hook=_untagged).decode
+_PARSE, _PARSE_TAGS = json.JSONDecoder().decode, json.JSONDecoder(object_hook=_untagged).decode
 
 
 def parse(text: str) -> Json:
-    content: Json = _PARSE(text)
+    content: Json = (_PARSE_TAGS if '"$' in text else _PARSE)(text)
     return content
 
 

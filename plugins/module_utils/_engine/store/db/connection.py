@@ -10,6 +10,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from operator import methodcaller
 from typing import Any, TypeVar
 
 from ...model.errors import NoRoom, StoreError
@@ -29,8 +30,7 @@ _MOST_PAGES = 2**30
 _DBCONFIG_DEFENSIVE = 1010
 
 
-def _decode(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
+_decode = methodcaller("decode", "utf-8", "surrogateescape")
 
 
 class _Connection(sqlite3.Connection):
