@@ -97,6 +97,7 @@ def test_switching_leaves_exactly_one_schedule_and_none_removes_only_its_own(pub
         home, other = Home(public_path / "agent" / AWKWARD), Home(public_path / "agent/other")
         home.add("old", 100)
         host.give(public_path / "agent", "agent")
+        host.stand_in_for_systemd_run()
         (public_path / "theirs").write_text("0 1 * * * /bin/true\n")
         host.run("crontab", "-u", "agent", public_path / "theirs")
         units, policy = host.path("/etc/systemd/system"), home.folder / "maintenance/policy.json"

@@ -24,6 +24,15 @@ mkdir -p /run/sshd /run/systemd/system
 echo ready
 exec cat
 """
+_SYSTEMD_RUN = """#!/usr/bin/python3
+import os, sys
+words, uid = sys.argv[1:], 0
+while words[0].startswith("--"):
+    if (flag := words.pop(0)).startswith("--property=User="):
+        uid = int(flag.rpartition("=")[2])
+os.setuid(uid)
+os.execv(words[0], [each.replace("$$", "$") for each in words])
+"""
 
 
 class Machine:
@@ -53,6 +62,13 @@ class Machine:
         self.daemons.append(
             subprocess.Popen([*self.enter, *map(str, command)], stdin=subprocess.DEVNULL, start_new_session=True)
         )
+
+    def stand_in_for_systemd_run(self):
+        """No systemd runs here, so a script starts the command as the account that is asked for."""
+        script = self.folder / "systemd-run"
+        script.write_text(_SYSTEMD_RUN)
+        script.chmod(0o755)
+        self.run("mount", "--bind", script, needs.program("systemd-run"))
 
     def start_sshd(self):
         """Returns the inventory variables that reach it."""
