@@ -1,10 +1,12 @@
 """Copies with a name, and proving that copies restore."""
 
+import re
 import shutil
 
 import pytest
 
 from plugins.module_utils._engine.model.errors import InputError
+from tests.support.disks import small_disk
 from tests.support.homes import DAY, NOW
 
 
@@ -78,3 +80,15 @@ def test_with_a_remote_maintenance_proves_monthly_and_a_late_proof_shows(home, r
 def test_without_a_remote_only_verify_every_asks_for_a_proof(home):
     home.add("old", 100)
     assert "verified" not in home.ok() and home.ok(verify_every="7d")["verified"]["passed"] == [str(*home.backups())]
+
+
+def test_a_lack_of_room_is_neither_a_proof_nor_a_fault_of_the_copy(home, tmp_path):
+    home.add("chat", 1)
+    home.ok("backup")
+    with small_disk(tmp_path / "small", 4) as small:
+        assert re.search(r"Free \d", home.run("verify", temp_dir=str(small))["reason"])
+        (warning,) = (each for each in home.ok(verify_every="7d", temp_dir=str(small))["warnings"] if "proved" in each)
+    assert re.search(r"were not proved .* Free \d", warning)
+    facts = home.ok("facts")
+    assert not facts["verify_error"] and not facts["last_verified"]
+    assert home.ok(verify_every="7d")["verified"]["passed"]

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from ..model.errors import StoreError
+from ..model.errors import NoRoom, StoreError
 from ..model.plain import Json
 from ..model.storage import Backup
 from ..model.units import iso
 from ..pipeline import executor
 from ..runtime.copies import remote
+from ..runtime.health import remedies
 from ..runtime.job import Job
 from ..steps.proof import rehearsal
 from ..store.archive.container import Archive
@@ -30,8 +31,11 @@ def verify(job: Job) -> None:
 
 
 def after_maintenance(job: Job) -> None:
-    if faults := _prove(job):
-        job.warn(f"a copy does not restore: {faults}. {_REMEDY}.")
+    try:
+        if faults := _prove(job):
+            job.warn(f"a copy does not restore: {faults}. {_REMEDY}.")
+    except NoRoom as error:
+        job.warn(f"its copies were not proved to restore: {remedies.exact(job, error)}")
 
 
 def _prove(job: Job) -> str:

@@ -29,15 +29,20 @@ Checks = Mapping[str, Callable[[], object]]
 
 
 def run(checks: Checks, method: str) -> Verified:
-    verified = Verified(method, [], [])
+    """A lack of room says nothing about a copy. It is raised, unless another copy has a fault to report."""
+    verified, shortage = Verified(method, [], []), None
     for name, check in checks.items():
         try:
             check()
             verified.passed.append(name)
+        except NoRoom as error:
+            shortage = error
         except (EngineError, db.Error, OSError) as error:
             names_it = isinstance(error, BadCopy) or getattr(error, "filename", None) == name
-            cause = str(error).removesuffix(".") if isinstance(error, NoRoom) else explain(error).cause
+            cause = explain(error).cause
             verified.faults.append(cause if names_it else f"{name}: {cause}")
+    if shortage and not verified.faults:
+        raise shortage
     return verified
 
 
