@@ -28,12 +28,13 @@ def owned(public_path):
 
 
 @contextmanager
-def running(words, uid):
+def running(words, uid, stdin=None):
     """A process that shows those words as its command line. `yes` takes any, and waits once its pipe is full."""
     with subprocess.Popen(
         [words[0], *(word.lstrip("-") for word in words[1:])],
         executable=shutil.which("yes"),
         user=uid,
+        stdin=stdin,
         stdout=subprocess.PIPE,
     ) as process:
         process.stdout.read(1)
@@ -70,9 +71,17 @@ def test_only_a_hermes_that_may_write_the_store_counts(owned, words, uid, mode, 
 
 
 def test_a_refusal_names_the_process_to_stop(owned):
-    with running(GATEWAY, 0) as pid:
+    with owned.path.open("rb") as file, running(GATEWAY, 0, stdin=file) as pid:
+        file.close()
         store = restore(owned)
     assert store["status"] == "skipped" and f"yes (pid {pid})" in store["reason"]
+
+
+def test_a_hermes_of_root_that_has_no_store_of_the_owner_open_is_not_in_the_way(owned):
+    owned.add("newer", 1)
+    with running(GATEWAY, 0):
+        store = restore(owned)
+    assert store["status"] == "ok" and owned.ids() == {"chat"}
 
 
 def test_a_lost_store_is_restored_beside_the_hermes_of_another_account(owned):
