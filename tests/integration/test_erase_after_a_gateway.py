@@ -80,7 +80,7 @@ def test_the_words_are_in_exactly_the_places_that_are_named_and_hermes_has_forgo
     home.ok("backup", remote=repository.remote(), now=time.time())
 
     def search():
-        return searching.in_folders(PLANTED, home.folder) | searching.in_repository(PLANTED, repository)
+        return searching.in_folders(PLANTED, home.folder) | searching.in_repository(PLANTED, repository, home.folder)
 
     assert {word for path, *_, word in search() if path == repository.address} == WORDS
     others = {name for (name,) in home.sql("SELECT session_id FROM messages WHERE content LIKE '%walrus%'")}
@@ -94,8 +94,10 @@ def test_the_words_are_in_exactly_the_places_that_are_named_and_hermes_has_forgo
     assert_named_exactly(result, found := search())
     assert preview["still_held_by"] == result["still_held_by"]
     # The memory is in the prompt of Bob's later chat, and so in our copies of that. A cron job is no conversation.
-    left = {inside or path for path, inside, _table, word in found if word != "zqmemoryqz" and "by-hermes" not in path}
-    assert all(re.search(r"(logs/\w+.log|cron/jobs.json|state-snapshots/.*)$", each) for each in left), left
+    left = {f"{path}/{inside}" if inside else path for path, inside, _table, word in found if word != "zqmemoryqz"}
+    assert all(
+        re.search(r"(logs/\w+.log|cron/jobs.json|state-snapshots/.*|by-hermes.zip/.*)$", each) for each in left
+    ), left
 
     with irc_server() as irc, gateway(home, **irc.variables) as live:
         assert [live.ask("GET", f"/v1/responses/{each}")[0] for each in (anns, bobs)] == [404, 200]

@@ -58,7 +58,12 @@ def in_folders(pattern, *folders):
     }
 
 
-def in_repository(pattern, repository):
+def in_repository(pattern, repository, profile=""):
+    """Members below the folder `profile` are named from there."""
     names = [path.name for path in (repository.folder / "snapshots").iterdir() if len(path.name) == 64]
     dumps = (repository.restic("dump", "--no-lock", name, "/") for name in names)
-    return {(repository.address, *found) for dump in dumps for found in in_data(dump, pattern)}
+    return {
+        (repository.address, inside and inside.removeprefix(f"{profile}/"[1:]), table, word)
+        for dump in dumps
+        for inside, table, word in in_data(dump, pattern)
+    }

@@ -363,8 +363,7 @@ def test_snapshots_that_stay_are_named_with_a_date(home, repository):
 
 
 def sent(repository, home):
-    found = searching.in_repository(b"zebrafish", repository)
-    return {inside.removeprefix(f"{home.folder}/"[1:]) for _path, inside, _table, _word in found}
+    return {inside for _path, inside, *_rest in searching.in_repository(b"zebrafish", repository, home.folder)}
 
 
 def named_in(repository, result):
@@ -389,6 +388,15 @@ def test_what_the_erase_s_own_snapshot_takes_along_is_named_for_as_long_as_it_st
     again = home.ok("erase", **ANN, **remote)
     assert named_in(repository, again) == taken and not again["erasure"]["complete"]
     assert again["still_held_by"]["remote"] == result["still_held_by"]["remote"]
+
+
+def test_a_delegate_s_log_goes_from_the_snapshots_too(home, repository):
+    home.write("cache/delegation/live/anns/task-0.log", SAID)
+    home.write("cache/delegation/live/bobs/task-0.log", "a pelican")
+    with_snapshots(home, repository)
+    assert "cache/delegation/live/anns/task-0.log" in sent(repository, home)
+    assert erased(home, remote=repository.remote())["erasure"]["complete"] and not sent(repository, home)
+    assert len(searching.in_repository(b"pelican", repository)) == 3
 
 
 def test_an_append_only_repository_is_named(home, repository):

@@ -214,6 +214,6 @@ def _from_the_remote(job: Job, copies: Copies, erased: Erased, proof: Proof) -> 
     """Returns the names of the snapshots that were replaced."""
     is_due = proof.replaceable or proof.killed or job.outcome.changed
     if job.settings.copies == "erase" and copies.snapshots is not None and erased.ids and is_due:
-        step = ReplaceSnapshots(proof.replaceable, erased, partial(setattr, proof, "remote_failure"))
+        step = ReplaceSnapshots(proof.replaceable, erased, proof.with_text, partial(setattr, proof, "remote_failure"))
         executor.execute(job, executor.Course([step]))
     return [each.name for each in proof.replaceable]

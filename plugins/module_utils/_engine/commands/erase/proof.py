@@ -79,6 +79,9 @@ class Proof:
         """The files where no row explains a hit. In a database, it is in what deleted rows have left."""
         return {hit.path for hit in self.hits if not hit.table} - {hit.path for hit in self.hits if hit.table}
 
+    def with_text(self, paths: list[str]) -> list[str]:
+        return self._search.among(paths)
+
     def _where(self) -> tuple[list[str], list[str]]:
         """The store comes first. A profile that has the same sessions and is erased in too searches its own folder."""
         job, copies, store = self._job, self._copies, self._job.store
@@ -120,7 +123,7 @@ class Proof:
         job.progress("remote")
         for erased in [self._erased, None] if is_own and job.settings.copies == "erase" else [None]:
             try:
-                with snapshots.without(job, old, erased) as (profile, changed):
+                with snapshots.without(job, old, erased, self.with_text) as (profile, changed):
                     self._search.of_copy(
                         name, {os.path.relpath(each, profile.folder): each for each in files.below(profile.folder)}
                     )

@@ -39,6 +39,7 @@ class Search:
     def __init__(self, fragments: Mapping[str, Rank], erased: Erased, began: float, temp: str, tell: Progress) -> None:
         """`began` is when the first of the erased sessions did."""
         self._fragments, self._erased, self._began, self._progress = dict(fragments), erased, began, tell
+        self._temp = temp
         self._matcher = Matcher(fragments, self._note)
         self._reader = Reader(self._feed, self._note_unread, partial(repeats.belonging, erased), temp)
         self._files: dict[str, _Searched] = {}  # by the name that they are reported under
@@ -70,6 +71,15 @@ class Search:
         for inside, path in paths.items() if self._fragments else ():
             self._reader.file(path, Spot(name, inside))
         self._matcher.finish()
+
+    def among(self, paths: Sequence[str]) -> list[str]:
+        """Those of some scratch files that have fragments. They do not count as hits."""
+        if not paths:
+            return []
+        other = Search(self._fragments, self._erased, self._began, self._temp, self._progress)
+        for path in paths:
+            other.of_copy(path, {None: path})
+        return sorted({hit.path for hit in other.hits})
 
     @property
     def hits(self) -> list[Hit]:

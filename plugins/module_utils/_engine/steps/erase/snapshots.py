@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ...copies import log, log_files
@@ -22,7 +22,7 @@ from ...store.archive import shelf
 from ...store.backup import rewrite, snapshot
 from ...store.db import connection as db
 from ...store.hermes import repeats
-from ...store.hermes.repeats import Erased
+from ...store.hermes.repeats import Erased, WithText
 from ...store.notes import maintenance
 from ...store.remote import contents, dump
 from ...store.remote.contents import SnapshotContents
@@ -34,13 +34,13 @@ from ..step import Stage, Step
 
 
 @contextmanager
-def without(job: Job, old: SnapshotContents, erased: Erased | None) -> Iterator[tuple[Tree, bool]]:
+def without(job: Job, old: SnapshotContents, erased: Erased | None, with_text: WithText) -> Iterator[tuple[Tree, bool]]:
     """A scratch profile with what the snapshot holds, less the erased sessions, and whether it had any of them."""
     with old.unpacked(job.places.temp, log_files.CARRIED) as tree:
-        yield tree, erased is not None and _clean(Store(tree.folder, "default"), erased, job.store)
+        yield tree, erased is not None and _clean(Store(tree.folder, "default"), erased, job.store, with_text)
 
 
-def _clean(profile: Store, erased: Erased, store: Store) -> bool:
+def _clean(profile: Store, erased: Erased, store: Store, with_text: WithText) -> bool:
     def going(entry: Json) -> bool:
         return not erased.ids.isdisjoint(entry["ids"])
 
@@ -48,7 +48,7 @@ def _clean(profile: Store, erased: Erased, store: Store) -> bool:
     cuts = remove_archive_records.cuts_in(damaged.append, archives, going)
     for cut in cuts:
         remove_archive_records.rewrite(cut, going)
-    had_files = repeats.clean_profile(profile, erased, profile.path)
+    had_files = repeats.clean_profile(profile, erased, profile.path, with_text)
     had_rows = db.read(profile.path, partial(rewrite.holds, erased))
     if had_rows:
         rewrite.scrub(profile.path, erased, store)
@@ -63,6 +63,7 @@ class ReplaceSnapshots(Step):
     progress = "remote"
     holding: Sequence[SnapshotContents]
     erased: Erased
+    with_text: WithText
     on_failure: Callable[[str], None]
 
     def effects(self) -> Effects:
@@ -74,9 +75,9 @@ class ReplaceSnapshots(Step):
         job, there = site.job, remote.of(site.job)
         try:
             for old in self.holding:
-                with without(job, old, self.erased) as (tree, _changed):
+                with without(job, old, self.erased, self.with_text) as (tree, _changed):
                     _send_in_place_of(job, old, tree)
-                site.did(ReplaceSnapshots([old], self.erased, self.on_failure).effects())
+                site.did(replace(self, holding=[old]).effects())
             there.list_again()
             remote_record.update(job, pruned=0.0)
             if leftovers := forget.leftovers(job):

@@ -50,6 +50,9 @@ _TABLES = (
 _NAMED_FOR_A_SESSION = ("moa-traces", "hook_outputs", "spawn-trees")
 _OF_DELEGATES = ("cache/delegation/", "delegation_cache/")
 
+WithText = Callable[[list[str]], Iterable[str]]
+"""Picks the files that have the erased text."""
+
 
 class Erased(NamedTuple):
     ids: Set[str]
@@ -134,6 +137,11 @@ def _file_names(session: str) -> set[str]:
     return {session, *(re.sub(unsafe, "_", session) for unsafe in (r"[^\w.-]", r"[^\w-]", r"/|\\|\.\."))}
 
 
+def _folders_without_ids(store: Store, erased: Erased) -> tuple[str, ...]:
+    jobs = (run[1] for name in erased.ids if (run := re.fullmatch(r"cron_(.+)_\d{8}_\d{6}", name)))
+    return tuple(store.file(each) for each in (*_OF_DELEGATES, *(f"cron/output/{job}/" for job in jobs)))
+
+
 def files_of(store: Store, erased: Erased, staying: Iterable[str], with_text: Iterable[str]) -> list[str]:
     """The paths of traces, dumps, unstored turns, and the logs of delegates and output of cron runs.
 
@@ -142,8 +150,7 @@ def files_of(store: Store, erased: Erased, staying: Iterable[str], with_text: It
     names = {each for name in erased.ids for each in _file_names(name)}
     names.difference_update(each for name in staying for each in _file_names(name))
     hashed = {hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12] for name in erased.ids}
-    jobs = (run[1] for name in erased.ids if (run := re.fullmatch(r"cron_(.+)_\d{8}_\d{6}", name)))
-    folders = tuple(store.file(each) for each in (*_OF_DELEGATES, *(f"cron/output/{job}/" for job in jobs)))
+    folders = _folders_without_ids(store, erased)
     found = [path for path in with_text if path.startswith(folders)]
     for folder in _NAMED_FOR_A_SESSION:
         for name in (each for each in files.names_in(store.file(folder)) if each.removesuffix(".jsonl") in names):
@@ -154,7 +161,7 @@ def files_of(store: Store, erased: Erased, staying: Iterable[str], with_text: It
     return sorted(set(found))
 
 
-def clean_profile(profile: Store, erased: Erased, database: str) -> bool:
+def clean_profile(profile: Store, erased: Erased, database: str, with_text: WithText = lambda _paths: ()) -> bool:
     """Remove all files and other databases' rows of the sessions from a scratch profile. Returns whether it had any.
 
     `database` is the store that goes with it.
@@ -168,7 +175,8 @@ def clean_profile(profile: Store, erased: Erased, database: str) -> bool:
     staying, paths = db.read(database, of_messages)
     owned = transcripts.by_session(profile, staying | set(erased.ids))[0]
     paths += (profile.file("sessions", each.name) for name in erased.ids for each in owned.get(name, ()))
-    paths = [*filter(os.path.isfile, paths), *files_of(profile, erased, staying, ())]
+    nameless = [path for folder in _folders_without_ids(profile, erased) for path in files.below(folder.rstrip("/"))]
+    paths = [*filter(os.path.isfile, paths), *files_of(profile, erased, staying, with_text(nameless))]
     for path in paths:
         files.remove(path)
     databases = databases_with_rows(profile, erased)
