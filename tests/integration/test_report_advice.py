@@ -6,6 +6,7 @@ from plugins.plugin_utils._invocation import Invocation
 from plugins.plugin_utils._report import building, folder, headlines, host_names, prose
 from tests.benchmarks.reporting import invented_fleet
 from tests.support.homes import run
+from tests.support.playbooks import variables_in
 
 FULL = {"level": "urgent", "reason": "Its disk is 95% full", "excess_bytes": 10**7}
 
