@@ -20,6 +20,8 @@
     - name: Summary of the merges
       hermes_ops.sessions.hermes_report:
         undo_playbook: "{{ playbook_dir }}/restore.yml"
+      vars:
+        _hermes_more_follows: true
       run_once: true # noqa: run-once[task]
 
     - name: Note the sessions that merging takes away, which need no title

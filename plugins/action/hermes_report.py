@@ -36,6 +36,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         self._hostvars = {host: variables["hostvars"][host] for host in variables["ansible_play_hosts_all"]}
         self._hosts = {host: _hosts.result_of(each) for host, each in self._hostvars.items()}
         self._inventories = [source for source in variables["ansible_inventory_sources"] if variables["groups"]["all"]]
+        self._is_last = "_hermes_more_follows" not in variables
         self._dest = os.path.abspath(options["dest"]) if options["dest"] else None
         self._invocation = _invocation.read(
             context.CLIARGS,
@@ -91,7 +92,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if undo_playbook and (undo := _summary.undo_command(self._hosts, undo_playbook, self._inventories)):
             self._result["undo"] = undo
             lines.append(f"To undo: {undo}")
-        if report.mode == "preview":
+        if report.mode == "preview" and self._is_last:
             lines += self._on_the_plan("maintain.yml") or _summary.after_a_preview(self._hostvars)
         return lines
 
