@@ -63,6 +63,8 @@ class _Command:
             warnings = setting.settle(home, self.policy)
             if self.verb == "selftest":
                 return OK
+            if self.verb == "check" and not self.check:
+                notification.catch_up(home, self.policy.options.get("notify_command"), replaces_policy=False)
             result = requests.answer(self._caller(), self.given)
             result["warnings"] += warnings
             text = "\n".join(self._lines(result))

@@ -146,8 +146,6 @@ def _from_the_store(job: Job, erasure: Erasure, copies: Copies, first: Sequence[
     course = planner.chart(job, erasure.found, erasure.plan, first=first)
     remember = _remembering(job, erasure, copies, set(earlier))
     executor.execute(job, course._replace(steps=(remember, *erasure.unrouting, *course.steps)))
-    if job.request.check:  # only in memory. Even a request that matches nothing makes a snapshot due
-        remember.record(job)
     gone = {*job.outcome.ids.pop(Action.PRUNED, ()), *job.outcome.ids.pop(ORPHANS, ())}
     stayed = {name for fate in erasure.plan.removing for name in fate.conversation.ids} - gone
     if stayed:
@@ -216,6 +214,6 @@ def _from_the_remote(job: Job, copies: Copies, erased: Erased, proof: Proof) -> 
     """Returns the names of the snapshots that were replaced."""
     is_due = proof.replaceable or proof.killed or job.outcome.changed
     if job.settings.copies == "erase" and copies.snapshots is not None and erased.ids and is_due:
-        step = ReplaceSnapshots(proof.replaceable, erased, partial(setattr, proof, "remote_failure"))
+        step = ReplaceSnapshots(proof.replaceable, erased, proof.with_text, partial(setattr, proof, "remote_failure"))
         executor.execute(job, executor.Course([step]))
     return [each.name for each in proof.replaceable]
