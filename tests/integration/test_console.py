@@ -131,4 +131,5 @@ def test_hermes_enables_it_where_we_do_not_edit_the_settings_and_we_take_it_away
         hermes(*remedy.split()[1:])
         assert "Nothing to do" in typed("recall", "on") and "On the floe." in hermes.chat()
         typed("recall", "off")
-        assert "only session_search" in hermes.chat() and plugin.NAME not in (home.folder / "config.yaml").read_text()
+        assert "only session_search" in hermes.chat()
+        assert yaml.safe_load((home.folder / "config.yaml").read_text())["plugins"]["enabled"] == []
