@@ -343,3 +343,16 @@ def test_a_snapshot_carries_no_cache(indexed, tmp_path):
     assert indexed.ok(remote=repository.remote(), backup_scope="agent")["remote"]["sent"]
     listed = b"".join(repository.restic("ls", each["id"]) for each in repository.halves()).decode()
     assert "log.jsonl" in listed and f"{NAME}/__init__.py" in listed and not any(each in listed for each in caches)
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+def test_find_matches_from_the_start_of_a_word_in_any_script(home, has_index):
+    texts = {
+        "inside": "a seawalrus",
+        "later": "a seawalrus, WALRUSES",
+        "escaped": '"one\\nwalrus"',
+        "joined": "x_walrus",
+    }
+    home.add_all((name, 100, {"messages": [text]}) for name, text in {**texts, "other": "Größe 今日は灯台守"}.items())
+    home.ok(recall=has_index)
+    assert found(home) == ["escaped", "joined", "later"] and found(home, "GRÖSSE") == found(home, "灯台") == ["other"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -111,6 +112,9 @@ def _parser(program: str, default: str) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(dest="verb", metavar="COMMAND")
     for name, verb in VERBS.items():
+        if name not in sys.argv:  # declaring every command's flags would take longer than many commands do
+            commands.add_parser(name, help=verb.help)
+            continue
         own = commands.add_parser(name, help=verb.help, description=verb.help.capitalize() + ".", add_help=False)
         own.usage = "%(prog)s [OPTION ...]" + (
             f" {verb.argument[2]}" + " ..." * (verb.argument[1] == "*") if verb.argument else ""

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 # From Thai onwards many scripts have no spaces, so each letter counts as a word.
 _WORD = re.compile(r"[^\W_\u0e00-\U0010ffff]+|[^\W_]")
 _MARKS = re.compile("[\u0300-\u036f]")
+_BEFORE = 8  # characters that show whether a word starts at a place
 _SNIPPET = 60  # characters on each side
 
 
@@ -24,10 +25,14 @@ def words(text: str) -> list[str]:
 
 def has_phrase(text: str, phrase: str) -> bool:
     """Whatever its letter case, and from the start of a word."""
-    if phrase.casefold() not in text.casefold():
-        return False
-    spaced = " " + " ".join(words(text))
-    return all(f" {word}" in spaced for word in words(phrase))
+    folded, wanted, needed = text.casefold(), phrase.casefold(), words(phrase)
+    at = folded.find(wanted)
+    while at >= 0:
+        spaced = " " + " ".join(words(folded[max(0, at - _BEFORE) : at + len(wanted)]))
+        if all(f" {word}" in spaced for word in needed):
+            return True
+        at = folded.find(wanted, at + 1)
+    return False
 
 
 def snippet(text: str, phrases: Iterable[str], length: int = _SNIPPET) -> str | None:

@@ -31,7 +31,6 @@ from ...store.index import archive_index
 from ...store.index.archive_index import Index
 from ...store.system import files
 from .. import advice
-from ..compactor.inventory import Inventory
 from . import search_copies
 
 
@@ -58,7 +57,7 @@ def inform(job: Job) -> None:
             for each in listed
         ]
     if settings.clusters or settings.harnesses:
-        job.read(lambda connection: _add_clusters(info, Inventory(job, connection, found)))
+        job.read(lambda connection: _add_clusters(info, job, connection, found))
     if settings.verify == "none":
         job.warn(*map(str, catalog.damaged))
     else:
@@ -119,8 +118,10 @@ def _archive(archive: Archive) -> Json:
     }
 
 
-def _add_clusters(info: Info, inventory: Inventory) -> None:
-    settings = inventory.job.settings
+def _add_clusters(info: Info, job: Job, connection: Connection, found: Survey) -> None:
+    from ..compactor.inventory import Inventory
+
+    inventory, settings = Inventory(job, connection, found), job.settings
     groups = (
         inventory.clusters([each for each in inventory.selected() if not each.routine]) if settings.clusters else []
     )
