@@ -100,7 +100,7 @@ def recall():
         with closing(sqlite3.connect(home / "state.db")) as store:
             queries, roots = list(_queries(store, QUERIES * 3 // 2)), _roots(store)
         firsts = _in_hermes(home, _HERMES, queries)
-        run = ours(home, prune_after=NINETY, retention=[], id_limit=10**6)
+        run = ours(home, prune_after=NINETY, retention=[], backup=False, id_limit=10**6)
         pruned = set(run["ids"]["pruned"])
         cases = [(query, first) for query, first in zip(queries, firsts) if first in pruned][:QUERIES]
         yield from _searches(home, cases, roots, run)
