@@ -56,6 +56,13 @@ def test_erased_words_that_come_back_are_noticed(monkeypatch):
     assert failure.promise == "erased, and in the store"
 
 
+@pytest.mark.slow
+def test_recall_follows_a_chat_that_is_copied_deleted_pruned_and_erased():
+    copied = ["recall(True)", "archive('chat', 'copy')", "delete('chat')", "show('chat')"]
+    pruned = ["prune_and_recall('bulky')", "erase('bulky')", "show('bulky')", "time_passes(1, 65)"]
+    assert months.failure_of(["start(previews=True)", *copied, *pruned]) is None
+
+
 def test_erased_words_in_the_index_are_noticed(monkeypatch):
     def erase_and_keep_the_index(state):
         path = state.store.folder / "maintenance/archive-index.db"
