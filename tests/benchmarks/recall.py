@@ -108,8 +108,8 @@ def recall():
 
 def _searches(home, cases, roots, run):
     command = _installed(home)
-    rare = [query for query, _first in cases if query.count(" ") == 2][:3]
-    without = [_cost(home, command, "find", "--dry-run", *rare[0].split())]  # which builds no index
+    words = next(query for query, _first in cases if query.count(" ") == 2).split()
+    without = [_cost(home, command, "find", "--dry-run", *words)]  # which builds no index
     building = _cost(home, command, "recall", "on")
     size = (home / "maintenance/archive-index.db").stat().st_size
     yield (
@@ -117,9 +117,10 @@ def _searches(home, cases, roots, run):
         f"{size / 1e6:.0f} MB, {size / run['freed_bytes']:.1%} of what they filled; "
         f"built in {building['cpu']:.0f} CPU s",
     )
-    indexed = [_cost(home, command, "find", *query.split()) for query in rare]
+    indexed = [_cost(home, command, "find", *words) for _round in range(3)]
     assert indexed[0]["out"] == without[0]["out"]
-    yield "`find` with three words, against reading every archive", _against(indexed, without)
+    count = indexed[0]["out"].count(b" archived ")
+    yield f"`find` with {count} hits in archives, against reading them all", _against(indexed, without)
 
     first, *answers = _in_hermes(home, _OURS, ["first", *(query for query, _first in cases)])
     cpu, seconds = (sorted(1000 * each[key] for each in answers) for key in ("cpu", "seconds"))

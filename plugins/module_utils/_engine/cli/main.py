@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 
 from ..config.commands import COMMANDS
-from ..host import discovery, driver, metrics
+from ..host import discovery, metrics
 from ..model.plain import Json
 from ..runtime import notification
 from ..store.system import trust
@@ -87,6 +87,8 @@ class _Command:
             raise
 
     def _caller(self) -> requests.Caller:
+        from ..host import driver
+
         who = _NAME if not RUNNER else "the runner, at a terminal" if os.isatty(0) else "the runner, unattended"
         circumstances = {
             "program": self.program,

@@ -11,13 +11,11 @@ from typing import Any, NamedTuple
 
 from ..config import approval, values
 from ..config.commands import COMMANDS
-from ..host import discovery, driver, launch
-from ..host.schedule import arrangement
+from ..host import discovery
 from ..model.errors import EngineError, InputError
 from ..model.plain import Json
 from ..model.storage import Store
 from ..model.units import some
-from ..runtime import installed
 from . import attention, display, listings
 from .arguments import VERBS
 from .setting import RUNNER, Policy
@@ -52,6 +50,8 @@ class Caller(NamedTuple):
 
     def call(self, command: str, check: bool, chosen: Json, **circumstances: object) -> Json:
         """The policy gives what is not `chosen`."""
+        from ..host import driver, launch  # not before the command runs under Hermes's Python
+
         options = {name: value for name, value in self.policy.options.items() if name in COMMANDS[command].options}
         extra = {**self.policy.circumstances, **self.circumstances, **circumstances}
         with display.progress_bar(self.has_progress) as draw:
@@ -84,19 +84,24 @@ def answer(caller: Caller, given: Json) -> Json:
         chosen["match"] = {**chosen.get("match", {}), "ids": ids}
     if (verb == "erase" or "database" in chosen) and not (check or given.get("yes")):
         chosen.update(_agreed(caller, verb, chosen))
+    is_usual_status = verb == "status" and not typed.keys() - {"profiles", "python", "now"}
     return caller.call(
         VERBS[verb].command,
         check,
         chosen,
         wants_diff=check and "files" in chosen,
         wants_index=verb == "find" or bool(RUNNER and verb == "run"),  # nobody waits for a scheduled run
-        is_in_a_hurry=verb == "status" and not typed.keys() - {"profiles", "python", "now"},
+        is_in_a_hurry=is_usual_status or (verb == "find" and not given.get("json")),
         sets_schedule=True,
     )
 
 
 def _schedule(caller: Caller, check: bool) -> Json:
     """What is not typed stays as it is."""
+    from ..host import driver, launch
+    from ..host.schedule import arrangement
+    from ..runtime import installed
+
     present: Json = {}
     with suppress(EngineError):  # a damaged one is about to be replaced
         present = installed.schedule(Store(discovery.locate(caller.home)[0], "default"))

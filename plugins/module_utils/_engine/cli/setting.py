@@ -8,12 +8,12 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..commands.schedule.install import CREDENTIALS, FORMAT, POLICY
 from ..config import secrets, values
 from ..config.commands import RUNNER_OPTIONS, read_settings
 from ..host import discovery, interpreter
 from ..model.errors import EngineError, InputError
 from ..model.plain import Json
+from ..store.notes.runner_files import CREDENTIALS, FORMAT, POLICY
 from ..store.system import files, trust
 
 _RESTARTED = "HERMES_SESSIONS_RESTARTED"

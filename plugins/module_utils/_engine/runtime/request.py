@@ -20,7 +20,7 @@ class Circumstances:
     unrelated: list[int] = field(default_factory=list)  # see holders.unrelated_to
     wants_text: bool = False  # someone at a terminal asked for titles and snippets
     wants_index: bool = False  # of the archives, built if there is none
-    is_in_a_hurry: bool = False  # what a recent run measured will do
+    is_in_a_hurry: bool = False  # what a recent run measured will do, and no fates are shown
     started_by: str = ""  # who or what, for the history
     program: list[str] = field(default_factory=list)  # the words that start the command, if not Ansible did
     sets_schedule: bool = False  # the host changes crontabs and units itself, where a module only lists the changes

@@ -17,8 +17,8 @@ from ...model.plain import ABSENT, Json
 from ...model.plans import Fate, Plan
 from ...model.sessions import Conversation
 from ...model.units import iso
-from ...pipeline import planner
-from ...rules.retention import matching, planning
+from ...rules.retention import conversations, matching, planning
+from ...runtime import survey
 from ...runtime.copies.catalog import Catalog, Listed
 from ...runtime.job import Job
 from ...runtime.secrets import redactor_for
@@ -30,16 +30,12 @@ from ...store.db.connection import Connection
 from ...store.index import archive_index
 from ...store.index.archive_index import Index
 from ...store.system import files
-from .. import advice
 from . import search_copies
 
 
 def inform(job: Job) -> None:
     settings = job.settings
-    found, plan = job.read(lambda connection: planner.decide(job, connection, planning.plan_maintain))
-    job.warn(*plan.warnings, *planning.unchecked_match(settings, found.snapshot))
-    advice.give(job, found, plan)
-    advice.on_the_policy(job, found, plan)
+    found, plan = _unplanned(job) if job.request.circumstances.is_in_a_hurry else _planned(job)
     catalog = Catalog(job)
     with archive_index.reading(job.store, [each.path for each in catalog.archives]) as index:
         job.outcome.report = info = _conversations(job, found, plan, catalog, index)
@@ -68,6 +64,24 @@ def inform(job: Job) -> None:
             raise StoreError(
                 "; ".join(info.verified.faults), "Replace these files with good copies, and make a new backup"
             )
+
+
+def _planned(job: Job) -> tuple[Survey, Plan]:
+    from ...pipeline import planner
+    from .. import advice
+
+    found, plan = job.read(lambda connection: planner.decide(job, connection, planning.plan_maintain))
+    job.warn(*plan.warnings, *planning.unchecked_match(job.settings, found.snapshot))
+    advice.give(job, found, plan)
+    advice.on_the_policy(job, found, plan)
+    return found, plan
+
+
+def _unplanned(job: Job) -> tuple[Survey, Plan]:
+    """For a listing that shows no fates."""
+    found = job.read(lambda connection: survey.take(job, connection))
+    job.warn(*planning.unchecked_match(job.settings, found.snapshot))
+    return found, Plan(kept=tuple(Fate(each, "", None) for each in conversations.group(found.snapshot.sessions)))
 
 
 def _about(copy: object) -> Json:
@@ -155,8 +169,8 @@ def _actions(plan: Plan) -> dict[str, list[str]]:
         "hide": [change.conversation for change in plan.hide],
     }
     found: dict[str, list[str]] = {}
-    for action, conversations in steps.items():
-        for conversation in conversations:
+    for action, listed in steps.items():
+        for conversation in listed:
             found.setdefault(conversation.id, []).append(action)
     return found
 

@@ -18,13 +18,11 @@ from ...pipeline import executor
 from ...runtime.request import Request
 from ...store.hermes import cron as hermes_cron
 from ...store.notes import maintenance
+from ...store.notes.runner_files import CREDENTIALS, FORMAT, POLICY, RUNNER, SCHEDULE
 from ...store.system import files, trust
 from ...store.system.failures import explain
 from . import starter
 
-FORMAT = 1
-RUNNER, POLICY, SCHEDULE = "runner.pyz", "policy.json", "schedule.json"
-CREDENTIALS = "credentials.json"
 FILES = (RUNNER, starter.NAME, POLICY, CREDENTIALS, SCHEDULE)
 
 

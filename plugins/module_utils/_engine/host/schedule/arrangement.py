@@ -12,7 +12,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...commands.schedule import starter
-from ...commands.schedule.install import RUNNER
 from ...config import secrets
 from ...config.commands import RUNNER_OPTIONS
 from ...config.cron import Cron
@@ -20,6 +19,7 @@ from ...config.options import OPTIONS, Settings
 from ...model.errors import EngineError, Refusal
 from ...model.plain import Json
 from ...model.units import MINUTE
+from ...store.notes.runner_files import RUNNER
 from ...store.system.failures import explain
 from .. import bundle
 from ..discovery import Home

@@ -167,7 +167,8 @@ class Index:
         listed = self._connection.execute(
             "SELECT archive, ids FROM records WHERE kind IN (SELECT value FROM json_each(?))", (json.dumps([*kinds]),)
         )
-        return {name for archive, ids in listed if archive in self._paths for name in json.loads(ids)}
+        lists = json.loads(f"[{','.join(ids for archive, ids in listed if archive in self._paths)}]")
+        return set().union(*lists)
 
     def ranked(self, query: str) -> Iterator[tuple[float, int, int]]:
         """The best turns first, each as its score, its record and its position. `query` is in FTS5's syntax."""
