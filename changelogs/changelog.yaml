@@ -213,6 +213,8 @@ releases:
         was meant. A common name such as ``backup`` gets a warning.
       - Once this release has written to a home, earlier releases refuse it, because
         they cannot see its holds and erasures.
+      - The options that were marked "Not for playbooks" are gone from the modules,
+        as are the internal filter ``halts`` and lookup ``approved``.
       bugfixes:
       - A held conversation could be lost after a delete in Hermes, a changed title,
         or ``hermes import``. It now has a copy in an archive, so allow room for that.
@@ -292,6 +294,16 @@ releases:
       - A database restore never lowers ``runtime_epoch``. Sessions with a deferred
         model pick, and chains that were handed off, are pruned like any other.
       major_changes:
+      - The command ``hermes-sessions``, which ``pipx``, ``pip`` or ``uvx`` installs,
+        does the work on one machine without Ansible. ``show`` prints a conversation
+        from any copy, and ``log`` lists what was removed. The runner has the same
+        commands, and its old ones keep working.
+      - With ``recall`` the agent gets the tool ``archive_search``, which finds pruned
+        conversations. It is off by default.
+      - '``audit.yml`` lists what was removed across a fleet, under which rule and
+        who started the run, as a table and as ``audit.csv``.'
+      - '``uninstall.yml`` removes the schedule, runner, credentials, plugin and caches,
+        and lists the copies that stay.'
       - An erase is proved by searching every file of the home and every copy for
         the text. ``still_held_by.places`` names what still has it, with the table
         and a remedy, and ``erasure.complete`` is true only if nothing was found and
@@ -301,6 +313,17 @@ releases:
         chooses. A store that already has snapshots stays at ``sessions`` until you
         set it.
       minor_changes:
+      - The playbooks print far less, say each message once, and end with the outcome
+        and the next command. ``--diff`` gives each session's date, source, size and
+        rule. The result key ``summary`` keeps its words.
+      - A module call takes less time, because the engine goes to the host as one
+        bundle.
+      - '``find`` uses an index of the archives, so it no longer reads them all.'
+      - The report's page works by keyboard and on a phone. A run with ``--limit``
+        no longer overwrites the fleet's report.
+      - Each line of ``history.jsonl`` has ``started_by`` and ``removals``.
+      - The manual is rewritten by task, with the commands for one machine and for
+        a fleet.
       - The modules ``hermes_erase`` and ``hermes_repair`` take ``remote``. An erase
         sends a snapshot, and a salvage fills its gaps from there.
       - A restore also searches the databases that Hermes saves beside the store,
@@ -338,10 +361,23 @@ releases:
         archived and cleared after their week.
       - A store is left alone where Hermes is set to keep its sessions in another
         back end.
-      release_summary: No run fills the disk, keeps Hermes waiting past ``max_lock``
-        or shows it half a conversation. Holds, erasures and losses are kept in one
-        log, and every held conversation has a copy. The first run adopts all that
-        earlier releases stored, and replaces their runners.
+      release_summary: One machine no longer needs Ansible, thanks to the command
+        ``hermes-sessions``, and the agent can recall what was pruned. Snapshots hold
+        the whole agent, and an erase is proved by searching for the text. No run
+        fills the disk, keeps Hermes waiting past ``max_lock`` or shows it half a
+        conversation. There is nothing to do by hand when you upgrade - the first
+        run adopts all that earlier releases stored, and replaces their runners.
     fragments:
     - 1.2.0.yml
-    release_date: '2026-12-29'
+    modules:
+    - description: List what was removed, under which rule, and who started the run
+      name: hermes_audit
+      namespace: ''
+    - description: Remove the schedule, the runner, its credentials, the plugin and
+        the caches
+      name: hermes_uninstall
+      namespace: ''
+    - description: Prove that the newest backup and snapshot restore
+      name: hermes_verify
+      namespace: ''
+    release_date: '2026-12-31'
