@@ -15,7 +15,7 @@ from ..config.needs import Need
 from ..config.options import Settings
 from ..model.enums import SlicedWork, Status, Trouble
 from ..model.errors import Deferred, EngineError, InputError, LimitReached, NotPlanned, NoTurn, Refusal
-from ..model.plain import Json, plain
+from ..model.plain import ABSENT, Json, plain
 from ..model.results import Counts
 from ..model.storage import Store
 from ..runtime import disk_change, history, holds, installed, measured, notification, preparation, unfinished_work
@@ -146,6 +146,8 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
     except Exception as error:  # noqa: BLE001 - whatever it is, it belongs in this store's result
         job.outcome.stop(job.outcome.error or explain(error))
     job.warn(*job.guards.warnings)
+    with suppress(EngineError, OSError):
+        job.outcome.details.net_bytes_elsewhere = disk_change.elsewhere(job) or ABSENT
     if settings.planning and not job.outcome.error:
         job.outcome.details.planned = job.outcome.details.planned or job.outcome.planned()
     if settings.facts or settings.metrics_dir:

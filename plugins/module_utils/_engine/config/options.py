@@ -348,7 +348,7 @@ class _Unattended:
         "V(cron) is a line in the owner's crontab, "
         "V(systemd) a timer, and V(hermes) a job in Hermes's own cron. V(keep) leaves what is installed alone, "
         "and V(none) removes it. "
-        "Crontab lines and units are written by the role, not by the module.",
+        "The module alone only lists the crontab lines and units to change.",
     )
     schedule_time: Cron = option(
         Kind(read_cron, "str", converted=True),

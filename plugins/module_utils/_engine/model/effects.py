@@ -37,6 +37,7 @@ class Effects(NamedTuple):
     archives: Sequence[str] = ()
     archive_bytes: int = 0
     removed_bytes: int = 0  # old backups, expired archives and transcript files
+    removed_from: str = "store"  # or "backup" or "archive": the place on whose disk they were
     bytes_after: int | None = None
     details: Details | None = None
     warnings: Sequence[str] = ()

@@ -208,6 +208,7 @@ class Tally:
 class Details:
     """What a command says only when it applies. Lists and counters that steps report add up; other values replace."""
 
+    net_bytes_elsewhere: int = key("The part of C(net_bytes) that is on other disks than the store's, if any.")
     locked: bool = key("True when the store was skipped because another run has it.")
     halts: bool = key("True when the store was skipped for something that stops a rolling run.")
     due: int = key("Where max_delete refused, the sessions that were due.", "maintain prune archive")

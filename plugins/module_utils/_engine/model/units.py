@@ -54,6 +54,10 @@ def duration_text(seconds: float | None) -> str:
     return f"{round(seconds, 2):g}s"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
 def some(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 

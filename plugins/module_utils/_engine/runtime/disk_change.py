@@ -22,17 +22,20 @@ def _used(job: Job) -> int:
     return files.used_space(job.store.path)
 
 
+def elsewhere(job: Job) -> int:
+    """The part of the run's change in disk use that is not on the store's disk."""
+    outcome = job.outcome
+    written = {"backup": outcome.backup_bytes, "archive": outcome.archive_bytes}
+    changes = {place: change for place, size in written.items() if (change := size - outcome.removed_bytes[place])}
+    disks = job.places.disks() if changes else {}
+    return sum(change for place, change in changes.items() if disks[place].device != disks["store"].device)
+
+
 def after(job: Job, used_before: int | None) -> None:
     outcome = job.outcome
     if used_before is None or not outcome.freed_bytes:
         return
-    disks = job.places.disks()
-    elsewhere = sum(
-        size
-        for place, size in (("backup", outcome.backup_bytes), ("archive", outcome.archive_bytes))
-        if disks[place].device != disks["store"].device
-    )
-    kept = min(outcome.freed_bytes, _used(job) - used_before - (outcome.net_bytes - elsewhere))
+    kept = min(outcome.freed_bytes, _used(job) - used_before - (outcome.net_bytes - elsewhere(job)))
     if kept > _NOISE:
         outcome.not_given_back = kept
         job.warn(

@@ -16,7 +16,7 @@ from ..model.reasons import Reason
 from ..model.results import Counts, Details, Heading, Salvaged, Tally
 from ..model.sessions import Conversation
 from ..model.storage import Store
-from ..model.units import printable, signed_size, size_text, some
+from ..model.units import counted, printable, signed_size, size_text, some
 
 if TYPE_CHECKING:
     from ..model.facts import Audit, Facts, Info
@@ -38,7 +38,7 @@ class Outcome:
     archives: list[str] = field(default_factory=list)
     backup_bytes: int = 0
     archive_bytes: int = 0
-    removed_bytes: int = 0
+    removed_bytes: Counter[str] = field(default_factory=Counter)  # by place
     not_given_back: int = 0  # by the file system, of what was freed
     bytes_before: int = 0
     bytes_after: int | None = None
@@ -62,7 +62,13 @@ class Outcome:
 
     @property
     def net_bytes(self) -> int:
-        return self._growth + self.backup_bytes + self.archive_bytes - self.removed_bytes + self.not_given_back
+        return (
+            self._growth
+            + self.backup_bytes
+            + self.archive_bytes
+            - sum(self.removed_bytes.values())
+            + self.not_given_back
+        )
 
     def add(self, effects: Effects) -> None:
         for mark in effects.marks:
@@ -76,7 +82,7 @@ class Outcome:
         self.backups_removed += effects.backups_removed
         self.archives += effects.archives
         self.archive_bytes += effects.archive_bytes
-        self.removed_bytes += effects.removed_bytes
+        self.removed_bytes[effects.removed_from] += effects.removed_bytes
         self.bytes_after = self.bytes_after if effects.bytes_after is None else effects.bytes_after
         self.warnings += effects.warnings
         if effects.details:
@@ -200,9 +206,9 @@ class Outcome:
         if sent and sent.links_out:
             parts.append(f"the snapshot has {some(sent.links_out)} only as links")
         if back:
-            parts.append(f"{back.restored} files of the agent restored")
+            parts.append(f"{counted(back.restored, 'file')} of the agent restored")
         if proved:
-            parts.append(f"{len(proved.passed)} copies proved to restore, {len(proved.faults)} not")
+            parts.append(f"copies proved to restore: {len(proved.passed)} of {len(proved.passed) + len(proved.faults)}")
         return "".join(f"; {each}" for each in parts)
 
     def _holds(self) -> str:

@@ -103,7 +103,10 @@ class Strike(Step):
     def _of(self, cuts: Sequence[Cut]) -> Effects:
         ids = sorted({name for cut in cuts for name in cut.ids})
         return Effects(
-            [Mark(self.action, ids, self.rule)], changed=bool(cuts), removed_bytes=sum(cut.size for cut in cuts)
+            [Mark(self.action, ids, self.rule)],
+            changed=bool(cuts),
+            removed_bytes=sum(cut.size for cut in cuts),
+            removed_from="archive",
         )
 
     def apply(self, site: WriteContext) -> None:

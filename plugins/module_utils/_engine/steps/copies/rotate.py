@@ -34,7 +34,11 @@ def after(job: Job, backup: BackupPlan | None) -> Iterator[Step]:
 
 
 def _removing(backups: Sequence[Backup]) -> Effects:
-    return Effects(backups_removed=[each.path for each in backups], removed_bytes=sum(each.size for each in backups))
+    return Effects(
+        backups_removed=[each.path for each in backups],
+        removed_bytes=sum(each.size for each in backups),
+        removed_from="backup",
+    )
 
 
 def rotate(job: Job, reserve: int = 0) -> None:
