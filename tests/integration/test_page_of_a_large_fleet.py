@@ -13,7 +13,8 @@ pytestmark = pytest.mark.slow
 
 FOCUS_IS_IN_SIGHT = """() => {
     const {left, right, top, bottom} = document.activeElement.getBoundingClientRect();
-    return [left + 2, right - 2].every(x => document.activeElement.contains(document.elementFromPoint(x, (top + bottom) / 2)));
+    const onTop = x => document.elementFromPoint(x, (top + bottom) / 2);
+    return [left + 2, right - 2].every(x => document.activeElement.contains(onTop(x)));
 }"""
 
 
@@ -191,7 +192,7 @@ def test_on_a_phone_nothing_is_hidden_in_a_box(visit, width):
     page = visit(width=width)
     cut = """all => all.filter(each => each.scrollWidth > each.clientWidth + 1
         || (getComputedStyle(each).overflowY !== "visible" && each.scrollHeight > each.clientHeight)).length"""
-    assert page.eval_on_selector_all("html, .card, .card *", cut) == 1  # the page itself
+    assert page.eval_on_selector_all(".card, .card *", cut) == 0
     assert page.evaluate("document.documentElement.scrollWidth") == width
     for table in ("hosts", "stores"):
         size = cells(page, table, "Size").first
@@ -210,7 +211,8 @@ def test_on_a_phone_findings_start_on_the_first_screen_and_charts_on_the_second(
 
 def test_only_the_first_rows_are_ever_laid_out(page):
     page.add_init_script("""addEventListener("DOMContentLoaded", () => {
-        window.laidOut = [...document.querySelectorAll("[data-names]")].filter(each => each.getClientRects().length).length;
+        const items = [...document.querySelectorAll("[data-names]")];
+        window.laidOut = items.filter(each => each.getClientRects().length).length;
     })""")
     page.reload()
     assert page.evaluate("laidOut") == 5 + 4 * 100

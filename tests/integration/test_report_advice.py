@@ -86,10 +86,11 @@ def test_a_real_preview_says_whether_it_can_be_undone_and_a_real_report_knows_th
         return next(headlines.previewed(report, report.totals(), report.by_host()))
 
     home.fill(3, 100)
-    assert said() == "delete 3 sessions, under prune_after (60d). Each is archived first, and can be restored."
+    assert (
+        said(retention=[]) == "delete 3 sessions, under prune_after (60d). Each is archived first, and can be restored."
+    )
     assert said(archive=False).endswith("3 of them would not be archived, so that cannot be undone.")
-    classes = [{"name": "short", "match": {"source": "cli"}, "delete_after": "7d"}]
-    assert "and the ages of your retention classes and max_size." in said(retention=classes, max_size="1GB")
+    assert "and the retention classes (cron: 7d) and max_size." in said(max_size="1GB")
     (store,) = building.build({"a": run("facts", [home], prune_after=45)}, "report").stores
     assert store["prune_after"] == "45d"
 

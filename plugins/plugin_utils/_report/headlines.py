@@ -45,15 +45,19 @@ def _under_which_age(stores: list[Json]) -> str:
     ages = Counter(store["prune_after"] for store in stores if store["prune_after"])
     if not ages:
         return ""
-    named = [f"{age} in {counted(number, 'store')}" for age, number in ages.most_common(_NAMED_AGES)]
-    if len(ages) > _NAMED_AGES:
-        named.append("others in the rest")
-    rules = [f"prune_after ({', '.join(named if len(ages) > 1 else ages)})"]
-    if any(store["has_class_ages"] for store in stores):
-        rules.append("the ages of your retention classes")
+    with_counts = [f"{age} in {counted(number, 'store')}" for age, number in ages.most_common()]
+    rules = [f"prune_after ({_first_few(with_counts if len(ages) > 1 else list(ages))})"]
+    classes = Counter(f"{each['name']}: {each['delete_after']}" for store in stores for each in store["class_ages"])
+    if classes:
+        rules.append(f"the retention classes ({_first_few([name for name, _stores in classes.most_common()])})")
     if any(store["has_max_size"] for store in stores):
         rules.append("max_size")
     return f", under {' and '.join(rules)}"
+
+
+def _first_few(names: list[str]) -> str:
+    rest = f", and {len(names) - _NAMED_AGES} more" if len(names) > _NAMED_AGES else ""
+    return ", ".join(names[:_NAMED_AGES]) + rest
 
 
 def _way_back(stores: list[Json]) -> str:

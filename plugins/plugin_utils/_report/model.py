@@ -209,7 +209,11 @@ def _alerts(given: Mapping[str, Any], facts: Mapping[str, Any]) -> Json:
 def _policy(policy: Mapping[str, Any], facts: Mapping[str, Any]) -> Json:
     return {
         "prune_after": text(policy.get("prune_after") or facts.get("prune_after")),
-        "has_class_ages": any("delete_after" in mapping(each) for each in items(policy.get("retention"))),
+        "class_ages": _records(
+            [each for each in items(policy.get("retention")) if "delete_after" in mapping(each)],
+            ("name", "delete_after"),
+            (),
+        ),
         "has_max_size": text(policy.get("max_size")) not in ("", "never"),
     }
 
