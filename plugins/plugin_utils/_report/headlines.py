@@ -93,7 +93,7 @@ def _net_change(total: Json, hosts: Mapping[str, Json], preview: bool) -> Tile:
     change = known(total, "net_bytes")
     if change is None:
         return Tile("net", "Room on disk", size(None), "")
-    note = f"{size(total['freed_bytes'])} {'to free' if preview else 'freed'}, less new copies"
+    note = f"{size(total['freed_bytes'])} {'to free' if preview else 'freed'} before new copies"
     return Tile(
         "net", "Less room on disk" if change > 0 else "More room on disk", size(abs(change)), note + _fuller(hosts)
     )
