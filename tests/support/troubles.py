@@ -65,6 +65,7 @@ class Fleet:
 
     def of_the_upkeep(self):
         _remember(self.host("overdue", expect_every="1d"), last_success=NOW - 9 * DAY)
+        _remember(self.host("unproved"), proof={"error": "the backup could not be read"})
         repository = Repository(self.folder / "repository")
         self.host("remote", remote=repository.remote()).ok(remote=repository.remote(password="a wrong one"))
         noted = {
