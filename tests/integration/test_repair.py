@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.damage import overwrite, pages_of
 from tests.support.homes import Home
-from tests.support.playbooks import play
+from tests.support.playbooks import paste, play
 from tests.support.released import current_runner
 
 pytestmark = pytest.mark.slow
@@ -32,11 +32,7 @@ def test_the_report_finds_each_damaged_store_and_its_command_mends_it(tmp_path):
     findings = damage(expect=2)
     assert findings.keys() == hurt.keys()
     for name, command in findings.items():
-        _program, playbook, *arguments = shlex.split(command)
-        assert (
-            f"repair: {'rewrite' if name == 'c' else 'salvage'}"
-            in play(tmp_path, playbook, *arguments, "--diff").output
-        )
+        assert f"repair: {'rewrite' if name == 'c' else 'salvage'}" in paste(tmp_path, f"{command} --diff").output
     assert not damage(expect=0)
 
 
