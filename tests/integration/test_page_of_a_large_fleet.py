@@ -209,6 +209,14 @@ def test_on_a_phone_findings_start_on_the_first_screen_and_charts_on_the_second(
     expect(page.locator("figure").first).to_be_in_viewport()
 
 
+def test_turning_a_phone_keeps_what_was_unfolded(visit):
+    page = visit(width=390)
+    page.click("#attention .more")
+    page.set_viewport_size({"width": 800, "height": 390})
+    expect(page.locator("#holds [data-names]")).to_have_count(100, timeout=30_000)
+    assert page.locator("#attention li").count() == 12
+
+
 def test_only_the_first_rows_are_ever_laid_out(page):
     page.add_init_script("""addEventListener("DOMContentLoaded", () => {
         const items = [...document.querySelectorAll("[data-names]")];

@@ -52,6 +52,7 @@ function draw(list) {
 
 function drawFromTheTop(list) {
   list.limit = atFirst(list);
+  list.expanded = false;
   draw(list);
   list.box.scrollTop = 0;
 }
@@ -66,6 +67,7 @@ function applyFilter() {
 function showMore(list, number) {
   const before = list.limit;
   list.limit += number;
+  list.expanded = true;
   draw(list);
   const first = list.shown.children[before];
   first.tabIndex = -1;
@@ -133,7 +135,7 @@ function start() {
   });
   filter.addEventListener("input", applyFilter);
   troubled.addEventListener("change", applyFilter);
-  phone.addEventListener("change", () => printing || applyFilter());
+  phone.addEventListener("change", () => printing || lists.filter(list => !list.expanded).forEach(drawFromTheTop));
   // After Back, a browser fills in the controls once this script has run, and sends no event for it.
   addEventListener("pageshow", () => setTimeout(() => (filter.value || troubled.checked) && applyFilter()));
   addEventListener("beforeprint", () => {
