@@ -49,6 +49,7 @@ fuzz: hermes
 dist: .venv/ready
 	ansible-galaxy collection build --force --output-path dist
 
+sanity: export ANSIBLE_HOME := $(CURDIR)/.sanity_cache/.ansible
 sanity: dist
 	tools/sanity.sh dist/hermes_ops-sessions-*.tar.gz
 
