@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from plugins.module_utils._engine.config.commands import COMMANDS, INTERNAL, MODULES
-from plugins.module_utils._engine.config.options import OPTIONS
+from plugins.module_utils._engine.config.commands import COMMANDS, MODULES
 from plugins.plugin_utils._variables import ENTRY_POINTS, FIXED, PREFIX, PRIVATE
 
+from . import version_added
 from .markup import NOTICE, dump
-from .option_docs import declared, reference_tables, role_defaults, role_specs
-from .result_docs import result_keys, result_tables
+from .option_docs import module_options, option_lists, role_defaults, role_specs
+from .result_docs import always_empty, result_keys, result_lists
 
 ROOT = Path(__file__).resolve().parent.parent
 ROLE = "roles/hermes_maintenance"
@@ -33,12 +33,7 @@ def fragments() -> str:
             },
             "idempotent": {"description": "A second run with the same options changes nothing.", "support": "full"},
         }
-        content = {
-            "options": {
-                each: declared(OPTIONS[each], command.options) for each in command.options if each not in INTERNAL
-            },
-            "attributes": attributes,
-        }
+        content = {"options": module_options(command), "attributes": attributes}
         blocks.append(f'    {name.upper()} = r"""\n{dump(content)}"""\n')
     return (
         f"# {NOTICE}\n# Private to this collection.\n\nfrom __future__ import annotations\n\n\nclass "
@@ -47,8 +42,12 @@ def fragments() -> str:
 
 
 def module(command: str) -> str:
+    about = ["One entry for each store, also when the task fails."]
+    if empty := always_empty(command):
+        names = ", ".join(f"C({name})" for name in empty)
+        about.append(f"These keys are always 0, null or empty here, and are used by other modules: {names}.")
     stores = {
-        "description": "One entry for each store, also when the task fails.",
+        "description": about,
         "type": "list",
         "elements": "dict",
         "returned": "always",
@@ -62,6 +61,8 @@ def module(command: str) -> str:
             "returned": "success",
         }
     source = (ROOT / f"plugins/modules/{COMMANDS[command].module}.py").read_text()
+    added = f"version_added: {version_added.of(COMMANDS[command].module)}"
+    source = re.sub(r"^version_added: .*$", added, source, flags=re.MULTILINE)
     return re.sub(r'RETURN = r""".*?"""', lambda _found: f'RETURN = r"""\n{dump(returned)}"""', source, flags=re.DOTALL)
 
 
@@ -134,25 +135,14 @@ def reference() -> str:
         "",
         f"<!-- {NOTICE} -->",
         "",
-        "`ansible-doc hermes_ops.sessions.MODULE` shows a module's page, with examples.",
-        "",
-    ]
-    common = [name for name in OPTIONS if all(name in each.options for each in MODULES.values())]
-    lines += [
         "## Modules",
         "",
-        "All take " + ", ".join(f"`{name}`" for name in common) + ".",
+        "`ansible-doc hermes_ops.sessions.MODULE` shows a module's options, their types and keys, and examples.",
         "",
-        "| Module | Job | Other options |",
-        "|---|---|---|",
+        *(f"- `{each.module}`: {short(name)}" for name, each in MODULES.items()),
+        *option_lists(),
+        *result_lists(),
     ]
-    lines += [
-        f"| `{each.module}` | {short(name)} | "
-        f"{', '.join(f'`{option}`' for option in each.options if option not in (*common, *INTERNAL))} |"
-        for name, each in MODULES.items()
-    ]
-    lines += reference_tables()
-    lines += result_tables()
     return "\n".join(lines) + "\n"
 
 

@@ -30,4 +30,4 @@ def linked(text: str, known: Any, prefix: str = "") -> str:
 
 
 def markdown(text: str) -> str:
-    return re.sub(r"\b[CVOM]\(((?:[^()]|\([^()]*\))*)\)", r"`\1`", " ".join(text.split())).replace("|", "\\|")
+    return re.sub(r"\b[CVOM]\(((?:[^()]|\([^()]*\))*)\)", r"`\1`", " ".join(text.split()))

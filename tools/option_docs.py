@@ -1,4 +1,4 @@
-"""The option table as module documentation, as the role's defaults and specs, and as the reference's tables."""
+"""The option table as module documentation, as the role's defaults and specs, and as the reference's lists."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from typing import Any
 
 import yaml
 
-from plugins.module_utils._engine.config.commands import INTERNAL
+from plugins.module_utils._engine.config.commands import INTERNAL, Command
 from plugins.module_utils._engine.config.kinds import PATTERNS, TEXTS, Option
 from plugins.module_utils._engine.config.options import OPTIONS
 from plugins.plugin_utils._variables import PREFIX, ROLE_DEFAULTS, variables
 
+from . import suboptions, version_added
 from .markup import NOTICE, dump, linked, markdown
 
 FIRST = ("homes", "prune_after", "retention", "max_size", "schedule", "schedule_time")
@@ -47,9 +48,23 @@ def declared(option: Option, known: Any, prefix: str = "") -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def _in_role(option: Option, known: Any) -> dict[str, Any]:
+def module_options(command: Command) -> dict[str, Any]:
+    public = [name for name in command.options if name not in INTERNAL]
+    specs = {}
+    for name in public:
+        kind, release = OPTIONS[name].kind, version_added.of(command.module, name)
+        specs[name] = spec = declared(OPTIONS[name], public)
+        spec.update(version_added.if_later(release, version_added.of(command.module)))
+        if kind.type == "dict" or kind.elements in ("dict", "raw"):
+            spec["suboptions"] = suboptions.of(name, release)
+    specs["overrides"]["description"] = [specs["overrides"]["description"], *suboptions.override_limits(public)]
+    return specs
+
+
+def _in_role(name: str, option: Option, known: Any) -> dict[str, Any]:
     """Ansible checks a role's variables before we can read them. What it would check too strictly is said in words."""
     spec = declared(option, known, PREFIX)
+    spec.update(version_added.if_later(version_added.of("role", name), version_added.of("role")))
     if spec.pop("choices", None):
         spec["description"] += f" {_choices(option)}"
     if spec["type"] == "dict" or spec.get("elements") in ("dict", "raw"):
@@ -74,13 +89,18 @@ def _choices(option: Option) -> str:
     )
 
 
+def _with_choices(option: Option) -> str:
+    unnamed = any(f"V({each})" not in option.help for each in option.kind.choices)
+    return f"{described(option)} {_choices(option)}" if unnamed else described(option)
+
+
 def role_specs() -> str:
     known = variables()
     main = {
         "short_description": "Keep Hermes session stores small, healthy and recoverable",
         "description": "Each variable is the module option of the same name.",
         "options": {
-            PREFIX + name: _in_role(option, known)
+            PREFIX + name: _in_role(name, option, known)
             for group in grouped(known).values()
             for name, option in group.items()
         },
@@ -99,48 +119,42 @@ def role_defaults() -> str:
     for title, group in grouped(variables()).items():
         blocks.append(f"# ==== {title} ====\n")
         for name, option in group.items():
-            unnamed = any(f"V({each})" not in option.help for each in option.kind.choices)
-            blocks.append(
-                comment(f"{described(option)} {_choices(option) if unnamed else ''}")
-                + dump({PREFIX + name: option.default})
-            )
+            blocks.append(comment(_with_choices(option)) + dump({PREFIX + name: option.default}))
     return "\n".join(blocks)
 
 
-def reference_tables() -> list[str]:
-    def default(option: Option) -> str:
-        return (
-            ""
-            if option.default is None
-            else f"`{yaml.safe_dump([option.default], default_flow_style=True, width=200).strip()[1:-1]}`"
+def _inline(value: Any) -> str:
+    return f"`{yaml.safe_dump([value], default_flow_style=True, width=200, sort_keys=False).strip()[1:-1]}`"
+
+
+def _entry(name: str, option: Option, in_role: Option | None) -> str:
+    kind = option.kind
+    notes = [] if kind.type == "str" else [kind.type]
+    if option.default not in (None, []):
+        notes = (
+            [_inline(option.default)] if kind.type in ("bool", "int", "float") else [*notes, _inline(option.default)]
         )
+    if in_role is None:
+        notes.append("modules only")
+    elif name in ROLE_DEFAULTS:
+        notes.append(f"in the role {_inline(in_role.default)}")
+    head = f"`{name}` ({', '.join(notes)})" if notes else f"`{name}`"
+    return f"- {head}: {markdown(_with_choices(option))}"
 
-    def kind(option: Option) -> str:
-        choices = ", ".join(f"`{each}`" for each in option.kind.choices)
-        elements = "str or dict" if option.kind.elements == "raw" else option.kind.elements
-        return f"list of {choices or elements}" if elements else choices or option.kind.type
 
-    def in_role(name: str) -> str:
-        return "no" if name not in known else f"yes, default {default(known[name])}" if name in ROLE_DEFAULTS else "yes"
-
+def option_lists() -> list[str]:
     known = variables()
     lines = [
         "",
         "## Options and role variables",
         "",
-        f"A role variable is the name with the prefix `{PREFIX}`. {SPELLINGS}",
+        f"Each option is also a role variable, like `{PREFIX}prune_after`, and a flag of `hermes-sessions`, like "
+        "`--prune-after`. `hermes-sessions COMMAND --help` lists those that a command takes.",
+        "",
+        f"Defaults are in parentheses. {SPELLINGS}",
     ]
     for title, group in grouped({**OPTIONS, **known}).items():
-        lines += [
-            "",
-            f"### {title}",
-            "",
-            "| Name | Type | Default | Role variable | Meaning |",
-            "|---|---|---|---|---|",
-        ]
-        lines += [
-            f"| `{name}` | {kind(option)} | {default(OPTIONS.get(name, option))} | {in_role(name)} | "
-            f"{markdown(described(option))} |"
-            for name, option in group.items()
-        ]
+        lines += ["", f"### {title}", ""]
+        lines += ["These are variables only.", ""] if group.keys().isdisjoint(OPTIONS) else []
+        lines += [_entry(name, OPTIONS.get(name, option), known.get(name)) for name, option in group.items()]
     return lines

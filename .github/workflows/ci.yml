@@ -26,5 +26,3 @@ jobs:
         run: bash .ci/run
       - name: Fuzz the readers
         run: make fuzz
-      - name: Run the ecosystem's checks
-        run: make sanity

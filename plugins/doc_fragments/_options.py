@@ -20,13 +20,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -60,9 +72,10 @@ options:
     description: Delete conversations idle this long, unless their class sets C(delete_after).
     type: str
     default: 90d
+    version_added: 1.1.0
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -70,26 +83,153 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   min_idle:
     description: Protect conversations that were active within this time.
     type: str
     default: 2h
+    version_added: 1.1.0
   include_archived:
     description: Treat sessions that were archived or hidden in Hermes like any other.
     type: bool
     default: false
+    version_added: 1.1.0
   restore_grace:
     description: Protect restored sessions for this long.
     type: str
     default: 30d
+    version_added: 1.1.0
   max_size:
     description: Also delete the oldest unprotected conversations until the rows' bytes fit in this size.
     type: str
     default: never
+    version_added: 1.1.0
   slim_min_size:
     description: Slimming replaces tool output, reasoning and inline images larger than this.
     type: str
     default: 2kB
+    version_added: 1.1.0
   orphans:
     description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and
       removes them.
@@ -98,6 +238,7 @@ options:
       - report
       - remove
     default: report
+    version_added: 1.1.0
   compacted_copies:
     description: V(report) counts the inactive copies of a turn that Hermes stores each time it compacts a session in place.
       V(remove) archives and removes all but the first, also in a routed chat that has been idle for O(min_idle).
@@ -106,15 +247,18 @@ options:
       - report
       - remove
     default: report
+    version_added: 1.1.0
   tidy_after:
     description: Remove Hermes's own snapshots, zips, rotated logs, cron output and media caches at this age, as C(hermes_tidy)
       does. They are not archived.
     type: str
     default: never
+    version_added: 1.1.0
   archive:
     description: Write a lossless archive, and read it back, before changing rows. Without it a run cannot be undone.
     type: bool
     default: true
+    version_added: 1.1.0
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
@@ -122,10 +266,12 @@ options:
     description: How long newly archived rows are kept, unless their class says otherwise.
     type: str
     default: never
+    version_added: 1.1.0
   backup:
     description: Make and verify a copy of the whole database before changing it.
     type: bool
     default: true
+    version_added: 1.1.0
   backup_dir:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
@@ -133,55 +279,66 @@ options:
     description: Remove our backups at this age. The newest always stays.
     type: str
     default: 30d
+    version_added: 1.1.0
   backup_count:
     description: The most backups kept for a store.
     type: int
     default: 3
+    version_added: 1.1.0
   backup_max_size:
     description: The most space that a store's backups take together. The newest always stays.
     type: str
     default: never
+    version_added: 1.1.0
   backup_reuse:
     description: Let a verified backup younger than this serve in place of a new one.
     type: str
     default: never
+    version_added: 1.1.0
   backup_every:
     description: Make a backup when the newest is this old and the store has changed since, even if nothing else is due. One
       that is twice as old is reported as late.
     type: str
     default: never
+    version_added: 1.1.0
   backup_timeout:
     description: Give up on a backup that takes longer than this.
     type: str
     default: 1h
+    version_added: 1.1.0
   compress:
     description: Compress backups with gzip.
     type: bool
     default: false
+    version_added: 1.1.0
   backup_index:
-    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
-      left out wherever a restore can build them again.
+    description: Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can
+      rebuild it.
     type: bool
     default: false
+    version_added: 1.1.0
   vacuum:
-    description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
-      whenever that gains anything. V(never) does not.
+    description: 'When to merge the search index and give disk space back. V(auto): after a delete, or when a fifth of the
+      file is free; if the rows were archived, the merge waits until a tenth of the store is deleted. V(always): rewrite the
+      file whenever that gains anything. V(never): do neither.'
     type: str
     choices:
       - auto
       - always
       - never
     default: auto
+    version_added: 1.1.0
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
     type: bool
     default: true
+    version_added: 1.1.0
   punch_holes:
-    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
-      its length and takes less of the disk.
+    description: If a VACUUM needs too much room or gains too little, give free pages back by punching holes in the file.
+      It keeps its length and takes less of the disk.
     type: bool
     default: true
+    version_added: 1.1.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -190,6 +347,7 @@ options:
     description: Stop between steps once a host's run has taken this long. The next run carries on.
     type: str
     default: never
+    version_added: 1.1.0
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
@@ -197,14 +355,17 @@ options:
     description: Write to a store on a network or cross-VM mount. Set it only while no other machine has the store open.
     type: bool
     default: false
+    version_added: 1.2.0
   disk_warning:
     description: Warn when a store's disk is fuller than this, as C(df) counts. V(never) does not.
     type: str
     default: 90%
+    version_added: 1.1.0
   disk_urgent:
-    description: The same, for an urgent finding.
+    description: Report an urgent finding when a store's disk is fuller than this.
     type: str
     default: 95%
+    version_added: 1.1.0
   expect_every:
     description: Call a store overdue when its last success is older than this. By default its schedule decides.
     type: str
@@ -250,13 +411,26 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id), O(services), O(service_action).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home), O(schedule), O(schedule_time),
+        O(schedule_spread), O(deliver), O(notify_command), O(metrics_dir).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -294,8 +468,8 @@ options:
     type: str
     default: 90d
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -303,6 +477,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   min_idle:
     description: Protect conversations that were active within this time.
     type: str
@@ -332,6 +628,7 @@ options:
     description: Give the agent the tool C(archive_search), with which it finds the conversations that were pruned. V(false)
       takes it away. Unless it is set, a profile stays as it is.
     type: bool
+    version_added: 1.2.0
   orphans:
     description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives and
       removes them.
@@ -348,11 +645,13 @@ options:
       - report
       - remove
     default: report
+    version_added: 1.1.0
   tidy_after:
     description: Remove Hermes's own snapshots, zips, rotated logs, cron output and media caches at this age, as C(hermes_tidy)
       does. They are not archived.
     type: str
     default: never
+    version_added: 1.1.0
   dest:
     description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
     type: str
@@ -375,7 +674,7 @@ options:
     elements: str
     default: []
   redact_personal:
-    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    description: Personal data to redact as well.
     type: list
     elements: str
     choices:
@@ -427,49 +726,84 @@ options:
       that is twice as old is reported as late.
     type: str
     default: never
+    version_added: 1.1.0
   backup_timeout:
     description: Give up on a backup that takes longer than this.
     type: str
     default: 1h
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   compress:
     description: Compress backups with gzip.
     type: bool
     default: false
   backup_index:
-    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
-      left out wherever a restore can build them again.
+    description: Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can
+      rebuild it.
     type: bool
     default: false
+    version_added: 1.1.0
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+    version_added: 1.1.0
+    suboptions:
+      repository:
+        description: A path on the host or a restic URL. Only V({}), which means no remote, may lack it.
+        type: str
+      password:
+        description: The repository's password. Give either this or C(password_file).
+        type: str
+      password_file:
+        description: A file on the host that holds the password.
+        type: str
+      env:
+        description: Environment variables for restic, such as cloud keys.
+        type: dict
+      keep:
+        description: How many snapshots to keep. If it is given, a period that it leaves out keeps none.
+        type: dict
+        default:
+          daily: 7
+          weekly: 4
+          monthly: 6
+        suboptions:
+          daily:
+            description: How many daily snapshots to keep.
+            type: int
+          weekly:
+            description: How many weekly snapshots to keep.
+            type: int
+          monthly:
+            description: How many monthly snapshots to keep.
+            type: int
   backup_scope:
     description: What a snapshot holds. V(sessions) is the conversations. V(agent) adds settings, memories, skills, cron jobs
-      and all else that cannot be made again, without keys. V(agent_and_keys) adds those too. By default it is what the store's
-      newest snapshot holds, and V(agent) for its first.
+      and all else that cannot be made again, except keys. V(agent_and_keys) adds the keys. By default the same as the store's
+      newest snapshot, or V(agent) for its first.
     type: str
     choices:
       - sessions
       - agent
       - agent_and_keys
+    version_added: 1.2.0
   verify_every:
     description: Restore the newest backup and snapshot into a scratch folder this often, as C(verify.yml) does. By default
       30 days where there is a O(remote), and else never.
     type: str
+    version_added: 1.2.0
   vacuum:
-    description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
-      whenever that gains anything. V(never) does not.
+    description: 'When to merge the search index and give disk space back. V(auto): after a delete, or when a fifth of the
+      file is free; if the rows were archived, the merge waits until a tenth of the store is deleted. V(always): rewrite the
+      file whenever that gains anything. V(never): do neither.'
     type: str
     choices:
       - auto
@@ -481,10 +815,11 @@ options:
     type: bool
     default: true
   punch_holes:
-    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
-      its length and takes less of the disk.
+    description: If a VACUUM needs too much room or gains too little, give free pages back by punching holes in the file.
+      It keeps its length and takes less of the disk.
     type: bool
     default: true
+    version_added: 1.1.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -506,6 +841,19 @@ options:
     type: list
     elements: raw
     default: []
+    suboptions:
+      name:
+        description: The name of a systemd unit.
+        type: str
+      user:
+        description: The account whose user unit it is. Leave it out for a system unit.
+        type: str
+      stop:
+        description: A shell command that stops the service. Needs C(start), and excludes C(user).
+        type: str
+      start:
+        description: A shell command that starts it again. Needs C(stop).
+        type: str
   service_action:
     description: V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the
       controller goes away. V(restart) restarts them after a run that changed something. V(none) leaves them alone.
@@ -532,7 +880,7 @@ options:
     type: str
     default: 0 4 1 * *
   schedule_spread:
-    description: Delay each home's schedule by its own stable share of this time, such as V(2h).
+    description: Delay each home's schedule by up to this time, such as V(2h). A home always gets the same delay.
     type: str
     default: never
   deliver:
@@ -549,10 +897,12 @@ options:
     description: Warn when a store's disk is fuller than this, as C(df) counts. V(never) does not.
     type: str
     default: 90%
+    version_added: 1.1.0
   disk_urgent:
-    description: The same, for an urgent finding.
+    description: Report an urgent finding when a store's disk is fuller than this.
     type: str
     default: 95%
+    version_added: 1.1.0
   expect_every:
     description: Call a store overdue when its last success is older than this. By default its schedule decides.
     type: str
@@ -602,13 +952,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -642,8 +1004,8 @@ options:
     default:
       - desktop
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -651,6 +1013,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   min_idle:
     description: Protect conversations that were active within this time.
     type: str
@@ -675,12 +1159,12 @@ options:
     type: str
     default: never
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -723,13 +1207,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -753,8 +1249,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -762,12 +1258,219 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   match:
     description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
     type: dict
+    suboptions:
+      ids:
+        description: The exact id of any session of the conversation.
+        type: list
+        elements: str
+      profile:
+        description: The profile's name, as a glob in any letter case.
+        type: list
+        elements: str
+      source:
+        description: Where the session began, such as V(cli) or V(cron), in any letter case.
+        type: list
+        elements: str
+      title:
+        description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+        type: list
+        elements: str
+      model:
+        description: The model's name, as a glob in any letter case.
+        type: list
+        elements: str
+      provider:
+        description: The model's provider, in any letter case.
+        type: list
+        elements: str
+      user:
+        description: The exact user id.
+        type: list
+        elements: str
+      chat_id:
+        description: The exact chat id.
+        type: list
+        elements: str
+      chat_type:
+        description: The type of chat, in any letter case.
+        type: list
+        elements: str
+      end_reason:
+        description: Why the session ended, in any letter case.
+        type: list
+        elements: str
+      cwd:
+        description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+        type: list
+        elements: str
+      branch:
+        description: The Git branch, as a glob in any letter case.
+        type: list
+        elements: str
+      min_messages:
+        description: The conversation has at least this many messages.
+        type: float
+      max_messages:
+        description: The conversation has at most this many messages.
+        type: float
+      min_tool_calls:
+        description: The conversation has at least this many tool calls.
+        type: float
+      max_tool_calls:
+        description: The conversation has at most this many tool calls.
+        type: float
+      min_tokens:
+        description: The conversation has at least this many tokens.
+        type: float
+      max_tokens:
+        description: The conversation has at most this many tokens.
+        type: float
+      min_cost:
+        description: The conversation has at least this many US dollars of cost.
+        type: float
+      max_cost:
+        description: The conversation has at most this many US dollars of cost.
+        type: float
+      started_after:
+        description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      started_before:
+        description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_after:
+        description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_before:
+        description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
   older_than:
     description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
     type: str
@@ -832,21 +1535,22 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   compress:
     description: Compress backups with gzip.
     type: bool
     default: false
   backup_index:
-    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
-      left out wherever a restore can build them again.
+    description: Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can
+      rebuild it.
     type: bool
     default: false
+    version_added: 1.1.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -889,13 +1593,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -919,8 +1635,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -928,12 +1644,219 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   match:
     description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
     type: dict
+    suboptions:
+      ids:
+        description: The exact id of any session of the conversation.
+        type: list
+        elements: str
+      profile:
+        description: The profile's name, as a glob in any letter case.
+        type: list
+        elements: str
+      source:
+        description: Where the session began, such as V(cli) or V(cron), in any letter case.
+        type: list
+        elements: str
+      title:
+        description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+        type: list
+        elements: str
+      model:
+        description: The model's name, as a glob in any letter case.
+        type: list
+        elements: str
+      provider:
+        description: The model's provider, in any letter case.
+        type: list
+        elements: str
+      user:
+        description: The exact user id.
+        type: list
+        elements: str
+      chat_id:
+        description: The exact chat id.
+        type: list
+        elements: str
+      chat_type:
+        description: The type of chat, in any letter case.
+        type: list
+        elements: str
+      end_reason:
+        description: Why the session ended, in any letter case.
+        type: list
+        elements: str
+      cwd:
+        description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+        type: list
+        elements: str
+      branch:
+        description: The Git branch, as a glob in any letter case.
+        type: list
+        elements: str
+      min_messages:
+        description: The conversation has at least this many messages.
+        type: float
+      max_messages:
+        description: The conversation has at most this many messages.
+        type: float
+      min_tool_calls:
+        description: The conversation has at least this many tool calls.
+        type: float
+      max_tool_calls:
+        description: The conversation has at most this many tool calls.
+        type: float
+      min_tokens:
+        description: The conversation has at least this many tokens.
+        type: float
+      max_tokens:
+        description: The conversation has at most this many tokens.
+        type: float
+      min_cost:
+        description: The conversation has at least this many US dollars of cost.
+        type: float
+      max_cost:
+        description: The conversation has at most this many US dollars of cost.
+        type: float
+      started_after:
+        description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      started_before:
+        description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_after:
+        description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_before:
+        description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
   older_than:
     description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
     type: str
@@ -999,21 +1922,22 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   compress:
     description: Compress backups with gzip.
     type: bool
     default: false
   backup_index:
-    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
-      left out wherever a restore can build them again.
+    description: Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can
+      rebuild it.
     type: bool
     default: false
+    version_added: 1.1.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -1056,13 +1980,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -1086,8 +2022,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -1095,6 +2031,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   backup:
     description: Make and verify a copy of the whole database before changing it.
     type: bool
@@ -1123,25 +2181,26 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   compress:
     description: Compress backups with gzip.
     type: bool
     default: false
   backup_index:
-    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
-      left out wherever a restore can build them again.
+    description: Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can
+      rebuild it.
     type: bool
     default: false
+    version_added: 1.1.0
   vacuum:
-    description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
-      whenever that gains anything. V(never) does not.
+    description: 'When to merge the search index and give disk space back. V(auto): after a delete, or when a fifth of the
+      file is free; if the rows were archived, the merge waits until a tenth of the store is deleted. V(always): rewrite the
+      file whenever that gains anything. V(never): do neither.'
     type: str
     choices:
       - auto
@@ -1153,10 +2212,11 @@ options:
     type: bool
     default: true
   punch_holes:
-    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
-      its length and takes less of the disk.
+    description: If a VACUUM needs too much room or gains too little, give free pages back by punching holes in the file.
+      It keeps its length and takes less of the disk.
     type: bool
     default: true
+    version_added: 1.1.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -1199,13 +2259,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -1229,8 +2301,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -1238,6 +2310,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   older_than:
     description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
     type: str
@@ -1278,13 +2472,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -1308,8 +2514,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -1317,6 +2523,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   backup_dir:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
@@ -1341,43 +2669,78 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   label:
-    description: A name for the backup and its snapshot, such as V(before-0.20). They stay until it is released, and an existing
-      one is never replaced. With C(files), the snapshot to take them from.
+    description: A name for the backup and its snapshot, such as V(before-0.20). They are kept until O(release_label) names
+      it, and never replaced. With C(files), the snapshot to restore from.
     type: str
+    version_added: 1.2.0
   release_label:
     description: Let the copies with this label rotate like any other.
     type: str
+    version_added: 1.2.0
   compress:
     description: Compress backups with gzip.
     type: bool
     default: false
   backup_index:
-    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
-      left out wherever a restore can build them again.
+    description: Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can
+      rebuild it.
     type: bool
     default: false
+    version_added: 1.1.0
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+    version_added: 1.1.0
+    suboptions:
+      repository:
+        description: A path on the host or a restic URL. Only V({}), which means no remote, may lack it.
+        type: str
+      password:
+        description: The repository's password. Give either this or C(password_file).
+        type: str
+      password_file:
+        description: A file on the host that holds the password.
+        type: str
+      env:
+        description: Environment variables for restic, such as cloud keys.
+        type: dict
+      keep:
+        description: How many snapshots to keep. If it is given, a period that it leaves out keeps none.
+        type: dict
+        default:
+          daily: 7
+          weekly: 4
+          monthly: 6
+        suboptions:
+          daily:
+            description: How many daily snapshots to keep.
+            type: int
+          weekly:
+            description: How many weekly snapshots to keep.
+            type: int
+          monthly:
+            description: How many monthly snapshots to keep.
+            type: int
   backup_scope:
     description: What a snapshot holds. V(sessions) is the conversations. V(agent) adds settings, memories, skills, cron jobs
-      and all else that cannot be made again, without keys. V(agent_and_keys) adds those too. By default it is what the store's
-      newest snapshot holds, and V(agent) for its first.
+      and all else that cannot be made again, except keys. V(agent_and_keys) adds the keys. By default the same as the store's
+      newest snapshot, or V(agent) for its first.
     type: str
     choices:
       - sessions
       - agent
       - agent_and_keys
+    version_added: 1.2.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -1385,6 +2748,7 @@ options:
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
+    version_added: 1.1.0
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -1412,13 +2776,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id), O(at).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -1442,8 +2818,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -1451,12 +2827,219 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   match:
     description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
     type: dict
+    suboptions:
+      ids:
+        description: The exact id of any session of the conversation.
+        type: list
+        elements: str
+      profile:
+        description: The profile's name, as a glob in any letter case.
+        type: list
+        elements: str
+      source:
+        description: Where the session began, such as V(cli) or V(cron), in any letter case.
+        type: list
+        elements: str
+      title:
+        description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+        type: list
+        elements: str
+      model:
+        description: The model's name, as a glob in any letter case.
+        type: list
+        elements: str
+      provider:
+        description: The model's provider, in any letter case.
+        type: list
+        elements: str
+      user:
+        description: The exact user id.
+        type: list
+        elements: str
+      chat_id:
+        description: The exact chat id.
+        type: list
+        elements: str
+      chat_type:
+        description: The type of chat, in any letter case.
+        type: list
+        elements: str
+      end_reason:
+        description: Why the session ended, in any letter case.
+        type: list
+        elements: str
+      cwd:
+        description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+        type: list
+        elements: str
+      branch:
+        description: The Git branch, as a glob in any letter case.
+        type: list
+        elements: str
+      min_messages:
+        description: The conversation has at least this many messages.
+        type: float
+      max_messages:
+        description: The conversation has at most this many messages.
+        type: float
+      min_tool_calls:
+        description: The conversation has at least this many tool calls.
+        type: float
+      max_tool_calls:
+        description: The conversation has at most this many tool calls.
+        type: float
+      min_tokens:
+        description: The conversation has at least this many tokens.
+        type: float
+      max_tokens:
+        description: The conversation has at most this many tokens.
+        type: float
+      min_cost:
+        description: The conversation has at least this many US dollars of cost.
+        type: float
+      max_cost:
+        description: The conversation has at most this many US dollars of cost.
+        type: float
+      started_after:
+        description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      started_before:
+        description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_after:
+        description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_before:
+        description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
@@ -1464,30 +3047,63 @@ options:
     description: How long newly archived rows are kept, unless their class says otherwise.
     type: str
     default: never
+    version_added: 1.1.0
   backup_dir:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   label:
-    description: A name for the backup and its snapshot, such as V(before-0.20). They stay until it is released, and an existing
-      one is never replaced. With O(files), the snapshot to take them from.
+    description: A name for the backup and its snapshot, such as V(before-0.20). They are kept until C(release_label) names
+      it, and never replaced. With O(files), the snapshot to restore from.
     type: str
+    version_added: 1.2.0
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+    version_added: 1.1.0
+    suboptions:
+      repository:
+        description: A path on the host or a restic URL. Only V({}), which means no remote, may lack it.
+        type: str
+      password:
+        description: The repository's password. Give either this or C(password_file).
+        type: str
+      password_file:
+        description: A file on the host that holds the password.
+        type: str
+      env:
+        description: Environment variables for restic, such as cloud keys.
+        type: dict
+      keep:
+        description: How many snapshots to keep. If it is given, a period that it leaves out keeps none.
+        type: dict
+        default:
+          daily: 7
+          weekly: 4
+          monthly: 6
+        suboptions:
+          daily:
+            description: How many daily snapshots to keep.
+            type: int
+          weekly:
+            description: How many weekly snapshots to keep.
+            type: int
+          monthly:
+            description: How many monthly snapshots to keep.
+            type: int
   at:
-    description: Read only the newest snapshot in O(remote) that was taken by this time. A date alone is its first moment,
-      UTC.
+    description: Read only the newest snapshot in O(remote) that was taken by this time. A date alone is its start, UTC.
     type: str
+    version_added: 1.1.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -1520,15 +3136,17 @@ options:
       pruned, merged, expired or erased.
     type: bool
     default: false
+    version_added: 1.1.0
   database:
     description: Replace the whole database with the backup at this path or with this label, or with V(last), the newest.
     type: str
   files:
     description: Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such as
-      V(memories/MEMORY.md). The present version of each stays beside it.
+      V(memories/MEMORY.md). Each current version is kept beside the restored one.
     type: list
     elements: str
     default: []
+    version_added: 1.2.0
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -1556,13 +3174,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -1586,8 +3216,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -1595,6 +3225,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
@@ -1606,9 +3358,8 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
@@ -1618,6 +3369,36 @@ options:
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+    suboptions:
+      repository:
+        description: A path on the host or a restic URL. Only V({}), which means no remote, may lack it.
+        type: str
+      password:
+        description: The repository's password. Give either this or C(password_file).
+        type: str
+      password_file:
+        description: A file on the host that holds the password.
+        type: str
+      env:
+        description: Environment variables for restic, such as cloud keys.
+        type: dict
+      keep:
+        description: How many snapshots to keep. If it is given, a period that it leaves out keeps none.
+        type: dict
+        default:
+          daily: 7
+          weekly: 4
+          monthly: 6
+        suboptions:
+          daily:
+            description: How many daily snapshots to keep.
+            type: int
+          weekly:
+            description: How many weekly snapshots to keep.
+            type: int
+          monthly:
+            description: How many monthly snapshots to keep.
+            type: int
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -1652,13 +3433,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id), O(at), O(from_host), O(from_home).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -1682,8 +3475,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -1691,6 +3484,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
@@ -1703,15 +3618,44 @@ options:
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+    suboptions:
+      repository:
+        description: A path on the host or a restic URL. Only V({}), which means no remote, may lack it.
+        type: str
+      password:
+        description: The repository's password. Give either this or C(password_file).
+        type: str
+      password_file:
+        description: A file on the host that holds the password.
+        type: str
+      env:
+        description: Environment variables for restic, such as cloud keys.
+        type: dict
+      keep:
+        description: How many snapshots to keep. If it is given, a period that it leaves out keeps none.
+        type: dict
+        default:
+          daily: 7
+          weekly: 4
+          monthly: 6
+        suboptions:
+          daily:
+            description: How many daily snapshots to keep.
+            type: int
+          weekly:
+            description: How many weekly snapshots to keep.
+            type: int
+          monthly:
+            description: How many monthly snapshots to keep.
+            type: int
   at:
-    description: Read only the newest snapshot in O(remote) that was taken by this time. A date alone is its first moment,
-      UTC.
+    description: Read only the newest snapshot in O(remote) that was taken by this time. A date alone is its start, UTC.
     type: str
   from_host:
     description: The host name of the machine whose stores are to be rebuilt here.
     type: str
   from_home:
-    description: The path that the home had there, if that host had several.
+    description: The home's path on O(from_host), if that host had several.
     type: str
   temp_dir:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
@@ -1747,13 +3691,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id), O(services), O(service_action).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -1777,8 +3733,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -1786,6 +3742,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   archive_dir:
     description: Where archives go, in a subfolder for each store. By default the profile's C(session-archive).
     type: str
@@ -1793,9 +3871,8 @@ options:
     description: Where backups go, in a subfolder for each store. By default the profile's C(backups).
     type: str
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
@@ -1805,6 +3882,37 @@ options:
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+    version_added: 1.2.0
+    suboptions:
+      repository:
+        description: A path on the host or a restic URL. Only V({}), which means no remote, may lack it.
+        type: str
+      password:
+        description: The repository's password. Give either this or C(password_file).
+        type: str
+      password_file:
+        description: A file on the host that holds the password.
+        type: str
+      env:
+        description: Environment variables for restic, such as cloud keys.
+        type: dict
+      keep:
+        description: How many snapshots to keep. If it is given, a period that it leaves out keeps none.
+        type: dict
+        default:
+          daily: 7
+          weekly: 4
+          monthly: 6
+        suboptions:
+          daily:
+            description: How many daily snapshots to keep.
+            type: int
+          weekly:
+            description: How many weekly snapshots to keep.
+            type: int
+          monthly:
+            description: How many monthly snapshots to keep.
+            type: int
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -1822,6 +3930,19 @@ options:
     type: list
     elements: raw
     default: []
+    suboptions:
+      name:
+        description: The name of a systemd unit.
+        type: str
+      user:
+        description: The account whose user unit it is. Leave it out for a system unit.
+        type: str
+      stop:
+        description: A shell command that stops the service. Needs C(start), and excludes C(user).
+        type: str
+      start:
+        description: A shell command that starts it again. Needs C(stop).
+        type: str
   service_action:
     description: V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the
       controller goes away. V(restart) restarts them after a run that changed something. V(none) leaves them alone.
@@ -1832,8 +3953,8 @@ options:
       - restart
     default: none
   salvage:
-    description: Where tables or the header are damaged, build a new database from every readable row and from copies. Rows
-      that are in neither are lost. Nothing may hold the store, and the damaged file is kept beside it.
+    description: If tables or the header are damaged, build a new database from the readable rows and from copies. Rows in
+      neither are lost. No process may have the store open. The damaged file is kept beside it.
     type: bool
     default: false
 attributes:
@@ -1863,13 +3984,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id), O(embeddings), O(llm), O(proposals).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -1897,8 +4030,8 @@ options:
     type: str
     default: 90d
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -1906,12 +4039,219 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   match:
     description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
     type: dict
+    suboptions:
+      ids:
+        description: The exact id of any session of the conversation.
+        type: list
+        elements: str
+      profile:
+        description: The profile's name, as a glob in any letter case.
+        type: list
+        elements: str
+      source:
+        description: Where the session began, such as V(cli) or V(cron), in any letter case.
+        type: list
+        elements: str
+      title:
+        description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+        type: list
+        elements: str
+      model:
+        description: The model's name, as a glob in any letter case.
+        type: list
+        elements: str
+      provider:
+        description: The model's provider, in any letter case.
+        type: list
+        elements: str
+      user:
+        description: The exact user id.
+        type: list
+        elements: str
+      chat_id:
+        description: The exact chat id.
+        type: list
+        elements: str
+      chat_type:
+        description: The type of chat, in any letter case.
+        type: list
+        elements: str
+      end_reason:
+        description: Why the session ended, in any letter case.
+        type: list
+        elements: str
+      cwd:
+        description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+        type: list
+        elements: str
+      branch:
+        description: The Git branch, as a glob in any letter case.
+        type: list
+        elements: str
+      min_messages:
+        description: The conversation has at least this many messages.
+        type: float
+      max_messages:
+        description: The conversation has at most this many messages.
+        type: float
+      min_tool_calls:
+        description: The conversation has at least this many tool calls.
+        type: float
+      max_tool_calls:
+        description: The conversation has at most this many tool calls.
+        type: float
+      min_tokens:
+        description: The conversation has at least this many tokens.
+        type: float
+      max_tokens:
+        description: The conversation has at most this many tokens.
+        type: float
+      min_cost:
+        description: The conversation has at least this many US dollars of cost.
+        type: float
+      max_cost:
+        description: The conversation has at most this many US dollars of cost.
+        type: float
+      started_after:
+        description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      started_before:
+        description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_after:
+        description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_before:
+        description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
   min_idle:
     description: Protect conversations that were active within this time.
     type: str
@@ -1930,7 +4270,7 @@ options:
     elements: str
     default: []
   redact_personal:
-    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    description: Personal data to redact as well.
     type: list
     elements: str
     choices:
@@ -1973,25 +4313,26 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   compress:
     description: Compress backups with gzip.
     type: bool
     default: false
   backup_index:
-    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
-      left out wherever a restore can build them again.
+    description: Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can
+      rebuild it.
     type: bool
     default: false
+    version_added: 1.1.0
   vacuum:
-    description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when a
-      fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the file
-      whenever that gains anything. V(never) does not.
+    description: 'When to merge the search index and give disk space back. V(auto): after a delete, or when a fifth of the
+      file is free; if the rows were archived, the merge waits until a tenth of the store is deleted. V(always): rewrite the
+      file whenever that gains anything. V(never): do neither.'
     type: str
     choices:
       - auto
@@ -2003,10 +4344,11 @@ options:
     type: bool
     default: true
   punch_holes:
-    description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
-      its length and takes less of the disk.
+    description: If a VACUUM needs too much room or gains too little, give free pages back by punching holes in the file.
+      It keeps its length and takes less of the disk.
     type: bool
     default: true
+    version_added: 1.1.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -2023,7 +4365,7 @@ options:
     type: bool
     default: false
   similarity:
-    description: The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer.
+    description: How alike two conversations must be, from 0 to 1, to count as one task. Higher merges fewer.
     type: float
     default: 0.95
   harnesses:
@@ -2035,16 +4377,56 @@ options:
       - opencode
     default: []
   embeddings:
-    description: 'Also compare conversations by meaning, on the controller, from redacted digests. V({}) runs a multilingual
-      model through the package fastembed, and C(model) names another or its folder. With C(base_url), and optionally C(api_key)
-      and C(timeout) (180 s), an OpenAI-compatible server is asked. Pairs that are only likely go into O(proposals) switched
-      off, or to O(llm). Secret, so never logged or put in a policy: C(api_key).'
+    description: 'Also compare redacted digests of conversations by meaning, on the controller. V({}) runs a multilingual
+      model with the package fastembed; C(model) names another or its folder. C(base_url) asks an OpenAI-compatible server
+      instead. Uncertain pairs go to O(llm), or into O(proposals) switched off. Secret, so never logged or put in a policy:
+      C(api_key).'
     type: dict
+    version_added: 1.1.0
+    suboptions:
+      base_url:
+        description: The URL of an OpenAI-compatible server. Without it, the model runs on the controller.
+        type: str
+      model:
+        description: The model's name, or its folder on the controller. Required with C(base_url).
+        type: str
+        default: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      api_key:
+        description: The server's key, if it needs one. It never leaves the controller for a host.
+        type: str
+      timeout:
+        description: How long to wait for a reply.
+        type: str
+        default: 180s
   llm:
-    description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
-      and C(model), and optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a reply,
-      thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy: C(api_key).'
+    description: 'An OpenAI-compatible model, named by C(base_url) and C(model), to which the controller sends redacted digests.
+      Without it, text is taken from the conversations themselves. Secret, so never logged or put in a policy: C(api_key).'
     type: dict
+    suboptions:
+      base_url:
+        description: The server's URL, such as V(http://127.0.0.1:8080/v1).
+        type: str
+        required: true
+      model:
+        description: The model's name.
+        type: str
+        required: true
+      api_key:
+        description: The server's key, if it needs one. It never leaves the controller for a host.
+        type: str
+      timeout:
+        description: How long to wait for a reply.
+        type: str
+        default: 180s
+      max_calls:
+        description: The most requests for one host.
+        type: int
+        default: 50
+      max_tokens:
+        description: The most tokens in a reply, thinking included.
+        type: int
+        default: 8192
+        version_added: 1.1.0
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
       it holds.
@@ -2076,13 +4458,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id), O(llm), O(proposals).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -2106,8 +4500,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -2115,12 +4509,219 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   match:
     description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
     type: dict
+    suboptions:
+      ids:
+        description: The exact id of any session of the conversation.
+        type: list
+        elements: str
+      profile:
+        description: The profile's name, as a glob in any letter case.
+        type: list
+        elements: str
+      source:
+        description: Where the session began, such as V(cli) or V(cron), in any letter case.
+        type: list
+        elements: str
+      title:
+        description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+        type: list
+        elements: str
+      model:
+        description: The model's name, as a glob in any letter case.
+        type: list
+        elements: str
+      provider:
+        description: The model's provider, in any letter case.
+        type: list
+        elements: str
+      user:
+        description: The exact user id.
+        type: list
+        elements: str
+      chat_id:
+        description: The exact chat id.
+        type: list
+        elements: str
+      chat_type:
+        description: The type of chat, in any letter case.
+        type: list
+        elements: str
+      end_reason:
+        description: Why the session ended, in any letter case.
+        type: list
+        elements: str
+      cwd:
+        description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+        type: list
+        elements: str
+      branch:
+        description: The Git branch, as a glob in any letter case.
+        type: list
+        elements: str
+      min_messages:
+        description: The conversation has at least this many messages.
+        type: float
+      max_messages:
+        description: The conversation has at most this many messages.
+        type: float
+      min_tool_calls:
+        description: The conversation has at least this many tool calls.
+        type: float
+      max_tool_calls:
+        description: The conversation has at most this many tool calls.
+        type: float
+      min_tokens:
+        description: The conversation has at least this many tokens.
+        type: float
+      max_tokens:
+        description: The conversation has at most this many tokens.
+        type: float
+      min_cost:
+        description: The conversation has at least this many US dollars of cost.
+        type: float
+      max_cost:
+        description: The conversation has at most this many US dollars of cost.
+        type: float
+      started_after:
+        description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      started_before:
+        description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_after:
+        description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_before:
+        description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
   min_idle:
     description: Protect conversations that were active within this time.
     type: str
@@ -2139,7 +4740,7 @@ options:
     elements: str
     default: []
   redact_personal:
-    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    description: Personal data to redact as well.
     type: list
     elements: str
     choices:
@@ -2182,21 +4783,22 @@ options:
     type: str
     default: 1h
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   compress:
     description: Compress backups with gzip.
     type: bool
     default: false
   backup_index:
-    description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are
-      left out wherever a restore can build them again.
+    description: Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can
+      rebuild it.
     type: bool
     default: false
+    version_added: 1.1.0
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -2213,10 +4815,34 @@ options:
     type: bool
     default: false
   llm:
-    description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
-      and C(model), and optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a reply,
-      thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy: C(api_key).'
+    description: 'An OpenAI-compatible model, named by C(base_url) and C(model), to which the controller sends redacted digests.
+      Without it, text is taken from the conversations themselves. Secret, so never logged or put in a policy: C(api_key).'
     type: dict
+    suboptions:
+      base_url:
+        description: The server's URL, such as V(http://127.0.0.1:8080/v1).
+        type: str
+        required: true
+      model:
+        description: The model's name.
+        type: str
+        required: true
+      api_key:
+        description: The server's key, if it needs one. It never leaves the controller for a host.
+        type: str
+      timeout:
+        description: How long to wait for a reply.
+        type: str
+        default: 180s
+      max_calls:
+        description: The most requests for one host.
+        type: int
+        default: 50
+      max_tokens:
+        description: The most tokens in a reply, thinking included.
+        type: int
+        default: 8192
+        version_added: 1.1.0
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
       it holds.
@@ -2248,13 +4874,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id), O(llm), O(proposals).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -2278,8 +4916,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -2287,19 +4925,226 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   match:
     description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
     type: dict
+    suboptions:
+      ids:
+        description: The exact id of any session of the conversation.
+        type: list
+        elements: str
+      profile:
+        description: The profile's name, as a glob in any letter case.
+        type: list
+        elements: str
+      source:
+        description: Where the session began, such as V(cli) or V(cron), in any letter case.
+        type: list
+        elements: str
+      title:
+        description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+        type: list
+        elements: str
+      model:
+        description: The model's name, as a glob in any letter case.
+        type: list
+        elements: str
+      provider:
+        description: The model's provider, in any letter case.
+        type: list
+        elements: str
+      user:
+        description: The exact user id.
+        type: list
+        elements: str
+      chat_id:
+        description: The exact chat id.
+        type: list
+        elements: str
+      chat_type:
+        description: The type of chat, in any letter case.
+        type: list
+        elements: str
+      end_reason:
+        description: Why the session ended, in any letter case.
+        type: list
+        elements: str
+      cwd:
+        description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+        type: list
+        elements: str
+      branch:
+        description: The Git branch, as a glob in any letter case.
+        type: list
+        elements: str
+      min_messages:
+        description: The conversation has at least this many messages.
+        type: float
+      max_messages:
+        description: The conversation has at most this many messages.
+        type: float
+      min_tool_calls:
+        description: The conversation has at least this many tool calls.
+        type: float
+      max_tool_calls:
+        description: The conversation has at most this many tool calls.
+        type: float
+      min_tokens:
+        description: The conversation has at least this many tokens.
+        type: float
+      max_tokens:
+        description: The conversation has at most this many tokens.
+        type: float
+      min_cost:
+        description: The conversation has at least this many US dollars of cost.
+        type: float
+      max_cost:
+        description: The conversation has at most this many US dollars of cost.
+        type: float
+      started_after:
+        description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      started_before:
+        description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_after:
+        description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_before:
+        description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
   redact_patterns:
     description: Regular expressions for more text to redact.
     type: list
     elements: str
     default: []
   redact_personal:
-    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    description: Personal data to redact as well.
     type: list
     elements: str
     choices:
@@ -2316,10 +5161,34 @@ options:
       - opencode
     default: []
   llm:
-    description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
-      and C(model), and optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a reply,
-      thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy: C(api_key).'
+    description: 'An OpenAI-compatible model, named by C(base_url) and C(model), to which the controller sends redacted digests.
+      Without it, text is taken from the conversations themselves. Secret, so never logged or put in a policy: C(api_key).'
     type: dict
+    suboptions:
+      base_url:
+        description: The server's URL, such as V(http://127.0.0.1:8080/v1).
+        type: str
+        required: true
+      model:
+        description: The model's name.
+        type: str
+        required: true
+      api_key:
+        description: The server's key, if it needs one. It never leaves the controller for a host.
+        type: str
+      timeout:
+        description: How long to wait for a reply.
+        type: str
+        default: 180s
+      max_calls:
+        description: The most requests for one host.
+        type: int
+        default: 50
+      max_tokens:
+        description: The most tokens in a reply, thinking included.
+        type: int
+        default: 8192
+        version_added: 1.1.0
   proposals:
     description: A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what
       it holds.
@@ -2351,13 +5220,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -2381,8 +5262,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -2390,12 +5271,219 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   match:
     description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
     type: dict
+    suboptions:
+      ids:
+        description: The exact id of any session of the conversation.
+        type: list
+        elements: str
+      profile:
+        description: The profile's name, as a glob in any letter case.
+        type: list
+        elements: str
+      source:
+        description: Where the session began, such as V(cli) or V(cron), in any letter case.
+        type: list
+        elements: str
+      title:
+        description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+        type: list
+        elements: str
+      model:
+        description: The model's name, as a glob in any letter case.
+        type: list
+        elements: str
+      provider:
+        description: The model's provider, in any letter case.
+        type: list
+        elements: str
+      user:
+        description: The exact user id.
+        type: list
+        elements: str
+      chat_id:
+        description: The exact chat id.
+        type: list
+        elements: str
+      chat_type:
+        description: The type of chat, in any letter case.
+        type: list
+        elements: str
+      end_reason:
+        description: Why the session ended, in any letter case.
+        type: list
+        elements: str
+      cwd:
+        description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+        type: list
+        elements: str
+      branch:
+        description: The Git branch, as a glob in any letter case.
+        type: list
+        elements: str
+      min_messages:
+        description: The conversation has at least this many messages.
+        type: float
+      max_messages:
+        description: The conversation has at most this many messages.
+        type: float
+      min_tool_calls:
+        description: The conversation has at least this many tool calls.
+        type: float
+      max_tool_calls:
+        description: The conversation has at most this many tool calls.
+        type: float
+      min_tokens:
+        description: The conversation has at least this many tokens.
+        type: float
+      max_tokens:
+        description: The conversation has at most this many tokens.
+        type: float
+      min_cost:
+        description: The conversation has at least this many US dollars of cost.
+        type: float
+      max_cost:
+        description: The conversation has at most this many US dollars of cost.
+        type: float
+      started_after:
+        description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      started_before:
+        description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_after:
+        description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_before:
+        description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
   older_than:
     description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
     type: str
@@ -2415,6 +5503,7 @@ options:
     description: Also export the selected conversations that are only in this collection's archives.
     type: bool
     default: false
+    version_added: 1.1.0
   redact:
     description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
     type: bool
@@ -2425,7 +5514,7 @@ options:
     elements: str
     default: []
   redact_personal:
-    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    description: Personal data to redact as well.
     type: list
     elements: str
     choices:
@@ -2460,13 +5549,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id), O(services), O(service_action).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -2490,8 +5591,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -2499,12 +5600,219 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   match:
     description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
     type: dict
+    suboptions:
+      ids:
+        description: The exact id of any session of the conversation.
+        type: list
+        elements: str
+      profile:
+        description: The profile's name, as a glob in any letter case.
+        type: list
+        elements: str
+      source:
+        description: Where the session began, such as V(cli) or V(cron), in any letter case.
+        type: list
+        elements: str
+      title:
+        description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+        type: list
+        elements: str
+      model:
+        description: The model's name, as a glob in any letter case.
+        type: list
+        elements: str
+      provider:
+        description: The model's provider, in any letter case.
+        type: list
+        elements: str
+      user:
+        description: The exact user id.
+        type: list
+        elements: str
+      chat_id:
+        description: The exact chat id.
+        type: list
+        elements: str
+      chat_type:
+        description: The type of chat, in any letter case.
+        type: list
+        elements: str
+      end_reason:
+        description: Why the session ended, in any letter case.
+        type: list
+        elements: str
+      cwd:
+        description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+        type: list
+        elements: str
+      branch:
+        description: The Git branch, as a glob in any letter case.
+        type: list
+        elements: str
+      min_messages:
+        description: The conversation has at least this many messages.
+        type: float
+      max_messages:
+        description: The conversation has at most this many messages.
+        type: float
+      min_tool_calls:
+        description: The conversation has at least this many tool calls.
+        type: float
+      max_tool_calls:
+        description: The conversation has at most this many tool calls.
+        type: float
+      min_tokens:
+        description: The conversation has at least this many tokens.
+        type: float
+      max_tokens:
+        description: The conversation has at most this many tokens.
+        type: float
+      min_cost:
+        description: The conversation has at least this many US dollars of cost.
+        type: float
+      max_cost:
+        description: The conversation has at most this many US dollars of cost.
+        type: float
+      started_after:
+        description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      started_before:
+        description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_after:
+        description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_before:
+        description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
   min_idle:
     description: Protect conversations that were active within this time.
     type: str
@@ -2514,18 +5822,20 @@ options:
     type: bool
     default: false
   include_open:
-    description: Erase open conversations too, once they are idle for O(min_idle) and nothing is working on them. A routed
-      one goes with its route, and only while no gateway holds the store.
+    description: Also erase open conversations that are idle for O(min_idle) and not being worked on. One that a gateway routes
+      a chat to loses that route, and is erased only while no gateway has the store open.
     type: bool
     default: false
+    version_added: 1.1.0
   copies:
-    description: V(report) names our backups, exports and snapshots that still hold erased text. V(erase) takes it out of
-      them too. Copies that Hermes made are only ever named.
+    description: V(report) lists our backups, exports and snapshots that still hold erased text. V(erase) also removes it
+      from them. Copies that Hermes made are only listed.
     type: str
     choices:
       - report
       - erase
     default: report
+    version_added: 1.1.0
   restore_grace:
     description: Protect restored sessions for this long.
     type: str
@@ -2541,18 +5851,49 @@ options:
     type: str
     default: 30d
   gone_folders:
-    description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder
-      of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-      Give this once, and never keep it in a policy.'
+    description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as
+      on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
     type: list
     elements: str
     default: []
+    version_added: 1.1.0
   remote:
     description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or of maintenance.
       A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud keys and C(keep),
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+    version_added: 1.2.0
+    suboptions:
+      repository:
+        description: A path on the host or a restic URL. Only V({}), which means no remote, may lack it.
+        type: str
+      password:
+        description: The repository's password. Give either this or C(password_file).
+        type: str
+      password_file:
+        description: A file on the host that holds the password.
+        type: str
+      env:
+        description: Environment variables for restic, such as cloud keys.
+        type: dict
+      keep:
+        description: How many snapshots to keep. If it is given, a period that it leaves out keeps none.
+        type: dict
+        default:
+          daily: 7
+          weekly: 4
+          monthly: 6
+        suboptions:
+          daily:
+            description: How many daily snapshots to keep.
+            type: int
+          weekly:
+            description: How many weekly snapshots to keep.
+            type: int
+          monthly:
+            description: How many monthly snapshots to keep.
+            type: int
   incremental_vacuum:
     description: Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
     type: bool
@@ -2578,6 +5919,20 @@ options:
     type: list
     elements: raw
     default: []
+    version_added: 1.1.0
+    suboptions:
+      name:
+        description: The name of a systemd unit.
+        type: str
+      user:
+        description: The account whose user unit it is. Leave it out for a system unit.
+        type: str
+      stop:
+        description: A shell command that stops the service. Needs C(start), and excludes C(user).
+        type: str
+      start:
+        description: A shell command that starts it again. Needs C(stop).
+        type: str
   service_action:
     description: V(stop) stops O(services) while there is work to do and starts them again, also when the run fails or the
       controller goes away. V(restart) restarts them after a run that changed something. V(none) leaves them alone.
@@ -2587,6 +5942,7 @@ options:
       - stop
       - restart
     default: none
+    version_added: 1.1.0
 attributes:
   check_mode:
     description: Predicts the result and changes nothing.
@@ -2614,13 +5970,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -2655,8 +6023,8 @@ options:
     type: str
     default: 90d
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -2664,12 +6032,219 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   match:
     description: Filters that must all hold; a list means any of its values. The filters are C(ids), C(profile), C(source),
       C(title), C(model), C(provider), C(user), C(chat_id), C(chat_type), C(end_reason), C(cwd), C(branch), C(min_messages),
       C(max_messages), C(min_tool_calls), C(max_tool_calls), C(min_tokens), C(max_tokens), C(min_cost), C(max_cost), C(started_after),
       C(started_before), C(active_after), C(active_before).
     type: dict
+    suboptions:
+      ids:
+        description: The exact id of any session of the conversation.
+        type: list
+        elements: str
+      profile:
+        description: The profile's name, as a glob in any letter case.
+        type: list
+        elements: str
+      source:
+        description: Where the session began, such as V(cli) or V(cron), in any letter case.
+        type: list
+        elements: str
+      title:
+        description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+        type: list
+        elements: str
+      model:
+        description: The model's name, as a glob in any letter case.
+        type: list
+        elements: str
+      provider:
+        description: The model's provider, in any letter case.
+        type: list
+        elements: str
+      user:
+        description: The exact user id.
+        type: list
+        elements: str
+      chat_id:
+        description: The exact chat id.
+        type: list
+        elements: str
+      chat_type:
+        description: The type of chat, in any letter case.
+        type: list
+        elements: str
+      end_reason:
+        description: Why the session ended, in any letter case.
+        type: list
+        elements: str
+      cwd:
+        description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+        type: list
+        elements: str
+      branch:
+        description: The Git branch, as a glob in any letter case.
+        type: list
+        elements: str
+      min_messages:
+        description: The conversation has at least this many messages.
+        type: float
+      max_messages:
+        description: The conversation has at most this many messages.
+        type: float
+      min_tool_calls:
+        description: The conversation has at least this many tool calls.
+        type: float
+      max_tool_calls:
+        description: The conversation has at most this many tool calls.
+        type: float
+      min_tokens:
+        description: The conversation has at least this many tokens.
+        type: float
+      max_tokens:
+        description: The conversation has at most this many tokens.
+        type: float
+      min_cost:
+        description: The conversation has at least this many US dollars of cost.
+        type: float
+      max_cost:
+        description: The conversation has at most this many US dollars of cost.
+        type: float
+      started_after:
+        description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      started_before:
+        description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_after:
+        description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
+      active_before:
+        description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+        type: str
   min_idle:
     description: Protect conversations that were active within this time.
     type: str
@@ -2704,7 +6279,7 @@ options:
     elements: str
     default: []
   redact_personal:
-    description: Personal data to redact as well, from V(email), V(phone) and V(ip).
+    description: Personal data to redact as well.
     type: list
     elements: str
     choices:
@@ -2732,6 +6307,37 @@ options:
       with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put in a policy: C(password),
       C(env).'
     type: dict
+    version_added: 1.1.0
+    suboptions:
+      repository:
+        description: A path on the host or a restic URL. Only V({}), which means no remote, may lack it.
+        type: str
+      password:
+        description: The repository's password. Give either this or C(password_file).
+        type: str
+      password_file:
+        description: A file on the host that holds the password.
+        type: str
+      env:
+        description: Environment variables for restic, such as cloud keys.
+        type: dict
+      keep:
+        description: How many snapshots to keep. If it is given, a period that it leaves out keeps none.
+        type: dict
+        default:
+          daily: 7
+          weekly: 4
+          monthly: 6
+        suboptions:
+          daily:
+            description: How many daily snapshots to keep.
+            type: int
+          weekly:
+            description: How many weekly snapshots to keep.
+            type: int
+          monthly:
+            description: How many monthly snapshots to keep.
+            type: int
   max_lock:
     description: The longest that one step may keep a running Hermes from writing.
     type: str
@@ -2740,7 +6346,7 @@ options:
     description: Where SQLite keeps its temporary files, such as the copy that VACUUM makes.
     type: str
   similarity:
-    description: The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer.
+    description: How alike two conversations must be, from 0 to 1, to count as one task. Higher merges fewer.
     type: float
     default: 0.95
   harnesses:
@@ -2800,13 +6406,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -2827,8 +6445,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -2836,6 +6454,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   since:
     description: List the runs from this time on. A date alone is its start, UTC.
     type: str
@@ -2869,13 +6609,25 @@ options:
     default:
       - '*'
   overrides:
-    description: Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there.
-      Later entries win.
+    description:
+      - Other options for some stores. Each entry has C(homes), C(profiles) or both, and any options to change there. Later
+        entries win.
+      - An entry cannot set O(overrides), O(now), O(run_id).
+      - An entry with C(profiles) also cannot set O(python), O(worker_command), O(worker_home).
     type: list
     elements: dict
     default: []
+    suboptions:
+      homes:
+        description: The homes to which the entry applies.
+        type: list
+        elements: str
+      profiles:
+        description: The profiles to which the entry applies, as globs.
+        type: list
+        elements: str
   python:
-    description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+    description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
     type: str
   worker_command:
     description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -2899,8 +6651,8 @@ options:
     type: int
     default: 1000
   retention:
-    description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever it
-      stands. Modules that do a single step use only the holds and C(sensitive) marks.
+    description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies wherever
+      it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.
     type: list
     elements: dict
     default:
@@ -2908,6 +6660,128 @@ options:
         match:
           source: cron
         delete_after: 7d
+    suboptions:
+      name:
+        description: Names the class in results and history. Required with C(hold) or C(sensitive).
+        type: str
+      match:
+        description: The conversations that belong to the class. Required, unless the class only releases a hold or mark.
+        type: dict
+        suboptions:
+          ids:
+            description: The exact id of any session of the conversation.
+            type: list
+            elements: str
+          profile:
+            description: The profile's name, as a glob in any letter case.
+            type: list
+            elements: str
+          source:
+            description: Where the session began, such as V(cli) or V(cron), in any letter case.
+            type: list
+            elements: str
+          title:
+            description: The title, as a glob in any letter case. Only V(*) and V(?) are special.
+            type: list
+            elements: str
+          model:
+            description: The model's name, as a glob in any letter case.
+            type: list
+            elements: str
+          provider:
+            description: The model's provider, in any letter case.
+            type: list
+            elements: str
+          user:
+            description: The exact user id.
+            type: list
+            elements: str
+          chat_id:
+            description: The exact chat id.
+            type: list
+            elements: str
+          chat_type:
+            description: The type of chat, in any letter case.
+            type: list
+            elements: str
+          end_reason:
+            description: Why the session ended, in any letter case.
+            type: list
+            elements: str
+          cwd:
+            description: The working folder, or one above it. It may hold V(*), and V(~) is the owner's home.
+            type: list
+            elements: str
+          branch:
+            description: The Git branch, as a glob in any letter case.
+            type: list
+            elements: str
+          min_messages:
+            description: The conversation has at least this many messages.
+            type: float
+          max_messages:
+            description: The conversation has at most this many messages.
+            type: float
+          min_tool_calls:
+            description: The conversation has at least this many tool calls.
+            type: float
+          max_tool_calls:
+            description: The conversation has at most this many tool calls.
+            type: float
+          min_tokens:
+            description: The conversation has at least this many tokens.
+            type: float
+          max_tokens:
+            description: The conversation has at most this many tokens.
+            type: float
+          min_cost:
+            description: The conversation has at least this many US dollars of cost.
+            type: float
+          max_cost:
+            description: The conversation has at most this many US dollars of cost.
+            type: float
+          started_after:
+            description: It started at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          started_before:
+            description: It started before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_after:
+            description: It was last active at or after this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+          active_before:
+            description: It was last active before this time. ISO (UTC without an offset) or Unix seconds.
+            type: str
+      hold:
+        description: Nothing closes, hides, slims, merges, deletes or erases them, and their archives do not expire. The store
+          remembers a hold until a class of the same name sets V(false).
+        type: bool
+      sensitive:
+        description: Never export them unredacted or send them to a model. Needs C(archive_keep) or C(archive=false).
+        type: bool
+      hide_after:
+        description: Set Hermes's C(archived) flag at this age, which frees nothing.
+        type: str
+      slim_after:
+        description: At this age, replace large tool output, reasoning and inline images with a marker.
+        type: str
+      delete_after:
+        description: Delete them at this age, or V(never). By default C(prune_after) applies.
+        type: str
+      keep_last:
+        description: Always keep this many of the newest, for each cron job. The other conversations count as one job.
+        type: int
+        default: 0
+      archive:
+        description: V(false) deletes and slims with no archive. By default the option of this name applies.
+        type: bool
+      archive_keep:
+        description: How long their archived rows are kept. By default the option of this name applies.
+        type: str
+      export:
+        description: Write a redacted export before deleting.
+        type: bool
+        default: false
   dest:
     description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
     type: str

@@ -32,7 +32,8 @@ become:
   type: bool
   returned: when it applies
 stores:
-  description: One entry for each store, also when the task fails.
+  description:
+    - One entry for each store, also when the task fails.
   type: list
   elements: dict
   returned: always
@@ -56,11 +57,23 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
-        (for max_delete), C(not_planned) or C(out_of_time).
+      description: 'Set for these causes: C(lost_writes) (a process''s writes no longer reach the store), C(damage), C(too_many)
+        (over C(max_delete)), C(not_planned) and C(out_of_time).'
       type: str
+    halts:
+      description: True when the reason for skipping the store also stops a rolling run.
+      type: bool
+    warned_of:
+      description: The warnings about C(orphans), C(missing_sessions) and an C(empty_hold), under those keys.
+      type: dict
+    missing_sessions:
+      description: Roughly how many sessions something else removed, until they are back or the loss is accepted.
+      type: int
+    clock_jumped:
+      description: True after a jump of the host's clock. Meanwhile nothing is destroyed for good.
+      type: bool
     removals:
-      description: What went in that time, oldest first. Each entry has the C(time), the C(run), its C(command), who it was
-        C(started_by), the C(action), the C(rule) with its C(policy) values, the number of C(sessions) and their C(ids).
+      description: What was removed between O(since) and O(until), oldest first. Each entry has the C(time), C(run), C(command),
+        C(started_by), C(action), C(rule), its C(policy) values, the number of C(sessions) and their C(ids).
       type: list
 """

@@ -63,21 +63,23 @@ services:
   type: dict
   returned: when it applies
 schedules:
-  description: Unless O(schedule) is V(keep), for each home its C(kind), C(time), C(policy_changes), any C(problem), whether
-    it was C(withheld) because a store failed or halts, and the C(cron) lines and C(units) that have to change. The role changes
-    them, and the module alone does not.
+  description: Unless O(schedule) is V(keep), each home's C(kind), C(time), C(policy_changes), any C(problem), whether it
+    was C(withheld) because a store failed or halts, and the C(cron) lines and C(units) to change. Only the role changes those.
   type: list
   returned: when it applies
 planned_policy:
-  description: For a plan, the options that are not at their defaults.
+  description: In a preview that writes a plan, the options that are not at their defaults.
   type: dict
   returned: when it applies
 host_name:
-  description: The machine's own name, where a store's C(way_back) is to rebuild it.
+  description: The machine's name, if a store's C(way_back) is C(rebuild).
   type: str
   returned: when it applies
 stores:
-  description: One entry for each store, also when the task fails.
+  description:
+    - One entry for each store, also when the task fails.
+    - 'These keys are always 0, null or empty here, and are used by other modules: C(unhidden), C(erased), C(reopened), C(unslimmed),
+      C(untrimmed), C(merged), C(created), C(retitled), C(indexed).'
   type: list
   elements: dict
   returned: always
@@ -101,8 +103,8 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
-        (for max_delete), C(not_planned) or C(out_of_time).
+      description: 'Set for these causes: C(lost_writes) (a process''s writes no longer reach the store), C(damage), C(too_many)
+        (over C(max_delete)), C(not_planned) and C(out_of_time).'
       type: str
     closed:
       description: Sessions closed.
@@ -119,9 +121,6 @@ stores:
     hidden:
       description: Sessions hidden.
       type: int
-    unhidden:
-      description: Sessions shown again.
-      type: int
     slimmed:
       description: Sessions whose bulky cells were replaced.
       type: int
@@ -131,32 +130,8 @@ stores:
     expired:
       description: Sessions whose archived rows reached their retention date and were removed.
       type: int
-    erased:
-      description: Sessions removed for good.
-      type: int
     restored:
       description: Sessions brought back.
-      type: int
-    reopened:
-      description: Sessions whose closing was reversed.
-      type: int
-    unslimmed:
-      description: Sessions whose slimmed cells were put back.
-      type: int
-    untrimmed:
-      description: Sessions whose compacted copies were put back.
-      type: int
-    merged:
-      description: Sessions merged into a new one.
-      type: int
-    created:
-      description: New sessions made by merging.
-      type: int
-    retitled:
-      description: Sessions whose title changed.
-      type: int
-    indexed:
-      description: Conversations added to or updated in the memory index.
       type: int
     run:
       description: The run's id.
@@ -171,13 +146,13 @@ stores:
       description: One line for people.
       type: str
     ids:
-      description: For each count of sessions, their ids, up to O(id_limit).
+      description: The session ids behind each count, up to O(id_limit).
       type: dict
     spared:
       description: Sessions that stay, counted by reason.
       type: dict
     by_rule:
-      description: The counts by the class or option behind them.
+      description: The counts, split by the retention class or option that caused them.
       type: dict
     backup:
       description: The backup that was written, or null.
@@ -189,10 +164,10 @@ stores:
       description: The paths of the archives that were written.
       type: list
     backup_bytes:
-      description: What the new backup takes.
+      description: The size of the new backup.
       type: int
     archive_bytes:
-      description: What the new archives take.
+      description: The size of the new archives.
       type: int
     bytes_before:
       description: Database plus WAL on disk before the run.
@@ -201,7 +176,7 @@ stores:
       description: Database plus WAL on disk after the run.
       type: int
     freed_bytes:
-      description: By how much they shrank, plus what was tidied away; never negative.
+      description: How much the database and WAL shrank, plus the files tidied away; never negative.
       type: int
     net_bytes:
       description: The change in disk use, counting backups, archives and removed files. Negative when space was gained.
@@ -213,19 +188,19 @@ stores:
       description: Messages in the store after the run.
       type: int
     locked:
-      description: True when the store was skipped because another run has it.
+      description: True when the store was skipped because another run has locked it.
       type: bool
     halts:
-      description: True when the store was skipped for something that stops a rolling run.
+      description: True when the reason for skipping the store also stops a rolling run.
       type: bool
     due:
-      description: Where max_delete refused, the sessions that were due.
+      description: How many sessions were due, if O(max_delete) stopped the run.
       type: int
     planned:
-      description: For a plan, all that the run would do, by id.
+      description: In a preview that writes a plan, all that the run would do, by id.
       type: dict
     warned_of:
-      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
+      description: The warnings about C(orphans), C(missing_sessions) and an C(empty_hold), under those keys.
       type: dict
     complete:
       description: False when the run stopped early and the next one carries on.
@@ -234,20 +209,20 @@ stores:
       description: Sessions that are kept because they have no usable date.
       type: list
     stuck:
-      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
-        C(cause), C(remedy) and number of C(sessions).
+      description: Why sessions that are due stay because something is not understood. Each entry has the C(reason), C(cause),
+        C(remedy) and number of C(sessions).
       type: list
     stuck_sessions:
-      description: How many sessions those are in all.
+      description: The number of sessions in C(stuck).
       type: int
     holds:
       description: For each hold its C(name), and the sessions that it covers C(in_store) and C(in_archives).
       type: list
     missing_sessions:
-      description: About how many sessions left the store, not by us, while that is not settled.
+      description: Roughly how many sessions something else removed, until they are back or the loss is accepted.
       type: int
     clock_jumped:
-      description: True while nothing is destroyed for good, because the clock has jumped.
+      description: True after a jump of the host's clock. Meanwhile nothing is destroyed for good.
       type: bool
     policy:
       description: The policy in force for this store, with overrides and recorded holds.
@@ -256,29 +231,29 @@ stores:
       description: The C(messages), C(files) and C(dangling_parents) of sessions that no longer exist, before the run.
       type: dict
     orphans_removed:
-      description: For how many missing C(sessions) how many C(messages) and C(files) were removed.
+      description: How many C(messages) and C(files) were removed, and of how many missing C(sessions).
       type: dict
     compacted_copies:
       description: 'The surplus copies of turns before the run, if any: in how many C(sessions), and their C(messages) and
         C(bytes).'
       type: dict
     tidied:
-      description: What was tidied away, as paths inside the profile, up to O(id_limit).
+      description: The files and folders that were removed, as paths inside the profile, up to O(id_limit).
       type: list
     tidied_by_kind:
-      description: How many files or folders that is, by kind.
+      description: The number of files and folders tidied away, by kind.
       type: dict
     tidied_bytes:
-      description: The disk space that they took.
+      description: The disk space that tidying freed.
       type: int
     terms:
       description: For each of O(verify_terms), the sessions that search found C(before) and C(after).
       type: dict
     still_held_by:
-      description: For text that went with no archive, the C(backups) that still hold it and C(until) when, which is null
-        for the newest. Under C(remote), the repositories that may hold it, and C(until) when if runs go on making snapshots.
-        After an erase, also the C(exports), and under C(unchecked) all other files that have the text or could not be read.
-        C(places) then has each with its C(kind), C(path), the file C(inside) it, the C(table), C(until) when, and the C(remedy).
+      description: 'Where text that was deleted without an archive still is. C(backups) lists backups, each kept C(until)
+        a date (null for the newest). C(remote) lists repositories that may have it, with dates that assume further snapshots.
+        An erase adds C(exports), C(unchecked) (other files that have the text or are unreadable) and C(places): all of these,
+        with C(kind), C(path), the file C(inside), C(table), C(until) and C(remedy).'
       type: dict
     exports:
       description: The export files, up to O(id_limit).
@@ -297,8 +272,8 @@ stores:
       description: With O(remote), what its snapshots hold.
       type: str
     agent:
-      description: 'What the agent''s files take in a snapshot: their C(bytes), the largest C(by_folder), those that are very
-        C(large), and the C(links_out) of the profile, whose targets are not in it.'
+      description: 'The agent''s files in a snapshot: their C(bytes), the largest folders (C(by_folder)), the very C(large)
+        ones, and links out of the profile (C(links_out)), whose targets are not saved.'
       type: dict
     verified:
       description: The copies that C(passed) a restore into a scratch folder, and the C(faults).
@@ -307,17 +282,17 @@ stores:
       description: Whether recall is on, if this run changed that.
       type: bool
     snapshots_forgotten:
-      description: The snapshots in O(remote) that were past its C(keep).
+      description: The snapshots that were removed from O(remote) under its C(keep).
       type: list
     strategy:
-      description: How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the
-        C(expected_lock) in seconds.
+      description: The methods chosen to C(delete) and C(vacuum), whether another process has the store open (C(held)), and
+        the C(expected_lock) in seconds.
       type: dict
     longest_lock:
       description: The longest that the run held the write lock, in seconds.
       type: float
     proof:
-      description: Session and message counts at the C(baseline), C(removed), added C(by_others) and C(final).
+      description: 'Session and message counts: before the run (C(baseline)), C(removed), added C(by_others) and C(final).'
       type: dict
     wal:
       description: The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
@@ -331,8 +306,8 @@ stores:
       description: True for a store that was maintained before and is gone.
       type: bool
     way_back:
-      description: For such a store, C(restore), C(rebuild) or C(none).
-      type: dict
+      description: 'How to get a vanished store back: C(restore), C(rebuild) or C(none).'
+      type: str
     facts:
       description: With O(facts), what C(hermes_sessions_facts) returns for the store, after the run.
       type: dict

@@ -41,8 +41,16 @@ totals:
   description: The number of stores by status, and the sums of their counts and sizes.
   type: dict
   returned: when it applies
+services:
+  description: With O(service_action), the C(action), the C(names) of the services acted on, and any C(error).
+  type: dict
+  returned: when it applies
 stores:
-  description: One entry for each store, also when the task fails.
+  description:
+    - One entry for each store, also when the task fails.
+    - 'These keys are always 0, null or empty here, and are used by other modules: C(closed), C(archived), C(pruned), C(exported),
+      C(hidden), C(unhidden), C(slimmed), C(trimmed), C(expired), C(erased), C(restored), C(reopened), C(unslimmed), C(untrimmed),
+      C(merged), C(created), C(retitled), C(indexed), C(spared), C(by_rule), C(backup), C(backups_removed), C(archives), C(archive_bytes).'
   type: list
   elements: dict
   returned: always
@@ -66,63 +74,9 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
-        (for max_delete), C(not_planned) or C(out_of_time).
+      description: 'Set for these causes: C(lost_writes) (a process''s writes no longer reach the store), C(damage), C(too_many)
+        (over C(max_delete)), C(not_planned) and C(out_of_time).'
       type: str
-    closed:
-      description: Sessions closed.
-      type: int
-    archived:
-      description: Sessions written whole to an archive.
-      type: int
-    pruned:
-      description: Sessions deleted.
-      type: int
-    exported:
-      description: Sessions written to an export that is new or has changed.
-      type: int
-    hidden:
-      description: Sessions hidden.
-      type: int
-    unhidden:
-      description: Sessions shown again.
-      type: int
-    slimmed:
-      description: Sessions whose bulky cells were replaced.
-      type: int
-    trimmed:
-      description: Sessions whose surplus compacted copies of turns were removed.
-      type: int
-    expired:
-      description: Sessions whose archived rows reached their retention date and were removed.
-      type: int
-    erased:
-      description: Sessions removed for good.
-      type: int
-    restored:
-      description: Sessions brought back.
-      type: int
-    reopened:
-      description: Sessions whose closing was reversed.
-      type: int
-    unslimmed:
-      description: Sessions whose slimmed cells were put back.
-      type: int
-    untrimmed:
-      description: Sessions whose compacted copies were put back.
-      type: int
-    merged:
-      description: Sessions merged into a new one.
-      type: int
-    created:
-      description: New sessions made by merging.
-      type: int
-    retitled:
-      description: Sessions whose title changed.
-      type: int
-    indexed:
-      description: Conversations added to or updated in the memory index.
-      type: int
     run:
       description: The run's id.
       type: str
@@ -136,28 +90,10 @@ stores:
       description: One line for people.
       type: str
     ids:
-      description: For each count of sessions, their ids, up to O(id_limit).
+      description: The session ids behind each count, up to O(id_limit).
       type: dict
-    spared:
-      description: Sessions that stay, counted by reason.
-      type: dict
-    by_rule:
-      description: The counts by the class or option behind them.
-      type: dict
-    backup:
-      description: The backup that was written, or null.
-      type: str
-    backups_removed:
-      description: Backups that rotation removed.
-      type: list
-    archives:
-      description: The paths of the archives that were written.
-      type: list
     backup_bytes:
-      description: What the new backup takes.
-      type: int
-    archive_bytes:
-      description: What the new archives take.
+      description: The size of the new backup.
       type: int
     bytes_before:
       description: Database plus WAL on disk before the run.
@@ -166,7 +102,7 @@ stores:
       description: Database plus WAL on disk after the run.
       type: int
     freed_bytes:
-      description: By how much they shrank, plus what was tidied away; never negative.
+      description: How much the database and WAL shrank, plus the files tidied away; never negative.
       type: int
     net_bytes:
       description: The change in disk use, counting backups, archives and removed files. Negative when space was gained.
@@ -178,54 +114,14 @@ stores:
       description: Messages in the store after the run.
       type: int
     locked:
-      description: True when the store was skipped because another run has it.
+      description: True when the store was skipped because another run has locked it.
       type: bool
     halts:
-      description: True when the store was skipped for something that stops a rolling run.
+      description: True when the reason for skipping the store also stops a rolling run.
       type: bool
-    warned_of:
-      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
-      type: dict
-    complete:
-      description: False when the run stopped early and the next one carries on.
-      type: bool
-    undated:
-      description: Sessions that are kept because they have no usable date.
-      type: list
-    stuck:
-      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
-        C(cause), C(remedy) and number of C(sessions).
-      type: list
-    stuck_sessions:
-      description: How many sessions those are in all.
-      type: int
-    missing_sessions:
-      description: About how many sessions left the store, not by us, while that is not settled.
-      type: int
-    clock_jumped:
-      description: True while nothing is destroyed for good, because the clock has jumped.
-      type: bool
-    backup_reused:
-      description: The earlier backup that served in place of a new one.
-      type: str
-    strategy:
-      description: How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the
-        C(expected_lock) in seconds.
-      type: dict
     longest_lock:
       description: The longest that the run held the write lock, in seconds.
       type: float
-    proof:
-      description: Session and message counts at the C(baseline), C(removed), added C(by_others) and C(final).
-      type: dict
-    wal:
-      description: The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
-        and the C(freed_bytes).
-      type: dict
-    diverged:
-      description: Sessions that did not come back because the store has other messages, or that a client rewrote while they
-        were being deleted or restored.
-      type: list
     moved_aside:
       description: Where a corrupt database and its sidecars were moved.
       type: list
@@ -236,18 +132,18 @@ stores:
       description: The C(step) and C(target) of each repair, in order.
       type: list
     needs_window:
-      description: The repairs that have to wait until nothing holds the store.
+      description: The repairs that must wait until no process has the store open.
       type: list
     saved:
       description: The copy that was saved before a repair in place.
       type: str
     filled_from:
-      description: For each copy that filled a gap, the rows it gave, by table.
+      description: How many rows each copy supplied, by table.
       type: dict
     placeholders:
-      description: Sessions that were made for messages whose own session is lost.
+      description: Sessions that were created for messages whose own session is lost.
       type: list
     lost:
-      description: After a salvage, the rows of each table that are gone; null if nothing tells.
+      description: After a salvage, how many rows each table lost; null if unknown.
       type: dict
 """

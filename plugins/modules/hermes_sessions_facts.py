@@ -38,11 +38,12 @@ become:
   type: bool
   returned: when it applies
 host_name:
-  description: The machine's own name, where a store's C(way_back) is to rebuild it.
+  description: The machine's name, if a store's C(way_back) is C(rebuild).
   type: str
   returned: when it applies
 stores:
-  description: One entry for each store, also when the task fails.
+  description:
+    - One entry for each store, also when the task fails.
   type: list
   elements: dict
   returned: always
@@ -66,24 +67,30 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
-        (for max_delete), C(not_planned) or C(out_of_time).
+      description: 'Set for these causes: C(lost_writes) (a process''s writes no longer reach the store), C(damage), C(too_many)
+        (over C(max_delete)), C(not_planned) and C(out_of_time).'
       type: str
+    halts:
+      description: True when the reason for skipping the store also stops a rolling run.
+      type: bool
     warned_of:
-      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
+      description: The warnings about C(orphans), C(missing_sessions) and an C(empty_hold), under those keys.
       type: dict
     holds:
       description: For each hold its C(name), and the sessions that it covers C(in_store) and C(in_archives).
       type: list
     missing_sessions:
-      description: About how many sessions left the store, not by us, while that is not settled.
+      description: Roughly how many sessions something else removed, until they are back or the loss is accepted.
       type: int
+    clock_jumped:
+      description: True after a jump of the host's clock. Meanwhile nothing is destroyed for good.
+      type: bool
     vanished:
       description: True for a store that was maintained before and is gone.
       type: bool
     way_back:
-      description: For such a store, C(restore), C(rebuild) or C(none).
-      type: dict
+      description: 'How to get a vanished store back: C(restore), C(rebuild) or C(none).'
+      type: str
     bytes:
       description: Database plus WAL on disk.
       type: int
@@ -97,7 +104,8 @@ stores:
       description: How full that disk is, as C(df) counts.
       type: float
     disk_alert:
-      description: Null, or past disk_warning the C(level), the C(reason) and the C(excess_bytes) that have to go.
+      description: Null unless the disk is fuller than O(disk_warning). Then the C(level), the C(reason) and the C(excess_bytes)
+        to free.
       type: dict
     filesystem:
       description: The type of its file system.
@@ -124,7 +132,7 @@ stores:
       description: The id, command, time, status and summary of the last real run.
       type: dict
     last_success:
-      description: When the whole pipeline last succeeded.
+      description: When full maintenance last succeeded.
       type: str
     last_backup:
       description: When the newest verified backup was taken.
@@ -136,41 +144,41 @@ stores:
       description: The installed schedule's C(kind), C(time) and C(next) firing, or null.
       type: dict
     overdue:
-      description: Null, or why the store is not being maintained as it should be.
+      description: Why maintenance is overdue, or null.
       type: str
     backup_late:
-      description: Null, or that the newest backup is more than twice as old as backup_every.
+      description: A message if the newest backup is older than twice O(backup_every), else null.
       type: str
     no_backup:
-      description: Null, or that the store has sessions and no backup or snapshot, though backup is on.
+      description: A message if O(backup) is on and the store has sessions but no backup or snapshot, else null.
       type: str
     notify_error:
-      description: Null, or how notify_command failed when it was last run in this home.
+      description: How C(notify_command) failed on its last run in this home, or null.
       type: str
     last_remote:
       description: When the newest snapshot in the remote was taken.
       type: str
     remote_error:
-      description: Null, or why the last run could not use the remote.
+      description: Why the last run could not use the remote, or null.
       type: str
     remote_late:
-      description: Null, or that the newest snapshot is more than twice as old as backup_every, or after an error two days
-        old.
+      description: A message if the newest snapshot is older than twice O(backup_every), or than two days after an error,
+        else null.
       type: str
     last_verified:
-      description: When its newest backup and snapshot were last proved to restore.
+      description: When the newest backup and snapshot last passed a trial restore.
       type: str
     verify_error:
-      description: Null, or why the last such proof failed.
+      description: Why the last trial restore failed, or null.
       type: str
     verify_late:
-      description: Null, or that no proof has passed for twice as long as verify_every.
+      description: A message if no trial restore has passed for twice C(verify_every), else null.
       type: str
     scope_advice:
-      description: Null, or that its snapshots have only the sessions, and backup_scope is not set.
+      description: A message if snapshots hold only sessions and C(backup_scope) is not set, else null.
       type: str
     stale_runner:
-      description: Null, or that the schedule runs an older release, and the command to replace it.
+      description: If the schedule runs an older release, a message with the command to update it, else null.
       type: str
     growth_per_day:
       description: Bytes a day, net of maintenance, over the last 60 days that had a run. Null until that spans half a day.
@@ -228,25 +236,25 @@ stores:
       description: Sessions last active within a C(day), C(week), C(month), C(quarter) or C(year), C(older), or C(undated).
       type: dict
     storage:
-      description: With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store,
-        and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to it. C(unmanaged)
-        has the largest folders and files of the part C(other).
+      description: 'With the subset V(storage): bytes by table, index, source and kind, the largest conversations, files beside
+        the store, and C(findings). C(home_bytes) is the profile''s whole folder on disk, which C(by_part) breaks down. C(unmanaged)
+        lists the largest entries of the part C(other).'
       type: dict
     prune_after:
-      description: The value of that option for this store, to compare with C(ages).
+      description: This store's O(prune_after), to compare with C(ages).
       type: str
     ages:
-      description: With V(storage), for 7, 30, 60, 90, 180 and 365 C(days) the C(sessions) that a preview with that prune_after
-        deletes, and its C(freed_bytes) and C(net_bytes), which are null where it would be refused for want of room.
+      description: 'With the subset V(storage): what a O(prune_after) of 7, 30, 60, 90, 180 and 365 C(days) would do, as C(sessions),
+        C(freed_bytes) and C(net_bytes). The sizes are null if the disk is too full for that run.'
       type: list
     health:
-      description: With that subset, or where the store is found damaged, the C(status) (V(ok), V(repairable), V(damaged),
-        or V(unknown) with a C(reason)), the C(problems), each with what is C(hurt), its C(cost) and the C(command) that mends
-        it, and harmless C(notes).
+      description: 'With the subset V(health), or if damage is found: the C(status) (V(ok), V(repairable), V(damaged), or
+        V(unknown) with a C(reason)), harmless C(notes), and C(problems), each with what is C(hurt), its C(cost) and the C(command)
+        that mends it.'
       type: dict
     integrity:
-      description: With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, and
-        the C(indexes_not_compared) with messages.
+      description: 'With the subset V(integrity): whether all is C(ok), separate lists of faults in tables, foreign keys and
+        search indexes, and the C(indexes_not_compared) with messages.'
       type: dict
 ansible_facts:
   description: RV(stores), as C(hermes_sessions.stores).

@@ -45,7 +45,8 @@ become:
   type: bool
   returned: when it applies
 stores:
-  description: One entry for each store, also when the task fails.
+  description:
+    - One entry for each store, also when the task fails.
   type: list
   elements: dict
   returned: always
@@ -69,25 +70,34 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
-        (for max_delete), C(not_planned) or C(out_of_time).
+      description: 'Set for these causes: C(lost_writes) (a process''s writes no longer reach the store), C(damage), C(too_many)
+        (over C(max_delete)), C(not_planned) and C(out_of_time).'
       type: str
+    halts:
+      description: True when the reason for skipping the store also stops a rolling run.
+      type: bool
     warned_of:
-      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
+      description: The warnings about C(orphans), C(missing_sessions) and an C(empty_hold), under those keys.
       type: dict
     undated:
       description: Sessions that are kept because they have no usable date.
       type: list
     stuck:
-      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
-        C(cause), C(remedy) and number of C(sessions).
+      description: Why sessions that are due stay because something is not understood. Each entry has the C(reason), C(cause),
+        C(remedy) and number of C(sessions).
       type: list
     stuck_sessions:
-      description: How many sessions those are in all.
+      description: The number of sessions in C(stuck).
       type: int
     holds:
       description: For each hold its C(name), and the sessions that it covers C(in_store) and C(in_archives).
       type: list
+    missing_sessions:
+      description: Roughly how many sessions something else removed, until they are back or the loss is accepted.
+      type: int
+    clock_jumped:
+      description: True after a jump of the host's clock. Meanwhile nothing is destroyed for good.
+      type: bool
     policy:
       description: The policy in force for this store, with overrides and recorded holds.
       type: dict
@@ -99,7 +109,7 @@ stores:
         a run now, C(hide_at), C(slim_at) and C(delete_at).
       type: list
     in_archives:
-      description: With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), C(class)
+      description: With O(match) or O(words), the matching archived conversations, each with its C(archive), C(run), C(class)
         and C(keep_until).
       type: list
     in_copies:

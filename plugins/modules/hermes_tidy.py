@@ -43,7 +43,11 @@ totals:
   type: dict
   returned: when it applies
 stores:
-  description: One entry for each store, also when the task fails.
+  description:
+    - One entry for each store, also when the task fails.
+    - 'These keys are always 0, null or empty here, and are used by other modules: C(closed), C(archived), C(pruned), C(exported),
+      C(hidden), C(unhidden), C(slimmed), C(trimmed), C(expired), C(erased), C(reopened), C(unslimmed), C(untrimmed), C(merged),
+      C(created), C(retitled), C(indexed), C(spared), C(by_rule), C(backup), C(backups_removed), C(archives), C(backup_bytes).'
   type: list
   elements: dict
   returned: always
@@ -67,62 +71,11 @@ stores:
       description: What deserves attention in this store.
       type: list
     trouble:
-      description: The cause, if it is C(lost_writes) (a process's writes no longer reach the store), C(damage), C(too_many)
-        (for max_delete), C(not_planned) or C(out_of_time).
+      description: 'Set for these causes: C(lost_writes) (a process''s writes no longer reach the store), C(damage), C(too_many)
+        (over C(max_delete)), C(not_planned) and C(out_of_time).'
       type: str
-    closed:
-      description: Sessions closed.
-      type: int
-    archived:
-      description: Sessions written whole to an archive.
-      type: int
-    pruned:
-      description: Sessions deleted.
-      type: int
-    exported:
-      description: Sessions written to an export that is new or has changed.
-      type: int
-    hidden:
-      description: Sessions hidden.
-      type: int
-    unhidden:
-      description: Sessions shown again.
-      type: int
-    slimmed:
-      description: Sessions whose bulky cells were replaced.
-      type: int
-    trimmed:
-      description: Sessions whose surplus compacted copies of turns were removed.
-      type: int
-    expired:
-      description: Sessions whose archived rows reached their retention date and were removed.
-      type: int
-    erased:
-      description: Sessions removed for good.
-      type: int
     restored:
       description: Sessions brought back.
-      type: int
-    reopened:
-      description: Sessions whose closing was reversed.
-      type: int
-    unslimmed:
-      description: Sessions whose slimmed cells were put back.
-      type: int
-    untrimmed:
-      description: Sessions whose compacted copies were put back.
-      type: int
-    merged:
-      description: Sessions merged into a new one.
-      type: int
-    created:
-      description: New sessions made by merging.
-      type: int
-    retitled:
-      description: Sessions whose title changed.
-      type: int
-    indexed:
-      description: Conversations added to or updated in the memory index.
       type: int
     run:
       description: The run's id.
@@ -137,28 +90,10 @@ stores:
       description: One line for people.
       type: str
     ids:
-      description: For each count of sessions, their ids, up to O(id_limit).
+      description: The session ids behind each count, up to O(id_limit).
       type: dict
-    spared:
-      description: Sessions that stay, counted by reason.
-      type: dict
-    by_rule:
-      description: The counts by the class or option behind them.
-      type: dict
-    backup:
-      description: The backup that was written, or null.
-      type: str
-    backups_removed:
-      description: Backups that rotation removed.
-      type: list
-    archives:
-      description: The paths of the archives that were written.
-      type: list
-    backup_bytes:
-      description: What the new backup takes.
-      type: int
     archive_bytes:
-      description: What the new archives take.
+      description: The size of the new archives.
       type: int
     bytes_before:
       description: Database plus WAL on disk before the run.
@@ -167,7 +102,7 @@ stores:
       description: Database plus WAL on disk after the run.
       type: int
     freed_bytes:
-      description: By how much they shrank, plus what was tidied away; never negative.
+      description: How much the database and WAL shrank, plus the files tidied away; never negative.
       type: int
     net_bytes:
       description: The change in disk use, counting backups, archives and removed files. Negative when space was gained.
@@ -179,59 +114,35 @@ stores:
       description: Messages in the store after the run.
       type: int
     locked:
-      description: True when the store was skipped because another run has it.
+      description: True when the store was skipped because another run has locked it.
       type: bool
     halts:
-      description: True when the store was skipped for something that stops a rolling run.
+      description: True when the reason for skipping the store also stops a rolling run.
       type: bool
     warned_of:
-      description: The warning that is about C(orphans), and those about C(missing_sessions) and an C(empty_hold).
+      description: The warnings about C(orphans), C(missing_sessions) and an C(empty_hold), under those keys.
       type: dict
     complete:
       description: False when the run stopped early and the next one carries on.
       type: bool
-    undated:
-      description: Sessions that are kept because they have no usable date.
-      type: list
-    stuck:
-      description: Why sessions that are past their age stay because something is not understood. Each entry has the C(reason),
-        C(cause), C(remedy) and number of C(sessions).
-      type: list
-    stuck_sessions:
-      description: How many sessions those are in all.
-      type: int
     missing_sessions:
-      description: About how many sessions left the store, not by us, while that is not settled.
+      description: Roughly how many sessions something else removed, until they are back or the loss is accepted.
       type: int
     clock_jumped:
-      description: True while nothing is destroyed for good, because the clock has jumped.
+      description: True after a jump of the host's clock. Meanwhile nothing is destroyed for good.
       type: bool
     tidied:
-      description: What was tidied away, as paths inside the profile, up to O(id_limit).
+      description: The files and folders that were removed, as paths inside the profile, up to O(id_limit).
       type: list
     tidied_by_kind:
-      description: How many files or folders that is, by kind.
+      description: The number of files and folders tidied away, by kind.
       type: dict
     tidied_bytes:
-      description: The disk space that they took.
+      description: The disk space that tidying freed.
       type: int
-    backup_reused:
-      description: The earlier backup that served in place of a new one.
-      type: str
-    strategy:
-      description: How rows are deleted (C(delete)) and space given back (C(vacuum)), whether the store is C(held), and the
-        C(expected_lock) in seconds.
-      type: dict
     longest_lock:
       description: The longest that the run held the write lock, in seconds.
       type: float
-    proof:
-      description: Session and message counts at the C(baseline), C(removed), added C(by_others) and C(final).
-      type: dict
-    wal:
-      description: The WAL's figures C(before) and C(after), the C(frames_checkpointed), whether the checkpoint was C(busy),
-        and the C(freed_bytes).
-      type: dict
     diverged:
       description: Sessions that did not come back because the store has other messages, or that a client rewrote while they
         were being deleted or restored.

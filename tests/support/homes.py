@@ -12,6 +12,7 @@ from pathlib import Path
 from plugins.module_utils._engine.host import driver, launch
 from tools import hermes_envs
 
+from .documented import undocumented
 from .needs import need
 
 DAY = 86400
@@ -39,9 +40,12 @@ def empty_store(schema):
 
 def run(command, homes, check=False, extra=None, **options):
     """The engine in this process, as the caller."""
-    return driver.run(
+    result = driver.run(
         command, {"homes": [str(each) for each in homes], "now": NOW, **options}, check, extra, worker=launch.run_here
     )
+    unknown = undocumented(command, result)
+    assert not unknown, f"{command} does not document {unknown}; see the tags in model/results.py"
+    return result
 
 
 class Home:

@@ -12,12 +12,13 @@ from ...module_utils._engine.model.errors import EngineError, InputError
 
 DEFAULT_EMBEDDINGS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_TOKENS = 8192
-_SHARED: dict[str, Callable[[Any], Any]] = {
+EMBEDDINGS_KEYS: dict[str, Callable[[Any], Any]] = {
     "base_url": values.text,
     "model": values.text,
     "api_key": values.text,
     "timeout": values.timeout,
 }
+LLM_KEYS = {**EMBEDDINGS_KEYS, "max_calls": values.count, "max_tokens": values.positive_count}
 _MEANINGS = {
     400: " (the text may be too long for it)",
     401: " (check api_key)",
@@ -37,11 +38,11 @@ class Endpoint(NamedTuple):
 
 
 def read_llm(value: Any) -> Endpoint:
-    return _read("llm", value, {**_SHARED, "max_calls": values.count, "max_tokens": values.positive_count})
+    return _read("llm", value, LLM_KEYS)
 
 
 def read_embeddings(value: Any) -> Endpoint:
-    return _read("embeddings", value, _SHARED)
+    return _read("embeddings", value, EMBEDDINGS_KEYS)
 
 
 def _read(option: str, value: Any, readers: dict[str, Callable[[Any], Any]]) -> Endpoint:

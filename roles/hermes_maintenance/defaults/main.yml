@@ -12,8 +12,8 @@ hermes_maintenance_homes: []
 # Delete conversations idle this long, unless their class sets `delete_after`.
 hermes_maintenance_prune_after: 90d
 
-# Retention classes, in order. The first whose `match` fits governs a conversation; a hold wins wherever it stands.
-# Modules that do a single step use only the holds and `sensitive` marks.
+# Retention classes, in order. A conversation follows the first whose `match` fits, but a hold applies wherever it is
+# in the list. Modules that do a single step use only the holds and `sensitive` marks.
 hermes_maintenance_retention:
   - name: cron
     match:
@@ -41,7 +41,7 @@ hermes_maintenance_profiles:
 # entries win.
 hermes_maintenance_overrides: []
 
-# Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+# The Python that opens the stores. By default Hermes's own if one is found, else the module's.
 hermes_maintenance_python: null
 
 # A prefix that starts the worker inside a container, such as `docker exec -i hermes`. One string is split into words.
@@ -84,8 +84,8 @@ hermes_maintenance_min_idle: 2h
 # Treat sessions that were archived or hidden in Hermes like any other.
 hermes_maintenance_include_archived: false
 
-# Erase open conversations too, once they are idle for `min_idle` and nothing is working on them. A routed one goes
-# with its route, and only while no gateway holds the store.
+# Also erase open conversations that are idle for `min_idle` and not being worked on. One that a gateway routes a chat
+# to loses that route, and is erased only while no gateway has the store open.
 hermes_maintenance_include_open: false
 
 # Protect restored sessions for this long.
@@ -131,7 +131,7 @@ hermes_maintenance_redact: true
 # Regular expressions for more text to redact.
 hermes_maintenance_redact_patterns: []
 
-# Personal data to redact as well, from `email`, `phone` and `ip`.
+# Personal data to redact as well. Any of `email`, `phone`, `ip`.
 hermes_maintenance_redact_personal: []
 
 # ==== Safety nets ====
@@ -173,13 +173,12 @@ hermes_maintenance_backup_every: never
 # Give up on a backup that takes longer than this.
 hermes_maintenance_backup_timeout: 1h
 
-# Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A folder of
-# copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every erase.
-# Give this once, and never keep it in a policy.
+# Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as on an
+# unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in a policy.
 hermes_maintenance_gone_folders: []
 
-# A name for the backup and its snapshot, such as `before-0.20`. They stay until it is released, and an existing one
-# is never replaced. With `files`, the snapshot to take them from.
+# A name for the backup and its snapshot, such as `before-0.20`. They are kept until `release_label` names it, and
+# never replaced. With `files`, the snapshot to restore from.
 hermes_maintenance_label: null
 
 # Let the copies with this label rotate like any other.
@@ -188,8 +187,8 @@ hermes_maintenance_release_label: null
 # Compress backups with gzip.
 hermes_maintenance_compress: false
 
-# Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, are left out
-# wherever a restore can build them again.
+# Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can rebuild
+# it.
 hermes_maintenance_backup_index: false
 
 # ==== Off the host ====
@@ -201,35 +200,35 @@ hermes_maintenance_backup_index: false
 hermes_maintenance_remote: null
 
 # What a snapshot holds. `sessions` is the conversations. `agent` adds settings, memories, skills, cron jobs and all
-# else that cannot be made again, without keys. `agent_and_keys` adds those too. By default it is what the store's
-# newest snapshot holds, and `agent` for its first.
+# else that cannot be made again, except keys. `agent_and_keys` adds the keys. By default the same as the store's
+# newest snapshot, or `agent` for its first.
 hermes_maintenance_backup_scope: null
 
 # Restore the newest backup and snapshot into a scratch folder this often, as `verify.yml` does. By default 30 days
 # where there is a `remote`, and else never.
 hermes_maintenance_verify_every: null
 
-# Read only the newest snapshot in `remote` that was taken by this time. A date alone is its first moment, UTC.
+# Read only the newest snapshot in `remote` that was taken by this time. A date alone is its start, UTC.
 hermes_maintenance_at: null
 
 # The host name of the machine whose stores are to be rebuilt here.
 hermes_maintenance_from_host: null
 
-# The path that the home had there, if that host had several.
+# The home's path on `from_host`, if that host had several.
 hermes_maintenance_from_home: null
 
 # ==== Beside a running Hermes ====
 
-# When to merge the search index and give disk space back. `auto` does after rows were deleted, or when a fifth of the
-# file is free; after archived deletes its merge waits until a tenth has gone. `always` rewrites the file whenever
-# that gains anything. `never` does not.
+# When to merge the search index and give disk space back. `auto`: after a delete, or when a fifth of the file is
+# free; if the rows were archived, the merge waits until a tenth of the store is deleted. `always`: rewrite the file
+# whenever that gains anything. `never`: do neither.
 hermes_maintenance_vacuum: auto
 
 # Switch a store to incremental vacuum during a full VACUUM, so that later runs need none.
 hermes_maintenance_incremental_vacuum: true
 
-# Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps its length
-# and takes less of the disk.
+# If a VACUUM needs too much room or gains too little, give free pages back by punching holes in the file. It keeps
+# its length and takes less of the disk.
 hermes_maintenance_punch_holes: true
 
 # The longest that one step may keep a running Hermes from writing.
@@ -254,7 +253,7 @@ hermes_maintenance_service_action: none
 
 # ==== Unattended runs ====
 
-# Delay each home's schedule by its own stable share of this time, such as `2h`.
+# Delay each home's schedule by up to this time, such as `2h`. A home always gets the same delay.
 hermes_maintenance_schedule_spread: never
 
 # With the `hermes` schedule, where Hermes sends the summary, such as `telegram`.
@@ -269,7 +268,7 @@ hermes_maintenance_metrics_dir: null
 # Warn when a store's disk is fuller than this, as `df` counts. `never` does not.
 hermes_maintenance_disk_warning: 90%
 
-# The same, for an urgent finding.
+# Report an urgent finding when a store's disk is fuller than this.
 hermes_maintenance_disk_urgent: 95%
 
 # Call a store overdue when its last success is older than this. By default its schedule decides.
@@ -280,22 +279,20 @@ hermes_maintenance_facts: true
 
 # ==== The compactor ====
 
-# The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer.
+# How alike two conversations must be, from 0 to 1, to count as one task. Higher merges fewer.
 hermes_maintenance_similarity: 0.95
 
 # Also read the owner's conversations in `claude_code` and `opencode`. Their files are never changed.
 hermes_maintenance_harnesses: []
 
-# Also compare conversations by meaning, on the controller, from redacted digests. `{}` runs a multilingual model
-# through the package fastembed, and `model` names another or its folder. With `base_url`, and optionally `api_key`
-# and `timeout` (180 s), an OpenAI-compatible server is asked. Pairs that are only likely go into `proposals` switched
-# off, or to `llm`. Secret, so never logged or put in a policy: `api_key`.
+# Also compare redacted digests of conversations by meaning, on the controller. `{}` runs a multilingual model with
+# the package fastembed; `model` names another or its folder. `base_url` asks an OpenAI-compatible server instead.
+# Uncertain pairs go to `llm`, or into `proposals` switched off. Secret, so never logged or put in a policy:
+# `api_key`.
 hermes_maintenance_embeddings: null
 
-# An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with `base_url` and
-# `model`, and optionally `api_key`, `timeout` (180 s), `max_calls` (50 a host) and `max_tokens` (8192 a reply,
-# thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy:
-# `api_key`.
+# An OpenAI-compatible model, named by `base_url` and `model`, to which the controller sends redacted digests. Without
+# it, text is taken from the conversations themselves. Secret, so never logged or put in a policy: `api_key`.
 hermes_maintenance_llm: null
 
 # A YAML file on the controller. Check mode writes it for a person to edit; a real run applies exactly what it holds.
@@ -309,8 +306,8 @@ hermes_maintenance_proposals: null
 hermes_maintenance_gather_subset:
   - storage
 
-# Where tables or the header are damaged, build a new database from every readable row and from copies. Rows that are
-# in neither are lost. Nothing may hold the store, and the damaged file is kept beside it.
+# If tables or the header are damaged, build a new database from the readable rows and from copies. Rows in neither
+# are lost. No process may have the store open. The damaged file is kept beside it.
 hermes_maintenance_salvage: false
 
 # Sessions to restore, each with its whole conversation.
@@ -331,7 +328,7 @@ hermes_maintenance_missing: false
 hermes_maintenance_database: null
 
 # Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such as
-# `memories/MEMORY.md`. The present version of each stays beside it.
+# `memories/MEMORY.md`. Each current version is kept beside the restored one.
 hermes_maintenance_files: []
 
 # List the runs from this time on. A date alone is its start, UTC.

@@ -16,9 +16,9 @@ argument_specs:
         type: str
         default: 90d
       hermes_maintenance_retention:
-        description: Retention classes, in order. The first whose C(match) fits governs a conversation; a hold wins wherever
-          it stands. Modules that do a single step use only the holds and C(sensitive) marks. A list, a single entry, or the
-          same as JSON text.
+        description: Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies
+          wherever it is in the list. Modules that do a single step use only the holds and C(sensitive) marks. A list, a single
+          entry, or the same as JSON text.
         type: raw
         default:
           - name: cron
@@ -52,7 +52,7 @@ argument_specs:
         type: raw
         default: []
       hermes_maintenance_python:
-        description: Interpreter of the worker. By default Hermes's own if one is found, else the module's.
+        description: The Python that opens the stores. By default Hermes's own if one is found, else the module's.
         type: str
       hermes_maintenance_worker_command:
         description: A prefix that starts the worker inside a container, such as C(docker exec -i hermes). One string is split
@@ -94,6 +94,7 @@ argument_specs:
       hermes_maintenance_older_than:
         description: Select only conversations that have been idle this long, or for C(hermes_tidy) files this old.
         type: str
+        version_added: 1.1.0
       hermes_maintenance_min_idle:
         description: Protect conversations that were active within this time.
         type: str
@@ -103,10 +104,11 @@ argument_specs:
         type: bool
         default: false
       hermes_maintenance_include_open:
-        description: Erase open conversations too, once they are idle for O(hermes_maintenance_min_idle) and nothing is working
-          on them. A routed one goes with its route, and only while no gateway holds the store.
+        description: Also erase open conversations that are idle for O(hermes_maintenance_min_idle) and not being worked on.
+          One that a gateway routes a chat to loses that route, and is erased only while no gateway has the store open.
         type: bool
         default: false
+        version_added: 1.1.0
       hermes_maintenance_restore_grace:
         description: Protect restored sessions for this long.
         type: str
@@ -124,6 +126,7 @@ argument_specs:
         description: Give the agent the tool C(archive_search), with which it finds the conversations that were pruned. V(false)
           takes it away. Unless it is set, a profile stays as it is.
         type: bool
+        version_added: 1.2.0
       hermes_maintenance_orphans:
         description: V(report) counts messages, files and parent links of sessions that no longer exist. V(remove) archives
           and removes them. One of V(report), V(remove).
@@ -135,11 +138,13 @@ argument_specs:
           One of V(report), V(remove).
         type: str
         default: report
+        version_added: 1.1.0
       hermes_maintenance_tidy_after:
         description: Remove Hermes's own snapshots, zips, rotated logs, cron output and media caches at this age, as C(hermes_tidy)
           does. They are not archived.
         type: str
         default: never
+        version_added: 1.1.0
       hermes_maintenance_dest:
         description: Where exports go, in a subfolder for each store. By default the profile's C(session-exports).
         type: str
@@ -152,6 +157,7 @@ argument_specs:
         description: Also export the selected conversations that are only in this collection's archives.
         type: bool
         default: false
+        version_added: 1.1.0
       hermes_maintenance_redact:
         description: Replace secrets in exports. Conversations of a C(sensitive) class are redacted regardless.
         type: bool
@@ -161,7 +167,7 @@ argument_specs:
         type: raw
         default: []
       hermes_maintenance_redact_personal:
-        description: Personal data to redact as well, from V(email), V(phone) and V(ip). Any of V(email), V(phone), V(ip).
+        description: Personal data to redact as well. Any of V(email), V(phone), V(ip).
         type: list
         elements: str
         default: []
@@ -209,39 +215,45 @@ argument_specs:
           One that is twice as old is reported as late.
         type: str
         default: never
+        version_added: 1.1.0
       hermes_maintenance_backup_timeout:
         description: Give up on a backup that takes longer than this.
         type: str
         default: 1h
       hermes_maintenance_gone_folders:
-        description: 'Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. A
-          folder of copies that is merely absent, as when its disk is not mounted, stops whatever would write there, and every
-          erase. Give this once, and never keep it in a policy.'
+        description: Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies,
+          as on an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in
+          a policy.
         type: list
         elements: str
         default: []
+        version_added: 1.1.0
       hermes_maintenance_label:
-        description: A name for the backup and its snapshot, such as V(before-0.20). They stay until it is released, and an
-          existing one is never replaced. With O(hermes_maintenance_files), the snapshot to take them from.
+        description: A name for the backup and its snapshot, such as V(before-0.20). They are kept until O(hermes_maintenance_release_label)
+          names it, and never replaced. With O(hermes_maintenance_files), the snapshot to restore from.
         type: str
+        version_added: 1.2.0
       hermes_maintenance_release_label:
         description: Let the copies with this label rotate like any other.
         type: str
+        version_added: 1.2.0
       hermes_maintenance_compress:
         description: Compress backups with gzip.
         type: bool
         default: false
       hermes_maintenance_backup_index:
-        description: Copy every page into a backup. Otherwise the contents of the search index, which are most of a store,
-          are left out wherever a restore can build them again.
+        description: Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore
+          can rebuild it.
         type: bool
         default: false
+        version_added: 1.1.0
       hermes_maintenance_remote:
         description: 'A restic repository, which gets a snapshot of each store that has changed at the end of a backup or
           of maintenance. A dictionary with C(repository), C(password) or C(password_file), and optionally C(env) for cloud
           keys and C(keep), with counts for C(daily) (7), C(weekly) (4) and C(monthly) (6). Secret, so never logged or put
           in a policy: C(password), C(env). A dictionary, or the same as JSON text.'
         type: raw
+        version_added: 1.1.0
         options:
           password:
             description: A secret.
@@ -253,27 +265,32 @@ argument_specs:
             no_log: true
       hermes_maintenance_backup_scope:
         description: What a snapshot holds. V(sessions) is the conversations. V(agent) adds settings, memories, skills, cron
-          jobs and all else that cannot be made again, without keys. V(agent_and_keys) adds those too. By default it is what
-          the store's newest snapshot holds, and V(agent) for its first. One of V(sessions), V(agent), V(agent_and_keys).
+          jobs and all else that cannot be made again, except keys. V(agent_and_keys) adds the keys. By default the same as
+          the store's newest snapshot, or V(agent) for its first. One of V(sessions), V(agent), V(agent_and_keys).
         type: str
+        version_added: 1.2.0
       hermes_maintenance_verify_every:
         description: Restore the newest backup and snapshot into a scratch folder this often, as C(verify.yml) does. By default
           30 days where there is a O(hermes_maintenance_remote), and else never.
         type: str
+        version_added: 1.2.0
       hermes_maintenance_at:
         description: Read only the newest snapshot in O(hermes_maintenance_remote) that was taken by this time. A date alone
-          is its first moment, UTC.
+          is its start, UTC.
         type: str
+        version_added: 1.1.0
       hermes_maintenance_from_host:
         description: The host name of the machine whose stores are to be rebuilt here.
         type: str
+        version_added: 1.1.0
       hermes_maintenance_from_home:
-        description: The path that the home had there, if that host had several.
+        description: The home's path on O(hermes_maintenance_from_host), if that host had several.
         type: str
+        version_added: 1.1.0
       hermes_maintenance_vacuum:
-        description: When to merge the search index and give disk space back. V(auto) does after rows were deleted, or when
-          a fifth of the file is free; after archived deletes its merge waits until a tenth has gone. V(always) rewrites the
-          file whenever that gains anything. V(never) does not. One of V(auto), V(always), V(never).
+        description: 'When to merge the search index and give disk space back. V(auto): after a delete, or when a fifth of
+          the file is free; if the rows were archived, the merge waits until a tenth of the store is deleted. V(always): rewrite
+          the file whenever that gains anything. V(never): do neither. One of V(auto), V(always), V(never).'
         type: str
         default: auto
       hermes_maintenance_incremental_vacuum:
@@ -281,10 +298,11 @@ argument_specs:
         type: bool
         default: true
       hermes_maintenance_punch_holes:
-        description: Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. It keeps
-          its length and takes less of the disk.
+        description: If a VACUUM needs too much room or gains too little, give free pages back by punching holes in the file.
+          It keeps its length and takes less of the disk.
         type: bool
         default: true
+        version_added: 1.1.0
       hermes_maintenance_max_lock:
         description: The longest that one step may keep a running Hermes from writing.
         type: str
@@ -313,7 +331,7 @@ argument_specs:
         type: str
         default: none
       hermes_maintenance_schedule_spread:
-        description: Delay each home's schedule by its own stable share of this time, such as V(2h).
+        description: Delay each home's schedule by up to this time, such as V(2h). A home always gets the same delay.
         type: str
         default: never
       hermes_maintenance_deliver:
@@ -330,10 +348,12 @@ argument_specs:
         description: Warn when a store's disk is fuller than this, as C(df) counts. V(never) does not.
         type: str
         default: 90%
+        version_added: 1.1.0
       hermes_maintenance_disk_urgent:
-        description: The same, for an urgent finding.
+        description: Report an urgent finding when a store's disk is fuller than this.
         type: str
         default: 95%
+        version_added: 1.1.0
       hermes_maintenance_expect_every:
         description: Call a store overdue when its last success is older than this. By default its schedule decides.
         type: str
@@ -343,7 +363,7 @@ argument_specs:
         type: bool
         default: true
       hermes_maintenance_similarity:
-        description: The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer.
+        description: How alike two conversations must be, from 0 to 1, to count as one task. Higher merges fewer.
         type: float
         default: 0.95
       hermes_maintenance_harnesses:
@@ -353,21 +373,20 @@ argument_specs:
         elements: str
         default: []
       hermes_maintenance_embeddings:
-        description: 'Also compare conversations by meaning, on the controller, from redacted digests. V({}) runs a multilingual
-          model through the package fastembed, and C(model) names another or its folder. With C(base_url), and optionally
-          C(api_key) and C(timeout) (180 s), an OpenAI-compatible server is asked. Pairs that are only likely go into O(hermes_maintenance_proposals)
-          switched off, or to O(hermes_maintenance_llm). Secret, so never logged or put in a policy: C(api_key). A dictionary,
-          or the same as JSON text.'
+        description: 'Also compare redacted digests of conversations by meaning, on the controller. V({}) runs a multilingual
+          model with the package fastembed; C(model) names another or its folder. C(base_url) asks an OpenAI-compatible server
+          instead. Uncertain pairs go to O(hermes_maintenance_llm), or into O(hermes_maintenance_proposals) switched off.
+          Secret, so never logged or put in a policy: C(api_key). A dictionary, or the same as JSON text.'
         type: raw
+        version_added: 1.1.0
         options:
           api_key:
             description: A secret.
             type: raw
             no_log: true
       hermes_maintenance_llm:
-        description: 'An OpenAI-compatible model, which the controller asks with redacted digests. A dictionary with C(base_url)
-          and C(model), and optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a
-          reply, thinking included). Without it everything works by extraction. Secret, so never logged or put in a policy:
+        description: 'An OpenAI-compatible model, named by C(base_url) and C(model), to which the controller sends redacted
+          digests. Without it, text is taken from the conversations themselves. Secret, so never logged or put in a policy:
           C(api_key). A dictionary, or the same as JSON text.'
         type: raw
         options:
@@ -388,10 +407,11 @@ argument_specs:
         default:
           - storage
       hermes_maintenance_salvage:
-        description: Where tables or the header are damaged, build a new database from every readable row and from copies.
-          Rows that are in neither are lost. Nothing may hold the store, and the damaged file is kept beside it.
+        description: If tables or the header are damaged, build a new database from the readable rows and from copies. Rows
+          in neither are lost. No process may have the store open. The damaged file is kept beside it.
         type: bool
         default: false
+        version_added: 1.1.0
       hermes_maintenance_ids:
         description: Sessions to restore, each with its whole conversation.
         type: list
@@ -409,30 +429,36 @@ argument_specs:
           pruned, merged, expired or erased.
         type: bool
         default: false
+        version_added: 1.1.0
       hermes_maintenance_database:
         description: Replace the whole database with the backup at this path or with this label, or with V(last), the newest.
         type: str
       hermes_maintenance_files:
         description: Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such
-          as V(memories/MEMORY.md). The present version of each stays beside it.
+          as V(memories/MEMORY.md). Each current version is kept beside the restored one.
         type: list
         elements: str
         default: []
+        version_added: 1.2.0
       hermes_maintenance_since:
         description: List the runs from this time on. A date alone is its start, UTC.
         type: str
+        version_added: 1.2.0
       hermes_maintenance_until:
         description: List the runs up to this time. A date alone is its end, UTC.
         type: str
+        version_added: 1.2.0
       hermes_maintenance_titles:
         description: Include titles, redacted. They are conversation text, and results may end up in logs.
         type: bool
         default: false
+        version_added: 1.1.0
       hermes_maintenance_words:
         description: List only conversations that contain all of these words or phrases, in the store or in any copy. A list,
           or a single entry.
         type: raw
         default: []
+        version_added: 1.1.0
       hermes_maintenance_hosts:
         description: The hosts or group that the playbooks address. Give it with C(-e).
         type: str
@@ -450,13 +476,16 @@ argument_specs:
           by id. A real run does that or less, and refuses a host that the plan lacks or whose policy differs. The other playbooks
           refuse it.
         type: str
+        version_added: 1.1.0
       hermes_maintenance_plan_digest:
         description: The plan as a job artifact, which AWX hands to the job that applies it.
         type: raw
+        version_added: 1.1.0
       hermes_maintenance_remote_install:
         description: Install the distribution's restic package where a remote is set.
         type: bool
         default: false
+        version_added: 1.1.0
       hermes_maintenance_review:
         description: Let C(compact.yml) apply only a proposals file, by default C(hermes-proposals/proposals.yml). False applies
           directly.

@@ -40,7 +40,9 @@ class _Stores:
         "Later entries win.",
     )
     python: str | None = option(
-        kinds.PATH, None, "Interpreter of the worker. By default Hermes's own if one is found, else the module's."
+        kinds.PATH,
+        None,
+        "The Python that opens the stores. By default Hermes's own if one is found, else the module's.",
     )
     worker_command: tuple[str, ...] = option(
         kinds.COMMAND,
@@ -75,9 +77,8 @@ class _Retention:
     retention: tuple[RetentionClass, ...] = option(
         Kind(policy.read_retention, "list", "dict"),
         [{"name": "cron", "match": {"source": "cron"}, "delete_after": "7d"}],
-        "Retention classes, in order. The first whose C(match) fits governs a conversation; "
-        "a hold wins wherever it stands. "
-        "Modules that do a single step use only the holds and C(sensitive) marks.",
+        "Retention classes, in order. A conversation follows the first whose C(match) fits, but a hold applies "
+        "wherever it is in the list. Modules that do a single step use only the holds and C(sensitive) marks.",
     )
     match: Match | None = option(
         Kind(policy.read_match, "dict"),
@@ -97,14 +98,14 @@ class _Retention:
     include_open: bool = option(
         kinds.FLAG,
         False,
-        "Erase open conversations too, once they are idle for O(min_idle) and nothing is working on them. "
-        "A routed one goes with its route, and only while no gateway holds the store.",
+        "Also erase open conversations that are idle for O(min_idle) and not being worked on. One that a gateway "
+        "routes a chat to loses that route, and is erased only while no gateway has the store open.",
     )
     copies: str = option(
         one_of("report", "erase"),
         "report",
-        "V(report) names our backups, exports and snapshots that still hold erased text. V(erase) takes it out of them "
-        "too. Copies that Hermes made are only ever named.",
+        "V(report) lists our backups, exports and snapshots that still hold erased text. V(erase) also removes it "
+        "from them. Copies that Hermes made are only listed.",
     )
     restore_grace: float | None = option(kinds.AGE, "30d", "Protect restored sessions for this long.")
     max_size: int | None = option(
@@ -179,7 +180,7 @@ class _Exports:
     redact_personal: tuple[str, ...] = option(
         some_of("email", "phone", "ip"),
         [],
-        "Personal data to redact as well, from V(email), V(phone) and V(ip).",
+        "Personal data to redact as well.",
     )
 
 
@@ -227,23 +228,23 @@ class _Safety:
     gone_folders: tuple[str, ...] = option(
         kinds.PATHS,
         [],
-        "Folders that are gone for good: of backups or archives, or of a profile or home that has vanished. "
-        "A folder of copies that is merely absent, as when its disk is not mounted, stops "
-        "whatever would write there, and every erase. Give this once, and never keep it in a policy.",
+        "Backup, archive, profile or home folders that are gone for good. Otherwise a missing folder of copies, as on "
+        "an unmounted disk, blocks every erase and whatever would write there. Give this once, and never keep it in "
+        "a policy.",
     )
     label: str | None = option(
         kinds.LABEL,
         None,
-        "A name for the backup and its snapshot, such as V(before-0.20). They stay until it is released, and an "
-        "existing one is never replaced. With O(files), the snapshot to take them from.",
+        "A name for the backup and its snapshot, such as V(before-0.20). They are kept until O(release_label) names "
+        "it, and never replaced. With O(files), the snapshot to restore from.",
     )
     release_label: str | None = option(kinds.LABEL, None, "Let the copies with this label rotate like any other.")
     compress: bool = option(kinds.FLAG, False, "Compress backups with gzip.")
     backup_index: bool = option(
         kinds.FLAG,
         False,
-        "Copy every page into a backup. Otherwise the contents of the search index, which are most of a store, "
-        "are left out wherever a restore can build them again.",
+        "Include the search index, which is most of a store, in backups. Otherwise it is left out if a restore can "
+        "rebuild it.",
     )
 
 
@@ -263,8 +264,8 @@ class _OffHost:
         one_of("sessions", "agent", "agent_and_keys"),
         None,
         "What a snapshot holds. V(sessions) is the conversations. V(agent) adds settings, memories, skills, cron jobs "
-        "and all else that cannot be made again, without keys. V(agent_and_keys) adds those too. "
-        "By default it is what the store's newest snapshot holds, and V(agent) for its first.",
+        "and all else that cannot be made again, except keys. V(agent_and_keys) adds the keys. By default the same "
+        "as the store's newest snapshot, or V(agent) for its first.",
     )
     verify_every: float | None = option(
         kinds.AGE,
@@ -275,13 +276,12 @@ class _OffHost:
     at: float | None = option(
         kinds.MOMENT,
         None,
-        "Read only the newest snapshot in O(remote) that was taken by this time. "
-        "A date alone is its first moment, UTC.",
+        "Read only the newest snapshot in O(remote) that was taken by this time. A date alone is its start, UTC.",
     )
     from_host: str | None = option(
         kinds.TEXT, None, "The host name of the machine whose stores are to be rebuilt here."
     )
-    from_home: str | None = option(kinds.PATH, None, "The path that the home had there, if that host had several.")
+    from_home: str | None = option(kinds.PATH, None, "The home's path on O(from_host), if that host had several.")
     create_only: bool = option(
         kinds.FLAG, False, "Set by the role, so that one host creates a shared repository. Not for playbooks."
     )
@@ -294,9 +294,9 @@ class _Live:
     vacuum: str = option(
         one_of("auto", "always", "never", false="never"),
         "auto",
-        "When to merge the search index and give disk space back. V(auto) does after rows were deleted, "
-        "or when a fifth of the file is free; after archived deletes its merge waits until a tenth has gone. "
-        "V(always) rewrites the file whenever that gains anything. V(never) does not.",
+        "When to merge the search index and give disk space back. V(auto): after a delete, or when a fifth of the "
+        "file is free; if the rows were archived, the merge waits until a tenth of the store is deleted. V(always): "
+        "rewrite the file whenever that gains anything. V(never): do neither.",
     )
     incremental_vacuum: bool = option(
         kinds.FLAG, True, "Switch a store to incremental vacuum during a full VACUUM, so that later runs need none."
@@ -304,8 +304,8 @@ class _Live:
     punch_holes: bool = option(
         kinds.FLAG,
         True,
-        "Where a VACUUM does not fit or does not pay, give free pages back by punching holes in the file. "
-        "It keeps its length and takes less of the disk.",
+        "If a VACUUM needs too much room or gains too little, give free pages back by punching holes in the file. It "
+        "keeps its length and takes less of the disk.",
     )
     max_lock: float | None = option(
         kinds.TIMEOUT, "5s", "The longest that one step may keep a running Hermes from writing."
@@ -356,7 +356,9 @@ class _Unattended:
         "When the schedule fires, in the host's time zone. Five cron fields, or V(daily), V(weekly) or V(monthly).",
     )
     schedule_spread: float | None = option(
-        kinds.TIMEOUT, "never", "Delay each home's schedule by its own stable share of this time, such as V(2h)."
+        kinds.TIMEOUT,
+        "never",
+        "Delay each home's schedule by up to this time, such as V(2h). A home always gets the same delay.",
     )
     deliver: str = option(
         kinds.TEXT, "local", "With the V(hermes) schedule, where Hermes sends the summary, such as V(telegram)."
@@ -372,7 +374,9 @@ class _Unattended:
     disk_warning: float | None = option(
         _FULLNESS, "90%", "Warn when a store's disk is fuller than this, as C(df) counts. V(never) does not."
     )
-    disk_urgent: float | None = option(_FULLNESS, "95%", "The same, for an urgent finding.")
+    disk_urgent: float | None = option(
+        _FULLNESS, "95%", "Report an urgent finding when a store's disk is fuller than this."
+    )
     expect_every: float | None = option(
         kinds.AGE,
         "never",
@@ -390,7 +394,9 @@ class _Compactor:
     """The compactor"""
 
     similarity: float = option(
-        kinds.SHARE, 0.95, "The score, from 0 to 1, at which two conversations count as one task. Higher merges fewer."
+        kinds.SHARE,
+        0.95,
+        "How alike two conversations must be, from 0 to 1, to count as one task. Higher merges fewer.",
     )
     harnesses: tuple[str, ...] = option(
         kinds.HARNESSES,
@@ -400,20 +406,16 @@ class _Compactor:
     embeddings: Any = option(
         Kind(lambda value: value, "dict"),
         None,
-        "Also compare conversations by meaning, on the controller, from redacted digests. "
-        "V({}) runs a multilingual model through the package fastembed, and C(model) names another or its folder. "
-        "With C(base_url), and optionally C(api_key) and C(timeout) (180 s), an OpenAI-compatible server is asked. "
-        "Pairs that are only likely go into O(proposals) switched off, or to O(llm).",
+        "Also compare redacted digests of conversations by meaning, on the controller. V({}) runs a multilingual "
+        "model with the package fastembed; C(model) names another or its folder. C(base_url) asks an "
+        "OpenAI-compatible server instead. Uncertain pairs go to O(llm), or into O(proposals) switched off.",
         secret=("api_key",),
     )
     llm: Any = option(
         Kind(lambda value: value, "dict"),
         None,
-        "An OpenAI-compatible model, which the controller asks with redacted digests. "
-        "A dictionary with C(base_url) and C(model), and "
-        "optionally C(api_key), C(timeout) (180 s), C(max_calls) (50 a host) and C(max_tokens) (8192 a reply, "
-        "thinking included). "
-        "Without it everything works by extraction.",
+        "An OpenAI-compatible model, named by C(base_url) and C(model), to which the controller sends redacted "
+        "digests. Without it, text is taken from the conversations themselves.",
         secret=("api_key",),
     )
     proposals: str | None = option(
@@ -459,8 +461,8 @@ class _Reading:
     salvage: bool = option(
         kinds.FLAG,
         False,
-        "Where tables or the header are damaged, build a new database from every readable row and from copies. "
-        "Rows that are in neither are lost. Nothing may hold the store, and the damaged file is kept beside it.",
+        "If tables or the header are damaged, build a new database from the readable rows and from copies. Rows in "
+        "neither are lost. No process may have the store open. The damaged file is kept beside it.",
     )
     ids: tuple[str, ...] = option(kinds.IDS, [], "Sessions to restore, each with its whole conversation.")
     may_lack: bool = option(
@@ -491,7 +493,7 @@ class _Reading:
         kinds.FILES,
         [],
         "Files or folders of the agent to bring back from the newest snapshot, as paths inside the profile, such as "
-        "V(memories/MEMORY.md). The present version of each stays beside it.",
+        "V(memories/MEMORY.md). Each current version is kept beside the restored one.",
     )
     since: float | None = option(kinds.MOMENT, None, "List the runs from this time on. A date alone is its start, UTC.")
     until: float | None = option(

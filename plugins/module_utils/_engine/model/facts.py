@@ -55,7 +55,8 @@ class Facts:
     disk_free_bytes: int = key("Free space on its disk.")
     disk_used_percent: float = key("How full that disk is, as C(df) counts.")
     disk_alert: DiskAlert | None = key(
-        "Null, or past disk_warning the C(level), the C(reason) and the C(excess_bytes) that have to go."
+        "Null unless the disk is fuller than O(disk_warning). Then the C(level), the C(reason) and the "
+        "C(excess_bytes) to free."
     )
     filesystem: str | None = key("The type of its file system.")
     python: str = key("The worker's interpreter.")
@@ -69,24 +70,31 @@ class Facts:
     holders_known: bool = key("False when some process could not be inspected.")
     hazards: list[str] = key("Reasons for which writing would be refused.")
     last_run: Json | None = key("The id, command, time, status and summary of the last real run.")
-    last_success: str | None = key("When the whole pipeline last succeeded.")
+    last_success: str | None = key("When full maintenance last succeeded.")
     last_backup: str | None = key("When the newest verified backup was taken.")
     progress: Json | None = key("The C(step) that a run is at, the share C(done), and whether it is still C(running).")
     schedule: Schedule | None = key("The installed schedule's C(kind), C(time) and C(next) firing, or null.")
-    overdue: str | None = key("Null, or why the store is not being maintained as it should be.")
-    backup_late: str | None = key("Null, or that the newest backup is more than twice as old as backup_every.")
-    no_backup: str | None = key("Null, or that the store has sessions and no backup or snapshot, though backup is on.")
-    notify_error: str | None = key("Null, or how notify_command failed when it was last run in this home.")
-    last_remote: str | None = key("When the newest snapshot in the remote was taken.")
-    remote_error: str | None = key("Null, or why the last run could not use the remote.")
-    remote_late: str | None = key(
-        "Null, or that the newest snapshot is more than twice as old as backup_every, or after an error two days old."
+    overdue: str | None = key("Why maintenance is overdue, or null.")
+    backup_late: str | None = key("A message if the newest backup is older than twice O(backup_every), else null.")
+    no_backup: str | None = key(
+        "A message if O(backup) is on and the store has sessions but no backup or snapshot, else null."
     )
-    last_verified: str | None = key("When its newest backup and snapshot were last proved to restore.")
-    verify_error: str | None = key("Null, or why the last such proof failed.")
-    verify_late: str | None = key("Null, or that no proof has passed for twice as long as verify_every.")
-    scope_advice: str | None = key("Null, or that its snapshots have only the sessions, and backup_scope is not set.")
-    stale_runner: str | None = key("Null, or that the schedule runs an older release, and the command to replace it.")
+    notify_error: str | None = key("How O(notify_command) failed on its last run in this home, or null.")
+    last_remote: str | None = key("When the newest snapshot in the remote was taken.")
+    remote_error: str | None = key("Why the last run could not use the remote, or null.")
+    remote_late: str | None = key(
+        "A message if the newest snapshot is older than twice O(backup_every), or than two days after an error, else "
+        "null."
+    )
+    last_verified: str | None = key("When the newest backup and snapshot last passed a trial restore.")
+    verify_error: str | None = key("Why the last trial restore failed, or null.")
+    verify_late: str | None = key("A message if no trial restore has passed for twice O(verify_every), else null.")
+    scope_advice: str | None = key(
+        "A message if snapshots hold only sessions and O(backup_scope) is not set, else null."
+    )
+    stale_runner: str | None = key(
+        "If the schedule runs an older release, a message with the command to update it, else null."
+    )
     vanished: bool = key("True for a store that was maintained before and is gone.")
     growth_per_day: int | None = key(
         "Bytes a day, net of maintenance, over the last 60 days that had a run. Null until that spans half a day."
@@ -114,23 +122,23 @@ class Facts:
         "Sessions last active within a C(day), C(week), C(month), C(quarter) or C(year), C(older), or C(undated)."
     )
     storage: Json = key(
-        "With that subset, bytes by table, index, source and kind, the largest conversations, files beside the store, "
-        "and C(findings). C(home_bytes) is what the profile's whole folder takes on disk, and C(by_part) adds up to "
-        "it. C(unmanaged) has the largest folders and files of the part C(other)."
+        "With the subset V(storage): bytes by table, index, source and kind, the largest conversations, files beside "
+        "the store, and C(findings). C(home_bytes) is the profile's whole folder on disk, which C(by_part) breaks "
+        "down. C(unmanaged) lists the largest entries of the part C(other)."
     )
-    prune_after: str = key("The value of that option for this store, to compare with C(ages).")
+    prune_after: str = key("This store's O(prune_after), to compare with C(ages).")
     ages: list[Freed] = key(
-        "With V(storage), for 7, 30, 60, 90, 180 and 365 C(days) the C(sessions) that a preview with that prune_after "
-        "deletes, and its C(freed_bytes) and C(net_bytes), which are null where it would be refused for want of room."
+        "With the subset V(storage): what a O(prune_after) of 7, 30, 60, 90, 180 and 365 C(days) would do, as "
+        "C(sessions), C(freed_bytes) and C(net_bytes). The sizes are null if the disk is too full for that run."
     )
     health: HealthReport = key(
-        "With that subset, or where the store is found damaged, "
-        "the C(status) (V(ok), V(repairable), V(damaged), or V(unknown) with a C(reason)), the "
-        "C(problems), each with what is C(hurt), its C(cost) and the C(command) that mends it, and harmless C(notes)."
+        "With the subset V(health), or if damage is found: the C(status) (V(ok), V(repairable), V(damaged), or "
+        "V(unknown) with a C(reason)), harmless C(notes), and C(problems), each with what is C(hurt), its C(cost) and "
+        "the C(command) that mends it."
     )
     integrity: Json = key(
-        "With that subset, whether all is C(ok), the faults of tables, foreign keys and search indexes apart, "
-        "and the C(indexes_not_compared) with messages."
+        "With the subset V(integrity): whether all is C(ok), separate lists of faults in tables, foreign keys and "
+        "search indexes, and the C(indexes_not_compared) with messages."
     )
 
 
@@ -143,8 +151,8 @@ class Info:
         "the C(actions) of a run now, C(hide_at), C(slim_at) and C(delete_at)."
     )
     in_archives: list[Json] = key(
-        "With O(match) or O(words), the archived conversations that pass, each with its C(archive), C(run), "
-        "C(class) and C(keep_until)."
+        "With O(match) or O(words), the matching archived conversations, each with its C(archive), C(run), C(class) "
+        "and C(keep_until)."
     )
     in_copies: list[Json] = key(
         "With O(words), the conversations that only another copy has, each with its C(path) and its C(kind), "
@@ -171,7 +179,7 @@ class Audit:
     """From hermes_audit."""
 
     removals: list[Json] = key(
-        "What went in that time, oldest first. Each entry has the C(time), the C(run), its C(command), who it was "
-        "C(started_by), the C(action), the C(rule) with its C(policy) values, the number of C(sessions) "
-        "and their C(ids)."
+        "What was removed between O(since) and O(until), oldest first. Each entry has the C(time), C(run), "
+        "C(command), C(started_by), C(action), C(rule), its C(policy) values, the number of C(sessions) and their "
+        "C(ids)."
     )
