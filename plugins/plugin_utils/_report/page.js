@@ -43,7 +43,7 @@ function draw(list) {
   const nothing = section.querySelector(".nothing");
   box.hidden = !wanted.length;
   nothing.hidden = !box.hidden;
-  nothing.textContent = `Nothing here ${[query && `matches “${query}”`, troubled.checked && "needs attention"].filter(Boolean).join(" and ")}.`;
+  nothing.textContent = `Nothing here ${[query && `matches \u201c${query}\u201d`, troubled.checked && "needs attention"].filter(Boolean).join(" and ")}.`;
   more.hidden = wanted.length <= limit + step(list);
   more.textContent = `Show ${step(list)} more`;
   all.hidden = wanted.length <= limit;

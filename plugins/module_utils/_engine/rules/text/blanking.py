@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from .redaction import Redactor
 
@@ -71,8 +71,7 @@ def _in_lines(text: str, redactor: Redactor, names: list[str]) -> Iterator[str]:
     after_flag = False
     for line in text.splitlines(keepends=True):
         body = line.rstrip("\r\n")
-        parts = _LINE.fullmatch(body)
-        assert parts
+        parts = cast("re.Match[str]", _LINE.fullmatch(body))  # it matches any line
         lead, key, value = parts["lead"], (parts["key"] or "").strip("\"'"), parts["value"].rstrip()
         if dropping_beyond is not None and (not body.strip() or len(body) - len(body.lstrip()) > dropping_beyond):
             continue

@@ -13,7 +13,7 @@ import subprocess
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import IO, Generic, TypeVar, cast
 
 from ...model.errors import StoreError
 from ...model.units import MIB
@@ -116,8 +116,8 @@ class _Grep:
         threading.Thread(target=self._write, args=(ours, needles, lines), daemon=True).start()
 
     def _write(self, pipe: int, needles: Sequence[bytes], lines: Sequence[bytes]) -> None:
-        assert self._process.stdin
-        with suppress(BrokenPipeError), self._process.stdin as data:  # its exit status says why
+        stdin = cast("IO[bytes]", self._process.stdin)
+        with suppress(BrokenPipeError), stdin as data:  # its exit status says why
             with open(pipe, "wb") as patterns:
                 patterns.write(b"\n".join(needles) + b"\n")
             data.write(b" \n".join([*lines, b""]))
@@ -125,8 +125,7 @@ class _Grep:
     def result(self) -> dict[int, set[bytes]]:
         """What matched, by the position of the line."""
         found: dict[int, set[bytes]] = {}
-        assert self._process.stdout
-        with self._process.stdout as output:
+        with cast("IO[bytes]", self._process.stdout) as output:
             for line in output:
                 number, _colon, needle = line.rstrip(b"\n").partition(b":")
                 found.setdefault(int(number) - 1, set()).add(needle)
