@@ -7,13 +7,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
+with suppress(ImportError):  # neighbours.require_packages reports that it is missing
+    import numpy as np
 
-from .vector_cache import Vectors
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+    from .vector_cache import Vectors
+
+    Floats = NDArray[np.float32]
 
 # Two tasks on one topic. How alike a model finds these is the zero of its scale.
 NEAR_MISSES = (

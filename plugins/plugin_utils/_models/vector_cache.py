@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ...module_utils._engine.model.errors import EngineError
 from ...module_utils._engine.store.system import files
 
+with suppress(ImportError):  # neighbours.require_packages reports that it is missing
+    import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Vectors = NDArray[np.float16]
+
 FORMAT = 1
-Vectors = NDArray[np.float16]
 
 
 def key(text: str) -> str:
