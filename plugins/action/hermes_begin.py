@@ -10,6 +10,8 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._engine.model.units import iso, stamp
+
+# pylint: disable-next=unused-import
 from ..plugin_utils import _checks, _role  # noqa: F401 - compiled here once, and not again for each host
 from ..plugin_utils._variables import PREFIX
 

@@ -19,7 +19,7 @@ from .survey import Survey
 
 def expiry(job: Job) -> float:
     """Markers from before this may go. A gateway that began before a marker may still have the route."""
-    gateways = (holders.find(path) for path in {job.store.path, Store(job.store.home, "default").path})
+    gateways = map(holders.find, {job.store.path, Store(job.store.home, "default").path})
     return min(job.now - markers.LIFETIME, *map(holders.earliest_start, gateways))
 
 

@@ -127,6 +127,7 @@ class Proof:
                     return changed
             except (db.Error, EngineError, OSError) as error:
                 cause = explain(error).cause
+        # pylint: disable-next=used-before-assignment
         self._copies.unread[old.name] = cause
         return False
 

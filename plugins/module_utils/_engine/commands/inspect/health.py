@@ -23,5 +23,6 @@ def check(job: Job) -> HealthReport:
         reason = f"it took longer than {duration_text(budget)}. Give it longer with max_duration."
     except Refusal as refusal:
         reason = str(refusal)
+    # pylint: disable-next=used-before-assignment
     job.warn(f"its health was not checked: {reason}")
     return HealthReport(Health.UNKNOWN, [], [], reason)

@@ -43,7 +43,7 @@ class Tiers(NamedTuple):
 
 class MeaningScorer:
     def __init__(self, points: list[Point], closeness: Closeness, model: str = "") -> None:
-        self._bar = next((bar for name, bar in _SURE_BLEND_OF.items() if name in model.lower()), _SURE_BLEND)
+        self._bar = next((blend for name, blend in _SURE_BLEND_OF.items() if name in model.lower()), _SURE_BLEND)
         self.points, self._words = points, similarity.WordScorer(points)
         position = {each.document.id: at for at, each in enumerate(points)}
         self.near: dict[tuple[int, int], float] = {}

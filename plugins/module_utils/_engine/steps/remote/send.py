@@ -183,6 +183,7 @@ def _local_copy(job: Job) -> Iterator[str]:
     """A backup that is as the store is now. If there is none, one that goes again afterwards."""
     place, intended = job.places.backup, backup.intend(job, job.read(db.pages), covering=math.inf)
     if intended.reused:
+        # pylint: disable-next=contextmanager-generator-missing-cleanup
         with snapshot.unpacked(intended.reused.path, job.places.temp) as path:
             yield path
         return

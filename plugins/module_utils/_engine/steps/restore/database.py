@@ -130,6 +130,7 @@ def made_whole(job: Job, incoming: Incoming) -> Iterator[str]:
     """The path of the database with its index, fitted to this store, and without what was erased."""
     epoch = epochs.above(incoming.plain, job.store.path)
     edited = bool(incoming.erased or incoming.moved_from or epoch) or not incoming.has_index
+    # pylint: disable-next=contextmanager-generator-missing-cleanup
     with snapshot.unpacked(incoming.plain, job.places.temp, always_copy=edited) as plain:
         if incoming.erased:
             rewrite.scrub(plain, Erased(incoming.erased), job.store)

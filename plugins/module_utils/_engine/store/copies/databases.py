@@ -33,6 +33,7 @@ def rows_only(store: db.Connection) -> Contents:
 
 @contextmanager
 def opened(path: str, temp_folder: str) -> Iterator[Contents]:
+    # pylint: disable-next=contextmanager-generator-missing-cleanup
     with snapshot.unpacked(path, temp_folder) as plain, db.frozen(plain) as copy:
         yield contents(copy)
 

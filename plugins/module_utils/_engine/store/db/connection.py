@@ -230,6 +230,7 @@ def select_in(connection: sqlite3.Connection, sql: str, keys: Iterable[Any]) -> 
     for start in range(0, len(waiting), _MOST_VARIABLES):
         chunk = waiting[start : start + _MOST_VARIABLES]
         # `yield from` would close the cursor of an abandoned query, which fails once its connection is closed.
+        # pylint: disable-next=use-yield-from
         for row in connection.execute(sql.replace("IN (?)", f"IN ({','.join('?' * len(chunk))})"), chunk):  # noqa: UP028
             yield row
 

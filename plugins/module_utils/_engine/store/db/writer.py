@@ -138,6 +138,7 @@ class Writer:
         room = DiskRoom(self._file, self._temp, self.wal_mode)
         self._keep_temp_files(in_memory=room.is_short)  # a short disk allows only small transactions
         self._begin()
+        # pylint: disable-next=contextmanager-generator-missing-cleanup
         with self._limited(_SMALLEST_SHARE if smallest else _USUAL_SHARE, room) as limits:
             connection = self.connection
             if not self._mending:

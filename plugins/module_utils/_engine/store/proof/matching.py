@@ -32,7 +32,7 @@ def _plain(data: bytes) -> bytes:
 def _spellings(fragment: str) -> Iterator[bytes]:
     """As it is, in JSON, in JSON inside JSON, and at each of the three places that base64 can put it."""
     raw, escaped = fragment.encode(errors="replace"), json.dumps(fragment)[1:-1].encode()
-    for each in {raw, escaped, escaped.replace(b"\\", b"\\\\")}:
+    for each in dict.fromkeys((raw, escaped, escaped.replace(b"\\", b"\\\\"))):
         yield each + b" " if len(raw) < _SHORT else each
     for skipped in range(3) if len(raw) >= _SHORT else ():
         encoded = base64.b64encode(bytes(skipped) + raw)

@@ -144,6 +144,7 @@ class Reader(NamedTuple):
             columns = tuple(tables.columns_of(connection, table))
             here = spot._replace(table=table, columns=columns, belongs=belongs)
             for cells in _rows_of(connection, table, columns):
+                # pylint: disable-next=unidiomatic-typecheck
                 self.feed(Piece(here, cells), b" ".join([_unpacked(each) for each in cells if type(each) is bytes]))
 
 
