@@ -116,7 +116,7 @@ class _Grep:
         threading.Thread(target=self._write, args=(ours, needles, lines), daemon=True).start()
 
     def _write(self, pipe: int, needles: Sequence[bytes], lines: Sequence[bytes]) -> None:
-        stdin = cast("IO[bytes]", self._process.stdin)
+        stdin = cast(IO[bytes], self._process.stdin)
         with suppress(BrokenPipeError), stdin as data:  # its exit status says why
             with open(pipe, "wb") as patterns:
                 patterns.write(b"\n".join(needles) + b"\n")
@@ -125,7 +125,7 @@ class _Grep:
     def result(self) -> dict[int, set[bytes]]:
         """What matched, by the position of the line."""
         found: dict[int, set[bytes]] = {}
-        with cast("IO[bytes]", self._process.stdout) as output:
+        with cast(IO[bytes], self._process.stdout) as output:
             for line in output:
                 number, _colon, needle = line.rstrip(b"\n").partition(b":")
                 found.setdefault(int(number) - 1, set()).add(needle)
