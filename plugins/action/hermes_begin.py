@@ -10,6 +10,8 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._engine.model.units import iso, stamp
+
+# pylint: disable-next=unused-import
 from ..plugin_utils import _checks, _role  # noqa: F401 - compiled here once, and not again for each host
 from ..plugin_utils._variables import PREFIX
 
@@ -33,8 +35,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         return {"ansible_facts": {**facts, "_hermes_problem": {}, "_hermes_halted": self._halts(earlier)}}
 
     def _complaints(self, hosts: dict[str, Any]) -> list[str]:
-        job, own = self._variables["_hermes_job"], hosts[self._variables["inventory_hostname"]]
-        if unprefixed := _checks.unprefixed_variables(hosts, hosts, set(map(str, self._variables)).difference(own)):
+        job = self._variables["_hermes_job"]
+        if unprefixed := _checks.unprefixed_variables(hosts, hosts, self._task.get_play().vars):
             return unprefixed
         if job not in ("main", "erase") and any(each.get(PREFIX + "plan") for each in hosts.values()):
             return [

@@ -1,6 +1,7 @@
 """Jobs as AWX runs them: through ansible-runner."""
 
 import csv
+import html
 import json
 import socket
 import sys
@@ -65,7 +66,7 @@ def job(scratch, cmdline="", playbook="maintain", inherited=None, **survey):
     assert sum(int(row["pruned"] or 0) for row in rows) == published["totals"]["pruned"]
     for row in rows:
         assert (
-            f"<td>{row['host']}</td><td><code>{row['path']}</code>" in files["html"]
+            all(row[key] in html.unescape(files["html"].replace("<wbr>", "")) for key in ("host", "path"))
             and f"\n| {row['host']} | " in files["md"]
         )
     assert files["md"].count("\n| ") - 1 == files["html"].count("<tr data-attention") == len(rows)

@@ -68,7 +68,7 @@ def test_no_secret_is_shown_or_kept_in_the_policy_and_the_runner_still_has_them(
         options = {"homes": [home], "schedule": "cron", "program": host.playbook, "remote_install": True}
         options.update(remote=remote, overrides=[{"profiles": "work", "remote": {**remote, "keep": {"daily": 1}}}])
         output = play(tmp_path, "maintain.yml", "-vvv", "--diff", **options).output
-        assert output.count("remote: new snapshot") >= 2
+        assert output.count("Remote: new snapshot") >= 2
         output += play(tmp_path, "maintain.yml", "-vvv", **{**options, "remote": {**remote, "kep": 1}}, expect=2).output
         home.add("later", 1)
         runner = ["setpriv", "--reuid", host.uids["agent"], "/usr/bin/python3", home.folder / "maintenance/runner.pyz"]
@@ -90,7 +90,7 @@ def test_hosts_that_begin_together_share_one_new_repository(tmp_path):
     reach = {"ansible_connection": "local", "ansible_python_interpreter": "/usr/bin/python3"}
     (tmp_path / "inventory.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": reach}}))
     played = play(tmp_path, "maintain.yml", "-i", tmp_path / "inventory.json", remote=repository.remote())
-    assert played.output.count("remote: new snapshot") == 3 and len(list((repository.folder / "keys").iterdir())) == 1
+    assert played.output.count("Remote: new snapshot") == 3 and len(list((repository.folder / "keys").iterdir())) == 1
     refused = play(tmp_path, "rebuild.yml", "-i", tmp_path / "inventory.json", from_host="old", expect=2)
     assert "--limit" in refused.output
 
@@ -148,4 +148,4 @@ def test_molecule_rebuilds_a_host_under_another_account_and_name(public_path, tm
         playbooks.molecule(tmp_path, inventory, "6 passed", "--scenario-name", "rebuild", enter=old.enter)
         # Molecule has played the rebuild. By the page it now changes nothing, and the new host sends its own snapshots.
         again, maintained = (playbooks.paste(tmp_path, each, enter=old.enter) for each in arriving)
-        assert not again.changed and maintained.output.count("remote: new snapshot") == 2
+        assert not again.changed and maintained.output.count("Remote: new snapshot") == 2

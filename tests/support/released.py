@@ -115,7 +115,10 @@ def offered(scratch, runner):
     commands = re.findall(r"^    (\w+)  ", _output(sys.executable, runner, "--help"), re.MULTILINE)
     return {
         "modules": {
-            name: {"options": dict(_options(each["doc"]["options"])), "results": dict(_results(each["return"]))}
+            name: {
+                "options": dict(_options(each["doc"].get("options", {}))),
+                "results": dict(_results(each["return"] or {})),
+            }
             for name, each in documents.items()
         },
         "role_variables": {
