@@ -49,6 +49,12 @@ HISTORIES = {
         "hold('twin1', 'id')",
     ],
     "a home is moved to another disk and cloned": ["start(shared=True)", "move(True)", "clone(True)"],
+    "the identity is lost, and all copies are in shared folders": [
+        "start(shared=True, backups=1)",
+        "time_passes(3, 65)",
+        "damage_a_note('identity.json', 'delete', False)",
+        "restore_all_that_is_owed()",
+    ],
     "an older counter is imported": [
         "start(backups=1, previews=True)",
         "import_older_notes()",

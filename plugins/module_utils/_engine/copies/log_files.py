@@ -38,6 +38,16 @@ def read(store: Store, copies: Sequence[str] = ()) -> Log:
     return _whole(store, log.read(maintenance.path(store, log.NAME)), copies)
 
 
+def writers(store: Store) -> list[str]:
+    """The identities in the store's own log, latest first. A clone's source does not count."""
+    found: dict[str, None] = {}
+    for each in reversed(Log(log.read(maintenance.path(store, log.NAME)).events).ordered()):
+        found[each.store] = None
+        if each.kind == Happened.BEGAN and each.facts.get("as") == "cloned":
+            break
+    return [name for name in found if name != log.EARLIER_RELEASE]
+
+
 def _whole(store: Store, reading: log.LogFile, copies: Sequence[str]) -> Log:
     path = maintenance.path(store, log.NAME)
     found = Log(reading.events)

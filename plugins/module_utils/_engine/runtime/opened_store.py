@@ -84,7 +84,12 @@ class OpenedStore:
 
 def _recall(store: Store, settings: Settings, backup_folder: str, memory: Memory) -> tuple[Recognised, Memory]:
     """Who the store is, and what of the memory in its folder is really about it."""
-    found = identity.recognise(store, lambda: _has_its_past(store, memory), lambda: _forgotten(store, backup_folder))
+    found = identity.recognise(
+        store,
+        lambda: _has_its_past(store, memory),
+        lambda: _forgotten(store, backup_folder),
+        lambda: log_files.writers(store),
+    )
     if found.is_clone:  # it keeps the holds and erasures, which can only protect
         return found, Memory(
             hidden=memory.hidden,

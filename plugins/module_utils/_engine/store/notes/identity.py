@@ -88,16 +88,20 @@ def is_alive_elsewhere(store: Store, name: str, also_in: tuple[str, ...] = ()) -
     return False
 
 
-def recognise(store: Store, has_its_past: Callable[[], bool], forgotten: Callable[[], str | None]) -> Recognised:
+def recognise(
+    store: Store, has_its_past: Callable[[], bool], forgotten: Callable[[], str | None], logged: Callable[[], list[str]]
+) -> Recognised:
     """Writes nothing.
 
-    `forgotten` is the identity that the store's copies name, for when the file is lost. `has_its_past` is false if the
-    database has none of the sessions that it had at the last run.
+    For when the file is lost, `forgotten` is the identity that the store's copies name, and `logged` are those that
+    its log names. `has_its_past` is false if the database has none of the sessions that it had at the last run.
     """
     here, known, fresh = _seat(store), recorded(store.folder), os.urandom(8).hex()
     if known is None:
         earlier = forgotten()
-        return Recognised(Identity(earlier if earlier and not is_alive_elsewhere(store, earlier) else fresh, here))
+        name = earlier if earlier and not is_alive_elsewhere(store, earlier) else fresh
+        inherited = tuple(each for each in logged() if each != name and not is_alive_elsewhere(store, each))
+        return Recognised(Identity(name, here, inherited=inherited))
     there = known.seat
     former = tuple(dict.fromkeys(each for each in (there.folder, *known.former) if each != here.folder))
     # A copy can get the inode of a folder that was deleted just before.
