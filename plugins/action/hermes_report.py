@@ -82,7 +82,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         else:
             lines = _summary.lines(self._hosts, report.mode == "preview")
             lines += _summary.findings(report, lines) if self._dest else []
-        lines += _summary.messages(self._hosts, lines)
+        # Each store that was stopped has a finding, which says the same with a better command.
+        covered = [store["reason"] for host in report.hosts for store in host.stores] if self._dest else []
+        lines += _summary.messages(self._hosts, [*lines, *covered])
         if self._dest:
             with self._writing("report", self._dest, "report_dir"):
                 self._result["files"] = folder.write(report, self._dest)

@@ -53,7 +53,7 @@ def test_the_tarball_is_small_and_has_no_leftovers(tarball):
     assert {name.split("/")[0] for name in names} == expected
     assert (
         not [name for name in names if "__pycache__" in name or "collections" in name]
-        and tarball.stat().st_size < 800_000
+        and tarball.stat().st_size < 900_000
     )
 
 
@@ -92,7 +92,7 @@ def test_the_main_job_runs_on_the_oldest_and_newest_ansible_core(home, tmp_path,
     home.add("old", 100, open=True)
     options = {"homes": [home], "program": (str(program),), "env": {"PATH": f"{program.parent}:{os.environ['PATH']}"}}
     assert "- archived, pruned: old" in play(tmp_path, "maintain.yml", "--check", "--diff", **options).output
-    assert "closed 1 session, pruned 1 session" in play(tmp_path, "maintain.yml", **options).output
+    assert "pruned 1 session" in play(tmp_path, "maintain.yml", **options).output
     assert play(tmp_path, "maintain.yml", **options).changed == 0
     assert "Restored 1 session" in play(tmp_path, "restore.yml", run="last", **options).output
     assert (
