@@ -101,6 +101,7 @@ def _hits(indexes: Sequence[Index], allowed: _Recallable, syntax: str) -> Iterat
     for rank, (_score, record, position, at) in enumerate(heapq.merge(*map(ranked, range(len(indexes))))):
         if rank == _SCANNED:
             yield from cron_runs
+            cron_runs.clear()
         found = None if (record, at) in seen else indexes[at].record(record)
         seen.add((record, at))
         if found and (conversation := allowed.conversation(found[1])) and found == _latest(indexes, conversation.id):
@@ -108,7 +109,7 @@ def _hits(indexes: Sequence[Index], allowed: _Recallable, syntax: str) -> Iterat
                 cron_runs.append((found, conversation, position))
             else:
                 yield found, conversation, position
-    yield from cron_runs if seen and rank < _SCANNED else ()
+    yield from cron_runs
 
 
 def _best(indexes: Sequence[Index], allowed: _Recallable, syntax: str, query: str) -> list[Json]:
