@@ -19,6 +19,24 @@ def small_disk(path, megabytes):
         subprocess.run(["umount", "--lazy", path], check=True)
 
 
+@contextmanager
+def formatted(path, kind, megabytes):
+    """A real file system in a loop file."""
+    needs.mount_namespace()
+    needs.need(os.path.exists("/dev/loop-control"), "loop devices")
+    path.mkdir()
+    image = path.with_suffix(".img")
+    with open(image, "wb") as file:
+        file.truncate(megabytes * 2**20)
+    subprocess.run([needs.program(f"mkfs.{kind}"), "-q", image], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["mount", "-o", "loop", image, path], check=True)
+    try:
+        yield path
+    finally:
+        subprocess.run(["umount", "--lazy", path], check=True)
+        image.unlink()
+
+
 def free(path):
     status = os.statvfs(path)
     return status.f_bavail * status.f_frsize

@@ -71,12 +71,12 @@ def tool_call(name, **arguments):
 
 
 @contextmanager
-def model_server(answer=lambda _request: "noted"):
+def model_server(answer=lambda _request: "noted", port=0):
     """`answer` gets the request and returns the reply's text or vectors, or a status, a text and a finish reason.
 
     With the reason `tool_calls`, the text is the arguments of each tool by its name.
     """
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), _Handler) as server:
         server.answer, server.bodies, server.keys = answer, [], []
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pwd
 import re
+import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -159,6 +160,9 @@ def stopped(services: list[Service]) -> Iterator[None]:
 def _watch(reader: int, writer: int, services: list[Service]) -> None:
     try:
         os.setsid()
+        # systemd sends these to all processes of a unit or a login that it ends. SIG_IGN would pass to the services.
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
         os.close(writer)
         nothing = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1, 2):
