@@ -24,7 +24,7 @@ def _used(job: Job) -> int:
 
 def after(job: Job, used_before: int | None) -> None:
     outcome = job.outcome
-    if used_before is None or not outcome.freed_bytes:
+    if used_before is None or not outcome.changed:
         return
     disks = job.places.disks()
     elsewhere = sum(
@@ -32,10 +32,12 @@ def after(job: Job, used_before: int | None) -> None:
         for place, size in (("backup", outcome.backup_bytes), ("archive", outcome.archive_bytes))
         if disks[place].device != disks["store"].device
     )
-    kept = min(outcome.freed_bytes, _used(job) - used_before - (outcome.net_bytes - elsewhere))
+    freed, kept = outcome.freed_bytes, _used(job) - used_before - (outcome.net_bytes - elsewhere)
     if kept > _NOISE:
         outcome.not_given_back = kept
+    if min(freed, kept) > _NOISE:
         job.warn(
-            f"the store shrank, but its file system has not given {size_text(kept)} of that back. Remove its snapshots "
-            "and other copies that share the store's blocks, or on Btrfs run `btrfs filesystem defragment` on state.db."
+            f"the store shrank, but its file system has not given {size_text(min(freed, kept))} of that back. "
+            "Remove its snapshots and other copies that share the store's blocks, "
+            "or on Btrfs run `btrfs filesystem defragment` on state.db."
         )

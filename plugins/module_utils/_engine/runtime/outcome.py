@@ -38,7 +38,7 @@ class Outcome:
     backup_bytes: int = 0
     archive_bytes: int = 0
     removed_bytes: int = 0
-    not_given_back: int = 0  # by the file system, of what was freed
+    not_given_back: int = 0  # blocks that were freed or overwritten, and that the file system still keeps
     bytes_before: int = 0
     bytes_after: int | None = None
     counts: Counts | None = None  # of the store, as the run leaves it
@@ -57,7 +57,7 @@ class Outcome:
 
     @property
     def freed_bytes(self) -> int:
-        return max(0, -self._growth) + (self.details.tidied_bytes or 0) - self.not_given_back
+        return max(0, max(0, -self._growth) + (self.details.tidied_bytes or 0) - self.not_given_back)
 
     @property
     def net_bytes(self) -> int:
