@@ -19,7 +19,8 @@ fi
 
 mount --bind "$root" "$root"
 cd "$root"
-hostname box
+echo box >etc/hostname
+echo 127.0.0.1 localhost box >etc/hosts
 mkdir -p ".$shared" && mount --bind -o ro "$shared" ".$shared"
 mount -t proc proc proc && mount --bind -o ro proc/sys proc/sys
 mount -t sysfs -o ro sysfs sys && mount -t cgroup2 none sys/fs/cgroup

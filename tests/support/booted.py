@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import time
 from contextlib import contextmanager
@@ -141,10 +140,7 @@ def booted(folder):
         wait_for(lambda: host.call("systemctl is-system-running").stdout.strip() in ("running", "degraded"), "systemd")
         yield host
     finally:
-        if pid := _systemd_of(boot):
-            os.kill(pid, signal.SIGKILL)
-        else:
-            boot.kill()
+        boot.kill()
         boot.wait()
         wait_for(lambda: "populated 0" in (group / "cgroup.events").read_text(), "the host's processes to end")
         for each, _folders, _files in os.walk(group, topdown=False):
