@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export LC_ALL := C.UTF-8
 
-.PHONY: demo test test-slow test-model test-engine-on lint generate bench fuzz dist sanity hermes
+.PHONY: demo test test-slow test-hosts test-model test-engine-on lint generate bench fuzz dist sanity hermes
 
 demo: .venv/ready
 	@python -m tools.demo
@@ -13,6 +13,16 @@ test: hermes
 
 test-slow: hermes
 	pytest -n 2 --dist worksteal -m slow
+
+# A booted systemd, podman, BusyBox, ext4 and Btrfs, and the remote's tests on each restic. Needs root, debootstrap,
+# btrfs-progs and what .ci/run installs. The mount namespace takes the loop disks with it if the tests are killed.
+test-hosts: export HERMES_SESSIONS_NO_SKIP := 1
+test-hosts: hermes
+	python -m tools.debian_host
+	unshare --mount pytest -n 2 --dist loadfile tests/hosts
+	for version in 0.14 0.18 0.19; do \
+	  HERMES_SESSIONS_RESTIC=$$version pytest -n 2 --dist worksteal tests/unit/remote tests/unit/copies/test_off_host.py || exit; \
+	done
 
 # Against a real OpenAI-compatible server: make test-model URL=http://127.0.0.1:8080/v1 [MODEL=name]
 test-model: hermes

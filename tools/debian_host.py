@@ -13,7 +13,7 @@ from .hermes_envs import CACHE
 SUITE = "bookworm"  # its Python runs the cached releases of Hermes and Ansible, and its systemd is older than 253
 PACKAGES = (
     "systemd,systemd-sysv,dbus,dbus-user-session,libpam-systemd,python3,cron,sudo,procps,"
-    "podman,podman-docker,crun,netavark,restic,busybox"
+    "podman,podman-docker,crun,netavark,restic,busybox-static"
 )
 ROOT = CACHE / f"{SUITE}-{zlib.crc32(PACKAGES.encode()):08x}"
 NEWEST_RESTIC = CACHE / "restic-sid/usr/bin/restic"

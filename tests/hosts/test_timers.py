@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.support.booted import BARE_UID
+from tests.support.booted import BARE_UID, today
 from tests.support.gateway import wait_for
+from tests.support.remotes import Repository
 
 EACH_MINUTE = "* * * * *"
 
@@ -83,3 +84,16 @@ def test_a_timer_that_could_not_start_its_runner_is_refused_with_the_cause(host,
     finally:
         host.run(f"rm {setting} && systemctl daemon-reload")
     assert "python.sh" in said and timers(host) == before and home.ids() == {"recent"}
+
+
+def test_an_owner_with_no_account_sends_snapshots_with_the_newest_restic(host):
+    """That one stops if it cannot make its cache, and such an owner has no folder for it."""
+    home, before = host.home("/srv/sending/data", BARE_UID), timers(host)
+    repository = Repository(host.path("/srv/sending/restic"), "0.19")
+    host.run(f"chown -R {BARE_UID} /srv/sending/restic")
+    host.maintain(homes=[home.inside], schedule="systemd", remote=repository.remote(repository="/srv/sending/restic"))
+    first = {each["id"] for each in repository.halves("part=rows")}
+    home.add("newer", today())
+    (timer,) = timers(host) - before
+    host.run(f"systemctl start {timer.replace('.timer', '.service')}")
+    assert first and {each["id"] for each in repository.halves("part=rows")} - first

@@ -6,8 +6,10 @@ import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
+from tools.debian_host import NEWEST_RESTIC
 from tools.hermes_envs import ROOT
 
 from . import needs
@@ -15,7 +17,8 @@ from .gateway import free_port, listens, wait_for
 
 PASSWORD = "correct horse battery"
 TOOLS = Path(os.environ.get("HERMES_SESSIONS_REMOTE_TOOLS", "/var/tmp/hermes-sessions-remote/bin"))
-VERSIONS = ["0.14", "0.18"]
+ONLY = os.environ.get("HERMES_SESSIONS_RESTIC")  # the version for every test that does not name one
+VERSIONS = [ONLY] if ONLY else ["0.14", "0.18"]
 
 
 def tool(name):
@@ -23,11 +26,23 @@ def tool(name):
     return TOOLS / name
 
 
+@cache
+def restic(version):
+    if version == "0.19":
+        needs.need(NEWEST_RESTIC.exists(), "the restic that `make test-hosts` unpacks")
+        program = NEWEST_RESTIC
+    else:
+        program = Path(needs.program("restic")) if version == "0.14" else tool("restic")
+    if ONLY:
+        assert subprocess.check_output([program, "version"], text=True).startswith(f"restic {version}.")
+    return program
+
+
 class Repository:
-    def __init__(self, folder, version="0.14", empty=True):
+    def __init__(self, folder, version=VERSIONS[0], empty=True):
         """`empty` starts from a repository whose key is quick to derive; restic's own take half a second a call."""
         self.folder, self.address, self.version = Path(folder), str(folder), version
-        self.program = Path(needs.program("restic")) if version == "0.14" else tool("restic")
+        self.program = restic(version)
         self.env = {"PATH": f"{self.program.parent}:/usr/bin:/bin"}
         if empty:
             shutil.copytree(ROOT / "tests/data/restic-empty", folder)

@@ -1,12 +1,12 @@
 import pytest
 
 from plugins.module_utils._engine.host.schedule import crontab
-from tests.support.remotes import Repository
+from tests.support.remotes import VERSIONS, Repository
 
 
 @pytest.fixture
 def repository(request, tmp_path):
-    return Repository(tmp_path / "repository", getattr(request, "param", "0.14"))
+    return Repository(tmp_path / "repository", getattr(request, "param", VERSIONS[0]))
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from plugins.module_utils._engine.store.remote.repository import _earliest_twins
 from tests.support import needs
 from tests.support.holders import holding
 from tests.support.homes import DAY, NOW, Home, run
-from tests.support.remotes import PASSWORD, Repository, rest_server
+from tests.support.remotes import PASSWORD, VERSIONS, Repository, rest_server
 
 TWO_DAYS = {"daily": 2}
 HOLD = [{"name": "case", "match": {"ids": ["held"]}, "hold": True}]
@@ -41,7 +41,7 @@ def test_the_preview_leaves_no_trace_and_a_second_run_sends_nothing(home, either
     assert "remote: up to date" in home.ok(remote=either.remote())["summary"]
 
 
-@pytest.mark.parametrize("version", ["0.14", "0.18"])
+@pytest.mark.parametrize("version", VERSIONS)
 def test_an_absent_repository_is_created(home, tmp_path, version):
     repository = Repository(tmp_path / "new/repository", version, empty=False)
     assert home.ok("backup", check=True, remote=repository.remote())["remote"]["created"]
