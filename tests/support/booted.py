@@ -28,7 +28,8 @@ import json, sys, urllib.request
 port, key, session = sys.argv[1:]
 body = json.dumps({"messages": [{"role": "user", "content": "hello"}]}).encode()
 headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json", "X-Hermes-Session-Id": session}
-urllib.request.urlopen(urllib.request.Request(f"http://127.0.0.1:{port}/v1/chat/completions", body, headers), timeout=90)
+request = urllib.request.Request(f"http://127.0.0.1:{port}/v1/chat/completions", body, headers)
+urllib.request.urlopen(request, timeout=90)
 """
 
 
