@@ -10,7 +10,7 @@ from ..module_utils._engine.host import sentences
 from ..module_utils._engine.host.results import totals
 from ..module_utils._engine.model.enums import REMOVING, REVERSIBLE, Status
 from ..module_utils._engine.model.plain import Json
-from ..module_utils._engine.model.units import net_text
+from ..module_utils._engine.model.units import counted, net_text
 from ._invocation import as_flags
 from ._report.model import Report
 from ._report.untrusted import items, mapping, text, texts
@@ -37,7 +37,7 @@ def lines(hosts: dict[str, Json], check: bool) -> list[str]:
     if len(stores) > 1:
         total = totals(store for _host, store in stores)
         trouble = "".join(f", {total[status]} {status}" for status in (Status.SKIPPED, Status.FAILED) if total[status])
-        pruned = f"{sentences.counted(total['pruned'], 'session')} {'to prune' if check else 'pruned'}"
+        pruned = f"{counted(total['pruned'], 'session')} {'to prune' if check else 'pruned'}"
         found.append(f"Total: {total['stores']} stores{trouble}; {pruned}; {net_text(total['net_bytes'])} on disk.")
     if any(
         mapping(store.get("policy")).get("archive_keep") == "never" and store.get("archive_bytes")
@@ -65,7 +65,7 @@ def _by_rule(store: Json) -> Iterator[str]:
         if action in REMOVING and count
     ]
     if parts:
-        yield f"{', '.join(parts)}. {sentences.counted(store['sessions'], 'session')} left in the store."
+        yield f"{', '.join(parts)}. {counted(store['sessions'], 'session')} left in the store."
 
 
 def findings(report: Report, said: Iterable[str]) -> list[str]:

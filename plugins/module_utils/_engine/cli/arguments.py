@@ -85,7 +85,7 @@ def parse(program: str, default: str) -> Json:
     given = vars(parser.parse_args())
     try:
         options = {name: _value(name, given.pop(name)) for name in [*given] if name in OPTIONS}
-        options = {name: value for name, value in options.items() if value not in (None, [])}
+        options = {name: value for name, value in options.items() if value or not _is_argument(name)}
         read_options(options)
     except InputError as error:
         parser.error(re.sub(r"^\w+(?=:)", lambda found: _as_typed(found[0]), str(error)))
@@ -143,9 +143,12 @@ def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
+def _is_argument(option: str) -> bool:
+    return option != "recall" and any(each.argument and each.argument[0] == option for each in VERBS.values())
+
+
 def _as_typed(option: str) -> str:
-    is_argument = any(each.argument and each.argument[0] == option for each in VERBS.values())
-    return option if is_argument else flag("profile" if option == "profiles" else option)
+    return option if _is_argument(option) else flag("profile" if option == "profiles" else option)
 
 
 def _declared(name: str) -> Json:

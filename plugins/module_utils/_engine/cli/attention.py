@@ -19,8 +19,9 @@ _TOLD, FORMAT = "told.json", 1
 
 
 def concerns(result: Json) -> list[str]:
-    found = [f"Warning: {each}" for each in result["warnings"]]
-    found += [f"Error: {each}" for each in result.get("msg", "").splitlines()]
+    errors = result.get("msg", "").splitlines()
+    found = [f"Warning: {each}" for each in result["warnings"] if each.replace(" is skipped: ", ": ") not in errors]
+    found += [f"Error: {each}" for each in errors]
     for store in result["stores"]:
         facts = store.get("facts", store)
         if isinstance(facts.get("wal"), dict) and facts["wal"].get("urgency") == "high":

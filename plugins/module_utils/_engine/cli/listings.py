@@ -7,11 +7,11 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..host import results, sentences
-from ..host.sentences import counted, one_line
+from ..host.sentences import one_line
 from ..model import tables
 from ..model.errors import InputError
 from ..model.plain import Json
-from ..model.units import net_text, size_text, some
+from ..model.units import counted, net_text, size_text, some
 
 _AGES = (30, 60, 90)
 _PASSWORD = re.compile(r"""(?i)\b((?:password|env)["' ]*[=:]|://[^/:@]+:(?=[^/]*@)).*""")
@@ -73,7 +73,7 @@ def for_a_log(command: str, result: Json, is_preview: bool) -> Iterator[str]:
 def next_step(verb: str, result: Json, program: Sequence[str], typed: Sequence[str]) -> Iterator[str]:
     if verb == "status":
         yield from _advice(result["stores"], shlex.join(program))
-    elif "--dry-run" in typed and result["changed"]:
+    elif "--dry-run" in typed and result["changed"] and not result.get("failed"):
         words = [program[0] if "--home" in program else shlex.join(program)]
         words += (shlex.quote(_PASSWORD.sub(r"\1...", each)) for each in typed if each != "--dry-run")
         yield f"To do it: {' '.join(words)}"
@@ -82,12 +82,14 @@ def next_step(verb: str, result: Json, program: Sequence[str], typed: Sequence[s
 
 
 def _advice(stores: Sequence[Json], program: str) -> Iterator[str]:
+    ages = [age for each in stores for age in each.get("ages", ()) if age["days"] in _AGES and age["sessions"]]
     if any(each.get("trouble") == "damage" for each in stores):
         yield f"Next: {program} repair --dry-run"
-    elif ages := [
-        age["days"] for each in stores for age in each.get("ages", ()) if age["days"] in _AGES and age["sessions"]
-    ]:
-        yield f"Next: {program} run --dry-run --prune-after {max(ages)}d"
+    elif fitting := [age["days"] for age in ages if age["net_bytes"] is not None]:
+        yield f"Next: {program} run --dry-run --prune-after {max(fitting)}d"
+    elif ages:
+        folders = " ".join(f"--{name}-dir FOLDER" for name in ("backup", "archive", "temp"))
+        yield f"Next, with a folder on another disk: {program} run --dry-run {folders}"
     elif any(each.get("no_backup") for each in stores):
         yield f"Next: {program} backup"
     elif stores and not any(each.get("schedule") for each in stores):

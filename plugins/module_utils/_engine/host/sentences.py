@@ -8,7 +8,7 @@ from ..model import tables
 from ..model.enums import REVERSIBLE, Action
 from ..model.plain import Json
 from ..model.reasons import Reason
-from ..model.units import net_text, size_text, some
+from ..model.units import counted, net_text, size_text, some
 
 PREVIEW = "Preview: nothing was changed, and sizes are estimates."
 IDS_SHOWN = 2  # in a row of the log
@@ -31,10 +31,6 @@ _VERBS = {  # for each action: what a run would do, and what it did
     Action.RETITLED: ("retitle", "retitled"),
     Action.INDEXED: ("index", "indexed"),
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def _joined(parts: Sequence[str]) -> str:
@@ -74,22 +70,18 @@ def done(store: Json) -> str:
     """What a command that writes did to a store, or would do."""
     is_preview = store["estimate"]
     parts = [f"{would if is_preview else did} {rest}" for would, did, rest in _deeds(store)]
+    if not parts and (store["status"] != "ok" or "verified" in store):
+        return ""
     if not parts:
-        return (
-            ""
-            if store["status"] != "ok" or "verified" in store
-            else "No session changes."
-            if store["changed"]
-            else "Nothing to do."
-        )
+        return "No session changes." if store["changed"] else "Nothing to do."
     text = ("would " if is_preview else "") + _joined(parts)
     return f"{text[0].upper()}{text[1:]}."
 
 
-def room(change: float, is_preview: bool) -> str:
-    if not change:
-        return ""
-    return f"The disk {'would have' if is_preview else 'has'} {net_text(change)}."
+def room(store: Json) -> str:
+    verb, elsewhere = "would have" if store["estimate"] else "has", store.get("net_bytes_elsewhere", 0)
+    changes = {"The disk": store["net_bytes"] - elsewhere, "The disk of the copies": elsewhere}
+    return " ".join(f"{disk} {verb} {net_text(change)}." for disk, change in changes.items() if change)
 
 
 def remarks(store: Json) -> str:
@@ -103,7 +95,7 @@ def brief(store: Json) -> list[str]:
     if "summary" not in store:
         return [store["status"]]
     trouble = "" if store["status"] == "ok" else f"{store['status'].capitalize()}."
-    parts = (trouble, done(store), room(store["net_bytes"], store["estimate"]), remarks(store))
+    parts = (trouble, done(store), room(store), remarks(store))
     return [" ".join(filter(None, parts)), *_files(store)]
 
 
@@ -130,7 +122,7 @@ def in_full(store: Json) -> Iterator[str]:
             for rule, counts in by_rule.items()
         ]
         yield from tables.aligned([("Rule", "Limit", "Sessions"), *rows])
-    if examples := store.get("examples"):
+    if store.get("pruned") and (examples := store.get("examples")):
         yield "Some that go:" if store["estimate"] else "Some that went:"
         yield from (f"  {each['last_active'][:10]}  {one_line(each['title'] or each['id'])}" for each in examples)
     if spared := store.get("spared"):

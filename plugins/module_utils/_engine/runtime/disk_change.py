@@ -33,12 +33,14 @@ def elsewhere(job: Job) -> int:
 
 def after(job: Job, used_before: int | None) -> None:
     outcome = job.outcome
-    if used_before is None or not outcome.freed_bytes:
+    if used_before is None or not outcome.changed:
         return
-    kept = min(outcome.freed_bytes, _used(job) - used_before - (outcome.net_bytes - elsewhere(job)))
+    freed, kept = outcome.freed_bytes, _used(job) - used_before - (outcome.net_bytes - elsewhere(job))
     if kept > _NOISE:
         outcome.not_given_back = kept
+    if min(freed, kept) > _NOISE:
         job.warn(
-            f"the store shrank, but its file system has not given {size_text(kept)} of that back. Remove its snapshots "
-            "and other copies that share the store's blocks, or on Btrfs run `btrfs filesystem defragment` on state.db."
+            f"the store shrank, but its file system has not given {size_text(min(freed, kept))} of that back. "
+            "Remove its snapshots and other copies that share the store's blocks, "
+            "or on Btrfs run `btrfs filesystem defragment` on state.db."
         )
