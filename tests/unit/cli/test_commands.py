@@ -13,9 +13,10 @@ from plugins.module_utils._engine.cli import arguments, requests
 from plugins.module_utils._engine.config.commands import COMMANDS
 from plugins.module_utils._engine.host.schedule import crontab as real_crontab
 from plugins.module_utils._engine.model.storage import Store
+from plugins.module_utils._engine.model.units import size_text
 from plugins.module_utils._engine.store.db.write_limits import Limits
 from plugins.module_utils._engine.store.notes import maintenance
-from tests.support import damage, needs
+from tests.support import damage, disks, needs
 from tests.support.console import typed
 from tests.support.happenings import delete_in_hermes, opened
 from tests.support.homes import DAY, NOW, Home
@@ -365,3 +366,26 @@ def test_ctrl_c_inside_sqlite_ends_the_whole_run(home, monkeypatch):
     said = typed("run", first=lambda: monkeypatch.setattr(Limits, "must_stop", must_stop), status=130)
     assert work.ids() == {"job"}
     assert_stopped_in_good_order(home, said, names)
+
+
+def test_an_empty_list_of_classes_turns_the_default_class_off(chats):
+    chats.add("cron_0123456789ab_20260501_000000", 30, source="cron")
+    assert "prune 1 session" in typed("run", "--dry-run", "--prune-after", "never")
+    assert "prune 1 session" not in typed("run", "--dry-run", "--prune-after", "never", "--retention", "[]")
+
+
+def test_a_run_that_is_refused_names_nothing_as_gone(chats):
+    assert "Some that went" not in typed("run", "--max-delete", "0", status=1)
+
+
+def test_the_room_on_the_stores_disk_is_told_apart_from_that_of_the_copies(chats, tmp_path):
+    chats.fill(200, 100)
+    with disks.small_disk(tmp_path / "other", 40):
+        before = disks.free(tmp_path / "other")
+        folders = ("--backup-dir", tmp_path / "other/backups", "--archive-dir", tmp_path / "other/archives")
+        said = typed("run", *map(str, folders))
+        taken = before - disks.free(tmp_path / "other")
+    (last,) = map(json.loads, (chats.folder / "maintenance/history.jsonl").read_text().splitlines())
+    assert last["backup_bytes"] + last["archive_bytes"] == pytest.approx(taken, rel=0.1)
+    assert f"The disk has {size_text(last['freed_bytes'])} more room" in said
+    assert f"The disk of the copies has {size_text(last['backup_bytes'] + last['archive_bytes'])} less room" in said

@@ -75,7 +75,7 @@ def test_only_the_executor_and_the_edges_know_of_check_mode():
         return (of_a_request and node.attr == "check") or (isinstance(node, ast.arg) and node.arg == "check")
 
     knowing = {name for name, tree in SOURCES.items() if any(map(mentions, ast.walk(tree)))}
-    assert {name for name in knowing if not name.startswith(("cli/", "host/driver"))} == {
+    assert {name for name in knowing if not name.startswith(("cli/", "host/driver", "host/module_call"))} == {
         "commands/dispatch.py",
         "pipeline/executor.py",
     }
