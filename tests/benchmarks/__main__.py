@@ -8,6 +8,7 @@ import sys
 from . import (
     agent,
     bulk,
+    calls,
     cleanup,
     clustering,
     damage,
@@ -24,6 +25,8 @@ from . import (
 
 GROUPS = {"usual": cleanup.usual, "live": cleanup.live, "quick": cleanup.quick, "large": cleanup.large}
 GROUPS.update(
+    calls=calls.calls,
+    whole_commands=calls.whole_commands,
     tenth=space.tenth,
     nights=space.nights,
     thousand_nights=space.thousand_nights,

@@ -67,7 +67,7 @@ def _roots(store):
     return roots
 
 
-def _cost(home, *command):
+def cost(home, *command):
     """With Hermes on the path, so that the command goes on under its Python."""
 
     def cpu():
@@ -79,7 +79,7 @@ def _cost(home, *command):
     return {"seconds": seconds, "cpu": cpu() - before, "out": done.stdout}
 
 
-def _installed(home):
+def installed(home):
     return console.installed(home.parent / "venv", sys.executable, console.wheel(home.parent / "dist"))
 
 
@@ -107,17 +107,17 @@ def recall():
 
 
 def _searches(home, cases, roots, run):
-    command = _installed(home)
+    command = installed(home)
     words = next(query for query, _first in cases if query.count(" ") == 2).split()
-    without = [_cost(home, command, "find", "--dry-run", *words)]  # which builds no index
-    building = _cost(home, command, "recall", "on")
+    without = [cost(home, command, "find", "--dry-run", *words)]  # which builds no index
+    building = cost(home, command, "recall", "on")
     size = (home / "maintenance/archive-index.db").stat().st_size
     yield (
         f"The index of {run['pruned']:,} sessions",
         f"{size / 1e6:.0f} MB, {size / run['freed_bytes']:.1%} of what they filled; "
         f"built in {building['cpu']:.0f} CPU s",
     )
-    indexed = [_cost(home, command, "find", *words) for _round in range(3)]
+    indexed = [cost(home, command, "find", *words) for _round in range(3)]
     assert indexed[0]["out"] == without[0]["out"]
     count = indexed[0]["out"].count(b" archived ")
     yield f"`find` with {count} hits in archives, against reading them all", _against(indexed, without)
@@ -136,9 +136,9 @@ def _searches(home, cases, roots, run):
 
 def status():
     with copy_of(USUAL) as home:
-        command, stats = _installed(home), (hermes_envs.python().with_name("hermes"), "sessions", "stats")
-        unmeasured = _cost(home, command)
-        _cost(home, command, "run", "--prune-after", "never", "--retention", "[]")
-        new, theirs = zip(*((_cost(home, command), _cost(home, *stats)) for _round in range(9)))
+        command, stats = installed(home), (hermes_envs.python().with_name("hermes"), "sessions", "stats")
+        unmeasured = cost(home, command)
+        cost(home, command, "run", "--prune-after", "never", "--retention", "[]")
+        new, theirs = zip(*((cost(home, command), cost(home, *stats)) for _round in range(9)))
     yield "`hermes-sessions` after a run, against `hermes sessions stats`", _against(new, theirs)
     yield "The same before any run", f"{unmeasured['cpu']:.1f} CPU s"
