@@ -319,8 +319,10 @@ releases:
       - A module call takes less time, because the engine goes to the host as one
         bundle.
       - '``find`` uses an index of the archives, so it no longer reads them all.'
-      - The report's page works by keyboard and on a phone. A run with ``--limit``
-        no longer overwrites the fleet's report.
+      - The report's page works by keyboard and on a phone. A run on one host
+        writes to ``one-host/`` and no longer overwrites a fleet's report.
+      - Results have ``net_bytes_elsewhere`` where copies are on another disk, and facts
+        have ``prune_after``.
       - Each line of ``history.jsonl`` has ``started_by`` and ``removals``.
       - The manual is rewritten by task, with the commands for one machine and for
         a fleet.

@@ -41,8 +41,11 @@ _EQUIVALENTS = {
     r", or keep (?:if something else runs the playbook|with AWX)": "",
     r"\b([Uu]se) schedule: (\w+)": "\\1 `\0 schedule \\2`",
     r"with --check\b": "with --dry-run",
+    r"\bbackup: false": "--no-backup",
+    r"still_held_by says": "The lines above say",
 }
 _SETTING = re.compile(r"\b([Ss])et (\w+): (\w+)")
+_OPTION = re.compile(r"(?<![\w/.`-])(?:(?:backup|archive|temp)_dir|backup_every|from_ho(?:st|me))(?![\w/:-])")
 _TEXT = ("examples", "conversations", "in_archives", "in_copies", "file_diffs", "ids", "removals")
 
 
@@ -63,7 +66,7 @@ def reworded(value: Any, program: str) -> Any:
         return value
     for pattern, words in _EQUIVALENTS.items():
         value = re.sub(pattern, words, value)
-    return _SETTING.sub(_as_a_flag, value).replace("\0", program)
+    return _OPTION.sub(lambda found: flag(found[0]), _SETTING.sub(_as_a_flag, value)).replace("\0", program)
 
 
 def _as_a_flag(found: re.Match[str]) -> str:

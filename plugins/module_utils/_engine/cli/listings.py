@@ -51,7 +51,9 @@ def _of_erasure(store: Json, is_preview: bool) -> Iterator[str]:
     )
     verb, verdict = "would be" if is_preview else "is", store["erasure"]
     if verdict["complete"]:
-        proof = "no file or copy has the text" if verdict["proof"] == "searched" else "nothing matched"
+        proof = (
+            "no file or copy has the text" if verdict["proof"] == "searched" else "nothing matched, so check the filter"
+        )
         yield f"The erase {verb} complete: {proof}."
     else:
         cause = ": there was no distinctive text to search for" if verdict["proof"] == "none" else ""
@@ -89,6 +91,7 @@ def _advice(stores: Sequence[Json], program: str) -> Iterator[str]:
         yield f"Next: {program} run --dry-run --prune-after {max(fitting)}d"
     elif ages:
         folders = " ".join(f"--{name}-dir FOLDER" for name in ("backup", "archive", "temp"))
+        yield "With no other disk, add --no-backup, and prune the oldest first with --now and a past date."
         yield f"Next, with a folder on another disk: {program} run --dry-run {folders}"
     elif any(each.get("no_backup") for each in stores):
         yield f"Next: {program} backup"
@@ -112,7 +115,7 @@ def _health(store: Json) -> Iterator[str]:
     last, schedule, progress, wal = store["last_run"], store["schedule"], store["progress"], store["wal"]
     problems = [*store["hazards"], *([wal["reason"]] if wal["urgency"] in ("medium", "high") else [])]
     rows = {
-        "Health:": "; ".join(problems) or store.get("health", {}).get("status") or "no trouble was noticed",
+        "Health:": "; ".join(problems) or store.get("health", {}).get("status") or "no fault of the store was noticed",
         "Disk:": f"{store['disk_used_percent']:.0f}% full, {size_text(store['disk_free_bytes'])} free",
         "Last run:": f"{last['time']} {last['command']} {last['status']} ({last['run']})" if last else "never",
         "Last backup:": store["last_backup"] or "never",
@@ -131,9 +134,9 @@ def _bytes(store: Json) -> Iterator[str]:
         **{f"Sessions from {source}": size for source, size in [*storage["by_source"].items()][:4]},
         "Search index": storage["search_bytes"],
         "Free pages": storage["free_bytes"],
-        "Beside it: transcripts": storage["transcript_bytes"],
-        "Beside it: backups": storage["backup_bytes"],
-        "Beside it: archives": storage["archive_bytes"],
+        "Transcripts": storage["transcript_bytes"],
+        "Backups": storage["backup_bytes"],
+        "Archives": storage["archive_bytes"],
     }
     heading = "Where the bytes are" + (f" (on {storage['measured'][:10]})" if "measured" in storage else "")
     yield ""
@@ -163,6 +166,7 @@ def of_finds(result: Json) -> Iterator[str]:
         for store in result["stores"]
         for key, place in (("conversations", "in store"), ("in_archives", "archived"), ("in_copies", ""))
         for each in store.get(key, ())
+        if key == "conversations" or all(each["id"] != other["id"] for other in store["conversations"])
     ]
     rows = [
         (

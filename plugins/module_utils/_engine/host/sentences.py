@@ -50,7 +50,7 @@ def _deeds(store: Json) -> Iterator[tuple[str, str, str]]:
     for action in (each for each in _VERBS if store[each]):
         yield *_VERBS[action], counted(store[action], "session") + notes.get(action, "")
     if store.get("database"):
-        yield "replace", "replaced", "the database"
+        yield *(("replace", "replaced") if store["bytes_before"] else ("bring back", "brought back")), "the database"
     if store.get("repairs"):
         yield "make", "made", counted(len(store["repairs"]), "repair")
     removed = {
@@ -128,7 +128,7 @@ def in_full(store: Json) -> Iterator[str]:
     if spared := store.get("spared"):
         reasons = [(f"{count:,}", Reason(reason).meaning.replace("`", "")) for reason, count in spared.items()]
         yield from tables.aligned([("Stay", "Why"), *reasons], right=(0,))
-    if store.get("net_bytes") and store["bytes_before"] != store["bytes_after"]:
+    if store.get("net_bytes") and size_text(store["bytes_before"]) != size_text(store["bytes_after"]):
         copies = {"the new backup": store["backup_bytes"], "the new archive": store["archive_bytes"]}
         taken = "".join(f"; {name} takes {size_text(size)}" for name, size in copies.items() if size > 0)
         yield f"The store goes from {size_text(store['bytes_before'])} to {size_text(store['bytes_after'])}{taken}."

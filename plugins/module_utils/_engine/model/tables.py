@@ -34,4 +34,4 @@ def of_copies(copies: Iterable[Json]) -> list[str]:
         )
         for each in copies
     )
-    return aligned([("Time", "Kind", "Label", "Schema", "Sessions", "Holds", "Name"), *rows], right=(3, 4))
+    return aligned([("Time", "Kind", "Label", "Schema", "Sessions", "Size or scope", "Name"), *rows], right=(3, 4))

@@ -148,4 +148,4 @@ def _remedy(job: Job, path: str, table: str | None) -> str:
         return "Delete those rows, then run hermes_vacuum" if table else "Run hermes_vacuum with vacuum: always"
     if name in repeats.DATABASES and os.path.dirname(path) == job.store.folder and not table:
         return "Erase again with Hermes stopped"
-    return "Delete the file, or take the text out of it"
+    return "Delete the file. Taking the text out of it counts only before the erase"
