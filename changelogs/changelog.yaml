@@ -290,6 +290,8 @@ releases:
         and the facts take ``allow_shared_mount``.
       - The ``OPENAI_`` variables of the controller's environment are no longer sent
         to the server in ``base_url``.
+      - Stopping the unit that a run was in could leave the gateway of its maintenance
+        window down.
       - A terminal escape in a name no longer reaches the summary.
       - A database restore never lowers ``runtime_epoch``. Sessions with a deferred
         model pick, and chains that were handed off, are pruned like any other.

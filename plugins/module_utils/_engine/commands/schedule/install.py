@@ -39,12 +39,14 @@ def install(request: Request) -> Json:
             )
         wanted = _wanted_files(root, schedule, report)
         changes = [partial(_put, path, content) for path, content in wanted.items() if files.content(path) != content]
+        jobs = []
         for name, when in _hermes_jobs(schedule).items():
             job = {"time": when, "deliver": schedule["deliver"]} if when else None
             if not hermes_cron.is_as_wanted(root, name, job):
-                changes.append(partial(hermes_cron.set_job, root, name, job))
-        if changes and schedule["kind"] == "hermes":
+                jobs.append(partial(hermes_cron.set_job, root, name, job))
+        if (changes or jobs) and schedule["kind"] == "hermes":  # first, so that a runner that cannot start gets no job
             changes.append(partial(_prove, report["path"]))
+        changes += jobs
         report["changed"] = bool(changes)
         executor.perform(request, changes)
     except (EngineError, OSError) as error:
