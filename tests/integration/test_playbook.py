@@ -76,7 +76,7 @@ def test_a_bad_store_fails_the_run_after_the_others_are_maintained_and_reported(
     home.profile("broken").path.write_bytes(b"garbage" * 1000)
     played = play(tmp_path, "maintain.yml", homes=[home], expect=2)
     assert "pruned 1 session" in played.output and "broken: Failed." in played.output
-    assert played.output.count("file is not a database") == 1
+    assert played.output.count("Damage to the header") == 1 and "SQLite reports" not in played.output
 
 
 def test_a_mistyped_inventory_never_falls_back_to_this_machine(home, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from plugins.module_utils._engine.host import results
 from plugins.module_utils._engine.pipeline import order
-from tests.support import interrupting
+from tests.support import homes, interrupting
 
 ENGINE = Path(order.__file__).parents[1]
 SOURCES = {str(path.relative_to(ENGINE)): ast.parse(path.read_text()) for path in ENGINE.rglob("*.py")}
@@ -48,6 +48,7 @@ def toy(tmp_path, monkeypatch):
     (tmp_path / "shout.py").write_text(TOY)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(order, "STEPS", [*order.STEPS, order.StepSource("shout")])
+    monkeypatch.setattr(homes, "undocumented", lambda _command, _result: set())  # no module documents a toy
     yield
     sys.modules.pop("shout")
 
