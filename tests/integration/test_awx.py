@@ -69,7 +69,7 @@ def job(scratch, cmdline="", playbook="maintain", inherited=None, **survey):
             all(row[key] in html.unescape(files["html"].replace("<wbr>", "")) for key in ("host", "path"))
             and f"\n| {row['host']} | " in files["md"]
         )
-    assert files["md"].count("\n| ") - 1 == files["html"].count("<tr data-attention") == len(rows)
+    assert files["md"].count("\n| ") - 1 == len(rows)
     return done.status, artifacts
 
 

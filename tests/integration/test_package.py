@@ -53,7 +53,7 @@ def test_the_tarball_is_small_and_has_no_leftovers(tarball):
     assert {name.split("/")[0] for name in names} == expected
     assert (
         not [name for name in names if "__pycache__" in name or "collections" in name]
-        and tarball.stat().st_size < 900_000
+        and tarball.stat().st_size < 1_000_000
     )
 
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.support import playbooks
+from tests.support.documented import PRIVATE, undocumented
 from tests.support.homes import NOW, SCHEMAS, Home
 from tests.support.playbooks import play
 from tools import generate, hermes_envs
@@ -114,7 +115,7 @@ def test_every_module_runs_and_returns_only_documented_keys(home, tmp_path):
     ]
     assert results[0]["ansible_facts"]["hermes_sessions"]["stores"][0]["sessions"] == 2
     for name, result in zip(steps, results):
-        assert result["stores"][0].keys() <= generate.result_keys("store", name).keys(), name
+        assert not undocumented(name, {"stores": result["stores"]}) and not PRIVATE & result["stores"][0].keys(), name
     assert home.ids() == {"old"}
 
 

@@ -14,6 +14,13 @@ from tests.support.playbooks import play
 from tests.support.released import DATA, WRITTEN_AT, ReleasedHome, current_runner, offered, withdrawn
 
 pytestmark = pytest.mark.slow
+NEVER_RETURNED = {  # by these modules, although 1.0.0 documented them there
+    "proof": "backup dream export restore",
+    "strategy": "backup dream export restore",
+    "wal": "backup dream export restore sessions_info",
+    "undated": "backup compact dream erase export restore retitle",
+    "backup_reused": "close dream erase export restore",
+}
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +35,12 @@ def released(tmp_path):
 
 def test_all_that_1_0_0_offered_is_still_offered(runner, tmp_path):
     released = json.loads((DATA / "released-1.0.0.json").read_text())
-    del released["modules"]["hermes_ops.sessions.hermes_sessions_info"]["results"][
-        "stores.wal"
-    ]  # documented, never returned
+    for name, module in released["modules"].items():
+        short = name.rpartition(".hermes_")[2]
+        for key in (key for key, modules in NEVER_RETURNED.items() if short in modules.split()):
+            del module["results"][f"stores.{key}"]
+        for option in ("entries", "propose"):  # marked "Not for playbooks"
+            module["options"].pop(option, None)
     assert list(withdrawn(released, offered(tmp_path, runner))) == []
 
 

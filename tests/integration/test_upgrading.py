@@ -44,7 +44,7 @@ def test_a_fleet_is_upgraded_and_one_host_goes_back_a_week_later(tmp_path):
         home.write("config.yaml", "model:\n  default: earlier-model\n")
         home.write("memories/MEMORY.md", "It is day 0.")
     _backed_up, proved = follow(before, 0)
-    assert proved.output.count("copies proved to restore: 2 of 2") == 2 and not proved.changed
+    assert proved.output.count("Copies proved to restore: 2 of 2") == 2 and not proved.changed
     assert all(home.ok("facts")["last_verified"] for home in homes)
     labelled = [each for home in homes for each in home.backups()]
 

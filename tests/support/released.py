@@ -44,7 +44,9 @@ from pathlib import Path
 
 import yaml
 
+from plugins.module_utils._engine.config.commands import MODULES
 from tools.hermes_envs import ROOT
+from tools.result_docs import SECTIONS, always_empty
 
 from . import needs, playbooks
 from .homes import Home
@@ -111,6 +113,9 @@ def offered(scratch, runner):
     modules = [f"hermes_ops.sessions.{path.stem}" for path in sorted(ROOT.glob("plugins/modules/hermes_*.py"))]
     environment = {**playbooks.environment(scratch), "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
     documents = json.loads(_output("ansible-doc", "--json", *modules, env=environment))
+    for command, each in MODULES.items():  # a page names these in a sentence
+        listed = documents[f"hermes_ops.sessions.{each.module}"]["return"]["stores"]["contains"]
+        listed.update({key.name: {"type": key.type} for key in SECTIONS["store"] if key.name in always_empty(command)})
     role = ROOT / "roles/hermes_maintenance"
     commands = re.findall(r"^    (\w+)  ", _output(sys.executable, runner, "--help"), re.MULTILINE)
     return {
