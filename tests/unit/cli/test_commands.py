@@ -141,11 +141,11 @@ def test_a_database_restore_asks_and_takes_a_relative_path(chats, monkeypatch):
 
 def test_backup_verify_vacuum_and_repair(chats):
     assert "Made a backup" in typed("backup", "--label", "before") and "before" in typed("verify")
-    delete_in_hermes(chats, *chats.fill(30, 200))
-    assert "freed" in typed("vacuum", "--vacuum", "always") and len(chats.ids()) == 3
     damage.free_a_page_in_use(chats)
     assert "hermes-sessions repair --profile default" in typed("run", status=1)
     assert "1 repair" in typed("repair", "--profile", "default")
+    delete_in_hermes(chats, *chats.fill(30, 200))
+    assert "freed" in typed("vacuum", "--vacuum", "always") and len(chats.ids()) == 3
     chats.assert_sound()
 
 

@@ -31,19 +31,21 @@ def take(path: str, copy: str, on_progress: Callable[[float, bool], None]) -> st
     except sqlite3.Error as error:
         if not is_damage(error):
             raise
-        _with_a_new_header(os.path.realpath(path), copy)
-        return str(error)
+        is_the_header = "malformed database schema" not in str(error)  # a defensive SQLite can stop at that too
+        _byte_for_byte(os.path.realpath(path), copy, with_a_new_header=is_the_header)
+        return str(error) if is_the_header else None
     return None
 
 
-def _with_a_new_header(path: str, copy: str) -> None:
+def _byte_for_byte(path: str, copy: str, with_a_new_header: bool) -> None:
     files.copy(path, copy)
     with open(copy, "r+b") as file:
         size = pages.stated_size(file.read(100)) or pages.likeliest_size(file) or 4096
         file.seek(0)
         # WAL mode, no freelist, schema format 4, UTF-8. The length is left to the file.
         header = struct.pack(">16sHBBBBBBI16xI8xI", pages.MAGIC, size % 65535, 2, 2, 0, 64, 32, 32, 1, 4, 1)
-        file.write(header.ljust(100, b"\0"))
+        if with_a_new_header:
+            file.write(header.ljust(100, b"\0"))
     with suppress(FileNotFoundError):
         files.copy(path + "-wal", copy + "-wal")
         with suppress(sqlite3.Error), db.scratch(copy) as connection:  # closing moves the WAL's commits into the file

@@ -96,7 +96,7 @@ class SnapshotContents:
                 self._restic.reading(self.snapshot.id, folder) as packed,
                 tarfile.open(fileobj=packed, mode="r|") as tar,
             ):
-                while member := tar.next():
+                for member in tar:
                     name = os.path.relpath(os.path.join("/", member.name), folder)
                     if name.split(os.sep)[0] not in (os.pardir, os.curdir):
                         yield name, member, tar.extractfile(member) if member.isfile() else None
