@@ -26,6 +26,13 @@ HISTORIES = {
         "restore_what_is_missing()",
     ],
     "a host is rebuilt just after an erase": ["start(remote=True)", "erase('due')", "rebuild(False, False)"],
+    "a rebuilt host erases, and is rebuilt before its first backup": [
+        "start(shared=True)",
+        "time_passes(1, 1)",
+        "rebuild(True, True)",
+        "erase('due', 'user', 'erase')",
+        "rebuild(True, True)",
+    ],
     "a planned chat is used and falls due again": ["start()", "plan_and_apply('due', 35)"],
     "older notes are imported over an erasure": [
         "start()",

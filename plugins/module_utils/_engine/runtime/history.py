@@ -91,7 +91,10 @@ def conclude(job: Job) -> None:
     try:
         if path and protects and (os.geteuid() or not trust.weak_spot(files.existing_ancestor(spare))):
             log_files.copy_file(path, spare)
-        for folder in filter(os.path.isdir, job.opened.shared_backup_folders):
+        named = (
+            [job.places.backup.path] if protects and job.settings.backup_dir else []
+        )  # even with no backup there yet
+        for folder in filter(os.path.isdir, {*job.opened.shared_backup_folders, *named}):
             log_files.copy_notes(job.store, log_files.beside_backups(folder, job.identity.id))
     except OSError as error:
         job.warn(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import tempfile
 from contextlib import ExitStack
 
 from ...copies import log_files
+from ...copies.log import Happened
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.errors import InputError, Refusal
@@ -50,6 +52,7 @@ def rebuild(job: Job) -> None:
         legacy = _legacy(job, origin, kin, resources)
         for notes in legacy.notes:  # which can only add holds and erasures, until the rebuild is recorded
             job.opened.log.merge(log_files.read(notes).ordered())
+        _take_later_erasures(job, origin)
         opened = origin.snapshot.database(temp) if origin.snapshot else snapshot.unpacked(origin.name, temp)
         incoming = verified(job, origin.name, resources.enter_context(opened), origin.snapshot)
         job.outcome.counts = incoming.counts
@@ -60,6 +63,18 @@ def rebuild(job: Job) -> None:
         executor.execute(
             job, executor.Course([*of_the_agent, Rebuild(incoming, legacy, _effects(job, incoming, legacy))])
         )
+
+
+def _take_later_erasures(job: Job, origin: Origin) -> None:
+    """A store that was rebuilt from the same copies may have erased something, and made no backup since."""
+    shared = glob.escape(os.path.expanduser(job.settings.backup_dir or ""))
+    for folder in sorted(glob.glob(f"{shared}/*/*/notes-*")) if shared else ():
+        known = identity.recorded(folder)
+        if known and origin.owner in known.inherited:
+            ours = [each.facts for each in job.opened.log.events.values() if each.kind == Happened.ERASED]
+            for each in log_files.read(Store(folder, "default")).ordered():
+                if each.kind == Happened.ERASED and each.facts not in ours:
+                    job.record(Happened.ERASED, **each.facts)
 
 
 def _agent_snapshot(origin: Origin, kin: list[Origin], at: float | None) -> SnapshotContents | None:
