@@ -33,6 +33,13 @@ HISTORIES = {
         "erase('due', 'user', 'erase')",
         "rebuild(True, True)",
     ],
+    "a home is renamed, and rebuilt from shared folders": [
+        "start(shared=True)",
+        "move(False)",
+        "time_passes(1, 1)",
+        "rebuild(True, False)",
+        "restore_all_that_is_owed()",
+    ],
     "a planned chat is used and falls due again": ["start()", "plan_and_apply('due', 35)"],
     "older notes are imported over an erasure": [
         "start()",

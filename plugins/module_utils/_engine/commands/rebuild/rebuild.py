@@ -138,7 +138,8 @@ def _legacy(job: Job, origin: Origin, kin: list[Origin], resources: ExitStack) -
         job.warn("these backups have no holds, erasures or history beside them. Set the holds, and erase again.")
     known = identity.recorded(notes[-1].folder) if notes else None
     owners = (*filter(None, [origin.owner]), *(known.inherited if known else ()))
-    archives = _shared_archives(job, shared, owners) if shared else []
+    earlier = maintenance.read_memory(notes[-1]).archive_folders if notes else []
+    archives = _shared_archives(job, [shared, *earlier], owners) if shared else []
     if not (newest or job.settings.archive_dir):
         job.warn("archive_dir is not set, so no archives come along.")
     if not origin.snapshot:
@@ -146,13 +147,12 @@ def _legacy(job: Job, origin: Origin, kin: list[Origin], resources: ExitStack) -
     return Legacy(origin.owner, owners, origin.name, notes, archives, newest, origin.snapshot)
 
 
-def _shared_archives(job: Job, backups: str, owners: tuple[str, ...]) -> list[str]:
+def _shared_archives(job: Job, used: list[str], owners: tuple[str, ...]) -> list[str]:
+    """`used` are folders of the old store. A home that was renamed has had several, each ending in HOST-ID/PROFILE."""
     if not job.settings.archive_dir:
         return []
-    inside = os.path.relpath(backups, os.path.expanduser(str(job.settings.backup_dir)))
-    archives, damaged = shelf.open_all(
-        shelf.paths([os.path.join(os.path.expanduser(job.settings.archive_dir), inside)])
-    )
+    root = os.path.expanduser(job.settings.archive_dir)
+    archives, damaged = shelf.open_all(shelf.paths({os.path.join(root, *each.split(os.sep)[-2:]) for each in used}))
     job.warn(*map(str, damaged))
     return [each.path for each in archives if each.owner in (None, *owners)]
 
