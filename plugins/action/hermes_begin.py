@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import time
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._engine.model.units import iso, stamp
+from ..module_utils._engine.model.units import iso, new_run_id
 
 # pylint: disable-next=unused-import
 from ..plugin_utils import _checks, _role  # noqa: F401 - compiled here once, and not again for each host
@@ -17,7 +16,10 @@ from ..plugin_utils._variables import PREFIX
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
-    """Not in the role, which shares its variables with other roles. A failure here ends the run for every host."""
+    """Check the variables, and give all hosts one run id. A failure here ends the run for every host.
+
+    The role cannot do this, since it shares its variables with other roles.
+    """
 
     _requires_connection = False
 
@@ -31,7 +33,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         elif complaints := self._complaints({name: hostvars[name] for name in names}):
             return {"failed": True, "msg": " ".join(complaints)}
         else:
-            facts = {"_hermes_run": f"{stamp(time.time())}-{os.urandom(3).hex()}", "_hermes_now": iso(time.time())}
+            facts = {"_hermes_run": new_run_id(), "_hermes_now": iso(time.time())}
         return {"ansible_facts": {**facts, "_hermes_problem": {}, "_hermes_halted": self._halts(earlier)}}
 
     def _complaints(self, hosts: dict[str, Any]) -> list[str]:

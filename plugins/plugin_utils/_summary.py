@@ -56,8 +56,7 @@ def _of_store(store: Json, alone: bool) -> list[str]:
 
 
 def _by_rule(store: Json) -> Iterator[str]:
-    policy = store.get("policy", {})
-    ages = {**policy, **{each["name"]: each.get("delete_after") for each in policy.get("retention", ())}}
+    ages = sentences.limits_by_rule(store)
     parts = [
         f"{count:,} {action} by {rule}" + (f" ({ages[rule]})" if ages.get(rule) else "")
         for rule, counts in store.get("by_rule", {}).items()
@@ -101,7 +100,7 @@ def messages(hosts: Mapping[str, Json], said: Iterable[str]) -> list[str]:
 
 
 def not_said(candidates: Iterable[str], said: Iterable[str]) -> list[str]:
-    """Each starts with a heading, and then perhaps with a host and a path."""
+    """The messages whose cause has not been printed yet. Their headings and paths are not compared."""
     before = "\n".join(said)
 
     def cause(line: str) -> str:

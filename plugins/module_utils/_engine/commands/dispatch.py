@@ -162,7 +162,7 @@ def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
 
 
 def _update_index(job: Job, had_one: bool) -> None:
-    """It is first built where the agent needs it, or where nobody waits for the run."""
+    """Bring the index of the archives up to date. A new one is built only for recall, or in a scheduled run."""
     is_wanted = had_one or job.request.circumstances.wants_index or os.path.exists(maintenance.path(job.store, _RECALL))
     if is_wanted and job.request.command != "uninstall" and not job.out_of_time:
         from . import recall

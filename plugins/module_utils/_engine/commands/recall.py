@@ -35,6 +35,7 @@ def _switch(job: Job, on: bool) -> None:
 
 
 def set_recall(job: Job) -> None:
+    """Turn recall on or off, if the option is given."""
     if job.settings.recall is not None:
         _switch(job, job.settings.recall)
 
@@ -62,7 +63,7 @@ def index_for_a_search(job: Job) -> None:
 
 
 def uninstall(job: Job) -> None:
-    """The host removes the schedule, the runner and the credentials."""
+    """Remove the plugin and the caches, and list what stays. The schedule and the runner go in host/schedule."""
     store, places = job.store, job.places
     _switch(job, on=False)
     caches = [path for path in (maintenance.path(store, name) for name in _CACHES) if os.path.exists(path)]

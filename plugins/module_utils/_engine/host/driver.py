@@ -17,7 +17,7 @@ from ..model.errors import EngineError, InputError
 from ..model.plain import Json
 from ..model.reasons import Reason
 from ..model.storage import Store, host_in_folders
-from ..model.units import MINUTE, iso, stamp
+from ..model.units import MINUTE, iso, new_run_id
 from ..runtime.outcome import Outcome
 from ..store.system import files, trust
 from ..store.system.failures import explain
@@ -28,10 +28,6 @@ _CLOCK_SKEW = 5 * MINUTE
 _SHARED_FOLDERS = ("backup_dir", "archive_dir", "temp_dir", "dest")
 
 Worker = Callable[[Home, Settings, Json], list[Json]]
-
-
-def new_run_id() -> str:
-    return f"{stamp(time.time())}-{os.urandom(3).hex()}"
 
 
 def account_in_charge() -> str:

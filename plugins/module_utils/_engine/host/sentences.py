@@ -111,11 +111,16 @@ def _files(store: Json) -> Iterator[str]:
         yield from tables.aligned([("What stays", "Files", "Size", "Where"), *rows], right=(1, 2))
 
 
+def limits_by_rule(store: Json) -> Json:
+    """The age or size that each rule has in the store's policy."""
+    policy = store.get("policy", {})
+    return {**policy, **{each["name"]: each.get("delete_after") for each in policy.get("retention", ())}}
+
+
 def in_full(store: Json) -> Iterator[str]:
     """With the counts by rule, why the rest stays, and where the room went."""
     yield from brief(store)
-    policy = store.get("policy", {})
-    ages = {**policy, **{each["name"]: each.get("delete_after") for each in policy.get("retention", ())}}
+    ages = limits_by_rule(store)
     if by_rule := store.get("by_rule"):
         rows = [
             (rule, ages.get(rule), ", ".join(f"{count:,} {action}" for action, count in counts.items()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 MINUTE = 60
@@ -26,6 +27,10 @@ def iso(moment: float) -> str:
 def stamp(moment: float) -> str:
     """A time for use in a file name."""
     return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(moment))
+
+
+def new_run_id() -> str:
+    return f"{stamp(time.time())}-{os.urandom(3).hex()}"
 
 
 def size_text(size: float) -> str:

@@ -66,7 +66,7 @@ def rebuild(job: Job) -> None:
 
 
 def _take_later_erasures(job: Job, origin: Origin) -> None:
-    """A store that was rebuilt from the same copies may have erased something, and made no backup since."""
+    """Record the erasures of stores that were rebuilt from the same copies. They may have made no backup since."""
     shared = glob.escape(os.path.expanduser(job.settings.backup_dir or ""))
     for folder in sorted(glob.glob(f"{shared}/*/*/notes-*")) if shared else ():
         known = identity.recorded(folder)
