@@ -10,7 +10,7 @@ from contextlib import suppress
 from ..model.errors import EngineError
 from ..model.plain import Json
 from ..model.units import MIB, iso
-from ..runtime import notification
+from ..runtime.upkeep import notification
 from ..store.system import files
 
 _LOG_BYTES = MIB // 2  # for each of two files

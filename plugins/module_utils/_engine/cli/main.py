@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from ..config.commands import COMMANDS
 from ..host import discovery, metrics
 from ..model.plain import Json
-from ..runtime import notification
+from ..runtime.upkeep import notification
 from ..store.system import trust
 from ..store.system.failures import explain
 from . import arguments, attention, display, listings, requests, setting

@@ -100,7 +100,7 @@ def _schedule(caller: Caller, check: bool) -> Json:
     """What is not typed stays as it is."""
     from ..host import driver, launch
     from ..host.schedule import arrangement
-    from ..runtime import installed
+    from ..runtime.upkeep import installed
 
     present: Json = {}
     with suppress(EngineError):  # a damaged one is about to be replaced

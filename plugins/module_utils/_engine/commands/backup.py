@@ -40,7 +40,7 @@ def _release(job: Job) -> None:
         return
     copies = [(each.label, each.sequence) for each in job.places.backups()]
     if job.settings.remote:
-        from ..runtime.copies import remote
+        from ..runtime.off_host import remote
 
         copies += ((each.snapshot.label, each.snapshot.sequence) for each in remote.searched(job))
     if any(name == label and job.account.is_labelled(name, sequence) for name, sequence in copies):

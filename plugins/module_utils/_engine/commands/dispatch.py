@@ -18,14 +18,17 @@ from ..model.errors import Deferred, EngineError, InputError, LimitReached, NotP
 from ..model.plain import ABSENT, Json, plain
 from ..model.results import Counts
 from ..model.storage import Store
-from ..runtime import disk_change, history, holds, installed, measured, notification, preparation, unfinished_work
-from ..runtime.copies import clock_check, journal, loss_detection, proof_record, remote_record
+from ..runtime import disk_change, history, unfinished_work
+from ..runtime.copies import journal
 from ..runtime.health import remedies
 from ..runtime.job import Job
+from ..runtime.off_host import remote_record
+from ..runtime.opening import clock_check, holds, loss_detection, preparation
 from ..runtime.outcome import Outcome
 from ..runtime.places import absence_remedy
 from ..runtime.progress import Watcher
 from ..runtime.request import Request
+from ..runtime.upkeep import installed, measured, notification, proof_record
 from ..store.db import connection as db
 from ..store.hermes import profiles
 from ..store.notes import maintenance

@@ -9,9 +9,9 @@ from ..config.needs import Need
 from ..model.errors import Refusal
 from ..model.results import Sent
 from ..pipeline import executor
-from ..runtime.copies import agent, remote, remote_record
 from ..runtime.health import remedies
 from ..runtime.job import Job
+from ..runtime.off_host import agent, remote, remote_record
 from ..runtime.places import absence_remedy
 from ..steps.remote import forget, send
 from ..steps.step import Step

@@ -13,9 +13,9 @@ from ..model.errors import Deferred, EngineError
 from ..model.plain import Json, plain
 from ..model.results import Details
 from ..pipeline import executor
-from ..runtime import preparation
-from ..runtime.copies import remote_record
 from ..runtime.job import Job
+from ..runtime.off_host import remote_record
+from ..runtime.opening import preparation
 from ..runtime.outcome import Outcome
 from ..store.backup.folder import BackupFolder
 from ..store.hermes import profiles

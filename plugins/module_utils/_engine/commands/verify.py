@@ -10,9 +10,9 @@ from ..model.plain import Json
 from ..model.storage import Backup
 from ..model.units import iso
 from ..pipeline import executor
-from ..runtime.copies import remote
 from ..runtime.health import remedies
 from ..runtime.job import Job
+from ..runtime.off_host import remote
 from ..steps.proof import rehearsal
 from ..store.archive.container import Archive
 from ..store.remote.repository import RemoteSnapshot

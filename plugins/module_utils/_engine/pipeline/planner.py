@@ -15,9 +15,10 @@ from ..rules.retention import planning
 from ..rules.space import strategy, urgency
 from ..rules.space.rotation import BackupPlan
 from ..runtime import compacted, survey
-from ..runtime.copies import gate, regular
+from ..runtime.copies import gate
 from ..runtime.job import Job
 from ..runtime.survey import Survey
+from ..runtime.upkeep import regular
 from ..steps.step import Situation, Stage, Step
 from ..store.db.connection import Connection
 from ..store.hermes import transcripts

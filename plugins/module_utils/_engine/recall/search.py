@@ -12,12 +12,12 @@ from typing import Any
 
 from ..copies import log_files
 from ..copies.account import Account
-from ..model import searching
 from ..model.enums import RecordKind
 from ..model.errors import BadCopy
 from ..model.plain import Json
 from ..model.sessions import Conversation
 from ..model.storage import Store
+from ..model.text import searching
 from ..model.units import iso, plausible
 from ..rules.retention import matching
 from ..store.archive import records, shelf

@@ -19,8 +19,9 @@ from ..store.db import wal
 from ..store.notes import maintenance
 from ..store.system import files, trust
 from ..store.system.failures import explain
-from .copies import journal, loss_detection
+from .copies import journal
 from .job import Job
+from .opening import loss_detection
 
 _SIZE_SAMPLES = 60
 _LEFT_OUT = (

@@ -33,8 +33,8 @@ from .request import Request
 if TYPE_CHECKING:
     from ..config.approval import Approved
     from ..store.db.writer import Writer
-    from .copies.remote_access import RemoteCopies
     from .health.early_check import EarlyCheck
+    from .off_host.remote_access import RemoteCopies
 
 T = TypeVar("T")
 

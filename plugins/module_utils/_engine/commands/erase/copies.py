@@ -9,9 +9,10 @@ from ...model.errors import EngineError
 from ...model.sessions import Conversation
 from ...model.storage import Backup
 from ...rules.retention import conversations
-from ...runtime.copies import exports, remote
+from ...runtime.copies import exports
 from ...runtime.copies.exports import ExportFile
 from ...runtime.job import Job
+from ...runtime.off_host import remote
 from ...store.backup import snapshot
 from ...store.copies import databases, transcript_files, zips
 from ...store.copies.kept import Kept

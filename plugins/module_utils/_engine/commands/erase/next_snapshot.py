@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from ...runtime.copies import agent
 from ...runtime.job import Job
+from ...runtime.off_host import agent
 from ...store.agent.inventory import Inventory
 from ...store.archive import shelf
 from ...store.remote import contents

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from ...model.enums import PlaceKind
 from ...model.plain import ABSENT, Json, plain
 from ...model.results import Holding, Place, StillHeld
-from ...runtime.copies import other_copies, remote_record
+from ...runtime.copies import other_copies
 from ...runtime.job import Job
+from ...runtime.off_host import remote_record
 from ...store.hermes import clutter, repeats
 from ...store.system import files
 from .copies import Copies

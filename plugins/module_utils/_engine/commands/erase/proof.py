@@ -14,9 +14,9 @@ from ...model.enums import EraseProof
 from ...model.errors import EngineError
 from ...model.plain import Json
 from ...model.results import Verdict
-from ...runtime.copies import remote_record
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
+from ...runtime.off_host import remote_record
 from ...steps.erase import snapshots
 from ...store.backup import rewrite
 from ...store.db import connection as db

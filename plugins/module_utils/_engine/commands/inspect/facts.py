@@ -13,11 +13,12 @@ from ...model.sessions import Session
 from ...model.units import DAY, MIB, duration_text, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
-from ...runtime import measured, notification, survey, unfinished_work
-from ...runtime.copies import proof_record, regular, remote_record
-from ...runtime.installed import schedule, stale_runner
+from ...runtime import survey, unfinished_work
 from ...runtime.job import Job
+from ...runtime.off_host import remote_record
 from ...runtime.survey import Survey
+from ...runtime.upkeep import measured, notification, proof_record, regular
+from ...runtime.upkeep.installed import schedule, stale_runner
 from ...store.db import connection as db
 from ...store.db import wal
 from ...store.notes import maintenance

@@ -9,13 +9,13 @@ import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from ...model import searching
 from ...model.enums import BOOKKEEPING, WHOLE_RECORDS
 from ...model.errors import StoreError
 from ...model.facts import Info
 from ...model.plain import ABSENT, Json
 from ...model.plans import Fate, Plan
 from ...model.sessions import Conversation
+from ...model.text import searching
 from ...model.units import iso
 from ...rules.retention import conversations, matching, planning
 from ...runtime import survey
@@ -45,7 +45,7 @@ def inform(job: Job) -> None:
         for each in job.places.backups()
     ]
     if settings.remote:
-        from ...runtime.copies import remote
+        from ...runtime.off_host import remote
 
         listed = (each.snapshot for each in remote.searched(job))
         info.snapshots = [

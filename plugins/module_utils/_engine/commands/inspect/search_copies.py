@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from ...copies.erasures import Erasures
-from ...model import searching
 from ...model.sessions import Conversation
+from ...model.text import searching
 from ...rules.retention import conversations, matching
 from ...runtime.copies import everywhere
 from ...runtime.job import Job

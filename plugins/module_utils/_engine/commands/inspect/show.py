@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from ...model import content
 from ...model.enums import WHOLE_RECORDS
 from ...model.errors import EngineError
 from ...model.facts import Info
 from ...model.plain import Json
 from ...model.sessions import Conversation
+from ...model.text import content
 from ...model.units import iso, plausible
 from ...rules.retention import conversations
 from ...runtime.copies import everywhere

@@ -11,10 +11,10 @@ from ...model.enums import RecordKind
 from ...model.errors import StoreError
 from ...model.results import Verified
 from ...model.units import some
-from ...runtime.copies import remote
 from ...runtime.copies.catalog import Catalog
 from ...runtime.health import soundness
 from ...runtime.job import Job
+from ...runtime.off_host import remote
 from ...runtime.survey import Survey
 from ...steps.proof import rehearsal as rehearsals
 from ...store.archive.container import Archive

@@ -12,7 +12,7 @@ from ...config.options import Settings
 from ...model.errors import InputError, Refusal
 from ...model.storage import Store, host_in_folders
 from ...model.units import some
-from ...runtime.copies.remote_access import RemoteCopies
+from ...runtime.off_host.remote_access import RemoteCopies
 from ...runtime.request import Request
 from ...store.backup import snapshot
 from ...store.backup.folder import BackupFolder

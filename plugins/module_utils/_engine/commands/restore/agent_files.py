@@ -12,8 +12,8 @@ from ...model.results import AgentFiles, Details
 from ...model.storage import Store
 from ...model.units import MIB, iso, some, stamp
 from ...pipeline import executor
-from ...runtime.copies import remote
 from ...runtime.job import Job
+from ...runtime.off_host import remote
 from ...steps.restore.agent_files import PutAgentFiles, require_unused
 from ...store.agent import kinds
 from ...store.agent.kinds import FileKind

@@ -13,8 +13,8 @@ from ...model.results import Details
 from ...model.units import iso, some
 from ...pipeline import executor
 from ...rules.space import strategy
-from ...runtime.copies import remote as remotes
 from ...runtime.job import Job
+from ...runtime.off_host import remote as remotes
 from ...steps.restore.database import Displaced, Incoming, ReplaceDatabase, require_alone
 from ...steps.restore.remote_files import BringFiles
 from ...store.backup import snapshot

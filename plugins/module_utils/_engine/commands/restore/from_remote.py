@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
-from ...runtime.copies import remote
 from ...runtime.job import Job
+from ...runtime.off_host import remote
 from ...steps.restore.wanted import Wanted
 from ...store.tables import turns
 from .from_archives import Archives

@@ -99,7 +99,7 @@ def _course(job: Job, wanted: Wanted) -> executor.Course:
 
 def _files_from_the_remote(job: Job, coming: dict[str, str]) -> Iterator[Step]:
     if job.remote:
-        from ...runtime.copies import remote
+        from ...runtime.off_host import remote
         from ...steps.restore.remote_files import BringFiles
 
         for snapshot in remote.searched(job):

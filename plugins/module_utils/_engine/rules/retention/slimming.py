@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ...model import content
 from ...model.errors import InputError
 from ...model.limits import parse_json
 from ...model.plain import Json
+from ...model.text import content
 from ...model.units import size_text
 
 REASONING_TEXT = ("reasoning", "reasoning_content")

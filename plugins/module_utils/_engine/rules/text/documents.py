@@ -11,8 +11,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...model import content
 from ...model.plain import Json
+from ...model.text import content
 from ...model.units import iso, plausible
 
 EXPORT_KEY, EXPORT_FORMAT = "hermes_ops_export", 1

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from ...model import content
 from ...model.errors import InputError
 from ...model.limits import parse_json
+from ...model.text import content
 from .secret_shapes import CREDENTIALS, HEADERS, PERSONAL, Shape
 
 _ESCAPE_BEFORE = re.compile(r"(?:\\[nrtbf]|\\u[0-9a-fA-F]{4}|%[0-9A-Fa-f]{2}|\[[0-9;]{0,8}m)$")

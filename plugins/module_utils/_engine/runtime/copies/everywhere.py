@@ -21,7 +21,7 @@ def listed(job: Job, known: Collection[str] = ()) -> list[Kept]:
     """
     temp, snapshots = job.places.temp, []
     if job.settings.remote or job.settings.at:
-        from . import remote
+        from ..off_host import remote
 
         snapshots = [remote.as_copy(job, each) for each in remote.searched(job)]
     if job.settings.at:

@@ -15,10 +15,10 @@ from ...store.copies.kept import Kept
 from ...store.db import connection as db
 from ...store.hermes import profiles
 from ...store.hermes.clutter import ClutterKind, Item
-from .. import holds
 from ..health import soundness
 from ..job import Job
-from . import clock_check, gate, loss_detection
+from ..opening import clock_check, holds, loss_detection
+from . import gate
 
 
 def as_copy(job: Job, item: Item, profile: str) -> Kept:

@@ -14,8 +14,8 @@ from ...model.errors import EngineError
 from ...model.plain import Json
 from ...model.results import Details
 from ...model.storage import Store
-from ...runtime.copies import remote, remote_record
 from ...runtime.job import Job
+from ...runtime.off_host import remote, remote_record
 from ...runtime.writing.write_context import WriteContext
 from ...store.agent.tree import Tree
 from ...store.archive import shelf

@@ -11,8 +11,8 @@ from ...model.effects import Effects
 from ...model.errors import BadCopy, EngineError, NoRoom, StoreError
 from ...model.results import Details, Verified
 from ...model.storage import Backup, Store
-from ...runtime.copies import proof_record
 from ...runtime.job import Job
+from ...runtime.upkeep import proof_record
 from ...runtime.writing.write_context import WriteContext
 from ...store.archive import shelf
 from ...store.archive.container import Archive

@@ -9,8 +9,9 @@ from ...model.effects import Effects
 from ...model.enums import Action
 from ...model.plain import ABSENT
 from ...model.results import Details, Holding, StillHeld
-from ...runtime.copies import other_copies, remote_record
+from ...runtime.copies import other_copies
 from ...runtime.job import Job
+from ...runtime.off_host import remote_record
 from ...runtime.writing.write_context import WriteContext
 from ..step import Situation, Stage, Step
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from ...model.errors import NoRoom, Refusal
 from ...model.plain import plain
 from ...rules.text import blanking, redaction
-from ...runtime.copies import remote, remote_record
 from ...runtime.health import soundness
 from ...runtime.job import Job
+from ...runtime.off_host import remote, remote_record
 from ...runtime.secrets import redactor_for
 from ...store.agent import kinds
 from ...store.agent.inventory import Inventory

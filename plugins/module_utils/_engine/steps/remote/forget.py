@@ -13,9 +13,10 @@ from ...model.errors import EngineError
 from ...model.results import Details
 from ...model.units import some
 from ...runtime import survey
-from ...runtime.copies import gate, remote, remote_record
+from ...runtime.copies import gate
 from ...runtime.copies.catalog import Catalog
 from ...runtime.job import Job
+from ...runtime.off_host import remote, remote_record
 from ...runtime.writing.write_context import WriteContext
 from ...store.archive import shelf
 from ...store.copies.kept import Kept

@@ -17,8 +17,8 @@ from ...model.plain import Json
 from ...model.results import Details, Sent
 from ...model.units import DAY, MIB
 from ...rules.space import strategy
-from ...runtime.copies import remote, remote_record
 from ...runtime.job import Job
+from ...runtime.off_host import remote, remote_record
 from ...runtime.writing.write_context import WriteContext
 from ...store.agent.inventory import Inventory
 from ...store.archive import shelf

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from ...model import content
 from ...model.errors import InputError
 from ...model.limits import LINE_BYTES, ROW_BYTES, bounded_lines, parse_json
 from ...model.plain import Json
 from ...model.sessions import Session
+from ...model.text import content
 from ...model.units import MIB, plausible, size_text
 from ..system import files
 from ..tables import sessions

@@ -14,11 +14,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
 
-from ...model import content, searching
 from ...model.enums import BOOKKEEPING, RecordKind
 from ...model.errors import BadCopy
 from ...model.plain import Json
 from ...model.storage import Store
+from ...model.text import content, searching
 from ...model.units import MIB
 from ..archive.container import Archive, Place
 from ..archive.records import Item

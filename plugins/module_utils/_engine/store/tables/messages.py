@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ...model import content
+from ...model.text import content
 from ...model.units import EARLIEST, LATEST
 from ..db.connection import scalar, select_in
 from ..db.schema import Schema

@@ -10,8 +10,8 @@ from ...model.memory import RemoteRecord
 from ...model.results import Holding
 from ...model.units import DAY, duration_text, iso
 from ...store.backup import snapshot
-from .. import installed
 from ..job import Job
+from ..upkeep import installed
 
 PRUNE_EVERY = CHECK_EVERY = 7 * DAY
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .errors import InputError
-from .limits import parse_json
+from ..errors import InputError
+from ..limits import parse_json
 
 PARTS_PREFIX = "\0json:"
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ..model.errors import EngineError
-from ..model.plain import Json
-from ..model.storage import Store
-from ..model.units import DAY
-from ..store.notes import maintenance
-from ..store.system import files
+from ...model.errors import EngineError
+from ...model.plain import Json
+from ...model.storage import Store
+from ...model.units import DAY
+from ...store.notes import maintenance
+from ...store.system import files
 
 FORMAT = 1
 _NAME, _LONGEST, _GROWTH = "measured.json", 7 * DAY, 0.1

@@ -6,11 +6,11 @@ import json
 import time
 from dataclasses import replace
 
-from ..config.commands import COMMANDS, REMEMBERED
-from ..config.policy import RetentionClass
-from ..copies.log import Happened
-from ..model.plain import Json
-from .job import Job
+from ...config.commands import COMMANDS, REMEMBERED
+from ...config.policy import RetentionClass
+from ...copies.log import Happened
+from ...model.plain import Json
+from ..job import Job
 
 _MARKS = {"hold": (), "sensitive": ("archive", "archive_keep")}
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from ..model.errors import EngineError
-from ..model.units import MIB
-from ..store.db import connection as db
-from ..store.db import replacing
-from ..store.notes import identity, maintenance
-from ..store.system import files, hazards, reserve, trust
-from .job import Job
+from ...model.errors import EngineError
+from ...model.units import MIB
+from ...store.db import connection as db
+from ...store.db import replacing
+from ...store.notes import identity, maintenance
+from ...store.system import files, hazards, reserve, trust
+from ..job import Job
 
 
 def require_safe_for_root(job: Job) -> None:
@@ -39,7 +39,7 @@ def require_safe_for_root(job: Job) -> None:
 
 def clear_up(job: Job) -> None:
     """Clear what a killed run left, and let SQLite roll back or recover what it must."""
-    from ..store.archive import shelf
+    from ...store.archive import shelf
 
     store, places = job.store, job.places
     for folder in (

@@ -14,8 +14,9 @@ from ...model.units import iso, some
 from ...store.db import connection as db
 from ...store.notes import maintenance
 from ...store.tables import sessions
+from ..copies import journal
 from ..job import Job
-from . import journal, remote_record
+from ..off_host import remote_record
 
 _SAMPLE = 64
 
@@ -83,8 +84,8 @@ def _are_ids_used_again(job: Job, loss: Loss) -> bool:
     """Whether Hermes began vanished sessions anew under their ids, so that their old messages cannot come back."""
     from ...store.copies import databases
     from ...store.copies.kept import Contents
-    from . import everywhere
-    from .held_records import turns_in
+    from ..copies import everywhere
+    from ..copies.held_records import turns_in
 
     def only_in(backup: Contents) -> list[str]:
         def compare(store: Contents) -> list[str]:

@@ -7,12 +7,12 @@ import subprocess
 import time
 from contextlib import suppress
 
-from ..model.errors import EngineError
-from ..model.plain import Json
-from ..model.storage import Store
-from ..model.units import iso
-from ..store.notes import maintenance
-from ..store.system import files, trust
+from ...model.errors import EngineError
+from ...model.plain import Json
+from ...model.storage import Store
+from ...model.units import iso
+from ...store.notes import maintenance
+from ...store.system import files, trust
 
 FORMAT = 1
 _SECONDS, _LONGEST = 60, 100_000

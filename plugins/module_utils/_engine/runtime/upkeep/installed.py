@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import shlex
 
-from ..model import release
-from ..model.plain import Json
-from ..model.storage import Store
-from ..store.notes import maintenance
-from ..store.system import files
+from ...model import release
+from ...model.plain import Json
+from ...model.storage import Store
+from ...store.notes import maintenance
+from ...store.system import files
 
 
 def schedule(store: Store) -> Json:
