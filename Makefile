@@ -52,7 +52,7 @@ bench: hermes
 
 fuzz: hermes
 	python -m tests.fuzz $(or $(SECONDS_EACH),20)
-	python -m tests.fuzz.months $(or $(HISTORIES),500)
+	python -m tests.fuzz.months $(or $(HISTORIES),1000)
 	python -m tests.fuzz.damage $(or $(ROUNDS),1000)
 	python -m tests.fuzz.harm
 

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from contextlib import contextmanager, suppress
 
+from plugins.module_utils._engine.store.notes import caches
 from tests.support import damage
 from tests.support.homes import DAY, Home
 from tests.support.remotes import PASSWORD
@@ -184,6 +185,12 @@ class MachineRules:
         self.time_passes(1, 1)
         if put_back and path.exists() and path.read_bytes() == damaged:
             path.write_bytes(whole)
+
+    @rule(0.7)
+    def delete_the_caches(self):
+        for account in self.world.host.accounts.values():
+            for name in caches.NAMES:
+                (account.folder / "maintenance" / name).unlink(missing_ok=True)
 
     @rule(0.7)
     def import_older_notes(self):

@@ -5,9 +5,13 @@ A history is a list of calls, of which the first is `start`. The promises are ch
 """
 
 import argparse
+import multiprocessing
+import os
 import random
 import sys
 import time
+import traceback
+from functools import partial
 
 from .account import Broken
 from .agent_rules import AgentRules
@@ -49,12 +53,12 @@ def call(name, arguments):
     return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
 
 
-def draw(seed, steps):
+def draw(seed, steps, without=()):
     """Each history keeps to some of the rules and mostly to one chat, so that its steps bear on each other."""
     chance = random.Random(seed)
     start = {key: value for key, each in _STARTS.items() if (value := chance.choice(each)) != each[0]}
     has = {*start, *(["elsewhere"] if start.keys() & {"shared", "remote"} else [])}
-    names = [name for name in sorted(RULES) if has.issuperset(RULES[name].needs)]
+    names = [name for name in sorted(RULES) if has.issuperset(RULES[name].needs) and name not in without]
     names = [name for name in names if chance.random() < 0.35 or name == "time_passes"]
     chats = (*[chance.choice(CHATS)] * 12, *CHATS)
     history = [call("start", start)]
@@ -65,7 +69,7 @@ def draw(seed, steps):
 
 
 def replay(history):
-    """Raises Broken, with the calls up to the one that broke a promise. Returns the commands that were run."""
+    """Raises Broken, with the calls up to the one that broke a promise. Returns each command with its outcome."""
     state = Months()
     try:
         for done, step in enumerate(history, 1):
@@ -79,7 +83,7 @@ def replay(history):
                 raise
     finally:
         state.world.close()
-    return state.world.commands
+    return state.world.outcomes
 
 
 def failure_of(history):
@@ -111,25 +115,29 @@ def shrink(failure):
     return failure
 
 
+def _play(steps, shrinking, seed):
+    """What went wrong, if anything."""
+    try:
+        failure = failure_of(draw(seed, steps))
+        return failure and f"seed {seed}: {shrink(failure) if shrinking else failure}"
+    except Exception:  # noqa: BLE001 - a crash is a finding too
+        return f"seed {seed} crashed: {traceback.format_exc()}replay({draw(seed, steps)})"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("histories", type=int)
     parser.add_argument("--steps", type=int, default=30)
     parser.add_argument("--seed", type=int, default=random.randrange(10**9), help="of the first history")
     parser.add_argument("--no-shrink", action="store_true", help="print every failing history as it is")
-    given, broken, failed, began = parser.parse_args(), set(), 0, time.monotonic()
-    for seed in range(given.seed, given.seed + given.histories):
-        try:
-            failure = failure_of(draw(seed, given.steps))
-        except Exception:
-            print(f"seed {seed} crashed: replay({draw(seed, given.steps)})", flush=True)
-            raise
-        if failure:
+    given, failed, began = parser.parse_args(), 0, time.monotonic()
+    seeds = range(given.seed, given.seed + given.histories)
+    with multiprocessing.Pool(2 * os.cpu_count()) as pool:  # a history waits for half of its time
+        for failure in filter(None, pool.imap_unordered(partial(_play, given.steps, not given.no_shrink), seeds)):
             failed += 1
-            is_new = failure.promise not in broken and not given.no_shrink
-            print(f"seed {seed}: {shrink(failure) if is_new else failure}", flush=True)
-            broken.add(failure.promise)
-    print(f"months: {given.histories} histories in {time.monotonic() - began:.0f} s, {failed or 'none'} failed")
+            print(failure, flush=True)
+    seconds = time.monotonic() - began
+    print(f"months: {len(seeds)} histories from seed {given.seed} in {seconds:.0f} s, {failed or 'none'} failed")
     return 1 if failed else 0
 
 

@@ -40,6 +40,7 @@ HISTORIES = {
         "rebuild(True, False)",
         "restore_all_that_is_owed()",
     ],
+    "an erased id is used again, and pruned": ["start()", "erase('due')", "say('due')", "prune_and_recall('due')"],
     "a planned chat is used and falls due again": ["start()", "plan_and_apply('due', 35)"],
     "older notes are imported over an erasure": [
         "start()",

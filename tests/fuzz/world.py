@@ -33,6 +33,18 @@ _LOCK_SECONDS = "plugins.module_utils._engine.store.remote.repository.LOCK_SECON
 _YEAR = 365 * DAY
 
 
+def _outcome(store):
+    """Without the names of files and the times, which differ whenever a history is played."""
+    same = {key: store.get(key) for key in (*_PREVIEWED, "missing_sessions", "clock_jumped", "not_found", "holds")}
+    counted = {key: len(store.get(key) or ()) for key in ("backups_removed", "archives", "warnings")}
+    return {
+        **same,
+        **counted,
+        "backup": bool(store.get("backup")),
+        "last_run": (store.get("last_run") or {}).get("command"),
+    }
+
+
 class Host:
     """Only the disk of the host in use is at `disk`, so all hosts have the same paths and none sees another's files."""
 
@@ -51,7 +63,7 @@ class World:
         self.root = Path(tempfile.mkdtemp(prefix="hermes-months-")).resolve()
         self.mount, self._machine_id = self.root / "mount", self.root / "machine-id"
         self.hosts, self.host, self.repository, self.finder = [], None, None, words.Finder()
-        self.policy, self.previews, self.commands, self._count = dict(_POLICY), False, set(), 0
+        self.policy, self.previews, self.outcomes, self._count = dict(_POLICY), False, [], 0
         self.offset, self.skew = NOW - time.time(), 0  # the second is how wrong the clock is
         for name in ("mount", "temp", "user"):
             (self.root / name).mkdir()
@@ -99,8 +111,8 @@ class World:
 
     def ask(self, command, home=None, check=False, extra=None, **options):
         """The whole result, with no account kept. A store may fail or be refused, but never by a bug."""
-        self.commands.add(command)
         result = run(command, [home or self.host.home], check, extra, **self.options(command, options))
+        self.outcomes.append((command, [_outcome(each) for each in result["stores"]]))
         expect_none("a bug", [each["reason"] for each in result["stores"] if "This is a bug" in str(each["reason"])])
         return result
 

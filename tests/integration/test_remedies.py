@@ -6,13 +6,13 @@ import shutil
 import pytest
 
 from plugins.plugin_utils import _invocation
-from plugins.plugin_utils._report.model import Kind
+from plugins.plugin_utils._report.model import FindingKind
 from tests.support.homes import Home
 from tests.support.playbooks import inventory, paste, play
 from tests.support.troubles import OF_A_RUN, troubled_fleet
 
 ONE_HOST = "report/one-host"
-ELSEWHERE = {Kind.NOT_RUN, Kind.SCHEDULE}  # below, and in test_noticing.py
+ELSEWHERE = {FindingKind.NOT_RUN, FindingKind.SCHEDULE}  # below, and in test_noticing.py
 
 
 def findings(scratch, folder="report"):
@@ -29,7 +29,7 @@ def test_every_kind_of_trouble(tmp_path):
         found += findings(tmp_path)
         own = [each for each in found if each["kind"] == each["host"].partition(".")[0].replace("_", " ")]
         assert {each["host"] for each in own} == fleet.hosts.keys() - {"well"}, found
-        assert {each["kind"] for each in own} == set(Kind) - ELSEWHERE
+        assert {each["kind"] for each in own} == set(FindingKind) - ELSEWHERE
         assert {each["host"] for each in found if each not in own} <= {"unfinished"}, found
 
         page = (tmp_path / "report/report.html").read_text()

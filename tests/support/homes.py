@@ -10,6 +10,8 @@ from contextlib import closing
 from pathlib import Path
 
 from plugins.module_utils._engine.host import driver, launch
+from plugins.module_utils._engine.model.storage import Store
+from plugins.module_utils._engine.runtime.opened_store import OpenedStore
 from tools import hermes_envs
 
 from .documented import undocumented
@@ -150,6 +152,13 @@ class Home:
 
     def archives(self):
         return sorted(self.folder.glob("session-archive/*/*"))
+
+    def opened(self):
+        """What is on record about it."""
+        return OpenedStore(Store.at(str(self.path)), str(self.folder / "backups"), (), is_locked=True)
+
+    def note(self, **changes):
+        self.opened().note(**changes)
 
     def backups(self):
         return sorted(path for path in self.folder.glob("backups/hermes-sessions-*") if path.suffix != ".json")

@@ -5,6 +5,8 @@ import shutil
 import socket
 from contextlib import ExitStack, contextmanager
 
+from plugins.module_utils._engine.model.units import iso
+
 from . import disks
 from .damage import overwrite, pages_of
 from .holders import holding
@@ -16,9 +18,9 @@ OF_A_RUN = ("skipped", "unfinished", "notice")  # a report alone does not find t
 ODD = "{{ 7*7 }} it's"  # in a path that only the host knows
 
 
-def _remember(home, **changes):
-    path = home.folder / "maintenance/state.json"
-    path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
+def _backdate(home, moment):
+    path = home.folder / "maintenance/history.jsonl"
+    path.write_text(json.dumps({**json.loads(path.read_text()), "time": iso(moment)}) + "\n")
 
 
 class Fleet:
@@ -64,8 +66,8 @@ class Fleet:
         self.resources.enter_context(holding(self.homes["unfinished"]))
 
     def of_the_upkeep(self):
-        _remember(self.host("overdue", expect_every="1d"), last_success=NOW - 9 * DAY)
-        _remember(self.host("unproved"), proof={"error": "the backup could not be read"})
+        _backdate(self.host("overdue", expect_every="1d"), NOW - 9 * DAY)
+        self.host("unproved").note(proof={"error": "the backup could not be read"})
         repository = Repository(self.folder / "repository")
         self.host("remote", remote=repository.remote()).ok(remote=repository.remote(password="a wrong one"))
         noted = {

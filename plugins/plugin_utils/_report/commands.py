@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ...module_utils._engine.model.plain import Json
 from .._invocation import Invocation
-from .model import Host, Kind
+from .model import FindingKind, Host
 from .remedies import Remedy
 
 
-def command(host: Host, kind: Kind, remedy: Remedy, invocation: Invocation) -> str:
+def command(host: Host, kind: FindingKind, remedy: Remedy, invocation: Invocation) -> str:
     """Where a plan binds, a host that was only missed is still run by it. Anything else needs a new one."""
     playbook = remedy.playbook or invocation.playbook
     variables = _needed(host, playbook, remedy.variables)
@@ -19,7 +19,7 @@ def command(host: Host, kind: Kind, remedy: Remedy, invocation: Invocation) -> s
     if playbook != "maintain.yml" or not any(bound.values()):
         check = playbook == "maintain.yml" and invocation.check and not remedy.playbook
         return invocation.command(playbook, host.name, variables, check=check)
-    if kind in (Kind.UNREACHABLE, Kind.NOT_RUN) and not invocation.check:
+    if kind in (FindingKind.UNREACHABLE, FindingKind.NOT_RUN) and not invocation.check:
         return invocation.command(playbook, host.name, {"plan": bound["plan"]} if bound["plan"] else {})
     unbound = {name: None for name, is_set in bound.items() if is_set}
     return invocation.command(playbook, host.name, {**variables, **unbound}, check=not remedy.playbook)

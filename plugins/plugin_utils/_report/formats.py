@@ -11,7 +11,7 @@ from typing import Any
 
 from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import net_text, signed_size, size_text
-from .model import FORMAT, STATES, HostStatus, Kind, Report, read_store
+from .model import FORMAT, STATES, FindingKind, HostStatus, Report, read_store
 
 TITLES = {
     "run": "Maintenance run",
@@ -77,7 +77,7 @@ def rows(report: Report) -> list[Json]:
         found += host.stores or [
             {
                 **read_store(host.name, {"reason": host.reason}),
-                "status": Kind.NO_STORE if host.status is HostStatus.OK else host.status,
+                "status": FindingKind.NO_STORE if host.status is HostStatus.OK else host.status,
                 "attention": host.state,
                 "state": host.state,
                 "kinds": host.kinds,
@@ -87,7 +87,7 @@ def rows(report: Report) -> list[Json]:
 
 
 def rank(row: Json) -> tuple[int, int]:
-    return STATES.index(row["state"]), list(Kind).index(row["kinds"][0]) if row["kinds"] else 0
+    return STATES.index(row["state"]), list(FindingKind).index(row["kinds"][0]) if row["kinds"] else 0
 
 
 def artifacts(report: Report) -> Json:

@@ -21,7 +21,7 @@ _SIZES = ("growth_per_day", "backup_bytes", "archive_bytes")
 _SUMMED = ("bytes", "sessions", "messages", *_RUN_FIGURES, *_SIZES, *_OTHER_ACTIONS)
 
 
-class Kind(Word):
+class FindingKind(Word):
     """What a finding is about. Within a level, the worst comes first."""
 
     DAMAGE = "damage"
@@ -54,12 +54,12 @@ class HostStatus(Word):
 @dataclass
 class Finding:
     level: Level
-    kind: Kind
+    kind: FindingKind
     host: str
     path: str
     text: str
     command: str
-    also: tuple[Kind, ...] = ()  # what else its text says, which has no finding of its own
+    also: tuple[FindingKind, ...] = ()  # what else its text says, which has no finding of its own
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Host:
     schedules: list[Json] = field(default_factory=list)
     told: Json = field(default_factory=dict)  # those of its variables that advice depends on
     state: str = Status.OK
-    kinds: list[Kind] = field(default_factory=list)  # of its findings
+    kinds: list[FindingKind] = field(default_factory=list)  # of its findings
 
 
 @dataclass

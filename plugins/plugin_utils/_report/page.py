@@ -11,7 +11,7 @@ import jinja2
 
 from . import formats, headlines, host_names
 from .charts import charts
-from .model import Kind, Report
+from .model import FindingKind, Report
 from .tables import tables
 
 # How many are shown at first: on a wide screen, and on a phone. Laying out thousands is what takes time.
@@ -38,7 +38,7 @@ def as_html(report: Report) -> str:
         previewed=list(headlines.previewed(report, total, summed)),
         tiles=headlines.tiles(report, total, summed),
         kinds=Counter((each.level, kind) for each in report.attention for kind in (each.kind, *each.also)),
-        all_kinds=list(Kind),
+        all_kinds=list(FindingKind),
         current_ages=Counter(store["prune_after"] for store in report.stores),
         charts=charts(report, names),
         tables=tables(report, summed, names),

@@ -11,7 +11,7 @@ from ...module_utils._engine.model.plain import Json
 from ...module_utils._engine.model.units import DAY, HOUR
 from . import formats
 from .formats import UNKNOWN, count, counted, known, net, room, room_at_age, size
-from .model import Kind, Report, lacks_a_backup
+from .model import FindingKind, Report, lacks_a_backup
 
 _NEVER = sys.maxsize  # sorts as the oldest, or as the longest time
 
@@ -31,21 +31,21 @@ class Column(NamedTuple):
     numeric: bool = True
 
 
-class Row(NamedTuple):
+class PageRow(NamedTuple):
     names: str  # what the filter looks in
     troubled: bool
     cells: list[Cell]
 
 
-class Table(NamedTuple):
+class PageTable(NamedTuple):
     name: str
     title: str
     columns: list[Column]
-    rows: list[Row]
+    rows: list[PageRow]
     note: str = ""
 
 
-def tables(report: Report, summed: Mapping[str, Json], names: Mapping[str, str]) -> dict[str, Table]:
+def tables(report: Report, summed: Mapping[str, Json], names: Mapping[str, str]) -> dict[str, PageTable]:
     """Those that have something to show. `summed` has each host's sums, and `names` what to call it."""
     host = Column("Host", lambda row: _host(row["host"], names), False)
     hosts = sorted(
@@ -68,7 +68,7 @@ def tables(report: Report, summed: Mapping[str, Json], names: Mapping[str, str])
     return {each.name: each for each in found}
 
 
-def _hosts(report: Report, host: Column, hosts: list[Json]) -> Table:
+def _hosts(report: Report, host: Column, hosts: list[Json]) -> PageTable:
     columns = [
         host,
         Column("Status", _status, False),
@@ -77,10 +77,10 @@ def _hosts(report: Report, host: Column, hosts: list[Json]) -> Table:
         _figure("Stores", "stores", count, lambda row, key: row[key] if row[key] or row["status"] == "ok" else None),
         _figure(_sessions(report), "sessions", count, known),
     ]
-    return Table("hosts", "Hosts", columns, [_row(each, columns) for each in hosts])
+    return PageTable("hosts", "Hosts", columns, [_row(each, columns) for each in hosts])
 
 
-def _stores(report: Report, host: Column) -> Table:
+def _stores(report: Report, host: Column) -> PageTable:
     columns = [
         host,
         Column("Store", _path, False),
@@ -101,20 +101,20 @@ def _stores(report: Report, host: Column) -> Table:
         _row(each, columns, [each["path"], each["schedule"].partition(" ")[0], *_unsaved(each)])
         for each in formats.rows(report)
     ]
-    return Table("stores", "Stores", columns, rows)
+    return PageTable("stores", "Stores", columns, rows)
 
 
-def _ages(host: Column, hosts: list[Json]) -> Table:
+def _ages(host: Column, hosts: list[Json]) -> PageTable:
     def column(position: int) -> Column:
         return Column(f"{AGES[position]} days", lambda row: _age(row["ages"][position], row["prune_after"]))
 
     current = Column("prune_after", lambda row: Cell(", ".join(row["prune_after"]) or UNKNOWN), False)
     columns = [host, current, *map(column, range(len(AGES)))]
     note = "How each host's disk would end, after the run's backup and archive. A column sorts by the room gained."
-    return Table("host-ages", "Each age by host", columns, [_row(each, columns) for each in hosts], note)
+    return PageTable("host-ages", "Each age by host", columns, [_row(each, columns) for each in hosts], note)
 
 
-def _holds(report: Report, host: Column) -> Table:
+def _holds(report: Report, host: Column) -> PageTable:
     columns = [
         host,
         Column("Hold", lambda row: Cell(row["name"], style="words"), False),
@@ -127,12 +127,12 @@ def _holds(report: Report, host: Column) -> Table:
         for store in report.stores
         for hold in store["holds"]
     ]
-    return Table("holds", "Sessions that each hold covers", columns, rows)
+    return PageTable("holds", "Sessions that each hold covers", columns, rows)
 
 
-def _row(record: Json, columns: Sequence[Column], names: Iterable[str] = ()) -> Row:
+def _row(record: Json, columns: Sequence[Column], names: Iterable[str] = ()) -> PageRow:
     searched = " ".join([record["host"], record["state"], *record["kinds"], *names])
-    return Row(searched, bool(record["kinds"]), [column.cell(record) for column in columns])
+    return PageRow(searched, bool(record["kinds"]), [column.cell(record) for column in columns])
 
 
 def _figure(
@@ -170,7 +170,7 @@ def _path(row: Json) -> Cell:
 
 def _status(row: Json) -> Cell:
     state, kind = formats.rank(row)
-    return Cell(", ".join(row["kinds"]), state * len(Kind) + kind, "status", badge=row["state"])
+    return Cell(", ".join(row["kinds"]), state * len(FindingKind) + kind, "status", badge=row["state"])
 
 
 def _room(change: float | None) -> Cell:
@@ -186,7 +186,7 @@ def _age(age: Json, current: Sequence[str]) -> Cell:
 
 
 def _unsaved(store: Json) -> list[str]:
-    return [Kind.NO_BACKUP] if lacks_a_backup(store) else []
+    return [FindingKind.NO_BACKUP] if lacks_a_backup(store) else []
 
 
 def _ago(seconds: float) -> str:
@@ -198,7 +198,7 @@ def _ago(seconds: float) -> str:
 def _last_backup(store: Json, report: Report) -> Cell:
     age = formats.backup_age(store, report)
     if age is None:
-        return Cell(Kind.NO_BACKUP, _NEVER, "bad") if lacks_a_backup(store) else Cell(UNKNOWN)
+        return Cell(FindingKind.NO_BACKUP, _NEVER, "bad") if lacks_a_backup(store) else Cell(UNKNOWN)
     note = "" if store["last_backup"] else "in the remote"
     return Cell(_ago(age), age, note=note, title=store["last_backup"] or store["last_remote"])
 

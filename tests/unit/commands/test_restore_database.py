@@ -20,10 +20,6 @@ def texts(home, session):
     return [row[0] for row in home.sql("SELECT content FROM messages WHERE session_id = ? ORDER BY id", session)]
 
 
-def remembered(home):
-    return json.loads((home.folder / "maintenance/state.json").read_text())
-
-
 def drop(home, session):
     home.sql("DELETE FROM messages WHERE session_id = ?", session)
     home.sql("DELETE FROM sessions WHERE id = ?", session)
@@ -37,7 +33,7 @@ def test_a_newer_session_comes_back_from_the_archive(any_home, how):
     before = any_home.rows()
     result = any_home.exactly("restore", database="last")
     assert result["lost"] == result["ids"]["archived"] == ["newer"] and any_home.ids() == {"old"}
-    assert remembered(any_home)["restored_from"] == source
+    assert any_home.opened().noted.restored_from == source
     shutil.rmtree(any_home.folder / "backups")
     any_home.ok("restore", **how)
     assert any_home.rows() == before
@@ -52,7 +48,7 @@ def test_messages_decide_what_is_displaced_and_not_their_ids_or_times(home):
     home.sql("UPDATE messages SET id = id + 100 WHERE session_id = 'renumbered'")
     home.sql("DELETE FROM messages WHERE session_id = 'shorter' AND content = 'one'")
     assert home.exactly("restore", database="last")["lost"] == ["longer", "rewritten"]
-    assert "shorter" in remembered(home)["restored"] and "same" not in remembered(home)["restored"]
+    assert home.opened().noted.restored.keys() & {"shorter", "same"} == {"shorter"}
     drop(home, "longer")
     home.ok("restore", ids="longer")
     assert texts(home, "longer") == ["one", "two", "three"]

@@ -1,12 +1,14 @@
 """The log merges in any order, shows damage, and is mended from its copy."""
 
+import json
 import random
 
 import pytest
 
-from plugins.module_utils._engine.copies import log
+from plugins.module_utils._engine.copies import log, noted
 from plugins.module_utils._engine.copies.account import Account
 from plugins.module_utils._engine.copies.log import Happened, Log
+from plugins.module_utils._engine.copies.noted import Noted
 from tests.support.happenings import hold
 from tests.support.homes import DAY, NOW
 
@@ -92,7 +94,51 @@ def test_a_damaged_log_without_a_copy_fails_the_store(home, held):
     assert result["status"] == "failed" and "log.jsonl is damaged" in result["reason"] and home.ids() == {"held"}
 
 
-def test_a_hold_outlasts_the_loss_of_what_runs_remember(home, held):
-    for name in ("state.json", "history.jsonl"):
-        (held.parent / name).unlink()
-    assert home.ok(now=NOW + 200 * DAY)["spared"]["held"] == 1
+def test_only_the_log_is_needed_to_know_holds_grace_folders_and_the_last_change(home, held, tmp_path):
+    home.add("back", 100)
+    home.add("gone", 95)
+    home.ok(archive_dir=str(tmp_path / "elsewhere"), prune_after=98)
+    home.ok("restore", run="last")
+    home.ok("prune", match={"ids": ["gone"]}, archive_dir=str(tmp_path / "elsewhere"))
+    for each in held.parent.glob("*.json*"):
+        if each.name not in ("log.jsonl", "identity.json"):
+            each.unlink()
+    assert home.ok()["spared"] == {"held": 1, "restored": 1}
+    assert home.ok("restore", run="last")["ids"]["restored"] == ["gone"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_changes_to_what_is_noted_add_up_to_it(seed):
+    chance, states = random.Random(seed), [Noted()]
+
+    def some():
+        return chance.sample(["a", "b", "c", "\udcff"], chance.randrange(4))
+
+    for _step in range(20):
+        changes = {
+            "hidden": frozenset(some()),
+            "last_change": chance.choice([None, "one", "two"]),
+            "running": chance.choice([None, {"run": "one"}, {"run": "two", "settled": True}]),
+            "remotes": {name: {"snapshots": dict.fromkeys(some(), 1.5), "abandoned": some()} for name in some()},
+            "sequence": chance.randrange(3),
+        }
+        states.append(states[-1]._replace(**dict(chance.sample(sorted(changes.items()), 2))))
+    patches = json.loads(json.dumps([*map(noted.patch_between, states, states[1:])]))
+    assert [noted.after(patches[:count]) for count in range(len(states))] == states
+
+
+def test_a_log_that_was_merged_in_releases_nothing_even_after_a_move():
+    source = began("a")
+    placed = place(source, "a", "legal")
+    clone = began("b", source.ordered())
+    clone.add("b", Happened.RELEASED, {"of": [placed.id]})
+    source.merge(clone.ordered())
+    place(source, "a", "audit")
+    source.add("c", Happened.BEGAN, {"as": "moved", "of": ["a"]})
+    assert holds(source, "c") == ["legal", "audit"]
+
+
+def test_a_run_with_nothing_to_do_adds_no_event(home, held):
+    before = held.read_bytes()
+    home.ok(now=NOW + 3600)
+    assert held.read_bytes() == before

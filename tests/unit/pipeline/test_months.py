@@ -27,12 +27,21 @@ def test_a_history_that_once_failed(name):
     assert months.failure_of(HISTORIES[name]) is None
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(500, 508))
+def test_deleting_every_cache_between_any_two_steps_changes_no_outcome(seed):
+    counting_files = ("kill", "kill_and_undo", "restore_files", "damage_a_note", "uninstall")
+    history = months.draw(seed, 12, without=counting_files)
+    cleared = [step for each in history for step in (each, "delete_the_caches()")]
+    assert months.replay(cleared) == months.replay(history)
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_a_rule_that_runs_it(command):
     names = [name for name, rule in RULES.items() if command in rule.commands]
     assert names, f"add a rule for {command} to tests/fuzz/command_rules.py"
     first = {key: choices[0] for key, choices in RULES[names[0]].choices.items()}
-    assert command in months.replay(["start(shared=True)", months.call(names[0], first)])
+    assert command in dict(months.replay(["start(shared=True)", months.call(names[0], first)]))
 
 
 def test_a_loss_is_noticed_and_printed_as_a_short_history_that_replays(monkeypatch):

@@ -3,6 +3,7 @@
 import ast
 import json
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -105,3 +106,22 @@ def test_no_files_import_each_other_in_a_circle():
     assert [
         name for name in graph.modules if graph.find_upstream_modules(name) & graph.find_downstream_modules(name)
     ] == []
+
+
+def test_only_opening_a_store_gives_the_job_that_may_write():
+    making = {
+        name
+        for name, tree in SOURCES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("OpenedJob", "OpenedStore")
+    }
+    assert making == {"runtime/opening/open_store.py"}
+
+
+def test_no_class_name_has_two_meanings():
+    trees = [
+        *SOURCES.values(),
+        *(ast.parse(path.read_text()) for path in (ENGINE.parents[1] / "plugin_utils").rglob("*.py")),
+    ]
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

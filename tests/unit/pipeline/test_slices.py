@@ -243,7 +243,7 @@ def test_a_conversation_that_release_1_1_0_left_half_deleted_is_made_whole(live)
     live.sql("DELETE FROM messages WHERE session_id = 'large' AND id < 160")
     state = live.folder / "maintenance/state.json"
     noted = {"slices": {"archive": str(live.archives()[0]), "id": "large"}}
-    state.write_text(json.dumps({**json.loads(state.read_text()), **noted}))
+    state.write_text(json.dumps({"format": 1, **noted}))
     assert live.ok("facts")["unfinished"] == [{"session": "large", "work": "restore"}]
     assert live.ok("backup")["messages"] == 200 and live.rows() == before and "slices" not in state.read_text()
     live.assert_sound()

@@ -12,7 +12,7 @@ import yaml
 
 from plugins.module_utils._engine.rules.text import blanking
 from plugins.module_utils._engine.rules.text.redaction import Redactor
-from plugins.module_utils._engine.store.agent.tree import Standing, Tree
+from plugins.module_utils._engine.store.agent.tree import FileState, Tree
 from tests.support.happenings import call_the_host, opened
 from tests.support.homes import DAY, NOW, run
 from tests.support.remotes import PASSWORD
@@ -167,8 +167,7 @@ def test_a_store_with_snapshots_stays_at_sessions_and_the_facts_suggest_more(hom
     agent(home)
     home.ok("backup", remote=repository.remote(), backup_scope="sessions")
     assert not home.ok("facts")["scope_advice"]
-    state = home.folder / "maintenance/state.json"
-    state.write_text(state.read_text().replace('"is_scope_open": false', '"earlier": 1'))
+    home.note(remotes={name: {**each, "is_scope_open": None} for name, each in home.opened().noted.remotes.items()})
     result = home.ok("backup", remote=repository.remote())
     assert (result["backup_scope"], result["changed"]) == ("sessions", False) and home.ok("facts")["scope_advice"]
     assert home.ok("backup", remote=repository.remote(), backup_scope="agent")["remote"]["sent"]
@@ -247,7 +246,7 @@ def test_nothing_in_a_snapshot_can_write_outside_the_home(tmp_path):
         with open(os.devnull, "rb") as source:
             tree.add(name, tarfile.TarInfo(name), source)
     assert tree.names == ["link/c", "there/d", "link"]
-    assert [tree.standing(name, str(profile)) for name in tree.names] == [Standing.BLOCKED] * 2 + [Standing.ABSENT]
+    assert [tree.standing(name, str(profile)) for name in tree.names] == [FileState.BLOCKED] * 2 + [FileState.ABSENT]
     assert not any(outside.iterdir())
 
 

@@ -10,7 +10,7 @@ from ..model.plans import Plan
 from ..model.reasons import Reason
 from ..model.units import DAY, some
 from ..rules.retention import doubts
-from ..runtime.job import Job
+from ..runtime.job import Job, OpenedJob
 from ..runtime.survey import Survey
 from ..store.hermes import config as hermes_config
 from ..store.hermes import transcripts
@@ -40,20 +40,20 @@ def give(job: Job, found: Survey, plan: Plan) -> None:
     _report_stuck(job, found, plan)
 
 
-def on_the_policy(job: Job, found: Survey, plan: Plan) -> None:
+def on_the_policy(job: OpenedJob, found: Survey, plan: Plan) -> None:
     job.outcome.details.policy = policy_in_force(job.settings)
     on_holds(job, found)
     _report_orphans(job, found, plan)
     _warn_of_auto_prune(job, found)
 
 
-def on_holds(job: Job, found: Survey) -> None:
-    if job.coverage:
+def on_holds(job: OpenedJob, found: Survey) -> None:
+    if job.has_holds:
         from ..runtime.copies import coverage
 
         coverage.report(job, found.snapshot)
     else:
-        job.memory.held = {}
+        job.opened.note_later(watched=frozenset())
 
 
 def _report_stuck(job: Job, found: Survey, plan: Plan) -> None:

@@ -6,7 +6,7 @@ from ..copies.log import Happened
 from ..model.units import iso
 from ..pipeline import executor
 from ..rules.space import strategy
-from ..runtime.job import Job
+from ..runtime.job import OpenedJob
 from ..steps.copies import backup, rotate
 from ..store.backup import snapshot
 from ..store.db import connection as db
@@ -14,7 +14,7 @@ from ..store.db import schema
 from ..store.tables import rows
 
 
-def back_up(job: Job) -> None:
+def back_up(job: OpenedJob) -> None:
     if job.settings.create_only:
         from . import off_host
 
@@ -34,7 +34,7 @@ def back_up(job: Job) -> None:
     executor.execute(job, executor.Course([backup.BackUp(intended), *rotate.after(job, intended)]))
 
 
-def _release(job: Job) -> None:
+def _release(job: OpenedJob) -> None:
     label = job.settings.release_label
     if not label:
         return
@@ -44,7 +44,9 @@ def _release(job: Job) -> None:
 
         copies += ((each.snapshot.label, each.snapshot.sequence) for each in remote.searched(job))
     if any(name == label and job.account.is_labelled(name, sequence) for name, sequence in copies):
-        job.record(Happened.UNLABELLED, label=label, sequence=max(job.memory.sequence, *(each[1] for each in copies)))
+        job.opened.record(
+            Happened.UNLABELLED, label=label, sequence=max(job.noted.sequence, *(each[1] for each in copies))
+        )
         job.outcome.changed = True
     elif all(name != label for name, _sequence in copies):
         job.warn(f"no backup or snapshot has the label {label}.")

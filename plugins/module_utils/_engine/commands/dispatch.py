@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -21,17 +20,17 @@ from ..model.storage import Store
 from ..runtime import disk_change, history, unfinished_work
 from ..runtime.copies import journal
 from ..runtime.health import remedies
-from ..runtime.job import Job
+from ..runtime.job import Job, OpenedJob
 from ..runtime.off_host import remote_record
-from ..runtime.opening import clock_check, holds, loss_detection, preparation
+from ..runtime.opening import loss_detection, preparation
+from ..runtime.opening.open_store import open_store
 from ..runtime.outcome import Outcome
-from ..runtime.places import absence_remedy
 from ..runtime.progress import Watcher
 from ..runtime.request import Request
 from ..runtime.upkeep import installed, measured, notification, proof_record
 from ..store.db import connection as db
 from ..store.hermes import profiles
-from ..store.notes import maintenance
+from ..store.notes import caches, maintenance
 from ..store.system import files, reserve
 from ..store.system.failures import explain
 
@@ -40,7 +39,7 @@ _HANDLERS = {
     "audit": "inspect.audit.audit",
     "recall": "recall.set_recall",
     "show": "inspect.show.show",
-    "uninstall": "recall.uninstall",
+    "uninstall": "uninstall.uninstall",
     "backup": "backup.back_up",
     "close": "maintain.close",
     "compact": "compactor.compact.compact",
@@ -48,7 +47,7 @@ _HANDLERS = {
     "erase": "erase.erase.erase",
     "export": "export.export",
     "facts": "inspect.facts.gather",
-    "index": "recall.index_for_a_search",
+    "index": "index.bring_up_to_date",
     "info": "inspect.info.inform",
     "maintain": "maintain.maintain",
     "prune": "maintain.prune",
@@ -60,13 +59,12 @@ _HANDLERS = {
     "vacuum": "maintain.vacuum",
     "verify": "verify.verify",
 }
-_INDEX, _RECALL = "archive-index.db", "recall.pyz"  # named here, so that a run without them loads neither
 
 
-def _handler(command: str) -> Callable[[Job], None]:
+def _handler(command: str) -> Callable[[OpenedJob], None]:
     """Imported on demand: a worker compiles its source at every start, and most runs have nothing to do."""
     module, _dot, function = _HANDLERS[command].rpartition(".")
-    handler: Callable[[Job], None] = getattr(import_module(f".{module}", __package__), function)
+    handler: Callable[[OpenedJob], None] = getattr(import_module(f".{module}", __package__), function)
     return handler
 
 
@@ -109,80 +107,70 @@ def _settings_of(request: Request, profile: str | None) -> Settings:
 def _vanished(request: Request, store: Store) -> Json:
     from . import vanished_stores
 
-    job = Job(request, store, _settings_of(request, store.profile))
-    return vanished_stores.report(job, partial(_result, job))
+    return vanished_stores.report(Job.of(request, store), partial(_result, request, store))
 
 
-def _result(job: Job, outcome: Outcome) -> Json:
-    if not COMMANDS[job.request.command].writes:
-        return outcome.heading(job.store)
-    return outcome.result(job.store, job.request.run, job.request.check, job.settings.id_limit)
+def _result(request: Request, store: Store, outcome: Outcome) -> Json:
+    if not COMMANDS[request.command].writes:
+        return outcome.heading(store)
+    return outcome.result(store, request.run, request.check, _settings_of(request, store.profile).id_limit)
 
 
 def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:
-    settings = _settings_of(request, store.profile)
-    writes = COMMANDS[request.command].writes
-    real = writes and not request.check and not (settings.propose or settings.create_only)
-    job = Job(
-        request,
-        store,
-        replace(settings, id_limit=sys.maxsize) if settings.planning else settings,
-        [*([partial(maintenance.write_progress, store)] if real else []), *filter(None, [watcher])],
-    )
+    job = Job.of(request, store)
+    settings, outcome = job.settings, job.outcome
+    real = COMMANDS[request.command].writes and not (request.check or settings.propose or settings.create_only)
+    job.progress.watchers += filter(None, [partial(maintenance.write_progress, store) if real else None, watcher])
     try:
         preparation.require_safe_for_root(job)
-        _bind(job)
+        _require_planned(job)
         if real:
             with maintenance.lock(store):
-                job.opened.is_locked = True
-                had_index = os.path.exists(maintenance.path(store, _INDEX))
-                if job.needs(Need.SCRUBBING):  # it may have the words of archives that are long gone
-                    files.remove(maintenance.path(store, _INDEX))
-                _attempt(job, real=True)
-                _update_index(job, had_index)
-                history.record(job)
-                _look_off_host(job)
-                history.conclude(job)
-        else:
-            if request.circumstances.wants_index and not (writes or request.check):
-                _handler("index")(job)
-            _attempt(job, real=False)
-            _look_off_host(job)
+                _run_for_real(job)
+        elif opened := _attempt(job, real=False):
+            _look_off_host(opened)
     except Exception as error:  # noqa: BLE001 - whatever it is, it belongs in this store's result
-        job.outcome.stop(job.outcome.error or explain(error))
+        outcome.stop(outcome.error or explain(error))
     job.warn(*job.guards.warnings)
     with suppress(EngineError, OSError):
-        job.outcome.details.net_bytes_elsewhere = disk_change.elsewhere(job) or ABSENT
-    if settings.planning and not job.outcome.error:
-        job.outcome.details.planned = job.outcome.details.planned or job.outcome.planned()
+        outcome.details.net_bytes_elsewhere = disk_change.elsewhere(job) or ABSENT
+    if settings.planning and not outcome.error:
+        outcome.details.planned = outcome.details.planned or outcome.planned()
     if settings.facts or settings.metrics_dir:
-        damaged = settings.facts and job.outcome.error and job.outcome.error.trouble is Trouble.DAMAGE
-        subsets = (*settings.gather_subset, *["health"] * bool(damaged))
-        job.outcome.details.facts = _facts_after(Job(request, store, replace(job.settings, gather_subset=subsets)))
+        outcome.details.facts = _facts_after(job)
     if real:
-        measured.renew(store, job.outcome.details.facts or {}, request.now, job.outcome.changed)
-    return _result(Job(request, store, settings), job.outcome)
+        measured.renew(store, outcome.details.facts or {}, request.now, outcome.changed)
+    return _result(request, store, outcome)
 
 
-def _update_index(job: Job, had_one: bool) -> None:
-    """Bring the index of the archives up to date. A new one is built only for recall, or in a scheduled run."""
-    is_wanted = had_one or job.request.circumstances.wants_index or os.path.exists(maintenance.path(job.store, _RECALL))
-    if is_wanted and job.request.command != "uninstall" and not job.out_of_time:
-        from . import recall
+def _require_planned(job: Job) -> None:
+    if (plan := job.request.circumstances.approved) and job.store.profile not in plan["profiles"]:
+        from ..config.approval import PREVIEW_AGAIN
 
-        recall.update_index(job)
+        raise NotPlanned("the plan lacks this store, which is new or was not ok in the preview", PREVIEW_AGAIN)
 
 
-def _bind(job: Job) -> None:
-    if plan := job.request.circumstances.approved:
-        from ..config.approval import PREVIEW_AGAIN, Approved
+def _run_for_real(asked: Job) -> None:
+    """Under the store's lock. A store that cannot be opened still gets its line in the history."""
+    index = maintenance.path(asked.store, caches.INDEX)
+    had_index = os.path.exists(index)
+    if asked.needs(Need.SCRUBBING):  # it may have the words of archives that are long gone
+        files.remove(index)
+    job = _attempt(asked, real=True)
+    if not job:
+        history.record(asked)
+        return
+    is_wanted = job.request.circumstances.wants_index or os.path.exists(maintenance.path(job.store, maintenance.RECALL))
+    if (had_index or is_wanted) and not (job.needs(Need.LEAVING) or job.out_of_time):
+        _handler("index")(job)
+    journal.end(job)
+    loss_detection.save_sample(job)
+    history.record(job)
+    _look_off_host(job)
+    history.conclude(job)
 
-        if job.store.profile not in plan["profiles"]:
-            raise NotPlanned("the plan lacks this store, which is new or was not ok in the preview", PREVIEW_AGAIN)
-        job.approved = Approved(plan["profiles"][job.store.profile], plan["now"])
 
-
-def _look_off_host(job: Job) -> None:
+def _look_off_host(job: OpenedJob) -> None:
     """After the history, which a snapshot holds."""
     if job.needs(Need.UPKEEP) or (job.needs(Need.SENDING) and job.settings.remote):
         remote_record.retire_others(job)
@@ -198,51 +186,54 @@ def _look_off_host(job: Job) -> None:
             verify.after_maintenance(job)
 
 
-def _facts_after(job: Job) -> Json:
+def _facts_after(done: Job) -> Json:
+    job, error = Job.of(done.request, done.store), done.outcome.error
+    if done.settings.facts and error and error.trouble is Trouble.DAMAGE:
+        job = replace(job, settings=replace(job.settings, gather_subset=(*job.settings.gather_subset, "health")))
     with suppress(Exception):  # the run's own result already says what is wrong with the store
         preparation.require_safe_for_root(job)
-        holds.apply_recorded(job)
-        _look_around(job)
-        _handler("facts")(job)
+        _handler("facts")(open_store(job))
     return {**plain(job.outcome.details), **plain(job.outcome.report or {})}
 
 
-def _attempt(job: Job, real: bool) -> None:
-    used = None
+def _attempt(asked: Job, real: bool) -> OpenedJob | None:
+    """Open the store and run the command. A failure goes into the outcome. Returns None if the store did not open."""
+    job, used, outcome = None, None, asked.outcome
     try:
-        job.outcome.bytes_before = db.bytes_on_disk(job.store.path)
+        outcome.bytes_before = db.bytes_on_disk(asked.store.path)
         if real:
-            preparation.settle_identity(job)
-            used = disk_change.before(job)
-        holds.apply_recorded(job)
-        _note_old_runner(job)
-        _require_a_turn(job)
-        if real:
-            preparation.clear_up(job)
-        coming = Counts() if job.needs(Need.NO_ROWS) else _catch_up(job, real)
-        _handler(job.request.command)(job)
-        job.outcome.counts = job.outcome.counts and job.outcome.counts.plus(coming)
-        if job.needs(Need.UPKEEP) and job.settings.recall is not None:
-            _handler("recall")(job)
-        if job.shortfall:
-            raise job.shortfall
+            used = disk_change.before(asked)
+            preparation.clear_up(asked)
+        job = open_store(asked, is_locked=real)
+        _run_command(job)
     except Exception as error:  # noqa: BLE001
-        job.outcome.stop(remedies.exact(job, explain(error)))
+        outcome.stop(remedies.exact(asked, explain(error)))
     if real:
-        reserve.set_aside("checkpoint", job.store.path, 0)
+        reserve.set_aside("checkpoint", asked.store.path, 0)
         with suppress(OSError):
-            job.outcome.bytes_after = db.bytes_on_disk(job.store.path)
-            disk_change.after(job, used)
-    if job.outcome.changed:
-        job.request.circumstances.busy = True  # from here on max_duration can turn stores away
+            outcome.bytes_after = db.bytes_on_disk(asked.store.path)
+            disk_change.after(asked, used)
+    asked.request.circumstances.busy |= outcome.changed  # from here on max_duration can turn stores away
+    return job
 
 
-def _catch_up(job: Job, real: bool) -> Counts:
+def _run_command(job: OpenedJob) -> None:
+    _note_old_runner(job)
+    _require_a_turn(job)
+    if job.request.circumstances.wants_index and not (COMMANDS[job.request.command].writes or job.request.check):
+        _handler("index")(job)
+    coming = Counts() if job.needs(Need.NO_ROWS) else _catch_up(job)
+    _handler(job.request.command)(job)
+    job.outcome.counts = job.outcome.counts and job.outcome.counts.plus(coming)
+    if job.needs(Need.UPKEEP) and job.settings.recall is not None:
+        _handler("recall")(job)
+    if job.outcome.shortfall:
+        raise job.outcome.shortfall
+
+
+def _catch_up(job: OpenedJob) -> Counts:
     """Deal with what earlier runs left. Returns the rows that this would bring into the store, in a preview."""
-    if real:
-        journal.settle(job)
-    _look_around(job)
-    settings = job.settings
+    settings, real = job.settings, job.opened.is_locked
     if not COMMANDS[job.request.command].writes or settings.database or settings.propose or settings.create_only:
         return Counts()
     records = unfinished_work.listed(job)
@@ -252,9 +243,9 @@ def _catch_up(job: Job, real: bool) -> Counts:
 
         executor.execute(job, executor.Course(finish_slices.plan(job, records)))
     # Other commands go on, since they may be what makes the room. These two could not keep their word.
-    if isinstance(job.shortfall, LimitReached) and (job.needs(Need.UNDOING) or job.needs(Need.SCRUBBING)):
-        raise job.shortfall
-    if real and not job.shortfall:
+    if isinstance(job.outcome.shortfall, LimitReached) and (job.needs(Need.UNDOING) or job.needs(Need.SCRUBBING)):
+        raise job.outcome.shortfall
+    if real and not job.outcome.shortfall:
         files.remove(maintenance.path(job.store, maintenance.SPOOL))
     if job.has_holds and not job.needs(Need.SCRUBBING):
         _keep_the_held(job)
@@ -262,20 +253,7 @@ def _catch_up(job: Job, real: bool) -> Counts:
     return Counts(sum(len(each.ids) for each in coming), sum(each.messages for each in coming))
 
 
-def _look_around(job: Job) -> None:
-    """What a run must notice before it destroys anything."""
-    clock_check.check(job)
-    for folder in job.places.absent():
-        job.warn(f"{folder} holds copies of this store, and is not there. {absence_remedy(folder)}.")
-    if job.settings.gone_folders:
-        job.warn(
-            "gone_folders is set, so copies in a folder that it names are forgotten if that is absent. "
-            "Remove it after this run."
-        )
-    loss_detection.check(job)
-
-
-def _keep_the_held(job: Job) -> None:
+def _keep_the_held(job: OpenedJob) -> None:
     """The run goes on if this fails, since it may be what makes the room."""
     from ..pipeline import executor
     from ..steps.copies import keep_held
@@ -303,7 +281,7 @@ def _require_a_turn(job: Job) -> None:
             "Name it with homes and profiles",
         )
     if (
-        not (settings.database or job.needs(Need.NO_STORE) or job.request.command in ("uninstall", "show"))
+        not (settings.database or job.needs(Need.ANY_STORE))
         and not os.stat(job.store.path).st_size
         and not job.outcome.bytes_before
     ):

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import heapq
-from dataclasses import replace
 from functools import partial
 
-from ..config.commands import COMMANDS
 from ..config.needs import Need
 from ..config.options import Settings
 from ..model.errors import TooMany
@@ -15,57 +13,56 @@ from ..model.sessions import Snapshot
 from ..model.units import MIB, iso
 from ..pipeline import executor, planner
 from ..rules.retention import planning
-from ..runtime.job import Job
+from ..runtime.job import Job, OpenedJob
 from . import advice
 
 _WORTH_A_THREAD, _EXAMPLES = 32 * MIB, 3
 
 
-def maintain(job: Job) -> None:
+def maintain(job: OpenedJob) -> None:
     _run(job, planning.plan_maintain)
 
 
-def close(job: Job) -> None:
+def close(job: OpenedJob) -> None:
     _run(job, planning.plan_close)
 
 
-def prune(job: Job) -> None:
+def prune(job: OpenedJob) -> None:
     _run(job, planning.plan_prune)
 
 
-def archive(job: Job) -> None:
+def archive(job: OpenedJob) -> None:
     _run(job, planning.plan_archive)
 
 
-def vacuum(job: Job) -> None:
+def vacuum(job: OpenedJob) -> None:
     _run(job, planning.plan_nothing)
 
 
-def _run(job: Job, rules: planner.Rules) -> None:
-    options, settings = COMMANDS[job.request.command].options, job.settings
-    job.settings = replace(
-        settings,
-        backup=settings.backup and "backup" in options,
-        vacuum=settings.vacuum if "vacuum" in options else "never",
-    )
+def _run(job: OpenedJob, rules: planner.Rules) -> None:
     try:
         _plan_and_execute(job, partial(_checking_early, job, rules))
     finally:
-        if job.early_check:
-            job.early_check.close()
+        if job.findings.early_check:
+            job.findings.early_check.close()
 
 
 def _checking_early(job: Job, rules: planner.Rules, snapshot: Snapshot, settings: Settings, now: float) -> Plan:
     """The first plan that deletes shows that the store will have to be checked."""
     plan = rules(snapshot, settings, now)
-    if plan.delete and not job.early_check and job.outcome.bytes_before > _WORTH_A_THREAD and not job.holders.held:
+    if (
+        plan.delete
+        and not job.findings.early_check
+        and job.outcome.bytes_before > _WORTH_A_THREAD
+        and not job.holders.held
+    ):
         from ..runtime.health.early_check import EarlyCheck
 
-        job.early_check = EarlyCheck(job.store)
+        job.findings.early_check = EarlyCheck(job.store)
     return plan
 
 
-def _plan_and_execute(job: Job, rules: planner.Rules) -> None:
+def _plan_and_execute(job: OpenedJob, rules: planner.Rules) -> None:
     job.progress("plan")
     found, plan = job.read(lambda connection: planner.decide(job, connection, rules))
     job.warn(*plan.warnings)

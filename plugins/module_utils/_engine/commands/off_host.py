@@ -10,7 +10,7 @@ from ..model.errors import Refusal
 from ..model.results import Sent
 from ..pipeline import executor
 from ..runtime.health import remedies
-from ..runtime.job import Job
+from ..runtime.job import OpenedJob
 from ..runtime.off_host import agent, remote, remote_record
 from ..runtime.places import absence_remedy
 from ..steps.remote import forget, send
@@ -20,8 +20,8 @@ from ..store.system import files, hazards
 from ..store.system.failures import explain
 
 
-def send_snapshot(job: Job) -> None:
-    there, details = remote.of(job), job.outcome.details
+def send_snapshot(job: OpenedJob) -> None:
+    there, details = job.remote, job.outcome.details
     details.remote = Sent(there.repository.name)
     remote_record.update(job, in_use=True, keep=list(there.settings.keep))
     try:
@@ -40,15 +40,15 @@ def send_snapshot(job: Job) -> None:
     remote_record.update(job, error=details.remote.error)
 
 
-def create_repository(job: Job) -> None:
+def create_repository(job: OpenedJob) -> None:
     """Two hosts that create one at the same moment leave it with two keys, and unreadable. So one goes first."""
     record = remote_record.current(job)
-    if job.settings.remote and not (record.snapshots or remote.of(job).exists):
+    if job.settings.remote and not (record.snapshots or job.remote.exists):
         executor.execute(job, executor.Course([send.CreateRepository(job.settings.remote.name)]))
 
 
-def _steps(job: Job) -> Iterator[Step]:
-    there = remote.of(job)
+def _steps(job: OpenedJob) -> Iterator[Step]:
+    there = job.remote
     name, creating = there.repository.name, not there.exists
     _require_whole(job)
     if creating:
@@ -75,16 +75,16 @@ def _steps(job: Job) -> Iterator[Step]:
         yield from forget.plan(job, same_rows.rows if same_rows else None)
 
 
-def _require_whole(job: Job) -> None:
-    if job.memory.slices:
+def _require_whole(job: OpenedJob) -> None:
+    if job.owed.slices:
         raise Refusal("a conversation is half deleted or half restored", "The next run finishes that, and sends one")
-    for folder in set(job.places.absent()).intersection(job.memory.archive_folders):
+    for folder in set(job.places.absent()).intersection(job.noted.archive_folders):
         raise Refusal(f"{folder} holds archives of this store, and is not there", absence_remedy(folder))
 
 
-def _require_mounted(job: Job) -> None:
+def _require_mounted(job: OpenedJob) -> None:
     """A new repository must not be made under an empty mount point."""
-    mount, folder = remote_record.current(job).mount, os.path.expanduser(remote.of(job).settings.repository)
+    mount, folder = remote_record.current(job).mount, os.path.expanduser(job.remote.settings.repository)
     mount = mount or (hazards.unmounted_disk(folder) if folder.startswith("/") else None)
     gone = tuple(os.path.expanduser(each) + "/" for each in job.settings.gone_folders)
     if mount and mount != _mount_point(folder) and not (folder + "/").startswith(gone):

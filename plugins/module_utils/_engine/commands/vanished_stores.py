@@ -16,8 +16,8 @@ from ..pipeline import executor
 from ..runtime.job import Job
 from ..runtime.off_host import remote_record
 from ..runtime.opening import preparation
+from ..runtime.opening.open_store import open_store
 from ..runtime.outcome import Outcome
-from ..store.backup.folder import BackupFolder
 from ..store.hermes import profiles
 from ..store.system import files
 
@@ -46,8 +46,9 @@ def report(job: Job, result: Callable[[Outcome], Json]) -> Json:
 
 def _way_back(job: Job) -> WayBack:
     with suppress(EngineError, OSError):
-        if os.path.isdir(job.store.folder) and (job.places.backups() or remote_record.own_snapshots(job)):
+        opened = open_store(job) if os.path.isdir(job.store.folder) else None
+        if opened and (opened.places.backups() or remote_record.own_snapshots(opened)):
             return WayBack.RESTORE
-        if job.settings.backup_dir and BackupFolder(job.places.backup.path).listed():
+        if job.settings.backup_dir and job.places.backup.listed():
             return WayBack.REBUILD
     return WayBack.NONE

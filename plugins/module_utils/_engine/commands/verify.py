@@ -11,7 +11,7 @@ from ..model.storage import Backup
 from ..model.units import iso
 from ..pipeline import executor
 from ..runtime.health import remedies
-from ..runtime.job import Job
+from ..runtime.job import OpenedJob
 from ..runtime.off_host import remote
 from ..steps.proof import rehearsal
 from ..store.archive.container import Archive
@@ -21,7 +21,7 @@ from ..store.tables import rows
 _REMEDY = "Make a new backup with backup.yml, mend the repository as restic check advises, and run verify.yml again"
 
 
-def verify(job: Job) -> None:
+def verify(job: OpenedJob) -> None:
     job.places.require_present()
     job.outcome.counts, job.outcome.details.copies = job.read(rows.visible_counts), listing(job)
     if not (job.outcome.details.copies or job.settings.remote):
@@ -30,7 +30,7 @@ def verify(job: Job) -> None:
         raise StoreError(faults, _REMEDY)
 
 
-def after_maintenance(job: Job) -> None:
+def after_maintenance(job: OpenedJob) -> None:
     try:
         if faults := _prove(job):
             job.warn(f"a copy does not restore: {faults}. {_REMEDY}.")
@@ -38,7 +38,7 @@ def after_maintenance(job: Job) -> None:
         job.warn(f"its copies were not proved to restore: {remedies.exact(job, error)}")
 
 
-def _prove(job: Job) -> str:
+def _prove(job: OpenedJob) -> str:
     """Returns the faults."""
     checks: dict[str, Callable[[], object]] = {
         each.path: partial(rehearsal.check_backup, job, each, True) for each in job.places.backups()[:1]
@@ -49,16 +49,16 @@ def _prove(job: Job) -> str:
     return "; ".join(job.outcome.details.verified.faults) if job.outcome.details.verified else ""
 
 
-def _check_remote(job: Job) -> None:
-    remote.of(job).list_again()
+def _check_remote(job: OpenedJob) -> None:
+    job.remote.list_again()
     newest = remote.readable(job)[:1]
     if not newest:
         raise StoreError("it has no snapshot of this store")
-    remote.of(job).repository.check()
+    job.remote.repository.check()
     rehearsal.check_snapshot(job, newest[0], Archive.verify, True)
 
 
-def listing(job: Job) -> list[Json]:
+def listing(job: OpenedJob) -> list[Json]:
     """The store's backups and snapshots, newest first."""
     copies: list[tuple[Backup | RemoteSnapshot, Json]] = [
         (each, {"kind": "backup", "name": each.path, "bytes": each.size}) for each in job.places.backups()

@@ -19,13 +19,16 @@ class Command(NamedTuple):
     writes: bool = True
     needs_one_of: tuple[str, ...] = ()
     needs: Need = Need.NOTHING
+    fixed: tuple[tuple[str, Any], ...] = ()  # settings that are no options of it, and not at their defaults either
 
 
 def _command(
-    module: str, *groups: str, writes: bool = True, needs_one_of: str = "", needs: Need = Need.NOTHING
+    module: str, *groups: str, writes: bool = True, needs_one_of: str = "", needs: Need = Need.NOTHING, **fixed: Any
 ) -> Command:
     names = {name for group in (_EVERY, *groups) for name in group.split()}
-    return Command(module, tuple(sorted(names, key=list(OPTIONS).index)), writes, tuple(needs_one_of.split()), needs)
+    options, without = tuple(sorted(names, key=list(OPTIONS).index)), {"backup": False, "vacuum": "never"}
+    fixed = {**{name: value for name, value in without.items() if writes and name not in names}, **fixed}
+    return Command(module, options, writes, tuple(needs_one_of.split()), needs, tuple(fixed.items()))
 
 
 _EVERY = "homes profiles overrides python worker_command worker_home now retention id_limit"
@@ -109,7 +112,7 @@ COMMANDS = {
     "rebuild": _command(
         "hermes_rebuild",
         "from_host from_home at remote backup_dir archive_dir run_id temp_dir allow_shared_mount",
-        needs=Need.EVERY_STORE | Need.NO_STORE | Need.NO_ROWS,
+        needs=Need.EVERY_STORE | Need.NO_STORE | Need.ANY_STORE | Need.NO_ROWS,
     ),
     "repair": _command(
         "hermes_repair",
@@ -138,6 +141,9 @@ COMMANDS = {
         _WRITING,
         needs_one_of="match",
         needs=Need.EVERY_STORE | Need.SCRUBBING | Need.SENDING,
+        archive=False,
+        vacuum="auto",
+        punch_holes=False,
     ),
     "info": _command(
         "hermes_sessions_info",
@@ -148,10 +154,17 @@ COMMANDS = {
         writes=False,
     ),
     "audit": _command("hermes_audit", "since until", writes=False),
-    "uninstall": _command("hermes_uninstall", "run_id backup_dir archive_dir dest", needs=Need.NO_ROWS),
+    "uninstall": _command(
+        "hermes_uninstall",
+        "run_id backup_dir archive_dir dest",
+        needs=Need.NO_ROWS | Need.ANY_STORE | Need.LEAVING,
+        schedule="none",
+    ),
     # For the console command alone:
     "recall": _command("", "recall run_id archive_dir", needs=Need.NO_ROWS),
-    "show": _command("", "ids archive_dir backup_dir temp_dir remote at", writes=False, needs=Need.NO_ROWS),
+    "show": _command(
+        "", "ids archive_dir backup_dir temp_dir remote at", writes=False, needs=Need.NO_ROWS | Need.ANY_STORE
+    ),
 }
 MODULES = {name: each for name, each in COMMANDS.items() if each.module}
 
@@ -230,7 +243,7 @@ def read_settings(command: str, raw: Mapping[str, Any]) -> Settings:
         raise InputError(
             f"{spec.module} was given nothing to select by", f"Set {' or '.join(spec.needs_one_of)}{prefixed}"
         )
-    settings = Settings(given=given, **read)
+    settings = Settings(given=given, **read, **dict(spec.fixed))
     if settings.database and given & {"ids", "match", "run", "src"}:
         raise InputError("database replaces everything, so it cannot be combined with ids, match, run or src")
     if settings.files and given & {"ids", "match", "run", "src", "missing", "database"}:

@@ -15,4 +15,6 @@ class Need(Flag):
     UNDOING = auto()  # it reverses runs, and is not one that `run: last` means
     SENDING = auto()  # it ends by sending a snapshot to the remote
     NO_ROWS = auto()  # it reads no rows first, since its store may be damaged or absent
+    ANY_STORE = auto()  # it has work to do even where the store's file is empty or absent
+    LEAVING = auto()  # it takes our programs off the host, so it leaves no cache
     NO_STORE = auto()  # it makes stores, so neither they nor their home need exist

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..model.plain import Json
 from .erasures import Erasures, ExactErase
-from .log import Event, Happened
+from .log import EARLIER_RELEASE, Event, Happened
 
 UNLISTED = ""  # among a run's expired ids: there were more
 RUN_LISTS = ("left", "unarchived", "edited", "expired", "erased", "restored")
@@ -96,6 +96,16 @@ class Account:
                 exact.append(ExactErase(facts["key"], facts["filters"], facts["time"], {*facts["spared"], *stayed}))
         return Erasures(times, by_request, tuple(exact))
 
+    @cached_property
+    def erased_ids(self) -> set[str]:
+        """Those of the erased ids that no run has found in use again."""
+        ids: set[str] = set()
+        own = {each.id for each in self._own}
+        for each in self._events:
+            ids.update(each.facts["sessions"] if each.kind == Happened.ERASED else ())
+            ids.difference_update(each.facts.get("anew", ()) if each.id in own else ())
+        return ids & self.erasures.times.keys()
+
     def only_in_archives(self, runs: Iterable[Run]) -> set[str]:
         """The sessions that these runs pruned or merged into an archive, and that have not expired or come back."""
         ids: set[str] = set()
@@ -105,7 +115,7 @@ class Account:
             for gone in (run.expired, run.erased, run.restored, run.unarchived):
                 ids -= gone
             ids |= run.left - run.unarchived
-        return ids - self.erasures.times.keys()
+        return ids - self.erased_ids
 
     def is_labelled(self, label: str | None, sequence: int) -> bool:
         """Whether a copy's label still keeps it. A later copy can have a label that was released before."""
@@ -154,9 +164,13 @@ class Account:
 
 
 def _own(events: Sequence[Event], store: str) -> set[str]:
-    """The events that this store wrote, and all that it had seen when it got its identity."""
-    past: set[str] = set()
+    """The events that this store wrote, and those of the stores that it is `of`, as far as it had seen them then."""
+    own, seen, writers = set[str](), set[str](), {EARLIER_RELEASE}
     for each in reversed(events):
-        if each.id in past or (each.store == store and each.kind == Happened.BEGAN):
-            past.update(each.after)
-    return past | {each.id for each in events if each.store == store}
+        is_own = each.store == store or (each.id in seen and each.store in writers)
+        own.update([each.id] if is_own else ())
+        if each.id in seen or (is_own and each.kind == Happened.BEGAN):
+            seen.update(each.after)
+        if is_own and each.store and each.kind == Happened.BEGAN:
+            writers.update(each.facts.get("of", (other.store for other in events)))
+    return own

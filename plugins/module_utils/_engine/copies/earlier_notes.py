@@ -10,14 +10,23 @@ from ..model.enums import RecordKind
 from ..model.errors import EngineError, Refusal
 from ..model.plain import Json
 from ..model.storage import Store
-from ..store.notes import maintenance
+from ..store.notes import maintenance, owed_work
 from ..store.system import files
-from . import log
+from . import log, noted
 from .account import UNLISTED, Loss
 from .log import EARLIER_RELEASE, Event, Happened
+from .noted import Noted
 
 _HOLDS, _ERASURES, _REQUESTS, _JOURNAL = "holds.json", "erasures.json", "erase-requests.json", "journal.jsonl"
 NAMES = (_HOLDS, _ERASURES, _REQUESTS, _JOURNAL)
+# The keys of state.json that are now in the log or in a cache.
+MOVED = (
+    *Noted._fields,
+    "loss",
+    "held",
+    "compacted",
+    *["last_run", "last_maintain", "last_success", "sizes", "wal_pending"],
+)
 # Both releases read holds.json before anything else, and refuse a format that they do not know.
 _SEAL = files.document(2, {"moved_to": log.NAME})
 
@@ -41,14 +50,24 @@ def events(store: Store, is_first: bool) -> list[Event]:
     runs: list[Event] = []
     for kind, facts in (*_runs_of_1_0_0(store), *_runs_of_1_1_0(store)):
         runs.append(log.event(EARLIER_RELEASE, kind, [each.id for each in runs[-1:]], facts))
-    state = (
-        files.read_document(maintenance.path(store, maintenance.STATE), maintenance.STATE_FORMAT) if is_first else {}
-    )
+    state = owed_work.document(store) if is_first else {}
     found = [*runs, *_marks(store, state.get("held") or {}, is_first), *_erasures(store)]
     if loss := state.get("loss"):
         facts = {name: loss.get(name, []) for name in Loss._fields[1:]}
         found.append(log.event(EARLIER_RELEASE, Happened.LOSS, [each.id for each in runs[-1:]], facts))
     return found
+
+
+def noted_in(state: Json) -> Noted:
+    """From the content of state.json, where earlier releases kept it."""
+    return noted.of(
+        {
+            **state,
+            "clock": state.get("clock") or state.get("last_success"),
+            "watched": [name for ids in (state.get("held") or {}).values() for name in ids],
+            "roster_of": None if state.get("roster") is None else state.get("roster_of", 0),
+        }
+    )
 
 
 def _document(store: Store, name: str) -> Json:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -38,6 +37,7 @@ class Happened(Word):
     SETTLED = "settled", "That loss was settled"
     UNLABELLED = "unlabelled", "A label was released from the copies that had it"
     RETENTION = "retention", "The retention of backups was given"
+    NOTED = "noted", "Nothing but a change to what is noted of the store, which any event can carry"
 
 
 class Event(NamedTuple):
@@ -90,23 +90,23 @@ class Log:
         self.events: dict[str, Event] = {}
         self.path: str | None = None
         self._named: set[str] = set()
+        self._ordered: list[Event] | None = None
         self.merge(events)
 
     def merge(self, events: Iterable[Event]) -> int:
         """Returns how many were new."""
         new = [each for each in {each.id: each for each in events}.values() if each.id not in self.events]
         if self.path and new:
-            with open(self.path, "ab", opener=files.regular) as file:
-                file.write(b"".join(each.line for each in new))
-                file.flush()
-                os.fsync(file.fileno())
+            files.append(self.path, b"".join(each.line for each in new))
+        self._ordered = None if new else self._ordered
         self.events.update((each.id, each) for each in new)
         self._named.update(name for each in new for name in each.after)
         return len(new)
 
     def add(self, store: str, kind: Happened, facts: Json) -> Event:
-        new = event(store, kind, self.events.keys() - self._named, facts)
+        new, earlier = event(store, kind, self.events.keys() - self._named, facts), self._ordered
         self.merge([new])
+        self._ordered = earlier and [*earlier, new]
         return new
 
     @property
@@ -116,6 +116,10 @@ class Log:
 
     def ordered(self) -> list[Event]:
         """Each after all that it names. The order does not depend on how the log was put together."""
+        self._ordered = self._ordered or self._sorted()
+        return self._ordered
+
+    def _sorted(self) -> list[Event]:
         depths: dict[str, int] = {}
         for first in self.events:
             waiting = [] if first in depths else [first]

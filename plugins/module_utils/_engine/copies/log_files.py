@@ -10,13 +10,14 @@ from collections.abc import Sequence
 
 from ..model.errors import StoreError
 from ..model.storage import Store
-from ..store.notes import identity, maintenance
+from ..store.notes import identity, maintenance, owed_work
 from ..store.system import files
-from . import earlier_notes, log
+from . import earlier_notes, log, noted
 from .log import Happened, Log
+from .noted import Noted
 
 # The notes that go with a store to a new host.
-CARRIED = (log.NAME, *earlier_notes.NAMES, maintenance.HISTORY, maintenance.STATE, identity.NAME)
+CARRIED = (log.NAME, *earlier_notes.NAMES, maintenance.HISTORY, owed_work.NAME, identity.NAME)
 
 
 def carried_in(folder: str) -> list[str]:
@@ -33,19 +34,38 @@ def spare_copy(store: Store) -> str:
     return os.path.join(store.home, "backups", f".hermes-sessions-log-{store.profile}.jsonl")
 
 
+def own_file(store: Store) -> log.LogFile:
+    return log.read(maintenance.path(store, log.NAME))
+
+
 def read(store: Store, copies: Sequence[str] = ()) -> Log:
     """The store's own log and earlier notes. `copies` of the log serve only to mend a damaged one."""
-    return _whole(store, log.read(maintenance.path(store, log.NAME)), copies)
+    return _whole(store, own_file(store), copies)
 
 
-def writers(store: Store) -> list[str]:
-    """The identities in the store's own log, latest first. A clone's source does not count."""
-    found: dict[str, None] = {}
-    for each in reversed(Log(log.read(maintenance.path(store, log.NAME)).events).ordered()):
-        found[each.store] = None
+def writers(found: Log) -> list[str]:
+    """The identities in a log, latest first. A clone's source does not count."""
+    names: dict[str, None] = {}
+    for each in reversed(found.ordered()):
+        names[each.store] = None
         if each.kind == Happened.BEGAN and each.facts.get("as") == "cloned":
             break
-    return [name for name in found if name != log.EARLIER_RELEASE]
+    return [name for name in names if name != log.EARLIER_RELEASE]
+
+
+def noted_by(found: Log, *store_ids: str) -> Noted | None:
+    """What the first of these stores that has noted anything has noted."""
+    for name in store_ids:
+        if patches := [each.facts["noted"] for each in found.ordered() if each.store == name and "noted" in each.facts]:
+            return noted.after(patches)
+    return None
+
+
+def noted_of(store: Store, found: Log | None = None) -> Noted:
+    """For a store that is not opened, or a copy of its notes. `found` is its log, if that has been read."""
+    known = identity.recorded(store.folder)
+    logged = known and noted_by(found or Log(own_file(store).events), known.id)
+    return logged or earlier_notes.noted_in(owed_work.document(store))
 
 
 def _whole(store: Store, reading: log.LogFile, copies: Sequence[str]) -> Log:
@@ -63,14 +83,17 @@ def _whole(store: Store, reading: log.LogFile, copies: Sequence[str]) -> Log:
     return found
 
 
-def open_for(store: Store, store_id: str, origin: str, copies: Sequence[str], writing: bool) -> Log:
-    """The log, merged with its `copies`. If it does not know `store_id`, the store began as that `origin`."""
-    path = maintenance.path(store, log.NAME)
-    reading = log.read(path)
+def open_for(store: Store, reading: log.LogFile, who: identity.Recognised, backup_folder: str, writing: bool) -> Log:
+    """The log that `reading` is of, merged with its copies. It gains the store's beginning if it lacks that."""
+    path, store_id = maintenance.path(store, log.NAME), who.identity.id
+    used = {name for each in reading.events for name in each.facts.get("noted", {}).get("backup_folders", ())}
+    shared = (beside_backups(each, store_id) for each in sorted({backup_folder, *used}))
+    copies = [spare_copy(store), *(maintenance.path(each, log.NAME) for each in shared)]
     found = _whole(store, reading, copies)
     others = [each for name in copies if files.size_of(name) != files.size_of(path) for each in log.read(name).events]
     if not any(each.store == store_id for each in (*found.events.values(), *others)):
-        found.add(store_id, Happened.BEGAN, {"as": origin if found.events else "new", "time": time.time()})
+        origin = "new" if not found.events else "cloned" if who.is_clone else "moved"
+        found.add(store_id, Happened.BEGAN, {"as": origin, "of": who.earlier, "time": time.time()})
     if others and not Log([*found.events.values(), *others]).has_gaps:
         found.merge(others)
     if writing:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..model.enums import Word
+from ..store.copies.kept import Kept
 from .account import Account
 
 
@@ -14,25 +15,17 @@ class Stays(Word):
     UNREAD = "unread", "A hold may cover something in it, and it cannot be read"
 
 
-def why_it_stays(
-    account: Account,
-    is_clock_believed: bool,
-    is_own: bool,
-    sequence: int | None,
-    is_searched: bool,
-    label: str | None = None,
-) -> Stays | None:
+def why_it_stays(account: Account, copy: Kept, is_clock_believed: bool, is_searched: bool) -> Stays | None:
     """None if it may go.
 
-    `sequence` is its place among the store's copies, and None for one of Hermes's, which has none. `is_searched` says
-    that whatever a hold covers in it is in the store or in an archive, or goes into one first.
+    `is_searched` says that whatever a hold covers in it is in the store or in an archive, or goes into one first.
     """
-    if not is_own:
+    if not copy.is_own:
         return Stays.NOT_OURS
-    if account.is_labelled(label, sequence or 0):
+    if account.is_labelled(copy.label, copy.sequence or 0):
         return Stays.LABEL
     if not is_clock_believed:
         return Stays.CLOCK
-    if account.loss and (sequence is None or sequence <= account.loss.sequence):
+    if account.loss and (copy.sequence or 0) <= account.loss.sequence:
         return Stays.LOSS
     return None if is_searched else Stays.UNREAD

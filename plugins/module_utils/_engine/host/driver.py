@@ -87,7 +87,7 @@ def run(
     unattended = "policy_time" in extra and not (check or extra.get("wants_text"))
     about = {**common, "become": os.geteuid() == 0 and "SUDO_USER" in os.environ}
     result = results.combine(command, settings, stores, found, about, unattended)
-    if Need.UPKEEP in COMMANDS[command].needs or command == "uninstall":
+    if COMMANDS[command].needs & (Need.UPKEEP | Need.LEAVING):
         result = results.with_schedules(result, schedules)
     if settings.planning:
         from ..config import approval
@@ -117,8 +117,6 @@ class _Visit:
         self.home, self.worker, self.overrides = home, worker, overrides_for(home, settings)
         self.options = options_for(common["command"], options, self.overrides, None)
         self.settings = read_settings(common["command"], self.options)
-        if common["command"] == "uninstall":
-            self.settings.schedule = "none"
         self.request: Json = {
             **common,
             "options": {name: value for name, value in options.items() if name != "overrides"},

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from ..config.needs import Need
 from ..model.enums import Action
-from ..runtime.job import Job
+from ..runtime.job import OpenedJob
 from ..steps.step import Stage, Step
 
 
-def wants_dead_words_gone(job: Job, steps: Sequence[Step]) -> bool:
+def wants_dead_words_gone(job: OpenedJob, steps: Sequence[Step]) -> bool:
     """The index may keep an archived conversation's words only for as long as the archive does."""
-    if not job.memory.dead_share:
+    if not job.owed.dead_share:
         return False
     if job.needs(Need.SCRUBBING) or job.needs(Need.SMALL_GAINS) or job.settings.vacuum == "always":
         return True

@@ -9,7 +9,7 @@ from ..model.errors import LimitReached, NoRoom
 from ..rules.space.strategy import WORKING_ROOM
 from ..runtime import unfinished_work
 from ..runtime.copies import journal
-from ..runtime.job import Job, OutOfTime, StoppedEarly
+from ..runtime.job import Job, OpenedJob, OutOfTime, StoppedEarly
 from ..runtime.request import Request
 from ..steps.step import WITH_WRITER, Situation, Stage, Step
 from ..store.system import files, reserve
@@ -30,7 +30,7 @@ class Course(NamedTuple):
         return [step for stage in stages for step in self.steps if step.stage is stage]
 
 
-def execute(job: Job, course: Course) -> None:
+def execute(job: OpenedJob, course: Course) -> None:
     if not course.steps:
         return
     _require_folders(job, course)
@@ -51,7 +51,7 @@ def perform(request: Request, changes: Iterable[Callable[[], None]]) -> None:
         change()
 
 
-def _require_folders(job: Job, course: Course) -> None:
+def _require_folders(job: OpenedJob, course: Course) -> None:
     """Copies must not be written under an empty mount point."""
     archives = course.situation and (course.at(Stage.ROWS) or course.situation.plan.copy) or job.settings.database
     backs_up = course.at(Stage.BACKUP) or job.settings.database
@@ -67,7 +67,7 @@ def _require_sound(job: Job, course: Course) -> None:
         soundness.require(job)
 
 
-def _carry_out(job: Job, course: Course) -> None:
+def _carry_out(job: OpenedJob, course: Course) -> None:
     from ..runtime.writing.write_context import WriteContext
 
     it = course.situation
@@ -91,7 +91,7 @@ def _write(site: WriteContext, course: Course) -> None:
             _apply(site, course.at(Stage.ROWS))
         except LimitReached as stop:  # what has been deleted so far is still given back
             job.outcome.details.complete = False
-            job.shortfall = _with_what_is_left(job, course, stop, free) if isinstance(stop, NoRoom) else stop
+            job.outcome.shortfall = _with_what_is_left(job, course, stop, free) if isinstance(stop, NoRoom) else stop
         for step in course.at(Stage.SPACE):
             try:
                 _apply(site, [step])
@@ -105,7 +105,7 @@ def _write(site: WriteContext, course: Course) -> None:
     _apply(site, course.at(Stage.SETTLE))
 
 
-def _with_what_is_left(job: Job, course: Course, stop: NoRoom, free_before: int) -> NoRoom:
+def _with_what_is_left(job: OpenedJob, course: Course, stop: NoRoom, free_before: int) -> NoRoom:
     """The error, with the sessions that the run did not get to and the room that they need."""
     stated = [step.effects() for step in course.at(Stage.ROWS)]
     left: dict[str, set[str]] = {}

@@ -65,7 +65,7 @@ def _merge_is_due(
     situation: Situation, load: Load, disks: Disks, steps: Sequence[Step], stated: Sequence[Effects]
 ) -> bool:
     job = situation.job
-    if owed.without(job.memory.pending, owed.VACUUM) or wants_dead_words_gone(job, steps):
+    if owed.without(job.owed.pending, owed.VACUUM) or wants_dead_words_gone(job, steps):
         return True
     if not any(each.removal for each in stated):
         return False
@@ -90,19 +90,19 @@ def _load(situation: Situation, connection: Connection, steps: Sequence[Step], s
         deletes=bool(rows),
         table_bytes=min(going, found.pages.size * rows),
         can_rebuild=search.can_rebuild(connection, found.schema),
-        unreclaimed=bool(removals or job.memory.pending) or wants_dead_words_gone(job, steps),
+        unreclaimed=bool(removals or job.owed.pending) or wants_dead_words_gone(job, steps),
         fragmented=job.settings.vacuum == "always" and not search.is_merged(connection, found.schema),
         archive_bytes=sum(each.archive_bytes for each in stated),
-        has_remains=job.memory.needs_rewrite
+        has_remains=job.owed.needs_rewrite
         or job.needs(Need.SCRUBBING)
         or (_leaves_no_copy(situation) and not found.pages.incremental),
-        slowness=job.memory.slowness,
+        slowness=job.noted.slowness,
         going=Counts(
             sum(len(fate.conversation.members) for fate in situation.plan.delete),
             sum(fate.conversation.total("messages") for fate in situation.plan.delete),
         ),
         going_bytes=going,
-        dead_share=job.memory.dead_share,
+        dead_share=job.owed.dead_share,
         given_back=job.given_back,
         can_punch=job.settings.punch_holes and holes.possible_beside(job.store.path),
         holes=files.holes_in(job.store.path),

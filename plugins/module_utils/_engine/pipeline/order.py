@@ -40,9 +40,7 @@ def _may_expire(it: Situation) -> bool:
 
 STEPS = [
     StepSource(".copies.backup", lambda it: it.backup, follows_method=True),
-    StepSource(
-        ".space.session_files", lambda it: it.files or it.job.memory.pending_files or it.job.memory.pending_spill
-    ),
+    StepSource(".space.session_files", lambda it: it.files or it.job.owed.pending_files or it.job.owed.pending_spill),
     StepSource(".copies.export", lambda it: any(fate.export for fate in it.plan.delete)),
     StepSource(".rows.edit", lambda it: it.plan.close, "plan_close"),
     StepSource(".rows.orphans", lambda it: it.plan.orphans),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..config.needs import Need
@@ -15,24 +15,22 @@ from ..rules.retention import planning
 from ..rules.space import strategy, urgency
 from ..rules.space.rotation import BackupPlan
 from ..runtime import compacted, survey
-from ..runtime.copies import gate
-from ..runtime.job import Job
+from ..runtime.job import Job, OpenedJob
 from ..runtime.survey import Survey
 from ..runtime.upkeep import regular
 from ..steps.step import Situation, Stage, Step
 from ..store.db.connection import Connection
 from ..store.hermes import transcripts
-from ..store.hermes.transcripts import Transcript
+from ..store.hermes.transcripts import Files
 from ..store.system import files, hazards
 from . import order
 from .debts import wants_dead_words_gone
 from .executor import Course
 
 Rules = Callable[[Snapshot, Settings, float], Plan]
-Files = Mapping[str, list[Transcript]]
 
 
-def decide(job: Job, connection: Connection, rules: Rules, measured: Survey | None = None) -> tuple[Survey, Plan]:
+def decide(job: OpenedJob, connection: Connection, rules: Rules, measured: Survey | None = None) -> tuple[Survey, Plan]:
     """Plan on the cheap snapshot first. Messages are read only if the plan turns out to depend on them."""
     found = measured or survey.take(job, connection)
     plan = rules(found.snapshot, job.settings, job.now)
@@ -66,15 +64,15 @@ def decide(job: Job, connection: Connection, rules: Rules, measured: Survey | No
     return found, permitted(job, found, plan)
 
 
-def permitted(job: Job, found: Survey, plan: Plan) -> Plan:
+def permitted(job: OpenedJob, found: Survey, plan: Plan) -> Plan:
     if job.approved:
         from ..rules.retention.narrowing import narrowed
 
         plan = narrowed(plan, found.snapshot, job.approved.covers, job.approved.now)
-    return plan if gate.is_clock_believed(job) else planning.only_with_an_archive(plan)
+    return plan if job.is_clock_believed else planning.only_with_an_archive(plan)
 
 
-def _with_trims(job: Job, connection: Connection, found: Survey, plan: Plan) -> tuple[Survey, Plan]:
+def _with_trims(job: OpenedJob, connection: Connection, found: Survey, plan: Plan) -> tuple[Survey, Plan]:
     having = compacted.count(job, connection, found)
     if job.settings.compacted_copies != "remove" or not having:
         return found, plan
@@ -85,7 +83,9 @@ def _with_trims(job: Job, connection: Connection, found: Survey, plan: Plan) -> 
     return found, plan._replace(trim=tuple(compacted.trims(connection, found.schema, fates, having)))
 
 
-def chart(job: Job, found: Survey, plan: Plan, files_of: Files | None = None, first: Sequence[Step] = ()) -> Course:
+def chart(
+    job: OpenedJob, found: Survey, plan: Plan, files_of: Files | None = None, first: Sequence[Step] = ()
+) -> Course:
     """The steps for a plan, after the command's own `first` ones, fitted to the store's disk and holders.
 
     Raises Refusal where writing would be unsafe.
@@ -114,7 +114,7 @@ def chart(job: Job, found: Survey, plan: Plan, files_of: Files | None = None, fi
     return Course((*first, *steps), situation)
 
 
-def _regular_backup(job: Job, found: Survey) -> BackupPlan:
+def _regular_backup(job: OpenedJob, found: Survey) -> BackupPlan:
     from ..steps.copies import backup
 
     intended = backup.intend(job, found.pages, covering=math.inf)
@@ -140,16 +140,16 @@ def files_by_session(job: Job, found: Survey) -> Files:
 
 def _may_write(situation: Situation, steps: list[Step]) -> bool:
     """A quick look, so that a run with nothing to do need not load the rest of the engine."""
-    job, memory = situation.job, situation.job.memory
+    job = situation.job
     if any(step.stage is Stage.ROWS for step in steps) or situation.plan.copy or job.settings.verify_terms:
         return True
     large_wal = files.size_of(job.store.path + "-wal") > urgency.NOTICE_BYTES
     reclaimable = (
-        memory.pending
+        job.owed.pending
         or strategy.is_bloated(situation.found.pages, job.given_back)
         or wants_dead_words_gone(job, steps)
         or large_wal
         or job.needs(Need.SMALL_GAINS)
     )
     wanted = job.settings.vacuum == "always" or (job.settings.vacuum == "auto" and reclaimable)
-    return bool(wanted or memory.pending_files or memory.pending_spill)
+    return bool(wanted or job.owed.pending_files or job.owed.pending_spill)

@@ -23,8 +23,8 @@ from ..rules.retention import matching
 from ..store.archive import records, shelf
 from ..store.archive.container import Archive
 from ..store.index import archive_index
-from ..store.index.archive_index import Found, Index
-from ..store.notes import identity, maintenance
+from ..store.index.archive_index import Index, Located
+from ..store.notes import identity
 
 _HIDDEN_SOURCES = ("subagent", "tool", "kanban")  # from Hermes's own search
 _RESULTS, _AROUND, _TURN_LENGTH, _SNIPPET = 5, 5, 1200, 120
@@ -36,14 +36,14 @@ class _Recallable:
     """Which records the agent may see, by the log as it is now."""
 
     def __init__(self, store: Store) -> None:
-        known, memory = identity.recorded(store.folder), maintenance.read_memory(store)
-        account = Account(log_files.read(store, [log_files.spare_copy(store)]).ordered(), known.id if known else "")
-        unfinished = (memory.running or {}).get("run")
+        known, found = identity.recorded(store.folder), log_files.read(store, [log_files.spare_copy(store)])
+        account, noted = Account(found.ordered(), known.id if known else ""), log_files.noted_of(store, found)
+        unfinished = (noted.running or {}).get("run")
         runs = (replace(each, left=set()) if each.run == unfinished else each for each in account.runs())
         self._ids = account.only_in_archives(runs)
         self._erasures, self._profile = account.erasures, store.profile
         self._sensitive = [each.noted["match"] for each in account.marks if each.noted["mark"] == "sensitive"]
-        self.archives = shelf.paths({store.file("session-archive"), *memory.archive_folders})
+        self.archives = shelf.paths({store.file("session-archive"), *noted.archive_folders})
 
     def conversation(self, entry: Json) -> Conversation | None:
         if (
@@ -84,20 +84,20 @@ def _as_fts5(query: str, joint: str) -> str:
     return " OR ".join(f"({each})" for each in groups if each)
 
 
-def _latest(indexes: Sequence[Index], session: str) -> Found | None:
+def _latest(indexes: Sequence[Index], session: str) -> Located | None:
     """A session that came back and was pruned again is in two archives. What the index lacks is the newer."""
     found = (each for index in reversed(indexes) for each in index.of_session(session))
     return next((each for each in found if each[1]["record"] == RecordKind.CONVERSATION), None)
 
 
-def _hits(indexes: Sequence[Index], allowed: _Recallable, syntax: str) -> Iterator[tuple[Found, Conversation, int]]:
+def _hits(indexes: Sequence[Index], allowed: _Recallable, syntax: str) -> Iterator[tuple[Located, Conversation, int]]:
     """The best conversations first, each with the position of its best turn."""
 
     def ranked(at: int) -> Iterator[tuple[float, int, int, int]]:
         return ((*each, at) for each in indexes[at].ranked(syntax))
 
     seen: set[tuple[int, int]] = set()
-    cron_runs: list[tuple[Found, Conversation, int]] = []
+    cron_runs: list[tuple[Located, Conversation, int]] = []
     for rank, (_score, record, position, at) in enumerate(heapq.merge(*map(ranked, range(len(indexes))))):
         if rank == _SCANNED:
             yield from cron_runs
@@ -124,7 +124,7 @@ def _best(indexes: Sequence[Index], allowed: _Recallable, syntax: str, query: st
     return results
 
 
-def _turns(found: Found) -> list[Json]:
+def _turns(found: Located) -> list[Json]:
     return list(archive_index.turns_of(Archive(found[0]).items(found[1])))
 
 

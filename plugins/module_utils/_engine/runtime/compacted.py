@@ -12,21 +12,23 @@ from ..rules.retention import protection
 from ..store.db.connection import Connection
 from ..store.db.schema import Schema
 from ..store.hermes import surplus
-from .job import Job
+from ..store.notes import caches
+from .job import Job, OpenedJob
 from .survey import Survey
 
 
-def count(job: Job, connection: Connection, found: Survey) -> set[str]:
+def count(job: OpenedJob, connection: Connection, found: Survey) -> set[str]:
     """Returns the sessions that have any. Messages are read only where the inactive rows differ from the last run's."""
-    counted = {}
+    counted, earlier = {}, caches.read(job.store, caches.COMPACTED).get("sessions", {})
     for session, state in surplus.suspects(connection, found.schema).items():
         if session in found.snapshot.sessions:
-            known = job.memory.compacted.get(session, [])
+            known = earlier.get(session, [])
             if known[:2] != state:
                 copies = surplus.find(connection, found.schema, session)
                 known = [*state, len(copies), sum(each.size for each in copies)]
             counted[session] = known
-    job.memory.compacted = counted
+    if job.opened.is_locked and counted != earlier:
+        caches.write(job.store, caches.COMPACTED, {"sessions": counted})
     having = {session: known[2:] for session, known in counted.items() if known[2]}
     if having:
         messages, size = map(sum, zip(*having.values()))

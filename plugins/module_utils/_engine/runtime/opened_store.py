@@ -1,118 +1,114 @@
-"""A store as one run knows it: its identity, its log, and what earlier runs remembered."""
+"""What is on record about a store: its identity, its log, and the work that is owed to it."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from copy import copy
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
-from ..config.options import Settings
-from ..copies import log, log_files
+from ..copies import earlier_notes, log_files, noted
 from ..copies.account import Account
 from ..copies.log import Happened, Log
-from ..model.memory import Memory
+from ..copies.noted import Noted
 from ..model.storage import Store
 from ..store.backup.folder import BackupFolder
 from ..store.db import connection as db
-from ..store.notes import identity, maintenance
-from ..store.notes.identity import Identity, Recognised
+from ..store.notes import identity, owed_work
+from ..store.notes.owed_work import Owed
 from ..store.system import files
 from ..store.tables import sessions
 
 
 class OpenedStore:
-    """Each part is read when it is first needed, and raises if it is damaged. So nothing is decided without it."""
+    """Making one reads all of it, and raises if a part is damaged. So nothing is decided without it.
 
-    def __init__(self, store: Store, settings: Settings, backup_folder: str) -> None:
-        self._store, self._settings, self._backup_folder = store, settings, backup_folder
-        self.is_locked = False  # the run has the store's lock, so what it records goes to disk
-        self._saved = Memory()
-        self._account: tuple[int, Account] | None = None  # with the number of events that it is of
+    Only under the store's lock does a change reach the disk. In a preview it stays in memory.
+    """
 
-    @cached_property
-    def _recalled(self) -> tuple[Recognised, Memory]:
-        self._saved = maintenance.read_memory(self._store)
-        return _recall(self._store, self._settings, self._backup_folder, copy(self._saved))
+    def __init__(self, store: Store, backup_folder: str, gone_folders: Iterable[str], is_locked: bool) -> None:
+        self._store, self.is_locked = store, is_locked
+        state, reading = owed_work.document(store), log_files.own_file(store)
 
-    def read_again(self) -> None:
-        """Call this after its identity or memory was written from outside."""
-        del self._recalled
-        self._account = None
+        def has_its_past(store_id: str) -> bool:
+            before = log_files.noted_by(Log(reading.events), store_id) or earlier_notes.noted_in(state)
+            return _has_any_of(store, before.roster)
 
-    @property
-    def identity(self) -> Identity:
-        return self._recalled[0].identity
+        who = identity.recognise(
+            store,
+            has_its_past,
+            lambda: _forgotten(store, backup_folder),
+            lambda: log_files.writers(Log(reading.events)),
+        )
+        self.identity = who.identity
+        self._account: Account | None = None
+        self.log = log_files.open_for(store, reading, who, backup_folder, is_locked)
+        self._logged = log_files.noted_by(self.log, who.identity.id)
+        self.noted = self._logged or log_files.noted_by(self.log, *who.earlier) or earlier_notes.noted_in(state)
+        self.owed = owed_work.of(state)
+        self._later_keys = {key: state[key] for key in state.keys() - {*Owed._fields, *earlier_notes.MOVED}}
+        if who.is_clone:  # it keeps the holds and erasures, which can only protect
+            self.owed = Owed(slices=self.owed.slices if _has_any_of(store, self.noted.roster) else None)
+            self.noted = Noted(self.noted.restored, self.noted.hidden, self.noted.imported)
+        self._find_the_folders(tuple(os.path.expanduser(each) + "/" for each in gone_folders))
+        if is_locked:  # the identity comes last: a clone that was killed before would otherwise keep its source's notes
+            self.note()
+            if self.owed != owed_work.of(state) or not state.keys().isdisjoint(earlier_notes.MOVED):
+                owed_work.write(store, self.owed, self._later_keys)
+            identity.save(store, self.identity)
 
-    @property
-    def memory(self) -> Memory:
-        """A change reaches the disk with the next `remembering`, and so never in a preview."""
-        return self._recalled[1]
-
-    @contextmanager
-    def remembering(self) -> Iterator[Memory]:
-        """Give fields new values inside the block, under the store's lock. They are on disk when it ends."""
-        yield self.memory
-        if self.memory != self._saved:
-            maintenance.write_memory(self._store, self.memory)
-            self._saved = copy(self.memory)
-
-    @property
-    def shared_backup_folders(self) -> list[str]:
-        return [each for each in self.memory.backup_folders if not each.startswith(self._store.folder + "/")]
-
-    @cached_property
-    def log(self) -> Log:
-        shared = (log_files.beside_backups(each, self.identity.id) for each in self.shared_backup_folders)
-        copies = [log_files.spare_copy(self._store), *(maintenance.path(each, log.NAME) for each in shared)]
-        origin = "cloned" if self._recalled[0].is_clone else "moved"
-        return log_files.open_for(self._store, self.identity.id, origin, copies, self.is_locked)
+    def _find_the_folders(self, gone: tuple[str, ...]) -> None:
+        for name in ("archive_folders", "backup_folders"):
+            moved = map(self.identity.relocated, getattr(self.noted, name))
+            left = frozenset(each for each in moved if os.path.isdir(each) or not (each + "/").startswith(gone))
+            self.note_later(**{name: left})
 
     @property
     def account(self) -> Account:
         """Its holds, erasures, losses and runs."""
-        if self._account is None or self._account[0] != len(self.log.events):
-            self._account = len(self.log.events), Account(self.log.ordered(), self.identity.id)
-        return self._account[1]
+        self._account = self._account or Account(self.log.ordered(), self.identity.id)
+        return self._account
 
     def record(self, kind: Happened, **facts: object) -> str:
-        """Add an event to the log, and return its id. In a preview it stays in memory."""
-        return self.log.add(self.identity.id, kind, facts).id
+        """Add an event to the log, with what has been noted since the last. Returns its id."""
+        patch = noted.patch_between(self._logged or Noted(), self.noted)
+        added = self.log.add(self.identity.id, kind, {**facts, "noted": patch} if patch or not self._logged else facts)
+        self._logged, self._account = self.noted, self._account if kind is Happened.NOTED else None
+        return added.id
+
+    def note_later(self, **changes: Any) -> None:
+        """Change fields of `noted`. That goes into the log with the next event, at the latest when the run ends."""
+        self.noted = self.noted._replace(**changes)
+
+    def note(self, **changes: Any) -> None:
+        """Change fields of `noted`, and log that now."""
+        self.note_later(**changes)
+        if not self._logged or noted.patch_between(self._logged, self.noted):
+            self.record(Happened.NOTED)
+
+    def owe(self, **changes: Any) -> None:
+        """Change fields of `owed`."""
+        before, self.owed = self.owed, self.owed._replace(**changes)
+        if self.is_locked and self.owed != before:
+            owed_work.write(self._store, self.owed, self._later_keys)
+
+    def take_in(self, other: Log) -> None:
+        """Merge another store's log, which can only add holds and erasures."""
+        self.log.merge(other.ordered())
+        self._account = None
+
+    def begin_anew(self, inherited: tuple[str, ...], taken_over: Noted, **facts: object) -> None:
+        """Become a new store, whose past is that of the `inherited` ones as far as the log has it now."""
+        self.identity = self.identity._replace(id=os.urandom(8).hex(), inherited=inherited)
+        self._logged, self.noted = None, taken_over
+        self.record(Happened.BEGAN, **{"as": "rebuilt"}, of=inherited, **facts)
+        identity.save(self._store, self.identity)
 
 
-def _recall(store: Store, settings: Settings, backup_folder: str, memory: Memory) -> tuple[Recognised, Memory]:
-    """Who the store is, and what of the memory in its folder is really about it."""
-    found = identity.recognise(
-        store,
-        lambda: _has_its_past(store, memory),
-        lambda: _forgotten(store, backup_folder),
-        lambda: log_files.writers(store),
-    )
-    if found.is_clone:  # it keeps the holds and erasures, which can only protect
-        return found, Memory(
-            hidden=memory.hidden,
-            restored=memory.restored,
-            imported=memory.imported,
-            slices=memory.slices if _has_its_past(store, memory) else None,
-        )
-    gone = tuple(os.path.expanduser(each) + "/" for each in settings.gone_folders)
-
-    def current(folders: list[str]) -> list[str]:
-        moved = map(found.identity.relocated, folders)
-        return sorted({each for each in moved if os.path.isdir(each) or not (each + "/").startswith(gone)})
-
-    return found, replace(
-        memory, archive_folders=current(memory.archive_folders), backup_folders=current(memory.backup_folders)
-    )
-
-
-def _has_its_past(store: Store, memory: Memory) -> bool:
+def _has_any_of(store: Store, ids: frozenset[str]) -> bool:
+    """True also where there are none to look for, or the store cannot be read."""
     with suppress(db.Error, OSError):
-        return not memory.roster or bool(
-            db.read(store.path, lambda connection: sessions.existing(connection, memory.roster or ()))
-        )
+        return not ids or bool(db.read(store.path, lambda connection: sessions.existing(connection, ids)))
     return True
 
 

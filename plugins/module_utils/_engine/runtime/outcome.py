@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..model.effects import Effects
 from ..model.enums import ORPHANS, UNARCHIVED, Action, Removed, Status, Trouble
-from ..model.errors import Deferred, EngineError, Locked, Refusal, window
+from ..model.errors import Deferred, EngineError, Locked, Overrun, Refusal, window
 from ..model.plain import ABSENT, Json, given, plain
 from ..model.reasons import Reason
 from ..model.results import Counts, Details, Heading, Salvaged, Tally
@@ -27,7 +27,10 @@ _IN_EVERY_SUMMARY = (Action.CLOSED, Action.ARCHIVED, Action.PRUNED)
 @dataclass(eq=False, repr=False)
 class Outcome:
     error: EngineError | None = None
+    shortfall: EngineError | None = None  # fails the store once the rest is done
+    overrun: Overrun | None = None  # the longest write that was left out for max_lock
     changed: bool = False
+    intended: set[str] = field(default_factory=set)  # the sessions that the log says this run changes
     ids: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by action
     spared: Counter[Reason] = field(default_factory=Counter)
     by_rule: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -155,7 +158,7 @@ class Outcome:
             spared=dict(sorted(self.spared.items())),
             by_rule={rule: dict(counts) for rule, counts in self.by_rule.items()},
             backup=self.backup,
-            backups_removed=self.backups_removed,
+            backups_removed=sorted(self.backups_removed),
             archives=self.archives,
             backup_bytes=self.backup_bytes,
             archive_bytes=self.archive_bytes,

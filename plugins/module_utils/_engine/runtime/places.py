@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from ..config.commands import COMMANDS
 from ..config.options import Settings
@@ -22,59 +23,58 @@ if TYPE_CHECKING:
     from ..store.archive.container import Archive
 
 
-def folder_of(request: Request, store: Store, shared: str | None, default: str) -> str:
-    """The store's folder inside a shared one, else the default inside the profile."""
-    return os.path.join(os.path.expanduser(shared), request.subfolder, store.profile) if shared else store.file(default)
+class Folders:
+    """The folders that the options name for a store."""
+
+    def __init__(self, request: Request, store: Store, settings: Settings) -> None:
+        def folder(shared: str | None, default: str) -> str:
+            """The store's folder inside a shared one, else the default inside the profile."""
+            inside = shared and os.path.join(os.path.expanduser(shared), request.subfolder, store.profile)
+            return inside or store.file(default)
+
+        self.store, self.exports = store, folder(settings.dest, "session-exports")
+        self.backup = BackupFolder(folder(settings.backup_dir, "backups"))
+        self.archive = folder(settings.archive_dir, "session-archive")
+        self.temp = folder(settings.temp_dir, "") if settings.temp_dir else db.default_temp_folder()
+        # For copies that restic is about to read. It knows unchanged files by their paths, so this never varies.
+        self.staging = os.path.join(folder(settings.temp_dir, "maintenance"), "staging")
+
+    def scratch(self) -> AbstractContextManager[str]:
+        """A private folder, which goes afterwards."""
+        return files.scratch_folder(self.temp)
+
+    def disks(self, borrowing: bool = False) -> dict[str, Disk]:
+        paths = {"store": self.store.path, "backup": self.backup.path, "archive": self.archive, "temp": self.temp}
+        present = {place: files.existing_ancestor(path) for place, path in paths.items()}
+        with reserve.borrowing(present["store"], borrowing):
+            return {place: Disk(mounts.device_of(path), reserve.above(path)) for place, path in present.items()}
 
 
-class Places(NamedTuple):
-    request: Request
-    store: Store
-    settings: Settings
-    opened: OpenedStore
+class Places(Folders):
+    """Also the folders that earlier runs used, and the copies in all of them."""
 
-    def _folder(self, shared: str | None, default: str) -> str:
-        return folder_of(self.request, self.store, shared, default)
+    def __init__(self, request: Request, store: Store, settings: Settings, opened: OpenedStore) -> None:
+        super().__init__(request, store, settings)
+        self.opened, self.backup = opened, self._backup_folder(self.backup.path)
+        self._takes_archive_dir = "archive_dir" in COMMANDS[request.command].options
 
     def _backup_folder(self, path: str) -> BackupFolder:
         return BackupFolder(path, self._may_read, self.stamp)
 
     @property
-    def backup(self) -> BackupFolder:
-        return self._backup_folder(self._folder(self.settings.backup_dir, "backups"))
-
-    @property
-    def archive(self) -> str:
-        return self._folder(self.settings.archive_dir, "session-archive")
-
-    @property
     def new_archives(self) -> str:
         """A command without archive_dir, which archives only for a hold, uses a folder that archives went to before."""
-        takes_it = "archive_dir" in COMMANDS[self.request.command].options
-        return self.archive if takes_it else next(iter(self.opened.memory.archive_folders), self.archive)
-
-    @property
-    def exports(self) -> str:
-        return self._folder(self.settings.dest, "session-exports")
-
-    @property
-    def temp(self) -> str:
-        shared = self.settings.temp_dir
-        return self._folder(shared, "") if shared else db.default_temp_folder()
-
-    @property
-    def staging(self) -> str:
-        """For copies that restic is about to read. It knows unchanged files by their paths, so this never varies."""
-        return os.path.join(self._folder(self.settings.temp_dir, "maintenance"), "staging")
+        earlier = () if self._takes_archive_dir else self.opened.noted.archive_folders
+        return min(earlier, default=self.archive)
 
     @property
     def all_archives(self) -> list[str]:
         """Every folder that this store's archives went to, so that a restore needs no archive_dir."""
-        return _distinct(self.archive, self.store.file("session-archive"), *self.opened.memory.archive_folders)
+        return _distinct(self.archive, self.store.file("session-archive"), *sorted(self.opened.noted.archive_folders))
 
     @property
     def backup_folders(self) -> list[str]:
-        return _distinct(self.backup.path, self.store.file("backups"), *self.opened.memory.backup_folders)
+        return _distinct(self.backup.path, self.store.file("backups"), *sorted(self.opened.noted.backup_folders))
 
     def backups(self) -> list[Backup]:
         """Those that it may read, wherever they lie, newest first."""
@@ -112,19 +112,15 @@ class Places(NamedTuple):
 
     def stamp(self) -> Json:
         """What a new copy records of whose it is, and of its place in the order."""
-        with self.opened.remembering() as memory:
-            # `hermes import` can put an older counter back, so the backups always have a say.
-            copies = self.backups() if memory.sequence else self._copies()
-            memory.sequence = 1 + max([memory.sequence, *(each.sequence for each in copies)])
-        return {"owner": self.opened.identity.id, "sequence": memory.sequence}
-
-    def _copies(self) -> list[Backup | Archive]:
-        return [*self.backups(), *self.archives()[0]]
+        last = self.opened.noted.sequence  # `hermes import` can put an older one back, so the backups have a say too
+        copies: list[Backup | Archive] = [*self.backups(), *([] if last else self.archives()[0])]
+        self.opened.note(sequence=1 + max([last, *(each.sequence for each in copies)]))
+        return {"owner": self.opened.identity.id, "sequence": self.opened.noted.sequence}
 
     def absent(self) -> list[str]:
         """Folders that copies went to and that are not there now."""
-        memory = self.opened.memory
-        return [each for each in sorted({*memory.archive_folders, *memory.backup_folders}) if not os.path.isdir(each)]
+        used = self.opened.noted.archive_folders | self.opened.noted.backup_folders
+        return [each for each in sorted(used) if not os.path.isdir(each)]
 
     def require_present(self, *roots: str | None) -> None:
         """Refuse if a folder is absent that lies in one of the roots; with no argument, if any is."""
@@ -133,12 +129,6 @@ class Places(NamedTuple):
             raise Refusal(f"{folder} holds copies of this store, and is not there", absence_remedy(folder))
         for point in filter(None, (hazards.unmounted_disk(os.path.expanduser(root)) for root in roots if root)):
             raise Refusal(f"{hazards.FSTAB} names a disk for {point}, which is not mounted", "Mount it, and run again")
-
-    def disks(self, borrowing: bool = False) -> dict[str, Disk]:
-        paths = {"store": self.store.path, "backup": self.backup.path, "archive": self.archive, "temp": self.temp}
-        present = {place: files.existing_ancestor(path) for place, path in paths.items()}
-        with reserve.borrowing(present["store"], borrowing):
-            return {place: Disk(mounts.device_of(path), reserve.above(path)) for place, path in present.items()}
 
 
 def absence_remedy(folder: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from ..model.plain import Json
 from ..model.storage import Store
@@ -13,14 +13,14 @@ _SECONDS = 0.5
 
 
 class Progress:
-    def __init__(self, run: str, store: Store, watchers: Sequence[Watcher] = ()) -> None:
+    def __init__(self, run: str, store: Store) -> None:
         self._about = {"run": run, "store": store.path, "profile": store.profile}
-        self._watchers = watchers
+        self.watchers: list[Watcher] = []
         self._step, self._reported = "", 0.0
 
     def __call__(self, step: str, done: float = 0.0) -> None:
         if step == self._step and time.monotonic() - self._reported < _SECONDS:
             return
         self._step, self._reported = step, time.monotonic()
-        for watcher in self._watchers:
+        for watcher in self.watchers:
             watcher({**self._about, "step": str(step), "done": round(done, 3)})

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from ..model.reasons import Reason
 from ..model.results import Counts
-from ..model.sessions import Session, Snapshot
+from ..model.sessions import Marks, Session, Snapshot
 from ..model.storage import Pages
 from ..store.db import connection as db
 from ..store.db import schema as schemas
 from ..store.db.connection import Connection
 from ..store.db.schema import Schema
 from ..store.tables import sessions, unfinished
-from .job import Job
+from .job import Job, OpenedJob
 
 
 class Survey(NamedTuple):
@@ -29,14 +29,14 @@ class Survey(NamedTuple):
         return sum(each.messages for each in self.snapshot.sessions.values()) + sum(self.snapshot.orphans.values())
 
 
-def take(job: Job, connection: Connection) -> Survey:
+def take(job: OpenedJob, connection: Connection) -> Survey:
     """The survey that a command starts from. It sets the counts in the result."""
     found = read(job, connection)
     job.outcome.counts = Counts(len(found.snapshot.sessions), found.messages)
     return found
 
 
-def read(job: Job, connection: Connection) -> Survey:
+def read(job: OpenedJob, connection: Connection) -> Survey:
     """Reads indexes and session rows, but no message."""
     with db.rolled_back(connection):
         schema = schemas.inspect(connection)
@@ -54,7 +54,12 @@ def read(job: Job, connection: Connection) -> Survey:
     guards = guards._replace(reasons=reasons, doubts=doubts)
     orphans = {name: count for name, count in reading.orphans.items() if name not in hidden}
     snapshot = Snapshot(
-        job.store.profile, reading.sessions, guards, sessions.missing_fields(schema), job.memory.marks, orphans
+        job.store.profile,
+        reading.sessions,
+        guards,
+        sessions.missing_fields(schema),
+        Marks(job.noted.restored, job.noted.hidden),
+        orphans,
     )
     if job.has_holds:
         from .copies import coverage

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from enum import Enum, auto
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ..model.effects import Effects
 from ..model.plans import Plan
 from ..rules.space.rotation import BackupPlan
-from ..runtime.job import Job
+from ..runtime.job import OpenedJob
 from ..runtime.survey import Survey
+from ..store.hermes.transcripts import Files
 
 if TYPE_CHECKING:
     from ..rules.space.strategy import Method
     from ..runtime.writing.write_context import WriteContext
-    from ..store.hermes.transcripts import Transcript
 
 
 class Stage(Enum):
@@ -36,10 +35,10 @@ WITH_WRITER = (Stage.ROWS, Stage.SPACE, Stage.SETTLE)
 class Situation(NamedTuple):
     """What steps plan from."""
 
-    job: Job
+    job: OpenedJob
     found: Survey
     plan: Plan
-    files: Mapping[str, list[Transcript]] = {}  # by session, where the plan removes, copies or slims any
+    files: Files = {}  # by session, where the plan removes, copies or slims any
     method: Method | None = None  # for the steps that are planned once it is chosen; None if there is nothing to write
     regular_backup: BackupPlan | None = None  # that backup_every asks for, where the method makes none
 
@@ -71,7 +70,7 @@ class Step(ABC):
     def effects(self) -> Effects:
         """What `apply` will do if the store stays as it is. This is the preview."""
 
-    def suppose(self, job: Job) -> None:  # noqa: B027 - most steps need nothing
+    def suppose(self, job: OpenedJob) -> None:  # noqa: B027 - most steps need nothing
         """Called in place of `apply` in a preview, to note in memory what later steps are planned from."""
 
     def prepare(self, site: WriteContext) -> None:  # noqa: B027 - most steps need nothing

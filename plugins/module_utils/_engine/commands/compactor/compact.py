@@ -18,23 +18,23 @@ from ...rules.retention import classes as retention
 from ...rules.retention import protection
 from ...rules.text import titles
 from ...runtime import survey
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.survey import Survey
 from ...runtime.writing.write_context import WriteContext
 from ...steps.step import Stage, Step
 from ...store.db.connection import Connection
 from . import grouping, proposals
-from .inventory import Inventory, Known
+from .inventory import Candidates, Known
 from .proposals import Accepted
 
 END_REASON = "merged"
 
 
-def compact(job: Job) -> None:
+def compact(job: OpenedJob) -> None:
     waiting: set[str] = set()
 
     def work(connection: Connection) -> tuple[Survey, Plan]:
-        inventory = Inventory(job, connection, survey.measured(job, survey.take(job, connection), connection))
+        inventory = Candidates(job, connection, survey.measured(job, survey.take(job, connection), connection))
         if any(each.enabled for each in job.settings.entries or ()):
             waiting.update(each.conversation.id for group in grouping.groups(inventory)[0] for each in group.members)
         return inventory.found, _plan(inventory, proposals.accepted(inventory, grouping.propose))
@@ -66,17 +66,16 @@ class NoteApart(Step):
     def apply(self, site: WriteContext) -> None:
         job = site.job
         if not job.outcome.spared.keys() & {Reason.CHANGED, Reason.MAX_LOCK}:
-            inventory = job.read(lambda connection: Inventory(job, connection, survey.take(job, connection)))
+            inventory = job.read(lambda connection: Candidates(job, connection, survey.take(job, connection)))
             apart = [
                 each.stamp
                 for each in inventory.selected()
                 if not inventory.reason_to_stay(each) and each.conversation.id not in self.waiting
             ]
-            with job.remembering() as memory:
-                memory.apart = {**grouping.method(job.settings), "stamps": sorted(apart)}
+            job.opened.note(apart={**grouping.method(job.settings), "stamps": sorted(apart)})
 
 
-def _plan(inventory: Inventory, accepted: Accepted) -> Plan:
+def _plan(inventory: Candidates, accepted: Accepted) -> Plan:
     job, snapshot = inventory.job, inventory.found.snapshot
     groups = [
         (proposal, free) for proposal, members in accepted if (free := _of_one_scope(job, inventory.free(members)))

@@ -10,15 +10,15 @@ from ...model.units import iso
 from ...pipeline import executor
 from ...rules.text import digests, titles
 from ...runtime import survey
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...steps.copies import memory_index
 from ...store.db.connection import Connection
 from ...store.notes import maintenance
 from . import proposals
-from .inventory import Inventory, Known
+from .inventory import Candidates, Known
 
 
-def dream(job: Job) -> None:
+def dream(job: OpenedJob) -> None:
     """Only conversations that are new or have gone on are read. The notes on the others are kept beside the page."""
     before = memory_index.notes_of(job)
     notes = job.read(lambda connection: _update(job, connection, before))
@@ -30,12 +30,12 @@ def dream(job: Job) -> None:
         executor.execute(job, executor.Course([memory_index.WriteIndex(notes)]))
 
 
-def _update(job: Job, connection: Connection, before: dict[str, Json]) -> dict[str, Json]:
-    inventory = Inventory(job, connection, survey.take(job, connection))
+def _update(job: OpenedJob, connection: Connection, before: dict[str, Json]) -> dict[str, Json]:
+    inventory = Candidates(job, connection, survey.take(job, connection))
     open_to_it = {name: each for name, each in inventory.known.items() if not each.private}
     notes = {name: note for name, note in before.items() if name in open_to_it}
 
-    def propose(_inventory: Inventory) -> list[Json]:
+    def propose(_inventory: Candidates) -> list[Json]:
         new = (
             each
             for each in inventory.selected()
@@ -55,7 +55,7 @@ def _update(job: Job, connection: Connection, before: dict[str, Json]) -> dict[s
     return notes
 
 
-def _propose(inventory: Inventory, known: Known) -> Json | None:
+def _propose(inventory: Candidates, known: Known) -> Json | None:
     excerpt, own = inventory.excerpt(known), known.conversation.newest("title")
     title = (
         titles.from_text(text for _role, text in excerpt)

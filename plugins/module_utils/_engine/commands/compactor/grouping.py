@@ -12,7 +12,7 @@ from ...model.plain import Json
 from ...rules.duplicates import meaning, vectors
 from ...rules.duplicates.similarity import Cluster
 from ...rules.text import digests, titles
-from .inventory import Inventory, Known
+from .inventory import Candidates, Known
 
 _MOST_LIKELY = 1000  # in a store; nobody reviews more at once
 _EMBEDDED_TURNS = 3
@@ -28,7 +28,7 @@ def method(settings: Settings) -> Json:
     return {"similarity": settings.similarity, **({"model": settings.neighbours.model} if settings.neighbours else {})}
 
 
-def to_embed(inventory: Inventory) -> list[Json]:
+def to_embed(inventory: Candidates) -> list[Json]:
     """For the controller. Users, chats and folders leave the host as numbers, with 0 for no folder."""
     public = [] if inventory.job.settings.match else [each for each in inventory.selected() if not each.private]
     documents = inventory.documents(public, lambda each: inventory.excerpt(each, _EMBEDDED_TURNS))
@@ -46,7 +46,7 @@ def to_embed(inventory: Inventory) -> list[Json]:
     ]
 
 
-def groups(inventory: Inventory) -> tuple[list[Group], list[Cluster]]:
+def groups(inventory: Candidates) -> tuple[list[Group], list[Cluster]]:
     """The sure groups and the likely pairs."""
     job, selected = inventory.job, inventory.selected()
     if job.settings.match:
@@ -61,7 +61,7 @@ def groups(inventory: Inventory) -> tuple[list[Group], list[Cluster]]:
         sure, likely = meaning.tiers(documents, told.closeness(job.store.path), told.model, job.settings.similarity)
     else:
         sure, likely = inventory.clusters(selected), []
-    noted = dict(job.memory.apart or {})
+    noted = dict(job.noted.apart or {})
     stamps = set(noted.pop("stamps", ()))
     apart = stamps if noted == method(job.settings) else set()
     return [
@@ -71,11 +71,11 @@ def groups(inventory: Inventory) -> tuple[list[Group], list[Cluster]]:
     ], likely
 
 
-def _group(inventory: Inventory, cluster: Cluster) -> Group:
+def _group(inventory: Candidates, cluster: Cluster) -> Group:
     return Group([inventory.known[name] for name in cluster.ids], {"score": cluster.score, "reason": cluster.reason})
 
 
-def propose(inventory: Inventory) -> list[Json]:
+def propose(inventory: Candidates) -> list[Json]:
     if inventory.job.settings.digests:
         return to_embed(inventory)
     sure, likely = groups(inventory)
@@ -89,7 +89,7 @@ def propose(inventory: Inventory) -> list[Json]:
     return entries + [_entry(inventory, each, likely=True) for each in pairs[:_MOST_LIKELY]]
 
 
-def _entry(inventory: Inventory, group: Group, likely: bool = False) -> Json:
+def _entry(inventory: Candidates, group: Group, likely: bool = False) -> Json:
     """A likely pair has no summary yet, because it may be joined with others."""
     excerpts = [inventory.excerpt(each) for each in group.members]
     named = (each.conversation.newest("title") for each in reversed(group.members))

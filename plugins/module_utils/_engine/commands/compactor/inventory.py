@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from ...copies import log_files
 from ...model.errors import EngineError
 from ...model.reasons import Reason
 from ...model.sessions import Conversation, Session, local_chat
@@ -19,13 +20,12 @@ from ...rules.retention import classes as retention
 from ...rules.retention import matching, protection
 from ...rules.retention.protection import Standing
 from ...rules.text import digests
-from ...rules.text.digests import Turn
-from ...runtime.job import Job
+from ...rules.text.digests import Said
+from ...runtime.job import OpenedJob
 from ...runtime.secrets import redactor_for
 from ...runtime.survey import Survey
 from ...store.db.connection import Connection
 from ...store.hermes import profiles
-from ...store.notes import maintenance
 from ...store.tables import messages, rows, sessions
 
 _KEPT_TURNS, _KEPT_CHARACTERS = 40, 20_000
@@ -33,7 +33,7 @@ _KEPT_TURNS, _KEPT_CHARACTERS = 40, 20_000
 
 class Known(NamedTuple):
     standing: Standing
-    foreign: tuple[Turn, ...] | None = None  # another harness's turns; its files are not read twice
+    foreign: tuple[Said, ...] | None = None  # another harness's turns; its files are not read twice
 
     @property
     def conversation(self) -> Conversation:
@@ -71,8 +71,8 @@ class Known(NamedTuple):
         return f"{zlib.crc32(ascii(state).encode()):08x}"
 
 
-class Inventory:
-    def __init__(self, job: Job, connection: Connection, found: Survey) -> None:
+class Candidates:
+    def __init__(self, job: OpenedJob, connection: Connection, found: Survey) -> None:
         self.job, self.connection, self.found = job, connection, found
         self.known = {
             each.conversation.id: Known(each) for each in protection.standings(found.snapshot, job.settings, job.now)
@@ -116,7 +116,7 @@ class Inventory:
         names = {name for session in self.found.snapshot.sessions.values() for name in session.merged_from}
         for store in profiles.stores_in(self.job.store.home):
             with suppress(EngineError, OSError):
-                names.update(maintenance.read_memory(store).imported)
+                names.update(log_files.noted_of(store).imported)
         return {*names, *sessions.imported_by_hermes(self.connection, self.found.schema)}
 
     def by_harness(self) -> dict[str, int]:
@@ -157,7 +157,7 @@ class Inventory:
             )
         ]
 
-    def turns(self, known: Known) -> Iterator[Turn]:
+    def turns(self, known: Known) -> Iterator[Said]:
         return (
             iter(known.foreign)
             if known.foreign is not None
@@ -168,7 +168,7 @@ class Inventory:
     def redact(self) -> Callable[[str], str]:
         return redactor_for(self.job).text
 
-    def excerpt(self, known: Known, most: int | None = None) -> list[Turn]:
+    def excerpt(self, known: Known, most: int | None = None) -> list[Said]:
         turns = islice(self.turns(known), most)
         return digests.excerpt(((role, text.encode(errors="replace").decode()) for role, text in turns), self.redact)
 
@@ -177,7 +177,7 @@ class Inventory:
             return f"{zlib.crc32(ascii(known.foreign).encode()):08x}"
         return f"{rows.fingerprint(self.connection, self.found.schema, known.conversation.ids):08x}"
 
-    def documents(self, among: list[Known], turns: Callable[[Known], Iterable[Turn]]) -> list[vectors.Document]:
+    def documents(self, among: list[Known], turns: Callable[[Known], Iterable[Said]]) -> list[vectors.Document]:
         ordered = sorted(among, key=lambda each: (each.conversation.last_active, each.conversation.id))
         return [
             vectors.document(each.conversation.id, each.scope, each.conversation.newest("cwd"), turns(each))

@@ -9,12 +9,12 @@ from ...model.plain import Json
 from ...model.reasons import Reason
 from ...model.units import some
 from ...rules.text import digests
-from .inventory import Inventory, Known
+from .inventory import Candidates, Known
 
 Accepted = list[tuple[Proposal, list[Known]]]
 
 
-def accepted(inventory: Inventory, propose: Callable[[Inventory], list[Json]]) -> Accepted:
+def accepted(inventory: Candidates, propose: Callable[[Candidates], list[Json]]) -> Accepted:
     """The proposals to apply, with their conversations. None when the controller only asked for proposals."""
     job = inventory.job
     job.outcome.spared.clear()  # a read can be repeated
@@ -25,7 +25,7 @@ def accepted(inventory: Inventory, propose: Callable[[Inventory], list[Json]]) -
     return _current(inventory, [each for each in proposals if each.enabled and each.store == job.store.path])
 
 
-def _current(inventory: Inventory, proposals: list[Proposal]) -> Accepted:
+def _current(inventory: Candidates, proposals: list[Proposal]) -> Accepted:
     """The proposals whose conversations are as they were.
 
     A conversation counts in its first proposal only, except that likely pairs join what they overlap.
@@ -54,7 +54,7 @@ def _current(inventory: Inventory, proposals: list[Proposal]) -> Accepted:
     return [_summarised(inventory, *each, pairs) for each in found] if pairs else found
 
 
-def _joined(inventory: Inventory, found: Accepted, pair: Proposal, members: list[Known]) -> Accepted:
+def _joined(inventory: Candidates, found: Accepted, pair: Proposal, members: list[Known]) -> Accepted:
     """The earliest of the proposals gives the title."""
     touched = [each for each in found if not each[0].sessions.keys().isdisjoint(pair.sessions)]
     parts = [*touched, (pair, members)]
@@ -71,7 +71,7 @@ def _joined(inventory: Inventory, found: Accepted, pair: Proposal, members: list
 
 
 def _summarised(
-    inventory: Inventory, proposal: Proposal, members: list[Known], pairs: Accepted
+    inventory: Candidates, proposal: Proposal, members: list[Known], pairs: Accepted
 ) -> tuple[Proposal, list[Known]]:
     """Adds what a likely pair with no summary has brought in."""
     bare = {name for pair, _known in pairs if not pair.summary for name in pair.sessions}

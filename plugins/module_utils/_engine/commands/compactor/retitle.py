@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ...model.limits import TITLE_LENGTH
 from ...model.plain import Json
 from ...model.plans import Change, Edit, Plan
@@ -12,20 +10,19 @@ from ...model.sessions import Conversation, Session
 from ...pipeline import executor, planner
 from ...rules.text import digests, titles
 from ...runtime import survey
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...runtime.survey import Survey
 from ...store.db.connection import Connection
 from . import proposals
-from .inventory import Inventory, Known
+from .inventory import Candidates, Known
 from .proposals import Accepted
 
 
-def retitle(job: Job) -> None:
+def retitle(job: OpenedJob) -> None:
     def work(connection: Connection) -> tuple[Survey, Plan]:
-        inventory = Inventory(job, connection, survey.take(job, connection))
+        inventory = Candidates(job, connection, survey.take(job, connection))
         return inventory.found, _plan(inventory, proposals.accepted(inventory, _propose))
 
-    job.settings = replace(job.settings, vacuum="never")
     job.progress("plan")
     found, plan = job.read(work)
     if plan.retitle:
@@ -44,7 +41,7 @@ def _untitled(known: Known, has_source: bool) -> list[Session]:
     return junk if len(junk) == len(members) else [member for member in junk if member.title is not None]
 
 
-def _propose(inventory: Inventory) -> list[Json]:
+def _propose(inventory: Candidates) -> list[Json]:
     job, has_source = inventory.job, "title_source" not in inventory.found.snapshot.missing
     junk_named = (
         each
@@ -74,7 +71,7 @@ def _propose(inventory: Inventory) -> list[Json]:
     return entries
 
 
-def _plan(inventory: Inventory, accepted: Accepted) -> Plan:
+def _plan(inventory: Candidates, accepted: Accepted) -> Plan:
     changes = []
     snapshot = inventory.found.snapshot
     has_source = "title_source" not in snapshot.missing

@@ -9,12 +9,12 @@ from ...model.errors import EngineError
 from ...model.sessions import Conversation
 from ...model.storage import Backup
 from ...rules.retention import conversations
-from ...runtime.copies import exports
+from ...runtime.copies import catalog, exports
 from ...runtime.copies.exports import ExportFile
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote
 from ...store.backup import snapshot
-from ...store.copies import databases, transcript_files, zips
+from ...store.copies import databases
 from ...store.copies.kept import Kept
 from ...store.db import connection as db
 from ...store.db import schema as schemas
@@ -32,29 +32,27 @@ class Sighting(NamedTuple):
     profile: str | None = None  # if it is another's
 
 
-class Holder(NamedTuple):
+class ReadCopy(NamedTuple):
     kept: Kept
     sightings: list[Sighting]
     ids: set[str]  # in a backup, with the missing sessions that have left rows
 
 
 class Copies:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: OpenedJob) -> None:
         temp, store = job.places.temp, job.store
         self.unread: dict[str, str] = {}  # the cause, by path
         self.own_backups = [*filter(job.places.owns, job.places.backups())]
         self.backups = {each.path: read for each in self.own_backups if (read := self._backup(each, temp))}
         self.exports, unread = exports.read_all(job)
         self.unread.update(dict.fromkeys(unread, "it cannot be opened"))
-        self.foreign = foreign.Foreign(job)
+        self.foreign = foreign.ForeignCopies(job)
         self.snapshots = _snapshots(job)
         self.set_aside = databases.set_aside(store, temp)
         others = [
-            *(remote.as_copy(job, each) for each in self.snapshots or ()),
+            *(catalog.of_snapshot(job, each) for each in self.snapshots or ()),
             *self.set_aside,
-            *databases.snapshots(store, temp),
-            *zips.listed(store, temp),
-            *transcript_files.listed(store),
+            *catalog.by_hermes(job),
         ]
         self.others = [read for each in others if (read := self._read(each, None))]
         self.others += [read for each, profile in self.foreign.copies if (read := self._read(each, profile))]
@@ -66,7 +64,7 @@ class Copies:
         yield from in_exports([*self.exports, *self.foreign.exports])
 
     @property
-    def holders(self) -> list[Holder]:
+    def holders(self) -> list[ReadCopy]:
         return [*self.backups.values(), *self.others]
 
     @property
@@ -74,7 +72,7 @@ class Copies:
         exported = (named for each in self.exports for named in each.ids.values())
         return set().union(*(each.ids for each in self.holders), *exported)
 
-    def _backup(self, backup: Backup, temp_folder: str) -> Holder | None:
+    def _backup(self, backup: Backup, temp_folder: str) -> ReadCopy | None:
         try:
             with snapshot.unpacked(backup.path, temp_folder) as plain, db.frozen(plain) as copy:
                 schema = schemas.inspect(copy)
@@ -85,13 +83,15 @@ class Copies:
             return None
         sightings = [Sighting(each, sessions.missing_fields(schema)) for each in conversations.group(reading.sessions)]
         ids = {*reading.sessions, *reading.orphans, *tombstones}
-        return Holder(databases.backup(backup.path, temp_folder), sightings, ids)
+        return ReadCopy(databases.backup(backup.path, temp_folder), sightings, ids)
 
-    def _read(self, kept: Kept, profile: str | None) -> Holder | None:
+    def _read(self, kept: Kept, profile: str | None) -> ReadCopy | None:
         try:
             with kept.opened() as contents:
                 found = conversations.group(contents.sessions)
-                return Holder(kept, [Sighting(each, contents.missing, profile) for each in found], {*contents.sessions})
+                return ReadCopy(
+                    kept, [Sighting(each, contents.missing, profile) for each in found], {*contents.sessions}
+                )
         except (db.Error, EngineError, OSError) as error:
             if not kept.only:  # a transcript can still be searched as text
                 self.unread[kept.path] = explain(error).cause
@@ -104,10 +104,10 @@ def in_exports(files: list[ExportFile]) -> Iterator[Sighting]:
     return map(Sighting, conversations.group(members))
 
 
-def _snapshots(job: Job) -> list[SnapshotContents] | None:
+def _snapshots(job: OpenedJob) -> list[SnapshotContents] | None:
     """None if no remote is set, or it does not answer."""
     try:
-        return remote.readable(job) if job.settings.remote and remote.of(job).exists else None
+        return remote.readable(job) if job.settings.remote and job.remote.exists else None
     except RemoteError as error:
         job.warn(f"the remote was not searched: {error}")
         return None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -16,9 +15,9 @@ from ...model.reasons import Reason
 from ...pipeline import executor, planner
 from ...rules.retention import conversations, orphans, planning
 from ...runtime import survey
-from ...runtime.copies.catalog import Catalog
+from ...runtime.copies.archived import Archived
 from ...runtime.health import soundness
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.survey import Survey
 from ...steps.copies import memory_index, remove_archive_records
 from ...steps.erase.remember import Remember, Withdraw
@@ -31,7 +30,7 @@ from ...store.db.connection import Connection
 from ...store.hermes.repeats import Erased
 from . import verdict, work_to_do
 from .copies import Copies
-from .proof import Proof
+from .proof import Prover
 from .selection import Selection, select
 
 
@@ -43,18 +42,17 @@ class Erasure(NamedTuple):
     unrouting: tuple[Step, ...] = ()
 
 
-def erase(job: Job) -> None:
-    job.settings = replace(job.settings, backup=False, archive=False, vacuum="auto", punch_holes=False)
+def erase(job: OpenedJob) -> None:
     job.places.require_present()
     job.progress("plan")
-    outcome, catalog, copies = job.outcome, Catalog(job), Copies(job)
-    erasure = job.read(lambda connection: _plan(job, connection, catalog, copies))
+    outcome, shelved, copies = job.outcome, Archived(job), Copies(job)
+    erasure = job.read(lambda connection: _plan(job, connection, shelved, copies))
     selection, protected = erasure.selection, erasure.protected
     job.warn(*planning.unchecked_match(job.settings, erasure.found.snapshot))
     soundness.require(job)
-    proof = Proof(job, selection, _erased(erasure), catalog, copies)
+    proof = Prover(job, selection, _erased(erasure), shelved, copies)
     failed: dict[str, EngineError] = {}
-    work = work_to_do.plan(job, erasure.found, erasure.plan, selection, _erased(erasure), catalog, copies, proof)
+    work = work_to_do.plan(job, erasure.found, erasure.plan, selection, _erased(erasure), shelved, copies, proof)
     scrubbing = [each.path for each in _scrubs(job, erasure, copies, proof, {})]
     proof.log_forecast(
         {*work.rewritten, *scrubbing},
@@ -65,7 +63,7 @@ def erase(job: Job) -> None:
         },
     )
     gone = _from_the_store(job, erasure, copies, work.steps)
-    gone |= _strike(job, catalog, selection.chosen, protected)
+    gone |= _strike(job, shelved, selection.chosen, protected)
     erased = _erased(erasure)
     executor.execute(job, executor.Course(memory_index.forgetting(job, erased.ids, selection.known.keys())))
     executor.execute(job, executor.Course(_scrubs(job, erasure, copies, proof, failed)))
@@ -78,9 +76,9 @@ def erase(job: Job) -> None:
     outcome.details.planned = {Action.ERASED: sorted(erased.ids)} if job.settings.planning else ABSENT
     if scrubbed := {*(outcome.details.scrubbed or ()), *proof.scrubbed_before_a_kill} - failed.keys():
         outcome.details.scrubbed = sorted(scrubbed)
-    proof.conclude({*scrubbed, *replaced}, is_done=not (protected or failed or catalog.damaged))
+    proof.conclude({*scrubbed, *replaced}, is_done=not (protected or failed or shelved.damaged))
     verdict.warn_of_what_is_left(job)
-    verdict.require_done(job, catalog, protected, failed)
+    verdict.require_done(job, shelved, protected, failed)
 
 
 def _erased(erasure: Erasure) -> Erased:
@@ -89,9 +87,9 @@ def _erased(erasure: Erasure) -> Erased:
     return Erased(going, keys - {each.session_key or "" for name, each in known.items() if name not in going} - {""})
 
 
-def _plan(job: Job, connection: Connection, catalog: Catalog, copies: Copies) -> Erasure:
+def _plan(job: OpenedJob, connection: Connection, shelved: Archived, copies: Copies) -> Erasure:
     found = survey.measured(job, survey.take(job, connection), connection)
-    selection = select(job, found, catalog, copies)
+    selection = select(job, found, shelved, copies)
     erasure = _plan_for(job, connection, found, selection)
     reasons = found.snapshot.guards.reasons
     routed = {name for name in erasure.protected if reasons.get(name) is Reason.ROUTED}
@@ -140,7 +138,7 @@ def _not_in_the_plan(job: Job, selection: Selection) -> set[str]:
     }
 
 
-def _from_the_store(job: Job, erasure: Erasure, copies: Copies, first: Sequence[Step]) -> set[str]:
+def _from_the_store(job: OpenedJob, erasure: Erasure, copies: Copies, first: Sequence[Step]) -> set[str]:
     """Returns what went, and adds to the protected what did not."""
     earlier = job.erasures.times
     course = planner.chart(job, erasure.found, erasure.plan, first=first)
@@ -171,22 +169,22 @@ def _remembering(job: Job, erasure: Erasure, copies: Copies, recorded: set[str])
     return Remember(times, spared, bool((going - recorded) & {*known, *copies.ids}), described)
 
 
-def _strike(job: Job, catalog: Catalog, chosen: set[str], protected: dict[str, Reason]) -> set[str]:
+def _strike(job: OpenedJob, shelved: Archived, chosen: set[str], protected: dict[str, Reason]) -> set[str]:
     def going(entry: Json) -> bool:
         return not chosen.isdisjoint(entry["ids"]) and protected.keys().isdisjoint(entry["ids"])
 
     step = remove_archive_records.Strike(
-        remove_archive_records.cuts_in(catalog.damaged.append, catalog.own, going),
+        remove_archive_records.cuts_in(shelved.damaged.append, shelved.own, going),
         going,
         Action.ERASED,
         "match",
-        catalog.damaged.append,
+        shelved.damaged.append,
     )
     executor.execute(job, executor.Course([step]))
     return set(job.outcome.ids.pop(Action.ERASED))
 
 
-def _scrubs(job: Job, erasure: Erasure, copies: Copies, proof: Proof, failed: dict[str, EngineError]) -> list[Scrub]:
+def _scrubs(job: Job, erasure: Erasure, copies: Copies, proof: Prover, failed: dict[str, EngineError]) -> list[Scrub]:
     """`failed` gains why some copies cannot be changed."""
     if job.settings.copies != "erase":
         return []
@@ -210,7 +208,7 @@ def _scrubs(job: Job, erasure: Erasure, copies: Copies, proof: Proof, failed: di
     return steps
 
 
-def _from_the_remote(job: Job, copies: Copies, erased: Erased, proof: Proof) -> list[str]:
+def _from_the_remote(job: OpenedJob, copies: Copies, erased: Erased, proof: Prover) -> list[str]:
     """Returns the names of the snapshots that were replaced."""
     is_due = proof.replaceable or proof.killed or job.outcome.changed
     if job.settings.copies == "erase" and copies.snapshots is not None and erased.ids and is_due:

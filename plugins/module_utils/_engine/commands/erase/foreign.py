@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ...runtime.copies import exports
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...store.archive import shelf
 from ...store.backup.folder import BackupFolder
 from ...store.copies import archives, databases
@@ -17,8 +17,8 @@ from ...store.notes import export_files
 from ...store.system import files
 
 
-class Foreign:
-    def __init__(self, job: Job) -> None:
+class ForeignCopies:
+    def __init__(self, job: OpenedJob) -> None:
         places, listed = job.places, exports.listing(job)
         own = [*places.backup_folders, *places.all_archives]
         deleted = [each for each in _of_deleted_profiles(job, own) if each not in own]
@@ -54,7 +54,7 @@ def _of_deleted_profiles(job: Job, folders: Iterable[str]) -> Iterator[str]:
         yield from (os.path.join(parent, name) for name in files.names_in(parent) if name not in present)
 
 
-def _of_earlier_stores(job: Job, folders: Iterable[str]) -> Iterator[str]:
+def _of_earlier_stores(job: OpenedJob, folders: Iterable[str]) -> Iterator[str]:
     """A rebuild had to be able to read them, so a folder that is closed to this account is not one."""
     for root in sorted({*map(os.path.dirname, _shared(job, folders))}) if job.identity.inherited else ():
         for home in (os.path.join(root, name) for name in files.names_in(root)):

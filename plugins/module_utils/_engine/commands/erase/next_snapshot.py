@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.off_host import agent
 from ...store.agent.inventory import Inventory
 from ...store.archive import shelf
@@ -14,7 +14,7 @@ from ...store.remote.faults import RemoteError
 from .places import Trace
 
 
-def traces(job: Job, found: Iterable[Trace]) -> list[Trace]:
+def traces(job: OpenedJob, found: Iterable[Trace]) -> list[Trace]:
     """Under the names that a search of the snapshot would give them."""
     here = [each for each in found if os.path.isabs(each.path) and not each.cause and not os.path.isdir(each.path)]
     if not (job.settings.remote and here):

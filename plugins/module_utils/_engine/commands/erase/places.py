@@ -11,7 +11,7 @@ from ...model.enums import PlaceKind
 from ...model.plain import ABSENT, Json, plain
 from ...model.results import Holding, Place, StillHeld
 from ...runtime.copies import other_copies
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.off_host import remote_record
 from ...store.hermes import clutter, repeats
 from ...store.system import files
@@ -89,7 +89,7 @@ def listing_the_sessions(
             yield Trace(file.path, cause="it does not show whose conversations it has")
 
 
-def dates_of_remotes(job: Job, selection: Selection) -> list[Holding]:
+def dates_of_remotes(job: OpenedJob, selection: Selection) -> list[Holding]:
     """A session is in every snapshot from its start to its erasure: as rows, or in an archive."""
     erased, known, chosen = job.erasures.times, selection.known, selection.chosen
     began = ((known[name].started_at or 0.0) if name in known else 0.0 for name in chosen)
@@ -98,7 +98,7 @@ def dates_of_remotes(job: Job, selection: Selection) -> list[Holding]:
 
 
 def still_held(
-    job: Job, copies: Copies, found: list[Trace], remotes: Mapping[str, str | None], has_matched: bool
+    job: OpenedJob, copies: Copies, found: list[Trace], remotes: Mapping[str, str | None], has_matched: bool
 ) -> StillHeld:
     """`remotes` say until when each repository keeps its present snapshots."""
     named = _described(job, copies, found, remotes)
@@ -114,7 +114,9 @@ def still_held(
     )
 
 
-def _described(job: Job, copies: Copies, found: Iterable[Trace], remotes: Mapping[str, str | None]) -> list[Place]:
+def _described(
+    job: OpenedJob, copies: Copies, found: Iterable[Trace], remotes: Mapping[str, str | None]
+) -> list[Place]:
     backups = dict(other_copies.holdings(job, {each.path for each in copies.own_backups}))
     exports = {each.path for each in copies.exports}
     ours = {*backups, *exports, *(each.path for each in copies.set_aside)}

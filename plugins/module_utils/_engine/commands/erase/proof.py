@@ -14,8 +14,8 @@ from ...model.enums import EraseProof
 from ...model.errors import EngineError
 from ...model.plain import Json
 from ...model.results import Verdict
-from ...runtime.copies.catalog import Catalog
-from ...runtime.job import Job
+from ...runtime.copies.archived import Archived
+from ...runtime.job import Job, OpenedJob
 from ...runtime.off_host import remote_record
 from ...steps.erase import snapshots
 from ...store.backup import rewrite
@@ -34,10 +34,10 @@ from .search import Hit, Search
 from .selection import Selection
 
 
-class Proof:
+class Prover:
     """Making one runs the first search. It changes nothing."""
 
-    def __init__(self, job: Job, selection: Selection, erased: Erased, catalog: Catalog, copies: Copies) -> None:
+    def __init__(self, job: OpenedJob, selection: Selection, erased: Erased, shelved: Archived, copies: Copies) -> None:
         self._job, self._selection, self._erased, self._copies = job, selection, erased, copies
         self._request = request_digest(job.settings.match or {})
         self._earlier = [
@@ -49,7 +49,7 @@ class Proof:
         self._work: Json = {}
         known = (selection.known[name].started_at or 0.0 for name in erased.ids & selection.known.keys())
         self.began = min(known, default=math.inf)
-        fragments = text.fragments_of(job, erased.ids, catalog, copies) if erased.ids else {}
+        fragments = text.fragments_of(job, erased.ids, shelved, copies) if erased.ids else {}
         began = self.began if self.began < math.inf else 0.0
         self._search = Search(fragments, erased, began, job.places.temp, job.progress)
         self._roots, self._left_out = self._where()
@@ -155,13 +155,13 @@ class Proof:
         )
         found += (each for each in listing if each.path not in self._removed - rewritten)
         dated = dict(places.dates_of_remotes(job, selection))
-        for name in dated if selection.chosen else job.memory.remotes:
+        for name in dated if selection.chosen else job.noted.remotes:
             cause = self.remote_failure if name == self._searched_remote else "it was not searched"
             found += [Trace(name, cause=cause)] if cause else []
         if self._to_be_sent and (remote := job.settings.remote) and dated.get(remote.name, "") is not None:
             dated[remote.name] = remote_record.end_of_next(job, remote.keep)
         held = places.still_held(
-            job, copies, found, {**dict.fromkeys(job.memory.remotes), **dated}, bool(selection.chosen)
+            job, copies, found, {**dict.fromkeys(job.noted.remotes), **dated}, bool(selection.chosen)
         )
         job.outcome.details.still_held_by = held
         job.outcome.details.erasure = Verdict(
@@ -201,7 +201,7 @@ class Proof:
         listed = {*copies.unread, *(each.path for each in copies.exports)}
         kept = [[*each] for key, each in found.items() if key not in by_id and each.path not in listed]
         about = {"request": self._request, "time": job.now, "sessions": sorted(self._erased.ids), "proof": self._kind}
-        job.record(Happened.SEARCHED, **about, final=final, places=kept, **self._work)
+        job.opened.record(Happened.SEARCHED, **about, final=final, places=kept, **self._work)
         return [*found.values()]
 
 

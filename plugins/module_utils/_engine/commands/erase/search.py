@@ -14,7 +14,7 @@ from ...runtime.progress import Progress
 from ...store.hermes import repeats
 from ...store.hermes.repeats import Erased
 from ...store.proof.matching import Matcher
-from ...store.proof.pieces import SIDECARS, Piece, Reader, Spot
+from ...store.proof.pieces import SIDECARS, Piece, PieceReader, Spot
 from ...store.system import files
 
 _MAY_BE_LINKS = ("sessions", "backups", "session-archive", "cache", "logs", "memories", "skills", "cron", "profiles")
@@ -41,7 +41,7 @@ class Search:
         self._fragments, self._erased, self._began, self._progress = dict(fragments), erased, began, tell
         self._temp = temp
         self._matcher = Matcher(fragments, self._note)
-        self._reader = Reader(self._feed, self._note_unread, partial(repeats.belonging, erased), temp)
+        self._reader = PieceReader(self._feed, self._note_unread, partial(repeats.belonging, erased), temp)
         self._files: dict[str, _Searched] = {}  # by the name that they are reported under
         self._older: set[str] = set()  # files that have not changed since before the conversation
         self._bytes = self._total = 0

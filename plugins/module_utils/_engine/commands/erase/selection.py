@@ -10,8 +10,8 @@ from ...model.enums import RecordKind
 from ...model.sessions import Session
 from ...rules.retention import conversations, matching
 from ...rules.retention.lineage import Lineage
-from ...runtime.copies.catalog import Catalog
-from ...runtime.job import Job
+from ...runtime.copies.archived import Archived
+from ...runtime.job import Job, OpenedJob
 from ...runtime.survey import Survey
 from .copies import Copies, Sighting
 
@@ -24,10 +24,10 @@ class Selection(NamedTuple):
     erased_before: set[str]  # by this same match
 
 
-def select(job: Job, found: Survey, catalog: Catalog, copies: Copies) -> Selection:
+def select(job: OpenedJob, found: Survey, shelved: Archived, copies: Copies) -> Selection:
     snapshot, match = found.snapshot, job.settings.match or {}
     present = [Sighting(each, snapshot.missing) for each in conversations.group(snapshot.sessions)]
-    listed, copied = list(catalog), list(copies)
+    listed, copied = list(shelved), list(copies)
     whole = [each.conversation for each in listed if each.entry["record"] == RecordKind.CONVERSATION]
     known = {**{member.id: member for each in whole[::-1] for member in each.members}, **snapshot.sessions}
     # A backup or an export shows an earlier state, so it speaks only for what is nowhere else.
@@ -36,7 +36,7 @@ def select(job: Job, found: Survey, catalog: Catalog, copies: Copies) -> Selecti
     matched = set(match["ids"]) if match.keys() == {"ids"} else set()
     matched.update(name for each in current if selects(job, each) for name in each.conversation.ids)
 
-    lineage = catalog.add_to(Lineage())
+    lineage = shelved.add_to(Lineage())
     last_active: dict[str, float] = {}
     for conversation, _missing, _profile in (*current, *copied):
         lineage.add(conversation)
@@ -59,7 +59,7 @@ def selects(job: Job, sighting: Sighting) -> bool:
     )
 
 
-def _erased_before(job: Job, known: dict[str, Session]) -> set[str]:
+def _erased_before(job: OpenedJob, known: dict[str, Session]) -> set[str]:
     """By this same match, which a copy from before a change of title, say, would not pass."""
     erased = job.erasures
     return {

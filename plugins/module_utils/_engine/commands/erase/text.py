@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ...model.errors import EngineError
 from ...rules.text.fragments import Fragments, Rank
-from ...runtime.copies.catalog import Catalog
+from ...runtime.copies.archived import Archived
 from ...runtime.job import Job
 from ...steps.copies import memory_index
 from ...store.archive.records import Item, Slimmed
@@ -19,7 +19,7 @@ from .copies import Copies
 _SAID = ("content", "tool_calls", "reasoning", "reasoning_content")
 
 
-def fragments_of(job: Job, going: Set[str], catalog: Catalog, copies: Copies) -> dict[str, Rank]:
+def fragments_of(job: Job, going: Set[str], shelved: Archived, copies: Copies) -> dict[str, Rank]:
     """From the store and the archives, and for a session that has no message there, from the best other copy."""
     fragments = Fragments(" ".join([*going, job.store.folder, job.request.host]))
     lacking = set(going)
@@ -37,7 +37,7 @@ def fragments_of(job: Job, going: Set[str], catalog: Catalog, copies: Copies) ->
 
     job.read(lambda connection: take(databases.rows_only(connection).read(sorted(going))))
     # A copy that cannot be read is named by the search.
-    for archive, entry in (each for each in catalog if not going.isdisjoint(each.entry["ids"])):
+    for archive, entry in (each for each in shelved if not going.isdisjoint(each.entry["ids"])):
         with suppress(EngineError):
             take(archive.items(entry))
     for holder in (each for each in copies.holders if each.ids & lacking):

@@ -6,7 +6,7 @@ from ...model.enums import EraseProof, VacuumMethod
 from ...model.errors import EngineError, NoRoom, StoreError
 from ...model.reasons import Reason
 from ...model.units import some
-from ...runtime.copies.catalog import Catalog
+from ...runtime.copies.archived import Archived
 from ...runtime.job import Job
 
 _REMOVE_IT = "Put that right or remove the file, and erase again"
@@ -51,7 +51,7 @@ def warn_of_what_is_left(job: Job) -> None:
         job.warn("there was no distinctive text to search for, so nothing proves that it is gone everywhere.")
 
 
-def require_done(job: Job, catalog: Catalog, protected: dict[str, Reason], failed: dict[str, EngineError]) -> None:
+def require_done(job: Job, shelved: Archived, protected: dict[str, Reason], failed: dict[str, EngineError]) -> None:
     if protected:
         remedies = dict(_RELEASED_BY)
         if not job.settings.include_open:
@@ -63,7 +63,7 @@ def require_done(job: Job, catalog: Catalog, protected: dict[str, Reason], faile
         raise StoreError(
             f"these matching sessions are protected and remain: {names}", f"Erase again after you {' and '.join(steps)}"
         )
-    for problem in catalog.damaged:
+    for problem in shelved.damaged:
         raise StoreError(
             f"{problem.cause}, and it may still hold the text",
             "Remove that file, or put back a good copy and erase again",
@@ -71,8 +71,8 @@ def require_done(job: Job, catalog: Catalog, protected: dict[str, Reason], faile
     for path, error in failed.items():
         remedy = error.remedy if isinstance(error, NoRoom) else _REMOVE_IT
         raise StoreError(f"the text could not be taken out of {path}: {error.cause}", remedy)
-    if job.shortfall:
-        raise job.shortfall
+    if job.outcome.shortfall:
+        raise job.outcome.shortfall
     details = job.outcome.details
     method = details.strategy.vacuum if details.strategy else VacuumMethod.NONE
     not_rewritten = method in (VacuumMethod.SKIPPED, VacuumMethod.PUNCH)

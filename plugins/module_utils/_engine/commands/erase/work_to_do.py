@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...model.plans import Plan
 from ...pipeline import planner
-from ...runtime.copies.catalog import Catalog
+from ...runtime.copies.archived import Archived
 from ...runtime.job import Job
 from ...runtime.survey import Survey
 from ...steps.copies import memory_index
@@ -18,7 +18,7 @@ from ...store.hermes.repeats import Erased
 from ...store.index import archive_index
 from ...store.notes import maintenance
 from .copies import Copies
-from .proof import Proof
+from .proof import Prover
 from .selection import Selection
 
 
@@ -35,9 +35,9 @@ def plan(
     rows: Plan,
     selection: Selection,
     erased: Erased,
-    catalog: Catalog,
+    shelved: Archived,
     copies: Copies,
-    proof: Proof,
+    proof: Prover,
 ) -> Work:
     store, hits, remains = job.store, proof.hits, proof.with_remains
     databases = sorted(
@@ -55,9 +55,9 @@ def plan(
     }
     removed.update(paths, (maintenance.path(store, name) for name in (memory_index.PAGE, memory_index.NOTES)))
     removed.add(archive_index.path_of(store))
-    own = {each.path for each in catalog.own}
+    own = {each.path for each in shelved.own}
     ids = leaving | {
-        name for each in catalog if each.archive.path in own for name in each.entry["ids"] if name in erased.ids
+        name for each in shelved if each.archive.path in own for name in each.entry["ids"] if name in erased.ids
     }
     if job.settings.copies == "erase":
         removed.update(each.path for each in copies.exports if each.documents_of(set(erased.ids)))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache, partial
 
 from ...model.errors import EngineError
@@ -12,17 +11,17 @@ from ...model.plans import Plan
 from ...model.units import DAY
 from ...pipeline import executor, planner
 from ...rules.retention import planning
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.survey import Survey
+from ...store.hermes.transcripts import Files
 
 
-def forecast(job: Job, measured: Survey) -> Iterator[Freed]:
-    settings = replace(job.settings, prune_after=None, verify_terms=())
-    keeping = job.supposing(settings)  # what it slims, trims and sweeps includes what any age leaves to be
+def forecast(job: OpenedJob, measured: Survey) -> Iterator[Freed]:
+    keeping = job.supposing(prune_after=None, verify_terms=())  # it slims, trims and sweeps all that any age would
     found, base = job.read(lambda connection: planner.decide(keeping, connection, planning.plan_maintain, measured))
     files, last = cache(partial(planner.files_by_session, job, found)), None
     for days in AGES:
-        trial = job.supposing(replace(settings, prune_after=days * DAY))
+        trial = job.supposing(prune_after=days * DAY, verify_terms=())
         plan = planner.permitted(trial, found, _plan(trial, found, base))
         sessions = sum(len(fate.conversation.members) for fate in plan.delete)
         going = [fate.conversation.id for fate in plan.delete]
@@ -41,7 +40,7 @@ def _plan(job: Job, found: Survey, base: Plan) -> Plan:
     )
 
 
-def _sizes(job: Job, found: Survey, plan: Plan, files: planner.Files) -> tuple[int | None, int | None]:
+def _sizes(job: OpenedJob, found: Survey, plan: Plan, files: Files) -> tuple[int | None, int | None]:
     try:
         executor.execute(job, planner.chart(job, found, plan, files))
     except EngineError:  # such as for want of room

@@ -12,13 +12,13 @@ from ...model.facts import Audit
 from ...model.plain import Json
 from ...model.units import iso
 from ...runtime.copies import journal
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...store.notes import maintenance
 
 _UNKNOWN = "not recorded"
 
 
-def audit(job: Job) -> None:
+def audit(job: OpenedJob) -> None:
     history = [each for each in maintenance.lines(maintenance.path(job.store, maintenance.HISTORY)) if "time" in each]
     found = [
         *(each for run in history for each in _of_run(run)),
@@ -45,7 +45,7 @@ def _of_run(run: Json) -> Iterator[Json]:
             yield {**about, "action": action, "rule": rule, "policy": {}, "sessions": counts[action], "ids": ids}
 
 
-def _of_killed_runs(job: Job, ended: set[str]) -> Iterator[Json]:
+def _of_killed_runs(job: OpenedJob, ended: set[str]) -> Iterator[Json]:
     """They wrote no history, but the log has what they removed."""
     begun = {each.facts["run"]: each.facts for each in job.opened.log.events.values() if each.kind == Happened.RUN}
     for run in (

@@ -14,11 +14,12 @@ from ...model.units import DAY, MIB, duration_text, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
 from ...runtime import survey, unfinished_work
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.off_host import remote_record
 from ...runtime.survey import Survey
-from ...runtime.upkeep import measured, notification, proof_record, regular
+from ...runtime.upkeep import measured, notification, proof_record, recent, regular
 from ...runtime.upkeep.installed import schedule, stale_runner
+from ...runtime.upkeep.recent import Recent
 from ...store.db import connection as db
 from ...store.db import wal
 from ...store.notes import maintenance
@@ -34,9 +35,9 @@ _ONLY_SESSIONS = (
 )
 
 
-def gather(job: Job) -> None:
-    job.outcome.report = facts = _condition(job)
-    _add_upkeep(facts, job)
+def gather(job: OpenedJob) -> None:
+    job.outcome.report = facts = _condition(job, last := recent.read(job.store))
+    _add_upkeep(facts, job, last)
     subsets = set(job.settings.gather_subset)
     if subsets & {"health", "all"}:
         _add_health(facts, job)
@@ -51,7 +52,7 @@ def gather(job: Job) -> None:
     unsaved = job.settings.backup and facts.sessions and not (facts.last_backup or facts.last_remote)
     facts.no_backup = _NO_BACKUP if unsaved else None
     advice.on_holds(job, found)
-    earlier = job.request.circumstances.is_in_a_hurry and measured.recent(job.store, facts.bytes, job.now)
+    earlier = job.request.circumstances.is_in_a_hurry and measured.last(job.store, facts.bytes, job.now)
     if earlier:
         facts.storage, facts.ages = {**earlier["storage"], "measured": iso(earlier["time"])}, earlier["ages"]
     elif subsets & {"storage", "all"}:
@@ -73,7 +74,7 @@ def _add_health(facts: Facts, job: Job) -> None:
     facts.health = health.check(job)
 
 
-def _condition(job: Job) -> Facts:
+def _condition(job: Job, last: Recent) -> Facts:
     """What can be said without opening the database, so also of a corrupt one. Call with no connection open."""
     store, free = job.store, files.free_space(job.store.path)[1]
     unsafe = hazards.around(store, job.holders, job.settings.allow_shared_mount)
@@ -90,7 +91,7 @@ def _condition(job: Job) -> Facts:
         filesystem=kind,
         python=sys.executable,
         sqlite={"version": db.VERSION, "wal_reset_race": wal.has_reset_race(db.VERSION_INFO)},
-        wal=_wal(job, free, [str(each) for each in unsafe if each.trouble is Trouble.LOST_WRITES]),
+        wal=_wal(job, last, free, [str(each) for each in unsafe if each.trouble is Trouble.LOST_WRITES]),
         holders=list(job.holders.processes),
         holders_known=job.holders.known,
         hazards=[str(each) for each in unsafe],
@@ -99,9 +100,9 @@ def _condition(job: Job) -> Facts:
     )
 
 
-def _wal(job: Job, free: int, lost_writes: list[str]) -> WalFacts:
+def _wal(job: Job, last: Recent, free: int, lost_writes: list[str]) -> WalFacts:
     state = wal.inspect(job.store.path)
-    level, reason = urgency.judge(state, job.memory.wal_pending, free, lost_writes)
+    level, reason = urgency.judge(state, last.wal_pending, free, lost_writes)
     return WalFacts(
         bytes=state.size,
         active_frames=state.frames,
@@ -116,25 +117,24 @@ def _wal(job: Job, free: int, lost_writes: list[str]) -> WalFacts:
     )
 
 
-def _add_upkeep(facts: Facts, job: Job) -> None:
-    memory = job.memory
+def _add_upkeep(facts: Facts, job: OpenedJob, last: Recent) -> None:
     installed = schedule(job.store)
     facts.stale_runner = stale_runner(installed)
     job.warn(*filter(None, [facts.stale_runner]))
     cron = read_cron(installed["time"]) if installed else None
-    growth = upkeep.growth_per_day(memory.sizes, facts.bytes, job.now)
+    growth = upkeep.growth_per_day(last.sizes, facts.bytes, job.now)
     newest = max((each.taken for each in job.places.backups()), default=None)
-    facts.last_run, facts.last_backup = memory.last_run, iso(newest) if newest else None
-    facts.last_success = iso(memory.last_success) if memory.last_success else None
+    facts.last_run, facts.last_backup = last.last_run, iso(newest) if newest else None
+    facts.last_success = iso(last.last_success) if last.last_success else None
     facts.schedule = Schedule(installed["kind"], str(cron), iso(cron.next_after(job.now) or 0)) if cron else None
     since, every = installed.get("installed", 0), job.settings.expect_every
-    facts.overdue = upkeep.overdue(memory.last_maintain, memory.last_success, cron, since, every, job.now)
+    facts.overdue = upkeep.overdue(last.last_maintain, last.last_success, cron, since, every, job.now)
     facts.backup_late = regular.lateness(job)
     remote = remote_record.in_use(job)
     facts.last_remote = iso(max(remote.snapshots.values())) if remote and remote.snapshots else None
     facts.remote_error, facts.remote_late = remote.error if remote else None, remote_record.lateness(job)
-    facts.last_verified = iso(memory.proof["time"]) if "time" in memory.proof else None
-    facts.verify_error, facts.verify_late = memory.proof.get("error"), proof_record.lateness(job)
+    facts.last_verified = iso(job.noted.proof["time"]) if job.noted.proof.get("time") else None
+    facts.verify_error, facts.verify_late = job.noted.proof.get("error"), proof_record.lateness(job)
     facts.scope_advice = _ONLY_SESSIONS if remote and remote.snapshots and remote.is_scope_open else None
     facts.notify_error = notification.failure(job.store.home)
     facts.growth_per_day = None if growth is None else round(growth)
@@ -148,7 +148,7 @@ def _add_database(facts: Facts, job: Job, found: Survey) -> None:
     facts.hazards += [str(each) for each in hazards.replication(job.store, found.schema)]
 
 
-def _add_sessions(facts: Facts, job: Job, found: Survey) -> None:
+def _add_sessions(facts: Facts, job: OpenedJob, found: Survey) -> None:
     snapshot = found.snapshot
     everyone = list(snapshot.sessions.values())
     plan = planning.plan_close(snapshot, job.settings, job.now)

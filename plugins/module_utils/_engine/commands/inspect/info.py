@@ -19,8 +19,8 @@ from ...model.text import searching
 from ...model.units import iso
 from ...rules.retention import conversations, matching, planning
 from ...runtime import survey
-from ...runtime.copies.catalog import Catalog, Listed
-from ...runtime.job import Job
+from ...runtime.copies.archived import Archived, Listed
+from ...runtime.job import Job, OpenedJob
 from ...runtime.secrets import redactor_for
 from ...runtime.survey import Survey
 from ...store.archive.container import Archive
@@ -33,13 +33,13 @@ from ...store.system import files
 from . import search_copies
 
 
-def inform(job: Job) -> None:
+def inform(job: OpenedJob) -> None:
     settings = job.settings
     found, plan = _unplanned(job) if job.request.circumstances.is_in_a_hurry else _planned(job)
-    catalog = Catalog(job)
-    with archive_index.reading(job.store, [each.path for each in catalog.archives]) as index:
-        job.outcome.report = info = _conversations(job, found, plan, catalog, index)
-    info.archives = [_archive(each) for each in catalog.archives]
+    shelved = Archived(job)
+    with archive_index.reading(job.store, [each.path for each in shelved.archives]) as index:
+        job.outcome.report = info = _conversations(job, found, plan, shelved, index)
+    info.archives = [_archive(each) for each in shelved.archives]
     info.backups = [
         {"path": each.path, "time": iso(each.taken), "bytes": each.size, **_about(each)}
         for each in job.places.backups()
@@ -55,18 +55,18 @@ def inform(job: Job) -> None:
     if settings.clusters or settings.harnesses:
         job.read(lambda connection: _add_clusters(info, job, connection, found))
     if settings.verify == "none":
-        job.warn(*map(str, catalog.damaged))
+        job.warn(*map(str, shelved.damaged))
     else:
         from .verify import verify
 
-        info.verified = verify(job, catalog, found)
+        info.verified = verify(job, shelved, found)
         if info.verified.faults:
             raise StoreError(
                 "; ".join(info.verified.faults), "Replace these files with good copies, and make a new backup"
             )
 
 
-def _planned(job: Job) -> tuple[Survey, Plan]:
+def _planned(job: OpenedJob) -> tuple[Survey, Plan]:
     from ...pipeline import planner
     from .. import advice
 
@@ -77,7 +77,7 @@ def _planned(job: Job) -> tuple[Survey, Plan]:
     return found, plan
 
 
-def _unplanned(job: Job) -> tuple[Survey, Plan]:
+def _unplanned(job: OpenedJob) -> tuple[Survey, Plan]:
     """For a listing that shows no fates."""
     found = job.read(lambda connection: survey.take(job, connection))
     job.warn(*planning.unchecked_match(job.settings, found.snapshot))
@@ -88,7 +88,7 @@ def _about(copy: object) -> Json:
     return {name: getattr(copy, name) for name in ("label", "schema", "sessions")}
 
 
-def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog, index: Index) -> Info:
+def _conversations(job: OpenedJob, found: Survey, plan: Plan, shelved: Archived, index: Index) -> Info:
     settings, redactor, actions = job.settings, redactor_for(job), _actions(plan)
     saying = job.read(lambda connection: _saying(connection, found, settings.words)) if settings.words else []
     fates = [
@@ -97,11 +97,11 @@ def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog, index:
         if _passes(job, fate.conversation, found.snapshot.missing)
         and all(each.intersection(fate.conversation.ids) for each in saying)
     ]
-    archived = islice(_archived(job, catalog, index), settings.id_limit) if settings.match or settings.words else ()
+    archived = islice(_archived(job, shelved, index), settings.id_limit) if settings.match or settings.words else ()
     return Info(
         conversations=redactor.value([_forecast(job, fate, actions) for fate in fates[: settings.id_limit]]),
         in_archives=redactor.value(list(archived)),
-        in_copies=redactor.value(_in_copies(job, found, catalog, index))
+        in_copies=redactor.value(_in_copies(job, found, shelved, index))
         if settings.words or settings.everywhere
         else ABSENT,
         matched=len(fates),
@@ -110,10 +110,10 @@ def _conversations(job: Job, found: Survey, plan: Plan, catalog: Catalog, index:
     )
 
 
-def _in_copies(job: Job, found: Survey, catalog: Catalog, index: Index) -> list[Json]:
+def _in_copies(job: OpenedJob, found: Survey, shelved: Archived, index: Index) -> list[Json]:
     known = {name for name, each in found.snapshot.sessions.items() if each.messages}
     known |= index.sessions(WHOLE_RECORDS)
-    unindexed = catalog.of(index.lacking)
+    unindexed = shelved.of(index.lacking)
     known.update(name for each in unindexed if each.entry["record"] in WHOLE_RECORDS for name in each.entry["ids"])
     return [
         {**describe(job, conversation, snippet), "kind": kept.kind, "path": kept.path}
@@ -132,10 +132,10 @@ def _archive(archive: Archive) -> Json:
     }
 
 
-def _add_clusters(info: Info, job: Job, connection: Connection, found: Survey) -> None:
-    from ..compactor.inventory import Inventory
+def _add_clusters(info: Info, job: OpenedJob, connection: Connection, found: Survey) -> None:
+    from ..compactor.inventory import Candidates
 
-    inventory, settings = Inventory(job, connection, found), job.settings
+    inventory, settings = Candidates(job, connection, found), job.settings
     groups = (
         inventory.clusters([each for each in inventory.selected() if not each.routine]) if settings.clusters else []
     )
@@ -209,19 +209,19 @@ def _snippet_in_the_store(job: Job, conversation: Conversation) -> str | None:
     )
 
 
-def _candidates(catalog: Catalog, index: Index, phrases: Sequence[str]) -> Iterator[Listed]:
+def _candidates(shelved: Archived, index: Index, phrases: Sequence[str]) -> Iterator[Listed]:
     """Newest first."""
     archives, order = (
-        {each.path: each for each in catalog.archives},
-        {each.path: at for at, each in enumerate(catalog.archives)},
+        {each.path: each for each in shelved.archives},
+        {each.path: at for at, each in enumerate(shelved.archives)},
     )
     indexed = (Listed(archives[path], entry) for path, entry in index.candidates(phrases))
-    return heapq.merge(indexed, catalog.of(index.lacking), key=lambda each: order[each.archive.path])
+    return heapq.merge(indexed, shelved.of(index.lacking), key=lambda each: order[each.archive.path])
 
 
-def _archived(job: Job, catalog: Catalog, index: Index) -> Iterator[Json]:
+def _archived(job: OpenedJob, shelved: Archived, index: Index) -> Iterator[Json]:
     seen, erased = set[tuple[str, ...]](), job.erasures
-    for listed in _candidates(catalog, index, job.settings.words):
+    for listed in _candidates(shelved, index, job.settings.words):
         entry = listed.entry
         key = (entry["record"], *entry["ids"])
         if entry["record"] in BOOKKEEPING or key in seen or not _passes(job, listed.conversation, listed.missing):

@@ -9,8 +9,8 @@ from ...copies.erasures import Erasures
 from ...model.sessions import Conversation
 from ...model.text import searching
 from ...rules.retention import conversations, matching
-from ...runtime.copies import everywhere
-from ...runtime.job import Job
+from ...runtime.copies import catalog
+from ...runtime.job import Job, OpenedJob
 from ...store.archive.records import Item
 from ...store.copies.kept import Contents, Kept
 from ...store.index.archive_index import searched_text
@@ -27,12 +27,12 @@ def says(items: Iterable[Item], phrases: Sequence[str]) -> str | None:
     return None if wanted else snippet or ""
 
 
-def saying(job: Job, known: set[str]) -> Iterator[tuple[Kept, Conversation, str]]:
+def saying(job: OpenedJob, known: set[str]) -> Iterator[tuple[Kept, Conversation, str]]:
     """Each conversation once, with the first copy in which it has the words, and a snippet. None that is erased."""
     seen, erased = set(known), job.erasures
-    for kept in everywhere.listed(job, known):
+    for kept in catalog.besides_archives(job, known):
         if kept.only not in seen:
-            for conversation, snippet in everywhere.look_into(job, kept, partial(_passing, job, seen, erased)):
+            for conversation, snippet in catalog.look_into(job, kept, partial(_passing, job, seen, erased)):
                 seen.update(conversation.ids)
                 yield kept, conversation, snippet
 

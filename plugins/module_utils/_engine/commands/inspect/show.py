@@ -13,10 +13,10 @@ from ...model.sessions import Conversation
 from ...model.text import content
 from ...model.units import iso, plausible
 from ...rules.retention import conversations
-from ...runtime.copies import everywhere
-from ...runtime.copies.catalog import Catalog
+from ...runtime.copies import catalog
+from ...runtime.copies.archived import Archived
 from ...runtime.health import remedies
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...store.archive.records import Item
 from ...store.copies import databases
 from ...store.copies.kept import Contents
@@ -28,7 +28,7 @@ from .info import describe
 _MOST = 10
 
 
-def show(job: Job) -> None:
+def show(job: OpenedJob) -> None:
     """Lists those that fit. Each has its `turns` if text is wanted. Other copies are opened only if none does."""
     (prefix,), found, erased = job.settings.ids, dict[str, Json](), job.erasures
 
@@ -55,12 +55,12 @@ def show(job: Job) -> None:
             job.read(lambda connection: look_into("the store", databases.contents(connection)))
         except (EngineError, db.Error, OSError) as error:  # which is when a copy is wanted most
             job.warn(f"only its copies were read: {remedies.exact(job, explain(error))}")
-        for each in (each for each in Catalog(job) if each.entry["record"] in WHOLE_RECORDS):
+        for each in (each for each in Archived(job) if each.entry["record"] in WHOLE_RECORDS):
             if any(name.startswith(prefix) for name in each.entry["ids"]):
                 take(each.conversation, each.archive.path, partial(each.archive.items, each.entry))
-    for kept in everywhere.listed(job) if not found else ():
+    for kept in catalog.besides_archives(job) if not found else ():
         if not found and (not kept.only or kept.only.startswith(prefix)):
-            everywhere.look_into(job, kept, partial(look_into, kept.path))
+            catalog.look_into(job, kept, partial(look_into, kept.path))
     job.outcome.report = Info(conversations=[*found.values()])
 
 

@@ -8,7 +8,7 @@ from ...model.plain import Json
 from ...model.units import size_text, some
 from ...rules.retention import conversations, slimming
 from ...runtime.health.soundness import scratch_copy
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.survey import Survey
 from ...store.archive import shelf
 from ...store.db import connection as db
@@ -21,7 +21,7 @@ _LARGEST = 10
 _NOTABLE_SHARE = 0.1
 
 
-def where_the_bytes_are(job: Job, connection: Connection, found: Survey) -> Json:
+def where_the_bytes_are(job: OpenedJob, connection: Connection, found: Survey) -> Json:
     """`found` is measured."""
     snapshot = found.snapshot
     by_source: Counter[str] = Counter()
@@ -53,7 +53,7 @@ def where_the_bytes_are(job: Job, connection: Connection, found: Survey) -> Json
     return {**report, "findings": _findings(report, found)}
 
 
-def _whole_home(job: Job, items: list[clutter.Item]) -> Json:
+def _whole_home(job: Job, items: list[clutter.Clutter]) -> Json:
     unreadable: list[str] = []
     parts, unmanaged = footprint.by_part(job.store, items, unreadable)
     if unreadable:

@@ -11,9 +11,9 @@ from ...model.enums import RecordKind
 from ...model.errors import StoreError
 from ...model.results import Verified
 from ...model.units import some
-from ...runtime.copies.catalog import Catalog
+from ...runtime.copies.archived import Archived
 from ...runtime.health import soundness
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote
 from ...runtime.survey import Survey
 from ...steps.proof import rehearsal as rehearsals
@@ -26,31 +26,31 @@ from ...store.tables import insertion, rows
 from ...store.tables.rows import Row
 
 
-def verify(job: Job, catalog: Catalog, found: Survey) -> Verified:
-    faults = [problem.cause for problem in catalog.damaged]
+def verify(job: OpenedJob, shelved: Archived, found: Survey) -> Verified:
+    faults = [problem.cause for problem in shelved.damaged]
     with ExitStack() as stack:
-        _method, passed, failed = rehearsals.run(_checks(job, catalog, found, stack), job.settings.verify)
+        _method, passed, failed = rehearsals.run(_checks(job, shelved, found, stack), job.settings.verify)
     faults += failed
-    if (lacking := sorted(catalog.lacking(found.snapshot.sessions))) and not catalog.damaged:
+    if (lacking := sorted(shelved.lacking(found.snapshot.sessions))) and not shelved.damaged:
         faults.append(f"an archive is missing: none holds {some(lacking)}, which were pruned and have not expired")
     return Verified(job.settings.verify, passed, faults)
 
 
-def _checks(job: Job, catalog: Catalog, found: Survey, stack: ExitStack) -> dict[str, Callable[[], object]]:
+def _checks(job: OpenedJob, shelved: Archived, found: Survey, stack: ExitStack) -> dict[str, Callable[[], object]]:
     rehearsal = job.settings.verify == "rehearsal"
     test: Callable[[Archive], object] = Archive.verify
-    if rehearsal and (catalog.archives or job.settings.remote):
+    if rehearsal and (shelved.archives or job.settings.remote):
         copy = stack.enter_context(db.scratch(stack.enter_context(soundness.scratch_copy(job))))
         search.load_tokenizer(copy, job.store, found.schema)
         test = partial(_rehearse, copy=copy, schema=found.schema)
-    checks: dict[str, Callable[[], object]] = {each.path: partial(test, each) for each in catalog.archives}
+    checks: dict[str, Callable[[], object]] = {each.path: partial(test, each) for each in shelved.archives}
     if job.settings.remote:
         checks[job.settings.remote.name] = partial(_check_remote, job, test, rehearsal)
     checks.update((each.path, partial(rehearsals.check_backup, job, each, rehearsal)) for each in job.places.backups())
     return checks
 
 
-def _check_remote(job: Job, test: Callable[[Archive], object], rehearsal: bool) -> None:
+def _check_remote(job: OpenedJob, test: Callable[[Archive], object], rehearsal: bool) -> None:
     """Its newest snapshot, which is what a rebuild would take."""
     newest = remote.readable(job)[:1]
     if not newest:

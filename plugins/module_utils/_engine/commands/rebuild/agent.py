@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 
@@ -12,12 +11,12 @@ from ...model.plain import ABSENT
 from ...model.results import AgentFiles, Details
 from ...model.storage import Store
 from ...model.units import MIB, some
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...steps.restore.agent_files import PutAgentFiles, require_unused
 from ...steps.restore.database import Incoming
 from ...steps.step import Step
 from ...store.agent.defaults import Defaults
-from ...store.agent.tree import Standing, Tree
+from ...store.agent.tree import FileState, Tree
 from ...store.hermes import repeats
 from ...store.hermes.repeats import Erased
 from ...store.remote.contents import SnapshotContents
@@ -27,12 +26,12 @@ _MAY_NAME_PATHS = (".yaml", ".yml", ".json", ".env", ".sh", ".py", ".toml")
 _MAY_MENTION_PEOPLE = ("memories", "memory_store.db", "skills", "cron/output", "kanban.db")
 
 
-def plan(job: Job, snapshot: SnapshotContents | None, incoming: Incoming, resources: ExitStack) -> list[Step]:
+def plan(job: OpenedJob, snapshot: SnapshotContents | None, incoming: Incoming, resources: ExitStack) -> list[Step]:
     agent = snapshot.manifest.agent if snapshot else None
     if not (snapshot and agent):
         job.warn("these copies have no settings, memories or skills. A snapshot with backup_scope: agent has them.")
         return []
-    scratch = resources.enter_context(tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)))
+    scratch = resources.enter_context(job.places.scratch())
     tree, store, limit = snapshot.fill(Tree(scratch)), job.store, job.settings.id_limit
     erased = {*incoming.erased, *job.erasures.times} - incoming.sessions.keys()
     repeats.clean_profile(Store(scratch, "default"), Erased(erased), incoming.plain)
@@ -63,14 +62,14 @@ def _sorted_out(tree: Tree, store: Store) -> tuple[list[str], list[str]]:
     for name in tree.names:
         standing, path = tree.standing(name, store.folder), store.file(name)
         if (
-            standing is Standing.DIFFERENT
+            standing is FileState.DIFFERENT
             and not os.path.islink(path)
             and (os.path.isdir(path) or defaults.includes(name))
         ):
             require_unused(path)
             names.append(name)
-        elif standing is not Standing.SAME:
-            (names if standing is Standing.ABSENT else kept).append(name)
+        elif standing is not FileState.SAME:
+            (names if standing is FileState.ABSENT else kept).append(name)
     return names, kept
 
 

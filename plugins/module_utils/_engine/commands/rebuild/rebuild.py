@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import glob
 import os
-import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 
 from ...copies import log_files
-from ...copies.log import Happened
+from ...copies.noted import Noted
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.errors import InputError, Refusal
@@ -18,7 +18,7 @@ from ...model.storage import Store
 from ...model.units import iso, some
 from ...pipeline import executor
 from ...rules.space import strategy
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...steps.restore.database import Incoming, require_alone
 from ...steps.restore.rebuild import Legacy, Rebuild
 from ...store.archive import shelf
@@ -33,7 +33,7 @@ from . import agent
 from .origins import Origin
 
 
-def rebuild(job: Job) -> None:
+def rebuild(job: OpenedJob) -> None:
     found: list[Origin] = job.request.circumstances.origins[job.store.profile]
     if profiles.is_deleted(job.store):
         marker = os.path.join(job.store.home, "profiles", ".deleted", job.store.profile)
@@ -50,9 +50,8 @@ def rebuild(job: Job) -> None:
     with ExitStack() as resources:
         temp, kin = job.places.temp, [each for each in found if each.owner == origin.owner]
         legacy = _legacy(job, origin, kin, resources)
-        for notes in legacy.notes:  # which can only add holds and erasures, until the rebuild is recorded
-            job.opened.log.merge(log_files.read(notes).ordered())
-        _take_later_erasures(job, origin)
+        for notes in (*legacy.notes, *_of_successors(job, origin, resources)):
+            job.opened.take_in(log_files.read(notes))
         opened = origin.snapshot.database(temp) if origin.snapshot else snapshot.unpacked(origin.name, temp)
         incoming = verified(job, origin.name, resources.enter_context(opened), origin.snapshot)
         job.outcome.counts = incoming.counts
@@ -65,16 +64,21 @@ def rebuild(job: Job) -> None:
         )
 
 
-def _take_later_erasures(job: Job, origin: Origin) -> None:
-    """Record the erasures of stores that were rebuilt from the same copies. They may have made no backup since."""
+def _of_successors(job: Job, origin: Origin, resources: ExitStack) -> Iterator[Store]:
+    """The notes of the stores that were rebuilt from the same one, for the holds and erasures that they have added."""
     shared = glob.escape(os.path.expanduser(job.settings.backup_dir or ""))
     for folder in sorted(glob.glob(f"{shared}/*/*/notes-*")) if shared else ():
-        known = identity.recorded(folder)
-        if known and origin.owner in known.inherited:
-            ours = [each.facts for each in job.opened.log.events.values() if each.kind == Happened.ERASED]
-            for each in log_files.read(Store(folder, "default")).ordered():
-                if each.kind == Happened.ERASED and each.facts not in ours:
-                    job.record(Happened.ERASED, **each.facts)
+        if (known := identity.recorded(folder)) and origin.owner in known.inherited:
+            yield Store(folder, "default")
+    listed = job.remote.listing.snapshots if job.settings.remote else []
+    for each in {each.store: each for each in listed[::-1] if origin.owner in (each.of or "").split("-")}.values():
+        yield _notes_in(job, SnapshotContents(job.remote.repository, each), resources)
+
+
+def _notes_in(job: Job, contents: SnapshotContents, resources: ExitStack) -> Store:
+    notes = Store(resources.enter_context(job.places.scratch()), "default")
+    contents.copy_notes(maintenance.path(notes), log_files.CARRIED)
+    return notes
 
 
 def _agent_snapshot(origin: Origin, kin: list[Origin], at: float | None) -> SnapshotContents | None:
@@ -84,11 +88,11 @@ def _agent_snapshot(origin: Origin, kin: list[Origin], at: float | None) -> Snap
     )
 
 
-def _is_done(job: Job, found: list[Origin]) -> bool:
-    """`Memory.rebuilt` has the `owner` that it came from, and until it is `done` one of its sessions as `witness`."""
+def _is_done(job: OpenedJob, found: list[Origin]) -> bool:
+    """`Noted.rebuilt` has the `owner` that it came from, and until it is `done` one of its sessions as `witness`."""
     counts = job.read(rows.counts) if files.size_of(job.store.path) else None
-    earlier = job.memory.rebuilt
-    if counts and earlier and earlier["owner"] in {each.owner for each in found}:
+    earlier = job.noted.rebuilt
+    if counts and earlier and earlier.get("owner") in {each.owner for each in found}:
         arrived = job.read(lambda connection: sessions.existing(connection, earlier["witness"]))
         theirs = [each for each in found if each.owner != job.identity.id]
         is_same = "source" not in earlier or not theirs or _choose(job, theirs).name == earlier["source"]
@@ -130,21 +134,19 @@ def _legacy(job: Job, origin: Origin, kin: list[Origin], resources: ExitStack) -
     shared = next((os.path.dirname(each.name) for each in kin if not each.snapshot), None)
     notes = [log_files.beside_backups(shared, origin.owner)] if shared and origin.owner else []
     if newest:
-        folder = resources.enter_context(tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)))
-        notes.insert(0, Store(folder, "default"))
-        newest.copy_notes(maintenance.path(notes[0]), log_files.CARRIED)
+        notes.insert(0, _notes_in(job, newest, resources))
     notes = [each for each in notes if log_files.carried_in(maintenance.path(each))]
     if not notes:
         job.warn("these backups have no holds, erasures or history beside them. Set the holds, and erase again.")
     known = identity.recorded(notes[-1].folder) if notes else None
     owners = (*filter(None, [origin.owner]), *(known.inherited if known else ()))
-    earlier = maintenance.read_memory(notes[-1]).archive_folders if notes else []
-    archives = _shared_archives(job, [shared, *earlier], owners) if shared else []
+    noted = log_files.noted_of(notes[-1]) if notes else Noted()
+    archives = _shared_archives(job, [shared, *noted.archive_folders], owners) if shared else []
     if not (newest or job.settings.archive_dir):
         job.warn("archive_dir is not set, so no archives come along.")
     if not origin.snapshot:
         job.warn("a backup holds no transcript files and no spilled tool output.")
-    return Legacy(origin.owner, owners, origin.name, notes, archives, newest, origin.snapshot)
+    return Legacy(origin.owner, owners, origin.name, notes, noted, archives, newest, origin.snapshot)
 
 
 def _shared_archives(job: Job, used: list[str], owners: tuple[str, ...]) -> list[str]:

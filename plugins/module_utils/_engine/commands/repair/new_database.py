@@ -15,11 +15,11 @@ from ...model.errors import EngineError, StoreError
 from ...model.health import Harm, Mend, Repair
 from ...model.results import Counts, Details
 from ...model.units import some
-from ...runtime.copies import everywhere, journal
-from ...runtime.copies.catalog import Catalog, Listed
+from ...runtime.copies import catalog, journal
+from ...runtime.copies.archived import Archived, Listed
 from ...runtime.health.examination import Examined
 from ...runtime.health.remedies import repair_command
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...store.backup import snapshot
 from ...store.copies.kept import Contents, Kept
 from ...store.db import connection as db
@@ -39,7 +39,7 @@ class Built(NamedTuple):
     lost: dict[str, int | None]
 
 
-def build(job: Job, examined: Examined) -> Built:
+def build(job: OpenedJob, examined: Examined) -> Built:
     job.progress("salvage")
     path, faults = examined.copy + ".new", examined.found.faults
     with image.opened(examined.copy) as (file, header), db.scratch(path) as target:
@@ -73,11 +73,11 @@ def _require_sound(job: Job, path: str) -> None:
         )
 
 
-def _template(job: Job, folder: str) -> list[Entry]:
+def _template(job: OpenedJob, folder: str) -> list[Entry]:
     for backup in job.places.backups():
         with suppress(EngineError, db.Error, OSError), snapshot.unpacked(backup.path, folder) as plain:
             return templates.of_database(plain)
-    for path in (each.path for each in everywhere.listed(job) if each.kind == "snapshot"):
+    for path in (each.path for each in catalog.besides_archives(job) if each.kind == "snapshot"):
         with suppress(EngineError, db.Error, OSError):
             return templates.of_database(path)
     return templates.from_hermes(folder)
@@ -92,7 +92,7 @@ def _opened(record: Listed) -> Iterator[Contents]:
     yield Contents({each.id: each for each in record.conversation.members}, read)
 
 
-def _fill(job: Job, rebuild: Salvager) -> tuple[Effects, dict[str, int | None]]:
+def _fill(job: OpenedJob, rebuild: Salvager) -> tuple[Effects, dict[str, int | None]]:
     removed, erased = journal.departed(job).ids, job.erasures
 
     def take(contents: Contents) -> list[Counter[str]]:
@@ -106,13 +106,13 @@ def _fill(job: Job, rebuild: Salvager) -> tuple[Effects, dict[str, int | None]]:
         return any(rebuild.lacking(table) != 0 for table in rebuild.hurt)
 
     filled = {}
-    for kept in everywhere.listed(job):
-        if is_lacking() and (taken := sum(everywhere.look_into(job, kept, take), Counter())):
+    for kept in catalog.besides_archives(job):
+        if is_lacking() and (taken := sum(catalog.look_into(job, kept, take), Counter())):
             filled[kept.path] = dict(taken)
-    for record in Catalog(job) if is_lacking() else ():  # of conversations that came back, or that are held
+    for record in Archived(job) if is_lacking() else ():  # of conversations that came back, or that are held
         if record.entry["record"] in WHOLE_RECORDS and removed.isdisjoint(record.entry["ids"]):
             kept = Kept("archive", record.archive.path, partial(_opened, record))
-            if taken := sum(everywhere.look_into(job, kept, take), Counter()):
+            if taken := sum(catalog.look_into(job, kept, take), Counter()):
                 filled[kept.path] = dict(taken + Counter(filled.get(kept.path)))
     lost: dict[str, int | None] = {
         "sessions": 0,

@@ -14,7 +14,7 @@ from ...rules.space import strategy
 from ...runtime.health import examination
 from ...runtime.health.examination import Examined
 from ...runtime.health.remedies import repair_command
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...steps.repair.in_place import MendInPlace
 from ...steps.repair.replace import Replace
 from ...store.db import connection as db
@@ -27,7 +27,7 @@ _IN_PLACE = {Harm.SCHEMA: Mend.SCHEMA, Harm.INDEX: Mend.REINDEX, Harm.SEARCH: Me
 _WINDOW = "Stop Hermes for it, or name its services and set service_action: stop"
 
 
-def repair(job: Job) -> None:
+def repair(job: OpenedJob) -> None:
     job.progress("check")
     with examination.examined(job) as examined:
         faults, details = examined.found.faults, job.outcome.details
@@ -74,7 +74,7 @@ def _too_slow(job: Job, repairs: dict[Repair, float]) -> list[Repair]:
     return [each for each, seconds in repairs.items() if seconds > limit / 2]
 
 
-def _replace(job: Job, examined: Examined, health: HealthReport) -> None:
+def _replace(job: OpenedJob, examined: Examined, health: HealthReport) -> None:
     if (
         job.holders.forbid_replacing(job.settings.allow_shared_mount)
         and not job.request.circumstances.services_will_stop

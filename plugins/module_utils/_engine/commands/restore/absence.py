@@ -5,11 +5,11 @@ from __future__ import annotations
 from ...model.errors import StoreError
 from ...model.units import some
 from ...runtime.copies import journal
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...steps.restore.wanted import Wanted
 
 
-def removed_by_us(job: Job) -> set[str]:
+def removed_by_us(job: OpenedJob) -> set[str]:
     departed = journal.departed(job)
     if job.settings.missing and not departed.complete:
         raise StoreError(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 
 from ...model.effects import Effects
 from ...model.errors import InputError, StoreError
@@ -12,12 +11,12 @@ from ...model.results import AgentFiles, Details
 from ...model.storage import Store
 from ...model.units import MIB, iso, some, stamp
 from ...pipeline import executor
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.off_host import remote
 from ...steps.restore.agent_files import PutAgentFiles, require_unused
 from ...store.agent import kinds
 from ...store.agent.kinds import FileKind
-from ...store.agent.tree import Standing, Tree
+from ...store.agent.tree import FileState, Tree
 from ...store.hermes import repeats
 from ...store.hermes.repeats import Erased
 from ...store.remote.contents import SnapshotContents
@@ -27,11 +26,11 @@ from ...store.tables import rows
 _KEPT_BESIDE = ".before-restore-"
 
 
-def restore_files(job: Job) -> None:
+def restore_files(job: OpenedJob) -> None:
     asked, folder, limit = [_inside(job, each) for each in job.settings.files], job.store.folder, job.settings.id_limit
     snapshot, job.outcome.counts = _snapshot(job), job.read(rows.visible_counts)
     about = f"the snapshot of {iso(snapshot.snapshot.taken)}"
-    with tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)) as scratch:
+    with job.places.scratch() as scratch:
         tree = Tree(scratch)
         for name in asked:
             if name not in {*snapshot.fill(tree, name).modes, *tree.folders}:
@@ -42,11 +41,11 @@ def restore_files(job: Job) -> None:
         standings = {
             name: tree.standing(name, folder) for name in tree.names if _KEPT_BESIDE not in name or name in asked
         }
-        if blocked := [name for name, each in standings.items() if each is Standing.BLOCKED]:
+        if blocked := [name for name, each in standings.items() if each is FileState.BLOCKED]:
             raise StoreError(f"a link or a folder is in the way of {some(blocked)}", "Move that away, and run again")
-        names = [name for name, each in standings.items() if each is not Standing.SAME]
+        names = [name for name, each in standings.items() if each is not FileState.SAME]
         ending = f"{_KEPT_BESIDE}{stamp(job.now)}-{job.request.run[-6:]}"
-        aside = {name: name + ending for name in names if standings[name] is Standing.DIFFERENT}
+        aside = {name: name + ending for name in names if standings[name] is FileState.DIFFERENT}
         for name in aside:
             require_unused(job.store.file(name))
         agent = snapshot.manifest.agent
@@ -81,7 +80,7 @@ def _inside(job: Job, written: str) -> str:
     return name
 
 
-def _snapshot(job: Job) -> SnapshotContents:
+def _snapshot(job: OpenedJob) -> SnapshotContents:
     label = job.settings.label
     if not job.settings.remote:
         raise InputError("files come from a snapshot, and remote is not set")

@@ -13,7 +13,7 @@ from ...model.results import Details
 from ...model.units import iso, some
 from ...pipeline import executor
 from ...rules.space import strategy
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.off_host import remote as remotes
 from ...steps.restore.database import Displaced, Incoming, ReplaceDatabase, require_alone
 from ...steps.restore.remote_files import BringFiles
@@ -31,13 +31,13 @@ from . import displaced
 from .incoming import copy_used, verified
 
 
-def restore_database(job: Job) -> None:
+def restore_database(job: OpenedJob) -> None:
     remote, outcome = _in_the_remote(job), job.outcome
     source = remote.name if remote else _source(job)
     outcome.details.database = source
     signature = snapshot.source_signature(job.store)
     outcome.details.database_copy = copy_used(source, remote)
-    if job.memory.database_restored == [source, signature]:
+    if job.noted.database_restored == [source, signature]:
         outcome.counts = job.read(rows.counts)
         return
     require_alone(job)
@@ -74,7 +74,7 @@ def _is_sound(job: Job) -> bool:
         return False
 
 
-def _displaced(job: Job, incoming: Incoming, sound: bool, resources: ExitStack) -> tuple[str, Displaced]:
+def _displaced(job: OpenedJob, incoming: Incoming, sound: bool, resources: ExitStack) -> tuple[str, Displaced]:
     """Also the database that it is read from: the store, or what is left of a damaged one."""
     path, erased = job.store.path, job.erasures
     if not files.size_of(path):
@@ -117,7 +117,7 @@ def _effects(job: Job, incoming: Incoming, going: Displaced, sound: bool) -> Eff
     return Effects([restored], changed=True, details=details, warnings=warnings)
 
 
-def _in_the_remote(job: Job) -> SnapshotContents | None:
+def _in_the_remote(job: OpenedJob) -> SnapshotContents | None:
     """The snapshot that `at` means, or the newest if no backup is newer."""
     settings = job.settings
     if _is_label(settings.database) and not _labelled_backup(job):
@@ -145,11 +145,11 @@ def _is_label(database: str | None) -> bool:
     return database != "last" and not str(database).startswith(("/", "~"))
 
 
-def _labelled_backup(job: Job) -> str | None:
+def _labelled_backup(job: OpenedJob) -> str | None:
     return next((each.path for each in job.places.backups() if each.label == job.settings.database), None)
 
 
-def _source(job: Job) -> str:
+def _source(job: OpenedJob) -> str:
     if _is_label(job.settings.database):
         if path := _labelled_backup(job):
             return path

@@ -10,7 +10,7 @@ from ...model.reasons import Reason
 from ...model.sessions import Conversation, Guards, Session, Snapshot
 from ...rules.retention import classes, protection
 from ...runtime.copies import archiver, coverage
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...steps.restore.database import Displaced
 from ...store.db import schema as schemas
 from ...store.db.connection import Connection
@@ -18,7 +18,12 @@ from ...store.tables import messages, sessions
 
 
 def find(
-    job: Job, store: Connection, backup: Connection, coming: Mapping[str, Session], erased: Erasures, left_out: Set[str]
+    job: OpenedJob,
+    store: Connection,
+    backup: Connection,
+    coming: Mapping[str, Session],
+    erased: Erasures,
+    left_out: Set[str],
 ) -> Displaced:
     """`coming` are the backup's sessions, without those that are `left_out` of it."""
     schema = schemas.inspect(store)
@@ -48,10 +53,10 @@ def find(
     return Displaced(set(present), same, lost, fates, orphans, archiver.expected(fates, snapshot, {}))
 
 
-def _fates(job: Job, snapshot: Snapshot, lost: set[str]) -> list[Fate]:
+def _fates(job: OpenedJob, snapshot: Snapshot, lost: set[str]) -> list[Fate]:
     settings = job.settings
     standings = protection.standings(snapshot, settings, job.now)
-    held = coverage.of(job, snapshot).ids if job.has_holds else set()
+    held = coverage.of(job, snapshot).ids
     return [
         fate if held.isdisjoint(fate.conversation.ids) else fate._replace(archive=True, archive_keep=None)
         for fate in classes.fates(standings, settings.retention, snapshot, settings, job.now)

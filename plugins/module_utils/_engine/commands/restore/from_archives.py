@@ -10,8 +10,8 @@ from ...copies.erasures import Erasures
 from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.errors import StoreError
 from ...rules.retention import matching
-from ...runtime.copies.catalog import Listed
-from ...runtime.job import Job
+from ...runtime.copies.archived import Listed
+from ...runtime.job import Job, OpenedJob
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.archive import shelf
 from ...store.archive.container import Archive, Record
@@ -24,7 +24,7 @@ _NO_CHILDREN: dict[str, str] = {}  # one for all; a copy is never changed
 class Archives(NamedTuple):
     paths: Sequence[str] | None = None  # by default the store's own
 
-    def find(self, job: Job, resources: ExitStack) -> Wanted:  # noqa: ARG002 - the signature of a source
+    def find(self, job: OpenedJob, resources: ExitStack) -> Wanted:  # noqa: ARG002 - the signature of a source
         settings, wanted = job.settings, Wanted()
         archives, unreadable = job.places.archives() if self.paths is None else shelf.open_all(self.paths)
         wanted.damaged += unreadable
@@ -59,7 +59,7 @@ def _matching(job: Job, archives: list[Archive], damaged: list[StoreError]) -> s
     return ids
 
 
-def add_own_records(job: Job, wanted: Wanted) -> None:
+def add_own_records(job: OpenedJob, wanted: Wanted) -> None:
     """For copies from elsewhere: what we slimmed or detached is in the store's own archives."""
     own, _unreadable = job.places.archives()
     add_originals(own, {name for copy in wanted.copies for name in copy.ids} - wanted.originals.keys(), wanted)
@@ -123,7 +123,7 @@ def _held_first(job: Job, found: list[Copy]) -> list[Copy]:
     return [*sorted(later, key=lambda each: (each.last_active, each.messages), reverse=True), *others]
 
 
-def _collect(job: Job, archives: list[Archive], ids: Mapping[str, float | None], wanted: Wanted) -> None:
+def _collect(job: OpenedJob, archives: list[Archive], ids: Mapping[str, float | None], wanted: Wanted) -> None:
     """Take the copy of each session that was written last. The archives come newest first.
 
     `ids` gives when each session began, where that matters: Hermes can use an id again for another session.

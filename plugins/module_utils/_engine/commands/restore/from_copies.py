@@ -12,8 +12,8 @@ from typing import IO
 
 from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
-from ...runtime.copies import everywhere
-from ...runtime.job import Job
+from ...runtime.copies import catalog
+from ...runtime.job import OpenedJob
 from ...steps.restore.wanted import Copy, Wanted
 from ...store.copies.kept import Contents, Kept
 from ...store.system import files, reserve
@@ -21,13 +21,13 @@ from ...store.tables.rows import Row
 from . import selection
 
 
-class Search:
+class CopySearch:
     """Within a kind the newest copy of a conversation counts; between kinds, the one with the latest activity.
 
     A transcript lacks most cells, so it counts only where nothing else has the messages.
     """
 
-    def __init__(self, job: Job, wanted: Wanted, settled: set[str], resources: ExitStack) -> None:
+    def __init__(self, job: OpenedJob, wanted: Wanted, settled: set[str], resources: ExitStack) -> None:
         """`settled` are the sessions that are not looked for."""
         self.job, self.wanted, self.settled = job, wanted, settled
         self.folder = files.existing_ancestor(job.places.temp)
@@ -36,12 +36,12 @@ class Search:
 
     def run(self) -> None:
         ids, kind, done = set(self.job.settings.ids), None, set()
-        for kept in everywhere.listed(self.job):
+        for kept in catalog.besides_archives(self.job):
             if kept.kind != kind:
                 kind, done = kept.kind, self.settled | (self._with_messages() if kept.only else set())
             if kept.only in done or (ids and (ids <= done or (kept.only and kept.only not in ids))):
                 continue
-            for copy in everywhere.look_into(self.job, kept, partial(self._take, kept, done)):
+            for copy in catalog.look_into(self.job, kept, partial(self._take, kept, done)):
                 self.best.update(dict.fromkeys(copy.ids, copy))
         orphans = [copy for copy in self.wanted.copies if copy.orphan]
         whole = {id(copy): copy for copy in self.best.values()}

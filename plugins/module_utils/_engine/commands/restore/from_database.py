@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...model.errors import BadCopy, InputError
 from ...model.storage import Store
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...steps.restore.wanted import Wanted
 from ...store.backup import snapshot
 from ...store.copies import databases, zips
@@ -41,7 +41,7 @@ def _opened(path: str, copy: AbstractContextManager[Contents], resources: ExitSt
 class Database(NamedTuple):
     path: str
 
-    def find(self, job: Job, resources: ExitStack) -> Wanted:
+    def find(self, job: OpenedJob, resources: ExitStack) -> Wanted:
         contents = _opened(self.path, databases.opened(self.path, job.places.temp), resources)
         origin = Store.at(snapshot.receipt(self.path).get("store") or self.path)
         # The same name in another home is not this profile, whose receipts would hold here.
@@ -52,7 +52,7 @@ class Database(NamedTuple):
 class Zip(NamedTuple):
     path: str
 
-    def find(self, job: Job, resources: ExitStack) -> Wanted:
+    def find(self, job: OpenedJob, resources: ExitStack) -> Wanted:
         contents = _opened(self.path, zips.opened(self.path, job.store.profile, job.places.temp), resources)
         if not contents.sessions:
             raise InputError(f"src: {self.path} holds no session of the profile {job.store.profile}")

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from ...model.errors import InputError
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...steps.restore.wanted import Wanted
 from ...store.copies.kept import Contents
 from ...store.hermes import exports
@@ -18,7 +18,7 @@ from . import selection
 class HermesExport(NamedTuple):
     path: str
 
-    def find(self, job: Job, resources: ExitStack) -> Wanted:  # noqa: ARG002 - the signature of a source
+    def find(self, job: OpenedJob, resources: ExitStack) -> Wanted:  # noqa: ARG002 - the signature of a source
         exported = {each.session.id: each for each in exports.index(self.path)}
         if not exported:
             raise InputError(f"src: {self.path} holds no session")

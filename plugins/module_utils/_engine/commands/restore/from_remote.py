@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote
 from ...steps.restore.wanted import Wanted
 from ...store.tables import turns
@@ -14,7 +14,7 @@ from .from_archives import Archives
 class WithRemote:
     """The store's own archives, and those that it has lost."""
 
-    def find(self, job: Job, resources: ExitStack) -> Wanted:
+    def find(self, job: OpenedJob, resources: ExitStack) -> Wanted:
         wanted, ids = Archives().find(job, resources), set(job.settings.ids)
         if ids and ids <= job.read(turns.filled_sessions).union(*(copy.ids for copy in wanted.copies)):
             return wanted

@@ -10,7 +10,7 @@ from ...model.results import CopyUsed, Counts
 from ...model.sessions import Session
 from ...model.storage import Store
 from ...model.units import iso
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...steps.restore.database import Incoming
 from ...store.backup import rewrite, snapshot, unindexed
 from ...store.db import connection as db
@@ -21,7 +21,7 @@ from ...store.system import files
 from ...store.tables import messages, relocation, rows, sessions
 
 
-def verified(job: Job, source: str, plain: str, remote: SnapshotContents | None) -> Incoming:
+def verified(job: OpenedJob, source: str, plain: str, remote: SnapshotContents | None) -> Incoming:
     """`source` is a backup's path or the name of the `remote` snapshot, and `plain` is its database, unpacked."""
     erased = job.erasures
     try:

@@ -11,7 +11,7 @@ from ...model.reasons import Reason
 from ...model.units import some
 from ...pipeline import executor
 from ...rules.space import strategy
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...steps.restore import complete, deletion_markers, insert, recount, reverse, unmerge, unslim, untrim
 from ...steps.restore.wanted import Copy, Wanted
 from ...steps.step import Step
@@ -25,7 +25,7 @@ from . import sources
 _OUT_OF_TIME = "max_duration ran out before everything was back. Run the restore again to carry on."
 
 
-def restore(job: Job) -> None:
+def restore(job: OpenedJob) -> None:
     if job.settings.database:
         from .database import restore_database
 
@@ -52,7 +52,7 @@ def restore(job: Job) -> None:
     _require_all_back(job, wanted)
 
 
-def _course(job: Job, wanted: Wanted) -> executor.Course:
+def _course(job: OpenedJob, wanted: Wanted) -> executor.Course:
     """Every record is read and checked here, before the first write, so a damaged one leaves the store unchanged."""
     schema, job.outcome.counts = job.read(
         lambda connection: (schemas.inspect(connection), rows.visible_counts(connection))
@@ -97,8 +97,8 @@ def _course(job: Job, wanted: Wanted) -> executor.Course:
     return executor.Course(steps, out_of_time=_OUT_OF_TIME, growth=text * strategy.DISK_PER_BYTE)
 
 
-def _files_from_the_remote(job: Job, coming: dict[str, str]) -> Iterator[Step]:
-    if job.remote:
+def _files_from_the_remote(job: OpenedJob, coming: dict[str, str]) -> Iterator[Step]:
+    if job.settings.remote and any(path.startswith(f"{job.settings.remote.name}#") for path in coming.values()):
         from ...runtime.off_host import remote
         from ...steps.restore.remote_files import BringFiles
 
@@ -120,12 +120,14 @@ def _require_all_back(job: Job, wanted: Wanted) -> None:
     """What can come back has come back by now."""
     skipped = sorted(wanted.coming.difference(job.outcome.ids[Action.RESTORED]))
     if skipped and job.outcome.details.complete is not False:
-        seconds = job.overrun.seconds if job.overrun else 0.0
+        seconds = job.outcome.overrun.seconds if job.outcome.overrun else 0.0
         wanted.failures.append(StoreError(f"{some(skipped)} did not come back", window(seconds)))
-    elif job.overrun:
-        wanted.failures.append(StoreError("some messages or slimmed cells did not come back", job.overrun.remedy))
+    elif job.outcome.overrun:
+        wanted.failures.append(
+            StoreError("some messages or slimmed cells did not come back", job.outcome.overrun.remedy)
+        )
     if wanted.failures:
-        job.warn(*map(str, filter(None, [*wanted.failures[1:], job.shortfall])))
+        job.warn(*map(str, filter(None, [*wanted.failures[1:], job.outcome.shortfall])))
         raise wanted.failures[0]
 
 

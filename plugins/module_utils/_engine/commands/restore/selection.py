@@ -7,12 +7,12 @@ from functools import partial
 
 from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.copies.kept import Contents
 
 
-def among(job: Job, contents: Contents, path: str, profile: str | None = None) -> Wanted:
+def among(job: OpenedJob, contents: Contents, path: str, profile: str | None = None) -> Wanted:
     """All of them, if the options name none."""
     ids, match = set(job.settings.ids), job.settings.match
     chosen = (
@@ -26,7 +26,7 @@ def among(job: Job, contents: Contents, path: str, profile: str | None = None) -
 
 
 def copies_of(
-    job: Job, chosen: Iterable[Conversation], contents: Contents, path: str, profile: str | None
+    job: OpenedJob, chosen: Iterable[Conversation], contents: Contents, path: str, profile: str | None
 ) -> Iterator[Copy]:
     erased = job.erasures.kept_out_of(contents.sessions)
     children: dict[str | None, list[str]] = {}

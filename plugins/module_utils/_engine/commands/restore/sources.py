@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import Protocol
 
 from ...model.errors import InputError
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
 from ...store.system import files
@@ -24,11 +24,11 @@ _GZIP, _ZIP, _SQLITE = b"\x1f\x8b", b"PK\x03\x04", b"SQLite format 3\0"
 class Source(Protocol):
     """Where a restore can read from. A new kind is a file beside this one, and a line in `_chosen_source`."""
 
-    def find(self, job: Job, resources: ExitStack) -> Wanted:
+    def find(self, job: OpenedJob, resources: ExitStack) -> Wanted:
         """What the options ask for. `resources` keeps open what the copies are read from."""
 
 
-def find(job: Job, resources: ExitStack) -> Wanted:
+def find(job: OpenedJob, resources: ExitStack) -> Wanted:
     settings, source = job.settings, _chosen_source(job)
     wanted = source.find(job, resources)
     searching = not (settings.src or settings.run)
@@ -38,7 +38,7 @@ def find(job: Job, resources: ExitStack) -> Wanted:
         # What we took out went into an archive as it last was, so no other copy is newer.
         archived = {name for copy in wanted.copies if not copy.orphan for name in copy.ids}
         settled = filled | (departed if settings.missing else departed & archived)
-        from_copies.Search(job, wanted, settled, resources).run()
+        from_copies.CopySearch(job, wanted, settled, resources).run()
     if searching or not isinstance(source, Archives):
         from_archives.add_own_records(job, wanted)
     _account_for_ids(job, wanted)

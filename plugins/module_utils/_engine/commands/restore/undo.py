@@ -11,20 +11,20 @@ from ...model.errors import BadCopy, StoreError
 from ...model.plans import Edit
 from ...model.units import some
 from ...runtime.copies import journal
-from ...runtime.copies.catalog import Listed
+from ...runtime.copies.archived import Listed
 from ...runtime.copies.held_records import RUN_PREFIX
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
 from ...store.archive.container import Archive
 from ...store.tables import sessions
 
 
-def read_runs(job: Job, archives: list[Archive], wanted: Wanted) -> dict[str, float | None]:
+def read_runs(job: OpenedJob, archives: list[Archive], wanted: Wanted) -> dict[str, float | None]:
     """Note the edits, the latest first, and return the sessions whose rows were archived, with when each began."""
     run = str(job.settings.run)
     if run.lower() == "last":
-        run = (None if job.settings.src else job.memory.last_change) or next(
+        run = (None if job.settings.src else job.noted.last_change) or next(
             (each.run for each in archives if not each.run.startswith(RUN_PREFIX)), run
         )
     entries = journal.entries(job)
@@ -67,7 +67,7 @@ def _read(archive: Archive, wanted: Wanted) -> dict[str, float | None]:
     return ids
 
 
-def _account(job: Job, runs: set[str], entries: list[Run], recorded: set[str]) -> None:
+def _account(job: OpenedJob, runs: set[str], entries: list[Run], recorded: set[str]) -> None:
     left: set[str] = set()
     edited: set[str] = set()
     unarchived: set[str] = set()
@@ -78,9 +78,7 @@ def _account(job: Job, runs: set[str], entries: list[Run], recorded: set[str]) -
     erased = job.erasures.times.keys()
     unrecorded = (left | edited) - recorded - erased
     present = job.read(lambda connection: sessions.existing(connection, unrecorded))
-    killed = (
-        job.memory.running and job.memory.running["run"] in runs or len(runs) > 1
-    )  # it may not have got to its edits
+    killed = job.noted.running and job.noted.running["run"] in runs or len(runs) > 1  # it may not have got to its edits
     lacking = sorted((unrecorded & left) - present - unarchived | (set() if killed else unrecorded & edited & present))
     if never := sorted(unarchived & unrecorded - present):
         job.warn(
@@ -90,7 +88,7 @@ def _account(job: Job, runs: set[str], entries: list[Run], recorded: set[str]) -
     if lacking or never:
         job.outcome.details.not_restored = sorted({*lacking, *never})[: job.settings.id_limit]
     if lacking:
-        job.shortfall = StoreError(
+        job.outcome.shortfall = StoreError(
             f"{len(lacking)} sessions did not come back, because their records have expired or an archive is missing: "
             f"{some(lacking)}",
             "Put the archive back, or restore them by ids, which also searches the backups",

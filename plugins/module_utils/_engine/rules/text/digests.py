@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from . import words
 
-Turn = tuple[str, str]
+Said = tuple[str, str]
 """A role and its text."""
 
 SECTIONS = {"goal": "Goal", "decisions": "Decisions", "outcome": "Outcome", "open_items": "Open items"}
@@ -28,13 +28,13 @@ _OPEN = re.compile(
 )
 
 
-def excerpt(turns: Iterable[Turn], redact: Callable[[str], str]) -> list[Turn]:
+def excerpt(turns: Iterable[Said], redact: Callable[[str], str]) -> list[Said]:
     """The first and the last turns, redacted.
 
     Text is cut well past what is kept, so that no cut leaves half a secret.
     """
-    head: list[Turn] = []
-    tail: list[Turn] = []
+    head: list[Said] = []
+    tail: list[Said] = []
     for role, text in turns:
         (head if len(head) < _ENDS else tail).append((role, text[:_WINDOW]))
         del tail[:-_MIDDLE]
@@ -46,11 +46,11 @@ def _line(text: str, limit: int) -> str:
     return flat if len(flat) <= limit else flat[: limit - 1].rstrip() + "…"
 
 
-def extract(conversations: Sequence[Sequence[Turn]]) -> dict[str, list[str]]:
+def extract(conversations: Sequence[Sequence[Said]]) -> dict[str, list[str]]:
     """The sections, from excerpts that come oldest first."""
     turns = [turn for conversation in conversations for turn in conversation]
 
-    def sentences(pattern: re.Pattern[str], source: Sequence[Turn]) -> list[str]:
+    def sentences(pattern: re.Pattern[str], source: Sequence[Said]) -> list[str]:
         return list(
             dict.fromkeys(
                 _line(part, 240)
@@ -77,16 +77,16 @@ def summary(sections: Mapping[str, Sequence[str]]) -> str:
     )
 
 
-def opening(conversation: Sequence[Turn]) -> str:
+def opening(conversation: Sequence[Said]) -> str:
     return _line(next((text for role, text in conversation if role == "user"), ""), 110)
 
 
-def gist(conversation: Sequence[Turn]) -> str:
+def gist(conversation: Sequence[Said]) -> str:
     sections = extract([conversation])
     return " → ".join(_line(each, 160) for each in sections["goal"] + sections["outcome"])
 
 
-def for_model(conversations: Sequence[Sequence[Turn]]) -> str:
+def for_model(conversations: Sequence[Sequence[Said]]) -> str:
     """At most DIGEST_CHARACTERS. Of many conversations, the first and the latest are shown."""
     shown = [*conversations[:1], *conversations[1:][-7:]]
     parts = []
@@ -97,7 +97,7 @@ def for_model(conversations: Sequence[Sequence[Turn]]) -> str:
     return "\n".join(parts)[:DIGEST_CHARACTERS]
 
 
-def merged(originals: Sequence[str], summary: str, turns: Iterable[Turn]) -> list[Turn]:
+def merged(originals: Sequence[str], summary: str, turns: Iterable[Said]) -> list[Said]:
     """The messages of a merged session: the summary, and the latest turns from a request on.
 
     Roles alternate, as providers require.

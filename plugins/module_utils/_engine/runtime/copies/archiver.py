@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -20,14 +20,13 @@ from ...store.db import connection as db
 from ...store.db.connection import Connection
 from ...store.db.schema import Schema
 from ...store.hermes import transcripts
-from ...store.hermes.transcripts import Transcript
+from ...store.hermes.transcripts import Files, Transcript
 from ...store.system import files
 from ...store.tables import rows, sessions
-from ..job import Job
+from ..job import OpenedJob
 
 _COMPRESSED_SHARE = 0.45
 _ENTRY_BYTES = 400
-Files = Mapping[str, list[Transcript]]
 
 
 def packed_size(size: int) -> int:
@@ -51,7 +50,7 @@ def files_of(conversation: Conversation, owned: Files) -> list[Transcript]:
 
 @contextmanager
 def new_archive(
-    job: Job, schema: Schema | None, keeps: Iterable[float | None], prefix: str = "", missing: Iterable[str] = ()
+    job: OpenedJob, schema: Schema | None, keeps: Iterable[float | None], prefix: str = "", missing: Iterable[str] = ()
 ) -> Iterator[ArchiveWriter]:
     """`keeps` are the archive_keep values of the records to come. Without a schema, rows name their own columns."""
     shortest = min((keep for keep in keeps if keep is not None), default=None)
@@ -70,15 +69,14 @@ def new_archive(
     }
     if job.settings.archive_dir:
         files.private_folder(job.places.archive)
-        with job.remembering() as memory:
-            memory.archive_folders = sorted({*memory.archive_folders, job.places.archive})
+        job.opened.note(archive_folders=job.noted.archive_folders | {job.places.archive})
     path = shelf.new_path(job.places.new_archives, prefix + job.request.run, job.now)
     with container.writing(path, header) as writer:  # pylint: disable=contextmanager-generator-missing-cleanup
         yield writer
     job.outcome.add(Effects(changed=True, archives=[] if prefix else [path], archive_bytes=files.size_of(path)))
 
 
-def entry(job: Job, record: RecordKind, conversation: Conversation, rule: str, keep: float | None) -> Json:
+def entry(job: OpenedJob, record: RecordKind, conversation: Conversation, rule: str, keep: float | None) -> Json:
     return {
         "record": record,
         "ids": conversation.ids,
@@ -90,7 +88,7 @@ def entry(job: Job, record: RecordKind, conversation: Conversation, rule: str, k
 
 
 def write_conversations(
-    job: Job,
+    job: OpenedJob,
     connection: Connection,
     schema: Schema,
     fates: Sequence[Fate],
@@ -141,7 +139,7 @@ def _children(connection: Connection, schema: Schema, group: Sequence[list[str]]
 
 
 def _write(
-    job: Job,
+    job: OpenedJob,
     output: ArchiveWriter,
     record: RecordKind,
     fate: Fate,

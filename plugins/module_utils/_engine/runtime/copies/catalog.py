@@ -1,71 +1,75 @@
-"""What all of a store's archives hold."""
+"""Every copy of a store as one kind of record, whoever made it. Nothing is opened until it is looked into."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
-from ...model.enums import BOOKKEEPING, RecordKind
-from ...model.errors import StoreError
-from ...model.plain import Json
-from ...model.sessions import Conversation, Session
-from ...rules.retention.lineage import Lineage
-from ...store.archive import records
-from ...store.archive.container import Archive
-from ..job import Job
-from . import journal
+from ...model.errors import BadCopy, EngineError
+from ...model.storage import Backup
+from ...store.copies.kept import Contents, Kept
+from ...store.db import connection as db
+from ..job import Job, OpenedJob
 
+if TYPE_CHECKING:
+    from ...store.archive.container import Archive
+    from ...store.remote.contents import SnapshotContents
 
-class Listed(NamedTuple):
-    archive: Archive
-    entry: Json
-
-    @property
-    def conversation(self) -> Conversation:
-        return records.conversation_of(self.entry)
-
-    @property
-    def missing(self) -> frozenset[str]:
-        """Fields that the record cannot be filtered by."""
-        if self.entry["record"] == RecordKind.ORPHANS:
-            return frozenset(Session._fields) - {"id"}
-        return frozenset(self.archive.header.get("missing", ())) | (
-            {"title"} if self.entry["record"] in BOOKKEEPING else set()
-        )
+T = TypeVar("T")
 
 
-class Catalog:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.archives, damaged = job.places.archives()
-        self.damaged: list[StoreError] = [*damaged]
+def of_backup(job: OpenedJob, backup: Backup, known: Collection[str] = ()) -> Kept:
+    """It need not list the sessions that are `known`."""
 
-    @property
-    def own(self) -> list[Archive]:
-        """Those that the store may change."""
-        return [*filter(self.job.places.owns, self.archives)]
+    def opened() -> AbstractContextManager[Contents]:
+        from ...store.copies import databases
 
-    def __iter__(self) -> Iterator[Listed]:
-        return self.of({each.path for each in self.archives})
+        return databases.opened(backup.path, job.places.temp, known)
 
-    def of(self, paths: Container[str]) -> Iterator[Listed]:
-        """Newest first. An archive that turns out damaged moves to `damaged`."""
-        for archive in [each for each in self.archives if each.path in paths]:
-            try:
-                for entry in archive.entries():
-                    yield Listed(archive, entry)
-            except StoreError as problem:
-                self.archives.remove(archive)
-                self.damaged.append(problem)
+    return Kept("backup", backup.path, opened, None, job.places.owns(backup), backup.sequence, backup.label)
 
-    def lacking(self, present: Iterable[str]) -> set[str]:
-        """The sessions that were pruned into an archive, have not expired, and are in none that can be read."""
-        owed = journal.only_in_archives(self.job).difference(present)
-        for listed in self if owed else ():
-            owed.difference_update(listed.entry["ids"] if listed.entry["record"] == RecordKind.CONVERSATION else ())
-        return owed
 
-    def add_to(self, lineage: Lineage) -> Lineage:
-        for listed in self:
-            lineage.add(listed.conversation, listed.entry.get("delegates", ()))
-        return lineage
+def of_archive(job: OpenedJob, archive: Archive) -> Kept:
+    from ...store.copies import archives
+
+    return archives.as_copy(archive.path)._replace(is_own=job.places.owns(archive), sequence=archive.sequence)
+
+
+def of_snapshot(job: OpenedJob, contents: SnapshotContents) -> Kept:
+    about, opened = contents.snapshot, partial(contents.opened, job.places.temp)
+    return Kept("remote", contents.name, opened, None, about.store == job.identity.id, about.sequence, about.label)
+
+
+def by_hermes(job: Job) -> list[Kept]:
+    """Its snapshots, zips and transcripts."""
+    from ...store.copies import databases, transcript_files, zips
+
+    store, temp = job.store, job.places.temp
+    return [*databases.snapshots(store, temp), *zips.listed(store, temp), *transcript_files.listed(store)]
+
+
+def besides_archives(job: OpenedJob, known: Collection[str] = ()) -> list[Kept]:
+    """The most faithful kind first, and the newest of each kind first. With `at`, only the snapshot that it means."""
+    snapshots = []
+    if job.settings.remote or job.settings.at:
+        from ..off_host import remote
+
+        snapshots = [of_snapshot(job, each) for each in remote.searched(job)]
+    if job.settings.at:
+        return snapshots
+    return [*(of_backup(job, each, known) for each in job.places.backups()), *snapshots, *by_hermes(job)]
+
+
+def look_into(job: Job, kept: Kept, work: Callable[[Contents], list[T]]) -> list[T]:
+    """The copy is open, and unpacked, only meanwhile. One that cannot be read is a warning, and gives nothing."""
+    try:
+        with kept.opened() as contents:
+            return work(contents)
+    except BadCopy as problem:
+        job.warn(str(problem))
+    except (EngineError, db.Error, OSError) as error:
+        cause = error.cause if isinstance(error, EngineError) else error
+        job.warn(f"the {kept.kind} {kept.path} cannot be read, so it was not searched: {cause}.")
+    return []

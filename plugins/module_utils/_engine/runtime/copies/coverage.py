@@ -10,12 +10,15 @@ from ...model.sessions import Conversation, Coverage, Session, Snapshot
 from ...model.units import some
 from ...rules.retention import conversations, matching
 from ...rules.retention.lineage import Lineage
-from ..job import Job
-from .catalog import Catalog
+from ...store.db import schema as schemas
+from ...store.db.connection import Connection
+from ...store.tables import sessions
+from ..job import OpenedJob
+from .archived import Archived
 
 
 def _covered(
-    job: Job, everything: Iterable[tuple[Conversation, frozenset[str]]], lineage: Lineage
+    job: OpenedJob, everything: Iterable[tuple[Conversation, frozenset[str]]], lineage: Lineage
 ) -> dict[str, set[str]]:
     holds = [rule for rule in job.settings.retention if rule.hold]
     matched: dict[str, set[str]] = {rule.name: set() for rule in holds}
@@ -29,42 +32,46 @@ def _covered(
     return {name: lineage.with_originals(ids) for name, ids in matched.items()}
 
 
-def of(job: Job, snapshot: Snapshot) -> Coverage:
-    """It is worked out once in a run, since it reads the manifest of every archive."""
-    if job.coverage is None:
-        catalog, lineage = Catalog(job), Lineage()
+def of(job: OpenedJob, snapshot: Snapshot | None = None) -> Coverage:
+    """It is worked out once in a run, since it reads the manifest of every archive. A `snapshot` saves a read."""
+    if not job.has_holds:
+        return Coverage({}, set())
+    if job.findings.coverage is None:
+        known, missing = (snapshot.sessions, snapshot.missing) if snapshot else job.read(_sessions)
+        shelved, lineage = Archived(job), Lineage()
         whole: set[str] = set()
 
         def everything() -> Iterable[tuple[Conversation, frozenset[str]]]:
-            yield from ((each, snapshot.missing) for each in conversations.group(snapshot.sessions))
-            for listed in catalog:
+            yield from ((each, missing) for each in conversations.group(known))
+            for listed in shelved:
                 conversation = listed.conversation
                 lineage.add(conversation, listed.entry.get("delegates", ()))
                 if listed.entry["record"] in WHOLE_RECORDS:
-                    is_spare = listed.entry["record"] == RecordKind.HELD and conversation.id in snapshot.sessions
+                    is_spare = listed.entry["record"] == RecordKind.HELD and conversation.id in known
                     whole.update(() if is_spare else listed.entry["ids"])
                 if listed.entry["record"] not in BOOKKEEPING:
                     yield conversation, listed.missing
 
         found = Coverage(_covered(job, everything(), lineage), whole)
-        job.coverage = found._replace(archived=whole & found.ids)
-    return job.coverage
+        job.findings.coverage = found._replace(archived=whole & found.ids)
+    return job.findings.coverage
 
 
-def held_among(job: Job, known: Mapping[str, Session], missing: frozenset[str]) -> set[str]:
+def _sessions(connection: Connection) -> tuple[Mapping[str, Session], frozenset[str]]:
+    schema = schemas.inspect(connection)
+    return sessions.read_all(connection, schema).sessions, sessions.missing_fields(schema)
+
+
+def held_among(job: OpenedJob, known: Mapping[str, Session], missing: frozenset[str]) -> set[str]:
     """The sessions of some copy that a hold covers."""
     held = Coverage(_covered(job, ((each, missing) for each in conversations.group(known)), Lineage()), set()).ids
     erased = job.erasures
-    return {
-        name
-        for name in known.keys() & {*held, *(job.coverage.ids if job.coverage else ())}
-        if not erased.covers(name, known[name].started_at)
-    }
+    return {name for name in known.keys() & {*held, *of(job).ids} if not erased.covers(name, known[name].started_at)}
 
 
-def report(job: Job, snapshot: Snapshot) -> None:
+def report(job: OpenedJob, snapshot: Snapshot) -> None:
     """Count what each hold covers, and warn once of one that covers nothing or has lost a session."""
-    found, present, memory = of(job, snapshot), snapshot.sessions.keys(), job.memory
+    found, present = of(job, snapshot), snapshot.sessions.keys()
     counts = [
         HoldCount(name, len(ids & present), len(ids & found.archived)) for name, ids in sorted(found.by_hold.items())
     ]
@@ -74,9 +81,9 @@ def report(job: Job, snapshot: Snapshot) -> None:
         for rule in job.settings.retention
         if rule.hold and matching.excludes_profile(rule.match, snapshot.profile)
     }
-    watched = {}
+    watched: set[str] = set()
     for name, in_store, in_archives in counts:
-        left = set(memory.held.get(name, ())) - present
+        left = found.by_hold[name] & job.noted.watched - present
         if left:
             job.warn(
                 f"the sessions {some(sorted(left))} are under the hold {name!r} and have left the store. "
@@ -85,5 +92,5 @@ def report(job: Job, snapshot: Snapshot) -> None:
         elif not in_store and not in_archives and name in job.new_marks - elsewhere:
             said = f"the hold {name!r} matches nothing in this store or its archives. If it should, check its match."
             job.outcome.advise(Trouble.EMPTY_HOLD, said)
-        watched[name] = sorted((found.by_hold[name] & present) | (left - found.archived))
-    memory.held = watched
+        watched |= (found.by_hold[name] & present) | (left - found.archived)
+    job.opened.note_later(watched=frozenset(watched))

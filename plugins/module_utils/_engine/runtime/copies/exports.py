@@ -10,15 +10,15 @@ from ...model.sessions import Session
 from ...store.archive import records
 from ...store.notes import export_files
 from ...store.notes.export_files import ExportIndex
-from ..job import Job
+from ..job import Job, OpenedJob
 
-Contents = Mapping[str, tuple[Session, ...]]
+Documents = Mapping[str, tuple[Session, ...]]
 """The sessions of each document, by its digest."""
 
 
 class ExportFile(NamedTuple):
     path: str
-    described: Contents  # what `match` can be tried on
+    described: Documents  # what `match` can be tried on
     ids: Mapping[str, frozenset[str]]  # by digest, also where no more than the ids is known
     unplaced: frozenset[str]  # listed for the file, but a document's own ids were redacted or cannot be read
 
@@ -26,7 +26,7 @@ class ExportFile(NamedTuple):
         return {digest for digest, named in self.ids.items() if not named.isdisjoint(ids)}
 
 
-def listing(job: Job) -> ExportIndex:
+def listing(job: OpenedJob) -> ExportIndex:
     """Under today's paths, without files that were removed. One whose folder is absent may only be unmounted."""
     listed = export_files.read_listing(job.store)
     paths = {path: _place_now(job, path) for path in listed.ids}
@@ -38,23 +38,23 @@ def listing(job: Job) -> ExportIndex:
     )
 
 
-def _presumed_owner(job: Job, path: str) -> str:
+def _presumed_owner(job: OpenedJob, path: str) -> str:
     """Release 1.0.0 noted none, and a clone inherits the list. A folder under `dest` is named after its store."""
     named_after_it = os.path.dirname(path).endswith(os.path.join(os.sep, job.request.subfolder, job.store.profile))
     return job.identity.id if named_after_it or job.identity.former else ""
 
 
-def _is_own(job: Job, path: str, listed: ExportIndex) -> bool:
+def _is_own(job: OpenedJob, path: str, listed: ExportIndex) -> bool:
     return path.startswith(job.store.folder + os.sep) or listed.owners[path] == job.identity.id
 
 
-def of_strangers(job: Job) -> list[str]:
+def of_strangers(job: OpenedJob) -> list[str]:
     """Those on the list that another store wrote, such as the one that this is a clone of."""
     listed = listing(job)
     return [path for path in listed.ids if not _is_own(job, path, listed) and os.path.exists(path)]
 
 
-def _place_now(job: Job, path: str) -> str:
+def _place_now(job: OpenedJob, path: str) -> str:
     """What was written inside the profile has moved with it, or was copied with it."""
     folder, name = os.path.split(path)
     inside = os.path.basename(folder) == export_files.DEFAULT_FOLDER
@@ -66,7 +66,7 @@ def _is_out_of_reach(job: Job, path: str) -> bool:
     return not path.startswith(job.store.folder + os.sep) and not os.path.isdir(os.path.dirname(os.path.dirname(path)))
 
 
-def note(job: Job, written: Mapping[str, Contents]) -> None:
+def note(job: OpenedJob, written: Mapping[str, Documents]) -> None:
     """List what the files hold now, in place of what they held."""
     listed = listing(job)
     before = export_files.read_listing(job.store)
@@ -81,7 +81,7 @@ def note(job: Job, written: Mapping[str, Contents]) -> None:
         export_files.signpost(job.store, job.places.exports)
 
 
-def forget(job: Job, path: str, digests: Iterable[str], ids: set[str]) -> None:
+def forget(job: OpenedJob, path: str, digests: Iterable[str], ids: set[str]) -> None:
     listed = listing(job)
     if path in listed.ids:
         listed.ids[path] = [name for name in listed.ids[path] if name not in ids]
@@ -90,7 +90,7 @@ def forget(job: Job, path: str, digests: Iterable[str], ids: set[str]) -> None:
     export_files.write_listing(job.store, listed)
 
 
-def describe(job: Job, found: Mapping[str, Contents]) -> None:
+def describe(job: OpenedJob, found: Mapping[str, Documents]) -> None:
     """Add to the list whose these documents are."""
     listed = listing(job)
     for path, contents in found.items():
@@ -99,7 +99,7 @@ def describe(job: Job, found: Mapping[str, Contents]) -> None:
     export_files.write_listing(job.store, listed)
 
 
-def read_all(job: Job) -> tuple[list[ExportFile], list[str]]:
+def read_all(job: OpenedJob) -> tuple[list[ExportFile], list[str]]:
     """The exports, listed or not, and the paths of those that cannot be read."""
     listed = listing(job)
     found, unread = [], []

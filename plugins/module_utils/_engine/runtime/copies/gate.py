@@ -13,80 +13,69 @@ from ...model.errors import EngineError
 from ...model.sessions import Conversation
 from ...model.storage import Backup
 from ...rules.space import rotation
+from ...store.copies.kept import Contents, Kept
 from ...store.db import connection as db
-from ..job import Job
+from ..job import OpenedJob
+from . import catalog
 
 if TYPE_CHECKING:
-    from ...store.copies.kept import Contents, Kept
     from .held_records import HeldRecords
 
 T = TypeVar("T")
 
 
-def is_clock_believed(job: Job) -> bool:
-    return job.memory.clock_doubted is None
+def why_it_stays(job: OpenedJob, copy: Kept) -> Stays | None:
+    """While there is a hold, the copy is opened and searched, unless it stays for another reason.
 
-
-def why_it_stays(
-    job: Job, is_own: bool, sequence: int | None, copy: Callable[[], Kept] | None = None, label: str | None = None
-) -> Stays | None:
-    """While there is a hold, the `copy` is opened and searched, unless it stays for another reason."""
-    reason = way_out.why_it_stays(job.account, is_clock_believed(job), is_own, sequence, True, label)
-    if reason or not copy or not job.has_holds:
+    An archive is not, since its records go one by one, and never one that a hold covers.
+    """
+    reason = way_out.why_it_stays(job.account, copy, job.is_clock_believed, is_searched=True)
+    if reason or copy.kind == "archive" or not job.has_holds:
         return reason
-    return way_out.why_it_stays(job.account, True, is_own, sequence, held_only_in(job, copy()) is not None)
+    return way_out.why_it_stays(job.account, copy, True, is_searched=held_only_in(job, copy) is not None)
 
 
-def held_only_in(job: Job, copy: Kept) -> list[str] | None:
+def held_only_in(job: OpenedJob, copy: Kept) -> list[str] | None:
     """The held conversations that have a turn in no other place. None, with a warning, if the copy cannot be read."""
-    if copy.path not in job.searched:
+    if copy.path not in job.findings.searched:
         try:
-            job.searched[copy.path] = _search(job, copy, lambda _records, _contents, found: [each.id for each in found])
+            job.findings.searched[copy.path] = _search(
+                job, copy, lambda _records, _contents, found: [each.id for each in found]
+            )
         except (db.Error, EngineError, OSError):
-            job.searched[copy.path] = None
+            job.findings.searched[copy.path] = None
             job.warn(
                 f"{copy.path} cannot be read, and stays in case a hold covers it. Delete it if you can do without it."
             )
-    return job.searched[copy.path]
+    return job.findings.searched[copy.path]
 
 
-def save_the_held(job: Job, copy: Callable[[], Kept]) -> None:
+def save_the_held(job: OpenedJob, copy: Kept) -> None:
     """Call just before a copy is destroyed."""
-    if job.has_holds and held_only_in(job, copy()) != []:
-        _search(job, copy(), lambda records, contents, found: records.write(contents, found))
-        job.coverage = None
+    if job.has_holds and held_only_in(job, copy) != []:
+        _search(job, copy, lambda records, contents, found: records.write(contents, found))
+        job.findings.coverage = None
 
 
-def _search(job: Job, copy: Kept, work: Callable[[HeldRecords, Contents, list[Conversation]], T]) -> T:
+def _search(job: OpenedJob, copy: Kept, work: Callable[[HeldRecords, Contents, list[Conversation]], T]) -> T:
     from ...store.copies import databases
-    from .. import survey
     from . import coverage
     from .held_records import HeldRecords
 
     with copy.opened() as contents:
-        job.read(lambda connection: job.coverage or survey.read(job, connection))
         held = coverage.held_among(job, contents.sessions, contents.missing)
         records = HeldRecords(job, held)
         found = job.read(lambda connection: records.only_in(contents, databases.rows_only(connection)))
         return work(records, contents, found)
 
 
-def as_copy(job: Job, backup: Backup) -> Callable[[], Kept]:
-    def copy() -> Kept:
-        from ...store.copies import databases
-
-        return databases.backup(backup.path, job.places.temp)
-
-    return copy
-
-
-def surplus_backups(job: Job, coming: Sequence[Backup] = (), reserve: int = 0) -> list[Backup]:
+def surplus_backups(job: OpenedJob, coming: Sequence[Backup] = (), reserve: int = 0) -> list[Backup]:
     """The store's backups that may go, oldest first. `coming` is one that will be there by then."""
     counted = [each for each in job.places.backups() if not is_kept(job, each, superseded=bool(coming))]
     going = []
     for each in rotation.surplus([*counted, *coming], job.settings, job.now, reserve):
         if job.allows(Removed.BACKUPS, [os.path.basename(each.path)]):
-            reason = why_it_stays(job, job.places.owns(each), each.sequence, as_copy(job, each))
+            reason = why_it_stays(job, catalog.of_backup(job, each))
             if reason is Stays.NOT_OURS:
                 job.warn(
                     f"the old backups in {os.path.dirname(each.path)} stay, since they may belong to the store that "
@@ -96,8 +85,9 @@ def surplus_backups(job: Job, coming: Sequence[Backup] = (), reserve: int = 0) -
     return going[::-1]
 
 
-def is_kept(job: Job, backup: Backup, superseded: bool = False) -> bool:
+def is_kept(job: OpenedJob, backup: Backup, superseded: bool = False) -> bool:
     """Such a backup stays whatever the limits say, and does not count toward them."""
-    source = job.memory.restored_from
+    source = job.noted.restored_from
     is_source = source is not None and not superseded and os.path.basename(source) == os.path.basename(backup.path)
-    return is_source or way_out.why_it_stays(job.account, True, True, backup.sequence, True, backup.label) is not None
+    copy = catalog.of_backup(job, backup)._replace(is_own=True)
+    return is_source or way_out.why_it_stays(job.account, copy, is_clock_believed=True, is_searched=True) is not None

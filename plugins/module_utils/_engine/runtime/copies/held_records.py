@@ -17,9 +17,9 @@ from ...rules.retention import conversations
 from ...store.copies.kept import Contents
 from ...store.tables import sessions, turns
 from ...store.tables.rows import Row
-from ..job import Job
+from ..job import OpenedJob
 from . import archiver
-from .catalog import Catalog, Listed
+from .archived import Archived, Listed
 
 RUN_PREFIX = "held-"  # so that no undo takes these archives for a run's
 _PER_ARCHIVE = 200  # conversations. An archive is written anew when one of its records is superseded
@@ -44,11 +44,11 @@ def _said_in(record: Listed) -> Counter[tuple[str, bytes]]:
 class HeldRecords:
     """The whole records that the store's archives have of some sessions."""
 
-    def __init__(self, job: Job, ids: set[str]) -> None:
+    def __init__(self, job: OpenedJob, ids: set[str]) -> None:
         self._job, self._ids = job, ids
         self._records: dict[str, list[Listed]] = {}
         self._states: set[tuple[object, ...]] = set()
-        for each in Catalog(job) if ids else ():
+        for each in Archived(job) if ids else ():
             if each.entry["record"] in WHOLE_RECORDS and not ids.isdisjoint(each.entry["ids"]):
                 self._states.update(map(_state, each.conversation.members))
                 for name in each.entry["ids"]:

@@ -18,7 +18,7 @@ from ...model.enums import REVERSIBLE, Action, RecordKind
 from ...model.errors import StoreError
 from ...store.db import connection as db
 from ...store.tables import sessions, turns
-from ..job import Job
+from ..job import OpenedJob
 
 _LEAVING = (Action.PRUNED, Action.MERGED)
 _EDITING = (Action.CLOSED, Action.HIDDEN, Action.UNHIDDEN, Action.SLIMMED, Action.TRIMMED, Action.RETITLED)
@@ -34,12 +34,13 @@ def _marked(effects: Effects, *actions: Action) -> set[str]:
     return {name for mark in effects.marks if mark.action in actions for name in mark.ids}
 
 
-def _record(job: Job, kind: Happened, **lists: set[str] | str | None) -> None:
+def _record(job: OpenedJob, kind: Happened, **lists: set[str] | str | None) -> None:
+    lists["anew"] = job.account.erased_ids & {*(lists.get("left") or ()), *(lists.get("restored") or ())}
     listed = {key: sorted(value) if isinstance(value, set) else value for key, value in lists.items() if value}
-    job.record(kind, run=job.request.run, time=job.now, by=job.request.circumstances.started_by, **listed)
+    job.opened.record(kind, run=job.request.run, time=job.now, by=job.request.circumstances.started_by, **listed)
 
 
-def begin(job: Job, stated: Iterable[Effects]) -> None:
+def begin(job: OpenedJob, stated: Iterable[Effects]) -> None:
     """An erase has its own record, and a restore is not a run to undo."""
     if job.needs(Need.SCRUBBING) or job.needs(Need.UNDOING):
         return
@@ -51,57 +52,53 @@ def begin(job: Job, stated: Iterable[Effects]) -> None:
         if job.settings.archive and not (effects.removal and effects.removal.unarchived):
             entry.edited |= _marked(effects, *_EDITING)
         reversible = reversible or bool(_marked(effects, *REVERSIBLE) or effects.removal)
-    killed = job.memory.running
+    killed = job.noted.running
     if reversible and killed and killed["command"] == job.request.command:
         entry.continues = killed["run"]
+    if reversible:
+        running = {"run": entry.run, "command": job.request.command, "before": job.noted.last_change}
+        job.opened.note_later(running=running, last_change=entry.run)
     if reversible or entry.expired:
         _record(job, Happened.RUN, **{key: getattr(entry, key) for key in ("continues", *RUN_LISTS)})
-        job.intended = entry.left | entry.edited
-    if reversible:
-        with job.remembering() as memory:
-            memory.running = {"run": entry.run, "command": job.request.command, "before": memory.last_change}
-            memory.last_change = entry.run
+        job.outcome.intended = entry.left | entry.edited
 
 
-def end(job: Job) -> None:
-    outcome, memory = job.outcome, job.memory
+def end(job: OpenedJob) -> None:
+    outcome, running = job.outcome, job.noted.running
 
     def done(*actions: Action) -> set[str]:
         return {name for action in actions for name in outcome.ids.get(action, ())}
 
     restored = done(*_RETURNING, *_EDITING) if job.needs(Need.UNDOING) else set()
     content = {
-        "undone": job.intended - done(*_LEAVING, *_EDITING),
-        "not_left": job.intended & done(*_EDITING) - done(*_LEAVING),
+        "undone": outcome.intended - done(*_LEAVING, *_EDITING),
+        "not_left": outcome.intended & done(*_EDITING) - done(*_LEAVING),
     }
     if content["undone"] or (content["not_left"] and outcome.spared):
         _record(job, Happened.AMENDED, **content)
     if restored:
         _record(job, Happened.RETURNED, restored=restored)
     _note_returns(job)
-    changed_rows = any(map(outcome.count, REVERSIBLE)) or outcome.details.orphans_removed
-    running = memory.running
-    if running and running["run"] == job.request.run and not changed_rows:
-        memory.last_change = running["before"]
-    if running and (
-        running["run"] == job.request.run
-        or restored
-        or (running["command"] == job.request.command and not outcome.error)
-    ):
-        memory.running = None
+    if not running:
+        return
+    is_this_run = running["run"] == job.request.run
+    if is_this_run and not (any(map(outcome.count, REVERSIBLE)) or outcome.details.orphans_removed):
+        job.opened.note_later(last_change=running.get("before"))
+    if is_this_run or restored or (running["command"] == job.request.command and not outcome.error):
+        job.opened.note_later(running=None)
 
 
-def _note_returns(job: Job) -> None:
+def _note_returns(job: OpenedJob) -> None:
     """Record the sessions that we removed and that are there again, however they came. Their loss would not be ours."""
     with suppress(db.Error, OSError):
-        left = departed(job).ids - job.account.erasures.times.keys()
+        left = departed(job).ids
         if left and (
             back := job.read(lambda connection: turns.having_messages(connection, sessions.among(connection, left)))
         ):
             _record(job, Happened.RETURNED, restored=back)
 
 
-def entries(job: Job) -> list[Run]:
+def entries(job: OpenedJob) -> list[Run]:
     """Oldest first."""
     found = job.account.runs()
     if killed := _killed(job, found):
@@ -110,14 +107,14 @@ def entries(job: Job) -> list[Run]:
     return found
 
 
-def _killed(job: Job, found: list[Run]) -> Run | None:
+def _killed(job: OpenedJob, found: list[Run]) -> Run | None:
     """The entry of a run that never ended, until a later one has noted how far it got."""
-    running = job.memory.running
-    unsettled = running and not running.get("settled") and not job.intended
+    running = job.noted.running
+    unsettled = running and not running.get("settled") and not job.outcome.intended
     return found[-1] if running and unsettled and found and found[-1].run == running["run"] else None
 
 
-def _not_removed(job: Job, killed: Run) -> set[str]:
+def _not_removed(job: OpenedJob, killed: Run) -> set[str]:
     """Nothing is deleted before it is archived, so what is in no archive of the run did not go by it."""
     present: set[str] = set()
     with suppress(db.Error, OSError):
@@ -125,15 +122,14 @@ def _not_removed(job: Job, killed: Run) -> set[str]:
     return present | (killed.left - killed.unarchived - _archived_by(job, killed.run))
 
 
-def settle(job: Job) -> None:
+def settle(job: OpenedJob) -> None:
     """Note what a killed run did not get to, before anything else can happen to those sessions."""
-    if killed := _killed(job, job.account.runs() if job.memory.running else []):
+    if killed := _killed(job, job.account.runs() if job.noted.running else []):
+        job.opened.note_later(running={**(job.noted.running or {}), "settled": True})
         _record(job, Happened.AMENDED, not_left=_not_removed(job, killed))
-        with job.remembering() as memory:
-            memory.running = {**(memory.running or {}), "settled": True}
 
 
-def _archived_by(job: Job, run: str) -> set[str]:
+def _archived_by(job: OpenedJob, run: str) -> set[str]:
     ids: set[str] = set()
     for archive in (each for each in job.places.archives()[0] if each.run == run):
         with suppress(StoreError):  # whoever reads the archive next says that it is damaged
@@ -142,16 +138,16 @@ def _archived_by(job: Job, run: str) -> set[str]:
     return ids
 
 
-def departed(job: Job) -> Departed:
+def departed(job: OpenedJob) -> Departed:
     """The sessions that we pruned, merged or erased, and have not restored since."""
     ids: set[str] = set()
     found = entries(job)
     for entry in found:
         ids |= entry.left | entry.erased
         ids -= entry.restored
-    return Departed(ids | job.account.erasures.times.keys(), all(each.complete for each in found))
+    return Departed(ids | job.account.erased_ids, all(each.complete for each in found))
 
 
-def only_in_archives(job: Job) -> set[str]:
+def only_in_archives(job: OpenedJob) -> set[str]:
     """The sessions that archives should still hold, since we took them out of the store."""
     return job.account.only_in_archives(entries(job))

@@ -8,10 +8,10 @@ from ...model.storage import Backup
 from ...model.units import iso
 from ...store.db import connection as db
 from ...store.tables import rows
-from ..job import Job
+from ..job import OpenedJob
 
 
-def holdings(job: Job, paths: set[str], newer_coming: bool = False) -> list[Holding]:
+def holdings(job: OpenedJob, paths: set[str], newer_coming: bool = False) -> list[Holding]:
     """With when rotation removes each at the latest. The newest has no date: it stays until there is a newer one."""
     keep = job.settings.backup_keep
     return [
@@ -21,11 +21,11 @@ def holdings(job: Job, paths: set[str], newer_coming: bool = False) -> list[Hold
     ]
 
 
-def backups_holding(job: Job, ids: set[str], newer_coming: bool = False) -> list[Holding]:
+def backups_holding(job: OpenedJob, ids: set[str], newer_coming: bool = False) -> list[Holding]:
     return holdings(job, {backup.path for backup in _staying(job) if _may_hold(backup, ids)}, newer_coming)
 
 
-def _staying(job: Job) -> list[Backup]:
+def _staying(job: OpenedJob) -> list[Backup]:
     return [backup for backup in job.places.backups() if backup.path not in job.outcome.backups_removed]
 
 

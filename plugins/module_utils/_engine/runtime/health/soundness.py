@@ -15,7 +15,6 @@ from ...store.db import connection as db
 from ...store.db import integrity
 from ...store.db.connection import Connection
 from ...store.hermes import profiles
-from ...store.system import files
 from ..job import Job
 from . import remedies
 
@@ -27,18 +26,18 @@ def require(job: Job) -> None:
         blocks = job.settings.max_lock is not None and snapshot.keeps_writers_out(connection)
         return None if blocks else integrity.table_faults(connection, job.store)
 
-    if job.found_sound:
+    if job.findings.is_sound:
         return
     job.progress("check")
-    if job.early_check and job.early_check.passed():
-        job.found_sound = True
+    if job.findings.early_check and job.findings.early_check.passed():
+        job.findings.is_sound = True
         return
     faults = job.read(check_in_place)  # returned, not raised: a read that a writer disturbed is repeated
     if faults is None:
         with scratch_copy(job) as path, db.frozen(path) as copy:
             faults = integrity.table_faults(copy, job.store)
     integrity.require_none(faults)
-    job.found_sound = True
+    job.findings.is_sound = True
 
 
 def require_routes(job: Job, plan: Plan) -> None:
@@ -70,9 +69,8 @@ def giving_way(job: Job, what: str) -> Callable[[float, bool], None]:
 @contextmanager
 def scratch_copy(job: Job) -> Iterator[str]:
     """The path of a copy of the store in a folder of its own, which goes afterwards."""
-    import tempfile
 
-    with tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)) as folder:
+    with job.places.scratch() as folder:
         path = os.path.join(folder, "state.db")
         job.read(lambda connection: snapshot.copy_database(connection, path, giving_way(job, "copying the store")))
         yield path

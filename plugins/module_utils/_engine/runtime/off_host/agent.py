@@ -9,20 +9,20 @@ from ...model.plain import ABSENT
 from ...model.results import AgentSize
 from ...model.units import some
 from ...store.agent.inventory import Inventory
-from ..job import Job
+from ..job import OpenedJob
 from . import remote, remote_record
 
 _LARGE, _FOLDERS_SHOWN = 500_000_000, 10
 
 
-def scope(job: Job) -> Scope:
+def scope(job: OpenedJob) -> Scope:
     """Unless it is given, that of the newest snapshot, so that no upgrade sends more than was sent before."""
     earlier = (each.scope for each in remote.own(job))
     return Scope(job.settings.backup_scope or next(earlier, Scope.AGENT))
 
 
-def listed(job: Job, chosen: Scope) -> Inventory | None:
-    settings, there = job.settings, remote.of(job).settings
+def listed(job: OpenedJob, chosen: Scope) -> Inventory | None:
+    settings, there = job.settings, job.remote.settings
     if chosen is Scope.SESSIONS:
         return None
     ours = (
@@ -40,7 +40,7 @@ def listed(job: Job, chosen: Scope) -> Inventory | None:
     return Inventory(job.store, chosen is Scope.AGENT_AND_KEYS, real, remote_record.current(job).databases)
 
 
-def inventory(job: Job) -> Inventory | None:
+def inventory(job: OpenedJob) -> Inventory | None:
     """Also notes the scope and the sizes in the result."""
     chosen, settings = scope(job), job.settings
     remote_record.update(

@@ -3,40 +3,30 @@
 from __future__ import annotations
 
 import os
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Iterable
+from contextlib import ExitStack
 
 from ...model.errors import InputError
 from ...model.units import iso
-from ...store.copies import databases, kept
 from ...store.remote.contents import SnapshotContents
 from ...store.remote.faults import RemoteError
 from ...store.remote.repository import RemoteSnapshot
-from ...store.system import files
-from ..job import Job
+from ..job import Job, OpenedJob
 from . import remote_record
-from .remote_access import RemoteCopies
 
 
-def of(job: Job) -> RemoteCopies:
-    job.remote = job.remote or RemoteCopies(job.request, job.settings, job.places.temp, job.store.folder)
-    return job.remote
+def own(job: OpenedJob) -> list[RemoteSnapshot]:
+    return [each for each in job.remote.listing.snapshots if each.store == job.identity.id]
 
 
-def own(job: Job) -> list[RemoteSnapshot]:
-    return [each for each in of(job).listing.snapshots if each.store == job.identity.id]
-
-
-def inherited(job: Job) -> list[RemoteSnapshot]:
+def inherited(job: OpenedJob) -> list[RemoteSnapshot]:
     """Those of the stores that this one was rebuilt from. It reads them, and never forgets them."""
-    return [each for each in of(job).listing.snapshots if each.store in job.identity.inherited]
+    return [each for each in job.remote.listing.snapshots if each.store in job.identity.inherited]
 
 
-def readable(job: Job) -> list[SnapshotContents]:
+def readable(job: OpenedJob) -> list[SnapshotContents]:
     """Newest first. With `at`, only the one that it means."""
-    remote, at = of(job), job.settings.at
+    remote, at = job.remote, job.settings.at
     remote.require_there()
     found = [*own(job), *inherited(job)]
     if remote.listing.newer:
@@ -54,7 +44,7 @@ def readable(job: Job) -> list[SnapshotContents]:
     return [SnapshotContents(remote.repository, each) for each in found]
 
 
-def searched(job: Job) -> list[SnapshotContents]:
+def searched(job: OpenedJob) -> list[SnapshotContents]:
     """For a search that goes on without the remote if it must, and says so."""
     try:
         return readable(job) if job.settings.remote or job.settings.at else []
@@ -65,21 +55,11 @@ def searched(job: Job) -> list[SnapshotContents]:
         return []
 
 
-def as_copy(job: Job, snapshot: SnapshotContents) -> kept.Kept:
-    return kept.Kept("remote", snapshot.name, partial(_opened, snapshot, job.places.temp))
-
-
-@contextmanager
-def _opened(snapshot: SnapshotContents, temp_folder: str) -> Iterator[kept.Contents]:
-    with snapshot.database(temp_folder) as path, databases.untouched(path) as contents:
-        yield contents
-
-
 def lost_archives(
     job: Job, snapshots: Iterable[SnapshotContents], here: Iterable[str], resources: ExitStack
 ) -> dict[str, str]:
     """Fetch the newest version of each archive that is not among those `here`. Returns the snapshot of each path."""
-    folder = resources.enter_context(tempfile.TemporaryDirectory(dir=files.existing_ancestor(job.places.temp)))
+    folder = resources.enter_context(job.places.scratch())
     have, fetched = set(map(os.path.basename, here)), {}
     for snapshot in snapshots:
         wanted = {path for path in snapshot.manifest.archives if os.path.basename(path) not in have}
@@ -88,7 +68,7 @@ def lost_archives(
     return fetched
 
 
-def note_snapshots(job: Job) -> None:
+def note_snapshots(job: OpenedJob) -> None:
     remote_record.update(
         job,
         snapshots={each.id: each.taken for each in own(job)},

@@ -2,52 +2,76 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from ...config.cron import read_cron
 from ...config.remote import PERIODS, Keep
-from ...model.memory import RemoteRecord
 from ...model.results import Holding
 from ...model.units import DAY, duration_text, iso
 from ...store.backup import snapshot
-from ..job import Job
+from ..job import Job, OpenedJob
 from ..upkeep import installed
 
 PRUNE_EVERY = CHECK_EVERY = 7 * DAY
 
 
-def records(job: Job) -> dict[str, RemoteRecord]:
+class RemoteRecord(NamedTuple):
+    in_use: bool = True
+    snapshots: dict[str, float] = {}  # when each was taken
+    inherited: dict[str, float] = {}  # those of the stores that this one was rebuilt from
+    keep: Sequence[int] = ()
+    source: Any = None  # the store's signature at the newest
+    error: str | None = None  # of the last run
+    pruned: float = 0.0  # when that was last done, or refused
+    abandoned: Sequence[str] = ()  # the ids or `attempt` tags of halves that a killed run may have left
+    checked: float = 0.0  # when restic last found the repository sound
+    append_only: bool = False
+    mount: str | None = None  # the mount point of a repository that is a folder
+    databases: dict[str, Any] = {}  # the agent's others, each with its signature when it was last found sound, or []
+    is_scope_open: bool = True  # snapshots have only the sessions, and nobody has chosen that
+
+
+def records(job: OpenedJob) -> dict[str, RemoteRecord]:
     return {
-        name: RemoteRecord(**{key: value for key, value in noted.items() if key in RemoteRecord._fields})
-        for name, noted in job.memory.remotes.items()
+        name: RemoteRecord(
+            **{key: value for key, value in noted.items() if key in RemoteRecord._fields and value is not None}
+        )
+        for name, noted in job.noted.remotes.items()
     }
 
 
-def current(job: Job) -> RemoteRecord:
+def current(job: OpenedJob) -> RemoteRecord:
     return records(job).get(job.settings.remote.name if job.settings.remote else "", RemoteRecord())
 
 
-def update(job: Job, **changes: Any) -> None:
-    """Of the remote that is set. Like all memory, it reaches the disk only in a real run."""
+def update(job: OpenedJob, **changes: Any) -> None:
+    """Of the remote that is set. It goes into the log with the next event."""
     if remote := job.settings.remote:
-        job.memory.remotes = {**job.memory.remotes, remote.name: current(job)._replace(**changes)._asdict()}
+        job.opened.note_later(remotes={**job.noted.remotes, remote.name: current(job)._replace(**changes)._asdict()})
 
 
-def retire_others(job: Job) -> None:
+def abandon(job: OpenedJob, names: Sequence[str]) -> None:
+    """Log which halves a kill would leave behind from here on."""
+    update(job, abandoned=names)
+    job.opened.note()
+
+
+def retire_others(job: OpenedJob) -> None:
     """A remote that the policy no longer names is not late, and still holds what it was sent."""
     name = job.settings.remote and job.settings.remote.name
-    job.memory.remotes = {key: {**noted, "in_use": key == name} for key, noted in job.memory.remotes.items()}
+    job.opened.note_later(remotes={key: {**noted, "in_use": key == name} for key, noted in job.noted.remotes.items()})
 
 
-def own_snapshots(job: Job) -> set[str]:
+def own_snapshots(job: OpenedJob) -> set[str]:
     return {name for record in records(job).values() if record.in_use for name in record.snapshots}
 
 
-def in_use(job: Job) -> RemoteRecord | None:
+def in_use(job: OpenedJob) -> RemoteRecord | None:
     return next((each for each in records(job).values() if each.in_use), None)
 
 
-def lateness(job: Job) -> str | None:
+def lateness(job: OpenedJob) -> str | None:
     """Without backup_every, only failures make it late."""
     record, every = in_use(job), job.settings.backup_every
     if not record or not (record.error or every is not None):
@@ -63,7 +87,7 @@ def lateness(job: Job) -> str | None:
     return f"{state}, and {record.error or advice}"
 
 
-def holdings(job: Job, began: float, ended: float) -> list[Holding]:
+def holdings(job: OpenedJob, began: float, ended: float) -> list[Holding]:
     """The remotes with a snapshot from the time in which some text was in the store or its archives."""
     found = []
     for name, record in records(job).items():
@@ -77,7 +101,7 @@ def holdings(job: Job, began: float, ended: float) -> list[Holding]:
     return found
 
 
-def end_of_next(job: Job, keep: Keep) -> str | None:
+def end_of_next(job: OpenedJob, keep: Keep) -> str | None:
     """Until when a snapshot that is sent now can stay."""
     return None if current(job).append_only else iso(job.copy_time + _longest_stay(job, keep))
 

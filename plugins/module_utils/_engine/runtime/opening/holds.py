@@ -7,43 +7,48 @@ import time
 from dataclasses import replace
 
 from ...config.commands import COMMANDS, REMEMBERED
+from ...config.options import Settings
 from ...config.policy import RetentionClass
 from ...copies.log import Happened
 from ...model.plain import Json
 from ..job import Job
+from ..opened_store import OpenedStore
 
 _MARKS = {"hold": (), "sensitive": ("archive", "archive_keep")}
 
 
-def apply_recorded(job: Job) -> None:
-    """Record what the job's settings add or release, and add to them what earlier runs recorded."""
-    _apply_marks(job)
-    _apply_retention(job)
+def apply_recorded(job: Job, opened: OpenedStore) -> tuple[Settings, frozenset[str]]:
+    """Record what the job's settings add or release.
+
+    Returns those settings with what earlier runs recorded, and the names of the marks that are new.
+    """
+    classes, new = _marks(job, opened)
+    return replace(job.settings, retention=classes, **_retention(job, opened)), new
 
 
-def _apply_marks(job: Job) -> None:
+def _marks(job: Job, opened: OpenedStore) -> tuple[tuple[RetentionClass, ...], frozenset[str]]:
     """A mark stands until a class of the same name sets it false. Editing its match only adds to it."""
-    classes = job.settings.retention
+    classes, new = job.settings.retention, set[str]()
     for name, mark in sorted(
         {(rule.name, mark) for rule in classes for mark in _MARKS if getattr(rule, mark) is False}
     ):
-        _release(job, name, mark)
+        _release(job, opened, name, mark)
     stated = [_as_noted(rule, mark) for rule in classes for mark in _MARKS if getattr(rule, mark)]
     for noted in stated:
-        earlier = [each for each in job.account.marks if _key(each.noted) == _key(noted)]
+        earlier = [each for each in opened.account.marks if _key(each.noted) == _key(noted)]
         if not any(noted.items() <= each.noted.items() for each in earlier):
-            job.record(Happened.MARKED, **noted, since=time.time())
-            job.new_marks.add(noted["name"])
+            opened.record(Happened.MARKED, **noted, since=time.time())
+            new.add(noted["name"])
             if earlier:  # a sensitive mark with other settings
-                job.record(Happened.RELEASED, of=[each.event for each in earlier])
-    others = {_key(each.noted): each.noted for each in job.account.marks}
+                opened.record(Happened.RELEASED, of=[each.event for each in earlier])
+    others = {_key(each.noted): each.noted for each in opened.account.marks}
     standing = [_as_class(noted) for key, noted in sorted(others.items()) if key not in map(_key, stated)]
-    job.settings = replace(job.settings, retention=(*classes, *standing))
+    return (*classes, *standing), frozenset(new)
 
 
-def _release(job: Job, name: str, mark: str) -> None:
+def _release(job: Job, opened: OpenedStore, name: str, mark: str) -> None:
     """A policy that was installed before a mark was placed cannot release it."""
-    standing = [each for each in job.account.marks if _key(each.noted)[:2] == (name, mark)]
+    standing = [each for each in opened.account.marks if _key(each.noted)[:2] == (name, mark)]
     installed = job.request.circumstances.policy_time
     if installed is not None and any((each.noted["since"] or 0) > installed for each in standing):
         job.warn(
@@ -51,21 +56,21 @@ def _release(job: Job, name: str, mark: str) -> None:
             "Run maintain.yml to install today's policy."
         )
     elif standing:
-        job.record(Happened.RELEASED, of=[each.event for each in standing])
+        opened.record(Happened.RELEASED, of=[each.event for each in standing])
         job.warn(f"the recorded {mark} mark {name!r} is released.")
 
 
-def _apply_retention(job: Job) -> None:
+def _retention(job: Job, opened: OpenedStore) -> Json:
     """An installed policy gives every limit, since it leaves out only those that are at their defaults."""
-    settings, recorded = job.settings, job.account.retention
+    settings, recorded = job.settings, opened.account.retention
     is_policy = job.request.circumstances.policy_time is not None
     taken = COMMANDS[job.request.command].options
     given = {
         name: getattr(settings, name) for name in REMEMBERED if name in settings.given or (is_policy and name in taken)
     }
     if "backup_count" in taken and not given.items() <= recorded.items():  # only these commands rotate
-        job.record(Happened.RETENTION, limits=given)
-    job.settings = replace(settings, **{name: recorded[name] for name in REMEMBERED if name in recorded.keys() - given})
+        opened.record(Happened.RETENTION, limits=given)
+    return {name: recorded[name] for name in REMEMBERED if name in recorded.keys() - given}
 
 
 def _as_noted(rule: RetentionClass, mark: str) -> Json:

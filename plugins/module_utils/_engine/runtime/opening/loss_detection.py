@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 
 from ...config.needs import Need
@@ -15,13 +16,13 @@ from ...store.db import connection as db
 from ...store.notes import maintenance
 from ...store.tables import sessions
 from ..copies import journal
-from ..job import Job
+from ..job import Job, OpenedJob
 from ..off_host import remote_record
 
 _SAMPLE = 64
 
 
-def check(job: Job) -> None:
+def check(job: OpenedJob) -> None:
     """Compare the store with the last sample, and warn of a loss that is not settled."""
     if not job.settings.database:
         with suppress(db.Error, EngineError, OSError):  # the command itself says what is wrong with such a store
@@ -40,24 +41,25 @@ def check(job: Job) -> None:
         )
 
 
-def save_sample(job: Job) -> None:
+def save_sample(job: OpenedJob) -> None:
     """At the end of a real run. The old sample is compared first, so that no command can replace it unseen."""
     with suppress(db.Error, EngineError, OSError):
         if not (job.outcome.changed and job.outcome.details.database):  # the operator has chosen that state
             _compare(job)
-        job.memory.roster_of, job.memory.roster = job.read(lambda connection: sessions.sample(connection, _SAMPLE))
+        count, sample = job.read(lambda connection: sessions.sample(connection, _SAMPLE))
+        job.opened.note_later(roster=frozenset(sample), roster_of=count)
 
 
-def _copies_from_before(job: Job, loss: Loss) -> tuple[list[str], list[str]]:
+def _copies_from_before(job: OpenedJob, loss: Loss) -> tuple[list[str], list[str]]:
     """Those that are still there: the files, and the snapshots."""
     backups = [each.path for each in job.places.backups() if each.sequence <= loss.sequence]
     snapshots = sorted(remote_record.own_snapshots(job).intersection(loss.snapshots))
     return [*backups, *filter(os.path.exists, loss.of_hermes)], snapshots
 
 
-def _compare(job: Job) -> None:
-    memory, loss = job.memory, job.account.loss
-    sample = memory.roster if memory.roster is not None else _sample_of_release_1_0_0(job)
+def _compare(job: OpenedJob) -> None:
+    count, loss = job.noted.roster_of, job.account.loss
+    sample = _sample_of_release_1_0_0(job) if count is None else job.noted.roster
     asked = {*sample, *(loss.sample if loss else ())}
     gone = asked - job.read(lambda connection: sessions.existing(connection, asked)) if asked else set()
     if gone and (loss or _is_most(gone, sample)):
@@ -65,26 +67,26 @@ def _compare(job: Job) -> None:
     if loss:
         can_come_back = any(_copies_from_before(job, loss)) or job.places.absent()
         if not (_is_most(gone, loss.sample) and can_come_back) and not _are_ids_used_again(job, loss):
-            job.record(Happened.SETTLED, of=loss.event)
+            job.opened.record(Happened.SETTLED, of=loss.event)
+    job.opened.note_later(roster=sample - gone, roster_of=count or 0)
     if _is_most(gone, sample):
-        job.record(
+        job.opened.record(
             Happened.LOSS,
             time=iso(job.now),
-            sessions=round((memory.roster_of or len(sample)) * len(gone.intersection(sample)) / len(sample)),
+            sessions=round((count or len(sample)) * len(gone.intersection(sample)) / len(sample)),
             sample=sorted(gone),
             # The counter also covers the backups in a folder that is absent now.
-            sequence=max([memory.sequence, *(each.sequence for each in job.places.backups())]),
+            sequence=max([job.noted.sequence, *(each.sequence for each in job.places.backups())]),
             of_hermes=_copies_of_hermes(job),
             snapshots=sorted(remote_record.own_snapshots(job)),
         )
-    memory.roster = sorted(set(sample) - gone)
 
 
-def _are_ids_used_again(job: Job, loss: Loss) -> bool:
+def _are_ids_used_again(job: OpenedJob, loss: Loss) -> bool:
     """Whether Hermes began vanished sessions anew under their ids, so that their old messages cannot come back."""
     from ...store.copies import databases
     from ...store.copies.kept import Contents
-    from ..copies import everywhere
+    from ..copies import catalog
     from ..copies.held_records import turns_in
 
     def only_in(backup: Contents) -> list[str]:
@@ -96,7 +98,7 @@ def _are_ids_used_again(job: Job, loss: Loss) -> bool:
         return job.read(lambda connection: compare(databases.contents(connection)))
 
     for newest in [each for each in job.places.backups() if each.sequence <= loss.sequence][:1]:
-        if names := everywhere.look_into(job, databases.backup(newest.path, job.places.temp), only_in):
+        if names := catalog.look_into(job, catalog.of_backup(job, newest), only_in):
             job.warn(
                 f"Hermes has used the ids {some(names)} again since the loss, and their old messages are only in "
                 f"{newest.path}. Restore them into another profile with src, then delete that file."
@@ -114,17 +116,17 @@ def _copies_of_hermes(job: Job) -> list[str]:
     return sorted({*own, *(each.path for each in zips.listed(job.store, job.places.temp))})
 
 
-def _is_most(gone: set[str], sample: list[str]) -> bool:
+def _is_most(gone: set[str], sample: Collection[str]) -> bool:
     count = len(gone.intersection(sample))
     return count >= 2 and 2 * count > len(sample)
 
 
-def _sample_of_release_1_0_0(job: Job) -> list[str]:
+def _sample_of_release_1_0_0(job: OpenedJob) -> frozenset[str]:
     """It saved none, so its newest plain backup stands in."""
     plain = [each.path for each in job.places.backups() if each.owner is None and not each.path.endswith(".gz")]
     if not plain or not os.path.exists(maintenance.path(job.store, maintenance.HISTORY)):
-        return []
+        return frozenset()
     with db.frozen(plain[0]) as backup:
         _count, ids = sessions.sample(backup, 1 << 62)
     departed = journal.departed(job)
-    return sorted(set(ids) - departed.ids) if departed.complete else []
+    return frozenset(ids) - departed.ids if departed.complete else frozenset()

@@ -9,7 +9,7 @@ from ...model.errors import EngineError
 from ...model.units import MIB
 from ...store.db import connection as db
 from ...store.db import replacing
-from ...store.notes import identity, maintenance
+from ...store.notes import maintenance
 from ...store.system import files, hazards, reserve, trust
 from ..job import Job
 
@@ -62,16 +62,9 @@ def clear_up(job: Job) -> None:
         and db.needs_recovery(store.path)
         and not hazards.around(store, job.holders, job.settings.allow_shared_mount)
     ):
-        with job.writing():
-            pass
+        from ...store.db.writer import Writer
+
+        Writer(store, job.settings.max_lock, places.temp).close()
     if files.size_of(os.path.realpath(store.path) + "-wal") > MIB:  # our copies must leave room for its checkpoint
         with suppress(db.Error):
             reserve.set_aside("checkpoint", store.path, db.checkpoint_bytes(store.path, job.read(db.pages)))
-
-
-def settle_identity(job: Job) -> None:
-    """The log and the memory go first: a clone that was killed in between would otherwise keep its source's."""
-    job.opened.log  # noqa: B018 - opening it records where the store came from
-    with job.remembering():
-        pass
-    identity.save(job.store, job.identity)

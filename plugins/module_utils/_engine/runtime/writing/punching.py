@@ -18,7 +18,7 @@ _MOST_WAITS = 12  # in a row, for reads of an older state to end
 def punch_free_pages(site: WriteContext) -> None:
     """Raises `holes.Unsupported`, and `StoppedEarly` if a read stays in the way."""
     job, writer = site.job, site.writer
-    if not job.found_sound:  # a damaged freelist may name a page that is in use
+    if not job.findings.is_sound:  # a damaged freelist may name a page that is in use
         raise StoreError("its free pages cannot be trusted, since it was not checked", "Run hermes_vacuum")
     position: int | None = 0
     waits = 0

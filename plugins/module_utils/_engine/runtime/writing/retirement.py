@@ -15,10 +15,9 @@ from ...store.db import search
 from ...store.db.connection import Connection
 from ...store.hermes import transcripts
 from ...store.hermes.gateway import markers
-from ...store.hermes.transcripts import Transcript
+from ...store.hermes.transcripts import Files, Transcript
 from ...store.tables import rows
 from ..copies import archiver
-from ..copies.archiver import Files
 from .write_context import WriteContext
 
 _CHECKED_AT_ONCE = 5000  # conversations; their rows are read again for it
@@ -69,13 +68,11 @@ class Retirement:
                 self.job, site.writer.connection, site.writer.schema, wanted, site.files, weigh=self.weigh
             )
         site.note_spilled(_files(fates, site.files))
-        with self.job.remembering() as memory:
-            ids = (name for fate in fates for name in fate.conversation.ids)
-            memory.pending_files = {name: site.files[name] for name in ids if name in site.files} or None
+        ids = (name for fate in fates for name in fate.conversation.ids)
+        self.job.opened.owe(pending_files={name: site.files[name] for name in ids if name in site.files} or None)
 
     def forget_files(self) -> None:
-        with self.job.remembering() as memory:
-            memory.pending_files = None
+        self.job.opened.owe(pending_files=None)
 
     def removable(self, connection: Connection, fates: Sequence[Fate]) -> list[Fate]:
         going = []

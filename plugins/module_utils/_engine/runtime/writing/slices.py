@@ -34,7 +34,7 @@ from ...store.tables.insertion import Outline, Placement
 from ...store.tables.rows import Row
 from ...store.tables.unfinished import Unfinished
 from ..copies import archiver
-from ..job import Job
+from ..job import Job, OpenedJob
 from .retirement import Retirement
 from .write_context import WriteContext
 
@@ -170,7 +170,7 @@ def _require_possible(site: WriteContext) -> None:
         raise Overrun(writer.max_lock) if writer.held else reserve.shortage(site.job.store.path)
 
 
-def _spool(job: Job, ids: list[str], content: Iterable[Row], parents: Mapping[str, str]) -> None:
+def _spool(job: OpenedJob, ids: list[str], content: Iterable[Row], parents: Mapping[str, str]) -> None:
     conversation = Conversation(tuple(Session(name) for name in ids))
     entry = archiver.entry(job, RecordKind.CONVERSATION, conversation, "slices", None)
     with container.writing(spool_path(job), {"run": job.request.run, "written": job.now}) as output:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
@@ -18,10 +18,10 @@ from ...rules.space import owed
 from ...rules.space.strategy import BATCH_SECONDS, DISK_PER_BYTE, WORKING_ROOM, Method
 from ...store.db.connection import Connection
 from ...store.db.writer import Writer
-from ...store.hermes.transcripts import Transcript
+from ...store.hermes.transcripts import Files, Transcript
 from ...store.system import reserve
 from ...store.tables import sessions
-from ..job import Job, StoppedEarly
+from ..job import OpenedJob, StoppedEarly
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -58,9 +58,9 @@ class WriteContext:
 
     def __init__(
         self,
-        job: Job,
+        job: OpenedJob,
         snapshot: Snapshot = _NO_SNAPSHOT,
-        files: Mapping[str, list[Transcript]] | None = None,
+        files: Files | None = None,
         method: Method | None = None,
     ) -> None:
         self.job, self.snapshot, self.files, self._method = job, snapshot, files or {}, method
@@ -79,14 +79,16 @@ class WriteContext:
 
     def owe_space(self) -> None:
         """Call before rows go, so that a later run finishes for a killed one."""
-        with self.job.remembering() as memory:
-            memory.pending = owed.after_deleting(memory.pending, (index.name for index in self.writer.schema.indexes))
+        self.job.opened.owe(
+            pending=owed.after_deleting(self.job.owed.pending, (index.name for index in self.writer.schema.indexes))
+        )
 
     def note_spilled(self, files: Iterable[Transcript]) -> None:
         """Likewise for archived files of spilled output, which go once no message names them."""
         if new := {each for each in files if each.spilled}:
-            with self.job.remembering() as memory:
-                memory.pending_spill = sorted({*new, *(Transcript(*each) for each in memory.pending_spill or ())})
+            self.job.opened.owe(
+                pending_spill=sorted({*new, *(Transcript(*each) for each in self.job.owed.pending_spill or ())})
+            )
 
     def make_room(self) -> None:
         """Give back what the WAL has grown to."""
@@ -142,7 +144,7 @@ class WriteContext:
             except Overrun as stop:
                 if isinstance(stop, SlicesLeft):
                     raise
-                self.job.overrun = max(stop, self.job.overrun or stop, key=lambda each: each.seconds)
+                self.job.outcome.overrun = max(stop, self.job.outcome.overrun or stop, key=lambda each: each.seconds)
                 self.job.warn(str(Overrun(stop.max_lock, stop.seconds, "a large conversation is skipped, since it")))
                 yield batch, None
             else:

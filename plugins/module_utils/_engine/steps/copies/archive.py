@@ -9,13 +9,12 @@ from ...model.effects import Effects
 from ...model.enums import Action, RecordKind
 from ...model.plans import Fate
 from ...runtime.copies import archiver
-from ...runtime.copies.archiver import Files
-from ...runtime.copies.catalog import Catalog
+from ...runtime.copies.archived import Archived
 from ...runtime.survey import Survey
 from ...runtime.writing.write_context import WriteContext
 from ...store.archive import shelf
 from ...store.db.connection import Connection
-from ...store.hermes.transcripts import Transcript
+from ...store.hermes.transcripts import Files, Transcript
 from ...store.tables import rows
 from ..step import Situation, Stage, Step
 
@@ -23,13 +22,13 @@ from ..step import Situation, Stage, Step
 def plan(situation: Situation) -> Iterator[Step]:
     """Conversations whose newest archived copy is identical are left out."""
     job, found, owned = situation.job, situation.found, situation.files
-    catalog = Catalog(job)
+    shelved = Archived(job)
     newest: dict[str, tuple[float | None, int, list[Transcript]]] = {}
-    for entry in (each.entry for each in catalog if each.entry["record"] == RecordKind.CONVERSATION):
+    for entry in (each.entry for each in shelved if each.entry["record"] == RecordKind.CONVERSATION):
         newest.setdefault(
             entry["ids"][0], (entry["keep_until"], entry["fingerprint"], [Transcript(*file) for file in entry["files"]])
         )
-    job.warn(*map(str, catalog.damaged))
+    job.warn(*map(str, shelved.damaged))
 
     def is_copied(connection: Connection, fate: Fate) -> bool:
         if fate.conversation.id not in newest:

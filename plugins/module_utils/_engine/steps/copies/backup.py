@@ -16,7 +16,7 @@ from ...rules.retention.protection import reached
 from ...rules.space.rotation import BackupPlan
 from ...runtime.copies import gate
 from ...runtime.health import soundness
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...store.backup import snapshot
 from ...store.db.connection import Connection
 from ...store.system import files
@@ -34,7 +34,7 @@ def plan(situation: Situation) -> Iterator[Step]:
         yield BackUp(situation.backup)
 
 
-def intend(job: Job, pages: Pages, covering: float = 0.0) -> BackupPlan:
+def intend(job: OpenedJob, pages: Pages, covering: float = 0.0) -> BackupPlan:
     """`covering` is the time of the newest activity that only a backup would preserve."""
     settings, existing = job.settings, job.places.backup.listed()
     if settings.label and (labelled := labelled_as(job, settings.label)):
@@ -51,7 +51,7 @@ def intend(job: Job, pages: Pages, covering: float = 0.0) -> BackupPlan:
     return BackupPlan(size=size, room=max(0, plain + size * settings.compress - freed_first), has_index=not unindexed)
 
 
-def labelled_as(job: Job, label: str) -> Backup | None:
+def labelled_as(job: OpenedJob, label: str) -> Backup | None:
     return next(
         (
             each
@@ -69,7 +69,7 @@ def _bytes_without_index(connection: Connection) -> int | None:
     return unindexed.expected_bytes(connection) if unindexed.is_possible(connection) else None
 
 
-def _still_serves(job: Job, backup: Backup, covering: float) -> bool:
+def _still_serves(job: OpenedJob, backup: Backup, covering: float) -> bool:
     if job.settings.backup_index and not backup.has_index:
         return False
     reuse = job.settings.backup_reuse
@@ -110,15 +110,13 @@ class BackUp(Step):
         job.progress("backup")
         if job.settings.backup_dir:
             files.private_folder(job.places.backup.path)
-            with job.remembering() as memory:
-                memory.backup_folders = sorted({*memory.backup_folders, job.places.backup.path})
+            job.opened.note(backup_folders=job.noted.backup_folders | {job.places.backup.path})
         about = {"run": job.request.run, "taken": job.copy_time, "has_index": self.intended.has_index}
         about.update({"label": job.settings.label} if job.settings.label else {})
         made = job.places.backup.make(job.store, about, job.settings.compress, watch(job))
         site.did(Effects(backup=made.path, backup_bytes=made.size))
-        job.found_sound |= made.has_index
-        with job.remembering() as memory:
-            memory.restored_from = None
+        job.findings.is_sound |= made.has_index
+        job.opened.note(restored_from=None)
 
 
 def watch(job: Job) -> Callable[[float, bool], None]:

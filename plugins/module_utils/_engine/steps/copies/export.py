@@ -20,8 +20,8 @@ from ...model.units import MIB
 from ...rules.text import documents
 from ...rules.text.redaction import Redactor
 from ...runtime.copies import exports
-from ...runtime.copies.exports import Contents
-from ...runtime.job import Job
+from ...runtime.copies.exports import Documents
+from ...runtime.job import OpenedJob
 from ...runtime.secrets import redactor_for
 from ...runtime.writing.write_context import WriteContext
 from ...store.db.connection import Connection
@@ -42,7 +42,7 @@ def plan(situation: Situation) -> Iterator[Step]:
 @dataclass(frozen=True)
 class Export(Step):
     stage = Stage.BEFORE
-    job: Job
+    job: OpenedJob
     schema: Schema
     fates: Sequence[Fate]
     archived: Mapping[str, Callable[[], Iterator[rows.Row]]] = field(default_factory=dict)  # those not in the store
@@ -55,7 +55,7 @@ class Export(Step):
         exports.note(self.job, contents)
         site.did(effects)
 
-    def _render(self, connection: Connection, save: Save) -> tuple[Effects, Mapping[str, Contents]]:
+    def _render(self, connection: Connection, save: Save) -> tuple[Effects, Mapping[str, Documents]]:
         """Also returns what each file holds."""
         job, redactor, groups = self.job, redactor_for(self.job), self._by_path()
         contents: dict[str, dict[str, tuple[Session, ...]]] = {path: {} for path in groups}

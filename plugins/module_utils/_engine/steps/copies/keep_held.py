@@ -12,7 +12,7 @@ from ...model.sessions import Conversation
 from ...runtime import survey
 from ...runtime.copies import coverage
 from ...runtime.copies.held_records import HeldRecords
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...store.copies import databases
 from ...store.copies.kept import Contents
 from ..step import Stage, Step
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
     from ...runtime.writing.write_context import WriteContext
 
 
-def plan(job: Job) -> Iterator[Step]:
+def plan(job: OpenedJob) -> Iterator[Step]:
     snapshot = job.read(lambda connection: survey.read(job, connection)).snapshot
     found, marks = coverage.of(job, snapshot), job.account.marks
     for name, ids in found.by_hold.items():
         own = [each for each in marks if (each.noted["name"], each.noted["mark"]) == (name, "hold")]
         if new := ids.difference(*(each.covered for each in own)):
-            job.record(Happened.COVERED, of=own[-1].event, sessions=sorted(new))
+            job.opened.record(Happened.COVERED, of=own[-1].event, sessions=sorted(new))
     records = HeldRecords(job, found.ids)
     listed = Contents(snapshot.sessions, lambda _ids: iter(()), snapshot.missing)
     if changed := records.changed_in(listed):

@@ -10,8 +10,8 @@ from ...model.effects import Effects, Mark
 from ...model.enums import BOOKKEEPING, Action, RecordKind
 from ...model.errors import BadCopy, StoreError
 from ...model.plain import Json
-from ...runtime.copies import gate
-from ...runtime.copies.catalog import Catalog
+from ...runtime.copies import catalog, gate
+from ...runtime.copies.archived import Archived
 from ...runtime.copies.held_records import RUN_PREFIX
 from ...store.archive import container, shelf
 from ...store.archive.container import Archive
@@ -31,12 +31,12 @@ def plan(situation: Situation) -> Iterator[Step]:
     def is_due(moment: object) -> bool:
         return isinstance(moment, (int, float)) and moment <= now
 
-    catalog, held = Catalog(job), situation.found.snapshot.held.keys()
+    shelved, held = Archived(job), situation.found.snapshot.held.keys()
     due = [
-        each for each in catalog.archives if is_due(each.header.get("first_expiry")) or each.run.startswith(RUN_PREFIX)
+        each for each in shelved.archives if is_due(each.header.get("first_expiry")) or each.run.startswith(RUN_PREFIX)
     ]
-    due = [each for each in due if not gate.why_it_stays(job, job.places.owns(each), each.sequence)]
-    superseded = {key for each in (catalog if held and due else ()) for key in each.entry.get("supersedes", ())}
+    due = [each for each in due if not gate.why_it_stays(job, catalog.of_archive(job, each))]
+    superseded = {key for each in (shelved if held and due else ()) for key in each.entry.get("supersedes", ())}
 
     def going(entry: Json) -> bool:
         if entry["record"] == RecordKind.HELD:
@@ -44,8 +44,8 @@ def plan(situation: Situation) -> Iterator[Step]:
         allowed = entry["record"] in BOOKKEEPING or job.allows(Action.EXPIRED, entry["ids"])
         return is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"]) and allowed
 
-    cuts = cuts_in(catalog.damaged.append, due, going, unnamed=(*BOOKKEEPING, RecordKind.HELD))
-    job.warn(*map(str, catalog.damaged))
+    cuts = cuts_in(shelved.damaged.append, due, going, unnamed=(*BOOKKEEPING, RecordKind.HELD))
+    job.warn(*map(str, shelved.damaged))
     if cuts:
         yield Expire(cuts, going, Action.EXPIRED, "archive_keep", lambda problem: job.warn(str(problem)), job.has_holds)
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from ...model.effects import Effects
 from ...model.storage import Backup
 from ...rules.space.rotation import BackupPlan
-from ...runtime.copies import gate
-from ...runtime.job import Job
+from ...runtime.copies import catalog, gate
+from ...runtime.job import OpenedJob
 from ..step import Situation, Stage, Step
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def plan(situation: Situation) -> Iterator[Step]:
     return after(situation.job, situation.backup)
 
 
-def after(job: Job, backup: BackupPlan | None) -> Iterator[Step]:
+def after(job: OpenedJob, backup: BackupPlan | None) -> Iterator[Step]:
     coming = (
         [Backup("", backup.size, job.now, 0, sequence=sys.maxsize)]
         if backup and not (backup.reused or job.settings.label)
@@ -41,7 +41,7 @@ def _removing(backups: Sequence[Backup]) -> Effects:
     )
 
 
-def rotate(job: Job, reserve: int = 0) -> None:
+def rotate(job: OpenedJob, reserve: int = 0) -> None:
     from ...runtime.health import soundness
 
     place = job.places.backup
@@ -49,7 +49,7 @@ def rotate(job: Job, reserve: int = 0) -> None:
     if going:  # once the store is damaged, an old backup may be the only good copy of some rows
         soundness.require(job)
     for backup in going:
-        gate.save_the_held(job, gate.as_copy(job, backup))
+        gate.save_the_held(job, catalog.of_backup(job, backup))
         place.remove(backup)
         job.outcome.add(_removing([backup]))
 

@@ -12,8 +12,8 @@ from ...model.effects import Effects
 from ...model.plain import Json
 from ...model.sessions import Conversation
 from ...runtime.copies import exports
-from ...runtime.copies.exports import Contents
-from ...runtime.job import Job
+from ...runtime.copies.exports import Documents
+from ...runtime.job import OpenedJob
 from ...runtime.writing.write_context import WriteContext
 from ..step import Stage, Step
 
@@ -24,23 +24,23 @@ class Remember(Step):
     times: Mapping[str, float]
     spared: Sequence[Conversation]  # the other conversations that the store or a copy has
     news: bool  # a session that exists somewhere was not recorded yet
-    described: Mapping[str, Contents]  # exports that name their sessions by id alone, which soon will lead nowhere
+    described: Mapping[str, Documents]  # exports that name their sessions by id alone, which soon will lead nowhere
 
     def effects(self) -> Effects:
         return Effects(changed=self.news)
 
-    def suppose(self, job: Job) -> None:
+    def suppose(self, job: OpenedJob) -> None:
         """Even a request that matches nothing makes a snapshot due."""
         self._record(job)
 
-    def _record(self, job: Job) -> None:
+    def _record(self, job: OpenedJob) -> None:
         match, key = job.settings.match or {}, os.urandom(16).hex()
         facts: Json = {"sessions": dict(self.times), "requests": {erasures.request_digest(match): []}, "time": job.now}
         if filters := erasures.exact_filters(match, job.store.profile, key):
             asked = erasures.ExactErase(key, filters, job.now, set())
             spared = sorted(name for each in self.spared if asked.selects(each) for name in each.ids)
             facts.update(key=key, filters=filters, spared=spared)
-        job.record(Happened.ERASED, run=job.request.run, **facts)
+        job.opened.record(Happened.ERASED, run=job.request.run, **facts)
 
     def apply(self, site: WriteContext) -> None:
         self._record(site.job)
@@ -61,4 +61,4 @@ class Withdraw(Step):
 
     def apply(self, site: WriteContext) -> None:
         erases = [each.id for each in site.job.opened.log.events.values() if each.kind == Happened.ERASED]
-        site.job.record(Happened.SPARED, of=erases[-1], sessions=self.stayed)
+        site.job.opened.record(Happened.SPARED, of=erases[-1], sessions=self.stayed)

@@ -13,7 +13,7 @@ from ...model.errors import EngineError
 from ...model.results import Details
 from ...runtime.copies import exports
 from ...runtime.health import remedies
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...runtime.writing.write_context import WriteContext
 from ...store.backup import rewrite
 from ...store.db import connection as db
@@ -49,14 +49,14 @@ class Scrub(Step):
             site.did(self.effects()._replace(removed_bytes=before - files.size_of(self.path)))
 
     @abstractmethod
-    def scrub(self, job: Job) -> None: ...
+    def scrub(self, job: OpenedJob) -> None: ...
 
 
 @dataclass(frozen=True)
 class ScrubBackup(Scrub):
     erased: Erased
 
-    def scrub(self, job: Job) -> None:
+    def scrub(self, job: OpenedJob) -> None:
         rewrite.without(self.path, self.erased, job.store)
 
 
@@ -66,7 +66,7 @@ class ScrubSetAside(Scrub):
 
     erased: Erased
 
-    def scrub(self, job: Job) -> None:
+    def scrub(self, job: OpenedJob) -> None:
         with (
             rewrite.readable_without(self.path, self.erased, job.store, job.places.temp) as clean,
             files.partial(os.path.dirname(self.path)) as draft,
@@ -81,6 +81,6 @@ class ScrubSetAside(Scrub):
 class ScrubExport(Scrub):
     digests: set[str]
 
-    def scrub(self, job: Job) -> None:
+    def scrub(self, job: OpenedJob) -> None:
         export_files.strike(self.path, self.digests)
         exports.forget(job, self.path, self.digests, self.ids)

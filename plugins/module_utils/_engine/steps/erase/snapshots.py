@@ -14,8 +14,8 @@ from ...model.errors import EngineError
 from ...model.plain import Json
 from ...model.results import Details
 from ...model.storage import Store
-from ...runtime.job import Job
-from ...runtime.off_host import remote, remote_record
+from ...runtime.job import Job, OpenedJob
+from ...runtime.off_host import remote_record
 from ...runtime.writing.write_context import WriteContext
 from ...store.agent.tree import Tree
 from ...store.archive import shelf
@@ -72,7 +72,7 @@ class ReplaceSnapshots(Step):
         )
 
     def apply(self, site: WriteContext) -> None:
-        job, there = site.job, remote.of(site.job)
+        job, there = site.job, site.job.remote
         try:
             for old in self.holding:
                 with without(job, old, self.erased, self.with_text) as (tree, _changed):
@@ -92,12 +92,11 @@ class ReplaceSnapshots(Step):
         there.list_again()
 
 
-def _send_in_place_of(job: Job, old: SnapshotContents, tree: Tree) -> None:
+def _send_in_place_of(job: OpenedJob, old: SnapshotContents, tree: Tree) -> None:
     profile, agent = Store(tree.folder, "default"), old.manifest.agent
-    was, repository = old.snapshot, remote.of(job).repository.as_host(old.snapshot.host)
+    was, repository = old.snapshot, job.remote.repository.as_host(old.snapshot.host)
     attempt = os.urandom(4).hex()
-    with job.remembering():
-        remote_record.update(job, abandoned=[*remote_record.current(job).abandoned, attempt])
+    remote_record.abandon(job, [*remote_record.current(job).abandoned, attempt])
     job.opened.log.save(maintenance.path(profile, log.NAME))  # so that a rebuild from it knows of the erase
     about: Json = {"store": was.store, "home": was.home, "profile": was.profile}
     wal_mode = snapshot.is_in_wal_mode(profile.path)
@@ -109,7 +108,7 @@ def _send_in_place_of(job: Job, old: SnapshotContents, tree: Tree) -> None:
 
         about.update(rows=repository.unlocked(send_rows), sessions=rows.counts(source).sessions)
     about.update(sequence=was.sequence, state=was.state, after_loss=was.after_loss, replaces=was.id)
-    about.update(scope=was.scope, label=was.label, schema=was.schema)
+    about.update(scope=was.scope, label=was.label, schema=was.schema, of=was.of)
     archives, tops = shelf.paths([profile.file("session-archive")]), tree.become_real()
     agent = agent._replace(root=os.path.realpath(tree.folder), staged=[]) if agent and tops else None
     paths = contents.write_manifest(profile, archives, log_files.CARRIED, agent)

@@ -10,7 +10,7 @@ from ...model.enums import Action
 from ...model.plain import ABSENT
 from ...model.results import Details, Holding, StillHeld
 from ...runtime.copies import other_copies
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote_record
 from ...runtime.writing.write_context import WriteContext
 from ..step import Situation, Stage, Step
@@ -32,7 +32,7 @@ def plan(situation: Situation) -> Iterator[Step]:
 @dataclass(frozen=True)
 class NameHoldingBackups(Step):
     stage = Stage.AFTER
-    job: Job
+    job: OpenedJob
     ids: frozenset[str]
     new_backup: bool
     began: float  # the first of them

@@ -14,7 +14,7 @@ from ...model.errors import NoRoom, Refusal
 from ...model.plain import plain
 from ...rules.text import blanking, redaction
 from ...runtime.health import soundness
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.off_host import remote, remote_record
 from ...runtime.secrets import redactor_for
 from ...store.agent import kinds
@@ -36,7 +36,7 @@ class Ready(NamedTuple):
 
 
 @contextmanager
-def ready(job: Job, found: Inventory | None) -> Iterator[Ready]:
+def ready(job: OpenedJob, found: Inventory | None) -> Iterator[Ready]:
     if not found:
         yield Ready()
         return
@@ -92,7 +92,7 @@ def _like(path: str, copy: str) -> None:
     Access(os.stat(path).st_mode & 0o777 | 0o400).give(copy)
 
 
-def _copy_databases(job: Job, found: Inventory, staging: str) -> Iterator[str]:
+def _copy_databases(job: OpenedJob, found: Inventory, staging: str) -> Iterator[str]:
     """In place of one that cannot be copied, the snapshot gets its copy in the snapshot before."""
     sound, now_sound = remote_record.current(job).databases, {}
     for name in found.databases:
@@ -109,7 +109,7 @@ def _copy_databases(job: Job, found: Inventory, staging: str) -> Iterator[str]:
             if isinstance(error, NoRoom):
                 raise
             files.remove(copy)
-            now_sound[name] = None
+            now_sound[name] = []
             has_one = _bring_the_last_copy(job, name, staging)
             job.warn(
                 f"{name} could not be copied ({explain(error).cause}), so the snapshot has "
@@ -119,9 +119,9 @@ def _copy_databases(job: Job, found: Inventory, staging: str) -> Iterator[str]:
     remote_record.update(job, databases=now_sound)
 
 
-def _bring_the_last_copy(job: Job, name: str, staging: str) -> bool:
+def _bring_the_last_copy(job: OpenedJob, name: str, staging: str) -> bool:
     for each in remote.own(job):
-        earlier = SnapshotContents(remote.of(job).repository, each)
+        earlier = SnapshotContents(job.remote.repository, each)
         if earlier.manifest.agent and name in earlier.manifest.agent.staged:
             tree = earlier.fill(Tree(staging), name)
             tree.become_real()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 
 from ...model.effects import Effects
 from ...model.enums import WHOLE_RECORDS, Removed
@@ -13,9 +12,9 @@ from ...model.errors import EngineError
 from ...model.results import Details
 from ...model.units import some
 from ...runtime import survey
-from ...runtime.copies import gate
-from ...runtime.copies.catalog import Catalog
-from ...runtime.job import Job
+from ...runtime.copies import catalog, coverage, gate
+from ...runtime.copies.archived import Archived
+from ...runtime.job import Job, OpenedJob
 from ...runtime.off_host import remote, remote_record
 from ...runtime.writing.write_context import WriteContext
 from ...store.archive import shelf
@@ -26,9 +25,9 @@ from ...store.remote.repository import RemoteSnapshot, halves_of
 from ..step import Stage, Step
 
 
-def plan(job: Job, shared_rows: str | None) -> Iterator[Step]:
+def plan(job: OpenedJob, shared_rows: str | None) -> Iterator[Step]:
     """For a run that sends a snapshot first. A repository that has refused is asked again once a week."""
-    there, record = remote.of(job), remote_record.current(job)
+    there, record = job.remote, remote_record.current(job)
     weekly = abs(job.now - record.pruned) >= remote_record.PRUNE_EVERY
     if there.listing.unread:
         job.warn(
@@ -42,34 +41,33 @@ def plan(job: Job, shared_rows: str | None) -> Iterator[Step]:
         yield Forget(going, halves, weekly, shared_rows)
 
 
-def leftovers(job: Job) -> list[str]:
+def leftovers(job: OpenedJob) -> list[str]:
     """What killed runs left. Any other half may only seem to be alone: restic passes over what it cannot read."""
-    listing, abandoned = remote.of(job).listing, remote_record.current(job).abandoned
+    listing, abandoned = job.remote.listing, remote_record.current(job).abandoned
     replaced = halves_of([each for each in listing.replaced if each.store == job.identity.id], listing.snapshots)
     return [*replaced, *(name for name, attempt in listing.halves.items() if {name, attempt}.intersection(abandoned))]
 
 
-def _as_copy(job: Job, snapshot: RemoteSnapshot) -> Callable[[], Kept]:
-    return partial(remote.as_copy, job, SnapshotContents(remote.of(job).repository, snapshot))
+def _as_copy(job: OpenedJob, snapshot: RemoteSnapshot) -> Kept:
+    return catalog.of_snapshot(job, SnapshotContents(job.remote.repository, snapshot))
 
 
-def _surplus(job: Job, past_keep: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
+def _surplus(job: OpenedJob, past_keep: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     planned = [each for each in past_keep if job.allows(Removed.SNAPSHOTS, [each.id])]
-    going = [
-        each for each in planned if not gate.why_it_stays(job, True, each.sequence, _as_copy(job, each), each.label)
-    ]
+    going = [each for each in planned if not gate.why_it_stays(job, _as_copy(job, each))]
     return _without_lost_archives(job, going) if going else []
 
 
-def _without_lost_archives(job: Job, going: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
+def _without_lost_archives(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     """A snapshot stays if it has an archive that the host has lost. Of several, the newest does."""
-    found, catalog = job.read(lambda connection: survey.read(job, connection)).snapshot, Catalog(job)
-    held = job.coverage.ids - job.coverage.archived - found.sessions.keys() if job.coverage else set()
-    lacking, allowed = catalog.lacking(found.sessions) | held, []
+    found, shelved = job.read(lambda connection: survey.read(job, connection)).snapshot, Archived(job)
+    covered = coverage.of(job, found)
+    held = covered.ids - covered.archived - found.sessions.keys()
+    lacking, allowed = shelved.lacking(found.sessions) | held, []
     for each in going:
-        snapshot = SnapshotContents(remote.of(job).repository, each)
+        snapshot = SnapshotContents(job.remote.repository, each)
         try:
-            only_here = _archived(job, snapshot, catalog, lacking) if lacking else set()
+            only_here = _archived(job, snapshot, shelved, lacking) if lacking else set()
         except (EngineError, OSError) as error:
             job.warn(f"{snapshot.name} cannot be read, and stays in case it is a last copy: {error}")
             continue
@@ -85,9 +83,9 @@ def _without_lost_archives(job: Job, going: Sequence[RemoteSnapshot]) -> list[Re
     return allowed
 
 
-def _archived(job: Job, snapshot: SnapshotContents, catalog: Catalog, lacking: set[str]) -> set[str]:
+def _archived(job: Job, snapshot: SnapshotContents, shelved: Archived, lacking: set[str]) -> set[str]:
     with ExitStack() as resources:
-        fetched = remote.lost_archives(job, [snapshot], [each.path for each in catalog.archives], resources)
+        fetched = remote.lost_archives(job, [snapshot], [each.path for each in shelved.archives], resources)
         entries = (entry for archive in shelf.open_all(fetched)[0] for entry in archive.entries(naming=lacking))
         return lacking & {name for entry in entries if entry["record"] in WHOLE_RECORDS for name in entry["ids"]}
 
@@ -107,12 +105,11 @@ class Forget(Step):
 
     def apply(self, site: WriteContext) -> None:
         job, record = site.job, remote_record.current(site.job)
-        repository = remote.of(job).repository
+        repository = job.remote.repository
         for each in self.going:
             gate.save_the_held(job, _as_copy(job, each))
         ids = [name for name in (*halves_of(self.going, remote.own(job)), *self.halves) if name != self.in_use]
-        with job.remembering():
-            remote_record.update(job, abandoned=ids)
+        remote_record.abandon(job, ids)
         try:
             repository.forget(ids)
         except RemoteError as error:

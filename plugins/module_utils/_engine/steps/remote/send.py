@@ -17,7 +17,7 @@ from ...model.plain import Json
 from ...model.results import Details, Sent
 from ...model.units import DAY, MIB
 from ...rules.space import strategy
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote, remote_record
 from ...runtime.writing.write_context import WriteContext
 from ...store.agent.inventory import Inventory
@@ -41,7 +41,7 @@ class _InTheWay(Exception):
     """Reading the store at the upload's pace would keep Hermes waiting, or its WAL growing."""
 
 
-def state_of(job: Job, agent: Inventory | None) -> str:
+def state_of(job: OpenedJob, agent: Inventory | None) -> str:
     """Changes with anything that a snapshot holds, except the history, which every run adds to."""
     paths = shelf.paths(job.places.all_archives)
     for top in contents.folders_of(job.store).values():
@@ -62,7 +62,7 @@ def state_of(job: Job, agent: Inventory | None) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
-def source_of(job: Job) -> str:
+def source_of(job: OpenedJob) -> str:
     """Snapshots with the same source share their rows. It changes weekly, since operators forget halves by age."""
     parts = [snapshot.source_signature(job.store), job.copy_time // (7 * DAY)]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
@@ -77,7 +77,7 @@ class CreateRepository(Step):
         return Effects(changed=True, details=Details(remote=Sent(self.name, created=True)))
 
     def apply(self, site: WriteContext) -> None:
-        remote.of(site.job).create()
+        site.job.remote.create()
         site.did(self.effects())
 
 
@@ -89,7 +89,7 @@ class CheckRepository(Step):
         return Effects()
 
     def apply(self, site: WriteContext) -> None:
-        remote.of(site.job).repository.check()
+        site.job.remote.repository.check()
         remote_record.update(site.job, checked=site.job.now)
 
 
@@ -111,18 +111,17 @@ class Send(Step):
         return Effects(changed=True, details=Details(remote=self.stated))
 
     def apply(self, site: WriteContext) -> None:
-        job, there = site.job, remote.of(site.job)
+        job, there = site.job, site.job.remote
         earlier, signature = remote.own(job), snapshot.source_signature(job.store)
         about: Json = {"store": job.identity.id, "home": job.store.home, "profile": job.store.profile}
         attempt, abandoned = os.urandom(4).hex(), remote_record.current(job).abandoned
-        with job.remembering():
-            remote_record.update(job, abandoned=[*abandoned, attempt][-_MOST_ABANDONED:])
+        remote_record.abandon(job, [*abandoned, attempt][-_MOST_ABANDONED:])
         source, same = source_of(job), self.same_rows
         if same and same.source == source:
             about.update(rows=same.rows, sessions=same.sessions, schema=same.schema)
         else:
             about.update(_send_rows(job, {**about, "attempt": attempt}))
-        job.memory.sequence = max([job.memory.sequence, *(each.sequence for each in earlier)])
+        job.opened.note_later(sequence=max([job.noted.sequence, *(each.sequence for each in earlier)]))
         tags = {
             **about,
             "sequence": job.places.stamp()["sequence"],
@@ -130,6 +129,7 @@ class Send(Step):
             "after_loss": int(bool(job.account.loss)),
             "scope": job.outcome.details.backup_scope,
             "label": self.label,
+            "of": "-".join(job.identity.inherited) or None,
             "source": source,
         }
         archives, damaged = job.places.archives()
@@ -152,9 +152,9 @@ class Send(Step):
         site.did(Effects(changed=True, details=Details(remote=self.stated._replace(snapshot=made))))
 
 
-def _send_rows(job: Job, about: Json) -> Json:
+def _send_rows(job: OpenedJob, about: Json) -> Json:
     """Returns the tags that describe them."""
-    repository, wal = remote.of(job).repository, os.path.realpath(job.store.path) + "-wal"
+    repository, wal = job.remote.repository, os.path.realpath(job.store.path) + "-wal"
     wal_mode = snapshot.is_in_wal_mode(job.store.path)
 
     def stream(source: db.Connection, live: bool) -> Json:
@@ -179,7 +179,7 @@ def _send_rows(job: Job, about: Json) -> Json:
 
 
 @contextmanager
-def _local_copy(job: Job) -> Iterator[str]:
+def _local_copy(job: OpenedJob) -> Iterator[str]:
     """A backup that is as the store is now. If there is none, one that goes again afterwards."""
     place, intended = job.places.backup, backup.intend(job, job.read(db.pages), covering=math.inf)
     if intended.reused:

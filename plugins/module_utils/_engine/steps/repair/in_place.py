@@ -14,7 +14,7 @@ from ...model.plain import ABSENT
 from ...model.results import Details
 from ...model.units import stamp
 from ...runtime.health import soundness
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...runtime.writing.write_context import WriteContext
 from ...store.db.writer import Writer
 from ...store.health import image, mending
@@ -55,21 +55,19 @@ class MendInPlace(Step):
                 site.writer = writer
                 site.make_room()
         if len(done) == len(self.repairs):
-            with job.remembering() as memory:
-                memory.repair_copy = None
+            job.opened.owe(repair_copy=None)
         site.did(self._of(done))
 
-    def _save_a_copy(self, job: Job) -> Effects:
+    def _save_a_copy(self, job: OpenedJob) -> Effects:
         """One that was saved for a repair that is not finished yet still serves."""
-        earlier = job.memory.repair_copy and job.identity.relocated(job.memory.repair_copy)
+        earlier = job.owed.repair_copy and job.identity.relocated(job.owed.repair_copy)
         if earlier and os.path.exists(earlier):
             return Effects(details=Details(saved=earlier))
         path = f"{os.path.realpath(job.store.path)}.pre-repair-{stamp(job.now)}-{os.urandom(3).hex()}"
         with files.partial(os.path.dirname(path)) as draft:
             job.progress("backup")
             image.take(job.store.path, draft, soundness.giving_way(job, "saving a copy"))
-            with job.remembering() as memory:
-                memory.repair_copy = path
+            job.opened.owe(repair_copy=path)
             files.publish(draft, path)
         return Effects(backup_bytes=files.size_of(path), details=Details(saved=path))
 

@@ -19,7 +19,7 @@ from ...model.sessions import Session
 from ...model.storage import Store
 from ...model.units import stamp
 from ...runtime.copies import archiver
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.writing.write_context import WriteContext
 from ...store.backup import rewrite, snapshot, unindexed
 from ...store.db import connection as db
@@ -33,6 +33,7 @@ from ...store.system import files, hazards, holders
 from ...store.system.files import Access
 from ...store.tables import relocation
 from ..step import Stage, Step
+from .wanted import grant_grace
 
 
 def require_alone(job: Job) -> None:
@@ -97,22 +98,21 @@ class ReplaceDatabase(Step):
             self._record_intent(job)
             (self._overwrite if self.sound else self._replace)(site, plain)
         site.did(self.stated)
-        with job.remembering() as memory:
-            memory.database_restored = [self.incoming.source, snapshot.source_signature(job.store)]
-            memory.pending_files = None
+        job.opened.note(database_restored=[self.incoming.source, snapshot.source_signature(job.store)])
+        job.opened.owe(pending_files=None)
 
-    def _archive(self, job: Job, connection: Connection) -> None:
+    def _archive(self, job: OpenedJob, connection: Connection) -> None:
         schema = schemas.inspect(connection)
         archiver.write_conversations(job, connection, schema, self.displaced.fates, {})
         archiver.write_conversations(job, connection, schema, self.displaced.orphans, {}, RecordKind.ORPHANS)
 
-    def _record_intent(self, job: Job) -> None:
+    def _record_intent(self, job: OpenedJob) -> None:
         """Before the store changes, since a rerun after a kill could no longer tell what came back."""
         back = self.incoming.sessions.keys() - (self.displaced.same if self.sound else set())
-        with job.remembering() as memory:
-            memory.restored = {**memory.restored, **dict.fromkeys(sorted(back), job.now)}
-            memory.restored_from = self.incoming.source
-            memory.last_change = job.request.run if job.outcome.archives else None
+        job.opened.note_later(
+            restored_from=self.incoming.source, last_change=job.request.run if job.outcome.archives else None
+        )
+        grant_grace(job, back)
 
     def _overwrite(self, site: WriteContext, plain: str) -> None:
         job = site.job

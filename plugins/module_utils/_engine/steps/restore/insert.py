@@ -14,7 +14,7 @@ from ...model.plain import ABSENT
 from ...model.results import Counts, Details
 from ...model.sessions import Session
 from ...model.units import some
-from ...runtime.job import Job
+from ...runtime.job import Job, OpenedJob
 from ...runtime.writing import slices
 from ...runtime.writing.write_context import WriteContext
 from ...store.archive.records import raw_bytes
@@ -120,7 +120,7 @@ class _Tally:
 
 @dataclass(frozen=True)
 class Insert(Step):
-    job: Job
+    job: OpenedJob
     missing: Sequence[Missing]
     wanted: Wanted
     freed_titles: frozenset[str | None]

@@ -8,25 +8,25 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...copies import log_files
-from ...copies.log import Happened
+from ...copies.noted import Noted
 from ...model.effects import Effects
-from ...model.memory import Memory
 from ...model.plain import Json
 from ...model.sessions import Conversation
 from ...model.storage import Store
-from ...runtime.copies.catalog import Catalog
-from ...runtime.job import Job
+from ...runtime.copies.archived import Archived
+from ...runtime.job import OpenedJob
 from ...runtime.writing.write_context import WriteContext
 from ...store.archive import records, shelf
 from ...store.backup import snapshot
 from ...store.hermes import routes
-from ...store.notes import identity, maintenance
 from ...store.remote.contents import SnapshotContents
 from ...store.system import files
 from ..copies import remove_archive_records
 from ..step import Stage, Step
 from . import database, remote_files
 from .database import Incoming
+
+_TAKEN_OVER = ("restored", "hidden", "imported", "watched", "last_change", "running", "apart")
 
 
 class Legacy(NamedTuple):
@@ -36,6 +36,7 @@ class Legacy(NamedTuple):
     owners: tuple[str, ...]  # with the stores that it was itself rebuilt from
     source: str  # the copy that gives the rows
     notes: Sequence[Store]  # copies of its maintenance folder, oldest first
+    noted: Noted  # in the newest of those
     archives: Sequence[str]  # in a shared folder
     newest: SnapshotContents | None  # for the other archives
     files: SnapshotContents | None  # for transcripts and spilled output
@@ -68,35 +69,30 @@ class Rebuild(Step):
         self._note(job, done=True)
         site.did(self.stated)
 
-    def _note(self, job: Job, done: bool) -> None:
+    def _note(self, job: OpenedJob, done: bool) -> None:
         witness = [name for name, each in self.incoming.sessions.items() if each.messages][-1:]
-        with job.remembering() as memory:
-            memory.rebuilt = {
-                "owner": self.legacy.owner,
-                "source": self.legacy.source,
-                "witness": witness,
-                "done": done,
-            }
+        job.opened.note(
+            rebuilt={"owner": self.legacy.owner, "source": self.legacy.source, "witness": witness, "done": done}
+        )
 
-    def _inherit(self, job: Job) -> None:
-        legacy, here = self.legacy, job.identity
-        old = maintenance.read_memory(legacy.notes[-1]) if legacy.notes else Memory()
-        with job.remembering() as memory:
-            for name in ("restored", "hidden", "imported", "held", "last_change", "running", "apart"):
-                setattr(memory, name, getattr(old, name))
-            memory.sequence, memory.roster = max(memory.sequence, old.sequence), []
-            memory.remotes = {
-                name: {"in_use": False, "inherited": {**noted["inherited"], **noted["snapshots"]}}
-                for name, noted in old.remotes.items()
-            }
-        # The old host may still be alive, even under this name and path, so this is always a new store.
-        earlier = job.memory.rebuilt
-        was_mistaken = earlier and earlier["owner"] not in legacy.owners  # what came of that rebuild is not its past
+    def _inherit(self, job: OpenedJob) -> None:
+        """The old host may still be alive, even under this name and path, so this is always a new store."""
+        legacy, here, old = self.legacy, job.identity, self.legacy.noted
+        remotes = {
+            name: {"in_use": False, "inherited": {**noted.get("inherited", {}), **noted.get("snapshots", {})}}
+            for name, noted in old.remotes.items()
+        }
+        taken_over = job.noted._replace(
+            **{name: getattr(old, name) for name in _TAKEN_OVER},
+            sequence=max(job.noted.sequence, old.sequence),
+            roster=frozenset(),
+            roster_of=0,
+            remotes=remotes,
+        )
+        earlier = job.noted.rebuilt
+        was_mistaken = earlier and earlier.get("owner") not in legacy.owners  # what came of that is not its past
         inherited = tuple(dict.fromkeys((*legacy.owners, *(() if was_mistaken else (here.id, *here.inherited)))))
-        name = os.urandom(8).hex()
-        job.opened.log.add(name, Happened.BEGAN, {"as": "rebuilt", "time": job.now, "source": legacy.source})
-        identity.save(job.store, here._replace(id=name, inherited=inherited))
-        job.opened.read_again()
+        job.opened.begin_anew(inherited, taken_over, time=job.now, source=legacy.source)
 
     def _bring_archives(self, site: WriteContext) -> None:
         """Into the profile, where a store that it was rebuilt from has no say."""
@@ -110,21 +106,21 @@ class Rebuild(Step):
             wanted = {path for path in legacy.newest.manifest.archives if os.path.basename(path) not in have}
             saved += legacy.newest.copy_archives(wanted, root)
         if any(each.path.startswith(job.places.archive + "/") for each in job.places.archives()[0]):
-            with job.remembering() as memory:  # under its old name and path, they are already in its own folder
-                memory.archive_folders = sorted({*memory.archive_folders, job.places.archive})
+            # Under its old name and path, they are already in its own folder.
+            job.opened.note(archive_folders=job.noted.archive_folders | {job.places.archive})
         _strike_erased(job)
         site.did(Effects(archive_bytes=sum(map(files.size_of, saved))))
 
 
-def _strike_erased(job: Job) -> None:
+def _strike_erased(job: OpenedJob) -> None:
     """A shared folder may know of an erasure that came after the last snapshot."""
-    erased, catalog = job.erasures, Catalog(job)
+    erased, shelved = job.erasures, Archived(job)
 
     def going(entry: Json) -> bool:
         return erased.keeps_out(Conversation(tuple(map(records.from_summary, entry["sessions"]))))
 
     for cut in remove_archive_records.cuts_in(
-        catalog.damaged.append, catalog.own if erased.times or erased.exact else (), going
+        shelved.damaged.append, shelved.own if erased.times or erased.exact else (), going
     ):
         remove_archive_records.rewrite(cut, going)
-    job.warn(*map(str, catalog.damaged))
+    job.warn(*map(str, shelved.damaged))

@@ -53,8 +53,7 @@ class Reverse(Step):
     def apply(self, site: WriteContext) -> None:
         for _batch, done in site.in_batches(self.edits, lambda _edit: EDIT_BYTES, _edit):
             site.did(_effects_of(done or ()))
-        with site.job.remembering() as memory:
-            memory.hidden = sorted(set(memory.hidden) - set(site.job.outcome.ids[Action.UNHIDDEN]))
+        site.job.opened.note(hidden=site.job.noted.hidden.difference(site.job.outcome.ids[Action.UNHIDDEN]))
 
 
 def _edit(connection: Connection, batch: list[Edit]) -> list[Edit]:

@@ -73,6 +73,5 @@ class Unmerge(Step):
         site.did(_effects_of(removed))
         if removed:
             site.owe_space()
-            with job.remembering() as memory:
-                memory.imported = sorted(set(memory.imported).difference(*(each.merged_from for each in removed)))
-                memory.apart = None
+            originals = (each.merged_from for each in removed)
+            job.opened.note(imported=job.noted.imported.difference(*originals), apart=None)

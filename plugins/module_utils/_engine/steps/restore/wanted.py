@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...model.errors import StoreError
 from ...model.plans import Edit
 from ...model.sessions import Session, local_chat
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...store.archive.records import Item
 
 Reader = Callable[[], Iterator[Item]]
@@ -76,7 +76,6 @@ class Wanted:
     failures: list[StoreError] = field(default_factory=list)  # raised once the rest is back
 
 
-def grant_grace(job: Job, ids: Iterable[str]) -> None:
+def grant_grace(job: OpenedJob, ids: Iterable[str]) -> None:
     """Before the rows come: a crash must not leave restored sessions for the next run to prune."""
-    with job.remembering() as memory:
-        memory.restored = {**memory.restored, **dict.fromkeys(ids, job.now)}
+    job.opened.note(restored={**job.noted.restored, **dict.fromkeys(ids, job.now)})

@@ -49,11 +49,10 @@ class EditRows(Step):
         job.progress(self.action)
         if job.settings.archive:
             self._archive(site)
-        with job.remembering() as memory:
-            if self.action is Action.HIDDEN and job.needs(Need.UPKEEP):
-                memory.hidden = sorted({*memory.hidden, *ids})
-            elif self.action is Action.UNHIDDEN:
-                memory.hidden = sorted(set(memory.hidden) - set(ids))
+        if self.action is Action.HIDDEN and job.needs(Need.UPKEEP):
+            job.opened.note(hidden=job.noted.hidden.union(ids))
+        elif self.action is Action.UNHIDDEN:
+            job.opened.note(hidden=job.noted.hidden.difference(ids))
         for _batch, done in site.in_batches(
             self.changes, lambda change: EDIT_BYTES * len(change.edits), partial(self._edit, site)
         ):

@@ -51,13 +51,12 @@ class FinishSlices(Step):
             site.did(Effects(changed=True, warnings=[_without_its_archive(record)]))
             ending = None
         else:
-            if original and job.memory.slices:
+            if original and job.owed.slices:
                 record = _adopt(site, original)
             ending = slices.finish(site, record, original, lambda done: job.progress(str(record.work), done))
-        with job.remembering() as memory:
-            memory.slices = None
+        job.opened.owe(slices=None)
         if ending is Ending.DIVERGED and record.work is SlicedWork.RESTORE:
-            job.shortfall = Diverged(record.ids[:1], "the copy that they were being restored from")
+            job.outcome.shortfall = Diverged(record.ids[:1], "the copy that they were being restored from")
             site.did(Effects(changed=True, details=Details(diverged=record.ids[:1])))
         elif ending in (Ending.DELETED, Ending.WHOLE):
             site.did(self.effects())
@@ -77,8 +76,7 @@ def _adopt(site: WriteContext, original: Original) -> Unfinished:
         if not sessions.existing(connection, record.ids):  # it was deleted in the end, or its restore never began
             record = record._replace(work=SlicedWork.DELETE)
         unfinished.begin(connection, record)
-    with site.job.remembering() as memory:
-        memory.slices = None
+    site.job.opened.owe(slices=None)
     return record
 
 

@@ -15,7 +15,7 @@ from ...model.reasons import Reason
 from ...model.results import Counts
 from ...model.sessions import Conversation
 from ...rules.text import digests
-from ...rules.text.digests import Turn
+from ...rules.text.digests import Said
 from ...runtime.copies import archiver
 from ...runtime.writing import retirement
 from ...runtime.writing.retirement import Retirement
@@ -39,7 +39,7 @@ def plan(situation: Situation) -> Iterator[Step]:
     )
 
 
-def _turns(merge: Merge, connection: Connection, schema: Schema) -> list[Turn]:
+def _turns(merge: Merge, connection: Connection, schema: Schema) -> list[Said]:
     return digests.merged(
         merge.originals, merge.summary, merge.foreign_turns or messages.turns_of(connection, schema, merge.newest.ids)
     )
@@ -103,13 +103,11 @@ def _merge(going: Retirement, connection: Connection, batch: list[Merge]) -> dic
 def _committed(going: Retirement, merge: Merge, turns: int) -> None:
     going.committed(merge.fates, merge.fates)
     going.site.did(_created([merge], turns))
-    with going.job.remembering() as memory:
-        memory.imported = sorted(
-            {*memory.imported, *(name for name in merge.originals if name not in going.site.snapshot.sessions)}
-        )
+    foreign = {name for name in merge.originals if name not in going.site.snapshot.sessions}
+    going.job.opened.note(imported=going.job.noted.imported | foreign)
 
 
-def _insert(connection: Connection, schema: Schema, merge: Merge, turns: list[Turn]) -> None:
+def _insert(connection: Connection, schema: Schema, merge: Merge, turns: list[Said]) -> None:
     session = merge.session
     title = insertion.free_title(connection, session.title, set(), "merged")
     config: Json = {"_merged_from": merge.originals}

@@ -13,11 +13,11 @@ from ...model.plans import Fate
 from ...model.results import Counts, Details
 from ...model.sessions import Snapshot
 from ...runtime.copies import archiver
-from ...runtime.copies.archiver import Files
 from ...runtime.writing.write_context import WriteContext
 from ...store.db.connection import Connection
 from ...store.hermes import transcripts
 from ...store.hermes.gateway import markers
+from ...store.hermes.transcripts import Files
 from ...store.tables import rows, sessions
 from ..step import Situation, Step
 

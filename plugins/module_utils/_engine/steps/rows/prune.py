@@ -90,8 +90,7 @@ def _rebuild(site: WriteContext, going: Retirement, fates: Sequence[Fate]) -> bo
     """False if it had to give way; nothing has changed then."""
     job, writer = site.job, site.writer
     job.progress("prune")
-    with job.remembering() as memory:
-        memory.needs_rewrite = True
+    job.opened.owe(needs_rewrite=True)
     deleted = None
     with (
         writer.leaving_remains(),
@@ -105,10 +104,8 @@ def _rebuild(site: WriteContext, going: Retirement, fates: Sequence[Fate]) -> bo
             deleted = attempt
     if deleted is not None:
         going.committed(fates, deleted)
-        with (
-            job.remembering() as memory
-        ):  # a new index has nothing to merge away, but the old one's pages were not zeroed
-            memory.pending_files, memory.pending = None, [owed.VACUUM]
+        # A new index has nothing to merge away, but the old one's pages were not zeroed.
+        job.opened.owe(pending_files=None, pending=[owed.VACUUM])
     writer.rest()
     return deleted is not None
 

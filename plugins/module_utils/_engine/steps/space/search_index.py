@@ -32,9 +32,8 @@ class PutOffMerge(Step):
         return Effects()
 
     def apply(self, site: WriteContext) -> None:
-        with site.job.remembering() as memory:
-            memory.dead_share += self.deleted_share
-            memory.pending = [each for each in memory.pending if each == owed.VACUUM]
+        pending = [each for each in site.job.owed.pending if each == owed.VACUUM]
+        site.job.opened.owe(dead_share=site.job.owed.dead_share + self.deleted_share, pending=pending)
 
 
 @dataclass(frozen=True)
@@ -45,28 +44,24 @@ class MergeIndexes(Step):
         return Effects(changed=True)
 
     def prepare(self, site: WriteContext) -> None:
-        if site.job.memory.dead_share:
+        if site.job.owed.dead_share:
             site.owe_space()
-            with site.job.remembering() as memory:
-                memory.dead_share = 0.0
+            site.job.opened.owe(dead_share=0.0)
 
     def apply(self, site: WriteContext) -> None:
         indexes, site.ways_to_free = site.writer.schema.indexes, site.ways_to_free[:1]  # the other is a merge
         for position, index in enumerate(indexes):
             site.job.progress("merge", position / len(indexes))
             _merge(site, index)
-        with site.job.remembering() as memory:
-            memory.pending = [each for each in memory.pending if each == owed.VACUUM]
+        site.job.opened.owe(pending=[each for each in site.job.owed.pending if each == owed.VACUUM])
 
 
 def _merge(site: WriteContext, index: SearchIndex) -> None:
-    job, pending = site.job, site.job.memory.pending
+    job, pending = site.job, site.job.owed.pending
     due, begun = owed.merge(index.name), owed.merge_begun(index.name)
     if pending and due not in pending and begun not in pending:
         return
     for worked in pacing.merge_index(site, index, is_begun=begun in pending and due not in pending):
         site.did(Effects(changed=True))
-        with job.remembering() as memory:
-            memory.pending = sorted(
-                {*owed.without(memory.pending, due, begun), *([begun] if worked and pending else ())}
-            )
+        left = owed.without(job.owed.pending, due, begun)
+        job.opened.owe(pending=sorted([*left, begun] if worked and pending else left))

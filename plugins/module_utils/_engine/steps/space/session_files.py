@@ -17,17 +17,17 @@ from ..step import Situation, Stage, Step
 
 def plan(situation: Situation) -> Iterator[Step]:
     job, found = situation.job, situation.found
-    if job.memory.pending_files:
+    if job.owed.pending_files:
         noted = (
             Transcript(*each)
-            for name, listed in job.memory.pending_files.items()
+            for name, listed in job.owed.pending_files.items()
             if name not in found.snapshot.sessions
             for each in listed
         )
         yield RemoveLeftFiles(
             [each for each in noted if not each.spilled and transcripts.describe(job.store, each.name) == each]
         )
-    left = {Transcript(*each) for each in job.memory.pending_spill or ()}
+    left = {Transcript(*each) for each in job.owed.pending_spill or ()}
     if left or any(each.spilled for files in situation.files.values() for each in files):
         going = {name for fate in situation.plan.removing for name in fate.conversation.ids}
         naming = job.read(lambda connection: spill.sessions_by_file(connection, found.schema, job.store))
@@ -50,8 +50,7 @@ class RemoveLeftFiles(Step):
 
     def apply(self, site: WriteContext) -> None:
         site.did(_freeing(transcripts.remove_unchanged(site.job.store, self.files), bool(self.files)))
-        with site.job.remembering() as memory:
-            memory.pending_files = None
+        site.job.opened.owe(pending_files=None)
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,7 @@ class RemoveSpilled(Step):
 
     def apply(self, site: WriteContext) -> None:
         job = site.job
-        archived = [Transcript(*each) for each in job.memory.pending_spill or ()]
+        archived = [Transcript(*each) for each in job.owed.pending_spill or ()]
         size = job.read(lambda connection: spill.remove_unnamed(connection, self.schema, job.store, archived))
         site.did(_freeing(size, bool(size)))
-        with job.remembering() as memory:
-            memory.pending_spill = None
+        job.opened.owe(pending_spill=None)

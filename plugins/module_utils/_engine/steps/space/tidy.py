@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 from ...model.effects import Effects
@@ -15,9 +14,9 @@ from ...model.results import Details
 from ...model.sessions import Snapshot
 from ...model.units import some
 from ...runtime.copies import gate, hermes_copies
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...store.hermes import clutter
-from ...store.hermes.clutter import COPIES, Item
+from ...store.hermes.clutter import COPIES, Clutter
 from ..step import Situation, Stage, Step
 
 if TYPE_CHECKING:
@@ -31,11 +30,11 @@ def plan(situation: Situation) -> Iterator[Step]:
     return older_than(situation.job, situation.found.snapshot, situation.job.settings.tidy_after, taken)
 
 
-def older_than(job: Job, snapshot: Snapshot, age: float | None, taken: Container[str] = ()) -> Iterator[Step]:
-    if age is None or not gate.is_clock_believed(job):
+def older_than(job: OpenedJob, snapshot: Snapshot, age: float | None, taken: Container[str] = ()) -> Iterator[Step]:
+    if age is None or not job.is_clock_believed:
         return
 
-    def is_due(item: Item) -> bool:
+    def is_due(item: Clutter) -> bool:
         is_old = job.now - item.modified >= age
         return (
             is_old and not (item.newest or item.session in snapshot.held) and job.allows(Removed.TIDIED, [item.shown])
@@ -54,8 +53,8 @@ def older_than(job: Job, snapshot: Snapshot, age: float | None, taken: Container
 class Tidy(Step):
     stage = Stage.AFTER
     progress = "tidy"
-    job: Job
-    items: Sequence[Item]
+    job: OpenedJob
+    items: Sequence[Clutter]
 
     @property
     def rests_on_the_store(self) -> bool:
@@ -65,7 +64,7 @@ class Tidy(Step):
     def effects(self) -> Effects:
         return self._of(self.items)
 
-    def _of(self, items: Sequence[Item]) -> Effects:
+    def _of(self, items: Sequence[Clutter]) -> Effects:
         size = sum(each.size for each in items)
         details = Details(
             tidied=sorted(each.shown for each in items)[: self.job.settings.id_limit],
@@ -79,13 +78,13 @@ class Tidy(Step):
         for item in self.items:
             try:
                 if item.kind in COPIES:
-                    gate.save_the_held(self.job, partial(hermes_copies.as_copy, self.job, item, self.job.store.profile))
+                    gate.save_the_held(self.job, hermes_copies.as_copy(self.job, item, self.job.store.profile))
                 if clutter.remove_unchanged(self.job.store, item):
                     done.append(item)
             except OSError as error:
                 refused.append(f"{item.shown} ({error.strerror})")
         site.did(self._of(done))
         if refused:
-            self.job.shortfall = StoreError(
+            self.job.outcome.shortfall = StoreError(
                 f"{some(refused)} could not be removed", "Give those files and their folders to the store's owner"
             )

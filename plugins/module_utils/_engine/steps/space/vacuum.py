@@ -55,8 +55,7 @@ class Vacuum(Step):
             site.ways_to_free = [partial(way, site, self.load) for way in (_give_pages_back, _merge_and_give_back)]
         full = self.planned.method is VacuumMethod.FULL
         if full or (self.load.has_remains and not self.load.pages.incremental):
-            with site.job.remembering() as memory:
-                memory.needs_rewrite = True  # should this run die first, the next must not settle for less
+            site.job.opened.owe(needs_rewrite=True)  # should this run die first, the next must not settle for less
         if full:
             # Beside a holder a VACUUM may yet be interrupted, so freed pages are zeroed all the same.
             site.writer.zero_freed_pages(site.writer.held)
@@ -73,18 +72,16 @@ class Vacuum(Step):
             pacing.release_pages(site)
         if chosen.method is VacuumMethod.PUNCH:
             chosen = _punch(site)
-            if self.planned.method is VacuumMethod.PUNCH and job.memory.needs_rewrite:
+            if self.planned.method is VacuumMethod.PUNCH and job.owed.needs_rewrite:
                 chosen = self._rewrite_if_there_is_room_now(site, chosen)
         job.outcome.details.strategy = job.outcome.details.strategy._replace(vacuum=chosen.method)
         if chosen.why_not:
             job.warn(chosen.why_not)
             return
         site.did(Effects(changed=True))
-        with job.remembering() as memory:
-            if chosen.method is VacuumMethod.PUNCH and memory.needs_rewrite:  # holes are no rewrite
-                memory.pending = sorted({*memory.pending, owed.VACUUM})
-            else:
-                memory.pending = owed.without(memory.pending, owed.VACUUM)
+        is_owed = chosen.method is VacuumMethod.PUNCH and job.owed.needs_rewrite  # holes are no rewrite
+        pending = job.owed.pending
+        job.opened.owe(pending=sorted({*pending, owed.VACUUM}) if is_owed else owed.without(pending, owed.VACUUM))
 
     def _rewrite_if_there_is_room_now(self, site: WriteContext, punched: Reclaim) -> Reclaim:
         load, chosen = self._choose_again(site, afresh=True)
@@ -120,8 +117,7 @@ def _punch(site: WriteContext) -> Reclaim:
     except holes.Unsupported:
         remedy = "Run hermes_vacuum with vacuum: always and Hermes stopped (service_action: stop)."
         return Reclaim(VacuumMethod.SKIPPED, 0.0, f"{strategy.CANNOT_PUNCH} {remedy}")
-    with job.remembering() as memory:
-        memory.unpunchable = max(0, db.pages(site.writer.connection).free_bytes - files.holes_in(job.store.path))
+    job.opened.note(unpunchable=max(0, db.pages(site.writer.connection).free_bytes - files.holes_in(job.store.path)))
     return Reclaim(VacuumMethod.PUNCH)
 
 
@@ -135,12 +131,11 @@ def _rewrite(site: WriteContext, load: Load, chosen: Reclaim) -> Reclaim:
     except Overrun:
         seconds = max(2 * writer.last_lock, chosen.lock_seconds)
         why_not = strategy.slow_vacuum(seconds, job.settings)
-        if load.held:
-            with job.remembering() as memory:  # or every run would make a backup and stall Hermes only to give up again
-                memory.slowness = load.slowness * seconds / max(chosen.lock_seconds, 1e-6)
+        if load.held:  # or every run would make a backup and stall Hermes only to give up again
+            job.opened.note(slowness=load.slowness * seconds / max(chosen.lock_seconds, 1e-6))
     else:
-        with job.remembering() as memory:
-            memory.slowness, memory.needs_rewrite, memory.unpunchable = 1.0, False, 0
+        job.opened.note_later(slowness=1.0, unpunchable=0)
+        job.opened.owe(needs_rewrite=False)
         return chosen
     writer.rest()
     return strategy.without_a_rewrite(load, job.settings, why_not)

@@ -16,7 +16,7 @@ from . import kinds
 from .kinds import FileKind
 
 
-class Standing(Word):
+class FileState(Word):
     """How a path in the profile compares with the tree's."""
 
     ABSENT = "absent"
@@ -56,34 +56,34 @@ class Tree:
         present = (name for name in self.modes if os.path.exists(os.path.join(self.folder, name)))
         return [*sorted(present), *sorted(self.links.keys() - self.modes.keys())]
 
-    def standing(self, name: str, profile: str) -> Standing:
+    def standing(self, name: str, profile: str) -> FileState:
         path, parent = os.path.join(profile, name), os.path.dirname(name)
         while parent:
             above = os.path.join(profile, parent)
             if parent in self.links or (os.path.lexists(above) and not stat.S_ISDIR(os.lstat(above).st_mode)):
-                return Standing.BLOCKED
+                return FileState.BLOCKED
             parent = os.path.dirname(parent)
         if not os.path.lexists(path):
-            return Standing.ABSENT
+            return FileState.ABSENT
         if name in self.folders:
-            return Standing.SAME
+            return FileState.SAME
         if name not in self.modes:
             is_same = os.path.islink(path) and os.readlink(path) == self.links[name]
         else:
             is_file = stat.S_ISREG(os.lstat(path).st_mode)
             is_same = is_file and filecmp.cmp(os.path.join(self.folder, name), path, shallow=False)
         is_full_folder = not os.path.islink(path) and bool(files.names_in(path))
-        return Standing.SAME if is_same else Standing.BLOCKED if is_full_folder else Standing.DIFFERENT
+        return FileState.SAME if is_same else FileState.BLOCKED if is_full_folder else FileState.DIFFERENT
 
     def make_folders(self, profile: str) -> None:
         for name, mode in sorted(self.folders.items()):
-            if self.standing(name, profile) is Standing.ABSENT:
+            if self.standing(name, profile) is FileState.ABSENT:
                 Access(mode).give(files.private_folder(os.path.join(profile, name)))
 
     def put(self, name: str, profile: str) -> None:
         """By one rename, over whatever is there. Nothing is synced: the caller does that once."""
         source, path = os.path.join(self.folder, name), os.path.join(profile, name)
-        if self.standing(name, profile) is Standing.BLOCKED:
+        if self.standing(name, profile) is FileState.BLOCKED:
             raise files.not_regular(path)
         if os.path.isdir(path) and not os.path.islink(path):
             os.rmdir(path)
@@ -99,7 +99,7 @@ class Tree:
 
     def become_real(self) -> list[str]:
         """Give the scratch folder its links and modes, for restic to read. Returns the paths at its top."""
-        names = [each for each in self.names if self.standing(each, self.folder) is not Standing.BLOCKED]
+        names = [each for each in self.names if self.standing(each, self.folder) is not FileState.BLOCKED]
         for name in names:
             path = os.path.join(self.folder, name)
             if name in self.modes:

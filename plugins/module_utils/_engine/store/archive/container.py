@@ -43,7 +43,7 @@ _Entered = tuple[Json, tuple[int, ...]]  # an entry, with its record's size, and
 _LONG_LINE = 4 * MIB  # more of a line is held only once it is known to end within the limit
 
 
-class Place(NamedTuple):
+class Span(NamedTuple):
     offset: int
     length: int
     sha256: str
@@ -78,7 +78,7 @@ class ArchiveWriter:
         self._packing: tuple[Future[list[bytes]], list[list[_Entered]]] | None = None
         self._header = self._member([records.line({"type": "header", "format": FORMAT, **header})])
 
-    def _member(self, lines: Iterable[bytes], level: int = _LEVEL) -> Place:
+    def _member(self, lines: Iterable[bytes], level: int = _LEVEL) -> Span:
         packer, size = zlib.compressobj(level, zlib.DEFLATED, _GZIP), 0
 
         def packed() -> Iterator[bytes]:
@@ -90,12 +90,12 @@ class ArchiveWriter:
 
         return self._write(packed())._replace(size=size)
 
-    def _write(self, pieces: Iterable[bytes]) -> Place:
+    def _write(self, pieces: Iterable[bytes]) -> Span:
         offset, digest = self._output.tell(), hashlib.sha256()
         for piece in pieces:
             digest.update(piece)
             self._output.write(piece)
-        return Place(offset, self._output.tell() - offset, digest.hexdigest())
+        return Span(offset, self._output.tell() - offset, digest.hexdigest())
 
     def add(self, items: Iterable[Item], describe: Callable[[], Json]) -> None:
         """Write a record. `describe` is asked for its manifest entry once the items have been read."""
@@ -117,7 +117,7 @@ class ArchiveWriter:
 
     def copy(self, source: Archive, entry: Json) -> None:
         """Takes the record's own bytes only, and nothing of those that it shared a member with."""
-        place = Place(*entry["place"])
+        place = Span(*entry["place"])
         if place.start is not None:
             self._share(entry, source.part(place))
             return
@@ -198,12 +198,12 @@ class Archive:
                 source.seek(max(0, size - _TAIL_BYTES))
                 tail = source.read()
             trailer = json.loads(_TRAILER.findall(tail)[-1])
-            self._manifest = Place(*trailer["manifest"])
+            self._manifest = Span(*trailer["manifest"])
             unpacker = zlib.decompressobj(_GZIP)
             unpacker.decompress(tail[self._manifest.offset + self._manifest.length - size :], _TAIL_BYTES)
             if not unpacker.eof or unpacker.unused_data:
                 raise ValueError
-            (self.header,) = self._parsed(Place(*trailer["header"]))
+            (self.header,) = self._parsed(Span(*trailer["header"]))
             self.run, self.written = str(self.header["run"]), float(self.header["written"])
             self.store = self.header.get("store")
             self.owner, self.sequence = self.header.get("owner"), int(self.header.get("sequence", 0))
@@ -222,7 +222,7 @@ class Archive:
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, zlib.error):
             raise Damaged(self.path, why) from None
 
-    def packed(self, place: Place) -> Iterator[bytes]:
+    def packed(self, place: Span) -> Iterator[bytes]:
         """A member's bytes. The checksum is compared at the end, so read to the end before trusting any of it."""
         if place.offset < 0 or place.length < 0:
             raise Damaged(self.path, "a record lies outside the file")
@@ -236,7 +236,7 @@ class Archive:
         if digest.hexdigest() != place.sha256:
             raise Damaged(self.path, "a checksum does not match, so it was altered")
 
-    def _unpacked(self, place: Place) -> Iterator[bytes]:
+    def _unpacked(self, place: Span) -> Iterator[bytes]:
         unpacker, total = zlib.decompressobj(_GZIP), 0
         self._require_within_limit(place.size or 0)
         for piece in self.packed(place):
@@ -258,7 +258,7 @@ class Archive:
                 f"a record unpacks to more than {size_text(UNPACKED_BYTES)}, which is past the limit on unpacked size",
             )
 
-    def _require_short_lines(self, place: Place) -> None:
+    def _require_short_lines(self, place: Span) -> None:
         """Measures them without holding any."""
         length = 0
         for data in self._unpacked(place) if place.size is None or place.size > LINE_BYTES else ():
@@ -269,7 +269,7 @@ class Archive:
                 )
             length = length + len(data) if end < 0 else len(data) - data.rfind(b"\n") - 1
 
-    def _parsed(self, place: Place, needles: Sequence[bytes] = ()) -> Iterator[Json]:
+    def _parsed(self, place: Span, needles: Sequence[bytes] = ()) -> Iterator[Json]:
         """The lines of a member. With `needles`, a line that has none of them may be left out."""
         pending, measured = bytearray(), False
         for data in self._unpacked(place):
@@ -285,7 +285,7 @@ class Archive:
                     if not needles or any(needle in each for needle in needles):
                         yield records.parse(each.decode())
 
-    def part(self, place: Place) -> bytes:
+    def part(self, place: Span) -> bytes:
         """The lines of a record that shares a member."""
         with self._refusing("a record was altered"):
             start = place.start or 0
@@ -300,13 +300,13 @@ class Archive:
         with self._refusing("its manifest is damaged"):
             for entry in map(records.checked_entry, self._parsed(self._manifest, needles)):
                 offset, length, sha256, *within = entry["place"]
-                entry["place"] = Place(*_member_at(offset, length, sha256), *map(index, within))
+                entry["place"] = Span(*_member_at(offset, length, sha256), *map(index, within))
                 yield entry
 
     def items(self, entry: Json) -> Iterator[Item]:
         return self.items_at(entry["place"])
 
-    def items_at(self, place: Place) -> Iterator[Item]:
+    def items_at(self, place: Span) -> Iterator[Item]:
         with self._refusing("a record was altered"):
             if place.start is None:
                 yield from map(records.decode, self._parsed(place), repeat(self._tables))
@@ -332,7 +332,7 @@ class Record:
 
     __slots__ = ("archive", "place")
 
-    def __init__(self, archive: Archive, place: Place) -> None:
+    def __init__(self, archive: Archive, place: Span) -> None:
         self.archive, self.place = archive, place
 
     def __call__(self) -> Iterator[Item]:
@@ -342,7 +342,7 @@ class Record:
 @lru_cache(maxsize=8)
 def _shared_member(archive: Archive, offset: int, length: int, sha256: str) -> bytes:
     """Checked whole before any of it is used. Neighbours are mostly read one after another."""
-    return b"".join(archive._unpacked(Place(offset, length, sha256, _SHARED_BYTES + _SMALL_BYTES)))
+    return b"".join(archive._unpacked(Span(offset, length, sha256, _SHARED_BYTES + _SMALL_BYTES)))
 
 
 @lru_cache(maxsize=1)

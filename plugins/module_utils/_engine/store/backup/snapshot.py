@@ -139,7 +139,6 @@ def compress(path: str) -> None:
 def unpacked(path: str, temp_folder: str, always_copy: bool = False) -> Iterator[str]:
     """The path of the backup as a plain database: itself, or a scratch copy if it is compressed or a copy is wanted."""
     import gzip
-    import tempfile
     import zlib
 
     with files.reading(path) as probe:
@@ -147,7 +146,7 @@ def unpacked(path: str, temp_folder: str, always_copy: bool = False) -> Iterator
     if not compressed and not always_copy:
         yield path
         return
-    with tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)) as folder:
+    with files.scratch_folder(temp_folder) as folder:
         plain = os.path.join(folder, "state.db")
         with gzip.open(path) if compressed else files.reading(path) as source, files.output(plain) as output:
             try:

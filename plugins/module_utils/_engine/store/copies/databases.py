@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -52,7 +51,7 @@ def of_hermes(path: str, temp_folder: str) -> Iterator[Contents]:
         if not os.path.exists(path):
             yield Contents({}, lambda _ids: iter(()))
         elif files.size_of(path + "-wal"):
-            folder = resources.enter_context(tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)))
+            folder = resources.enter_context(files.scratch_folder(temp_folder))
             for suffix in ("", "-wal"):
                 files.copy(path + suffix, os.path.join(folder, "state.db" + suffix))
             yield contents(resources.enter_context(db.frozen(os.path.join(folder, "state.db"))))

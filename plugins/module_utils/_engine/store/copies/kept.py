@@ -17,7 +17,12 @@ class Contents(NamedTuple):
 
 
 class Kept(NamedTuple):
+    """A backup, an archive, a snapshot, or one of Hermes's copies."""
+
     kind: str
     path: str
     opened: Callable[[], AbstractContextManager[Contents]]
     only: str | None = None  # the one session that it holds, where its name tells
+    is_own: bool = True  # beyond doubt
+    sequence: int | None = None  # its place among the store's copies. Hermes's have none
+    label: str | None = None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -34,7 +33,7 @@ def listed(store: Store, temp_folder: str) -> list[Kept]:
 def opened(path: str, profile: str, temp_folder: str) -> Iterator[Contents]:
     """Only this profile's database is unpacked, under a name of our own."""
     member = "state.db" if profile == "default" else f"profiles/{profile}/state.db"
-    with tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)) as folder:
+    with files.scratch_folder(temp_folder) as folder:
         plain = os.path.join(folder, "state.db")
         try:
             with files.reading(path) as file, zipfile.ZipFile(file) as packed:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -30,7 +29,7 @@ class SchemaLost(StoreError):
 @contextmanager
 def salvaged(path: str, temp_folder: str) -> Iterator[str]:
     """The path of a sound scratch database with the readable rows of a damaged one, and no search index."""
-    with tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)) as folder:
+    with files.scratch_folder(temp_folder) as folder:
         damaged, sound = os.path.join(folder, "damaged.db"), os.path.join(folder, "state.db")
         image.take(path, damaged, lambda _done, _blocking: None)
         with image.opened(damaged) as (file, header), db.scratch(sound) as target:

@@ -69,7 +69,7 @@ class ClutterFile(NamedTuple):
     modified: int  # nanoseconds
 
 
-class Item(NamedTuple):
+class Clutter(NamedTuple):
     """What goes or stays as one: a file, a folder with all in it, or a database with its sidecars."""
 
     kind: ClutterKind
@@ -97,8 +97,8 @@ def without_sent_name(path: str) -> str:
     return _SENT_NAME.sub(r"\1*", path)
 
 
-def listed(store: Store, kinds: tuple[ClutterKind, ...] = tuple(ClutterKind)) -> list[Item]:
-    found: list[Item] = []
+def listed(store: Store, kinds: tuple[ClutterKind, ...] = tuple(ClutterKind)) -> list[Clutter]:
+    found: list[Clutter] = []
     for rule in (each for each in RULES if each.kind in kinds):
         for folder in _folders(store, rule.folder):
             items = list(_items(store, rule, folder))
@@ -107,7 +107,7 @@ def listed(store: Store, kinds: tuple[ClutterKind, ...] = tuple(ClutterKind)) ->
     return found
 
 
-def _newest(store: Store, items: list[Item]) -> set[str]:
+def _newest(store: Store, items: list[Clutter]) -> set[str]:
     """Names hold the time, and may disagree with the files. The newest that has each profile's store stays too."""
     with_store = {database: item.name for item in items for database in _databases_in(store, item)}
     by_name = [item for item in items if item.kind is not ClutterKind.KANBAN_COPIES]  # those may be named by a hash
@@ -115,7 +115,7 @@ def _newest(store: Store, items: list[Item]) -> set[str]:
     return {*with_store.values(), *(order[-1].name for order in orders if order)}
 
 
-def _databases_in(store: Store, item: Item) -> list[str]:
+def _databases_in(store: Store, item: Clutter) -> list[str]:
     """Hermes has written snapshots and zips without a store, and called them complete."""
     names = [part.name.removeprefix(item.name + "/") for part in item.parts]
     if item.kind is ClutterKind.ZIPS:
@@ -144,14 +144,14 @@ def _folders(store: Store, patterns: str) -> list[str]:
     return found
 
 
-def _items(store: Store, rule: Rule, folder: str) -> Iterator[Item]:
+def _items(store: Store, rule: Rule, folder: str) -> Iterator[Clutter]:
     for entry in _entries(store, folder):
         match = re.fullmatch(rule.name, entry.name)
         fits = entry.is_dir if rule.whole_folder else entry.is_file
         if match and fits(follow_symlinks=False) and not entry.name.endswith(_SIDECARS):
             name = os.path.join(folder, entry.name)
             if parts := _parts(store, rule.kind, name):
-                yield Item(rule.kind, name, parts, match[1] if match.groups() else None)
+                yield Clutter(rule.kind, name, parts, match[1] if match.groups() else None)
 
 
 def _parts(store: Store, kind: ClutterKind, name: str) -> tuple[ClutterFile, ...]:
@@ -172,7 +172,7 @@ def _below(store: Store, name: str) -> Iterator[ClutterFile]:
     )
 
 
-def remove_unchanged(store: Store, item: Item) -> bool:
+def remove_unchanged(store: Store, item: Clutter) -> bool:
     """False if it has been written to since it was listed, or is gone."""
     current = _parts(store, item.kind, item.name)
     if [part._replace(size=0) for part in current] != [part._replace(size=0) for part in item.parts]:

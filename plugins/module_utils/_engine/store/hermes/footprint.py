@@ -16,7 +16,7 @@ _PARTS = {
     "store": ("state.db", "state.db-wal", "state.db-shm", "state.db-journal"),
     "backups": ("backups/hermes-sessions-*",),
     "archives": ("session-archive",),
-    "maintenance": ("maintenance",),
+    "maintenance": ("maintenance", "backups/.hermes-sessions-log-*"),
     "quarantined": (
         "state.db.zeroed-*",
         "state.db.notadb-*",
@@ -35,7 +35,7 @@ _PARTS = {
 _OTHER, _LARGEST = "other", 10
 
 
-def by_part(store: Store, items: list[clutter.Item], unreadable: list[str]) -> tuple[dict[str, int], dict[str, int]]:
+def by_part(store: Store, items: list[clutter.Clutter], unreadable: list[str]) -> tuple[dict[str, int], dict[str, int]]:
     """Allocated bytes, largest first: by part, and for the largest things at the top of the part `other`.
 
     As with `du`, links are not followed and a file with two names counts once.

@@ -10,9 +10,9 @@ import re
 
 from ...model.errors import Refusal
 from ...model.storage import Store
+from ..notes import maintenance
 
 NAME = "hermes-sessions-recall"
-ENGINE = "recall.pyz"  # in the maintenance folder
 _MANIFEST = f'name: {NAME}\nversion: "1"\ndescription: Search the conversations that were pruned into archives\n'
 _CODE = f"""\
 \"\"\"Installed by hermes_ops.sessions, format 1. A fault in here must never stop Hermes.\"\"\"
@@ -45,7 +45,7 @@ def engine():
     \"\"\"That of the profile whose turn it is. One gateway can serve several, with the plugins of the first.\"\"\"
     from hermes_constants import get_hermes_home
 
-    return os.path.join(os.path.abspath(get_hermes_home()), "maintenance", "{ENGINE}")
+    return os.path.join(os.path.abspath(get_hermes_home()), "maintenance", "{maintenance.RECALL}")
 
 
 def search(arguments, **_context):
@@ -94,7 +94,7 @@ def wanted_files(store: Store, engine: bytes | None) -> dict[str, bytes | None]:
     """Without an `engine`, each is to go."""
     texts = {"plugin.yaml": _MANIFEST, "__init__.py": _CODE}
     own = {os.path.join(folder(store), name): text.encode() if engine else None for name, text in texts.items()}
-    return {store.file("maintenance", ENGINE): engine, **own}
+    return {maintenance.path(store, maintenance.RECALL): engine, **own}
 
 
 def switched(settings: str, on: bool, profile: str = "default") -> str:

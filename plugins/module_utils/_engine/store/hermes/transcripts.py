@@ -6,7 +6,7 @@ import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
 from typing import IO, NamedTuple
@@ -28,6 +28,10 @@ class Transcript(NamedTuple):
     @property
     def spilled(self) -> bool:
         return _is_spilled(self.name)
+
+
+Files = Mapping[str, list[Transcript]]
+"""The transcripts and spilled output of each session."""
 
 
 class Chunk(NamedTuple):

@@ -20,14 +20,14 @@ from ...model.plain import Json
 from ...model.storage import Store
 from ...model.text import content, searching
 from ...model.units import MIB
-from ..archive.container import Archive, Place
+from ..archive.container import Archive, Span
 from ..archive.records import Item
 from ..db import connection as db
+from ..notes import caches
 from ..system import files, reserve
 from ..tables.rows import Row
 
 FORMAT = 1
-NAME = "archive-index.db"
 _TURNS = 1 << 17  # the most of one record. A turn's rowid is its record's times this, plus its position
 _SEAL = slice(68, 72)  # SQLite's application_id, where the checksum of the rest of the file is kept
 _IN_MEMORY = 4 * MIB  # of archives, which take a second or two
@@ -40,12 +40,12 @@ CREATE TABLE sessions (id TEXT, record INTEGER, PRIMARY KEY (id, record)) WITHOU
 CREATE VIRTUAL TABLE words USING fts5(text, content='', detail=none, columnsize=0, tokenize=ascii);
 CREATE VIRTUAL TABLE turns USING fts5(text, content='', tokenize=ascii);
 """
-Found = tuple[str, Json]
+Located = tuple[str, Json]
 """The path of an archive, and the manifest's entry for a record."""
 
 
 def path_of(store: Store) -> str:
-    return store.file("maintenance", NAME)
+    return store.file("maintenance", caches.INDEX)
 
 
 def searched_text(item: Item) -> str:
@@ -136,7 +136,7 @@ class Index:
                 "INSERT INTO turns(rowid, text) VALUES (?, ?)", enumerate(said[:_TURNS], record * _TURNS)
             )
 
-    def _records(self, condition: str, *values: object) -> Iterator[Found]:
+    def _records(self, condition: str, *values: object) -> Iterator[Located]:
         """Newest first."""
         query = f"SELECT records.id FROM records JOIN archives ON archives.id = archive WHERE {condition}"
         for (record,) in self._connection.execute(
@@ -144,14 +144,14 @@ class Index:
         ).fetchall():
             yield from filter(None, [self.record(record)])
 
-    def record(self, number: int) -> Found | None:
+    def record(self, number: int) -> Located | None:
         archive, text = self._connection.execute(
             "SELECT archive, entry FROM records WHERE id = ?", (number,)
         ).fetchone()
         entry = json.loads(text)
-        return (self._paths[archive], {**entry, "place": Place(*entry["place"])}) if archive in self._paths else None
+        return (self._paths[archive], {**entry, "place": Span(*entry["place"])}) if archive in self._paths else None
 
-    def candidates(self, phrases: Iterable[str]) -> Iterator[Found]:
+    def candidates(self, phrases: Iterable[str]) -> Iterator[Located]:
         """The records that may have all the phrases."""
         query = " ".join(f'"{word}"*' for phrase in phrases for word in searching.words(phrase))
         if not query:
@@ -160,7 +160,7 @@ class Index:
             "records.id IN (SELECT rowid FROM words(?) UNION SELECT id FROM records WHERE NOT is_indexed)", query
         )
 
-    def of_session(self, session: str) -> Iterator[Found]:
+    def of_session(self, session: str) -> Iterator[Located]:
         return self._records("records.id IN (SELECT record FROM sessions WHERE id = ?)", ascii(session))
 
     def sessions(self, kinds: Iterable[str]) -> set[str]:

@@ -50,6 +50,7 @@ class Identity(NamedTuple):
 
 class Recognised(NamedTuple):
     identity: Identity
+    earlier: tuple[str, ...]  # the identities that its notes were kept under before, latest first
     is_clone: bool = False  # what the maintenance folder remembers is another store's
 
 
@@ -89,35 +90,40 @@ def is_alive_elsewhere(store: Store, name: str, also_in: tuple[str, ...] = ()) -
 
 
 def recognise(
-    store: Store, has_its_past: Callable[[], bool], forgotten: Callable[[], str | None], logged: Callable[[], list[str]]
+    store: Store,
+    has_its_past: Callable[[str], bool],
+    forgotten: Callable[[], str | None],
+    logged: Callable[[], list[str]],
 ) -> Recognised:
     """Writes nothing.
 
     For when the file is lost, `forgotten` is the identity that the store's copies name, and `logged` are those that
-    its log names. `has_its_past` is false if the database has none of the sessions that it had at the last run.
+    its log names. `has_its_past` is false if the database has none of the sessions that an identity last had.
     """
     here, known, fresh = _seat(store), recorded(store.folder), os.urandom(8).hex()
     if known is None:
         earlier = forgotten()
         name = earlier if earlier and not is_alive_elsewhere(store, earlier) else fresh
-        inherited = tuple(each for each in logged() if each != name and not is_alive_elsewhere(store, each))
-        return Recognised(Identity(name, here, inherited=inherited))
-    there = known.seat
+        writers = tuple(each for each in logged() if each != name)
+        inherited = tuple(each for each in writers if not is_alive_elsewhere(store, each))
+        return Recognised(Identity(name, here, inherited=inherited), writers)
+    there, line = known.seat, (known.id, *known.inherited)
     former = tuple(dict.fromkeys(each for each in (there.folder, *known.former) if each != here.folder))
     # A copy can get the inode of a folder that was deleted just before.
     is_renamed = here.folder == there.folder or there.lock_made in (None, here.lock_made)
     copied, other_host = here.inode != there.inode or not is_renamed, here.host != there.host
     if copied and (
-        is_alive_elsewhere(store, known.id, (there.folder,)) or (here.folder != there.folder and not has_its_past())
+        is_alive_elsewhere(store, known.id, (there.folder,))
+        or (here.folder != there.folder and not has_its_past(known.id))
     ):
-        return Recognised(Identity(fresh, here), is_clone=True)
+        return Recognised(Identity(fresh, here), line, is_clone=True)
     other_machine = bool(here.machine and there.machine) and here.machine != there.machine
     same_machine = bool(here.machine) and here.machine == there.machine
     # A copy at another path may be a move to another disk, or a clone of a home that has itself moved on.
     elsewhere = other_host and (other_machine and here.folder == there.folder or copied and not same_machine)
     if elsewhere or (copied and here.folder != there.folder):
-        return Recognised(Identity(fresh, here, former, (known.id, *known.inherited)))
-    return Recognised(known._replace(seat=here, former=former))
+        return Recognised(Identity(fresh, here, former, line), line)
+    return Recognised(known._replace(seat=here, former=former), known.inherited)
 
 
 def save(store: Store, identity: Identity) -> None:

@@ -1,4 +1,4 @@
-"""The profile's maintenance folder: the lock, what runs remember, their history and their progress."""
+"""The profile's maintenance folder: the lock, and the history and progress of runs."""
 
 from __future__ import annotations
 
@@ -8,17 +8,14 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import fields
 
 from ...model.errors import EngineError, Locked
-from ...model.memory import Memory
 from ...model.plain import Json
 from ...model.storage import Store
 from ..system import files
 
 FORMAT = 1
-STATE_FORMAT = 2  # earlier releases refuse it, since they would miss what the log records
-HISTORY, SPOOL, STATE = "history.jsonl", "slices.jsonl.gz", "state.json"
+HISTORY, SPOOL, RECALL = "history.jsonl", "slices.jsonl.gz", "recall.pyz"
 
 
 def path(store: Store, *names: str) -> str:
@@ -42,22 +39,6 @@ def lock(store: Store) -> Iterator[None]:
             except BlockingIOError:
                 raise Locked(f"{rival} is working on it", "Run again when that is done") from None
         yield
-
-
-def read_memory(store: Store) -> Memory:
-    content = files.read_document(path(store, STATE), STATE_FORMAT)
-    return Memory(**{each.name: content[each.name] for each in fields(Memory) if content.get(each.name) is not None})
-
-
-def write_memory(store: Store, memory: Memory) -> None:
-    """Keys that a later release wrote stay."""
-    state, usual = path(store, STATE), vars(Memory())
-    others = {
-        key: value for key, value in files.read_document(state, STATE_FORMAT).items() if key not in (*usual, "loss")
-    }
-    files.write_document(
-        state, STATE_FORMAT, {**others, **{key: value for key, value in vars(memory).items() if value != usual[key]}}
-    )
 
 
 def append(store: Store, name: str, entry: Json) -> None:

@@ -57,7 +57,7 @@ class Piece(NamedTuple):
         return Row(self.spot.table or "", self.spot.columns, tuple(cells))
 
 
-class Reader(NamedTuple):
+class PieceReader(NamedTuple):
     """Nothing in this process may have one of the databases open, or it would lose its locks."""
 
     feed: Callable[[Piece, bytes], None]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import tarfile
-import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
@@ -15,6 +14,8 @@ from ...model.plain import plain
 from ...model.storage import Store
 from ..agent.tree import Tree
 from ..archive import shelf
+from ..copies import databases
+from ..copies.kept import Contents
 from ..hermes import transcripts
 from ..hermes.transcripts import SPILL_FOLDERS
 from ..notes import maintenance
@@ -80,7 +81,7 @@ class SnapshotContents:
     @contextmanager
     def database(self, temp_folder: str) -> Iterator[str]:
         """The path of a scratch copy, like one of our backups."""
-        with tempfile.TemporaryDirectory(dir=files.existing_ancestor(temp_folder)) as folder:
+        with files.scratch_folder(temp_folder) as folder:
             path = os.path.join(folder, "state.db")
             with self._restic.reading(self.snapshot.rows, ROWS) as lines:
                 dump.load(lines, path)
@@ -129,6 +130,11 @@ class SnapshotContents:
             elif node["type"] == "file":
                 with self._restic.reading(self.snapshot.id, path) as source:
                     yield name, member, source
+
+    @contextmanager
+    def opened(self, temp_folder: str) -> Iterator[Contents]:
+        with self.database(temp_folder) as path, databases.untouched(path) as contents:
+            yield contents
 
     @contextmanager
     def unpacked(self, temp_folder: str, carried: Collection[str]) -> Iterator[Tree]:

@@ -52,6 +52,7 @@ class RemoteSnapshot(NamedTuple):
     label: str | None = None
     schema: int | None = None
     source: str | None = None  # a digest of the store's signature, and the week in which the rows were sent
+    of: str | None = None  # the stores that its own was rebuilt or moved from, joined by hyphens
 
 
 class Listing(NamedTuple):
@@ -74,7 +75,9 @@ def _snapshot(entry: Json, tags: Mapping[str, str]) -> RemoteSnapshot:
         raise ValueError
     texts, numbers = ("rows", "store", "home", "profile", "state"), ("sequence", "sessions", "after_loss")
     told: Json = {**{name: tags[name] for name in texts}, **{name: int(tags[name]) for name in numbers}}
-    told.update(scope=Scope(tags.get("scope", Scope.SESSIONS)), label=tags.get("label"), source=tags.get("source"))
+    told.update(
+        scope=Scope(tags.get("scope", Scope.SESSIONS)), **{name: tags.get(name) for name in ("label", "source", "of")}
+    )
     told["schema"] = int(tags["schema"]) if "schema" in tags else None
     return RemoteSnapshot(entry["id"][:8], taken, entry["hostname"], manifest, **told)
 

@@ -8,7 +8,7 @@ import json
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from ...model.errors import Refusal, StoreError
@@ -191,6 +191,13 @@ def partial(folder: str) -> Iterator[str]:
         remove(path)
 
 
+def scratch_folder(near: str) -> AbstractContextManager[str]:
+    """A private folder in that one, or in the nearest above it that exists. It goes afterwards."""
+    import tempfile
+
+    return tempfile.TemporaryDirectory(dir=existing_ancestor(near))
+
+
 def publish(draft: str, path: str, access: Access | None = None) -> None:
     if access:
         access.give(draft)
@@ -209,6 +216,19 @@ def writing(path: str, durable: bool = True, access: Access | None = None, note:
             publish(draft, path, access)
         else:
             os.replace(draft, path)
+
+
+def append(path: str, data: bytes) -> None:
+    """Add all of it durably, or none of it."""
+    with open(path, "ab", buffering=0, opener=regular) as file:
+        size = file.tell()
+        try:
+            while data:
+                data = data[file.write(data) :]
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise
 
 
 def save(source: IO[bytes], path: str, access: Access | None = None) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import heapq
 import json
 import re
 import sqlite3
 import sys
+import zlib
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -258,6 +260,6 @@ def imported_by_hermes(connection: sqlite3.Connection, schema: Schema) -> Iterat
 
 
 def sample(connection: sqlite3.Connection, size: int) -> tuple[int, list[str]]:
-    """How many sessions there are, and the ids of some from all over the table."""
-    ids = [row[0] for row in connection.execute("SELECT id FROM sessions ORDER BY id")]
-    return len(ids), [*filter(is_clean_text, ids[:: 1 + len(ids) // size])]
+    """How many sessions there are, and the ids of some from all over the table, chosen alike every time."""
+    ids = [row[0] for row in connection.execute("SELECT id FROM sessions")]
+    return len(ids), heapq.nsmallest(size, filter(is_clean_text, ids), key=lambda name: zlib.crc32(name.encode()))

@@ -10,11 +10,11 @@ from ...db.connection import select_in
 from . import protocol, references
 
 TABLES = ("gateway_routing", *protocol.TABLES)
-Selection = tuple[str, str, list[Any]]
+Picked = tuple[str, str, list[Any]]
 """A table, a column, and the values in it that pick the rows."""
 
 
-def selections(connection: sqlite3.Connection, ids: list[str]) -> list[Selection]:
+def selections(connection: sqlite3.Connection, ids: list[str]) -> list[Picked]:
     """In the order in which the rows can be inserted."""
     named = references.of(connection)
     admissions = _column(connection, "SELECT admission_id FROM session_admissions WHERE target_session_id IN (?)", ids)

@@ -1,0 +1,82 @@
+"""What runs note of a store besides its holds, erasures and removals. Events of the log carry each change to it.
+
+A change is a JSON merge patch (RFC 7386), in which a set is an object with its members as keys.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from ..model.plain import Json, plain
+
+
+class Noted(NamedTuple):
+    """Inside a dictionary, None is the same as no entry."""
+
+    restored: Mapping[str, float] = {}  # when each session came back
+    hidden: frozenset[str] = frozenset()  # by a class
+    imported: frozenset[str] = frozenset()  # sessions of other harnesses that a merge took in
+    watched: frozenset[str] = frozenset()  # held sessions whose leaving the store is worth a warning
+    apart: Json | None = None  # conversations that the compactor left ungrouped
+    last_change: str | None = None  # the run that `run: last` reverses
+    running: Json | None = None  # the run that began to change rows and has not ended
+    database_restored: list[Any] | None = None  # the backup, and the store's signature afterwards
+    restored_from: str | None = None  # the backup that the database came from, until a newer one is made
+    rebuilt: Json | None = None  # see commands/rebuild/rebuild.py
+    archive_folders: frozenset[str] = frozenset()
+    backup_folders: frozenset[str] = frozenset()
+    remotes: Mapping[str, Json] = {}  # each a RemoteRecord, by repository
+    proof: Json = {}  # see runtime/upkeep/proof_record.py
+    sequence: int = 0  # of the newest copy
+    clock: float | None = None  # about the time of the last run whose clock was believed
+    clock_doubted: float | None = None  # since when the clock has been far from that
+    roster: frozenset[str] = frozenset()  # a sample of the sessions at the end of the last run
+    roster_of: int | None = None  # how many there were
+    unpunchable: int = 0  # bytes of free pages that the last punching left, such as parts of a disk block
+    slowness: float = 1.0  # of a VACUUM on this host, against the forecast
+
+
+def of(content: Json) -> Noted:
+    """Keys that a later release wrote are passed over."""
+    usual = Noted._field_defaults
+    known = {name: value for name, value in content.items() if name in usual and value is not None}
+    known.update((name, frozenset(each)) for name, each in known.items() if usual[name] == frozenset())
+    return Noted(**known)
+
+
+def after(patches: Iterable[Json]) -> Noted:
+    content: Json = {}
+    for patch in patches:
+        _apply(content, patch)
+    return of(content)
+
+
+def _apply(content: Json, patch: Json) -> Json:
+    for key, value in patch.items():
+        if value is None:
+            content.pop(key, None)
+        elif isinstance(value, dict):
+            content[key] = _apply(content[key] if isinstance(content.get(key), dict) else {}, value)
+        else:
+            content[key] = value
+    return content
+
+
+def patch_between(old: Noted, new: Noted) -> Json:
+    changed = [name for name, before, now in zip(Noted._fields, old, new) if before is not now]
+    return _difference(*({name: _as_json(getattr(each, name)) for name in changed} for each in (old, new)))
+
+
+def _as_json(value: object) -> Any:
+    return dict.fromkeys(value, 1) if isinstance(value, frozenset) else plain(value)
+
+
+def _difference(old: Json, new: Json) -> Json:
+    patch = {}
+    for key in sorted(key for key in {*old, *new} if old.get(key) != new.get(key)):
+        if not (isinstance(old.get(key), dict) and isinstance(new.get(key), dict)):
+            patch[key] = new.get(key)
+        elif inner := _difference(old[key], new[key]):
+            patch[key] = inner
+    return patch

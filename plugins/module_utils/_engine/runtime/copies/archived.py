@@ -1,0 +1,71 @@
+"""What all of a store's archives hold."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
+
+from ...model.enums import BOOKKEEPING, RecordKind
+from ...model.errors import StoreError
+from ...model.plain import Json
+from ...model.sessions import Conversation, Session
+from ...rules.retention.lineage import Lineage
+from ...store.archive import records
+from ...store.archive.container import Archive
+from ..job import OpenedJob
+from . import journal
+
+
+class Listed(NamedTuple):
+    archive: Archive
+    entry: Json
+
+    @property
+    def conversation(self) -> Conversation:
+        return records.conversation_of(self.entry)
+
+    @property
+    def missing(self) -> frozenset[str]:
+        """Fields that the record cannot be filtered by."""
+        if self.entry["record"] == RecordKind.ORPHANS:
+            return frozenset(Session._fields) - {"id"}
+        return frozenset(self.archive.header.get("missing", ())) | (
+            {"title"} if self.entry["record"] in BOOKKEEPING else set()
+        )
+
+
+class Archived:
+    def __init__(self, job: OpenedJob) -> None:
+        self.job = job
+        self.archives, damaged = job.places.archives()
+        self.damaged: list[StoreError] = [*damaged]
+
+    @property
+    def own(self) -> list[Archive]:
+        """Those that the store may change."""
+        return [*filter(self.job.places.owns, self.archives)]
+
+    def __iter__(self) -> Iterator[Listed]:
+        return self.of({each.path for each in self.archives})
+
+    def of(self, paths: Container[str]) -> Iterator[Listed]:
+        """Newest first. An archive that turns out damaged moves to `damaged`."""
+        for archive in [each for each in self.archives if each.path in paths]:
+            try:
+                for entry in archive.entries():
+                    yield Listed(archive, entry)
+            except StoreError as problem:
+                self.archives.remove(archive)
+                self.damaged.append(problem)
+
+    def lacking(self, present: Iterable[str]) -> set[str]:
+        """The sessions that were pruned into an archive, have not expired, and are in none that can be read."""
+        owed = journal.only_in_archives(self.job).difference(present)
+        for listed in self if owed else ():
+            owed.difference_update(listed.entry["ids"] if listed.entry["record"] == RecordKind.CONVERSATION else ())
+        return owed
+
+    def add_to(self, lineage: Lineage) -> Lineage:
+        for listed in self:
+            lineage.add(listed.conversation, listed.entry.get("delegates", ()))
+        return lineage

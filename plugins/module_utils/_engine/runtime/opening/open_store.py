@@ -1,0 +1,43 @@
+"""Open a store for a job: load what is on record, and notice what must be known before anything is destroyed."""
+
+from __future__ import annotations
+
+from ...config.needs import Need
+from ..copies import journal
+from ..job import Job, OpenedJob
+from ..opened_store import OpenedStore
+from ..places import absence_remedy
+from . import clock_check, holds, loss_detection
+
+
+def open_store(asked: Job, is_locked: bool = False) -> OpenedJob:
+    opened = OpenedStore(asked.store, asked.places.backup.path, asked.settings.gone_folders, is_locked)
+    settings, new_marks = holds.apply_recorded(asked, opened)
+    job = OpenedJob(
+        asked.request,
+        asked.store,
+        settings,
+        asked.progress,
+        asked.guards,
+        asked.outcome,
+        asked.findings,
+        opened,
+        new_marks,
+    )
+    if not job.needs(Need.NO_ROWS):
+        if is_locked:
+            journal.settle(job)
+        clock_check.check(job)
+        _warn_of_folders(job)
+        loss_detection.check(job)
+    return job
+
+
+def _warn_of_folders(job: OpenedJob) -> None:
+    for folder in job.places.absent():
+        job.warn(f"{folder} holds copies of this store, and is not there. {absence_remedy(folder)}.")
+    if job.settings.gone_folders:
+        job.warn(
+            "gone_folders is set, so copies in a folder that it names are forgotten if that is absent. "
+            "Remove it after this run."
+        )
