@@ -32,7 +32,7 @@ class MachineRules:
         assert release or result["pruned"] == 1, result["reason"]
         self._begin()  # as on any morning, a chat is newer than the backup
 
-    def _errand(self, errand, chat):
+    def _errand(self, errand, chat, by="ids"):
         if errand == "night":
             self.time_passes(1, 1)
         elif errand == "back_up":
@@ -41,7 +41,7 @@ class MachineRules:
         elif errand == "prune":
             self.prune(chat, True)
         else:
-            self.erase(chat)
+            self.erase(chat, by)
 
     def _doubt_whose_copies_they_are(self):
         """An erase may now leave the earlier copies alone."""
@@ -109,9 +109,7 @@ class MachineRules:
         if not old_host_lives:
             world.hosts.remove(old)
         for account in new.accounts.values():
-            # What only the old host's copies have is the old host's to keep.
-            brought = world.finder.in_files(words.copies_under(new.home))
-            account.settle_for(account.stored() | (brought if old_host_lives else world.in_copies()))
+            account.settle_for(account.stored() | world.kept_for(new))
 
     @contextmanager
     def _unmounted(self):
@@ -143,10 +141,10 @@ class MachineRules:
             self._night(gone_folders=[str(world.mount)])
         world.turn_to(in_use)
 
-    @rule(1.5, days=(3650, 30, -30, -3650), errand=_ERRANDS, chat=CHATS)
-    def with_the_clock_off_by(self, days, errand, chat):
+    @rule(1.5, days=(3650, 30, -30, -3650), errand=_ERRANDS, chat=CHATS, by=("ids", "user"))
+    def with_the_clock_off_by(self, days, errand, chat, by="ids"):
         self.world.skew = days * DAY
-        self._errand(errand, chat)
+        self._errand(errand, chat, by)
         self.world.skew = 0
 
     @rule(1.5, tree=("messages", "sessions"), page=range(4), night_first=EITHER)
@@ -159,7 +157,7 @@ class MachineRules:
         with suppress(sqlite3.DatabaseError, IndexError):
             store.sql("PRAGMA integrity_check")
             leaves = damage.pages_of(store, tree)[1]
-            store.settle_for(world.in_copies())
+            store.settle_for(world.kept_for(world.host))
             damage.overwrite(store, leaves[page % len(leaves)])
         if night_first:
             self._night(prune_after="never", retention=[])

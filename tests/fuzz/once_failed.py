@@ -41,6 +41,40 @@ HISTORIES = {
         "restore_all_that_is_owed()",
     ],
     "an erased id is used again, and pruned": ["start()", "erase('due')", "say('due')", "prune_and_recall('due')"],
+    "a word of an erased chat is in our own program": ["start()", "recall(True)", "erase('twin1', 'user')"],
+    "a rebuilt host is rebuilt from shared folders": [
+        "start(shared=True)",
+        "rebuild(False, False)",
+        "time_passes(1, 1)",
+        "rebuild(False, False)",
+        "restore_all_that_is_owed()",
+    ],
+    "a rebuilt host is wiped before its first backup": [
+        "start(shared=True)",
+        "rebuild(False, False)",
+        "wipe()",
+        "restore_all_that_is_owed()",
+    ],
+    "a host that was rebuilt from copies of 1.0.0 erases": [
+        "start(shared=True, release='1.0.0')",
+        "rebuild(False, True)",
+        "back_up(False)",
+        "erase('old', 'user')",
+    ],
+    **{
+        f"an id is used again after an erase by {by} with the clock ahead": [
+            "start()",
+            f"with_the_clock_off_by(30, 'erase', 'due', {by!r})",
+            "say('due')",
+            "restore_the_database(True)",
+        ]
+        for by in ("ids", "user")
+    },
+    "two profiles share a run of 1.0.0, and one loses its history": [
+        "start(profiles=2, release='1.0.0')",
+        "damage_a_note('history.jsonl', 'empty', False)",
+        "restore_all_that_is_owed()",
+    ],
     "a planned chat is used and falls due again": ["start()", "plan_and_apply('due', 35)"],
     "older notes are imported over an erasure": [
         "start()",

@@ -13,6 +13,7 @@ class Judge:
 
     def __init__(self, world, store, session):
         self._world, self._store, self._kin = world, store, store.kin(session)
+        self._ids = "|".join(self._kin).encode()
         own = world.finder.in_files(path for path in world.copies() if path.name in store.made)
         # Words that are only in a damaged file or in somebody else's copy give the erase nothing to look for.
         self._words = store.stored(session) or own & store.written[session]
@@ -39,7 +40,7 @@ class Judge:
     def _may_be_named(self, found):
         """A forgotten snapshot's data stays until the next prune, and a copy may have only a session's title."""
         with_words = {path for path, _inside, _table, word in found | self._sent if session_of(word) in self._kin}
-        ids = "|".join(self._kin).encode()
-        return with_words | {
-            str(path) for path in self._world.copies() if any(searching.in_data(path.read_bytes(), ids))
-        }
+        listing = {str(path) for path in self._world.copies() if any(searching.in_data(path.read_bytes(), self._ids))}
+        if self._world.repository and self._world.repository.address not in with_words:
+            listing.update(path for path, *_rest in searching.in_repository(self._ids, self._world.repository))
+        return with_words | listing

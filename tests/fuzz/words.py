@@ -125,7 +125,7 @@ class Finder:
             found |= self._known[key]
         return found
 
-    def in_repository(self, repository):
+    def in_repository(self, repository, without=()):
         names = [path.name for path in (repository.folder / "snapshots").iterdir() if len(path.name) == 64]
         for name in set(names).difference(self._known):
             self._known[name] = found = set()
@@ -135,4 +135,4 @@ class Finder:
                         found |= _in_lines(snapshot.extractfile(member).read())
                     elif member.name.endswith(".jsonl.gz"):
                         found |= _in_lines(gzip.decompress(snapshot.extractfile(member).read()))
-        return set().union(*(self._known[name] for name in names))
+        return set().union(*(self._known[name] for name in names if name not in without))

@@ -50,6 +50,7 @@ class Host:
 
     def __init__(self, root, name, number):
         self.name, self.machine_id, self.folder_name, self.accounts = name, f"{number:032x}", "home", {}
+        self.wrote = set()  # the names of the copies and snapshots that its runs have made
         self.disk = self.parked = root / f"host-{number}"
         self.disk.mkdir()
 
@@ -121,7 +122,7 @@ class World:
         self.offset += 60
         accounts = [account] if account else list(self.host.accounts.values())
         options = {"now": time.time(), **({"profiles": [account.name]} if account else {}), **options}
-        before, copies = [each.stored() for each in accounts], self.copies()
+        before, copies, sent = [each.stored() for each in accounts], self.copies(), self._snapshots()
         if release:
             given = {"homes": [str(self.host.home)], **self.options(command, options)}
             stores = releases.run_earlier(release, command, given, self._machine_id, self.offset + self.skew)
@@ -131,6 +132,7 @@ class World:
             stores = self._preview_and_run(command, options)
         results = {each["profile"]: each for each in stores}
         made = {path.name for path in set(self.copies()) - set(copies)}
+        self.host.wrote |= made | (self._snapshots() - sent)
         believed = time.time() - (self.skew if abs(self.skew) > _YEAR else 0)  # a small error cannot be noticed
         for each, stored in zip(accounts, before):
             each.after_our_run(stored, believed)
@@ -168,11 +170,21 @@ class World:
         remote = self.finder.in_repository(self.repository) if self.repository else set()
         return self.finder.in_files(self.copies(host)) | remote
 
+    def _snapshots(self):
+        return {path.name for path in (self.repository.folder / "snapshots").iterdir()} if self.repository else set()
+
+    def kept_for(self, host):
+        """The words in its copies. A host that it was rebuilt from may rotate its own, if it is alive."""
+        theirs = set().union(*(each.wrote for each in self.hosts if each is not host))
+        paths = [each for each in self.copies(host) if each.name not in theirs or each.is_relative_to(host.home)]
+        remote = self.finder.in_repository(self.repository, without=theirs) if self.repository else set()
+        return self.finder.in_files(paths) | remote
+
     def accept_the_damage(self):
         """What has just been destroyed, and not by us, is no longer owed unless it is somewhere else too."""
         for host in self.hosts:
             for account in host.accounts.values():
-                account.settle_for(account.stored() | self.in_copies(host))
+                account.settle_for(account.stored() | self.kept_for(host))
 
     def check(self):
         for host in self.hosts:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -83,18 +84,24 @@ class Account:
         spared: dict[str, set[str]] = {}
         for each in self._of(Happened.SPARED, self._events):
             spared.setdefault(each.facts["of"], set()).update(each.facts["sessions"])
+        latest = {each.facts["of"]: each.facts["time"] for each in self._of(Happened.REDATED, self._events)}
         times: dict[str, float] = {}
         by_request: dict[str, set[str]] = {}
         exact = []
         for each in self._of(Happened.ERASED, self._events):
-            facts, stayed = each.facts, spared.get(each.id, set())
+            facts, stayed, until = each.facts, spared.get(each.id, set()), latest.get(each.id, math.inf)
             for name in facts["sessions"].keys() - stayed:
-                times[name] = max(facts["sessions"][name], times.get(name, 0.0))
+                times[name] = max(min(facts["sessions"][name], until), times.get(name, 0.0))
             for request, ids in facts["requests"].items():
                 by_request.setdefault(request, set()).update(ids or facts["sessions"])
             if facts.get("filters"):
-                exact.append(ExactErase(facts["key"], facts["filters"], facts["time"], {*facts["spared"], *stayed}))
+                exact.append(
+                    ExactErase(facts["key"], facts["filters"], min(facts["time"], until), {*facts["spared"], *stayed})
+                )
         return Erasures(times, by_request, tuple(exact))
+
+    def erases_after(self, moment: float) -> list[Event]:
+        return [each for each in self._of(Happened.ERASED, self._events) if each.facts.get("time", 0) > moment]
 
     @cached_property
     def erased_ids(self) -> set[str]:

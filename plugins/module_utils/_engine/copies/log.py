@@ -32,6 +32,7 @@ class Happened(Word):
     RELEASED = "released", "Marks were released"
     ERASED = "erased", "An erase was asked for"
     SPARED = "spared", "Sessions stayed that it was about to remove"
+    REDATED = "redated", "Its clock was ahead, since sessions have begun after it with an earlier time"
     SEARCHED = "searched", "It searched for the text, and found it in these places"
     LOSS = "loss", "Most sessions were found gone"
     SETTLED = "settled", "That loss was settled"

@@ -26,6 +26,8 @@ class Noted(NamedTuple):
     rebuilt: Json | None = None  # see commands/rebuild/rebuild.py
     archive_folders: frozenset[str] = frozenset()
     backup_folders: frozenset[str] = frozenset()
+    # The HOST-ID/PROFILE in shared folders of the stores that it was rebuilt from, with their last copy's sequence then
+    sources: Mapping[str, int] = {}
     remotes: Mapping[str, Json] = {}  # each a RemoteRecord, by repository
     proof: Json = {}  # see runtime/upkeep/proof_record.py
     sequence: int = 0  # of the newest copy

@@ -56,6 +56,7 @@ class Places(Folders):
     def __init__(self, request: Request, store: Store, settings: Settings, opened: OpenedStore) -> None:
         super().__init__(request, store, settings)
         self.opened, self.backup = opened, self._backup_folder(self.backup.path)
+        self._backup_dir = settings.backup_dir
         self._takes_archive_dir = "archive_dir" in COMMANDS[request.command].options
 
     def _backup_folder(self, path: str) -> BackupFolder:
@@ -84,6 +85,17 @@ class Places(Folders):
             reverse=True,
         )
 
+    def backups_of_sources(self) -> list[Backup]:
+        """What the stores that it was rebuilt from left in their folders of backup_dir, newest first."""
+        sources, known = self.opened.noted.sources if self._backup_dir else {}, self.backups()
+        found = (
+            each
+            for folder, last in sources.items()
+            for each in BackupFolder(os.path.expanduser(f"{self._backup_dir}/{folder}")).listed()
+            if is_handed_down(each, self.opened.identity.inherited, last) and each not in known
+        )
+        return sorted(found, key=lambda each: each.order, reverse=True)
+
     def archives(self) -> tuple[list[Archive], list[BadCopy]]:
         """Those that it may read, newest first, and why some do not open."""
         opened, damaged = self._open_archives()
@@ -104,7 +116,7 @@ class Places(Folders):
         """Whether the copy is this store's beyond doubt. Only such a one is ever changed or destroyed."""
         ours, store = self.opened.identity, self.store
         if copy.owner is None:
-            return not identity.ran_elsewhere(store, str(copy.store), copy.run)
+            return not identity.is_another_stores(store, str(copy.store), copy.path, copy.run)
         return copy.owner == ours.id or (copy.owner in ours.inherited and copy.path.startswith(store.folder + "/"))
 
     def _may_read(self, copy: Backup | Archive) -> bool:
@@ -129,6 +141,16 @@ class Places(Folders):
             raise Refusal(f"{folder} holds copies of this store, and is not there", absence_remedy(folder))
         for point in filter(None, (hazards.unmounted_disk(os.path.expanduser(root)) for root in roots if root)):
             raise Refusal(f"{hazards.FSTAB} names a disk for {point}, which is not mounted", "Mount it, and run again")
+
+
+def is_handed_down(copy: Backup | Archive, owners: tuple[str, ...], last: int) -> bool:
+    """Whether one of a rebuilt store's sources had made it by then. Such a source may have lived on."""
+    return copy.owner in (None, *owners) and copy.sequence <= last
+
+
+def inside_shared(folder: str) -> str:
+    """The HOST-ID/PROFILE that a store's folder in a shared one ends in."""
+    return os.path.join(*folder.split(os.sep)[-2:])
 
 
 def absence_remedy(folder: str) -> str:

@@ -142,7 +142,7 @@ def _from_the_store(job: OpenedJob, erasure: Erasure, copies: Copies, first: Seq
     """Returns what went, and adds to the protected what did not."""
     earlier = job.erasures.times
     course = planner.chart(job, erasure.found, erasure.plan, first=first)
-    remember = _remembering(job, erasure, copies, set(earlier))
+    remember = _remembering(erasure, copies, set(earlier))
     executor.execute(job, course._replace(steps=(remember, *erasure.unrouting, *course.steps)))
     gone = {*job.outcome.ids.pop(Action.PRUNED, ()), *job.outcome.ids.pop(ORPHANS, ())}
     stayed = {name for fate in erasure.plan.removing for name in fate.conversation.ids} - gone
@@ -152,7 +152,7 @@ def _from_the_store(job: OpenedJob, erasure: Erasure, copies: Copies, first: Seq
     return gone
 
 
-def _remembering(job: Job, erasure: Erasure, copies: Copies, recorded: set[str]) -> Remember:
+def _remembering(erasure: Erasure, copies: Copies, recorded: set[str]) -> Remember:
     chosen, _held, known, last_active, _before = erasure.selection
     going = chosen - erasure.protected.keys()
     described = {
@@ -164,7 +164,7 @@ def _remembering(job: Job, erasure: Erasure, copies: Copies, recorded: set[str])
         for file in copies.exports
         if (digests := file.documents_of(going) - file.described.keys())
     }
-    times = {name: max(job.now, last_active.get(name, 0.0)) for name in sorted(going)}
+    times = {name: last_active.get(name, 0.0) for name in sorted(going)}
     spared = conversations.group({name: each for name, each in known.items() if name not in going})
     return Remember(times, spared, bool((going - recorded) & {*known, *copies.ids}), described)
 

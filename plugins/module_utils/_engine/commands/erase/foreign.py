@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from ...runtime.copies import exports
 from ...runtime.job import Job, OpenedJob
+from ...runtime.places import inside_shared
 from ...store.archive import shelf
 from ...store.backup.folder import BackupFolder
 from ...store.copies import archives, databases
@@ -62,4 +63,5 @@ def _of_earlier_stores(job: OpenedJob, folders: Iterable[str]) -> Iterator[str]:
                 for folder in (os.path.join(home, name) for name in files.names_in(home)):
                     owners = [each.owner for each in BackupFolder(folder).listed()]
                     owners += [each.owner for each in shelf.open_all(shelf.paths([folder]))[0]]
-                    yield from [folder] if set(owners).intersection(job.identity.inherited) else ()
+                    if inside_shared(folder) in job.noted.sources or set(owners).intersection(job.identity.inherited):
+                        yield folder

@@ -13,11 +13,15 @@ from ...rules.text.fragments import Rank
 from ...runtime.progress import Progress
 from ...store.hermes import repeats
 from ...store.hermes.repeats import Erased
+from ...store.notes import maintenance
+from ...store.notes.runner_files import RUNNER
 from ...store.proof.matching import Matcher
 from ...store.proof.pieces import SIDECARS, Piece, PieceReader, Spot
 from ...store.system import files
 
 _MAY_BE_LINKS = ("sessions", "backups", "session-archive", "cache", "logs", "memories", "skills", "cron", "profiles")
+
+_OUR_PROGRAMS = tuple(f"/maintenance/{name}" for name in (RUNNER, maintenance.RECALL))  # which have a list of words
 
 
 class Hit(NamedTuple):
@@ -128,7 +132,7 @@ class Search:
         is_theirs = spot.is_raw or not erased.isdisjoint(spot.ids) or bool(spot.belongs and spot.belongs(piece.row))
         is_conversation = not is_theirs and bool(spot.ids or (spot.table == "messages" and "session_id" in cells))
         is_of_hermes = spot.path in self._older and "/hermes-agent/" in spot.path  # such as its prompts
-        if is_of_hermes or (is_conversation and not _is_a_quote(cells, erased)):
+        if is_of_hermes or spot.path.endswith(_OUR_PROGRAMS) or (is_conversation and not _is_a_quote(cells, erased)):
             self._matcher.drop(found)
             for each in found:
                 self._fragments.pop(each, None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 
 from ...copies import log_files
@@ -19,6 +19,7 @@ from ...model.units import iso, some
 from ...pipeline import executor
 from ...rules.space import strategy
 from ...runtime.job import Job, OpenedJob
+from ...runtime.places import inside_shared, is_handed_down
 from ...steps.restore.database import Incoming, require_alone
 from ...steps.restore.rebuild import Legacy, Rebuild
 from ...store.archive import shelf
@@ -141,22 +142,26 @@ def _legacy(job: Job, origin: Origin, kin: list[Origin], resources: ExitStack) -
     known = identity.recorded(notes[-1].folder) if notes else None
     owners = (*filter(None, [origin.owner]), *(known.inherited if known else ()))
     noted = log_files.noted_of(notes[-1]) if notes else Noted()
-    archives = _shared_archives(job, [shared, *noted.archive_folders], owners) if shared else []
+    used = map(inside_shared, [shared, *noted.archive_folders, *noted.backup_folders] if shared else [])
+    sources = {**noted.sources, **dict.fromkeys(used, max(noted.sequence, *(each.order[0] for each in kin)))}
+    archives = _shared_archives(job, sources, owners, origin.owner)
     if not (newest or job.settings.archive_dir):
         job.warn("archive_dir is not set, so no archives come along.")
     if not origin.snapshot:
         job.warn("a backup holds no transcript files and no spilled tool output.")
-    return Legacy(origin.owner, owners, origin.name, notes, noted, archives, newest, origin.snapshot)
+    return Legacy(
+        origin.owner, owners, origin.name, notes, noted._replace(sources=sources), archives, newest, origin.snapshot
+    )
 
 
-def _shared_archives(job: Job, used: list[str], owners: tuple[str, ...]) -> list[str]:
-    """`used` are folders of the old store. A home that was renamed has had several, each ending in HOST-ID/PROFILE."""
-    if not job.settings.archive_dir:
-        return []
-    root = os.path.expanduser(job.settings.archive_dir)
-    archives, damaged = shelf.open_all(shelf.paths({os.path.join(root, *each.split(os.sep)[-2:]) for each in used}))
-    job.warn(*map(str, damaged))
-    return [each.path for each in archives if each.owner in (None, *owners)]
+def _shared_archives(job: Job, sources: Mapping[str, int], owners: tuple[str, ...], source: str | None) -> list[str]:
+    """A store that was itself rebuilt kept its source's archives in its profile, so they come from that one again."""
+    paths: list[str] = []
+    for folder, last in sorted(sources.items()) if job.settings.archive_dir else ():
+        archives, damaged = shelf.open_all(shelf.paths([os.path.expanduser(f"{job.settings.archive_dir}/{folder}")]))
+        job.warn(*map(str, damaged))
+        paths += (each.path for each in archives if each.owner == source or is_handed_down(each, owners, last))
+    return paths
 
 
 def _effects(job: Job, incoming: Incoming, legacy: Legacy) -> Effects:

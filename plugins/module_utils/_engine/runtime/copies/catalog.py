@@ -59,7 +59,8 @@ def besides_archives(job: OpenedJob, known: Collection[str] = ()) -> list[Kept]:
         snapshots = [of_snapshot(job, each) for each in remote.searched(job)]
     if job.settings.at:
         return snapshots
-    return [*(of_backup(job, each, known) for each in job.places.backups()), *snapshots, *by_hermes(job)]
+    backups = (*job.places.backups(), *job.places.backups_of_sources())
+    return [*(of_backup(job, each, known) for each in backups), *snapshots, *by_hermes(job)]
 
 
 def look_into(job: Job, kept: Kept, work: Callable[[Contents], list[T]]) -> list[T]:

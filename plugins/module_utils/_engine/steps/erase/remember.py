@@ -21,7 +21,7 @@ from ..step import Stage, Step
 @dataclass(frozen=True)
 class Remember(Step):
     stage = Stage.BEFORE
-    times: Mapping[str, float]
+    last_active: Mapping[str, float]  # of each session, or 0
     spared: Sequence[Conversation]  # the other conversations that the store or a copy has
     news: bool  # a session that exists somewhere was not recorded yet
     described: Mapping[str, Documents]  # exports that name their sessions by id alone, which soon will lead nowhere
@@ -35,7 +35,12 @@ class Remember(Step):
 
     def _record(self, job: OpenedJob) -> None:
         match, key = job.settings.match or {}, os.urandom(16).hex()
-        facts: Json = {"sessions": dict(self.times), "requests": {erasures.request_digest(match): []}, "time": job.now}
+        facts: Json = {
+            "sessions": {name: max(job.now, moment) for name, moment in self.last_active.items()},
+            "requests": {erasures.request_digest(match): []},
+            "time": job.now,
+            "last_active": max(self.last_active.values(), default=0.0),
+        }
         if filters := erasures.exact_filters(match, job.store.profile, key):
             asked = erasures.ExactErase(key, filters, job.now, set())
             spared = sorted(name for each in self.spared if asked.selects(each) for name in each.ids)

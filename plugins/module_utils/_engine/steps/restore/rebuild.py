@@ -26,7 +26,7 @@ from ..step import Stage, Step
 from . import database, remote_files
 from .database import Incoming
 
-_TAKEN_OVER = ("restored", "hidden", "imported", "watched", "last_change", "running", "apart")
+_TAKEN_OVER = ("restored", "hidden", "imported", "watched", "last_change", "running", "apart", "sources")
 
 
 class Legacy(NamedTuple):

@@ -133,23 +133,26 @@ def save(store: Store, identity: Identity) -> None:
         )
 
 
-def ran_elsewhere(store: Store, written_for: str, run: str) -> bool:
-    """For a copy of release 1.0.0, which names no identity: whether the run is another live store's."""
+def is_another_stores(store: Store, written_for: str, path: str, run: str) -> bool:
+    """For a copy of release 1.0.0, which names no identity: whether another live store's history has it."""
     if written_for == store.path:  # the name may have been used again, after its first bearer was renamed
         rivals = [each.folder for each in profiles.stores_in(store.home) if each != store]
-        return run not in _runs(store.folder) and any(run in _runs(folder) for folder in rivals)
+        return path not in _named(store.folder) and any(path in _named(folder) for folder in rivals)
     folder = os.path.dirname(written_for)
-    return run in _runs(folder) and not os.path.samefile(folder, store.folder)
+    return run in _named(folder) and not os.path.samefile(folder, store.folder)
 
 
-def _runs(folder: str) -> frozenset[str]:
-    history = os.path.join(folder, "maintenance", "history.jsonl")
+def _named(folder: str) -> frozenset[str]:
+    history = os.path.join(folder, "maintenance", maintenance.HISTORY)
     with suppress(OSError):
-        return _runs_in(history, files.signature(history))
+        return _named_in(history, files.signature(history))
     return frozenset()
 
 
 @cache
-def _runs_in(history: str, _signature: object) -> frozenset[str]:
-    """A clone's history is a copy of its source's, but only the source has the path that its copies name."""
-    return frozenset(str(entry.get("run")) for entry in maintenance.lines(history))
+def _named_in(history: str, _signature: object) -> frozenset[str]:
+    """The runs, and the paths of their copies. A clone has its source's history, but not the path that copies name."""
+    lines = maintenance.lines(history)
+    return frozenset(
+        str(name) for each in lines for name in (each.get("run"), each.get("backup"), *each.get("archives", ()))
+    )
