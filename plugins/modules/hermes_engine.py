@@ -30,6 +30,7 @@ RETURN = r"""
 """
 
 import base64
+import gc
 import json
 import sys
 import zlib
@@ -46,6 +47,7 @@ def validate(spec: dict[str, Any], given: dict[str, Any]) -> tuple[dict[str, Any
 
 
 def main() -> None:
+    gc.disable()  # this process is brief, and makes little garbage
     secret = {"type": "str", "required": True, "no_log": True}
     module = AnsibleModule({"engine": secret, "request": secret}, supports_check_mode=True)
     source = json.loads(zlib.decompress(base64.b64decode(module.params["engine"])))

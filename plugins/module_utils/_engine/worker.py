@@ -30,7 +30,6 @@ _NOT_TEXT = re.compile(r"[\ud800-\udfff]+")
 def serve(message: Json, importer: Importer) -> int:
     request = Request.of(message)
     os.umask(0o077)
-    gc.set_threshold(100_000, 50, 1000)  # by default it would go over a large plan again and again
     try:
         if os.geteuid() == 0:  # under a worker_command such as `docker exec`, which starts as root
             uid, gid = trust.owner_of(files.existing_ancestor(request.home))
@@ -41,6 +40,7 @@ def serve(message: Json, importer: Importer) -> int:
     except Exception as error:  # noqa: BLE001 - the caller reports it; a traceback would help nobody
         reply = {"error": _as_text(str(explain(error)))}
     sys.stdout.write("\n" + json.dumps(reply) + "\n")
+    gc.freeze()  # or Python would go over it all once more as it exits
     return 0
 
 

@@ -69,10 +69,16 @@ def _handler(command: str) -> Callable[[OpenedJob], None]:
 
 
 def run_home(request: Request, watcher: Watcher | None = None) -> list[Json]:
-    if request.command not in COMMANDS:
+    """The result of each store, and last that of the schedule, if there is one."""
+    found = _run_stores(request, watcher) if request.command in COMMANDS else []
+    if request.circumstances.schedule:
         from .schedule.install import install
 
-        return [install(request)]
+        found.append(install(request._replace(check=request.check or request.command in COMMANDS)))
+    return found
+
+
+def _run_stores(request: Request, watcher: Watcher | None) -> list[Json]:
     needs = COMMANDS[request.command].needs
     settings = _settings_of(request, None)
     present = profiles.stores_in(request.home, even_missing=bool(settings.database))
@@ -160,14 +166,18 @@ def _run_for_real(asked: Job) -> None:
     if not job:
         history.record(asked)
         return
-    is_wanted = job.request.circumstances.wants_index or os.path.exists(maintenance.path(job.store, maintenance.RECALL))
-    if (had_index or is_wanted) and not (job.needs(Need.LEAVING) or job.out_of_time):
+    is_wanted = had_index or job.request.circumstances.wants_index or _has_recall(job)
+    if is_wanted and not (job.needs(Need.LEAVING) or job.out_of_time):
         _handler("index")(job)
     journal.end(job)
     loss_detection.save_sample(job)
     history.record(job)
     _look_off_host(job)
     history.conclude(job)
+
+
+def _has_recall(job: Job) -> bool:
+    return os.path.exists(maintenance.path(job.store, maintenance.RECALL))
 
 
 def _look_off_host(job: OpenedJob) -> None:
@@ -225,7 +235,7 @@ def _run_command(job: OpenedJob) -> None:
     coming = Counts() if job.needs(Need.NO_ROWS) else _catch_up(job)
     _handler(job.request.command)(job)
     job.outcome.counts = job.outcome.counts and job.outcome.counts.plus(coming)
-    if job.needs(Need.UPKEEP) and job.settings.recall is not None:
+    if job.needs(Need.UPKEEP) and (job.settings.recall is not None or _has_recall(job)):
         _handler("recall")(job)
     if job.outcome.shortfall:
         raise job.outcome.shortfall

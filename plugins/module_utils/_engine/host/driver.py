@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import base64
 import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from ..config.commands import COMMANDS, options_for, read_settings
@@ -21,7 +21,7 @@ from ..model.units import MINUTE, iso, new_run_id
 from ..runtime.outcome import Outcome
 from ..store.system import files, trust
 from ..store.system.failures import explain
-from . import bundle, discovery, launch, results
+from . import discovery, launch, results
 from .discovery import Home
 
 _CLOCK_SKEW = 5 * MINUTE
@@ -63,8 +63,6 @@ def run(
         _plan(command, settings, options),
         {"started_by": f"Ansible, as {account_in_charge()}", **(extra or {})},
     )
-    if settings.recall or any("recall" in each for each in settings.overrides):
-        extra["engine"] = base64.b64encode(bundle.zipapp()).decode()
     options = {name: value for name, value in options.items() if name != "approved"}
     found = (discovery.find_new if Need.NO_STORE in COMMANDS[command].needs else discovery.find)(settings.homes)
     common: Json = {"command": command, "run": settings.run_id or new_run_id(), "now": now, "started": started}
@@ -117,6 +115,7 @@ class _Visit:
         self.home, self.worker, self.overrides = home, worker, overrides_for(home, settings)
         self.options = options_for(common["command"], options, self.overrides, None)
         self.settings = read_settings(common["command"], self.options)
+        self._previewed: Json = {}
         self.request: Json = {
             **common,
             "options": {name: value for name, value in options.items() if name != "overrides"},
@@ -129,7 +128,9 @@ class _Visit:
         }
 
     def stores(self, check: bool, busy: bool) -> list[Json]:
-        extra = {"busy": busy, "services_will_stop": check and self.settings.service_action == "stop"}
+        """The same worker previews the schedule, so that no other need start if that is as it should be."""
+        extra = {"busy": busy, "schedule": self._wanted_schedule}
+        extra["services_will_stop"] = check and self.settings.service_action == "stop"
         request = {**self.request, "check": check, "circumstances": {**self.request["circumstances"], **extra}}
         try:
             if not check and COMMANDS[request["command"]].writes:
@@ -138,6 +139,7 @@ class _Visit:
                 } - {None}:
                     _lend_folder(str(shared).strip(), request["subfolder"], self.home)
             stores = self.worker(self.home, self.settings, request)
+            self._previewed = stores.pop() if stores and stores[-1].get("is_schedule") else {}
             if [each.pop("old_runner", False) for each in stores].count(True) and not check:
                 self._renew_runner(stores)
             return stores
@@ -146,12 +148,22 @@ class _Visit:
 
     def _renew_runner(self, stores: list[Json]) -> None:
         """An older runner refuses a home that this release has written. Its schedule and policy stay."""
-        extra = {"kind": "keep", "runner": base64.b64encode(bundle.zipapp()).decode()}
-        request = {**self.request, "command": "install", "check": False, "circumstances": {"schedule": extra}}
-        for answer in self.worker(self.home, self.settings, request):
-            if answer["status"] != Status.OK:
-                stores[0]["warnings"].append(f"its older runner was not replaced: {answer.get('reason')}")
+        if (answer := self._install({"kind": "keep"}, check=False))["status"] != Status.OK:
+            stores[0]["warnings"].append(f"its older runner was not replaced: {answer.get('reason')}")
         self._renew_facts(stores)
+
+    def _install(self, schedule: Json, check: bool) -> Json:
+        request = {**self.request, "command": "install", "check": check, "circumstances": {"schedule": schedule}}
+        answers = self.worker(self.home, self.settings, request)
+        return answers[0] if answers else {"status": "failed", "reason": "the worker gave no answer"}
+
+    @cached_property
+    def _wanted_schedule(self) -> Json:
+        if self.settings.schedule == "keep":
+            return {}
+        from .schedule import arrangement
+
+        return arrangement.wanted(self.home, self.settings, self.options, self.overrides, self.request["subfolder"])
 
     def schedule(self, check: bool, stores: list[Json]) -> Json:
         """After the stores: a policy that one of them has just refused must not go on running unattended."""
@@ -162,17 +174,11 @@ class _Visit:
         withheld = bool(refusing) and self.settings.schedule != "none"
         check = check or withheld
 
-        def install(extra: Json) -> Json:
-            answers = self.worker(
-                self.home,
-                self.settings,
-                {**self.request, "command": "install", "check": check, "circumstances": {"schedule": extra}},
-            )
-            return answers[0] if answers else {"status": "failed", "reason": "the worker gave no answer"}
+        def install() -> Json:
+            is_known = self._previewed and (check or self._previewed.get("changed") is False)
+            return self._previewed if is_known else self._install(self._wanted_schedule, check)
 
-        report = arrangement.arrange(
-            self.home, self.settings, self.options, self.overrides, self.request["subfolder"], install, not check
-        )
+        report = arrangement.arrange(self.home, self.settings, install, not check)
         if withheld and report["changed"]:
             return arrangement.withheld(report, [each["profile"] for each in refusing])
         if report["changed"] and not check:

@@ -12,12 +12,25 @@ from typing import Any
 from ..config.options import Settings
 from ..model.errors import EngineError
 from ..model.plain import Json
-from ..store.system import holders, trust
+from ..store.system import bundle, holders, trust
 from ..store.system.failures import explain
-from . import bundle, interpreter
+from . import interpreter
 from .discovery import Home
 
 _CONTAINER_PYTHON = "/opt/hermes/.venv/bin/python"
+# The worker's whole command line. Source and request arrive on stdin, so no file has to be readable by the owner or the
+# container.
+_BOOTSTRAP = f"""
+import gc, json, sys
+gc.set_threshold(100_000, 50, 1000)  # by default it would go over the source, and a large plan, again and again
+if sys.version_info < (3, 9):
+    sys.exit("Python 3.9 or newer is needed")
+message = json.loads(sys.stdin.buffer.read())
+exec(message["source"]["{bundle.PACKAGE}/bytecode.py"])
+sys.meta_path.insert(0, Importer(message["source"], message["request"]["home"]))
+from {bundle.PACKAGE}.worker import serve
+sys.exit(serve(message["request"], sys.meta_path[0]))
+"""
 
 
 def _must_switch(home: Home) -> bool:
@@ -63,7 +76,7 @@ def run_worker(home: Home, settings: Settings, request: Json) -> list[Json]:
         }
     try:
         finished = subprocess.run(
-            [*command, "-I", "-S", "-B", "-c", bundle.BOOTSTRAP],
+            [*command, "-I", "-S", "-B", "-c", _BOOTSTRAP],
             input=json.dumps({"source": bundle.source(), "request": request}).encode(),
             capture_output=True,
             cwd="/",

@@ -56,7 +56,7 @@ class Session(NamedTuple):
 
     def same_row(self, other: Session) -> bool:
         """Leaves out the parent link, which a prune itself clears, and what is recorded outside the row."""
-        return (
+        return self == other or (
             self._replace(
                 parent=other.parent, lineage=other.lineage, job=other.job, admitted=other.admitted, keyed=other.keyed
             )

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -51,10 +52,11 @@ class OutOfTime(StoppedEarly):
 class Findings:
     """Answers that are costly to get, kept for the rest of a run. Whoever asks first works each one out."""
 
-    def __init__(self, is_sound: bool = False) -> None:
-        self.is_sound = is_sound  # the store has passed a whole check, or a page-for-page copy of it has
+    def __init__(self) -> None:
+        self.is_sound = False  # the store has passed a whole check, or a page-for-page copy of it has
         self.early_check: EarlyCheck | None = None
         self.coverage: Coverage | None = None  # of the holds
+        self.message_sizes: Sequence[int] = ()  # as the plan found them, for the forecast of a backup
         self.searched: dict[str, list[str] | None] = {}  # see copies/gate.py
 
 
@@ -75,7 +77,15 @@ class Job:
         options = options_for(request.command, request.options, request.overrides, store.profile)
         settings, progress = read_settings(request.command, options), Progress(request.run, store)
         settings = replace(settings, id_limit=sys.maxsize) if settings.planning else settings  # a plan names them all
-        return Job(request, store, settings, progress, GuardReader(store, request.now), Outcome(), Findings())
+        return Job(
+            request,
+            store,
+            settings,
+            progress,
+            GuardReader(store, request.now, request.circumstances.routes),
+            Outcome(),
+            Findings(),
+        )
 
     @property
     def now(self) -> float:
@@ -141,8 +151,8 @@ class OpenedJob(Job):
 
     def supposing(self, **settings: Any) -> OpenedJob:
         """A preview of maintenance under other settings, which takes it for granted that writing is safe."""
-        findings = Findings(is_sound=True)
-        findings.coverage, findings.searched = self.findings.coverage, self.findings.searched
+        findings = copy(self.findings)
+        findings.is_sound = True
         circumstances = replace(self.request.circumstances, approved=None)
         other = replace(
             self,

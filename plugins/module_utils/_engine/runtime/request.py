@@ -24,11 +24,11 @@ class Circumstances:
     started_by: str = ""  # who or what, for the history
     program: list[str] = field(default_factory=list)  # the words that start the command, if not Ansible did
     sets_schedule: bool = False  # the host changes crontabs and units itself, where a module only lists the changes
-    engine: str = ""  # as a zip in base64, where recall is to be turned on
     policy_time: float | None = None  # when the policy was installed, if the runner started this run
     approved: Json | None = None  # a plan's `now`, and its `profiles` for this home
-    schedule: Json = field(default_factory=dict)  # to be installed
+    schedule: Json = field(default_factory=dict)  # to be installed. Other commands only preview that
     origins: dict[str, list[Any]] = field(default_factory=dict)  # what a rebuild can take each profile from
+    routes: dict[tuple[str, bool], Any] = field(default_factory=dict)  # see GuardReader
     repositories: dict[str, bool | EngineError] = field(default_factory=dict)  # whether each exists
 
 

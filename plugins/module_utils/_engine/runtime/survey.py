@@ -96,7 +96,7 @@ def measured(job: Job, survey: Survey, connection: Connection, due: Container[st
 
     A session is spared if the writer would refuse one of its texts. Given `due`, only those are timed for that.
     """
-    sizes, spared = sessions.measure(connection, survey.schema)
+    sizes, spared, job.findings.message_sizes = sessions.measure(connection, survey.schema)
     if (limit := job.settings.max_lock) is not None and job.holders.held:
         from ..store.db import long_texts
 

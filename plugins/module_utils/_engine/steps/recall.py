@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import os
 import shutil
 from collections.abc import Mapping
@@ -13,7 +12,7 @@ from ..model.results import Details
 from ..runtime.job import Job
 from ..runtime.writing.write_context import WriteContext
 from ..store.hermes import plugin
-from ..store.system import files
+from ..store.system import bundle, files
 from ..store.system.files import Access
 from .step import Stage, Step
 
@@ -22,7 +21,7 @@ def plan(job: Job, on: bool, with_settings: bool) -> list[Step]:
     store, settings = job.store, os.path.realpath(job.store.file("config.yaml"))
     present = (files.content(settings) or b"").decode(errors="surrogateescape")
     text = plugin.switched(present, on, store.profile) if with_settings else present
-    own = plugin.wanted_files(store, base64.b64decode(job.request.circumstances.engine) if on else None)
+    own = plugin.wanted_files(store, bundle.zipapp() if on else None)
     named = {settings: text.encode(errors="surrogateescape")} if text != present else {}
     changes = {path: content for path, content in own.items() if files.content(path) != content}
     in_order = {**changes, **named} if on else {**named, **changes}  # the settings never name an absent plugin

@@ -20,14 +20,17 @@ def forecast(job: OpenedJob, measured: Survey) -> Iterator[Freed]:
     keeping = job.supposing(prune_after=None, verify_terms=())  # it slims, trims and sweeps all that any age would
     found, base = job.read(lambda connection: planner.decide(keeping, connection, planning.plan_maintain, measured))
     files, last = cache(partial(planner.files_by_session, job, found)), None
+    oldest = min((each.last_active or job.now for each in found.snapshot.sessions.values()), default=job.now)
+    reaches_any = True
     for days in AGES:
-        trial = job.supposing(prune_after=days * DAY, verify_terms=())
-        plan = planner.permitted(trial, found, _plan(trial, found, base))
-        sessions = sum(len(fate.conversation.members) for fate in plan.delete)
+        if reaches_any:  # or else the age before did not either, and so its plan stands
+            trial = job.supposing(prune_after=days * DAY, verify_terms=())
+            plan = planner.permitted(trial, found, _plan(trial, found, base))
+        reaches_any = job.now - oldest >= days * DAY
         going = [fate.conversation.id for fate in plan.delete]
         if last is None or going != last[0]:
             last = going, _sizes(trial, found, plan, files() if plan.removing or plan.slim else {})
-        yield Freed(days, sessions, *last[1])
+        yield Freed(days, sum(len(fate.conversation.members) for fate in plan.delete), *last[1])
 
 
 def _plan(job: Job, found: Survey, base: Plan) -> Plan:

@@ -68,9 +68,7 @@ def _rehearse(archive: Archive, copy: Connection, schema: Schema) -> None:
 
         with db.rolled_back(copy):
             rows.delete(copy, schema, entry["ids"])
-            insertion.insert(
-                copy, schema, archived(), insertion.place(copy, insertion.outline(archived(), schema), set())
-            )
+            insertion.insert(copy, schema, archived(), insertion.place(copy, insertion.outline(archived(), schema)))
             pairs = zip_longest(_messages(archived()), _messages(rows.read(copy, schema, entry["ids"])))
             if any(
                 put is None or got is None or any(got.get(name, cell) != cell for name, cell in put.items())

@@ -28,7 +28,7 @@ def find(
     """`coming` are the backup's sessions, without those that are `left_out` of it."""
     schema = schemas.inspect(store)
     reading = sessions.read_all(store, schema)
-    sizes, unfit = sessions.measure(store, schema)
+    sizes, unfit, _of_messages = sessions.measure(store, schema)
     present = reading.sessions
     strays = {
         name: Session(name, last_active=messages.newest_time(store, name), messages=count)

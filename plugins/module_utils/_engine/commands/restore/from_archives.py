@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ class Archives(NamedTuple):
             ids |= dict.fromkeys(_matching(job, archives, wanted.damaged))
         if ids:
             _collect(job, archives, ids, wanted)
-            add_originals(archives, {*ids, *(name for copy in wanted.copies for name in copy.ids)}, wanted)
+            add_originals(archives, {name for copy in wanted.copies for name in copy.ids} - ids.keys(), wanted)
         if settings.run:  # undoing a slimming asks for the cells, not for the messages of some older copy
             wanted.untouched = job.read(lambda connection: sessions.existing(connection, wanted.slimmed_since))
         if settings.src and wanted.damaged and not archives:
@@ -65,49 +65,51 @@ def add_own_records(job: OpenedJob, wanted: Wanted) -> None:
     add_originals(own, {name for copy in wanted.copies for name in copy.ids} - wanted.originals.keys(), wanted)
 
 
-def add_originals(archives: list[Archive], ids: set[str], wanted: Wanted) -> None:
-    """Note these sessions' parent links, and where the originals of their slimmed cells are.
-
-    A damaged archive has been reported already.
-    """
+def add_originals(archives: list[Archive], ids: Set[str], wanted: Wanted) -> None:
+    """A damaged archive has been reported already."""
     whole: set[str] = set()
     for archive in archives if ids else ():
         with suppress(StoreError):
             for entry in archive.entries(naming=ids):
-                links = {each["id"]: each["parent"] for each in entry["sessions"] if each.get("parent")}
-                for child, parent in {**links, **entry.get("children", {})}.items():
-                    wanted.parents.setdefault(child, parent)
-                whole.update(entry["ids"] if entry["record"] in (RecordKind.CONVERSATION, RecordKind.ORPHANS) else ())
-                if entry["record"] == RecordKind.CELLS and not ids.isdisjoint(entry["ids"]):
-                    wanted.slimmed_since.update(set(entry["ids"]) - whole)
-                    read = Record(archive, entry["place"])
-                    for name in ids.intersection(entry["ids"]):
-                        wanted.originals.setdefault(name, []).append(read)
+                _note_originals(Listed(archive, entry), ids, whole, wanted)
 
 
-def _copies_in(archive: Archive, ids: Mapping[str, float | None], erased: Erasures) -> list[Copy]:
-    found = []
-    for entry in archive.entries(naming=ids):
-        if entry["record"] not in WHOLE_RECORDS or ids.keys().isdisjoint(entry["ids"]):
-            continue
-        conversation = Listed(archive, entry).conversation
-        if all(ids.get(each.id) in (None, each.started_at) for each in conversation.members):
-            found.append(
-                Copy(
-                    states_of(conversation.members),
-                    Record(archive, entry["place"]),
-                    entry["children"] or _NO_CHILDREN,
-                    files=tuple(each[0] for each in entry["files"]),
-                    orphan=entry["record"] == RecordKind.ORPHANS,
-                    profile=archive.header.get("profile"),
-                    path=archive.path,
-                    last_active=conversation.last_active,
-                    messages=conversation.total("messages"),
-                    is_erased=erased.keeps_out(conversation),
-                    is_of_a_hold=entry["record"] == RecordKind.HELD,
-                )
-            )
-    return found
+def _note_originals(listed: Listed, ids: Set[str], whole: set[str], wanted: Wanted) -> None:
+    """Note parent links, and where the originals of these sessions' slimmed cells are.
+
+    Call it for the newest records first. `whole` gains the sessions that have had a whole one.
+    """
+    archive, entry = listed
+    links = {each["id"]: each["parent"] for each in entry["sessions"] if each.get("parent")}
+    for child, parent in {**links, **entry.get("children", {})}.items():
+        wanted.parents.setdefault(child, parent)
+    whole.update(entry["ids"] if entry["record"] in (RecordKind.CONVERSATION, RecordKind.ORPHANS) else ())
+    if entry["record"] == RecordKind.CELLS and (named := [name for name in entry["ids"] if name in ids]):
+        wanted.slimmed_since.update(set(entry["ids"]) - whole)
+        for name in named:
+            wanted.originals.setdefault(name, []).append(Record(archive, entry["place"]))
+
+
+def _copy_of(listed: Listed, ids: Mapping[str, float | None], erased: Erasures) -> Copy | None:
+    archive, entry = listed
+    if entry["record"] not in WHOLE_RECORDS or ids.keys().isdisjoint(entry["ids"]):
+        return None
+    conversation = listed.conversation
+    if any(ids.get(each.id) not in (None, each.started_at) for each in conversation.members):
+        return None
+    return Copy(
+        states_of(conversation.members),
+        Record(archive, entry["place"]),
+        entry["children"] or _NO_CHILDREN,
+        files=tuple(each[0] for each in entry["files"]),
+        orphan=entry["record"] == RecordKind.ORPHANS,
+        profile=archive.header.get("profile"),
+        path=archive.path,
+        last_active=conversation.last_active,
+        messages=conversation.total("messages"),
+        is_erased=erased.keeps_out(conversation),
+        is_of_a_hold=entry["record"] == RecordKind.HELD,
+    )
 
 
 def _held_first(job: Job, found: list[Copy]) -> list[Copy]:
@@ -128,11 +130,15 @@ def _collect(job: OpenedJob, archives: list[Archive], ids: Mapping[str, float | 
 
     `ids` gives when each session began, where that matters: Hermes can use an id again for another session.
     """
-    found, erased = [], job.erasures
+    found, whole, erased = list[Copy](), set[str](), job.erasures
     for archive in archives:
+        before = len(found)
         try:
-            found += _copies_in(archive, ids, erased)
+            for listed in (Listed(archive, entry) for entry in archive.entries(naming=ids)):
+                _note_originals(listed, ids.keys(), whole, wanted)
+                found += filter(None, [_copy_of(listed, ids, erased)])
         except StoreError as problem:
+            del found[before:]
             wanted.damaged.append(problem)
     found = _held_first(job, found)
     taken: dict[str, Copy] = {}

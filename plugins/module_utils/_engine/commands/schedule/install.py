@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import os
 import sys
@@ -19,7 +18,7 @@ from ...runtime.request import Request
 from ...store.hermes import cron as hermes_cron
 from ...store.notes import maintenance
 from ...store.notes.runner_files import CREDENTIALS, FORMAT, POLICY, RUNNER, SCHEDULE
-from ...store.system import files, trust
+from ...store.system import bundle, files, trust
 from ...store.system.failures import explain
 from . import starter
 
@@ -27,10 +26,10 @@ FILES = (RUNNER, starter.NAME, POLICY, CREDENTIALS, SCHEDULE)
 
 
 def install(request: Request) -> Json:
-    """The request's schedule has a `kind`, `time`, `check_time`, `deliver`, `runner`, `policy` and `secrets`."""
+    """The request's schedule has a `kind`, `time`, `check_time`, `deliver`, `policy` and `secrets`."""
     root, schedule = Store(request.home, "default"), request.circumstances.schedule
     report: Json = {"profile": "default", "path": maintenance.path(root, RUNNER), "status": "ok", "warnings": []}
-    report.update(changed=False, policy_changes=[])
+    report.update(changed=False, policy_changes=[], is_schedule=True)
     try:
         if os.geteuid() == 0 and (weak := trust.weak_spot(files.existing_ancestor(report["path"]))):
             raise EngineError(
@@ -82,13 +81,13 @@ def _wanted_files(root: Store, asked: Json, report: Json) -> dict[str, bytes | N
         return dict.fromkeys((runner, start, policy, credentials, schedule, *scripts))
     if asked["kind"] == "keep":  # only the runner is brought up to date
         noted = files.document(FORMAT, {**_document(schedule), "release": VERSION})
-        return {runner: base64.b64decode(asked["runner"]), schedule: noted}
+        return {runner: bundle.zipapp(), schedule: noted}
     report["policy_changes"] = _changes(_document(policy).get("options"), asked["policy"]["options"])
     earlier, stated = _document(schedule), {"kind": asked["kind"], "time": asked["time"]}
     delivery = {"deliver": asked["deliver"]} if asked["kind"] == "hermes" else {}
     installed = earlier["installed"] if "installed" in earlier and stated.items() <= earlier.items() else time.time()
     return {
-        runner: base64.b64decode(asked["runner"]),
+        runner: bundle.zipapp(),
         start: starter.script(sys.executable, str(asked["policy"]["options"].get("notify_command") or "")),
         credentials: files.document(FORMAT, asked["secrets"]) if asked.get("secrets") else None,
         policy: files.document(FORMAT, asked["policy"]),

@@ -5,7 +5,6 @@ The worker installs the runner. `arrange` lists the changes to crontabs and unit
 
 from __future__ import annotations
 
-import base64
 import os
 import zlib
 from collections.abc import Callable, Mapping
@@ -21,22 +20,26 @@ from ...model.plain import Json
 from ...model.units import MINUTE
 from ...store.notes.runner_files import RUNNER
 from ...store.system.failures import explain
-from .. import bundle
 from ..discovery import Home
 from . import crontab, systemd
 
 NOT_INSTALLED = "no schedule is installed"
 
 
-def arrange(
-    home: Home,
-    settings: Settings,
-    options: Mapping[str, Any],
-    overrides: list[Json],
-    subfolder: str,
-    install: Callable[[Json], Json],
-    is_real: bool,
-) -> Json:
+def wanted(home: Home, settings: Settings, options: Mapping[str, Any], overrides: list[Json], subfolder: str) -> Json:
+    """What the worker is to install."""
+    check_time, kept = _check_time(home, settings), _policy(home, options, overrides)
+    return {
+        "kind": settings.schedule,
+        "time": str(_time(home, settings)),
+        "check_time": check_time and str(check_time),
+        "deliver": settings.deliver,
+        "secrets": secrets.only(kept),
+        "policy": {"options": secrets.without(kept), "subfolder": subfolder},
+    }
+
+
+def arrange(home: Home, settings: Settings, install: Callable[[], Json], is_real: bool) -> Json:
     """`install` runs the worker's part. A schedule that cannot work here is a `problem`, and changes nothing."""
     kind, time = settings.schedule, _time(home, settings)
     report: Json = {
@@ -49,21 +52,14 @@ def arrange(
     report.update(problem=None, failed=False, cron=[], units=[])
     try:
         _require_possible(home, settings)
-        extra: Json = {"kind": kind, "time": str(time), "deliver": settings.deliver}
-        check_time = _check_time(home) if settings.notify_command or settings.metrics_dir else None
-        extra["check_time"] = check_time and str(check_time)
-        if kind != "none":
-            kept = _policy(home, options, overrides)
-            extra.update(runner=base64.b64encode(bundle.zipapp()).decode(), secrets=secrets.only(kept))
-            extra.update(policy={"options": secrets.without(kept), "subfolder": subfolder})
-        installed = install(extra)
+        installed = install()
         if installed["status"] != "ok":
             raise EngineError(str(installed.get("reason")).removesuffix("."))
         command = ["/bin/sh", os.path.join(home.path, "maintenance", starter.NAME), RUNNER, "--quiet"]
-        jobs = {"": (time, command), "check": (check_time, [*command, "check"])}
+        jobs = {"": (time, command), "check": (_check_time(home, settings), [*command, "check"])}
         for key, scheduler, name in (("cron", crontab, "cron"), ("units", systemd, "systemd")):
-            wanted = {job: (when, words) if when and kind == name else None for job, (when, words) in jobs.items()}
-            report[key] = scheduler.changes(home, wanted)
+            lines = {job: (when, words) if when and kind == name else None for job, (when, words) in jobs.items()}
+            report[key] = scheduler.changes(home, lines)
         report["changed"] = bool(installed.get("changed") is True or report["cron"] or report["units"])
         if report["changed"] and is_real and kind in ("cron", "systemd"):
             (crontab if kind == "cron" else systemd).prove(home, [*command, "selftest"])
@@ -118,8 +114,10 @@ def _time(home: Home, settings: Settings) -> Cron:
     )
 
 
-def _check_time(home: Home) -> Cron:
+def _check_time(home: Home, settings: Settings) -> Cron | None:
     """Daily, when somebody may be there to read the message."""
+    if not (settings.notify_command or settings.metrics_dir):
+        return None
     return Cron((str(zlib.crc32(os.fsencode(os.uname().nodename + home.path)) % 60), "9", "*", "*", "*"))
 
 

@@ -136,7 +136,7 @@ def insert(
     ids = [message for messages in shape.messages.values() for message in messages]
     with writer.transaction(smallest=True) as connection:
         slices.reserve_ids(connection, up_to=max(ids, default=0))
-    placement, first = insertion.place(writer.connection, shape, set()), None
+    placement, first = insertion.place(writer.connection, shape), None
     if not placement.sessions:
         return placement
     if placement.renumber:
@@ -318,7 +318,7 @@ def _put_in(site: WriteContext, record: Unfinished, original: Original, progress
 
 def _put_in_other_rows(site: WriteContext, connection: Connection, original: Original) -> None:
     schema, made = site.writer.schema, sessions.existing(connection, original.ids)
-    placement = insertion.place(connection, insertion.outline(original.others, schema), set())
+    placement = insertion.place(connection, insertion.outline(original.others, schema))
     absent = (row for row in original.others if row.table != "sessions" or row.cell("id") not in made)
     insertion.insert(connection, schema, absent, placement._replace(sessions=original.ids))
     for cells in (each for each in original.sessions if each["id"] in made):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...model.effects import Effects
@@ -41,7 +42,7 @@ def intend(job: OpenedJob, pages: Pages, covering: float = 0.0) -> BackupPlan:
         return BackupPlan(reused=labelled)
     if existing and not settings.label and _still_serves(job, existing[0], covering):
         return BackupPlan(reused=existing[0])
-    unindexed = None if settings.backup_index else job.read(_bytes_without_index)
+    unindexed = None if settings.backup_index else job.read(partial(_bytes_without_index, job.findings.message_sizes))
     plain = unindexed or pages.total_bytes
     share = _COMPRESSED_TEXT_SHARE if unindexed else _COMPRESSED_SHARE
     size = int(plain * (share if settings.compress else 1))
@@ -62,11 +63,11 @@ def labelled_as(job: OpenedJob, label: str) -> Backup | None:
     )
 
 
-def _bytes_without_index(connection: Connection) -> int | None:
+def _bytes_without_index(message_sizes: Sequence[int], connection: Connection) -> int | None:
     """None if the index has to be kept."""
     from ...store.backup import unindexed
 
-    return unindexed.expected_bytes(connection) if unindexed.is_possible(connection) else None
+    return unindexed.expected_bytes(connection, message_sizes) if unindexed.is_possible(connection) else None
 
 
 def _still_serves(job: OpenedJob, backup: Backup, covering: float) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
@@ -102,6 +102,12 @@ def _is_missing(job: Job, copy: Copy, present: Mapping[str, Session]) -> bool:
     return any(not transcripts.describe(job.store, name) for name in copy.files)
 
 
+def _renumbered_last(connection: Connection, found: Sequence[Missing]) -> list[Missing]:
+    """Those that keep their message ids go first, so that a renumbered one cannot take them."""
+    placer = insertion.Placer(connection, [each.shape for each in found])
+    return sorted(found, key=lambda each: placer.place(each.shape).renumber)
+
+
 class _Tally:
     def __init__(self) -> None:
         self.restored: list[str] = []
@@ -127,10 +133,12 @@ class Insert(Step):
 
     def effects(self) -> Effects:
         def place_all(connection: Connection) -> Effects:
-            claimed: set[Any] = set()
-            tally = _Tally()
+            placer, tally = (
+                insertion.Placer(connection, [each.shape for each in self.missing], self.freed_titles),
+                _Tally(),
+            )
             for each in self.missing:
-                tally.add(each.shape, insertion.place(connection, each.shape, claimed, self.freed_titles))
+                tally.add(each.shape, placer.place(each.shape))
             return self._of(tally)
 
         return self.job.read(place_all)
@@ -160,10 +168,7 @@ class Insert(Step):
             read for each in self.missing for name in each.copy.ids for read in self.wanted.originals.get(name, ())
         )
         unslim.put_back_files(site, [*(each.copy.read for each in self.missing if each.copy.files), *originals])
-        # Those that keep their message ids go first, so that a renumbered one cannot take them.
-        ordered = sorted(
-            self.missing, key=lambda each: insertion.place(site.writer.connection, each.shape, set()).renumber
-        )
+        ordered = _renumbered_last(site.writer.connection, self.missing)
         tally, tried, total = _Tally(), 0, sum(map(_weigh, ordered))
         try:
             for batch, done in site.in_batches(
@@ -190,9 +195,9 @@ class Insert(Step):
     ) -> list[tuple[Outline, Placement]]:
         placed = []
         arriving = insertion.Batch(connection, site.writer.schema)
-        claimed: set[Any] = set()  # has the ids of messages that are staged, and not yet in the store
+        placer = insertion.Placer(connection, [each.shape for each in batch])
         for copy, shape, surviving in batch:
-            placement = insertion.place(connection, shape, claimed)
+            placement = placer.place(shape)
             arriving.add(_rows(copy, self.wanted, surviving), placement)
             placed.append((shape, placement))
         arriving.finish()

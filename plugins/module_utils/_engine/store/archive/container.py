@@ -15,6 +15,7 @@ import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, repeat
 from operator import index
@@ -287,11 +288,10 @@ class Archive:
 
     def part(self, place: Span) -> bytes:
         """The lines of a record that shares a member."""
-        with self._refusing("a record was altered"):
-            start = place.start or 0
-            data = _shared_member(self, *place[:3])[start : start + (place.size or 0)]
-            if start < 0 or len(data) != place.size or data[-1:] not in (b"", b"\n"):
-                raise ValueError
+        start = place.start or 0
+        data = _shared_member(self, _whole_of(place))[start : start + (place.size or 0)]
+        if start < 0 or len(data) != place.size or data[-1:] not in (b"", b"\n"):
+            raise Damaged(self.path, "a record was altered")
         return data
 
     def entries(self, naming: Collection[str] = ()) -> Iterator[Json]:
@@ -311,38 +311,57 @@ class Archive:
             if place.start is None:
                 yield from map(records.decode, self._parsed(place), repeat(self._tables))
             else:
-                for text in self.part(place).decode().split("\n")[:-1]:
-                    yield records.decode(records.parse(text), self._tables)
+                yield from map(records.decode, records.parse_all(self.part(place).decode()), repeat(self._tables))
 
     def verify(self) -> int:
-        """Read every record back against its checksums. Returns how many there are."""
+        """Read every record back against its checksums, two members at a time. Returns how many records there are."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        members: dict[Span, list[int]] = {}  # with where each record in a shared one ends
         count = 0
-        for entry in self.entries():
-            count += 1
-            if entry["place"].start is not None:
-                self.part(entry["place"])
-                continue
-            with self._refusing("a record was altered"):
-                sum(map(len, self._unpacked(entry["place"])))
+        with self._refusing("a record was altered"), ThreadPoolExecutor(2) as helpers:
+            for count, place in enumerate((each["place"] for each in self.entries()), 1):  # noqa: B007
+                if place.start is None:
+                    members[place] = []
+                elif min(place.start, place.size) < 0:
+                    raise ValueError
+                else:
+                    members.setdefault(_whole_of(place), []).extend([place.start + place.size] if place.size else ())
+            list(helpers.map(self._verify_members, (list(members.items())[half::2] for half in (0, 1))))
         return count
 
+    def _verify_members(self, members: Iterable[tuple[Span, list[int]]]) -> None:
+        for member, ends in members:
+            if ends:
+                data = b"".join(self._unpacked(member))
+                if any(data[end - 1 : end] != b"\n" for end in ends):
+                    raise ValueError
+            else:
+                sum(map(len, self._unpacked(member)))
 
+
+def _whole_of(place: Span) -> Span:
+    """The member that a record shares, with the most that it can unpack to."""
+    return Span(*place[:3], _SHARED_BYTES + _SMALL_BYTES)
+
+
+@dataclass(frozen=True)
 class Record:
     """Reads one record when called. A restore holds one for every conversation, so it is small."""
 
     __slots__ = ("archive", "place")
-
-    def __init__(self, archive: Archive, place: Span) -> None:
-        self.archive, self.place = archive, place
+    archive: Archive
+    place: Span
 
     def __call__(self) -> Iterator[Item]:
         return self.archive.items_at(self.place)
 
 
 @lru_cache(maxsize=8)
-def _shared_member(archive: Archive, offset: int, length: int, sha256: str) -> bytes:
+def _shared_member(archive: Archive, member: Span) -> bytes:
     """Checked whole before any of it is used. Neighbours are mostly read one after another."""
-    return b"".join(archive._unpacked(Span(offset, length, sha256, _SHARED_BYTES + _SMALL_BYTES)))
+    with archive._refusing("a record was altered"):
+        return b"".join(archive._unpacked(member))
 
 
 @lru_cache(maxsize=1)

@@ -87,6 +87,12 @@ def parse(text: str) -> Json:
     return content
 
 
+def parse_all(lines: str) -> list[Json]:
+    """Whole lines, each with its newline. One call is much quicker than one for each."""
+    listed: Any = parse("[" + lines[:-1].replace("\n", ",") + "]")
+    return list(listed)
+
+
 def raw_bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 

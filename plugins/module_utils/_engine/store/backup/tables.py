@@ -57,21 +57,21 @@ def copy(source: sqlite3.Connection, names: Sequence[str], on_progress: Callable
             on_progress(done / max(total, done, 1))
 
 
-def pages(source: sqlite3.Connection, table: str, page_size: int) -> int:
+def pages(source: sqlite3.Connection, table: str, page_size: int, row_sizes: Sequence[int] = ()) -> int:
     """About how many a copy takes with its indexes, besides their roots. Rows are laid out as the file format says."""
     columns = columns_of(source, table)
     most, least = page_size - 35, (page_size - 12) * 32 // 255 - 23  # of a row that its leaf holds
     count = filled = 0
-    for piece in _pieces(source, table):
-        for (size,) in source.execute(f"SELECT {bytes_of(*columns)} + {len(columns)} FROM {piece}").fetchall():
-            local = size
-            if size > most:
-                local = least + (size - least) % (page_size - 4)
-                local = local if local <= most else least
-                count += -((local - size) // (page_size - 4))
-            filled += local + _CELL_BYTES
-            if filled > page_size - 8:
-                count, filled = count + 1, local + _CELL_BYTES
+    pieces = (source.execute(f"SELECT {bytes_of(*columns)} FROM {each}").fetchall() for each in _pieces(source, table))
+    for cells in row_sizes or (size for piece in pieces for (size,) in piece):
+        local = size = cells + len(columns)
+        if size > most:
+            local = least + (size - least) % (page_size - 4)
+            local = local if local <= most else least
+            count += -((local - size) // (page_size - 4))
+        filled += local + _CELL_BYTES
+        if filled > page_size - 8:
+            count, filled = count + 1, local + _CELL_BYTES
     return count + int(_index_bytes(source, table) / _INDEX_FILL / page_size)
 
 

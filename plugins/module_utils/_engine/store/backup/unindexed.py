@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...model.errors import StoreError
@@ -91,11 +91,11 @@ def copied_tables(objects: list[Object]) -> list[str]:
     return sorted(kept, key=lambda name: name.startswith("sqlite_"))
 
 
-def expected_bytes(source: sqlite3.Connection) -> int:
-    size = db.pages(source).size
-    return size * (
-        db.root_pages(source) + sum(tables.pages(source, name, size) for name in copied_tables(objects_of(source)))
-    )
+def expected_bytes(source: sqlite3.Connection, message_sizes: Sequence[int] = ()) -> int:
+    """`message_sizes` save reading the messages again."""
+    size, names = db.pages(source).size, copied_tables(objects_of(source))
+    pages = (tables.pages(source, name, size, message_sizes if name == "messages" else ()) for name in names)
+    return size * (db.root_pages(source) + sum(pages))
 
 
 def create(target: sqlite3.Connection, objects: list[Object], with_index: bool = False) -> None:

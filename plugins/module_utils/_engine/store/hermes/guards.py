@@ -35,10 +35,11 @@ _CLAIMS = (
 class GuardReader:
     """Reads the claims on one store's sessions. Any profile's gateway can route to them, so the whole home is read."""
 
-    def __init__(self, store: Store, now: float) -> None:
+    def __init__(self, store: Store, now: float, routes: dict[tuple[str, bool], Any]) -> None:
+        """`routes` keeps what was read of each file, with its signature. The stores of a home share it."""
         self.store, self.now = store, now
         self.warnings: dict[str, None] = {}
-        self._cached: dict[tuple[str, bool], tuple[Any, list[Any]]] = {}
+        self._cached: dict[tuple[str, bool], tuple[Any, list[Any]]] = routes
         self._own_routes = True
 
     @contextmanager

@@ -5,10 +5,10 @@ from __future__ import annotations
 import sqlite3
 import sys
 from array import array
-from collections.abc import Container, Iterable, Iterator, Mapping, Set
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
-from itertools import count
+from itertools import compress, count
 from typing import Any, NamedTuple, TypeVar
 
 from ...model.limits import TITLE_LENGTH
@@ -94,30 +94,40 @@ def outline(rows: Iterable[Row], schema: Schema) -> Outline:
     return Outline(_compact(titles), _compact(messages), unplaced or _NOTHING, size, named)
 
 
-def place(
-    connection: sqlite3.Connection, shape: Outline, claimed: set[Any], freed_titles: Container[Any] = ()
-) -> Placement:
-    """Decide how the rows fit. `claimed` holds the titles and message ids of conversations placed before, and grows."""
-    present = existing(connection, shape.titles)
-    titles = {}
-    for session, title in shape.titles.items():
-        if title is not None and session not in present:
-            free = (
-                title
-                if title in freed_titles and title not in claimed
-                else free_title(connection, title, claimed, "restored")
+class Placer:
+    """Decides how conversations fit, one after the other. It asks the store about all of them at once."""
+
+    def __init__(
+        self, connection: sqlite3.Connection, shapes: Sequence[Outline], freed_titles: Container[Any] = ()
+    ) -> None:
+        self._connection, self._freed_titles = connection, freed_titles
+        self._present = existing(connection, (name for each in shapes for name in each.titles))
+        self._taken = self._in_use(message for each in shapes for ids in each.messages.values() for message in ids)
+        self._titles: set[Any] = set()
+        self._is_stale = False  # renumbered messages have taken ids since
+
+    def _in_use(self, ids: Iterable[int]) -> set[int]:
+        return {row[0] for row in select_in(self._connection, "SELECT id FROM messages WHERE id IN (?)", ids)}
+
+    def place(self, shape: Outline) -> Placement:
+        coming, titles = [name for name in shape.titles or shape.owners if name not in self._present], {}
+        for session in (each for each in coming if shape.titles.get(each) is not None):
+            title = shape.titles[session]
+            is_free = title in self._freed_titles and title not in self._titles
+            self._titles.add(
+                free := title if is_free else free_title(self._connection, title, self._titles, "restored")
             )
-            claimed.add(free)
-            if free != title:
-                titles[session] = free
-    ids = [message for session, messages in shape.messages.items() if session not in present for message in messages]
-    taken = (
-        0 in ids
-        or not claimed.isdisjoint(ids)
-        or bool(list(select_in(connection, "SELECT 1 FROM messages WHERE id IN (?)", ids)))
-    )
-    claimed.update(() if taken else ids)
-    return Placement([name for name in shape.titles or shape.owners if name not in present], titles, taken)
+            titles.update({session: free} if free != title else {})
+        ids = [message for name, own in shape.messages.items() if name not in self._present for message in own]
+        renumber = 0 in ids or not self._taken.isdisjoint(ids) or bool(self._is_stale and self._in_use(ids))
+        self._taken.update(() if renumber else ids)
+        self._present.update(shape.titles)
+        self._is_stale |= renumber
+        return Placement(coming, titles, renumber)
+
+
+def place(connection: sqlite3.Connection, shape: Outline) -> Placement:
+    return Placer(connection, [shape]).place(shape)
 
 
 def free_title(connection: sqlite3.Connection, title: Any, claimed: set[Any], note: str) -> Any:
@@ -150,15 +160,18 @@ def insert_row(connection: sqlite3.Connection, table: str, cells: Json, verb: st
     connection.execute(f"{verb} INTO {table}({names}) VALUES ({marks})", [bound(cell) for cell in cells.values()])
 
 
-@lru_cache(maxsize=32)
-def _statement(verb: str, table: str, columns: tuple[str, ...]) -> str:
-    return f"{verb} INTO {table}({', '.join(map(quoted, columns))}) VALUES ({', '.join('?' * len(columns))})"
+@lru_cache(maxsize=256)
+def _statement(verb: str, table: str, columns: tuple[str, ...], given: tuple[bool, ...]) -> str:
+    marks = ("?" if each else "NULL" for each in given)
+    return f"{verb} INTO {table}({', '.join(map(quoted, columns))}) VALUES ({', '.join(marks)})"
 
 
 def put(connection: sqlite3.Connection, table: str, row: Row, verb: str = "INSERT") -> None:
-    if all(cell.isascii() or is_clean_text(cell) for cell in filter(None, row.cells) if isinstance(cell, str)):
-        connection.execute(_statement(verb, table, row.columns), row.cells)
-    else:
+    """NULLs are in the statement, since Python takes long to bind one."""
+    given = tuple([cell is not None for cell in row.cells])
+    try:
+        connection.execute(_statement(verb, table, row.columns, given), tuple(compress(row.cells, given)))
+    except UnicodeEncodeError:
         insert_row(connection, table, row.as_dict(), verb)
 
 

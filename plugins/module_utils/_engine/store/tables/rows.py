@@ -14,7 +14,7 @@ from ...model.plain import Json
 from ...model.plans import Edit
 from ...model.results import Counts
 from ...model.units import MIB
-from ..db.connection import quoted, select_in
+from ..db.connection import quoted, scalar, select_in
 from ..db.schema import META_PREFIXES, OWNED, Schema
 from ..hermes.gateway import holdings, markers
 from . import unfinished
@@ -72,8 +72,8 @@ def read(connection: sqlite3.Connection, schema: Schema, ids: list[str], with_me
     for table, column in schema.owned.items():
         if table != "messages":
             yield from select(table, column, ids)
-    if "state_meta" in schema.columns:
-        yield from select("state_meta", "key", _meta_keys(ids), "key")
+    if keys := _meta_keys(connection, schema, ids):
+        yield from select("state_meta", "key", keys, "key")
     yield from _holdings(connection, schema, ids)
 
 
@@ -107,8 +107,8 @@ def read_each(connection: sqlite3.Connection, schema: Schema, group: Sequence[li
     for table, column in schema.owned.items():
         for row in select(table, column, rows_of, "id" if table == "messages" else "rowid"):
             rows_of[row.cell(column)].append(row)
-    if "state_meta" in schema.columns:
-        for row in sorted(select("state_meta", "key", _meta_keys(rows_of)), key=lambda each: each.cell("key")):
+    if keys := _meta_keys(connection, schema, rows_of):
+        for row in sorted(select("state_meta", "key", keys), key=lambda each: each.cell("key")):
             rows_of[row.cell("key").partition(":")[2]].append(row)
     if list(islice(_holdings(connection, schema, list(rows_of)), 1)):
         for ids, rows in zip(group, found):
@@ -116,8 +116,11 @@ def read_each(connection: sqlite3.Connection, schema: Schema, group: Sequence[li
     return found
 
 
-def _meta_keys(ids: Iterable[str]) -> list[str]:
-    return [prefix + name for name in ids for prefix in META_PREFIXES]
+def _meta_keys(connection: sqlite3.Connection, schema: Schema, ids: Iterable[str]) -> list[str]:
+    """Those that the sessions could have in state_meta. Most stores have no key of most kinds."""
+    query = "SELECT 1 FROM state_meta WHERE key >= ?1 AND key < ?1 || char(1114111) LIMIT 1"
+    used = [each for each in META_PREFIXES if "state_meta" in schema.columns and scalar(connection, query, each)]
+    return [prefix + name for name in ids for prefix in used]
 
 
 class Fingerprint:
@@ -176,8 +179,8 @@ def delete(
     for table, column in schema.owned.items():
         if table != "messages":
             connection.execute(f"DELETE FROM {table} WHERE {column} {going}")
-    if "state_meta" in schema.columns:
-        connection.executemany("DELETE FROM state_meta WHERE key = ?", ((key,) for key in _meta_keys(ids)))
+    if keys := _meta_keys(connection, schema, ids):
+        connection.executemany("DELETE FROM state_meta WHERE key = ?", ((key,) for key in keys))
     for table, column, values in reversed(holdings.selections(connection, ids)) if schema.runtime.known else ():
         connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", ((value,) for value in values))
     sessions = connection.execute(f"DELETE FROM sessions WHERE id {going}").rowcount

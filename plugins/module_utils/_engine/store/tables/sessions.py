@@ -8,8 +8,9 @@ import re
 import sqlite3
 import sys
 import zlib
+from array import array
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -209,12 +210,17 @@ def bytes_of(*columns: str) -> str:
     return " + ".join(f"ifnull(length(CAST({quoted(name)} AS BLOB)), 0)" for name in columns) or "0"
 
 
-def measure(connection: sqlite3.Connection, schema: Schema) -> tuple[dict[str, int], dict[str, Reason]]:
-    """Row bytes by session, and the sessions whose rows cannot be archived whole, with the reason."""
+class Measures(NamedTuple):
+    sizes: dict[str, int]  # row bytes by session
+    unfit: dict[str, Reason]  # the sessions whose rows cannot be archived whole
+    of_messages: Sequence[int]  # the bytes of each, in the table's order
+
+
+def measure(connection: sqlite3.Connection, schema: Schema) -> Measures:
     stable = [
         name for name in schema.columns["sessions"] if name not in ("ended_at", "end_reason", "parent_session_id")
     ]
-    sizes = Counter[str]()
+    sizes, of_messages = Counter[str](), array("q")
     for name, size in connection.execute(f"SELECT id, {bytes_of(*stable)} FROM sessions"):
         sizes[sys.intern(name) if isinstance(name, str) else name] = size  # the snapshot has the same ids
     spared = {name: Reason.TOO_LARGE for name, size in sizes.items() if size > ROW_BYTES}
@@ -223,13 +229,14 @@ def measure(connection: sqlite3.Connection, schema: Schema) -> tuple[dict[str, i
         connection, f"session_id, {bytes_of(*schema.columns['messages'])}, {media}"
     ):
         sizes[session] += size
+        of_messages.append(size)
         if size > ROW_BYTES or has_media:
             spared[session] = Reason.EXTERNAL_MEDIA if has_media else Reason.TOO_LARGE
     for session, size in holdings.sizes(connection) if schema.runtime.known else ():
         if session in sizes:
             sizes[session] += size
     spared.update((name, Reason.TOO_LARGE) for name, size in sizes.items() if size > UNPACKED_BYTES // 8)
-    return sizes, spared
+    return Measures(sizes, spared, of_messages)
 
 
 def existing(connection: sqlite3.Connection, ids: Iterable[str]) -> set[str]:

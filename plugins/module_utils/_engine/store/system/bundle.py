@@ -1,27 +1,14 @@
-"""The engine's own source, to hand to a worker. It is read from wherever this file came from."""
+"""The engine's own source, for a worker, the runner and recall. It is read from wherever this file came from."""
 
 from __future__ import annotations
 
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 PACKAGE = "hermes_sessions"
 
-# The worker's whole command line. Source and request arrive on stdin, so no file has to be readable by the owner or the
-# container.
-BOOTSTRAP = f"""
-import json, sys
-if sys.version_info < (3, 9):
-    sys.exit("Python 3.9 or newer is needed")
-message = json.loads(sys.stdin.buffer.read())
-exec(message["source"]["{PACKAGE}/bytecode.py"])
-sys.meta_path.insert(0, Importer(message["source"], message["request"]["home"]))
-from {PACKAGE}.worker import serve
-sys.exit(serve(message["request"], sys.meta_path[0]))
-"""
 
-
+@cache
 def zipapp() -> bytes:
     """The runner. The same source gives the same bytes on every host, so nothing is compressed or dated."""
     import io
@@ -49,5 +36,7 @@ def source() -> dict[str, str]:
 
         with zipfile.ZipFile(loader.archive) as archive:
             return {name: archive.read(name).decode() for name in archive.namelist() if name.startswith(PACKAGE + "/")}
-    root = Path(__file__).parent.parent
+    from pathlib import Path
+
+    root = Path(__file__).parents[2]
     return {f"{PACKAGE}/{path.relative_to(root)}": path.read_bytes().decode() for path in sorted(root.rglob("*.py"))}
