@@ -3,16 +3,20 @@
 import gzip
 import io
 import json
+import os
 import re
 import sqlite3
 import tarfile
 import tempfile
+import zlib
 from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 
 from plugins.module_utils._engine.recall import search
 
 PATTERN = rb"zq\d+x[a-z0-9]+?qz"
+_COPY = re.compile(r"/hermes-sessions-[^/]*\.(jsonl\.gz|db|db\.gz)$|/state-snapshots/[^/]+/state\.db$")
 _WORD = re.compile(PATTERN.decode())
 
 
@@ -30,6 +34,13 @@ def _own(session, text):
 
 
 def _rows(path, query, flags):
+    """A database is read again whenever its bytes or those of its WAL or journal differ."""
+    files = (Path(f"{path}{ending}") for ending in ("", "-wal", "-journal"))
+    return _rows_of(str(path), tuple(each.exists() and zlib.crc32(each.read_bytes()) for each in files), query, flags)
+
+
+@lru_cache(maxsize=16)
+def _rows_of(path, _content, query, flags):
     with closing(sqlite3.connect(f"file:{path}?{flags}", uri=True)) as connection:
         connection.text_factory = lambda data: data.decode(errors="replace")
         return connection.execute(query).fetchall()
@@ -101,9 +112,8 @@ def _in_file(path):
 
 def copies_under(*folders):
     """Our archives and backups, and Hermes's own snapshots."""
-    ours = (path for folder in folders for path in folder.rglob("hermes-sessions-*"))
-    theirs = [path for folder in folders for path in folder.glob("**/state-snapshots/*/state.db")]
-    return [path for path in ours if path.name.endswith((".jsonl.gz", ".db", ".db.gz"))] + theirs
+    paths = [f"{place}/{name}" for folder in folders for place, _folders, names in os.walk(folder) for name in names]
+    return [Path(each) for each in paths if _COPY.search(each)]
 
 
 class Finder:

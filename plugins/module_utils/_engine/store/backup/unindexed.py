@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ...model.errors import StoreError
@@ -53,11 +54,16 @@ def is_possible(source: sqlite3.Connection, by_hand: bool = True) -> bool:
     if db.is_defensive() and _virtual(objects_of(source), with_index=False):
         return False
     try:
-        with db.in_memory() as trial:
-            create(trial, objects_of(source))
+        _try_creating(tuple(objects_of(source)))
         return not search.built_across_3_48(source, schema)
     except (sqlite3.OperationalError, UnicodeError):  # a definition needs a tokenizer or function that we lack
         return False
+
+
+@cache
+def _try_creating(objects: tuple[Object, ...]) -> None:
+    with db.in_memory() as trial:
+        create(trial, list(objects))
 
 
 def _is_rebuildable(source: sqlite3.Connection, schema: Schema, by_hand: bool = True) -> bool:

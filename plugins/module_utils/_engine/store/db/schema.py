@@ -20,6 +20,9 @@ OWNED = {"messages": "session_id", "session_model_usage": "session_id", "async_d
 META_PREFIXES = ("goal:", "loop:", "heartbeat:")
 _UNDERSTOOD = frozenset({*OWNED, "sessions", "compression_locks", "session_turn_leases", "telegram_dm_topic_bindings"})
 
+# Columns and references follow from the tables' definitions, which a run reads dozens of times.
+_known_tables: dict[object, tuple[dict[str, tuple[str, ...]], tuple[tuple[str, str], ...]]] = {}
+
 
 class SearchIndex(NamedTuple):
     name: str
@@ -63,11 +66,16 @@ def inspect(connection: sqlite3.Connection) -> Schema:
     triggers = [(name, sql) for kind, name, table, sql in objects if kind == "trigger" and table == "messages"]
     virtual = {name: sql for name, sql in tables.items() if sql.upper().startswith("CREATE VIRTUAL")}
     shadows = {f"{name}_{part}" for name in virtual for part in ("data", "idx", "content", "docsize", "config")}
-    columns = {
-        name: tuple(row[1] for row in connection.execute(f"PRAGMA table_info({quoted(name)})"))
-        for name in tables
-        if name not in virtual and name not in shadows and not name.startswith("sqlite_")
-    }
+    ordinary = tuple(
+        each for each in tables.items() if each[0] not in {*virtual, *shadows} and not each[0].startswith("sqlite_")
+    )
+    if ordinary not in _known_tables:
+        found = {
+            name: tuple(row[1] for row in connection.execute(f"PRAGMA table_info({quoted(name)})"))
+            for name, _sql in ordinary
+        }
+        _known_tables[ordinary] = found, _strangers(connection, found)
+    columns, strangers = _known_tables[ordinary]
     for table, needed in _REQUIRED.items():
         absent = [name for name in needed if name not in columns.get(table, ())]
         if absent:
@@ -95,7 +103,7 @@ def inspect(connection: sqlite3.Connection) -> Schema:
     runtime = protocol.recognise(
         connection, version, columns, {name for kind, name, _table, _sql in objects if kind == "trigger"}
     )
-    return Schema(version, columns, indexes, _strangers(connection, columns), rewrites, runtime)
+    return Schema(version, columns, indexes, strangers, rewrites, runtime)
 
 
 def _strangers(connection: sqlite3.Connection, columns: dict[str, tuple[str, ...]]) -> tuple[tuple[str, str], ...]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import sqlite3
+from functools import cache
 from typing import NamedTuple
 
 from .schema import SearchIndex
@@ -42,10 +43,16 @@ class _Trigger(NamedTuple):
 
 def recipe(connection: sqlite3.Connection, index: SearchIndex) -> Recipe | None:
     """None unless one trigger only adds a message to the index, and another only takes exactly that out again."""
+    found = connection.execute("SELECT sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
+    return _recipe(tuple(sql for (sql,) in found), index)
+
+
+@cache
+def _recipe(definitions: tuple[str, ...], index: SearchIndex) -> Recipe | None:
     texts: dict[str, str] = {}
     events: dict[str, list[_Trigger]] = {"insert": [], "delete": [], "update": []}
     name = index.name.lower()
-    for (sql,) in connection.execute("SELECT sql FROM sqlite_master WHERE type = 'trigger'").fetchall():
+    for sql in definitions:
         plain = _normalised(sql, texts) if name in sql.lower() else ""
         if name not in plain.partition(" begin ")[2].split():
             continue
