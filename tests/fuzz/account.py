@@ -36,6 +36,8 @@ class Account(Home):
         self.holds = {}  # for each hold, the words that it has covered
         self.by_title = set()  # holds that have not met their session yet
         self.erased, self.scrubbed = set(), set()  # the second are erased from backups too
+        self.condemned = set()  # an erase was asked for and did not end well, so they may stay or go
+        self.had_sessions = True  # after our last run
         self.made = set()  # the names of the copies that are this store's own beyond doubt
         self.forked = set()  # sessions that went on from an earlier state, so that no one row can have all their words
         self.merged = self.was_wiped = False
@@ -75,7 +77,7 @@ class Account(Home):
         self.ever_left |= before - stored
         self.deleted -= stored | self.ever_left
         expired = {word for word, at in self.left.items() if at + KEEP - DAY / 2 <= clock}
-        self.owed = stored | (self.owed - expired)
+        self.owed, self.had_sessions = (stored | (self.owed - expired)) - self.condemned, bool(stored)
 
     def cover(self, present):
         """A run has seen the holds, and the words that are `present`."""

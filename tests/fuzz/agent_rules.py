@@ -29,7 +29,7 @@ class AgentRules:
         before = self.store.stored() | set(map(str, self.world.copies()))
         result = self._run("verify")
         expect_none("changed by a proof", before ^ (self.store.stored() | set(map(str, self.world.copies()))))
-        if made and is_ok(made) and not made.get("remote", {}).get("error") and not is_ok(result):
+        if made and is_ok(made) and not made.get("remote", {}).get("error") and result["status"] == "failed":
             expect_none("a new copy failed its proof", [result["reason"]])
 
     @rule(label=_LABELS)
@@ -52,7 +52,7 @@ class AgentRules:
         label, store = f"before-{self.world.number()}", self.store
         if not is_ok(self._run("backup", label=label)):
             return
-        labelled, kinds = store.stored(), {each["kind"] for each in self._copies(label) or ()}
+        labelled, kinds = store.stored() - store.condemned, {each["kind"] for each in self._copies(label) or ()}
         if erase:
             self.erase(chat, copies="erase")
             labelled &= store.stored()

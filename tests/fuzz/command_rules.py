@@ -1,5 +1,7 @@
 """Our commands, as operators and schedules run them."""
 
+import re
+
 from plugins.module_utils._engine.model.errors import InputError
 from plugins.plugin_utils import _plans
 from tests.support.homes import DAY
@@ -85,6 +87,9 @@ class CommandRules:
         if is_ok(result) and not store.kin(session) & store.holds.keys():
             store.erased |= store.written[session]
             store.scrubbed |= store.written[session] if copies == "erase" else set()
+        elif "killed_at" in how and not store.kin(session) & store.holds.keys():
+            store.condemned.update(*(store.written[each] for each in store.kin(session)))
+            store.owed -= store.condemned
 
     @rule(1.5, runs="restore")
     def undo(self):
@@ -104,7 +109,7 @@ class CommandRules:
         backed_up = store.stored() if back_up_first and is_ok(self._run("backup")) and not store.was_wiped else set()
         self._begin()
         if is_ok(self._run("restore", database="last")):
-            expect_none("in the last backup, and not restored with it", backed_up - store.stored())
+            expect_none("in the last backup, and not restored with it", backed_up - store.stored() - store.condemned)
 
     @rule(1.5)
     def restore_all_that_is_owed(self):
@@ -119,6 +124,10 @@ class CommandRules:
         }
         if absent and is_ok(self._run("close")):  # or else it is known that the store needs mending first
             result = self._run("restore", ids=sorted(set(map(session_of, absent))))
+            for session, path in re.findall(
+                r"later messages of (\w+)\. .*? src=(\S+?)\.(?=\n|$)", "\n".join(result["warnings"])
+            ):
+                self._run("restore", ids=[session], src=path)
             expect_none(
                 "did not come back", absent & (store.owed | store.held) - store.stored(), result["reason"] or ""
             )
@@ -208,7 +217,7 @@ class CommandRules:
         store, session = self.store, self.store.id_of(chat)
         before = store.stored(session)
         if is_ok(self._run("maintain", prune_after=0, recall=True)) and not store.stored(session):
-            said = before - store.of_tools
+            said = before - store.of_tools - store.condemned
             expect_none("pruned, and not recalled", said - recalled(store, said))
 
     @rule(0.3, runs="uninstall")
@@ -253,7 +262,11 @@ class CommandRules:
             self._run("maintain", prune_after=0)
         if before - self.store.stored():
             result = self._run("restore", run="last")
-            expect_none("the killed run was not reversed", before - self.store.stored(), result["reason"] or "")
+            expect_none(
+                "the killed run was not reversed",
+                before - self.store.stored() - self.store.condemned,
+                result["reason"] or "",
+            )
 
     @rule(0.7, release=tuple(RELEASES), command=("maintain", "backup", "erase"), chat=CHATS)
     def go_back_to(self, release, command, chat):

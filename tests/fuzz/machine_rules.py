@@ -84,7 +84,8 @@ class MachineRules:
         if not with_store:
             empty = Home(clone, self.store.schema)
             world.ask("restore", clone, run="last", profiles=["default"])
-            expect_none("an undo filled a clone with the source's chats", words.in_database(empty.path))
+            if world.host.accounts["default"].had_sessions:  # or it cannot be told from a home that has moved
+                expect_none("an undo filled a clone with the source's chats", words.in_database(empty.path))
         released = [{"name": name, "match": {"ids": [name]}, "hold": False} for name in sorted(self.store.holds)]
         world.ask("erase", clone, match={"source": ["cli", "slack"]}, copies="erase", retention=released)
         shutil.rmtree(clone)
@@ -163,7 +164,10 @@ class MachineRules:
             self._night(prune_after="never", retention=[])
         result = self._run("repair", salvage=True)
         if is_ok(result):
-            expect_none("in a copy, and not salvaged", (before & store.owed) - store.stored(), str(result["warnings"]))
+            slimmed = store.of_tools & store.ever_left  # a backup may have the marker, and an archive the text
+            expect_none(
+                "in a copy, and not salvaged", (before & store.owed) - store.stored() - slimmed, str(result["warnings"])
+            )
 
     @rule(2, which=range(12), how=("garble", "cut", "empty", "delete"), put_back=EITHER)
     def damage_a_note(self, which, how, put_back):

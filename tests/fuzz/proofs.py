@@ -38,8 +38,12 @@ class Judge:
             expect_none("a place is named that has no erased word", wrong)
 
     def _may_be_named(self, found):
-        """A forgotten snapshot's data stays until the next prune, and a copy may have only a session's title."""
-        with_words = {path for path, _inside, _table, word in found | self._sent if session_of(word) in self._kin}
+        """A forgotten snapshot's data stays until the next prune, and a copy may have only a session's title.
+
+        The chats of one name have the same text in every store.
+        """
+        chats = {each[:-2] for each in self._kin}
+        with_words = {path for path, _inside, _table, word in found | self._sent if session_of(word)[:-2] in chats}
         listing = {str(path) for path in self._world.copies() if any(searching.in_data(path.read_bytes(), self._ids))}
         if self._world.repository and self._world.repository.address not in with_words:
             listing.update(path for path, *_rest in searching.in_repository(self._ids, self._world.repository))

@@ -10,6 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 from plugins.module_utils._engine.config.commands import COMMANDS
+from plugins.module_utils._engine.config.needs import Need
 from plugins.module_utils._engine.model.errors import StoreError
 from tests.support.homes import DAY, NOW, run
 from tests.support.interrupting import at_write, in_child
@@ -43,6 +44,11 @@ def _outcome(store):
         "backup": bool(store.get("backup")),
         "last_run": (store.get("last_run") or {}).get("command"),
     }
+
+
+def _copies_the_held(command):
+    """An erase makes no new copy, and some commands read no rows."""
+    return COMMANDS[command].writes and not COMMANDS[command].needs & (Need.NO_ROWS | Need.SCRUBBING)
 
 
 class Host:
@@ -137,7 +143,7 @@ class World:
         for each, stored in zip(accounts, before):
             each.after_our_run(stored, believed)
             each.made |= made if release != "1.0.0" else set()
-            if COMMANDS[command].writes and not release and results.get(each.name, {}).get("status") == "ok":
+            if _copies_the_held(command) and not release and results.get(each.name, {}).get("status") == "ok":
                 each.cover(stored | each.stored())
         return results.get(accounts[0].name, {})
 

@@ -8,6 +8,7 @@ from functools import partial
 from ..model.results import Staying
 from ..pipeline import executor
 from ..runtime.job import OpenedJob
+from ..runtime.off_host import remote_record
 from ..store.archive import shelf
 from ..store.notes import caches, maintenance
 from ..store.system import files
@@ -37,5 +38,5 @@ def uninstall(job: OpenedJob) -> None:
             for kind, paths in kinds.items()
             if paths
         ),
-        *(Staying("snapshots", name, len(noted["snapshots"]), None) for name, noted in job.noted.remotes.items()),
+        *(Staying("snapshots", name, len(each.snapshots), None) for name, each in remote_record.records(job).items()),
     ]

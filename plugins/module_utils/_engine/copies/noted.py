@@ -26,8 +26,10 @@ class Noted(NamedTuple):
     rebuilt: Json | None = None  # see commands/rebuild/rebuild.py
     archive_folders: frozenset[str] = frozenset()
     backup_folders: frozenset[str] = frozenset()
-    # The HOST-ID/PROFILE in shared folders of the stores that it was rebuilt from, with their last copy's sequence then
-    sources: Mapping[str, int] = {}
+    sources: frozenset[str] = (
+        frozenset()
+    )  # the HOST-ID/PROFILE in shared folders of the stores that it was rebuilt from
+    handed_down: Mapping[str, int] = {}  # by the identity of each of those, the sequence of its last copy by then
     remotes: Mapping[str, Json] = {}  # each a RemoteRecord, by repository
     proof: Json = {}  # see runtime/upkeep/proof_record.py
     sequence: int = 0  # of the newest copy
@@ -35,8 +37,13 @@ class Noted(NamedTuple):
     clock_doubted: float | None = None  # since when the clock has been far from that
     roster: frozenset[str] = frozenset()  # a sample of the sessions at the end of the last run
     roster_of: int | None = None  # how many there were
+    used_again: frozenset[str] = frozenset()  # ids that vanished in an unsettled loss, and that Hermes gave out anew
     unpunchable: int = 0  # bytes of free pages that the last punching left, such as parts of a disk block
     slowness: float = 1.0  # of a VACUUM on this host, against the forecast
+
+    def is_past(self, owner: str | None, sequence: int) -> bool:
+        """False for a copy that a store made after this one was rebuilt from it."""
+        return sequence <= self.handed_down.get(owner or "", sequence)
 
 
 def of(content: Json) -> Noted:

@@ -49,7 +49,9 @@ class OpenedStore:
         self._later_keys = {key: state[key] for key in state.keys() - {*Owed._fields, *earlier_notes.MOVED}}
         if who.is_clone:  # it keeps the holds and erasures, which can only protect
             self.owed = Owed(slices=self.owed.slices if _has_any_of(store, self.noted.roster) else None)
-            self.noted = Noted(self.noted.restored, self.noted.hidden, self.noted.imported)
+            self.note_later(last_change=None, running=None)
+            if not who.identity.inherited:  # its source is alive, so the copies and the sessions are that one's
+                self.noted = Noted(self.noted.restored, self.noted.hidden, self.noted.imported)
         self._find_the_folders(tuple(os.path.expanduser(each) + "/" for each in gone_folders))
         if is_locked:  # the identity comes last: a clone that was killed before would otherwise keep its source's notes
             self.note()

@@ -87,13 +87,9 @@ class Places(Folders):
 
     def backups_of_sources(self) -> list[Backup]:
         """What the stores that it was rebuilt from left in their folders of backup_dir, newest first."""
-        sources, known = self.opened.noted.sources if self._backup_dir else {}, self.backups()
-        found = (
-            each
-            for folder, last in sources.items()
-            for each in BackupFolder(os.path.expanduser(f"{self._backup_dir}/{folder}")).listed()
-            if is_handed_down(each, self.opened.identity.inherited, last) and each not in known
-        )
+        sources, known = self.opened.noted.sources if self._backup_dir else (), self.backups()
+        folders = (self._backup_folder(os.path.expanduser(f"{self._backup_dir}/{each}")) for each in sources)
+        found = (each for folder in folders for each in folder.listed() if each not in known)
         return sorted(found, key=lambda each: each.order, reverse=True)
 
     def archives(self) -> tuple[list[Archive], list[BadCopy]]:
@@ -114,13 +110,16 @@ class Places(Folders):
 
     def owns(self, copy: Backup | Archive) -> bool:
         """Whether the copy is this store's beyond doubt. Only such a one is ever changed or destroyed."""
-        ours, store = self.opened.identity, self.store
-        if copy.owner is None:
-            return not identity.is_another_stores(store, str(copy.store), copy.path, copy.run)
-        return copy.owner == ours.id or (copy.owner in ours.inherited and copy.path.startswith(store.folder + "/"))
+        ours = self.opened.identity
+        is_inside = copy.path.startswith(self.store.folder + "/")
+        is_beyond_doubt = is_inside or (copy.owner is None and not ours.inherited)
+        return copy.owner == ours.id or (is_beyond_doubt and self._may_read(copy))
 
     def _may_read(self, copy: Backup | Archive) -> bool:
-        return copy.owner in self.opened.identity.inherited or self.owns(copy)
+        ours = self.opened.identity
+        if copy.owner is None:
+            return not identity.is_another_stores(self.store, str(copy.store), copy.path, copy.run)
+        return copy.owner in (ours.id, *ours.inherited) and self.opened.noted.is_past(copy.owner, copy.sequence)
 
     def stamp(self) -> Json:
         """What a new copy records of whose it is, and of its place in the order."""
@@ -141,11 +140,6 @@ class Places(Folders):
             raise Refusal(f"{folder} holds copies of this store, and is not there", absence_remedy(folder))
         for point in filter(None, (hazards.unmounted_disk(os.path.expanduser(root)) for root in roots if root)):
             raise Refusal(f"{hazards.FSTAB} names a disk for {point}, which is not mounted", "Mount it, and run again")
-
-
-def is_handed_down(copy: Backup | Archive, owners: tuple[str, ...], last: int) -> bool:
-    """Whether one of a rebuilt store's sources had made it by then. Such a source may have lived on."""
-    return copy.owner in (None, *owners) and copy.sequence <= last
 
 
 def inside_shared(folder: str) -> str:

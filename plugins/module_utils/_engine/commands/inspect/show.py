@@ -56,7 +56,7 @@ def show(job: OpenedJob) -> None:
         except (EngineError, db.Error, OSError) as error:  # which is when a copy is wanted most
             job.warn(f"only its copies were read: {remedies.exact(job, explain(error))}")
         for each in (each for each in Archived(job) if each.entry["record"] in WHOLE_RECORDS):
-            if any(name.startswith(prefix) for name in each.entry["ids"]):
+            if any(name.startswith(prefix) for name in each.entry["ids"]) and each.conversation.total("messages"):
                 take(each.conversation, each.archive.path, partial(each.archive.items, each.entry))
     for kept in catalog.besides_archives(job) if not found else ():
         if not found and (not kept.only or kept.only.startswith(prefix)):

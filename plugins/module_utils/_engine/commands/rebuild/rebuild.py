@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
 from ...copies import log_files
@@ -19,10 +19,11 @@ from ...model.units import iso, some
 from ...pipeline import executor
 from ...rules.space import strategy
 from ...runtime.job import Job, OpenedJob
-from ...runtime.places import inside_shared, is_handed_down
+from ...runtime.places import inside_shared
 from ...steps.restore.database import Incoming, require_alone
 from ...steps.restore.rebuild import Legacy, Rebuild
 from ...store.archive import shelf
+from ...store.archive.container import Archive
 from ...store.backup import snapshot
 from ...store.hermes import profiles
 from ...store.notes import identity, maintenance
@@ -129,7 +130,7 @@ def _choose(job: Job, found: list[Origin]) -> Origin:
     return chosen
 
 
-def _legacy(job: Job, origin: Origin, kin: list[Origin], resources: ExitStack) -> Legacy:
+def _legacy(job: OpenedJob, origin: Origin, kin: list[Origin], resources: ExitStack) -> Legacy:
     """Whichever copy gives the rows, holds, erasures and archives are the newest that there are."""
     newest = next((each.snapshot for each in kin if each.snapshot), None)
     shared = next((os.path.dirname(each.name) for each in kin if not each.snapshot), None)
@@ -143,25 +144,29 @@ def _legacy(job: Job, origin: Origin, kin: list[Origin], resources: ExitStack) -
     owners = (*filter(None, [origin.owner]), *(known.inherited if known else ()))
     noted = log_files.noted_of(notes[-1]) if notes else Noted()
     used = map(inside_shared, [shared, *noted.archive_folders, *noted.backup_folders] if shared else [])
-    sources = {**noted.sources, **dict.fromkeys(used, max(noted.sequence, *(each.order[0] for each in kin)))}
-    archives = _shared_archives(job, sources, owners, origin.owner)
+    sources = noted.sources.union(used)
+    archives = [each for each in _shared_archives(job, sources, owners) if noted.is_past(each.owner, each.sequence)]
+    last = max(
+        noted.sequence, job.noted.sequence, *(each.order[0] for each in kin), *(each.sequence for each in archives)
+    )
+    noted = noted._replace(
+        sequence=last, sources=sources, handed_down={**dict.fromkeys(owners, last), **noted.handed_down}
+    )
     if not (newest or job.settings.archive_dir):
         job.warn("archive_dir is not set, so no archives come along.")
     if not origin.snapshot:
         job.warn("a backup holds no transcript files and no spilled tool output.")
     return Legacy(
-        origin.owner, owners, origin.name, notes, noted._replace(sources=sources), archives, newest, origin.snapshot
+        origin.owner, owners, origin.name, notes, noted, [each.path for each in archives], newest, origin.snapshot
     )
 
 
-def _shared_archives(job: Job, sources: Mapping[str, int], owners: tuple[str, ...], source: str | None) -> list[str]:
+def _shared_archives(job: Job, sources: Iterable[str], owners: tuple[str, ...]) -> list[Archive]:
     """A store that was itself rebuilt kept its source's archives in its profile, so they come from that one again."""
-    paths: list[str] = []
-    for folder, last in sorted(sources.items()) if job.settings.archive_dir else ():
-        archives, damaged = shelf.open_all(shelf.paths([os.path.expanduser(f"{job.settings.archive_dir}/{folder}")]))
-        job.warn(*map(str, damaged))
-        paths += (each.path for each in archives if each.owner == source or is_handed_down(each, owners, last))
-    return paths
+    folders = (f"{job.settings.archive_dir}/{each}" for each in sorted(sources) if job.settings.archive_dir)
+    archives, damaged = shelf.open_all(shelf.paths(map(os.path.expanduser, folders)))
+    job.warn(*map(str, damaged))
+    return [each for each in archives if each.owner in (None, *owners)]
 
 
 def _effects(job: Job, incoming: Incoming, legacy: Legacy) -> Effects:

@@ -126,8 +126,9 @@ def _held_first(job: Job, found: list[Copy]) -> list[Copy]:
 
 
 def _collect(job: OpenedJob, archives: list[Archive], ids: Mapping[str, float | None], wanted: Wanted) -> None:
-    """Take the copy of each session that was written last. The archives come newest first.
+    """Take the copy of each session that was written last, an empty one only if there is no other.
 
+    The archives come newest first.
     `ids` gives when each session began, where that matters: Hermes can use an id again for another session.
     """
     found, whole, erased = list[Copy](), set[str](), job.erasures
@@ -142,7 +143,7 @@ def _collect(job: OpenedJob, archives: list[Archive], ids: Mapping[str, float | 
             wanted.damaged.append(problem)
     found = _held_first(job, found)
     taken: dict[str, Copy] = {}
-    for copy in sorted(found, key=lambda each: each.orphan):
+    for copy in sorted(found, key=lambda each: (each.orphan, not each.messages)):
         if not taken.keys() >= set(copy.ids):
             wanted.copies.append(copy)
             taken.update((name, copy) for name in copy.ids if name not in taken)

@@ -24,18 +24,20 @@ def read_runs(job: OpenedJob, archives: list[Archive], wanted: Wanted) -> dict[s
     """Note the edits, the latest first, and return the sessions whose rows were archived, with when each began."""
     run = str(job.settings.run)
     if run.lower() == "last":
-        run = (None if job.settings.src else job.noted.last_change) or next(
-            (each.run for each in archives if not each.run.startswith(RUN_PREFIX)), run
+        own = (
+            each for each in archives if job.settings.src or each.owner == job.identity.id or not job.identity.inherited
         )
+        newest = next((each.run for each in own if not each.run.startswith(RUN_PREFIX)), run)
+        run = (None if job.settings.src else job.noted.last_change) or newest
     entries = journal.entries(job)
     runs = _with_its_continuations(run, entries)
     for problem in wanted.damaged:
         if isinstance(problem, BadCopy) and any(shelf.is_of_run(problem.path, each) for each in runs):
             raise problem
-    own = [each for each in archives if each.run in runs]
-    job.outcome.details.reversed_run = run if own else None
-    ids = {name: began for archive in own for name, began in _read(archive, wanted).items()}
-    if own or not job.settings.src:
+    written = [each for each in archives if each.run in runs]
+    job.outcome.details.reversed_run = run if written else None
+    ids = {name: began for archive in written for name, began in _read(archive, wanted).items()}
+    if written or not job.settings.src:
         _account(job, runs, entries, {*ids, *wanted.trimmed, *(edit.session for edit in wanted.edits)})
     return ids
 

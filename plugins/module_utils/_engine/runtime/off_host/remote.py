@@ -45,9 +45,15 @@ def readable(job: OpenedJob) -> list[SnapshotContents]:
 
 
 def searched(job: OpenedJob) -> list[SnapshotContents]:
-    """For a search that goes on without the remote if it must, and says so."""
+    """For a search that goes on without the remote if it must, and says so.
+
+    What a source has sent since this store was rebuilt from it is read only if `at` means it.
+    """
     try:
-        return readable(job) if job.settings.remote or job.settings.at else []
+        found = readable(job) if job.settings.remote or job.settings.at else []
+        return [
+            each for each in found if job.settings.at or job.noted.is_past(each.snapshot.store, each.snapshot.sequence)
+        ]
     except RemoteError as error:
         if job.settings.at:
             raise

@@ -12,6 +12,7 @@ from ...copies.log import Happened
 from ...model.enums import Trouble
 from ...model.errors import EngineError
 from ...model.units import iso, some
+from ...store.copies.kept import Contents
 from ...store.db import connection as db
 from ...store.notes import maintenance
 from ...store.tables import sessions
@@ -66,7 +67,8 @@ def _compare(job: OpenedJob) -> None:
         gone -= journal.departed(job).ids
     if loss:
         can_come_back = any(_copies_from_before(job, loss)) or job.places.absent()
-        if not (_is_most(gone, loss.sample) and can_come_back) and not _are_ids_used_again(job, loss):
+        if not (_is_more_in_the_backup(job, loss) or (_is_most(gone, loss.sample) and can_come_back)):
+            job.opened.note_later(used_again=frozenset())
             job.opened.record(Happened.SETTLED, of=loss.event)
     job.opened.note_later(roster=sample - gone, roster_of=count or 0)
     if _is_most(gone, sample):
@@ -82,29 +84,35 @@ def _compare(job: OpenedJob) -> None:
         )
 
 
-def _are_ids_used_again(job: OpenedJob, loss: Loss) -> bool:
-    """Whether Hermes began vanished sessions anew under their ids, so that their old messages cannot come back."""
+def _is_more_in_the_backup(job: OpenedJob, loss: Loss) -> bool:
+    """Whether the last backup from before has sessions that are not back, or whose ids Hermes has used anew."""
     from ...store.copies import databases
-    from ...store.copies.kept import Contents
     from ..copies import catalog
     from ..copies.held_records import turns_in
 
-    def only_in(backup: Contents) -> list[str]:
-        def compare(store: Contents) -> list[str]:
-            both = backup.sessions.keys() & store.sessions.keys() - job.erasures.times.keys()
-            anew = (name for name in both if backup.sessions[name].started_at != store.sessions[name].started_at)
-            return sorted(name for name in anew if turns_in(backup.read([name])) - turns_in(store.read([name])))
+    def only_there(backup: Contents, store: Contents) -> list[str]:
+        wanted = {name for name, each in backup.sessions.items() if each.messages} - job.erasures.kept_out_of(
+            backup.sessions
+        )
+        present = wanted & store.sessions.keys()
+        anew = (name for name in present if backup.sessions[name].started_at != store.sessions[name].started_at)
+        names = {name for name in anew if turns_in(backup.read([name])) - turns_in(store.read([name]))}
+        names |= job.noted.used_again & wanted - present  # the later session was pruned or deleted
+        job.opened.note_later(used_again=frozenset(names))
+        return [*names, *(wanted - present - journal.departed(job).ids)]
 
-        return job.read(lambda connection: compare(databases.contents(connection)))
+    def compare(backup: Contents) -> list[str]:
+        return job.read(lambda connection: only_there(backup, databases.contents(connection)))
 
-    for newest in [each for each in job.places.backups() if each.sequence <= loss.sequence][:1]:
-        if names := catalog.look_into(job, catalog.of_backup(job, newest), only_in):
-            job.warn(
-                f"Hermes has used the ids {some(names)} again since the loss, and their old messages are only in "
-                f"{newest.path}. Restore them into another profile with src, then delete that file."
-            )
-            return True
-    return False
+    newest = next((each for each in job.places.backups() if each.sequence <= loss.sequence), None)
+    if not (newest and catalog.look_into(job, catalog.of_backup(job, newest), compare)):
+        return False
+    if job.noted.used_again:
+        job.warn(
+            f"Hermes has used the ids {some(sorted(job.noted.used_again))} again since the loss, and their old "
+            f"messages are only in {newest.path}. Restore them into another profile with src, then delete that file."
+        )
+    return True
 
 
 def _copies_of_hermes(job: Job) -> list[str]:

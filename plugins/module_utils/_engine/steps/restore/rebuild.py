@@ -26,7 +26,18 @@ from ..step import Stage, Step
 from . import database, remote_files
 from .database import Incoming
 
-_TAKEN_OVER = ("restored", "hidden", "imported", "watched", "last_change", "running", "apart", "sources")
+_TAKEN_OVER = (
+    "restored",
+    "hidden",
+    "imported",
+    "watched",
+    "last_change",
+    "running",
+    "apart",
+    "sources",
+    "handed_down",
+    "sequence",
+)
 
 
 class Legacy(NamedTuple):
@@ -84,7 +95,6 @@ class Rebuild(Step):
         }
         taken_over = job.noted._replace(
             **{name: getattr(old, name) for name in _TAKEN_OVER},
-            sequence=max(job.noted.sequence, old.sequence),
             roster=frozenset(),
             roster_of=0,
             remotes=remotes,

@@ -6,6 +6,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ...model.plain import Json
@@ -72,6 +73,23 @@ class Table:
             return key in self.expected and all(row.get(name, cell) == cell for name, cell in cells if name != "active")
         rowid = row.get(self.alias or ROWID)
         return any(rowid is None or gap.has(rowid) for gap in self.gaps)
+
+    def under_its_id_here(self, row: Json) -> Json:
+        """A copy's message, with the id that it has had since Hermes wrote it again, as /retry does."""
+        found = self._ids_by_time.get((row.get("session_id"), row.get("timestamp")), ())
+        if len(found) != 1 or self.may_have_lost(row):
+            return row
+        return {**row, "id": found[0], **({"display_order": found[0]} if "display_order" in row else {})}
+
+    @cached_property
+    def _ids_by_time(self) -> dict[tuple[Any, Any], list[int]]:
+        found: dict[tuple[Any, Any], list[int]] = {}
+        for rowid, cells in (
+            self.indexed.items() if self.entry.name == "messages" and "timestamp" in self.witnessed else ()
+        ):
+            named = dict(zip(self.witnessed, cells))
+            found.setdefault((named.get("session_id"), named["timestamp"]), []).append(rowid)
+        return found
 
 
 def table(target: sqlite3.Connection, entry: Entry) -> Table:

@@ -132,6 +132,7 @@ class Salvager:
         for each in (each for each in rows if each.table in self.tables and self.tables[each.table].gaps):
             table, cells = self.tables[each.table], each.as_dict()
             row = {column[0]: cells[column[0]] for column in table.stored if column[0] in cells and not column[4]}
+            row = table.under_its_id_here(row)
             if row.get(table.alias or "", 0) is not None and table.may_have_lost(row):
                 if each.table == "sessions" and scalar(
                     self.target, "SELECT 1 FROM sessions WHERE title = ? AND id <> ?", row.get("title"), row["id"]

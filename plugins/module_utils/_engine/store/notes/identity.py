@@ -51,7 +51,7 @@ class Identity(NamedTuple):
 class Recognised(NamedTuple):
     identity: Identity
     earlier: tuple[str, ...]  # the identities that its notes were kept under before, latest first
-    is_clone: bool = False  # what the maintenance folder remembers is another store's
+    is_clone: bool = False  # or may be one, if it inherits. The runs in its log are another store's
 
 
 def _home_of(folder: str) -> str:
@@ -112,17 +112,15 @@ def recognise(
     # A copy can get the inode of a folder that was deleted just before.
     is_renamed = here.folder == there.folder or there.lock_made in (None, here.lock_made)
     copied, other_host = here.inode != there.inode or not is_renamed, here.host != there.host
-    if copied and (
-        is_alive_elsewhere(store, known.id, (there.folder,))
-        or (here.folder != there.folder and not has_its_past(known.id))
-    ):
+    if copied and is_alive_elsewhere(store, known.id, (there.folder,)):
         return Recognised(Identity(fresh, here), line, is_clone=True)
     other_machine = bool(here.machine and there.machine) and here.machine != there.machine
     same_machine = bool(here.machine) and here.machine == there.machine
     # A copy at another path may be a move to another disk, or a clone of a home that has itself moved on.
     elsewhere = other_host and (other_machine and here.folder == there.folder or copied and not same_machine)
     if elsewhere or (copied and here.folder != there.folder):
-        return Recognised(Identity(fresh, here, former, line), line)
+        may_be_clone = copied and here.folder != there.folder and not has_its_past(known.id)  # or it lost its store
+        return Recognised(Identity(fresh, here, former, line), line, may_be_clone)
     return Recognised(known._replace(seat=here, former=former), known.inherited)
 
 
