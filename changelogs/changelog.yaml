@@ -239,6 +239,16 @@ releases:
         now refused, as is a profile that Hermes has marked as deleted.
       - After a wipe, the old messages of a chat that Hermes had begun anew under
         its id rotated out without a warning.
+      - After a wipe, the good backups rotated once most sessions were back. They now
+        stay until all are.
+      - A home that had lost its store and was then moved to another disk could no longer
+        read its backups.
+      - After a rebuild, ``missing`` brought in the later chats of an old host that lived
+        on. A second rebuild from shared folders lacked the first host's archives, and
+        undid the erasures of the first replacement.
+      - An erase under a clock that was ahead kept later sessions from being restored.
+      - An empty session that was pruned hid an earlier one with its id from a restore.
+      - A salvage did not fill in messages that ``/retry`` had renumbered.
       - A salvage did not look in the archives for the rows of a restored conversation.
       - After ``hermes import`` a run could rotate out the backup that it had just
         made.

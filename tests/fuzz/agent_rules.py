@@ -24,11 +24,12 @@ class AgentRules:
 
     @rule(runs="verify", back_up_first=EITHER)
     def verify(self, back_up_first):
-        """It changes no rows and no copy, and a backup that was just made passes."""
+        """It changes no rows and no copy, but for copying what is held, and a backup that was just made passes."""
         made = back_up_first and self._run("backup")
         before = self.store.stored() | set(map(str, self.world.copies()))
         result = self._run("verify")
-        expect_none("changed by a proof", before ^ (self.store.stored() | set(map(str, self.world.copies()))))
+        changed = before ^ (self.store.stored() | set(map(str, self.world.copies())))
+        expect_none("changed by a proof", [each for each in changed if each in before or "-held-" not in each])
         if made and is_ok(made) and not made.get("remote", {}).get("error") and result["status"] == "failed":
             expect_none("a new copy failed its proof", [result["reason"]])
 

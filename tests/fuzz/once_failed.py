@@ -124,6 +124,12 @@ HISTORIES = {
         "prune('due', True)",
         "time_passes(2, 1)",
     ],
+    "the log is deleted after the host was renamed": [
+        "start(shared=True)",
+        "rename_the_host()",
+        "damage_a_note('log.jsonl', 'delete', False)",
+        "erase('chat', 'ids', 'erase')",
+    ],
     "a planned chat is used and falls due again": ["start()", "plan_and_apply('due', 35)"],
     "older notes are imported over an erasure": [
         "start()",

@@ -13,7 +13,6 @@ class Judge:
 
     def __init__(self, world, store, session):
         self._world, self._store, self._kin = world, store, store.kin(session)
-        self._ids = "|".join(self._kin).encode()
         own = world.finder.in_files(path for path in world.copies() if path.name in store.made)
         # Words that are only in a damaged file or in somebody else's copy give the erase nothing to look for.
         self._words = store.stored(session) or own & store.written[session]
@@ -40,11 +39,13 @@ class Judge:
     def _may_be_named(self, found):
         """A forgotten snapshot's data stays until the next prune, and a copy may have only a session's title.
 
-        The chats of one name have the same text in every store.
+        The twins have much the same text, and so do the chats of one name in every store.
         """
-        chats = {each[:-2] for each in self._kin}
+        names = {each[:-2] for each in self._kin}
+        chats = names | {"twin0", "twin1"} if names & {"twin0", "twin1"} else names
         with_words = {path for path, _inside, _table, word in found | self._sent if session_of(word)[:-2] in chats}
-        listing = {str(path) for path in self._world.copies() if any(searching.in_data(path.read_bytes(), self._ids))}
-        if self._world.repository and self._world.repository.address not in with_words:
-            listing.update(path for path, *_rest in searching.in_repository(self._ids, self._world.repository))
-        return with_words | listing
+        ids, world = rf"(?:{'|'.join(chats)})\d[dw]".encode(), self._world
+        listing = {path for path, *_rest in searching.in_folders(ids, world.host.home, world.mount)}
+        if world.repository and world.repository.address not in with_words:
+            listing.update(path for path, *_rest in searching.in_repository(ids, world.repository))
+        return with_words | {path for path in listing if not path.endswith(".jsonl") and path != str(self._store.path)}

@@ -88,6 +88,8 @@ def test_uninstalling_removes_what_was_installed_and_lists_what_stays(home, tmp_
     assert all(re.search(rf"^  {kind} +1 ", output, re.MULTILINE) for kind in ("backups", "archives", "snapshots"))
     assert not json.loads((home.folder / "cron/jobs.json").read_text())["jobs"]
     assert not play(tmp_path, "uninstall.yml", **options).changed
+    home.add("new", 1, messages=["the lighthouse"])
+    home.assert_hermes_works("new", "lighthouse")
 
 
 @pytest.mark.slow

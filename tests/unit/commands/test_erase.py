@@ -102,6 +102,9 @@ def test_a_hold_wins_in_every_copy_and_is_not_recorded(home, in_store):
     result = home.run("erase", match={"source": "telegram"}, copies="erase", retention=HOLD)
     assert (result["status"], result["protected"], set(recorded(home))) == ("failed", {"ann": "held"}, {"bob"})
     assert copies <= saying(home, "zebrafish") and not saying(home, "walrus")
+    assert {each["remedy"] for each in result["still_held_by"]["places"] if each["path"] in copies} == {
+        "Erase again once the protected sessions can go"
+    }
 
 
 def test_a_session_that_hermes_takes_up_during_the_run_is_not_recorded(home):

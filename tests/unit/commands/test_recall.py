@@ -159,6 +159,15 @@ def test_it_is_off_unless_asked_for_and_stays_as_it_was_set(home):
     assert NAME not in settings.read_text() and settings.stat().st_mode & 0o777 == 0o640
 
 
+def test_maintenance_brings_the_plugin_of_another_release_up_to_date(home):
+    chat(home, "chat")
+    home.ok(recall=True)
+    engine = home.folder / "maintenance/recall.pyz"
+    current = engine.read_bytes()
+    engine.write_bytes(b"another release's")
+    assert home.exactly()["changed"] and engine.read_bytes() == current and recalled(home) == ["chat"]
+
+
 def test_a_worker_of_its_own_leaves_no_cache_after_an_uninstall(home, tmp_path, monkeypatch):
     fake_crontab(tmp_path / "bin", monkeypatch)
     chat(home, "chat")

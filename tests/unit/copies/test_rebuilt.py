@@ -102,3 +102,37 @@ def test_a_profile_that_hermes_deleted_is_rebuilt_in_sight_or_refused(home, tmp_
     else:
         assert not marker.exists() and work.ids() == {"chat"}
         assert "work" in [each["profile"] for each in run("backup", [home], **shared)["stores"]]
+
+
+@pytest.mark.parametrize("kept_in", ["remote", "folders"])
+def test_a_rebuild_keeps_out_what_an_earlier_replacement_erased(home, remote, tmp_path, monkeypatch, kept_in):
+    folders = {"backup_dir": str(tmp_path / "backups"), "archive_dir": str(tmp_path / "archives")}
+    places = {"remote": remote} if kept_in == "remote" else folders
+    home.add("ann", 1, messages=["a walrus"])
+    home.add("bob", 1, messages=["the lighthouse"])
+    home.ok(backup_every="1d", **places)
+    call_the_host(monkeypatch, "web2")
+    second = opened(tmp_path / "second")
+    second.ok("rebuild", from_host="web1", **places)
+    second.ok("erase", match={"ids": ["ann"]}, **places)
+    call_the_host(monkeypatch, "web3")
+    third = opened(tmp_path / "third")
+    assert third.exactly("rebuild", from_host="web1", **places)["left_erased"] == ["ann"]
+    assert third.ids() == {"bob"} and not third.ok("restore", missing=True, **places)["restored"]
+    third.assert_hermes_works("bob", "lighthouse")
+
+
+def test_archives_are_handed_on_through_two_rebuilds_from_shared_folders(home, tmp_path, monkeypatch):
+    places = {"backup_dir": str(tmp_path / "backups"), "archive_dir": str(tmp_path / "archives")}
+    call_the_host(monkeypatch, "web1")
+    home.add("old", 100, messages=["the lighthouse"])
+    home.add("new", 1)
+    home.ok(**places)
+    home.ok("backup", backup_dir=places["backup_dir"], backup_reuse="never")
+    for number in (2, 3):
+        call_the_host(monkeypatch, f"web{number}")
+        latest = opened(tmp_path / f"home{number}")
+        latest.exactly("rebuild", from_host=f"web{number - 1}", **places)
+        latest.ok("backup", backup_dir=places["backup_dir"])
+    assert latest.ids() == {"new"} and latest.exactly("restore", ids="old")["restored"] == 1
+    latest.assert_hermes_works("old", "lighthouse")

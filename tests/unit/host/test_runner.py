@@ -12,6 +12,7 @@ import time
 import pytest
 
 from plugins.module_utils._engine.config.cron import read_cron
+from plugins.module_utils._engine.host import driver, launch
 from plugins.module_utils._engine.host.schedule import arrangement, crontab
 from plugins.module_utils._engine.model.errors import InputError
 from plugins.module_utils._engine.model.release import VERSION
@@ -355,3 +356,19 @@ def test_a_runner_of_an_older_release_is_noticed(home, release, stale):
     finding = home.ok("facts")["stale_runner"]
     assert bool(finding) == stale == ("which is replaced" in str(home.exactly(schedule="keep")["warnings"]))
     assert home.ok("facts")["stale_runner"] is None
+
+
+def test_a_host_whose_schedule_is_as_it_should_be_starts_one_worker(home):
+    asked = []
+
+    def worker(*arguments):
+        asked.append(arguments[-1]["command"])
+        return launch.run_here(*arguments)
+
+    def maintain(**options):
+        asked.clear()
+        return driver.run("maintain", {"homes": [str(home)], "schedule": "cron", **options}, False, worker=worker)
+
+    assert maintain()["changed"] and asked == ["maintain", "install"]
+    assert not maintain()["changed"] and asked == ["maintain"]
+    assert maintain(prune_after=5)["schedules"][0]["policy_changes"] and asked == ["maintain", "install"]

@@ -166,7 +166,7 @@ def _run_for_real(asked: Job) -> None:
     if not job:
         history.record(asked)
         return
-    is_wanted = had_index or job.request.circumstances.wants_index or _has_recall(job)
+    is_wanted = had_index or job.request.circumstances.wants_index or _has_recall(job.store)
     if is_wanted and not (job.needs(Need.LEAVING) or job.out_of_time):
         _handler("index")(job)
     journal.end(job)
@@ -176,8 +176,8 @@ def _run_for_real(asked: Job) -> None:
     history.conclude(job)
 
 
-def _has_recall(job: Job) -> bool:
-    return os.path.exists(maintenance.path(job.store, maintenance.RECALL))
+def _has_recall(store: Store) -> bool:
+    return os.path.exists(maintenance.path(store, maintenance.RECALL))
 
 
 def _look_off_host(job: OpenedJob) -> None:
@@ -212,7 +212,7 @@ def _attempt(asked: Job, real: bool) -> OpenedJob | None:
     try:
         outcome.bytes_before = db.bytes_on_disk(asked.store.path)
         if real:
-            used = disk_change.before(asked)
+            used = disk_change.before(asked.store)
             preparation.clear_up(asked)
         job = open_store(asked, is_locked=real)
         _run_command(job)
@@ -235,7 +235,7 @@ def _run_command(job: OpenedJob) -> None:
     coming = Counts() if job.needs(Need.NO_ROWS) else _catch_up(job)
     _handler(job.request.command)(job)
     job.outcome.counts = job.outcome.counts and job.outcome.counts.plus(coming)
-    if job.needs(Need.UPKEEP) and (job.settings.recall is not None or _has_recall(job)):
+    if job.needs(Need.UPKEEP) and (job.settings.recall is not None or _has_recall(job.store)):
         _handler("recall")(job)
     if job.outcome.shortfall:
         raise job.outcome.shortfall

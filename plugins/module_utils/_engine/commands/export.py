@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from ..copies.erasures import Erasures
 from ..model.enums import Action, RecordKind
 from ..model.errors import Refusal
 from ..model.plans import Fate
@@ -26,7 +27,7 @@ def export(job: OpenedJob) -> None:
     plan = planning.plan_export(found.snapshot, job.settings, job.now)
     job.warn(*(f"{folder} is not there, so archives in it are left out." for folder in _absent_archives(job)))
     shelved = Archived(job)
-    archived = [each for each in _only_archived(job, shelved, found.snapshot) if _is_selected(job, each)]
+    archived = [each for each in _only_archived(job.erasures, shelved, found.snapshot) if _is_selected(job, each)]
     wanted = archived if job.settings.from_archives else []
     sensitive = _sensitive(job, shelved, found.snapshot) if wanted else set()
     fates = [Fate(each.conversation, "match", None, sensitive=each.conversation.id in sensitive) for each in wanted]
@@ -48,9 +49,9 @@ def _absent_archives(job: OpenedJob) -> list[str]:
     return absent
 
 
-def _only_archived(job: OpenedJob, shelved: Archived, snapshot: Snapshot) -> list[Listed]:
+def _only_archived(erasures: Erasures, shelved: Archived, snapshot: Snapshot) -> list[Listed]:
     """The newest copy of each, oldest conversation first."""
-    seen, erased, found = set(snapshot.sessions), job.erasures, []
+    seen, erased, found = set(snapshot.sessions), erasures, []
     for listed in shelved:
         if listed.entry["record"] == RecordKind.CONVERSATION and seen.isdisjoint(listed.entry["ids"]):
             seen.update(listed.entry["ids"])

@@ -38,7 +38,7 @@ def decide(job: OpenedJob, connection: Connection, rules: Rules, measured: Surve
         from ..steps.rows import slim
 
         found = found._replace(
-            snapshot=replace(found.snapshot, bulky=slim.savings(job, connection, found.schema, candidates))
+            snapshot=replace(found.snapshot, bulky=slim.savings(job.settings, connection, found.schema, candidates))
         )
     removing_orphans = job.settings.orphans == "remove"
     by_size = job.settings.max_size is not None
@@ -53,7 +53,9 @@ def decide(job: OpenedJob, connection: Connection, rules: Rules, measured: Surve
         from ..rules.retention import orphans
 
         plan = plan._replace(
-            orphans=orphans.removable(survey.leftovers(job, connection, found), found.snapshot, job.settings, job.now)
+            orphans=orphans.removable(
+                survey.leftovers(job.store, connection, found), found.snapshot, job.settings, job.now
+            )
         )
     if job.needs(Need.UPKEEP):
         found, plan = _with_trims(job, connection, found, plan)

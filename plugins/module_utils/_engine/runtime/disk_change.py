@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..model.storage import Store
 from ..model.units import MIB, size_text
 from ..store.system import files, mounts
 from .job import Job
@@ -11,15 +12,15 @@ from .job import Job
 _NOISE = 2 * MIB  # of the file system's own records
 
 
-def before(job: Job) -> int | None:
+def before(store: Store) -> int | None:
     """The bytes in use, where they have to be measured."""
-    mount = mounts.of(job.store.path)
-    return _used(job) if mount and mount.kind in mounts.COPY_ON_WRITE and files.size_of(job.store.path) else None
+    mount = mounts.of(store.path)
+    return _used(store) if mount and mount.kind in mounts.COPY_ON_WRITE and files.size_of(store.path) else None
 
 
-def _used(job: Job) -> int:
+def _used(store: Store) -> int:
     os.sync()
-    return files.used_space(job.store.path)
+    return files.used_space(store.path)
 
 
 def elsewhere(job: Job) -> int:
@@ -35,7 +36,7 @@ def after(job: Job, used_before: int | None) -> None:
     outcome = job.outcome
     if used_before is None or not outcome.changed:
         return
-    freed, kept = outcome.freed_bytes, _used(job) - used_before - (outcome.net_bytes - elsewhere(job))
+    freed, kept = outcome.freed_bytes, _used(job.store) - used_before - (outcome.net_bytes - elsewhere(job))
     if kept > _NOISE:
         outcome.not_given_back = kept
     if min(freed, kept) > _NOISE:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..model.reasons import Reason
 from ..model.results import Counts
 from ..model.sessions import Marks, Session, Snapshot
-from ..model.storage import Pages
+from ..model.storage import Pages, Store
 from ..store.db import connection as db
 from ..store.db import schema as schemas
 from ..store.db.connection import Connection
@@ -69,7 +69,7 @@ def read(job: OpenedJob, connection: Connection) -> Survey:
     return Survey(snapshot, schema, pages, hidden)
 
 
-def leftovers(job: Job, connection: Connection, found: Survey, tombstones: bool = False) -> dict[str, Session]:
+def leftovers(store: Store, connection: Connection, found: Survey, tombstones: bool = False) -> dict[str, Session]:
     """A stand-in for each missing session that has left something.
 
     Hermes means to leave `tombstones`, but they hold replies.
@@ -79,7 +79,7 @@ def leftovers(job: Job, connection: Connection, found: Survey, tombstones: bool 
     from ..store.tables import messages
 
     snapshot = found.snapshot
-    _owned, loose = transcripts.by_session(job.store, snapshot.sessions)
+    _owned, loose = transcripts.by_session(store, snapshot.sessions)
     parents = (each.parent for each in snapshot.sessions.values() if each.parent)
     names = {*snapshot.orphans, *loose, *parents, *sessions.with_usage(connection, found.schema)}
     if tombstones and found.schema.runtime.known:

@@ -31,8 +31,10 @@ def added_to(plan: Plan, job: Job, connection: Connection, found: Survey) -> Pla
             due.intersection_update(
                 markers.expired(connection, expiry(job), guards.named_in_route_files(job.store.home))
             )
-            others = survey.leftovers(job, connection, found).keys() - {fate.conversation.id for fate in plan.orphans}
-            left = survey.leftovers(job, connection, found, tombstones=True)
+            others = survey.leftovers(job.store, connection, found).keys() - {
+                fate.conversation.id for fate in plan.orphans
+            }
+            left = survey.leftovers(job.store, connection, found, tombstones=True)
             fates = orphans.removable(
                 {name: left[name] for name in due & left.keys() - others}, found.snapshot, job.settings, job.now
             )

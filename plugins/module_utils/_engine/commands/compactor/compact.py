@@ -92,7 +92,7 @@ def _plan(inventory: Candidates, accepted: Accepted) -> Plan:
     merges = []
     for proposal, free in groups:
         originals = tuple(name for each in free for name in each.conversation.ids)
-        session, fates = _merged_session(free, originals), _leaving(job, free, delegates)
+        session, fates = _merged_session(free, originals), _leaving(job.settings, free, delegates)
         if session.id in snapshot.sessions:
             job.warn(f"{session.id} is a merge of the same sessions already, so they are left alone.")
             continue
@@ -112,11 +112,11 @@ def _of_one_scope(job: Job, free: list[Known]) -> list[Known]:
     return []
 
 
-def _leaving(job: Job, free: list[Known], delegates: dict[str | None, list[Known]]) -> list[Fate]:
+def _leaving(settings: Settings, free: list[Known], delegates: dict[str | None, list[Known]]) -> list[Fate]:
     going = [each for each in free if each.foreign is None]
     for each in going:  # delegates would be left detached, and would fill the list that merging is meant to clear
         going += delegates.pop(each.conversation.id, ())
-    return [Fate(each.conversation, "compact", None, archive_keep=job.settings.archive_keep) for each in going]
+    return [Fate(each.conversation, "compact", None, archive_keep=settings.archive_keep) for each in going]
 
 
 def _merged_session(free: list[Known], originals: tuple[str, ...]) -> Session:

@@ -20,7 +20,7 @@ from .inventory import Candidates, Known
 
 def dream(job: OpenedJob) -> None:
     """Only conversations that are new or have gone on are read. The notes on the others are kept beside the page."""
-    before = memory_index.notes_of(job)
+    before = memory_index.notes_of(job.store)
     notes = job.read(lambda connection: _update(job, connection, before))
     if job.settings.propose:
         return

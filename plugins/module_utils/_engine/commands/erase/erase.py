@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from ...config.options import Settings
 from ...model.enums import ORPHANS, Action
 from ...model.errors import EngineError
 from ...model.plain import ABSENT, Json
@@ -53,7 +54,7 @@ def erase(job: OpenedJob) -> None:
     proof = Prover(job, selection, _erased(erasure), shelved, copies)
     failed: dict[str, EngineError] = {}
     work = work_to_do.plan(job, erasure.found, erasure.plan, selection, _erased(erasure), shelved, copies, proof)
-    scrubbing = [each.path for each in _scrubs(job, erasure, copies, proof, {})]
+    scrubbing = [each.path for each in _scrubs(job.settings, erasure, copies, proof, {})]
     proof.log_forecast(
         {*work.rewritten, *scrubbing},
         work.removed,
@@ -66,7 +67,7 @@ def erase(job: OpenedJob) -> None:
     gone |= _strike(job, shelved, selection.chosen, protected)
     erased = _erased(erasure)
     executor.execute(job, executor.Course(memory_index.forgetting(job, erased.ids, selection.known.keys())))
-    executor.execute(job, executor.Course(_scrubs(job, erasure, copies, proof, failed)))
+    executor.execute(job, executor.Course(_scrubs(job.settings, erasure, copies, proof, failed)))
     replaced = _from_the_remote(job, copies, erased, proof)
     gone.update(outcome.ids.pop(Action.ERASED, ()), erased.ids & set(proof.killed.get("erased", ())))
     outcome.by_rule.clear()
@@ -108,7 +109,7 @@ def _plan_for(job: Job, connection: Connection, found: Survey, selection: Select
     unplanned = _not_in_the_plan(job, selection)
     chosen, held = selection.chosen - unplanned, selection.held
     plan = planning.plan_erase(found.snapshot, job.settings, job.now, chosen - held)
-    leftovers = survey.leftovers(job, connection, found, tombstones=True)
+    leftovers = survey.leftovers(job.store, connection, found, tombstones=True)
     removable = orphans.removable(leftovers, found.snapshot, job.settings, job.now)
     plan = plan._replace(
         orphans=tuple(fate._replace(archive=False) for fate in removable if fate.conversation.id in chosen - held)
@@ -184,9 +185,11 @@ def _strike(job: OpenedJob, shelved: Archived, chosen: set[str], protected: dict
     return set(job.outcome.ids.pop(Action.ERASED))
 
 
-def _scrubs(job: Job, erasure: Erasure, copies: Copies, proof: Prover, failed: dict[str, EngineError]) -> list[Scrub]:
+def _scrubs(
+    settings: Settings, erasure: Erasure, copies: Copies, proof: Prover, failed: dict[str, EngineError]
+) -> list[Scrub]:
     """`failed` gains why some copies cannot be changed."""
-    if job.settings.copies != "erase":
+    if settings.copies != "erase":
         return []
     erased, steps = _erased(erasure), list[Scrub]()
     going, with_text = set(erased.ids), {hit.path for hit in proof.hits if hit.is_theirs}

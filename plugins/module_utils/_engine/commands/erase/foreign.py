@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from ...model.storage import Store
 from ...runtime.copies import exports
 from ...runtime.job import Job, OpenedJob
 from ...runtime.places import inside_shared
@@ -44,20 +45,20 @@ def _copies_in(folder: str, temp_folder: str) -> Iterator[Kept]:
     yield from map(archives.as_copy, shelf.paths([folder]))
 
 
-def _shared(job: Job, folders: Iterable[str]) -> list[str]:
+def _shared(store: Store, folders: Iterable[str]) -> list[str]:
     """This home's folders inside shared ones. Each has a folder for each profile."""
-    return sorted({os.path.dirname(each) for each in folders if not each.startswith(job.store.home + os.sep)})
+    return sorted({os.path.dirname(each) for each in folders if not each.startswith(store.home + os.sep)})
 
 
 def _of_deleted_profiles(job: Job, folders: Iterable[str]) -> Iterator[str]:
     present = {store.profile for store in profiles.stores_in(job.store.home)}
-    for parent in _shared(job, folders):
+    for parent in _shared(job.store, folders):
         yield from (os.path.join(parent, name) for name in files.names_in(parent) if name not in present)
 
 
 def _of_earlier_stores(job: OpenedJob, folders: Iterable[str]) -> Iterator[str]:
     """A rebuild had to be able to read them, so a folder that is closed to this account is not one."""
-    for root in sorted({*map(os.path.dirname, _shared(job, folders))}) if job.identity.inherited else ():
+    for root in sorted({*map(os.path.dirname, _shared(job.store, folders))}) if job.identity.inherited else ():
         for home in (os.path.join(root, name) for name in files.names_in(root)):
             with suppress(PermissionError):
                 for folder in (os.path.join(home, name) for name in files.names_in(home)):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from ...runtime.job import Job, OpenedJob
+from ...model.storage import Store
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import agent
 from ...store.agent.inventory import Inventory
 from ...store.archive import shelf
@@ -27,18 +28,18 @@ def traces(job: OpenedJob, found: Iterable[Trace]) -> list[Trace]:
     return [
         Trace(job.settings.remote.name, f"{name}/{each.inside}" if each.inside else name, each.table)
         for each in here
-        if (name := _name_inside(job, each, archives, inventory))
+        if (name := _name_inside(job.store, each, archives, inventory))
     ]
 
 
-def _name_inside(job: Job, trace: Trace, archives: set[str], inventory: Inventory | None) -> str | None:
+def _name_inside(store: Store, trace: Trace, archives: set[str], inventory: Inventory | None) -> str | None:
     """None for what is not sent."""
     path = os.path.realpath(trace.path)
-    if path == os.path.realpath(job.store.path):
+    if path == os.path.realpath(store.path):
         return "state.db" if trace.table else None  # only rows are sent
     if path in archives:
         return shelf.same_place_in("session-archive", path)
-    for name, folder in contents.folders_of(job.store).items():
+    for name, folder in contents.folders_of(store).items():
         if path.startswith(folder + os.sep):
             return name + path[len(folder) :]
     if inventory and inventory.has(name := os.path.relpath(path, inventory.root)):

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from ...model.enums import PlaceKind
 from ...model.plain import ABSENT, Json, plain
 from ...model.results import Holding, Place, StillHeld
+from ...model.storage import Store
 from ...runtime.copies import other_copies
-from ...runtime.job import Job, OpenedJob
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote_record
 from ...store.hermes import clutter, repeats
 from ...store.system import files
@@ -20,6 +21,7 @@ from .search import Hit, Search
 from .selection import Selection
 
 _SET_COPIES = "Erase again with copies: erase"
+_WHEN_FREE = "Erase again once the protected sessions can go"
 _CHANGED = "it has changed since an earlier erase found the text there, and none is left to search for"
 
 
@@ -129,7 +131,8 @@ def _described(
         if path in remotes:
             remedy = f"{_SET_COPIES} and this remote" if may_rewrite or cause else "Forget those snapshots with restic"
         else:
-            remedy = _SET_COPIES if path in ours and may_rewrite and not cause else _remedy(job, path, table)
+            again = _SET_COPIES if may_rewrite else _WHEN_FREE if job.outcome.details.protected else None
+            remedy = again if again and path in ours and not cause else _remedy(job.store, path, table)
         until = {**backups, **remotes}.get(path)
         places.setdefault(
             (path, inside, table), Place(kind, path, inside, table, until, f"{cause}. {remedy}" if cause else remedy)
@@ -143,12 +146,12 @@ def _described(
     return sorted(listed, key=lambda each: (each.path, each.inside or "", each.table or ""))
 
 
-def _remedy(job: Job, path: str, table: str | None) -> str:
+def _remedy(store: Store, path: str, table: str | None) -> str:
     name = os.path.basename(path)
-    if name == "state.db" and os.path.isdir(os.path.join(os.path.dirname(path), "sessions")) or path == job.store.path:
+    if name == "state.db" and os.path.isdir(os.path.join(os.path.dirname(path), "sessions")) or path == store.path:
         if table in ("messages", "sessions", "system_prompts"):
             return "Another conversation quotes it. Find that with find.yml, and erase it too"
         return "Delete those rows, then run hermes_vacuum" if table else "Run hermes_vacuum with vacuum: always"
-    if name in repeats.DATABASES and os.path.dirname(path) == job.store.folder and not table:
+    if name in repeats.DATABASES and os.path.dirname(path) == store.folder and not table:
         return "Erase again with Hermes stopped"
     return "Delete the file. Taking the text out of it counts only before the erase"

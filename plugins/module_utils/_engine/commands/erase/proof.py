@@ -14,8 +14,9 @@ from ...model.enums import EraseProof
 from ...model.errors import EngineError
 from ...model.plain import Json
 from ...model.results import Verdict
+from ...model.storage import Store
 from ...runtime.copies.archived import Archived
-from ...runtime.job import Job, OpenedJob
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote_record
 from ...steps.erase import snapshots
 from ...store.backup import rewrite
@@ -45,7 +46,7 @@ class Prover:
             for each in job.account.searches()
             if each["request"] == self._request or not erased.ids.isdisjoint(each["sessions"])
         ]
-        self.killed: Json = next((each for each in self._earlier if not _was_reported(job, each)), {})
+        self.killed: Json = next((each for each in self._earlier if not _was_reported(job.store, each)), {})
         self._work: Json = {}
         known = (selection.known[name].started_at or 0.0 for name in erased.ids & selection.known.keys())
         self.began = min(known, default=math.inf)
@@ -205,7 +206,7 @@ class Prover:
         return [*found.values()]
 
 
-def _was_reported(job: Job, search: Json) -> bool:
+def _was_reported(store: Store, search: Json) -> bool:
     """A run that is killed after its last search has still told nobody. Its line in the history does that."""
-    history = maintenance.lines(maintenance.path(job.store, maintenance.HISTORY))
+    history = maintenance.lines(maintenance.path(store, maintenance.HISTORY))
     return bool(search["final"]) and any(each.get("run") == search.get("run") for each in history)

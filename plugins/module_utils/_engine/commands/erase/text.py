@@ -43,6 +43,6 @@ def fragments_of(job: Job, going: Set[str], shelved: Archived, copies: Copies) -
     for holder in (each for each in copies.holders if each.ids & lacking):
         with suppress(db.Error, EngineError, OSError), holder.kept.opened() as contents:
             take(contents.read(sorted(holder.ids & lacking)))
-    for note in (each for each in memory_index.notes_of(job).values() if not lacking.isdisjoint(each["ids"])):
+    for note in (each for each in memory_index.notes_of(job.store).values() if not lacking.isdisjoint(each["ids"])):
         fragments.add("assistant", [note["title"], note["summary"]])
     return fragments.chosen()

@@ -10,6 +10,7 @@ from ...config.cron import read_cron
 from ...model.enums import Trouble
 from ...model.facts import Facts, Schedule, WalFacts
 from ...model.sessions import Session
+from ...model.storage import Store
 from ...model.units import DAY, MIB, duration_text, iso
 from ...rules.retention import planning
 from ...rules.space import upkeep, urgency
@@ -91,7 +92,7 @@ def _condition(job: Job, last: Recent) -> Facts:
         filesystem=kind,
         python=sys.executable,
         sqlite={"version": db.VERSION, "wal_reset_race": wal.has_reset_race(db.VERSION_INFO)},
-        wal=_wal(job, last, free, [str(each) for each in unsafe if each.trouble is Trouble.LOST_WRITES]),
+        wal=_wal(job.store, last, free, [str(each) for each in unsafe if each.trouble is Trouble.LOST_WRITES]),
         holders=list(job.holders.processes),
         holders_known=job.holders.known,
         hazards=[str(each) for each in unsafe],
@@ -100,8 +101,8 @@ def _condition(job: Job, last: Recent) -> Facts:
     )
 
 
-def _wal(job: Job, last: Recent, free: int, lost_writes: list[str]) -> WalFacts:
-    state = wal.inspect(job.store.path)
+def _wal(store: Store, last: Recent, free: int, lost_writes: list[str]) -> WalFacts:
+    state = wal.inspect(store.path)
     level, reason = urgency.judge(state, last.wal_pending, free, lost_writes)
     return WalFacts(
         bytes=state.size,

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
+from ...config.options import Settings
 from ...copies import log_files
 from ...copies.noted import Noted
 from ...model.effects import Effects, Mark
@@ -19,7 +20,7 @@ from ...model.units import iso, some
 from ...pipeline import executor
 from ...rules.space import strategy
 from ...runtime.job import Job, OpenedJob
-from ...runtime.places import inside_shared
+from ...runtime.places import Folders, inside_shared
 from ...steps.restore.database import Incoming, require_alone
 from ...steps.restore.rebuild import Legacy, Rebuild
 from ...store.archive import shelf
@@ -62,7 +63,7 @@ def rebuild(job: OpenedJob) -> None:
         job.outcome.details.database_copy = copy_used(origin.name, origin.snapshot)._replace(schema=incoming.schema)
         of_the_agent = agent.plan(job, _agent_snapshot(origin, kin, job.settings.at), incoming, resources)
         executor.execute(
-            job, executor.Course([*of_the_agent, Rebuild(incoming, legacy, _effects(job, incoming, legacy))])
+            job, executor.Course([*of_the_agent, Rebuild(incoming, legacy, _effects(job.settings, incoming, legacy))])
         )
 
 
@@ -74,11 +75,11 @@ def _of_successors(job: Job, origin: Origin, resources: ExitStack) -> Iterator[S
             yield Store(folder, "default")
     listed = job.remote.listing.snapshots if job.settings.remote else []
     for each in {each.store: each for each in listed[::-1] if origin.owner in (each.of or "").split("-")}.values():
-        yield _notes_in(job, SnapshotContents(job.remote.repository, each), resources)
+        yield _notes_in(job.places, SnapshotContents(job.remote.repository, each), resources)
 
 
-def _notes_in(job: Job, contents: SnapshotContents, resources: ExitStack) -> Store:
-    notes = Store(resources.enter_context(job.places.scratch()), "default")
+def _notes_in(places: Folders, contents: SnapshotContents, resources: ExitStack) -> Store:
+    notes = Store(resources.enter_context(places.scratch()), "default")
     contents.copy_notes(maintenance.path(notes), log_files.CARRIED)
     return notes
 
@@ -136,7 +137,7 @@ def _legacy(job: OpenedJob, origin: Origin, kin: list[Origin], resources: ExitSt
     shared = next((os.path.dirname(each.name) for each in kin if not each.snapshot), None)
     notes = [log_files.beside_backups(shared, origin.owner)] if shared and origin.owner else []
     if newest:
-        notes.insert(0, _notes_in(job, newest, resources))
+        notes.insert(0, _notes_in(job.places, newest, resources))
     notes = [each for each in notes if log_files.carried_in(maintenance.path(each))]
     if not notes:
         job.warn("these backups have no holds, erasures or history beside them. Set the holds, and erase again.")
@@ -169,7 +170,7 @@ def _shared_archives(job: Job, sources: Iterable[str], owners: tuple[str, ...]) 
     return [each for each in archives if each.owner in (None, *owners)]
 
 
-def _effects(job: Job, incoming: Incoming, legacy: Legacy) -> Effects:
+def _effects(settings: Settings, incoming: Incoming, legacy: Legacy) -> Effects:
     out = sorted(incoming.erased)
     warnings = [f"{len(out)} sessions were erased and stay out: {some(out)}."] * bool(out)
     if legacy.newest:
@@ -181,6 +182,6 @@ def _effects(job: Job, incoming: Incoming, legacy: Legacy) -> Effects:
         [Mark(Action.RESTORED, sorted(incoming.sessions))],
         changed=True,
         bytes_after=incoming.size,
-        details=Details(left_erased=out[: job.settings.id_limit] or ABSENT),
+        details=Details(left_erased=out[: settings.id_limit] or ABSENT),
         warnings=warnings,
     )

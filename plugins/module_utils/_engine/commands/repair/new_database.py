@@ -14,12 +14,13 @@ from ...model.enums import WHOLE_RECORDS
 from ...model.errors import EngineError, StoreError
 from ...model.health import Harm, Mend, Repair
 from ...model.results import Counts, Details
+from ...model.storage import Store
 from ...model.units import some
 from ...runtime.copies import catalog, journal
 from ...runtime.copies.archived import Archived, Listed
 from ...runtime.health.examination import Examined
 from ...runtime.health.remedies import repair_command
-from ...runtime.job import Job, OpenedJob
+from ...runtime.job import OpenedJob
 from ...store.backup import snapshot
 from ...store.copies.kept import Contents, Kept
 from ...store.db import connection as db
@@ -57,16 +58,16 @@ def build(job: OpenedJob, examined: Examined) -> Built:
         search.load_tokenizer(target, job.store, also=[each.sql or "" for each in rebuild.listed])
         rebuild.finish({each.name for each in faults if each.harm is Harm.TRIGGER})
         counts = rows.counts(target)
-    _require_sound(job, path)
+    _require_sound(job.store, path)
     return Built(
         path, counts, (stated.details and stated.details.placeholders) or [], stated._replace(changed=True), lost
     )
 
 
-def _require_sound(job: Job, path: str) -> None:
-    faults = diagnosis.of(path, job.store).faults
+def _require_sound(store: Store, path: str) -> None:
+    faults = diagnosis.of(path, store).faults
     broken = [Repair(Mend.TRIGGER, each.name) for each in faults if each.harm is Harm.TRIGGER]
-    if faults and not (broken and mending.rehearsed(path, broken, job.store)):
+    if faults and not (broken and mending.rehearsed(path, broken, store)):
         raise StoreError(
             f"the new file is not sound either ({faults[0].name}: {faults[0].detail}), so nothing was changed",
             "Please report this",

@@ -11,7 +11,7 @@ from ...model.results import AgentFiles, Details
 from ...model.storage import Store
 from ...model.units import MIB, iso, some, stamp
 from ...pipeline import executor
-from ...runtime.job import Job, OpenedJob
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote
 from ...steps.restore.agent_files import PutAgentFiles, require_unused
 from ...store.agent import kinds
@@ -27,7 +27,11 @@ _KEPT_BESIDE = ".before-restore-"
 
 
 def restore_files(job: OpenedJob) -> None:
-    asked, folder, limit = [_inside(job, each) for each in job.settings.files], job.store.folder, job.settings.id_limit
+    asked, folder, limit = (
+        [_inside(job.store, each) for each in job.settings.files],
+        job.store.folder,
+        job.settings.id_limit,
+    )
     snapshot, job.outcome.counts = _snapshot(job), job.read(rows.visible_counts)
     about = f"the snapshot of {iso(snapshot.snapshot.taken)}"
     with job.places.scratch() as scratch:
@@ -54,7 +58,7 @@ def restore_files(job: OpenedJob) -> None:
         kept = [name for name in newer if name not in standings and _KEPT_BESIDE not in name]
         told = AgentFiles(len(names), names[:limit], kept[:limit], [*aside.values()][:limit], keys or ABSENT)
         diffs = (
-            [_diff(job, tree, name, about) for name in names[:limit]]
+            [_diff(job.store, tree, name, about) for name in names[:limit]]
             if job.request.circumstances.wants_diff
             else ABSENT
         )
@@ -70,11 +74,11 @@ def restore_files(job: OpenedJob) -> None:
             job.outcome.add(stated)
 
 
-def _inside(job: Job, written: str) -> str:
-    name = os.path.relpath(os.path.join(job.store.folder, os.path.expanduser(written)), job.store.folder)
+def _inside(store: Store, written: str) -> str:
+    name = os.path.relpath(os.path.join(store.folder, os.path.expanduser(written)), store.folder)
     if kinds.of_path(name) is FileKind.LEFT_OUT:
         raise InputError(
-            f"files: {written} is not a file of the agent in {job.store.folder}",
+            f"files: {written} is not a file of the agent in {store.folder}",
             "Give a path inside it, such as memories/MEMORY.md. For conversations use ids or database",
         )
     return name
@@ -94,7 +98,7 @@ def _snapshot(job: OpenedJob) -> SnapshotContents:
     raise InputError(f"the remote has no snapshot of this store{f' with the label {label}' if label else ''}")
 
 
-def _diff(job: Job, tree: Tree, name: str, about: str) -> Json:
+def _diff(store: Store, tree: Tree, name: str, about: str) -> Json:
     """In the form that Ansible shows. Files that may have keys, and those that are not text, are only named."""
 
     def text(path: str) -> str:
@@ -102,7 +106,7 @@ def _diff(job: Job, tree: Tree, name: str, about: str) -> Json:
         data = (files.content(path) or b"") if is_shown and not os.path.isdir(path) else b"\0"
         return f"({files.size_of(path)} bytes, not shown)\n" if b"\0" in data else data.decode(errors="replace")
 
-    present, restored = job.store.file(name), os.path.join(tree.folder, name)
+    present, restored = store.file(name), os.path.join(tree.folder, name)
     return {
         "before_header": present,
         "after_header": f"{name} in {about}",

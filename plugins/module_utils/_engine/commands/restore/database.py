@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 
+from ...config.options import Settings
 from ...model.effects import Effects, Mark
 from ...model.enums import Action
 from ...model.errors import InputError, Refusal
@@ -55,7 +56,7 @@ def restore_database(job: OpenedJob) -> None:
             "temp": max(2 * files.size_of(incoming.plain) * bool(incoming.erased), size * (not incoming.has_index)),
         }
         strategy.require_room(needed, job.places.disks())
-        stated = _effects(job, incoming, going, sound)
+        stated = _effects(job.settings, incoming, going, sound)
         step = ReplaceDatabase(incoming, going, readable, signature, sound, outcome.bytes_before, stated)
         executor.execute(
             job, executor.Course([step, *([BringFiles(remote, incoming.sessions.keys())] if remote else [])])
@@ -94,8 +95,8 @@ def _displaced(job: OpenedJob, incoming: Incoming, sound: bool, resources: ExitS
         return path, Displaced()
 
 
-def _effects(job: Job, incoming: Incoming, going: Displaced, sound: bool) -> Effects:
-    limit, warnings = job.settings.id_limit, []
+def _effects(settings: Settings, incoming: Incoming, going: Displaced, sound: bool) -> Effects:
+    limit, warnings = settings.id_limit, []
     archived = {name for fate in (*going.fates, *going.orphans) for name in fate.conversation.ids}
     if kept := sorted(going.lost & archived):
         warnings.append(

@@ -12,6 +12,7 @@ from ...model.errors import StoreError
 from ...rules.retention import matching
 from ...runtime.copies.archived import Listed
 from ...runtime.job import Job, OpenedJob
+from ...runtime.places import Places
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.archive import shelf
 from ...store.archive.container import Archive, Record
@@ -59,9 +60,9 @@ def _matching(job: Job, archives: list[Archive], damaged: list[StoreError]) -> s
     return ids
 
 
-def add_own_records(job: OpenedJob, wanted: Wanted) -> None:
+def add_own_records(places: Places, wanted: Wanted) -> None:
     """For copies from elsewhere: what we slimmed or detached is in the store's own archives."""
-    own, _unreadable = job.places.archives()
+    own, _unreadable = places.archives()
     add_originals(own, {name for copy in wanted.copies for name in copy.ids} - wanted.originals.keys(), wanted)
 
 

@@ -59,7 +59,7 @@ class CopySearch:
         taken = [
             copy._replace(read=partial(_unspool, self.spool, *_spool(self.spool, self.folder, contents.read(copy.ids))))
             for copy in selection.copies_of(
-                self.job, filter(self._is_better, found), contents, kept.path, self.job.store.profile
+                self.job.erasures, filter(self._is_better, found), contents, kept.path, self.job.store.profile
             )
         ]
         done.update(name for each in found if each.total("messages") for name in each.ids)

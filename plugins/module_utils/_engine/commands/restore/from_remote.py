@@ -20,7 +20,7 @@ class WithRemote:
             return wanted
         bad = {getattr(each, "path", None) for each in wanted.damaged}
         good = [each.path for each in job.places.archives()[0] if each.path not in bad]
-        fetched = remote.lost_archives(job, remote.searched(job), good, resources)
+        fetched = remote.lost_archives(job.places, remote.searched(job), good, resources)
         if not fetched:
             return wanted
         job.warn(*map(str, wanted.damaged))

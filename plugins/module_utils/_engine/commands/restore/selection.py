@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from ...copies.erasures import Erasures
 from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
 from ...runtime.job import OpenedJob
@@ -22,13 +23,13 @@ def among(job: OpenedJob, contents: Contents, path: str, profile: str | None = N
         or ids.intersection(each.ids)
         or matching.selects(match or {}, each, job.store.profile, contents.missing)
     )
-    return Wanted(list(copies_of(job, chosen, contents, path, profile)))
+    return Wanted(list(copies_of(job.erasures, chosen, contents, path, profile)))
 
 
 def copies_of(
-    job: OpenedJob, chosen: Iterable[Conversation], contents: Contents, path: str, profile: str | None
+    erasures: Erasures, chosen: Iterable[Conversation], contents: Contents, path: str, profile: str | None
 ) -> Iterator[Copy]:
-    erased = job.erasures.kept_out_of(contents.sessions)
+    erased = erasures.kept_out_of(contents.sessions)
     children: dict[str | None, list[str]] = {}
     for session in contents.sessions.values():
         children.setdefault(session.parent, []).append(session.id)

@@ -40,7 +40,7 @@ def find(job: OpenedJob, resources: ExitStack) -> Wanted:
         settled = filled | (departed if settings.missing else departed & archived)
         from_copies.CopySearch(job, wanted, settled, resources).run()
     if searching or not isinstance(source, Archives):
-        from_archives.add_own_records(job, wanted)
+        from_archives.add_own_records(job.places, wanted)
     _account_for_ids(job, wanted)
     if settings.missing:
         absence.keep_the_missing(wanted, filled, departed)

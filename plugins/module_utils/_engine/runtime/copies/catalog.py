@@ -12,6 +12,7 @@ from ...model.storage import Backup
 from ...store.copies.kept import Contents, Kept
 from ...store.db import connection as db
 from ..job import Job, OpenedJob
+from ..places import Places
 
 if TYPE_CHECKING:
     from ...store.archive.container import Archive
@@ -20,21 +21,21 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def of_backup(job: OpenedJob, backup: Backup, known: Collection[str] = ()) -> Kept:
+def of_backup(places: Places, backup: Backup, known: Collection[str] = ()) -> Kept:
     """It need not list the sessions that are `known`."""
 
     def opened() -> AbstractContextManager[Contents]:
         from ...store.copies import databases
 
-        return databases.opened(backup.path, job.places.temp, known)
+        return databases.opened(backup.path, places.temp, known)
 
-    return Kept("backup", backup.path, opened, None, job.places.owns(backup), backup.sequence, backup.label)
+    return Kept("backup", backup.path, opened, None, places.owns(backup), backup.sequence, backup.label)
 
 
-def of_archive(job: OpenedJob, archive: Archive) -> Kept:
+def of_archive(places: Places, archive: Archive) -> Kept:
     from ...store.copies import archives
 
-    return archives.as_copy(archive.path)._replace(is_own=job.places.owns(archive), sequence=archive.sequence)
+    return archives.as_copy(archive.path)._replace(is_own=places.owns(archive), sequence=archive.sequence)
 
 
 def of_snapshot(job: OpenedJob, contents: SnapshotContents) -> Kept:
@@ -60,7 +61,7 @@ def besides_archives(job: OpenedJob, known: Collection[str] = ()) -> list[Kept]:
     if job.settings.at:
         return snapshots
     backups = (*job.places.backups(), *job.places.backups_of_sources())
-    return [*(of_backup(job, each, known) for each in backups), *snapshots, *by_hermes(job)]
+    return [*(of_backup(job.places, each, known) for each in backups), *snapshots, *by_hermes(job)]
 
 
 def look_into(job: Job, kept: Kept, work: Callable[[Contents], list[T]]) -> list[T]:

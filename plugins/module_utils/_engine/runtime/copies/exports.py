@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ...model.sessions import Session
+from ...model.storage import Store
 from ...store.archive import records
 from ...store.notes import export_files
 from ...store.notes.export_files import ExportIndex
-from ..job import Job, OpenedJob
+from ..job import OpenedJob
 
 Documents = Mapping[str, tuple[Session, ...]]
 """The sessions of each document, by its digest."""
@@ -30,7 +31,7 @@ def listing(job: OpenedJob) -> ExportIndex:
     """Under today's paths, without files that were removed. One whose folder is absent may only be unmounted."""
     listed = export_files.read_listing(job.store)
     paths = {path: _place_now(job, path) for path in listed.ids}
-    kept = {path: now for path, now in paths.items() if os.path.exists(now) or _is_out_of_reach(job, now)}
+    kept = {path: now for path, now in paths.items() if os.path.exists(now) or _is_out_of_reach(job.store, now)}
     return ExportIndex(
         {now: listed.ids[path] for path, now in kept.items()},
         {now: listed.documents.get(path, {}) for path, now in kept.items()},
@@ -61,9 +62,9 @@ def _place_now(job: OpenedJob, path: str) -> str:
     return job.store.file(export_files.DEFAULT_FOLDER, name) if inside else job.identity.relocated(path)
 
 
-def _is_out_of_reach(job: Job, path: str) -> bool:
+def _is_out_of_reach(store: Store, path: str) -> bool:
     """Whether even the host's folder under `dest` is absent."""
-    return not path.startswith(job.store.folder + os.sep) and not os.path.isdir(os.path.dirname(os.path.dirname(path)))
+    return not path.startswith(store.folder + os.sep) and not os.path.isdir(os.path.dirname(os.path.dirname(path)))
 
 
 def note(job: OpenedJob, written: Mapping[str, Documents]) -> None:

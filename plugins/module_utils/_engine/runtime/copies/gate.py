@@ -75,7 +75,7 @@ def surplus_backups(job: OpenedJob, coming: Sequence[Backup] = (), reserve: int 
     going = []
     for each in rotation.surplus([*counted, *coming], job.settings, job.now, reserve):
         if job.allows(Removed.BACKUPS, [os.path.basename(each.path)]):
-            reason = why_it_stays(job, catalog.of_backup(job, each))
+            reason = why_it_stays(job, catalog.of_backup(job.places, each))
             if reason is Stays.NOT_OURS:
                 job.warn(
                     f"the old backups in {os.path.dirname(each.path)} stay, since they may belong to the store that "
@@ -89,5 +89,5 @@ def is_kept(job: OpenedJob, backup: Backup, superseded: bool = False) -> bool:
     """Such a backup stays whatever the limits say, and does not count toward them."""
     source = job.noted.restored_from
     is_source = source is not None and not superseded and os.path.basename(source) == os.path.basename(backup.path)
-    copy = catalog.of_backup(job, backup)._replace(is_own=True)
+    copy = catalog.of_backup(job.places, backup)._replace(is_own=True)
     return is_source or way_out.why_it_stays(job.account, copy, is_clock_believed=True, is_searched=True) is not None

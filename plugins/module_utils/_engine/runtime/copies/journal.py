@@ -19,6 +19,7 @@ from ...model.errors import StoreError
 from ...store.db import connection as db
 from ...store.tables import sessions, turns
 from ..job import OpenedJob
+from ..places import Places
 
 _LEAVING = (Action.PRUNED, Action.MERGED)
 _EDITING = (Action.CLOSED, Action.HIDDEN, Action.UNHIDDEN, Action.SLIMMED, Action.TRIMMED, Action.RETITLED)
@@ -119,7 +120,7 @@ def _not_removed(job: OpenedJob, killed: Run) -> set[str]:
     present: set[str] = set()
     with suppress(db.Error, OSError):
         present = job.read(lambda connection: sessions.existing(connection, killed.left))
-    return present | (killed.left - killed.unarchived - _archived_by(job, killed.run))
+    return present | (killed.left - killed.unarchived - _archived_by(job.places, killed.run))
 
 
 def settle(job: OpenedJob) -> None:
@@ -129,9 +130,9 @@ def settle(job: OpenedJob) -> None:
         _record(job, Happened.AMENDED, not_left=_not_removed(job, killed))
 
 
-def _archived_by(job: OpenedJob, run: str) -> set[str]:
+def _archived_by(places: Places, run: str) -> set[str]:
     ids: set[str] = set()
-    for archive in (each for each in job.places.archives()[0] if each.run == run):
+    for archive in (each for each in places.archives()[0] if each.run == run):
         with suppress(StoreError):  # whoever reads the archive next says that it is damaged
             for entry in archive.entries():
                 ids.update(entry["ids"] if entry["record"] == RecordKind.CONVERSATION else ())

@@ -11,7 +11,8 @@ from ...model.units import iso
 from ...store.remote.contents import SnapshotContents
 from ...store.remote.faults import RemoteError
 from ...store.remote.repository import RemoteSnapshot
-from ..job import Job, OpenedJob
+from ..job import OpenedJob
+from ..places import Folders
 from . import remote_record
 
 
@@ -62,10 +63,10 @@ def searched(job: OpenedJob) -> list[SnapshotContents]:
 
 
 def lost_archives(
-    job: Job, snapshots: Iterable[SnapshotContents], here: Iterable[str], resources: ExitStack
+    places: Folders, snapshots: Iterable[SnapshotContents], here: Iterable[str], resources: ExitStack
 ) -> dict[str, str]:
     """Fetch the newest version of each archive that is not among those `here`. Returns the snapshot of each path."""
-    folder = resources.enter_context(job.places.scratch())
+    folder = resources.enter_context(places.scratch())
     have, fetched = set(map(os.path.basename, here)), {}
     for snapshot in snapshots:
         wanted = {path for path in snapshot.manifest.archives if os.path.basename(path) not in have}

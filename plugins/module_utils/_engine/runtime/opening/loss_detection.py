@@ -105,7 +105,7 @@ def _is_more_in_the_backup(job: OpenedJob, loss: Loss) -> bool:
         return job.read(lambda connection: only_there(backup, databases.contents(connection)))
 
     newest = next((each for each in job.places.backups() if each.sequence <= loss.sequence), None)
-    if not (newest and catalog.look_into(job, catalog.of_backup(job, newest), compare)):
+    if not (newest and catalog.look_into(job, catalog.of_backup(job.places, newest), compare)):
         return False
     if job.noted.used_again:
         job.warn(

@@ -21,6 +21,7 @@ from ...model.plain import Json
 from ...model.plans import Fate
 from ...model.results import Details
 from ...model.sessions import Conversation, Session
+from ...model.storage import Store
 from ...rules.space.strategy import DISK_PER_BYTE, WORKING_ROOM
 from ...store.archive import container
 from ...store.archive.container import Archive
@@ -34,7 +35,7 @@ from ...store.tables.insertion import Outline, Placement
 from ...store.tables.rows import Row
 from ...store.tables.unfinished import Unfinished
 from ..copies import archiver
-from ..job import Job, OpenedJob
+from ..job import OpenedJob
 from .retirement import Retirement
 from .write_context import WriteContext
 
@@ -51,9 +52,9 @@ class _InUse(Exception):
     """Somebody else has written under the conversation's ids."""
 
 
-def spool_path(job: Job) -> str:
+def spool_path(store: Store) -> str:
     """Where the rows of a conversation wait while it is being restored."""
-    return maintenance.path(job.store, maintenance.SPOOL)
+    return maintenance.path(store, maintenance.SPOOL)
 
 
 def _weight(message: Json) -> int:
@@ -149,7 +150,7 @@ def insert(
         if row.table != "messages" and (row.table != "sessions" or row.cell("id") in placement.sessions)
     )
     _spool(job, placement.sessions, chain(others, coming if first is None else _renumbered(coming, first)), parents)
-    original = Original(spool_path(job), placement.sessions[0])
+    original = Original(spool_path(job.store), placement.sessions[0])
     record = original.record(SlicedWork.RESTORE)
     with writer.transaction(smallest=True) as connection:
         unfinished.begin(connection, record)
@@ -159,7 +160,7 @@ def insert(
         if unfinished.message_ids(writer.connection, record):
             raise
         give_up(site, record)  # nothing is there yet, so the run can go on without it
-        files.remove(spool_path(job))
+        files.remove(spool_path(job.store))
         raise Overrun(stop.max_lock, stop.seconds) from None
     return placement if ending is Ending.WHOLE else None
 
@@ -173,7 +174,7 @@ def _require_possible(site: WriteContext) -> None:
 def _spool(job: OpenedJob, ids: list[str], content: Iterable[Row], parents: Mapping[str, str]) -> None:
     conversation = Conversation(tuple(Session(name) for name in ids))
     entry = archiver.entry(job, RecordKind.CONVERSATION, conversation, "slices", None)
-    with container.writing(spool_path(job), {"run": job.request.run, "written": job.now}) as output:
+    with container.writing(spool_path(job.store), {"run": job.request.run, "written": job.now}) as output:
         output.add(content, lambda: {**entry, "files": [], "children": dict(parents)})
 
 
@@ -206,7 +207,7 @@ def finish(
             kept = f"All of its old turns are in {record.source}" if record.source else "Its old turns have no archive"
             warning = f"{record.ids[0]} has diverged: a client wrote under its id while it was being deleted. {kept}."
             site.did(Effects(changed=True, details=Details(diverged=record.ids[:1]), warnings=[warning]))
-    if record.source == spool_path(site.job):
+    if record.source == spool_path(site.job.store):
         files.remove(record.source)
     return ending
 

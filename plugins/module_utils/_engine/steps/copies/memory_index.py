@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...model.effects import Effects
 from ...model.plain import Json
+from ...model.storage import Store
 from ...rules.text import topics
 from ...runtime.job import Job
 from ...runtime.writing.write_context import WriteContext
@@ -18,14 +19,14 @@ FORMAT = 1
 PAGE, NOTES = "memory-index.md", "memory-index.json"
 
 
-def notes_of(job: Job) -> dict[str, Json]:
-    notes: dict[str, Json] = files.read_document(maintenance.path(job.store, NOTES), FORMAT).get("conversations", {})
+def notes_of(store: Store) -> dict[str, Json]:
+    notes: dict[str, Json] = files.read_document(maintenance.path(store, NOTES), FORMAT).get("conversations", {})
     return notes
 
 
 def forgetting(job: Job, ids: Set[str], known: Set[str]) -> list[Step]:
     """A note on a session that is not `known` does not say whose it was, so it goes too, unless ids are erased."""
-    notes, by_id = notes_of(job), (job.settings.match or {}).keys() == {"ids"}
+    notes, by_id = notes_of(job.store), (job.settings.match or {}).keys() == {"ids"}
     kept = {name: note for name, note in notes.items() if ids.isdisjoint(note["ids"]) and (by_id or name in known)}
     return [WriteIndex(kept)] if kept != notes else []
 

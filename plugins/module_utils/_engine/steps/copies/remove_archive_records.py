@@ -35,7 +35,7 @@ def plan(situation: Situation) -> Iterator[Step]:
     due = [
         each for each in shelved.archives if is_due(each.header.get("first_expiry")) or each.run.startswith(RUN_PREFIX)
     ]
-    due = [each for each in due if not gate.why_it_stays(job, catalog.of_archive(job, each))]
+    due = [each for each in due if not gate.why_it_stays(job, catalog.of_archive(job.places, each))]
     superseded = {key for each in (shelved if held and due else ()) for key in each.entry.get("supersedes", ())}
 
     def going(entry: Json) -> bool:

@@ -49,7 +49,7 @@ def rotate(job: OpenedJob, reserve: int = 0) -> None:
     if going:  # once the store is damaged, an old backup may be the only good copy of some rows
         soundness.require(job)
     for backup in going:
-        gate.save_the_held(job, catalog.of_backup(job, backup))
+        gate.save_the_held(job, catalog.of_backup(job.places, backup))
         place.remove(backup)
         job.outcome.add(_removing([backup]))
 

@@ -48,26 +48,26 @@ def run(checks: Checks, method: str) -> Verified:
 
 def check_backup(job: Job, backup: Backup, rehearsal: bool) -> None:
     with snapshot.unpacked(backup.path, job.places.temp, always_copy=rehearsal) as path:
-        _check_database(job, path, backup.path, rehearsal)
+        _check_database(job.store, path, backup.path, rehearsal)
 
 
 def check_snapshot(job: Job, contents: SnapshotContents, test: Callable[[Archive], object], rehearsal: bool) -> None:
     """`test` is for each of its archives."""
     with contents.unpacked(job.places.temp, log_files.CARRIED) as tree:
         profile, agent = Store(tree.folder, "default"), contents.manifest.agent
-        _check_database(job, profile.path, contents.name, rehearsal)
+        _check_database(job.store, profile.path, contents.name, rehearsal)
         for path in shelf.paths([profile.file("session-archive")]):
             test(Archive(path))
         for name in set(agent.staged if agent else ()) - tree.modes.keys():
             raise StoreError(f"it lacks {name}")
 
 
-def _check_database(job: Job, path: str, name: str, rehearsal: bool) -> None:
-    snapshot.verify_database(path, snapshot.receipt(name), job.store)
+def _check_database(store: Store, path: str, name: str, rehearsal: bool) -> None:
+    snapshot.verify_database(path, snapshot.receipt(name), store)
     if rehearsal:
         unindexed.build_index(path)
         with db.scratch(path) as copy:
-            report = integrity.report(copy, job.store, schemas.inspect(copy))
+            report = integrity.report(copy, store, schemas.inspect(copy))
         if faults := report["table_faults"] or report["index_faults"]:
             raise StoreError(f"{os.path.basename(name)} has faults: {faults}")
 

@@ -14,8 +14,9 @@ from ...model.units import some
 from ...runtime import survey
 from ...runtime.copies import catalog, coverage, gate
 from ...runtime.copies.archived import Archived
-from ...runtime.job import Job, OpenedJob
+from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote, remote_record
+from ...runtime.places import Folders
 from ...runtime.writing.write_context import WriteContext
 from ...store.archive import shelf
 from ...store.copies.kept import Kept
@@ -67,7 +68,7 @@ def _without_lost_archives(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> l
     for each in going:
         snapshot = SnapshotContents(job.remote.repository, each)
         try:
-            only_here = _archived(job, snapshot, shelved, lacking) if lacking else set()
+            only_here = _archived(job.places, snapshot, shelved, lacking) if lacking else set()
         except (EngineError, OSError) as error:
             job.warn(f"{snapshot.name} cannot be read, and stays in case it is a last copy: {error}")
             continue
@@ -83,9 +84,9 @@ def _without_lost_archives(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> l
     return allowed
 
 
-def _archived(job: Job, snapshot: SnapshotContents, shelved: Archived, lacking: set[str]) -> set[str]:
+def _archived(places: Folders, snapshot: SnapshotContents, shelved: Archived, lacking: set[str]) -> set[str]:
     with ExitStack() as resources:
-        fetched = remote.lost_archives(job, [snapshot], [each.path for each in shelved.archives], resources)
+        fetched = remote.lost_archives(places, [snapshot], [each.path for each in shelved.archives], resources)
         entries = (entry for archive in shelf.open_all(fetched)[0] for entry in archive.entries(naming=lacking))
         return lacking & {name for entry in entries if entry["record"] in WHOLE_RECORDS for name in entry["ids"]}
 

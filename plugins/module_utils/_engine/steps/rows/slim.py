@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ...config.options import Settings
 from ...model.effects import Effects, Mark, Removal
 from ...model.enums import Action, RecordKind
 from ...model.errors import LimitReached
@@ -15,7 +16,6 @@ from ...model.plans import Fate
 from ...model.reasons import Reason
 from ...rules.retention import slimming
 from ...runtime.copies import archiver
-from ...runtime.job import Job
 from ...runtime.writing.write_context import WriteContext
 from ...store.archive.records import Item, Slimmed
 from ...store.db.connection import Connection
@@ -31,18 +31,18 @@ def plan(situation: Situation) -> Iterator[Step]:
     yield Slim(situation.plan.slim, situation.found.snapshot.bulky)
 
 
-def savings(job: Job, connection: Connection, schema: Schema, candidates: Iterable[Fate]) -> Counter[str]:
+def savings(settings: Settings, connection: Connection, schema: Schema, candidates: Iterable[Fate]) -> Counter[str]:
     """The bytes that slimming would save in each of the candidates' sessions."""
     saved: Counter[str] = Counter()
-    for change in (change for fate in candidates for change in _changes(job, connection, schema, fate)):
+    for change in (change for fate in candidates for change in _changes(settings, connection, schema, fate)):
         saved[change.session] += sum(map(slimming.size, change.before.values())) - sum(
             map(slimming.size, change.after.values())
         )
     return saved
 
 
-def _changes(job: Job, connection: Connection, schema: Schema, fate: Fate) -> Iterator[Slimmed]:
-    threshold, ids = job.settings.slim_min_size, fate.conversation.ids
+def _changes(settings: Settings, connection: Connection, schema: Schema, fate: Fate) -> Iterator[Slimmed]:
+    threshold, ids = settings.slim_min_size, fate.conversation.ids
     if threshold is None:
         return
     for message in cells.larger_than(connection, schema, ids, slimming.COLUMNS, threshold):
@@ -54,7 +54,7 @@ def _changes(job: Job, connection: Connection, schema: Schema, fate: Fate) -> It
 
 
 def _changes_at(site: WriteContext, fate: Fate) -> Iterator[Slimmed]:
-    return _changes(site.job, site.writer.connection, site.writer.schema, fate)
+    return _changes(site.job.settings, site.writer.connection, site.writer.schema, fate)
 
 
 @dataclass(frozen=True)
