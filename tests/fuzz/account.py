@@ -31,7 +31,8 @@ class Account(Home):
         self.written = defaultdict(set)  # by session
         self.owed = set()  # words that must be in the store or in a copy
         self.left = {}  # when one of our runs took a word out of the store
-        self.ever_left, self.deleted = set(), set()  # the second went only by the user's hand, in Hermes
+        self.ever_left = {}  # the same, also for those that have come back
+        self.deleted = set()  # they went only by the user's hand, in Hermes
         self.of_tools = set()  # words that neither the user nor the agent said
         self.holds = {}  # for each hold, the words that it has covered
         self.by_title = set()  # holds that have not met their session yet
@@ -74,8 +75,8 @@ class Account(Home):
         self.left = {
             word: at for word, at in {**self.left, **dict.fromkeys(before, clock)}.items() if word not in stored
         }
-        self.ever_left |= before - stored
-        self.deleted -= stored | self.ever_left
+        self.ever_left.update(dict.fromkeys(before - stored, clock))
+        self.deleted -= stored | self.ever_left.keys()
         expired = {word for word, at in self.left.items() if at + KEEP - DAY / 2 <= clock}
         self.owed, self.had_sessions = (stored | (self.owed - expired)) - self.condemned, bool(stored)
 
@@ -89,7 +90,8 @@ class Account(Home):
             self.holds[session] |= (present & self.written[session]) - self.erased
 
     def settle_for(self, remaining):
-        """Something that is not ours has destroyed all the rest."""
+        """Something that is not ours has destroyed all the rest. An archive keeps its date."""
+        self.left = {word: self.ever_left[word] for word in self.ever_left.keys() - self.stored()}
         self.owed &= remaining
         self.holds = {session: covered & remaining for session, covered in self.holds.items()}
 

@@ -81,6 +81,7 @@ class CommandRules:
         store, session = self.store, self.store.id_of(chat)
         judge = None if how else Judge(self.world, store, session)  # a killed run or an earlier release proves nothing
         result = self._run("erase", match={by: [session]}, copies=copies, include_open=True, **how)
+        self.world.erases += [(self.world.host, each) for each in store.kin(session)]
         if judge and "erasure" in result:
             judge.check(result)
         store.owed -= set().union(*(store.written[each] for each in store.kin(session))) - store.stored()

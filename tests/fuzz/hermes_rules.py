@@ -29,7 +29,8 @@ class HermesRules:
         with suppress(sqlite3.DatabaseError):
             work(word)
             store.written[session] |= new
-            store.owed |= new & store.stored(session)
+            store.condemned |= new if store.condemned & store.stored(session) else set()
+            store.owed |= new & store.stored(session) - store.condemned
             store.forked.update([session] * went_back)
 
     def _has(self, session):
@@ -87,7 +88,7 @@ class HermesRules:
         store, session = self.store, self.store.id_of(chat)
         if self._has(session):
             with suppress(sqlite3.DatabaseError):
-                store.deleted |= store.stored(session) - store.ever_left
+                store.deleted |= store.stored(session) - store.ever_left.keys()
                 store.sql("DELETE FROM messages WHERE session_id = ?", session)
                 store.owed -= store.written[session]
                 store.sql("DELETE FROM sessions WHERE id = ?", session)

@@ -100,8 +100,9 @@ class MachineRules:
         new.folder_name = old.folder_name
         new.home.mkdir()
         stores = world.ask("rebuild", from_host=old.name, from_home=str(new.home))["stores"]
-        if sorted(each["profile"] for each in stores if is_ok(each)) != sorted(old.accounts):
-            world.turn_to(old)  # it was refused, so the old machine stays in use
+        has_namesake = old.name in world.shared_names and "an earlier store had this name" in str(stores)
+        if sorted(each["profile"] for each in stores if is_ok(each)) != sorted(old.accounts) or has_namesake:
+            world.turn_to(old)  # it was refused, or warned that two stores have the name, so the old one stays in use
             world.hosts.remove(new)
             return
         new.accounts = copy.deepcopy(old.accounts, {id(old): new})
@@ -109,7 +110,11 @@ class MachineRules:
         self._doubt_whose_copies_they_are()
         if not old_host_lives:
             world.hosts.remove(old)
+        elif same_name:
+            world.shared_names.add(old.name)
         for account in new.accounts.values():
+            account.condemned.update(*(account.written[each] for host, each in world.erases if host is not old))
+            account.owed -= account.condemned
             account.settle_for(account.stored() | world.kept_for(new))
 
     @contextmanager
@@ -164,7 +169,7 @@ class MachineRules:
             self._night(prune_after="never", retention=[])
         result = self._run("repair", salvage=True)
         if is_ok(result):
-            slimmed = store.of_tools & store.ever_left  # a backup may have the marker, and an archive the text
+            slimmed = store.of_tools & store.ever_left.keys()  # a backup may have the marker, and an archive the text
             expect_none(
                 "in a copy, and not salvaged", (before & store.owed) - store.stored() - slimmed, str(result["warnings"])
             )

@@ -130,6 +130,18 @@ HISTORIES = {
         "damage_a_note('log.jsonl', 'delete', False)",
         "erase('chat', 'ids', 'erase')",
     ],
+    "a proof is previewed, and the remote has no snapshot": [
+        "start(remote=True, previews=True, release='1.0.0')",
+        "verify(False)",
+    ],
+    "a loss is not settled, and the backups are unmounted": [
+        "start(shared=True, backups=1)",
+        "wipe()",
+        "say('due')",
+        "restore_what_is_missing()",
+        "while_unmounted('night', 'due')",
+        "time_passes(2, 1)",
+    ],
     "a planned chat is used and falls due again": ["start()", "plan_and_apply('due', 35)"],
     "older notes are imported over an erasure": [
         "start()",

@@ -9,7 +9,7 @@ import sqlite3
 import tarfile
 import tempfile
 import zlib
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -71,7 +71,8 @@ def in_index(folder):
     path = folder / "maintenance/archive-index.db"
     if not path.exists():
         return set()
-    with closing(sqlite3.connect(f"file:{path}?immutable=1", uri=True)) as connection:
+    terms = ()  # a damaged one has only its bytes
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(f"file:{path}?immutable=1", uri=True)) as connection:
         for table in ("words", "turns"):
             connection.execute(f"CREATE VIRTUAL TABLE temp.of_{table} USING fts5vocab(main, {table}, row)")
         terms = connection.execute("SELECT term FROM of_words UNION SELECT term FROM of_turns").fetchall()

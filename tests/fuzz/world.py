@@ -71,6 +71,7 @@ class World:
         self.mount, self._machine_id = self.root / "mount", self.root / "machine-id"
         self.hosts, self.host, self.repository, self.finder = [], None, None, words.Finder()
         self.policy, self.previews, self.outcomes, self._count = dict(_POLICY), False, [], 0
+        self.shared_names, self.erases = set(), []  # that two living hosts have had; each host and session
         self.offset, self.skew = NOW - time.time(), 0  # the second is how wrong the clock is
         for name in ("mount", "temp", "user"):
             (self.root / name).mkdir()

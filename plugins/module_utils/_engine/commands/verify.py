@@ -18,6 +18,7 @@ from ..store.archive.container import Archive
 from ..store.remote.repository import RemoteSnapshot
 from ..store.tables import rows
 
+_NO_SNAPSHOT = "it has no snapshot of this store"
 _REMEDY = "Make a new backup with backup.yml, mend the repository as restic check advises, and run verify.yml again"
 
 
@@ -26,7 +27,10 @@ def verify(job: OpenedJob) -> None:
     job.outcome.counts, job.outcome.details.copies = job.read(rows.visible_counts), listing(job)
     if not (job.outcome.details.copies or job.settings.remote):
         raise StoreError("it has no backup to prove", "Make one with backup.yml")
-    if faults := _prove(job):
+    faults = _prove(job)
+    if job.settings.remote and not faults and all(each["kind"] != "snapshot" for each in job.outcome.details.copies):
+        faults = f"{job.settings.remote.name}: {_NO_SNAPSHOT}"  # which a preview can tell too
+    if faults:
         raise StoreError(faults, _REMEDY)
 
 
@@ -53,7 +57,7 @@ def _check_remote(job: OpenedJob) -> None:
     job.remote.list_again()
     newest = remote.readable(job)[:1]
     if not newest:
-        raise StoreError("it has no snapshot of this store")
+        raise StoreError(_NO_SNAPSHOT)
     job.remote.repository.check()
     rehearsal.check_snapshot(job, newest[0], Archive.verify, True)
 

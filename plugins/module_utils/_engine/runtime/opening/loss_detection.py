@@ -65,8 +65,8 @@ def _compare(job: OpenedJob) -> None:
     gone = asked - job.read(lambda connection: sessions.existing(connection, asked)) if asked else set()
     if gone and (loss or _is_most(gone, sample)):
         gone -= journal.departed(job).ids
-    if loss:
-        can_come_back = any(_copies_from_before(job, loss)) or job.places.absent()
+    if loss and not job.places.absent():  # which may have the copies from before
+        can_come_back = any(_copies_from_before(job, loss))
         if not (_is_more_in_the_backup(job, loss) or (_is_most(gone, loss.sample) and can_come_back)):
             job.opened.note_later(used_again=frozenset())
             job.opened.record(Happened.SETTLED, of=loss.event)
