@@ -113,7 +113,7 @@ def test_hermes_answers_from_a_pruned_chat_and_from_no_other(tmp_path, schema):
         assert [name for name in sources if f"floe-{name}" in "".join(model.bodies)] == ["pruned"]
         assert "I have no search" in hermes.chat("-t", "file")
 
-        engine = home.folder / "maintenance" / plugin.ENGINE
+        engine = home.folder / "maintenance/recall.pyz"
         engine.write_bytes(engine.read_bytes()[:5000])
         assert "The archives cannot be searched" in hermes.chat()
         (home.folder / "plugins" / plugin.NAME / "__init__.py").write_text("cut sh(")
