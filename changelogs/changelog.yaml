@@ -328,6 +328,8 @@ releases:
       - The playbooks print far less, say each message once, and end with the outcome
         and the next command. ``--diff`` gives each session's date, source, size and
         rule. The result key ``summary`` keeps its words.
+      - Once archives had begun to expire, every second night merged the whole search
+        index. A merge now waits until an archive of the deleted words expires.
       - A module call takes less time, because the engine goes to the host as one
         bundle.
       - '``find`` uses an index of the archives, so it no longer reads them all.'

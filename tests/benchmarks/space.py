@@ -147,12 +147,12 @@ def thousand_nights(count=1000, chats=5):
     """Each night some chats come, and as many go. The store and its 30 days of archives keep their size."""
     with tempfile.TemporaryDirectory(dir=hermes_envs.CACHE) as scratch:
         home, costs = Home(Path(scratch) / "home"), []
-        for night in range(-90, count + 5):
+        for night in range(-90, count + 6):
             home.fill(chats, count - night, prefix=f"night{night}-")
             moment = MADE + (night - count) * DAY
             if 0 < night < 6 or night >= count:
                 costs.append(today(home.folder, now=moment, retention=[], archive_keep="30d")["cpu"])
             elif night > 0:
                 home.ok(now=moment, retention=[], archive_keep="30d")
-        first, last = statistics.median(costs[:5]), statistics.median(costs[5:])
+        first, last = statistics.median(costs[:5]), statistics.mean(costs[6:])  # the sixth compiles more
         yield f"A night after {count:,} nights", f"{last:.2f} CPU seconds, {last / first:.2f}× one of the first"

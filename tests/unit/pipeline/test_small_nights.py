@@ -62,6 +62,13 @@ def test_the_words_leave_the_index_when_their_archive_expires(busy):
     assert not busy.holds_text("qzqgone")
 
 
+def test_the_expiry_of_an_older_archive_is_no_reason_to_merge(busy):
+    busy.add("first", 200)
+    busy.ok(archive_keep=2, prune_after=150, vacuum="always")
+    busy.ok(archive_keep=30, now=NOW + DAY)
+    assert busy.ok(archive_keep=30, now=NOW + 3 * DAY)["expired"] == 1 and indexed(busy)
+
+
 @pytest.mark.parametrize(
     ("going", "incremental", "method"),
     [(1, False, "punch"), (6, False, "punch"), (6, True, "incremental"), (20, False, "full")],

@@ -54,8 +54,10 @@ class Account:
 
     def __init__(self, events: Sequence[Event], store: str) -> None:
         """`events` are in the log's order, and `store` is this store's identity."""
-        self._events, own = events, _own(events, store)
-        self._own = [each for each in events if each.id in own]
+        self._events = self._own = [each for each in events if each.kind != "noted"]
+        if any(each.store != store for each in events):
+            own = _own(events, store)
+            self._own = [each for each in self._events if each.id in own]
         origins = [at for at, each in enumerate(self._own) if each.facts.get("as") in ("cloned", "rebuilt")]
         self._since_origin = self._own[max(origins, default=0) :]
 
@@ -108,7 +110,7 @@ class Account:
         """Those of the erased ids that no run has found in use again."""
         ids: set[str] = set()
         own = {each.id for each in self._own}
-        for each in self._events:
+        for each in self._events if self.erasures.times else ():
             ids.update(each.facts["sessions"] if each.kind == Happened.ERASED else ())
             ids.difference_update(each.facts.get("anew", ()) if each.id in own else ())
         return ids & self.erasures.times.keys()

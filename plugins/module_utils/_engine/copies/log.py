@@ -45,7 +45,7 @@ class Event(NamedTuple):
     id: str
     store: str  # the identity of its writer
     kind: str
-    after: tuple[str, ...]
+    after: list[str]
     facts: Json
     line: bytes
 
@@ -57,14 +57,16 @@ def _digest(rest: bytes) -> str:
 def event(store: str, kind: Happened, after: Iterable[str], facts: Json) -> Event:
     content = {"format": FORMAT, "store": store, "kind": kind, "after": sorted(after), "facts": facts}
     rest = b'",' + json.dumps(content, separators=(",", ":")).encode()[1:] + b"\n"
-    return _parsed(b'{"id":"' + _digest(rest).encode() + rest)
+    return _parsed([b'{"id":"' + _digest(rest).encode() + rest])[0]
 
 
-def _parsed(line: bytes) -> Event:
-    content = json.loads(line)
-    if content["format"] > FORMAT:
+def _parsed(lines: list[bytes]) -> list[Event]:
+    contents = json.loads(b"[" + b",".join(lines) + b"]")
+    if any(each["format"] > FORMAT for each in contents):
         raise Refusal("its log was written by a newer release of hermes_ops.sessions", "Upgrade the collection")
-    return Event(content["id"], content["store"], content["kind"], tuple(content["after"]), content["facts"], line)
+    return [
+        Event(it["id"], it["store"], it["kind"], it["after"], it["facts"], line) for it, line in zip(contents, lines)
+    ]
 
 
 class LogFile(NamedTuple):
@@ -81,7 +83,7 @@ def read(path: str) -> LogFile:
         if line.strip() and (line.endswith(b"\n") or not line.startswith(b'{"id":"'[: len(line)]))
     ]
     sound = [line for line in whole if line[_ID] == _digest(line[_ID.stop :]).encode()]
-    return LogFile([*map(_parsed, sound)], len(whole) - len(sound), len(sound) == len(lines))
+    return LogFile(_parsed(sound), len(whole) - len(sound), len(sound) == len(lines))
 
 
 class Log:
@@ -121,6 +123,9 @@ class Log:
         return self._ordered
 
     def _sorted(self) -> list[Event]:
+        listed = [*self.events.values()]
+        if all(each.after == [before.id] for before, each in zip(listed, listed[1:])):  # nothing was ever merged
+            return listed
         depths: dict[str, int] = {}
         for first in self.events:
             waiting = [] if first in depths else [first]

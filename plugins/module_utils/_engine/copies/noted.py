@@ -32,7 +32,7 @@ class Noted(NamedTuple):
     handed_down: Mapping[str, int] = {}  # by the identity of each of those, the sequence of its last copy by then
     remotes: Mapping[str, Json] = {}  # each a RemoteRecord, by repository
     proof: Json = {}  # see runtime/upkeep/proof_record.py
-    sequence: int = 0  # of the newest copy
+    sequence: int = 0  # no copy has a higher one
     clock: float | None = None  # about the time of the last run whose clock was believed
     clock_doubted: float | None = None  # since when the clock has been far from that
     roster: frozenset[str] = frozenset()  # a sample of the sessions at the end of the last run

@@ -27,12 +27,12 @@ def choose_method(situation: Situation, steps: Sequence[Step]) -> Method:
     state = wal.inspect(job.store.path)
     stated = [step.effects() for step in steps if step.stage is Stage.ROWS or situation.plan.copy]
     load, disks = (
-        job.read(lambda connection: _load(situation, connection, steps, stated)),
+        job.read(lambda connection: _load(situation, connection, stated)),
         job.places.disks(borrowing=True),
     )
     reclaim = strategy.choose_reclaim(load, disks, settings)
     merge = settings.vacuum != "never" and (
-        reclaim.method is VacuumMethod.FULL or _merge_is_due(situation, load, disks, steps, stated)
+        reclaim.method is VacuumMethod.FULL or _merge_is_due(situation, load, disks, stated)
     )
     rewrites = any(step.stage is Stage.ROWS for step in steps) or merge or reclaim.method.happens
     method = Method(
@@ -61,11 +61,9 @@ def choose_method(situation: Situation, steps: Sequence[Step]) -> Method:
     return method
 
 
-def _merge_is_due(
-    situation: Situation, load: Load, disks: Disks, steps: Sequence[Step], stated: Sequence[Effects]
-) -> bool:
+def _merge_is_due(situation: Situation, load: Load, disks: Disks, stated: Sequence[Effects]) -> bool:
     job = situation.job
-    if owed.without(job.owed.pending, owed.VACUUM) or wants_dead_words_gone(job, steps):
+    if owed.without(job.owed.pending, owed.VACUUM) or wants_dead_words_gone(job):
         return True
     if not any(each.removal for each in stated):
         return False
@@ -78,7 +76,7 @@ def _leaves_no_copy(situation: Situation) -> bool:
     return any(fate.sensitive or not fate.archive for fate in (*situation.plan.removing, *situation.plan.slim))
 
 
-def _load(situation: Situation, connection: Connection, steps: Sequence[Step], stated: Sequence[Effects]) -> Load:
+def _load(situation: Situation, connection: Connection, stated: Sequence[Effects]) -> Load:
     job, found = situation.job, situation.found
     removals = [each.removal for each in stated if each.removal]
     going, rows = sum(each.row_bytes for each in removals), sum(each.rows for each in removals)
@@ -90,7 +88,7 @@ def _load(situation: Situation, connection: Connection, steps: Sequence[Step], s
         deletes=bool(rows),
         table_bytes=min(going, found.pages.size * rows),
         can_rebuild=search.can_rebuild(connection, found.schema),
-        unreclaimed=bool(removals or job.owed.pending) or wants_dead_words_gone(job, steps),
+        unreclaimed=bool(removals or job.owed.pending) or wants_dead_words_gone(job),
         fragmented=job.settings.vacuum == "always" and not search.is_merged(connection, found.schema),
         archive_bytes=sum(each.archive_bytes for each in stated),
         has_remains=job.owed.needs_rewrite

@@ -149,7 +149,7 @@ def _may_write(situation: Situation, steps: list[Step]) -> bool:
     reclaimable = (
         job.owed.pending
         or strategy.is_bloated(situation.found.pages, job.given_back)
-        or wants_dead_words_gone(job, steps)
+        or wants_dead_words_gone(job)
         or large_wal
         or job.needs(Need.SMALL_GAINS)
     )

@@ -19,6 +19,8 @@ from ..store.notes.owed_work import Owed
 from ..store.system import files
 from ..store.tables import sessions
 
+_SPARE_SEQUENCES = 4
+
 
 class OpenedStore:
     """Making one reads all of it, and raises if a part is damaged. So nothing is decided without it.
@@ -40,7 +42,7 @@ class OpenedStore:
             lambda: _forgotten(store, backup_folder),
             lambda: log_files.writers(Log(reading.events)),
         )
-        self.identity = who.identity
+        self.identity, self._last_sequence = who.identity, 0
         self._account: Account | None = None
         self.log = log_files.open_for(store, reading, who, backup_folder, is_locked)
         self._logged = log_files.noted_by(self.log, who.identity.id)
@@ -88,6 +90,13 @@ class OpenedStore:
         if not self._logged or noted.patch_between(self._logged, self.noted):
             self.record(Happened.NOTED)
 
+    def next_sequence(self, above: int) -> int:
+        """The number of a new copy. Several are set aside at once, so that a run logs that only once."""
+        self._last_sequence = 1 + max(above, self._last_sequence or self.noted.sequence)
+        if self._last_sequence > self.noted.sequence:
+            self.note(sequence=self._last_sequence + _SPARE_SEQUENCES)
+        return self._last_sequence
+
     def owe(self, **changes: Any) -> None:
         """Change fields of `owed`."""
         before, self.owed = self.owed, self.owed._replace(**changes)
@@ -102,7 +111,7 @@ class OpenedStore:
     def begin_anew(self, inherited: tuple[str, ...], taken_over: Noted, **facts: object) -> None:
         """Become a new store, whose past is that of the `inherited` ones as far as the log has it now."""
         self.identity = self.identity._replace(id=os.urandom(8).hex(), inherited=inherited)
-        self._logged, self.noted = None, taken_over
+        self._logged, self.noted, self._last_sequence = None, taken_over, 0
         self.record(Happened.BEGAN, **{"as": "rebuilt"}, of=inherited, **facts)
         identity.save(self._store, self.identity)
 

@@ -121,12 +121,12 @@ class Places(Folders):
             return not identity.is_another_stores(self.store, str(copy.store), copy.path, copy.run)
         return copy.owner in (ours.id, *ours.inherited) and self.opened.noted.is_past(copy.owner, copy.sequence)
 
-    def stamp(self) -> Json:
+    def stamp(self, above: int = 0) -> Json:
         """What a new copy records of whose it is, and of its place in the order."""
-        last = self.opened.noted.sequence  # `hermes import` can put an older one back, so the backups have a say too
-        copies: list[Backup | Archive] = [*self.backups(), *([] if last else self.archives()[0])]
-        self.opened.note(sequence=1 + max([last, *(each.sequence for each in copies)]))
-        return {"owner": self.opened.identity.id, "sequence": self.opened.noted.sequence}
+        # `hermes import` can put an older log back, so the backups have a say too.
+        copies: list[Backup | Archive] = [*self.backups(), *([] if self.opened.noted.sequence else self.archives()[0])]
+        sequence = self.opened.next_sequence(max([above, *(each.sequence for each in copies)]))
+        return {"owner": self.opened.identity.id, "sequence": sequence}
 
     def absent(self) -> list[str]:
         """Folders that copies went to and that are not there now."""

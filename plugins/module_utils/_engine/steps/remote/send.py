@@ -121,10 +121,9 @@ class Send(Step):
             about.update(rows=same.rows, sessions=same.sessions, schema=same.schema)
         else:
             about.update(_send_rows(job, {**about, "attempt": attempt}))
-        job.opened.note_later(sequence=max([job.noted.sequence, *(each.sequence for each in earlier)]))
         tags = {
             **about,
-            "sequence": job.places.stamp()["sequence"],
+            "sequence": job.places.stamp(max((each.sequence for each in earlier), default=0))["sequence"],
             "state": self.state,
             "after_loss": int(bool(job.account.loss)),
             "scope": job.outcome.details.backup_scope,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...model.effects import Effects
+from ...model.units import LATEST
 from ...rules.space import owed
 from ...runtime.writing import pacing
 from ...runtime.writing.write_context import WriteContext
@@ -18,7 +19,10 @@ def plan(situation: Situation) -> Iterator[Step]:
     if method and method.merge:
         yield MergeIndexes()
     elif method and method.rewrites and method.load.unreclaimed and situation.job.settings.vacuum != "never":
-        yield PutOffMerge(method.load.share)
+        plan = situation.plan
+        keeps = (each.archive_keep for each in (*plan.removing, *plan.slim, *(trim.fate for trim in plan.trim)))
+        shortest = min((each for each in keeps if each is not None), default=LATEST)
+        yield PutOffMerge(method.load.share, situation.job.copy_time + shortest)
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,18 @@ class PutOffMerge(Step):
 
     stage = Stage.SPACE
     deleted_share: float
+    until: float  # when the first archive of what was deleted expires
 
     def effects(self) -> Effects:
         return Effects()
 
     def apply(self, site: WriteContext) -> None:
-        pending = [each for each in site.job.owed.pending if each == owed.VACUUM]
-        site.job.opened.owe(dead_share=site.job.owed.dead_share + self.deleted_share, pending=pending)
+        earlier = site.job.owed
+        site.job.opened.owe(
+            dead_share=earlier.dead_share + self.deleted_share,
+            dead_until=min(self.until, earlier.dead_until) if earlier.dead_share else self.until,
+            pending=[each for each in earlier.pending if each == owed.VACUUM],
+        )
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class Owed(NamedTuple):
     slices: Json | None = None  # only from release 1.1.0; see runtime/unfinished_work.py
     needs_rewrite: bool = False
     dead_share: float = 0.0  # of the search index, whose merge was put off
+    dead_until: float = 0.0  # when the first archive of those words expires
 
 
 def document(store: Store) -> Json:
