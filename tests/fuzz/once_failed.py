@@ -142,6 +142,14 @@ HISTORIES = {
         "while_unmounted('night', 'due')",
         "time_passes(2, 1)",
     ],
+    "an identity from before a move is imported": [
+        "start()",
+        "import_older_notes()",
+        "move(True)",
+        "time_passes(2, 35)",
+        "import_older_notes()",
+        "restore_all_that_is_owed()",
+    ],
     "a planned chat is used and falls due again": ["start()", "plan_and_apply('due', 35)"],
     "older notes are imported over an erasure": [
         "start()",

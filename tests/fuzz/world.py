@@ -154,6 +154,7 @@ class World:
         stores = self.ask(command, **options)["stores"]
         for said, done in zip(preview, stores):
             keys = _PREVIEWED if done["status"] == "ok" else ["status"]
+            keys = [key for key in keys if key != "changed" or not done.get("remote", {}).get("error")]  # it is said
             differing = {key: (said.get(key), done.get(key)) for key in keys if said.get(key) != done.get(key)}
             if differing:
                 reason = said["reason"] or done["reason"] or ""

@@ -53,6 +53,15 @@ def writers(found: Log) -> list[str]:
     return [name for name in names if name != log.EARLIER_RELEASE]
 
 
+def heirs(store: Store, reading: log.LogFile, store_id: str) -> list[str]:
+    """The identities that the store has had since that one, latest first, by its log and the spare copy of that."""
+    spare, events = spare_copy(store), reading.events
+    if files.size_of(spare) != files.size_of(maintenance.path(store, log.NAME)):
+        events = [*events, *log.read(spare).events]
+    began = (each for each in reversed(events) if store_id in each.facts.get("of", ()) and each.kind == Happened.BEGAN)
+    return [*dict.fromkeys(each.store for each in began if each.facts["as"] != "cloned")]
+
+
 def noted_by(found: Log, *store_ids: str) -> Noted | None:
     """What the first of these stores that has noted anything has noted."""
     for name in store_ids:
@@ -91,11 +100,11 @@ def open_for(store: Store, reading: log.LogFile, who: identity.Recognised, backu
     copies = [spare_copy(store), *(maintenance.path(each, log.NAME) for each in shared)]
     found = _whole(store, reading, copies)
     others = [each for name in copies if files.size_of(name) != files.size_of(path) for each in log.read(name).events]
-    if not any(each.store == store_id for each in (*found.events.values(), *others)):
-        origin = "new" if not found.events else "cloned" if who.is_clone else "moved"
-        found.add(store_id, Happened.BEGAN, {"as": origin, "of": who.earlier, "time": time.time()})
+    origin = "new" if not found.events else "cloned" if who.is_clone else "moved"
     if others and not Log([*found.events.values(), *others]).has_gaps:
         found.merge(others)
+    if not any(each.store == store_id for each in found.events.values()):
+        found.add(store_id, Happened.BEGAN, {"as": origin, "of": who.earlier, "time": time.time()})
     if writing:
         if sum(len(each.line) for each in found.events.values()) != files.size_of(path) or not reading.is_tidy:
             found.save(path)

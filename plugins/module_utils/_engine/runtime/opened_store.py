@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ..copies import earlier_notes, log_files, noted
@@ -41,6 +42,7 @@ class OpenedStore:
             has_its_past,
             lambda: _forgotten(store, backup_folder),
             lambda: log_files.writers(Log(reading.events)),
+            partial(log_files.heirs, store, reading),
         )
         self.identity, self._last_sequence = who.identity, 0
         self._account: Account | None = None

@@ -94,11 +94,13 @@ def recognise(
     has_its_past: Callable[[str], bool],
     forgotten: Callable[[], str | None],
     logged: Callable[[], list[str]],
+    heirs: Callable[[str], list[str]],
 ) -> Recognised:
     """Writes nothing.
 
     For when the file is lost, `forgotten` is the identity that the store's copies name, and `logged` are those that
     its log names. `has_its_past` is false if the database has none of the sessions that an identity last had.
+    An identity has `heirs` if `hermes import` has put an older file back.
     """
     here, known, fresh = _seat(store), recorded(store.folder), os.urandom(8).hex()
     if known is None:
@@ -114,6 +116,8 @@ def recognise(
     copied, other_host = here.inode != there.inode or not is_renamed, here.host != there.host
     if copied and is_alive_elsewhere(store, known.id, (there.folder,)):
         return Recognised(Identity(fresh, here), line, is_clone=True)
+    if later := heirs(known.id):
+        return Recognised(Identity(fresh, here, former, (*later, *line)), (*later, *line))
     other_machine = bool(here.machine and there.machine) and here.machine != there.machine
     same_machine = bool(here.machine) and here.machine == there.machine
     # A copy at another path may be a move to another disk, or a clone of a home that has itself moved on.
