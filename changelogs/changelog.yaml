@@ -246,6 +246,7 @@ releases:
       - After a rebuild, ``missing`` brought in the later chats of an old host that lived
         on. A second rebuild from shared folders lacked the first host's archives, and
         undid the erasures of the first replacement.
+      - Settling a second loss lifted the protection of the backups from before the first.
       - An erase under a clock that was ahead kept later sessions from being restored.
       - An empty session that was pruned hid an earlier one with its id from a restore.
       - A salvage did not fill in messages that ``/retry`` had renumbered.

@@ -87,7 +87,7 @@ class Account(Home):
                 if self.sql("SELECT 1 FROM sessions WHERE id = ? AND title = ?", session, f"Case {session}"):
                     self.by_title.remove(session)
         for session in self.holds.keys() - self.by_title:
-            self.holds[session] |= (present & self.written[session]) - self.erased
+            self.holds[session] |= (present & self.written[session]) - self.erased - self.condemned
 
     def settle_for(self, remaining):
         """Something that is not ours has destroyed all the rest. An archive keeps its date."""

@@ -1,11 +1,15 @@
 """Judge an erase by its words: they are in the places that it names and in no other, and nowhere if it is complete."""
 
+import re
 from fnmatch import fnmatch
+from pathlib import Path
 
 from tests.support import searching
 
 from .account import expect_none
 from .words import PATTERN, session_of
+
+_NOTES = re.compile(r"(history|log|log-\w+)\.jsonl$")  # which have ids and no text
 
 
 class Judge:
@@ -24,7 +28,11 @@ class Judge:
     def check(self, result):
         found = searching.in_folders(PATTERN, self._world.host.home, self._world.mount) | self._in_the_repository()
         erased, places = self._words - self._store.stored(), result["still_held_by"]["places"]
-        holding = {path for path, _inside, _table, word in found if word in erased}
+        later_hosts = self._world.hosts[self._world.hosts.index(self._world.host) + 1 :]
+        theirs = set().union(
+            *(each.wrote for each in later_hosts)
+        )  # a replacement is a store of its own, with its own erase
+        holding = {path for path, _inside, _table, word in found if word in erased and Path(path).name not in theirs}
         if result["erasure"]["complete"]:
             expect_none("an erase is complete, and its words are left", holding)
         if result["status"] == "ok":
@@ -48,4 +56,4 @@ class Judge:
         listing = {path for path, *_rest in searching.in_folders(ids, world.host.home, world.mount)}
         if world.repository and world.repository.address not in with_words:
             listing.update(path for path, *_rest in searching.in_repository(ids, world.repository))
-        return with_words | {path for path in listing if not path.endswith(".jsonl") and path != str(self._store.path)}
+        return with_words | {path for path in listing if not _NOTES.search(path) and path != str(self._store.path)}

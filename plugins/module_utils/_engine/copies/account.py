@@ -139,10 +139,10 @@ class Account:
 
     @cached_property
     def loss(self) -> Loss | None:
-        """The latest loss, unless it is settled."""
+        """The latest loss that is not settled."""
         settled = {each.facts["of"] for each in self._of(Happened.SETTLED, self._since_origin)}
-        latest = self._of(Happened.LOSS, self._since_origin)[-1:]
-        if not latest or latest[0].id in settled:
+        latest = [each for each in self._of(Happened.LOSS, self._since_origin) if each.id not in settled][-1:]
+        if not latest:
             return None
         return Loss(latest[0].id, *(latest[0].facts[name] for name in Loss._fields[1:]))
 

@@ -1,4 +1,4 @@
-"""The work on a store's space that a delete leaves to do, as `Memory.pending` lists it."""
+"""The work on a store's space that a delete leaves to do, as `Owed.pending` lists it."""
 
 from __future__ import annotations
 

@@ -58,18 +58,28 @@ def _copies_from_before(job: OpenedJob, loss: Loss) -> tuple[list[str], list[str
     return [*backups, *filter(os.path.exists, loss.of_hermes)], snapshots
 
 
-def _compare(job: OpenedJob) -> None:
-    count, loss = job.noted.roster_of, job.account.loss
-    sample = _sample_of_release_1_0_0(job) if count is None else job.noted.roster
-    asked = {*sample, *(loss.sample if loss else ())}
-    gone = asked - job.read(lambda connection: sessions.existing(connection, asked)) if asked else set()
-    if gone and (loss or _is_most(gone, sample)):
-        gone -= journal.departed(job).ids
-    if loss and not job.places.absent():  # which may have the copies from before
+def _gone(job: OpenedJob, sample: Collection[str]) -> set[str]:
+    """Those that the store lacks. If they are most, without those that we removed."""
+    gone = set(sample) - job.read(lambda connection: sessions.existing(connection, sample)) if sample else set()
+    return gone - journal.departed(job).ids if _is_most(gone, sample) else gone
+
+
+def _settle(job: OpenedJob) -> None:
+    """The latest loss first. An absent folder may have the copies from before."""
+    while (loss := job.account.loss) and not job.places.absent():
         can_come_back = any(_copies_from_before(job, loss))
-        if not (_is_more_in_the_backup(job, loss) or (_is_most(gone, loss.sample) and can_come_back)):
-            job.opened.note_later(used_again=frozenset())
-            job.opened.record(Happened.SETTLED, of=loss.event)
+        if _is_more_in_the_backup(job, loss) or (can_come_back and _is_most(_gone(job, loss.sample), loss.sample)):
+            return
+        job.opened.record(Happened.SETTLED, of=loss.event)
+    if not job.account.loss:
+        job.opened.note_later(used_again=frozenset())
+
+
+def _compare(job: OpenedJob) -> None:
+    count = job.noted.roster_of
+    sample = _sample_of_release_1_0_0(job) if count is None else job.noted.roster
+    gone = _gone(job, sample)
+    _settle(job)
     job.opened.note_later(roster=sample - gone, roster_of=count or 0)
     if _is_most(gone, sample):
         job.opened.record(
@@ -90,6 +100,8 @@ def _is_more_in_the_backup(job: OpenedJob, loss: Loss) -> bool:
     from ..copies import catalog
     from ..copies.held_records import turns_in
 
+    reused: set[str] = set()
+
     def only_there(backup: Contents, store: Contents) -> list[str]:
         wanted = {name for name, each in backup.sessions.items() if each.messages} - job.erasures.kept_out_of(
             backup.sessions
@@ -98,7 +110,8 @@ def _is_more_in_the_backup(job: OpenedJob, loss: Loss) -> bool:
         anew = (name for name in present if backup.sessions[name].started_at != store.sessions[name].started_at)
         names = {name for name in anew if turns_in(backup.read([name])) - turns_in(store.read([name]))}
         names |= job.noted.used_again & wanted - present  # the later session was pruned or deleted
-        job.opened.note_later(used_again=frozenset(names))
+        job.opened.note_later(used_again=job.noted.used_again | names)
+        reused.update(names)
         return [*names, *(wanted - present - journal.departed(job).ids)]
 
     def compare(backup: Contents) -> list[str]:
@@ -107,9 +120,9 @@ def _is_more_in_the_backup(job: OpenedJob, loss: Loss) -> bool:
     newest = next((each for each in job.places.backups() if each.sequence <= loss.sequence), None)
     if not (newest and catalog.look_into(job, catalog.of_backup(job.places, newest), compare)):
         return False
-    if job.noted.used_again:
+    if reused:
         job.warn(
-            f"Hermes has used the ids {some(sorted(job.noted.used_again))} again since the loss, and their old "
+            f"Hermes has used the ids {some(sorted(reused))} again since the loss, and their old "
             f"messages are only in {newest.path}. Restore them into another profile with src, then delete that file."
         )
     return True

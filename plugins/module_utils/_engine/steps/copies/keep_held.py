@@ -45,6 +45,11 @@ class KeepHeld(Step):
     def effects(self) -> Effects:
         return Effects(changed=True)
 
+    def suppose(self, job: OpenedJob) -> None:
+        """Reads the rows as the run would, so that damage to them shows in the preview too."""
+        ids = [name for each in self.changed for name in each.ids]
+        job.read(lambda connection: sum(1 for _row in databases.rows_only(connection).read(ids)))
+
     def apply(self, site: WriteContext) -> None:
         site.job.read(
             lambda connection: self.records.write(

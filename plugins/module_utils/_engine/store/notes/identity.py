@@ -136,12 +136,13 @@ def save(store: Store, identity: Identity) -> None:
 
 
 def is_another_stores(store: Store, written_for: str, path: str, run: str) -> bool:
-    """For a copy of release 1.0.0, which names no identity: whether another live store's history has it."""
+    """For a copy of release 1.0.0, which names no identity: whether it is another live store's, by the histories."""
     if written_for == store.path:  # the name may have been used again, after its first bearer was renamed
         rivals = [each.folder for each in profiles.stores_in(store.home) if each != store]
         return path not in _named(store.folder) and any(path in _named(folder) for folder in rivals)
     folder = os.path.dirname(written_for)
-    return run in _named(folder) and not os.path.samefile(folder, store.folder)
+    is_theirs = run in _named(folder) or (run not in _named(store.folder) and os.path.exists(written_for))
+    return is_theirs and not os.path.samefile(folder, store.folder)
 
 
 def _named(folder: str) -> frozenset[str]:
