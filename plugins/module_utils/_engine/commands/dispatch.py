@@ -69,7 +69,7 @@ def _handler(command: str) -> Callable[[OpenedJob], None]:
 
 
 def run_home(request: Request, watcher: Watcher | None = None) -> list[Json]:
-    """The result of each store, and last that of the schedule, if there is one."""
+    """The result of each store. If the request has a schedule, its result comes last."""
     found = _run_stores(request, watcher) if request.command in COMMANDS else []
     if request.circumstances.schedule:
         from .schedule.install import install

@@ -49,9 +49,9 @@ def _absent_archives(job: OpenedJob) -> list[str]:
     return absent
 
 
-def _only_archived(erasures: Erasures, shelved: Archived, snapshot: Snapshot) -> list[Listed]:
+def _only_archived(erased: Erasures, shelved: Archived, snapshot: Snapshot) -> list[Listed]:
     """The newest copy of each, oldest conversation first."""
-    seen, erased, found = set(snapshot.sessions), erasures, []
+    seen, found = set(snapshot.sessions), []
     for listed in shelved:
         if listed.entry["record"] == RecordKind.CONVERSATION and seen.isdisjoint(listed.entry["ids"]):
             seen.update(listed.entry["ids"])

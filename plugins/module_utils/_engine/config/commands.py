@@ -19,7 +19,7 @@ class Command(NamedTuple):
     writes: bool = True
     needs_one_of: tuple[str, ...] = ()
     needs: Need = Need.NOTHING
-    fixed: tuple[tuple[str, Any], ...] = ()  # settings that are no options of it, and not at their defaults either
+    fixed: tuple[tuple[str, Any], ...] = ()  # settings that it always runs with, and that a user cannot give
 
 
 def _command(

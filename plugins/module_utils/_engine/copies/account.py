@@ -173,7 +173,7 @@ class Account:
 
 
 def _own(events: Sequence[Event], store: str) -> set[str]:
-    """The events that this store wrote, and those of the stores that it is `of`, as far as it had seen them then."""
+    """The events that this store wrote, and those that its forerunners had written before it began."""
     own, seen, writers = set[str](), set[str](), {EARLIER_RELEASE}
     for each in reversed(events):
         is_own = each.store == store or (each.id in seen and each.store in writers)

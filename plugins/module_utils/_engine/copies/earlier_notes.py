@@ -25,7 +25,11 @@ MOVED = (
     "loss",
     "held",
     "compacted",
-    *["last_run", "last_maintain", "last_success", "sizes", "wal_pending"],
+    "last_run",
+    "last_maintain",
+    "last_success",
+    "sizes",
+    "wal_pending",
 )
 # Both releases read holds.json before anything else, and refuse a format that they do not know.
 _SEAL = files.document(2, {"moved_to": log.NAME})

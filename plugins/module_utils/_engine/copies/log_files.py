@@ -54,7 +54,7 @@ def writers(found: Log) -> list[str]:
 
 
 def heirs(store: Store, reading: log.LogFile, store_id: str) -> list[str]:
-    """The identities that the store has had since that one, latest first, by its log and the spare copy of that."""
+    """The identities that came after that one, latest first. The spare copy of the log is read too."""
     spare, events = spare_copy(store), reading.events
     if files.size_of(spare) != files.size_of(maintenance.path(store, log.NAME)):
         events = [*events, *log.read(spare).events]
@@ -63,7 +63,7 @@ def heirs(store: Store, reading: log.LogFile, store_id: str) -> list[str]:
 
 
 def noted_by(found: Log, *store_ids: str) -> Noted | None:
-    """What the first of these stores that has noted anything has noted."""
+    """The notes of the first of these stores that has any."""
     for name in store_ids:
         if patches := [each.facts["noted"] for each in found.ordered() if each.store == name and "noted" in each.facts]:
             return noted.after(patches)
@@ -93,7 +93,7 @@ def _whole(store: Store, reading: log.LogFile, copies: Sequence[str]) -> Log:
 
 
 def open_for(store: Store, reading: log.LogFile, who: identity.Recognised, backup_folder: str, writing: bool) -> Log:
-    """The log that `reading` is of, merged with its copies. It gains the store's beginning if it lacks that."""
+    """The store's log, merged with its copies. A new identity gets its `began` event."""
     path, store_id = maintenance.path(store, log.NAME), who.identity.id
     used = {name for each in reading.events for name in each.facts.get("noted", {}).get("backup_folders", ())}
     shared = (beside_backups(each, store_id) for each in sorted({backup_folder, *used}))

@@ -26,13 +26,12 @@ class Noted(NamedTuple):
     rebuilt: Json | None = None  # see commands/rebuild/rebuild.py
     archive_folders: frozenset[str] = frozenset()
     backup_folders: frozenset[str] = frozenset()
-    sources: frozenset[str] = (
-        frozenset()
-    )  # the HOST-ID/PROFILE in shared folders of the stores that it was rebuilt from
-    handed_down: Mapping[str, int] = {}  # by the identity of each of those, the sequence of its last copy by then
+    # Of the stores that this one was rebuilt from:
+    sources: frozenset[str] = frozenset()  # their HOST-ID/PROFILE in shared folders
+    handed_down: Mapping[str, int] = {}  # the sequence of each one's last copy before the rebuild, by identity
     remotes: Mapping[str, Json] = {}  # each a RemoteRecord, by repository
     proof: Json = {}  # see runtime/upkeep/proof_record.py
-    sequence: int = 0  # no copy has a higher one
+    sequence: int = 0  # the highest number given to a copy, or set aside for one
     clock: float | None = None  # about the time of the last run whose clock was believed
     clock_doubted: float | None = None  # since when the clock has been far from that
     roster: frozenset[str] = frozenset()  # a sample of the sessions at the end of the last run

@@ -128,7 +128,7 @@ class _Visit:
         }
 
     def stores(self, check: bool, busy: bool) -> list[Json]:
-        """The same worker previews the schedule, so that no other need start if that is as it should be."""
+        """Run the command on the home's stores. The worker also previews the schedule, to save starting another."""
         extra = {"busy": busy, "schedule": self._wanted_schedule}
         extra["services_will_stop"] = check and self.settings.service_action == "stop"
         request = {**self.request, "check": check, "circumstances": {**self.request["circumstances"], **extra}}

@@ -21,7 +21,7 @@ from ...store.system import files
 
 _MAY_BE_LINKS = ("sessions", "backups", "session-archive", "cache", "logs", "memories", "skills", "cron", "profiles")
 
-_OUR_PROGRAMS = tuple(f"/maintenance/{name}" for name in (RUNNER, maintenance.RECALL))  # which have a list of words
+_OUR_PROGRAMS = tuple(f"/maintenance/{name}" for name in (RUNNER, maintenance.RECALL))  # they hold a word list
 
 
 class Hit(NamedTuple):

@@ -23,7 +23,7 @@ def forecast(job: OpenedJob, measured: Survey) -> Iterator[Freed]:
     oldest = min((each.last_active or job.now for each in found.snapshot.sessions.values()), default=job.now)
     reaches_any = True
     for days in AGES:
-        if reaches_any:  # or else the age before did not either, and so its plan stands
+        if reaches_any:  # if no session was as old as the last age, that plan serves for this one too
             trial = job.supposing(prune_after=days * DAY, verify_terms=())
             plan = planner.permitted(trial, found, _plan(trial, found, base))
         reaches_any = job.now - oldest >= days * DAY

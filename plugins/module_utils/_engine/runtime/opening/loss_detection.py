@@ -59,13 +59,13 @@ def _copies_from_before(job: OpenedJob, loss: Loss) -> tuple[list[str], list[str
 
 
 def _gone(job: OpenedJob, sample: Collection[str]) -> set[str]:
-    """Those that the store lacks. If they are most, without those that we removed."""
+    """The sampled ids that the store lacks. If that is most of them, those that we removed do not count."""
     gone = set(sample) - job.read(lambda connection: sessions.existing(connection, sample)) if sample else set()
     return gone - journal.departed(job).ids if _is_most(gone, sample) else gone
 
 
 def _settle(job: OpenedJob) -> None:
-    """The latest loss first. An absent folder may have the copies from before."""
+    """Settle the losses that are made good, latest first. None is while a folder of copies is absent."""
     while (loss := job.account.loss) and not job.places.absent():
         can_come_back = any(_copies_from_before(job, loss))
         if _is_more_in_the_backup(job, loss) or (can_come_back and _is_most(_gone(job, loss.sample), loss.sample)):

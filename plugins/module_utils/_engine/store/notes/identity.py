@@ -51,7 +51,7 @@ class Identity(NamedTuple):
 class Recognised(NamedTuple):
     identity: Identity
     earlier: tuple[str, ...]  # the identities that its notes were kept under before, latest first
-    is_clone: bool = False  # or may be one, if it inherits. The runs in its log are another store's
+    is_clone: bool = False  # true also if it only may be one; then it inherits. Its source's runs are not its own
 
 
 def _home_of(folder: str) -> str:
