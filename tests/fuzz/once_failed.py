@@ -200,6 +200,22 @@ HISTORIES = {
         "say('twin1')",
         "hold('twin1', 'id')",
     ],
+    "a slimmed chat is held when only a labelled backup has its tool output": [
+        "start()",
+        "label('one')",
+        "time_passes(3, 1)",
+        "time_passes(2, 65)",
+        "hold('bulky', 'id')",
+        "release_the_label('one')",
+        "time_passes(3, 1)",
+    ],
+    "a replacement under the same name archives a chat, and is lost before its first backup": [
+        "start(shared=True)",
+        "rebuild(True, False)",
+        "restore_the_database(False)",
+        "rebuild(False, False)",
+        "restore_all_that_is_owed()",
+    ],
     "a home is moved to another disk and cloned": ["start(shared=True)", "move(True)", "clone(True)"],
     "the identity is lost, and all copies are in shared folders": [
         "start(shared=True, backups=1)",

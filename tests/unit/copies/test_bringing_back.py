@@ -1,5 +1,7 @@
 """A restore or a salvage brings back the right rows, from the best copy."""
 
+import os
+
 import pytest
 
 from tests.support.damage import overwrite, pages_of
@@ -82,3 +84,13 @@ def test_a_corrupt_source_is_named_and_the_sound_store_is_not_blamed(home, tmp_p
     source = other.path.rename(tmp_path / "corrupt.db")
     result = home.run("restore", src=str(source))
     assert str(source) in told(result) and "repair" not in told(result)
+
+
+def test_an_archive_is_still_missed_after_an_earlier_record_of_its_session_has_expired(home):
+    home.fill(5, 1, size=100)
+    home.add("bulky", 40, messages=["go", {"role": "tool", "content": "narwhal " * 2000}])
+    home.ok(retention={"match": {"ids": ["bulky"]}, "slim_after": 30}, archive_keep=10)
+    (archive,) = home.ok("prune", match={"ids": ["bulky"]}, now=NOW + 5 * DAY)["archives"]
+    assert home.ok(now=NOW + 11 * DAY)["ids"]["expired"] == ["bulky"]
+    os.remove(archive)
+    assert "an archive is missing: none holds bulky" in str(home.run("info", verify="checksums", now=NOW + 12 * DAY))

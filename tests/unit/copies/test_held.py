@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.happenings import (
     aged,
     back_up_daily,
@@ -115,3 +117,20 @@ def test_a_hold_that_matches_nothing_in_one_profile_is_not_notified_every_night(
         subprocess.run([*runner, "--quiet"], check=True, capture_output=True)
         heard.append([line for line in notes.read_text().splitlines() if "matches nothing" in line])
     assert heard[-1] == heard[0]
+
+
+@pytest.mark.parametrize("is_rotated", [False, True])
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_hold_covers_slimmed_text_that_only_a_backup_still_has(home, is_rotated, is_deleted):
+    home.fill(5, 1, size=100)
+    home.add("held", 40, messages=[*BULKY, {"role": "tool", "content": "walrus  " + noise("y", 9000)}])
+    whole, keep = said(home, "held"), {"backup_keep": "never", "backup_count": 9}
+    home.ok(retention={"match": {"ids": ["held"]}, "slim_after": 30}, archive_keep=10, **keep)
+    assert home.ok(now=NOW + 11 * DAY, **keep)["ids"]["expired"] == ["held"]
+    home.ok(retention=[hold(ids=["held"])], now=NOW + 12 * DAY, **keep)
+    if is_deleted:
+        delete_in_hermes(home, "held")
+    if is_rotated:
+        back_up_daily(home, [13, 14, 15], backup_count=1)
+    home.exactly("restore", ids="held", now=NOW + 16 * DAY)
+    assert said(home, "held") == whole

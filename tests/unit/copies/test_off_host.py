@@ -1,6 +1,7 @@
 """Snapshots in a restic repository: what is forgotten, and what is said of them."""
 
 import os
+import shutil
 
 import pytest
 
@@ -124,3 +125,30 @@ def test_a_repository_that_has_lost_its_data_is_reported_or_mended(home, reposit
         assert not rebuilt.get("failed"), rebuilt["msg"]
         new.ok("restore", ids="old")
         assert new.ids() == {"old", "chat", "new"}
+
+
+def test_a_snapshot_stays_while_it_alone_has_the_archive_of_slimmed_text(home, repository):
+    remote, output = repository.remote(keep=ONE), "narwhal " * 2000
+    home.fill(5, 1, size=100)
+    home.add("bulky", 40, messages=["go", {"role": "tool", "content": output}])
+    home.ok(retention={"match": {"ids": ["bulky"]}, "slim_after": 30}, backup=False, remote=remote)
+    shutil.rmtree(home.folder / "session-archive")
+    assert "stays: it has bulky" in str(back_up_daily(home, [1, 2], remote=remote)[-1]["warnings"])
+    home.ok("restore", ids="bulky", remote=remote, now=NOW + 3 * DAY)
+    assert output in said(home, "bulky")
+    assert "stays" not in str(back_up_daily(home, [4], remote=remote)[-1]["warnings"])
+
+
+@pytest.mark.parametrize("rule", ["slim_after", "delete_after"])
+def test_a_hold_covers_an_expired_record_that_a_snapshot_still_has(home, repository, rule):
+    remote, output = repository.remote(keep=ONE), "narwhal " * 2000
+    home.fill(5, 1, size=100)
+    home.add("bulky", 40, messages=["go", {"role": "tool", "content": output}])
+    home.ok(retention={"match": {"ids": ["bulky"]}, rule: 30}, archive_keep=10, backup=False, remote=remote)
+    assert home.ok(now=NOW + 11 * DAY, backup=False)["ids"]["expired"] == ["bulky"]
+    first = snapshots(repository)
+    home.ok(retention=[hold(ids=["bulky"])], now=NOW + 12 * DAY, backup=False)
+    back_up_daily(home, [13, 14], remote=remote)
+    assert first.isdisjoint(snapshots(repository))
+    home.exactly("restore", ids="bulky", now=NOW + 15 * DAY)
+    assert output in said(home, "bulky")

@@ -13,7 +13,7 @@ from .erasures import Erasures, ExactErase
 from .log import EARLIER_RELEASE, Event, Happened
 
 UNLISTED = ""  # among a run's expired ids: there were more
-RUN_LISTS = ("left", "unarchived", "edited", "expired", "erased", "restored")
+RUN_LISTS = ("left", "unarchived", "edited", "slimmed", "expired", "erased", "restored")
 
 
 @dataclass
@@ -25,7 +25,9 @@ class Run:
     left: set[str] = field(default_factory=set)
     unarchived: set[str] = field(default_factory=set)  # of those
     edited: set[str] = field(default_factory=set)  # with a record that reverses it
-    expired: set[str] = field(default_factory=set)
+    slimmed: set[str] = field(default_factory=set)  # of those: that record has text which the store lacks
+    lapsed: set[str] = field(default_factory=set)  # the records that this run wrote of them have expired
+    expired: set[str] = field(default_factory=set)  # by an earlier release, which did not note whose records went
     erased: set[str] = field(default_factory=set)
     restored: set[str] = field(default_factory=set)
     complete: bool = True  # false where release 1.0.0 recorded only some of the ids
@@ -124,7 +126,22 @@ class Account:
             for gone in (run.expired, run.erased, run.restored, run.unarchived):
                 ids -= gone
             ids |= run.left - run.unarchived
+            ids -= run.left & run.lapsed
         return ids - self.erased_ids
+
+    def slimmed_into_archives(self, runs: Iterable[Run]) -> set[str]:
+        """The sessions of which these runs archived a part that has not expired or come back."""
+        ids: set[str] = set()
+        for run in runs:
+            for gone in (run.restored, run.unarchived):
+                ids -= gone
+            ids |= run.slimmed & run.edited - run.lapsed
+        return ids - self.erased_ids
+
+    @cached_property
+    def ever_slimmed(self) -> set[str]:
+        """The sessions of which an older copy may have more text, although it has the same messages."""
+        return {name for each in self._of(Happened.RUN, self._events) for name in each.facts.get("slimmed", ())}
 
     def is_labelled(self, label: str | None, sequence: int) -> bool:
         """Whether a copy's label still keeps it. A later copy can have a label that was released before."""
@@ -169,6 +186,12 @@ class Account:
             elif each.kind in (Happened.RUN, Happened.RETURNED):
                 lists: Json = {name: set(facts.get(name, ())) for name in RUN_LISTS}
                 found.append(Run(facts["run"], facts.get("continues"), **lists, complete=not facts.get("partly")))
+        lapsed: dict[str | None, set[str]] = {}
+        for each in self._of(Happened.EXPIRED, self._own):
+            for name, ids in each.facts["of"].items():
+                lapsed.setdefault(name, set()).update(ids)
+        for run in found:
+            run.lapsed.update(lapsed.get(run.run, ()), lapsed.get(run.continues, ()))
         return found
 
 

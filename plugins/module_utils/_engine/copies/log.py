@@ -26,6 +26,7 @@ class Happened(Word):
     BEGAN = "began", "The store got its identity: as a `new`, `moved`, `cloned` or `rebuilt` one"
     RUN = "run", "A run set out to remove or change sessions"
     AMENDED = "amended", "It did less than that"
+    EXPIRED = "expired", "Records that earlier runs had archived were past their date"
     RETURNED = "returned", "Sessions came back"
     MARKED = "marked", "A hold or a sensitive mark was placed"
     COVERED = "covered", "A hold came to cover sessions"

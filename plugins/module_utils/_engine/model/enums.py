@@ -152,6 +152,7 @@ class RecordKind(Word):
 
 
 WHOLE_RECORDS = (RecordKind.CONVERSATION, RecordKind.ORPHANS, RecordKind.HELD)
+PARTIAL_RECORDS = (RecordKind.CELLS, RecordKind.SURPLUS)  # what was taken out of a conversation that stayed
 BOOKKEEPING = (RecordKind.EDITS, RecordKind.CREATED)  # records that hold no messages
 
 

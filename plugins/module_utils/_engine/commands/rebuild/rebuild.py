@@ -52,8 +52,9 @@ def rebuild(job: OpenedJob) -> None:
     require_alone(job)
     with ExitStack() as resources:
         temp, kin = job.places.temp, [each for each in found if each.owner == origin.owner]
-        legacy = _legacy(job, origin, kin, resources)
-        for notes in (*legacy.notes, *_of_successors(job, origin, resources)):
+        successors = list(_of_successors(job, origin, resources))
+        legacy = _legacy(job, origin, kin, _namesakes(successors, found), resources)
+        for notes in (*legacy.notes, *successors):
             job.opened.take_in(log_files.read(notes))
         opened = origin.snapshot.database(temp) if origin.snapshot else snapshot.unpacked(origin.name, temp)
         incoming = verified(job, origin.name, resources.enter_context(opened), origin.snapshot)
@@ -76,6 +77,13 @@ def _of_successors(job: Job, origin: Origin, resources: ExitStack) -> Iterator[S
     listed = job.remote.listing.snapshots if job.settings.remote else []
     for each in {each.store: each for each in listed[::-1] if origin.owner in (each.of or "").split("-")}.values():
         yield _notes_in(job.places, SnapshotContents(job.remote.repository, each), resources)
+
+
+def _namesakes(successors: list[Store], found: list[Origin]) -> list[str]:
+    """The identities of those that went on under the same name and made no backup. Their archives come along."""
+    folders = {os.path.dirname(each.name) for each in found if not each.snapshot}
+    known = (identity.recorded(each.folder) for each in successors if os.path.dirname(each.folder) in folders)
+    return sorted({each.id for each in known if each} - {each.owner for each in found})
 
 
 def _notes_in(places: Folders, contents: SnapshotContents, resources: ExitStack) -> Store:
@@ -131,7 +139,7 @@ def _choose(job: Job, found: list[Origin]) -> Origin:
     return chosen
 
 
-def _legacy(job: OpenedJob, origin: Origin, kin: list[Origin], resources: ExitStack) -> Legacy:
+def _legacy(job: OpenedJob, origin: Origin, kin: list[Origin], namesakes: list[str], resources: ExitStack) -> Legacy:
     """Whichever copy gives the rows, holds, erasures and archives are the newest that there are."""
     newest = next((each.snapshot for each in kin if each.snapshot), None)
     shared = next((os.path.dirname(each.name) for each in kin if not each.snapshot), None)
@@ -142,7 +150,7 @@ def _legacy(job: OpenedJob, origin: Origin, kin: list[Origin], resources: ExitSt
     if not notes:
         job.warn("these backups have no holds, erasures or history beside them. Set the holds, and erase again.")
     known = identity.recorded(notes[-1].folder) if notes else None
-    owners = (*filter(None, [origin.owner]), *(known.inherited if known else ()))
+    owners = (*filter(None, [origin.owner]), *(known.inherited if known else ()), *namesakes)
     noted = log_files.noted_of(notes[-1]) if notes else Noted()
     used = map(inside_shared, [shared, *noted.archive_folders, *noted.backup_folders] if shared else [])
     sources = noted.sources.union(used)

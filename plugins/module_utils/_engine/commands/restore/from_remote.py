@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
+from ...runtime.copies.archived import Archived
 from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote
 from ...steps.restore.wanted import Wanted
@@ -16,14 +17,16 @@ class WithRemote:
 
     def find(self, job: OpenedJob, resources: ExitStack) -> Wanted:
         wanted, ids = Archives().find(job, resources), set(job.settings.ids)
-        if ids and ids <= job.read(turns.filled_sessions).union(*(copy.ids for copy in wanted.copies)):
+        found = job.read(turns.filled_sessions).union(*(copy.ids for copy in wanted.copies))
+        in_part = job.account.ever_slimmed if job.has_holds else Archived(job).lacking_parts()
+        if ids and ids <= found - in_part:
             return wanted
         bad = {getattr(each, "path", None) for each in wanted.damaged}
-        good = [each.path for each in job.places.archives()[0] if each.path not in bad]
+        good = [each for each in job.places.archives()[0] if each.path not in bad]
         fetched = remote.lost_archives(job.places, remote.searched(job), good, resources)
         if not fetched:
             return wanted
         job.warn(*map(str, wanted.damaged))
-        wanted = Archives([*good, *fetched]).find(job, resources)
+        wanted = Archives([*(each.path for each in good), *fetched]).find(job, resources)
         wanted.copies = [copy._replace(path=fetched.get(copy.path, copy.path)) for copy in wanted.copies]
         return wanted

@@ -15,6 +15,7 @@ REASONING_TEXT = ("reasoning", "reasoning_content")
 # Providers check signatures in these, so a marker would make a resumed chat fail. They become NULL.
 REASONING_DATA = ("reasoning_details", "codex_reasoning_items")
 COLUMNS = ("content", *REASONING_TEXT, *REASONING_DATA)
+_REMOVED = "removed by session maintenance]"
 SMALLEST = 200  # well above a marker's size, so that a slimmed cell is never slimmed again
 
 
@@ -29,7 +30,12 @@ def size(cell: Any) -> int:
 
 
 def _marker(what: str, amount: int) -> str:
-    return f"[{size_text(amount)} of {what} removed by session maintenance]"
+    return f"[{size_text(amount)} of {what} {_REMOVED}"
+
+
+def marked(message: Json) -> Json:
+    """The cells of a message that have a marker."""
+    return {name: cell for name in COLUMNS if isinstance(cell := message.get(name), str) and _REMOVED in cell}
 
 
 def replacements(message: Json, threshold: int) -> Json:

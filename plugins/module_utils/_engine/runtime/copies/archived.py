@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from ...model.enums import BOOKKEEPING, RecordKind
+from ...model.enums import BOOKKEEPING, PARTIAL_RECORDS, RecordKind
 from ...model.errors import StoreError
 from ...model.plain import Json
 from ...model.sessions import Conversation, Session
@@ -60,9 +60,15 @@ class Archived:
 
     def lacking(self, present: Iterable[str]) -> set[str]:
         """The sessions that were pruned into an archive, have not expired, and are in none that can be read."""
-        owed = journal.only_in_archives(self.job).difference(present)
+        return self._without(journal.only_in_archives(self.job).difference(present), (RecordKind.CONVERSATION,))
+
+    def lacking_parts(self) -> set[str]:
+        """The same for those that were slimmed or trimmed."""
+        return self._without(journal.slimmed_into_archives(self.job), PARTIAL_RECORDS)
+
+    def _without(self, owed: set[str], kinds: Container[str]) -> set[str]:
         for listed in self if owed else ():
-            owed.difference_update(listed.entry["ids"] if listed.entry["record"] == RecordKind.CONVERSATION else ())
+            owed.difference_update(listed.entry["ids"] if listed.entry["record"] in kinds else ())
         return owed
 
     def add_to(self, lineage: Lineage) -> Lineage:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from functools import partial
 
 from ...model.enums import WHOLE_RECORDS, RecordKind
@@ -57,21 +57,21 @@ class HeldRecords:
     def _of(self, conversation: Conversation) -> list[Listed]:
         return list({id(each): each for name in conversation.ids for each in self._records.get(name, ())}.values())
 
-    def changed_in(self, contents: Contents) -> list[Conversation]:
-        """The held conversations of a copy, or of the store, that no record has in that state."""
+    def changed_in(self, contents: Contents, doubted: Set[str] = frozenset()) -> list[Conversation]:
+        """The held conversations of a copy, or of the store, that are `doubted` or that no record has in that state."""
         return [
             each
             for each in conversations.group(contents.sessions)
             if not self._ids.isdisjoint(each.ids)
             and each.total("messages")
             and all(map(sessions.is_clean_text, each.ids))
-            and not self._states.issuperset(map(_state, each.members))
+            and not (doubted.isdisjoint(each.ids) and self._states.issuperset(map(_state, each.members)))
         ]
 
     def only_in(self, contents: Contents, store: Contents) -> list[Conversation]:
         """The held conversations of a copy that have a turn which is neither in a record nor in the store."""
         found = []
-        for each in self.changed_in(contents):
+        for each in self.changed_in(contents, self._job.account.ever_slimmed):
             lacking = turns_in(contents.read(each.ids)) - turns_in(store.read(each.ids))
             for record in self._of(each):
                 lacking = lacking and lacking - _said_in(record)

@@ -49,9 +49,9 @@ def begin(job: OpenedJob, stated: Iterable[Effects]) -> None:
     for effects in stated:
         entry.left |= _marked(effects, *_LEAVING)
         entry.unarchived |= _marked(effects, *_LEAVING) - _marked(effects, Action.ARCHIVED)
-        entry.expired |= _marked(effects, Action.EXPIRED)
         if job.settings.archive and not (effects.removal and effects.removal.unarchived):
             entry.edited |= _marked(effects, *_EDITING)
+            entry.slimmed |= _marked(effects, Action.SLIMMED, Action.TRIMMED)
         reversible = reversible or bool(_marked(effects, *REVERSIBLE) or effects.removal)
     killed = job.noted.running
     if reversible and killed and killed["command"] == job.request.command:
@@ -59,7 +59,6 @@ def begin(job: OpenedJob, stated: Iterable[Effects]) -> None:
     if reversible:
         running = {"run": entry.run, "command": job.request.command, "before": job.noted.last_change}
         job.opened.note_later(running=running, last_change=entry.run)
-    if reversible or entry.expired:
         _record(job, Happened.RUN, **{key: getattr(entry, key) for key in ("continues", *RUN_LISTS)})
         job.outcome.intended = entry.left | entry.edited
 
@@ -152,3 +151,8 @@ def departed(job: OpenedJob) -> Departed:
 def only_in_archives(job: OpenedJob) -> set[str]:
     """The sessions that archives should still hold, since we took them out of the store."""
     return job.account.only_in_archives(entries(job))
+
+
+def slimmed_into_archives(job: OpenedJob) -> set[str]:
+    """The sessions of which archives should still hold a part, since we slimmed or trimmed them."""
+    return job.account.slimmed_into_archives(entries(job))

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 from ...model.errors import InputError
 from ...model.units import iso
+from ...store.archive.container import Archive
 from ...store.remote.contents import SnapshotContents
 from ...store.remote.faults import RemoteError
 from ...store.remote.repository import RemoteSnapshot
@@ -63,11 +64,14 @@ def searched(job: OpenedJob) -> list[SnapshotContents]:
 
 
 def lost_archives(
-    places: Folders, snapshots: Iterable[SnapshotContents], here: Iterable[str], resources: ExitStack
+    places: Folders, snapshots: Iterable[SnapshotContents], here: Iterable[Archive], resources: ExitStack
 ) -> dict[str, str]:
-    """Fetch the newest version of each archive that is not among those `here`. Returns the snapshot of each path."""
+    """Fetch the newest version of each archive that is not whole among those `here`.
+
+    Returns the snapshot of each path.
+    """
     folder = resources.enter_context(places.scratch())
-    have, fetched = set(map(os.path.basename, here)), {}
+    have, fetched = {os.path.basename(each.path) for each in here if not each.header.get("was_cut")}, {}
     for snapshot in snapshots:
         wanted = {path for path in snapshot.manifest.archives if os.path.basename(path) not in have}
         fetched.update(dict.fromkeys(snapshot.copy_archives(wanted, folder), snapshot.name))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...copies.log import Happened
 from ...model.effects import Effects, Mark
 from ...model.enums import BOOKKEEPING, Action, RecordKind
 from ...model.errors import BadCopy, StoreError
@@ -128,7 +129,7 @@ def rewrite(cut: Cut, going: Callable[[Json], bool]) -> None:
     if not cut.expiries:
         shelf.remove(cut.archive.path)
         return
-    header = {**cut.archive.header, "first_expiry": min(filter(None, cut.expiries), default=None)}
+    header = {**cut.archive.header, "first_expiry": min(filter(None, cut.expiries), default=None), "was_cut": True}
     with container.writing(cut.archive.path, header) as output:
         for entry in cut.archive.entries():
             if not going(entry):
@@ -136,5 +137,12 @@ def rewrite(cut: Cut, going: Callable[[Json], bool]) -> None:
 
 
 class Expire(Strike):
-    journaled = True
     progress = "expire"
+
+    def apply(self, site: WriteContext) -> None:
+        by_run: dict[str, list[str]] = {}
+        for cut in (each for each in self.cuts if each.ids):
+            by_run.setdefault(cut.archive.run, []).extend(sorted(cut.ids))
+        if by_run:
+            site.job.opened.record(Happened.EXPIRED, of=by_run)
+        super().apply(site)

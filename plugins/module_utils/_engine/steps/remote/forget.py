@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ...model.effects import Effects
-from ...model.enums import WHOLE_RECORDS, Removed
+from ...model.enums import BOOKKEEPING, WHOLE_RECORDS, Removed
 from ...model.errors import EngineError
 from ...model.results import Details
 from ...model.units import some
@@ -15,7 +15,7 @@ from ...runtime import survey
 from ...runtime.copies import catalog, coverage, gate
 from ...runtime.copies.archived import Archived
 from ...runtime.job import OpenedJob
-from ...runtime.off_host import remote, remote_record
+from ...runtime.off_host import held_archives, remote, remote_record
 from ...runtime.places import Folders
 from ...runtime.writing.write_context import WriteContext
 from ...store.archive import shelf
@@ -64,7 +64,8 @@ def _without_lost_archives(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> l
     found, shelved = job.read(lambda connection: survey.read(job, connection)).snapshot, Archived(job)
     covered = coverage.of(job, found)
     held = covered.ids - covered.archived - found.sessions.keys()
-    lacking, allowed = shelved.lacking(found.sessions) | held, []
+    lacking, allowed = {(name, True) for name in shelved.lacking(found.sessions) | held}, []
+    lacking.update((name, False) for name in shelved.lacking_parts())
     for each in going:
         snapshot = SnapshotContents(job.remote.repository, each)
         try:
@@ -73,8 +74,9 @@ def _without_lost_archives(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> l
             job.warn(f"{snapshot.name} cannot be read, and stays in case it is a last copy: {error}")
             continue
         if only_here:
+            names = some(sorted({name for name, _is_whole in only_here}))
             job.warn(
-                f"{snapshot.name} stays: it has {some(sorted(only_here))}, which were archived, and which this host "
+                f"{snapshot.name} stays: it has {names}, which were archived, and which this host "
                 "has lost. Bring them back with hermes_restore and ids, or let them go with "
                 f"restic forget {each.id} {each.rows}."
             )
@@ -84,11 +86,15 @@ def _without_lost_archives(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> l
     return allowed
 
 
-def _archived(places: Folders, snapshot: SnapshotContents, shelved: Archived, lacking: set[str]) -> set[str]:
+def _archived(
+    places: Folders, snapshot: SnapshotContents, shelved: Archived, lacking: set[tuple[str, bool]]
+) -> set[tuple[str, bool]]:
+    """Those of `lacking` that the snapshot has. Each is a session, and whether its record is a whole one."""
     with ExitStack() as resources:
-        fetched = remote.lost_archives(places, [snapshot], [each.path for each in shelved.archives], resources)
-        entries = (entry for archive in shelf.open_all(fetched)[0] for entry in archive.entries(naming=lacking))
-        return lacking & {name for entry in entries if entry["record"] in WHOLE_RECORDS for name in entry["ids"]}
+        fetched = remote.lost_archives(places, [snapshot], shelved.archives, resources)
+        entries = (entry for archive in shelf.open_all(fetched)[0] for entry in archive.entries())
+        with_text = (each for each in entries if each["record"] not in BOOKKEEPING)
+        return lacking & {(name, each["record"] in WHOLE_RECORDS) for each in with_text for name in each["ids"]}
 
 
 @dataclass(frozen=True)
@@ -107,8 +113,9 @@ class Forget(Step):
     def apply(self, site: WriteContext) -> None:
         job, record = site.job, remote_record.current(site.job)
         repository = job.remote.repository
-        for each in self.going:
+        for each in self.going if job.has_holds else ():
             gate.save_the_held(job, _as_copy(job, each))
+            held_archives.save(job, SnapshotContents(repository, each))
         ids = [name for name in (*halves_of(self.going, remote.own(job)), *self.halves) if name != self.in_use]
         remote_record.abandon(job, ids)
         try:

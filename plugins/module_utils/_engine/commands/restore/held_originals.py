@@ -1,0 +1,81 @@
+"""Find slimmed text in any copy, once its own record has expired. A hold that was placed later covers it too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Set
+from functools import partial
+from typing import Any, NamedTuple
+
+from ...model.plain import Json
+from ...rules.retention import slimming
+from ...runtime.copies import catalog
+from ...runtime.job import OpenedJob
+from ...steps.restore import unslim
+from ...steps.restore.wanted import Wanted
+from ...store.archive.records import Slimmed
+from ...store.copies import databases
+from ...store.copies.kept import Contents
+from ...store.tables.rows import Row
+
+
+class _Marker(NamedTuple):
+    """A slimmed cell. Its message is known by role and time, since ids differ between copies."""
+
+    session: str
+    column: str
+    text: str
+    role: str
+    time: Any
+
+
+def _markers(message: Json, cells: Json) -> Iterator[_Marker]:
+    return (_Marker(message["session_id"], *cell, message["role"], message["timestamp"]) for cell in cells.items())
+
+
+def _messages(rows: Iterable[Row]) -> Iterator[Json]:
+    return (row.as_dict() for row in rows if row.table == "messages")
+
+
+def add(job: OpenedJob, wanted: Wanted) -> None:
+    """Add the originals of the markers that are left in what comes back, or in the stored sessions that are named."""
+    waiting: dict[_Marker, set[int]] = {}  # the ids of the messages that have it
+
+    def note(rows: Iterable[Row]) -> None:
+        for message in _messages(rows):
+            for marker in _markers(message, slimming.marked(message)):
+                waiting.setdefault(marker, set()).add(message["id"])
+
+    ids = list(job.settings.ids)
+    job.read(lambda connection: note(unslim.overlaid(databases.rows_only(connection).read(ids), ids, wanted)))
+    for copy in wanted.copies:
+        note(unslim.rows_of(copy, wanted))
+    found = _search(job, waiting.keys()) if waiting else {}
+    # A restore pairs equal markers with originals in order, so each of them needs its own.
+    unsure = {marker[:3] for marker in waiting if len(found.get(marker, ())) != 1}
+    by_session: dict[str, list[Slimmed]] = {}
+    for marker in (each for each in waiting if each[:3] not in unsure):
+        before, after = {marker.column: min(found[marker])}, {marker.column: marker.text}
+        originals = (Slimmed(marker.session, message, before, after) for message in waiting[marker])
+        by_session.setdefault(marker.session, []).extend(originals)
+    for name, listed in by_session.items():
+        wanted.originals.setdefault(name, []).append(partial(listed.__iter__))
+
+
+def _search(job: OpenedJob, markers: Set[_Marker]) -> dict[_Marker, set[str]]:
+    """The texts that would be slimmed to each marker, in the first copy that has any."""
+    found: dict[_Marker, set[str]] = {}
+
+    def originals(contents: Contents) -> list[tuple[_Marker, str]]:
+        lacking = markers - found.keys()
+        return [
+            (marker, message[marker.column])
+            for message in _messages(contents.read(sorted({each.session for each in lacking} & {*contents.sessions})))
+            for marker in _markers(message, slimming.replacements(message, 0))
+            if marker in lacking
+        ]
+
+    archives = (catalog.of_archive(job.places, each) for each in job.places.archives()[0])
+    for kept in (*archives, *catalog.besides_archives(job)):
+        for marker, text in catalog.look_into(job, kept, originals) if len(found) < len(markers) else ():
+            found.setdefault(marker, set()).add(text)
+    return found
