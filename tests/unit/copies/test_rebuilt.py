@@ -1,12 +1,14 @@
 """A rebuild takes the right copies, and leaves those of other stores alone."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.support.happenings import (
     back_up_daily,
     call_the_host,
+    hold,
     opened,
 )
 from tests.support.homes import DAY, NOW, Home, run
@@ -136,3 +138,20 @@ def test_archives_are_handed_on_through_two_rebuilds_from_shared_folders(home, t
         latest.ok("backup", backup_dir=places["backup_dir"])
     assert latest.ids() == {"new"} and latest.exactly("restore", ids="old")["restored"] == 1
     latest.assert_hermes_works("old", "lighthouse")
+
+
+def test_a_rebuild_that_fails_takes_nothing_from_the_log_of_a_replacement(home, tmp_path, monkeypatch):
+    shared = {"backup_dir": str(tmp_path / "shared")}
+    call_the_host(monkeypatch, "web1")
+    home.add("held", 100)
+    backup = Path(home.ok("backup", retention=[hold(ids=["held"])], **shared)["backup"])
+    call_the_host(monkeypatch, "web2")
+    new = opened(tmp_path / "new")
+    new.ok("rebuild", from_host="web1", **shared)
+    new.ok("backup", retention=[{**hold(ids=["held"]), "hold": False}], **shared)
+    call_the_host(monkeypatch, "web1")
+    backup.write_bytes(bytes(backup.stat().st_size))
+    away = home.path.rename(tmp_path / "state.db")
+    assert "cannot be used" in home.run("rebuild", from_host="web1", **shared)["reason"]
+    away.rename(home.path)
+    assert home.ok(prune_after=30, **shared)["spared"] == {"held": 1}

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import subprocess
 import time
 
 import pytest
@@ -165,3 +166,15 @@ def test_a_kill_at_each_step(home, repository, monkeypatch, command, whole_host)
     twin = Home(home.folder.with_name("twin"))
     twin.ok("rebuild", remote=repository.remote(), from_host=os.uname().nodename)
     assert twin.rows() == home.rows() and twin.ok("restore", ids="old")["restored"] == 1
+
+
+def test_what_restic_writes_just_before_it_ends_is_not_dropped():
+    """This process may be kept waiting between its look at the pipes and its look at restic."""
+
+    class Delayed(subprocess.Popen):
+        def poll(self):
+            return self.wait()
+
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with Delayed(["sh", "-c", "sleep 0.2; echo summary"], bufsize=0, **pipes) as process:
+        assert b"".join(output for output, _said in restic._exchange(process, iter(()), lambda: 0.002)) == b"summary\n"

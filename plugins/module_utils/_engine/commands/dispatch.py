@@ -9,9 +9,8 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
-from ..config.commands import COMMANDS, names_profile, options_for, read_settings
+from ..config.commands import COMMANDS, names_profile
 from ..config.needs import Need
-from ..config.options import Settings
 from ..model.enums import SlicedWork, Status, Trouble
 from ..model.errors import Deferred, EngineError, InputError, LimitReached, NotPlanned, NoTurn, Refusal
 from ..model.plain import ABSENT, Json, plain
@@ -80,7 +79,7 @@ def run_home(request: Request, watcher: Watcher | None = None) -> list[Json]:
 
 def _run_stores(request: Request, watcher: Watcher | None) -> list[Json]:
     needs = COMMANDS[request.command].needs
-    settings = _settings_of(request, None)
+    settings = request.settings_for(None)
     present = profiles.stores_in(request.home, even_missing=bool(settings.database))
     if Need.NO_STORE in needs:
         from .rebuild import origins
@@ -106,10 +105,6 @@ def _run_stores(request: Request, watcher: Watcher | None) -> list[Json]:
     return found
 
 
-def _settings_of(request: Request, profile: str | None) -> Settings:
-    return read_settings(request.command, options_for(request.command, request.options, request.overrides, profile))
-
-
 def _vanished(request: Request, store: Store) -> Json:
     from . import vanished_stores
 
@@ -119,7 +114,7 @@ def _vanished(request: Request, store: Store) -> Json:
 def _result(request: Request, store: Store, outcome: Outcome) -> Json:
     if not COMMANDS[request.command].writes:
         return outcome.heading(store)
-    return outcome.result(store, request.run, request.check, _settings_of(request, store.profile).id_limit)
+    return outcome.result(store, request.run, request.check, request.settings_for(store.profile).id_limit)
 
 
 def _run_store(request: Request, store: Store, watcher: Watcher | None) -> Json:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..config.commands import COMMANDS, options_for, read_settings
+from ..config.commands import COMMANDS
 from ..config.needs import Need
 from ..config.options import Settings
 from ..copies.account import Account
@@ -74,8 +74,7 @@ class Job:
 
     @staticmethod
     def of(request: Request, store: Store) -> Job:
-        options = options_for(request.command, request.options, request.overrides, store.profile)
-        settings, progress = read_settings(request.command, options), Progress(request.run, store)
+        settings, progress = request.settings_for(store.profile), Progress(request.run, store)
         settings = replace(settings, id_limit=sys.maxsize) if settings.planning else settings  # a plan names them all
         return Job(
             request,

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..copies import earlier_notes, log_files, noted
 from ..copies.account import Account
-from ..copies.log import Happened, Log
+from ..copies.log import Event, Happened, Log
 from ..copies.noted import Noted
 from ..model.storage import Store
 from ..store.backup.folder import BackupFolder
@@ -46,6 +46,7 @@ class OpenedStore:
         )
         self.identity, self._last_sequence = who.identity, 0
         self._account: Account | None = None
+        self._borrowed: list[Event] = []
         self.log = log_files.open_for(store, reading, who, backup_folder, is_locked)
         self._logged = log_files.noted_by(self.log, who.identity.id)
         self.noted = self._logged or log_files.noted_by(self.log, *who.earlier) or earlier_notes.noted_in(state)
@@ -72,7 +73,9 @@ class OpenedStore:
     @property
     def account(self) -> Account:
         """Its holds, erasures, losses and runs."""
-        self._account = self._account or Account(self.log.ordered(), self.identity.id)
+        if not self._account:
+            known = Log([*self.log.ordered(), *self._borrowed]) if self._borrowed else self.log
+            self._account = Account(known.ordered(), self.identity.id)
         return self._account
 
     def record(self, kind: Happened, **facts: object) -> str:
@@ -105,15 +108,16 @@ class OpenedStore:
         if self.is_locked and self.owed != before:
             owed_work.write(self._store, self.owed, self._later_keys)
 
-    def take_in(self, other: Log) -> None:
-        """Merge another store's log, which can only add holds and erasures."""
-        self.log.merge(other.ordered())
+    def borrow(self, other: Log) -> None:
+        """Heed the holds and erasures of another store's log. Only `begin_anew` writes its events into this one."""
+        self._borrowed += other.ordered()
         self._account = None
 
     def begin_anew(self, inherited: tuple[str, ...], taken_over: Noted, **facts: object) -> None:
         """Become a new store, whose past is that of the `inherited` ones as far as the log has it now."""
         self.identity = self.identity._replace(id=os.urandom(8).hex(), inherited=inherited)
-        self._logged, self.noted, self._last_sequence = None, taken_over, 0
+        self.log.merge(self._borrowed)
+        self._logged, self.noted, self._last_sequence, self._borrowed = None, taken_over, 0, []
         self.record(Happened.BEGAN, **{"as": "rebuilt"}, of=inherited, **facts)
         identity.save(self._store, self.identity)
 

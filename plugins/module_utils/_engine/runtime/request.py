@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..config.commands import options_for, read_settings
+from ..config.options import Settings
 from ..model.errors import EngineError
 from ..model.plain import Json
 
@@ -45,6 +47,10 @@ class Request(NamedTuple):
     started: float  # by the clock, for max_duration
     host: str  # its name as the operator knows it, also where the worker is in a container
     circumstances: Circumstances
+
+    def settings_for(self, profile: str | None) -> Settings:
+        """With no profile, those of the whole home."""
+        return read_settings(self.command, options_for(self.command, self.options, self.overrides, profile))
 
     @classmethod
     def of(cls, message: Json) -> Request:

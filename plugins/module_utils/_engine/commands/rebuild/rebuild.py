@@ -55,7 +55,7 @@ def rebuild(job: OpenedJob) -> None:
         successors = list(_of_successors(job, origin, resources))
         legacy = _legacy(job, origin, kin, _namesakes(successors, found), resources)
         for notes in (*legacy.notes, *successors):
-            job.opened.take_in(log_files.read(notes))
+            job.opened.borrow(log_files.read(notes))
         opened = origin.snapshot.database(temp) if origin.snapshot else snapshot.unpacked(origin.name, temp)
         incoming = verified(job, origin.name, resources.enter_context(opened), origin.snapshot)
         job.outcome.counts = incoming.counts

@@ -171,8 +171,9 @@ def _exchange(
         for pipe in (stdout, stderr):
             selector.register(pipe, selectors.EVENT_READ)
         while selector.get_map():
-            ready = [key.fileobj for key, _events in selector.select(tick())]
-            if not ready and process.poll() is not None:  # a connection that ssh keeps open has the pipes
+            has_ended = process.poll() is not None  # asked first, or what it wrote in between would be dropped
+            ready = [key.fileobj for key, _events in selector.select(0 if has_ended else tick())]
+            if has_ended and not ready:  # a connection that ssh keeps open has the pipes
                 return
             if stdin in ready:
                 waiting = waiting or memoryview(next(feed, b""))
