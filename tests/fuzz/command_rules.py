@@ -144,14 +144,12 @@ class CommandRules:
     def vacuum(self, with_policy):
         """With no options it keeps as many backups as the policy that was last given."""
 
-        def backups():
-            own = [each for each in self.world.copies() if each.name in self.store.made and ".db" in each.name]
-            return [each for each in own if self.world.finder.in_files([each]) & self.store.owed]
-
-        before, left_out = backups(), {} if with_policy else {"backup_count": None, "backup_keep": None}
+        before = [each for each in self.world.copies() if each.name in self.store.made and ".db" in each.name]
+        wanted = [each for each in before if self.world.finder.in_files([each]) & self.store.owed]
+        left_out = {} if with_policy else {"backup_count": None, "backup_keep": None}
         self._run("vacuum", vacuum="always", **left_out)
         if len(before) < self.world.policy["backup_count"]:
-            expect_none("rotated too soon", [each.name for each in before if not each.exists()])
+            expect_none("rotated too soon", [each.name for each in wanted if not each.exists()])
 
     @rule(0.7, runs="tidy")
     def tidy(self):

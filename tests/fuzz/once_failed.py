@@ -216,6 +216,15 @@ HISTORIES = {
         "rebuild(False, False)",
         "restore_all_that_is_owed()",
     ],
+    "a snapshot shares the rows of a copied one, and is copied itself": [
+        "start(remote=True)",
+        "back_up(False)",
+        "copy_the_repository()",
+        "write_a_file('memories/MEMORY.md')",
+        "label('one')",
+        "copy_the_repository()",
+        "erase('due', 'ids', 'erase')",
+    ],
     "a home is moved to another disk and cloned": ["start(shared=True)", "move(True)", "clone(True)"],
     "the identity is lost, and all copies are in shared folders": [
         "start(shared=True, backups=1)",

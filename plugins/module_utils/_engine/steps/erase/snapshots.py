@@ -107,7 +107,8 @@ def _send_in_place_of(job: OpenedJob, old: SnapshotContents, tree: Tree) -> None
                 return repository.send_rows({**about, "attempt": attempt}, was.taken, pieces, lambda: None)
 
         about.update(rows=repository.unlocked(send_rows), sessions=rows.counts(source).sessions)
-    about.update(sequence=was.sequence, state=was.state, after_loss=was.after_loss, replaces=was.id)
+    about.update(sequence=was.sequence, state=was.state, after_loss=was.after_loss)
+    about.update(replaces=job.remote.listing.lasting_id(was.id))
     about.update(scope=was.scope, label=was.label, schema=was.schema, of=was.of)
     archives, tops = shelf.paths([profile.file("session-archive")]), tree.become_real()
     agent = agent._replace(root=os.path.realpath(tree.folder), staged=[]) if agent and tops else None

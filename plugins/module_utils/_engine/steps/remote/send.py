@@ -118,7 +118,7 @@ class Send(Step):
         remote_record.abandon(job, [*abandoned, attempt][-_MOST_ABANDONED:])
         source, same = source_of(job), self.same_rows
         if same and same.source == source:
-            about.update(rows=same.rows, sessions=same.sessions, schema=same.schema)
+            about.update(rows=there.listing.lasting_id(same.rows), sessions=same.sessions, schema=same.schema)
         else:
             about.update(_send_rows(job, {**about, "attempt": attempt}))
         tags = {

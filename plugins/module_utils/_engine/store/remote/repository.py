@@ -61,6 +61,11 @@ class Listing(NamedTuple):
     newer: int = 0  # how many a later release wrote
     unread: bool = False  # restic passed over one, so a half may only seem to be alone
     replaced: Sequence[RemoteSnapshot] = ()  # by one without erased text. They only wait to be forgotten
+    originals: Mapping[str, str] = {}  # the first id of each that `restic copy` or `restic tag` has given another
+
+    def lasting_id(self, name: str) -> str:
+        """For a tag that names a snapshot. Of all the ids that one has had, restic keeps only the first."""
+        return self.originals.get(name, name)
 
 
 def _tags(entry: Json) -> dict[str, str]:
@@ -123,10 +128,8 @@ class Repository:
         tagged = [(entry, _tags(entry)) for entry in self.restic.ask("snapshots", "--tag", _OURS) or ()]
         known = [(entry, tags) for entry, tags in tagged if tags.get("format") in ("1", str(FORMAT))]
         halves, whole = {entry["id"][:8]: tags.get("attempt", "") for entry, tags in known}, []
-        # `restic copy` and `restic tag` give a snapshot a new id, and note the first as its original.
-        ids_now = {
-            name[:8]: entry["id"][:8] for entry, _tags in known for name in (entry.get("original"), entry["id"]) if name
-        }
+        originals = {entry["id"][:8]: entry["original"][:8] for entry, _tags in known if entry.get("original")}
+        ids_now = {**{first: now for now, first in originals.items()}, **{name: name for name in halves}}
         for entry, tags in known:
             if tags.get("rows") in ids_now:
                 with suppress(LookupError, ValueError):
@@ -144,6 +147,7 @@ class Repository:
             len(tagged) - len(known),
             bool(_PASSED_OVER.search(self.restic.said)),
             [each for each in whole if each.id in old],
+            originals,
         )
 
     def unlocked(self, work: Callable[[], T]) -> T:
