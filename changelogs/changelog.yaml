@@ -224,6 +224,12 @@ releases:
         the good backups.
       - After ``restic copy`` the next run forgot every snapshot in the copy. So could
         a snapshot file that was unreadable for one run.
+      - On a busy host the end of restic's output could be dropped, so that a snapshot
+        failed or a listing was cut short.
+      - A snapshot was forgotten although it alone had a lost archive of slimmed text.
+      - Once a session's slimmed text had expired, the loss of its later archive went
+        unnoticed.
+      - With a damaged list of exports, an export was written that no erase would find.
       - Snapshots that restic could not remove were reported as forgotten.
       - A copy of a moved home, or a host that had been replaced, could remove the
         other's copies. A store that is rebuilt or moved to another disk now reads

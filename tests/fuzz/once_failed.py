@@ -225,6 +225,12 @@ HISTORIES = {
         "copy_the_repository()",
         "erase('due', 'ids', 'erase')",
     ],
+    "the list of exports is damaged": [
+        "start(previews=True)",
+        "export(False)",
+        "damage_a_note('exports.json', 'cut', False)",
+        "export(False)",
+    ],
     "a home is moved to another disk and cloned": ["start(shared=True)", "move(True)", "clone(True)"],
     "the identity is lost, and all copies are in shared folders": [
         "start(shared=True, backups=1)",

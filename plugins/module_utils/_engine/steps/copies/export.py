@@ -52,12 +52,15 @@ class Export(Step):
 
     def apply(self, site: WriteContext) -> None:
         effects, contents = self.job.read(lambda connection: self._render(connection, _save))
-        exports.note(self.job, contents)
+        if contents:
+            exports.note(self.job, contents)
         site.did(effects)
 
     def _render(self, connection: Connection, save: Save) -> tuple[Effects, Mapping[str, Documents]]:
         """Also returns what each file holds."""
         job, redactor, groups = self.job, redactor_for(self.job), self._by_path()
+        if groups:  # raises if it is damaged, so that no export is written that an erase would not find
+            exports.listing(job)
         contents: dict[str, dict[str, tuple[Session, ...]]] = {path: {} for path in groups}
 
         def pieces(path: str) -> Iterator[bytes]:
