@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from ...model.plans import Plan
 from ...pipeline import planner
+from ...runtime.copies import journal
 from ...runtime.copies.archived import Archived
-from ...runtime.job import Job
+from ...runtime.job import OpenedJob
 from ...runtime.survey import Survey
 from ...steps.copies import memory_index
 from ...steps.erase.repeats import RemoveRepeatedRows, RemoveRepeatsBeside
@@ -30,7 +31,7 @@ class Work(NamedTuple):
 
 
 def plan(
-    job: Job,
+    job: OpenedJob,
     found: Survey,
     rows: Plan,
     selection: Selection,
@@ -45,7 +46,8 @@ def plan(
     )
     paths = repeats.files_of(store, erased, selection.known.keys() - erased.ids, (hit.path for hit in hits))
     steps: list[Step] = [RemoveRepeatsBeside(erased, databases, paths)] if databases or paths else []
-    if store.path in remains or job.read(lambda connection: repeats.count(connection, erased)):
+    may_linger = store.path in remains or _deleted_in_hermes(job, found, selection, erased, bool(proof.killed))
+    if may_linger or job.read(lambda connection: repeats.count(connection, erased)):
         steps.append(RemoveRepeatedRows(erased))
     leaving = {name for fate in rows.removing for name in fate.conversation.ids}
     owned = planner.files_by_session(job, found) if leaving else {}
@@ -64,3 +66,9 @@ def plan(
         ids |= {name for each in copies.backups.values() for name in each.ids & erased.ids}
         ids |= {name for each in copies.exports for named in each.ids.values() for name in named & erased.ids}
     return Work(steps, {store.path, *databases, *own}, removed, ids)
+
+
+def _deleted_in_hermes(job: OpenedJob, found: Survey, selection: Selection, erased: Erased, is_rerun: bool) -> bool:
+    """Whether Hermes's index may keep words of theirs. It stores them shortened, so a search can miss them."""
+    absent = (erased.ids & selection.known.keys()) - found.snapshot.sessions.keys() - journal.only_in_archives(job)
+    return any(is_rerun or not job.erasures.covers(name, selection.known[name].started_at) for name in absent)
