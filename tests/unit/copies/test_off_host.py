@@ -152,3 +152,14 @@ def test_a_hold_covers_an_expired_record_that_a_snapshot_still_has(home, reposit
     assert first.isdisjoint(snapshots(repository))
     home.exactly("restore", ids="bulky", now=NOW + 15 * DAY)
     assert output in said(home, "bulky")
+
+
+def test_a_restore_finds_a_record_that_later_snapshots_have_lost_from_its_archive(home, repository):
+    remote = repository.remote()
+    home.fill(5, 1, size=100)
+    for name in ("held", "expired"):
+        home.add(name, 100)
+    home.ok(prune_after=30, archive_keep=10, backup=False, remote=remote)
+    later = home.ok(retention=[hold(ids=["held"])], now=NOW + 11 * DAY, backup=False, remote=remote)
+    assert later["ids"]["expired"] == ["expired"] and later["remote"]["sent"]
+    assert home.exactly("restore", ids="expired", remote=remote, now=NOW + 12 * DAY)["restored"] == 1

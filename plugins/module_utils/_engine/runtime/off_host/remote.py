@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 from ...model.errors import InputError
 from ...model.units import iso
+from ...store.archive import shelf
 from ...store.archive.container import Archive
 from ...store.remote.contents import SnapshotContents
 from ...store.remote.faults import RemoteError
@@ -66,17 +67,21 @@ def searched(job: OpenedJob) -> list[SnapshotContents]:
 def lost_archives(
     places: Folders, snapshots: Iterable[SnapshotContents], here: Iterable[Archive], resources: ExitStack
 ) -> dict[str, str]:
-    """Fetch the newest version of each archive that is not whole among those `here`.
+    """Fetch the archives that are not whole among those `here`. Returns the snapshot of each path.
 
-    Returns the snapshot of each path.
+    If one had already lost records when a snapshot was sent, it is taken from earlier snapshots too.
     """
-    folder = resources.enter_context(places.scratch())
-    have, fetched = {os.path.basename(each.path) for each in here if not each.header.get("was_cut")}, {}
+    folder, have, fetched = resources.enter_context(places.scratch()), _whole(here), {}
     for snapshot in snapshots:
         wanted = {path for path in snapshot.manifest.archives if os.path.basename(path) not in have}
-        fetched.update(dict.fromkeys(snapshot.copy_archives(wanted, folder), snapshot.name))
-        have.update(map(os.path.basename, wanted))
+        saved = snapshot.copy_archives(wanted, os.path.join(folder, snapshot.snapshot.id))
+        fetched.update(dict.fromkeys(saved, snapshot.name))
+        have |= _whole(shelf.open_all(saved)[0])
     return fetched
+
+
+def _whole(archives: Iterable[Archive]) -> set[str]:
+    return {os.path.basename(each.path) for each in archives if not each.header.get("was_cut")}
 
 
 def note_snapshots(job: OpenedJob) -> None:
