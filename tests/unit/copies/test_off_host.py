@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support import needs
+from tests.support import needs, searching
 from tests.support.happenings import (
     back_up_daily,
     call_the_host,
@@ -163,3 +163,26 @@ def test_a_restore_finds_a_record_that_later_snapshots_have_lost_from_its_archiv
     later = home.ok(retention=[hold(ids=["held"])], now=NOW + 11 * DAY, backup=False, remote=remote)
     assert later["ids"]["expired"] == ["expired"] and later["remote"]["sent"]
     assert home.exactly("restore", ids="expired", remote=remote, now=NOW + 12 * DAY)["restored"] == 1
+
+
+@pytest.mark.parametrize(("held_by", "has_remote"), [({"ids": ["ann"]}, False), ({"title": "case*"}, True)])
+def test_an_erase_spares_a_held_session_that_only_a_snapshot_s_archive_has(home, repository, held_by, has_remote):
+    remote = repository.remote()
+    home.fill(5, 1, size=100)
+    home.add("ann", 100, title="Case 7")
+    home.ok(prune_after=30, backup=False, remote=remote)
+    shutil.rmtree(home.folder / "session-archive")
+    home.ok(retention=[hold(**held_by)], backup=False)
+    assert "ann (held)" in home.run("erase", match={"ids": ["ann"]}, remote=remote if has_remote else None)["reason"]
+    assert home.ok("restore", ids="ann", remote=remote)["restored"] == 1
+
+
+def test_an_erase_finds_by_title_what_only_a_snapshot_s_archive_has(home, repository):
+    remote = repository.remote()
+    home.fill(5, 1, size=100)
+    home.add("ann", 100, title="Case 7", messages=["the narwhal contract"])
+    home.ok(prune_after=30, backup=False, remote=remote)
+    shutil.rmtree(home.folder / "session-archive")
+    assert searching.in_repository(b"narwhal", repository)
+    assert home.ok("erase", match={"title": "case*"}, copies="erase", remote=remote)["snapshots_replaced"]
+    assert not searching.in_repository(b"narwhal", repository)

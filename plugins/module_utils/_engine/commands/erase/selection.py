@@ -46,7 +46,9 @@ def select(job: OpenedJob, found: Survey, shelved: Archived, copies: Copies) -> 
     # What was erased before leads no further: it may be a merged session, whose other originals stay.
     before = _erased_before(job, known) - snapshot.sessions.keys()
     chosen = lineage.carrying_text_of(matched) | before
-    held = lineage.with_originals(found.snapshot.held.keys() | _held(job, only_copied))
+    # A hold that names a session covers it in a copy that is out of reach too.
+    named = {name for rule in job.settings.retention if rule.hold for name in rule.match.get("ids", ())}
+    held = lineage.with_originals({*found.snapshot.held, *_held(job, only_copied), *(named - known.keys() - before)})
     return Selection(chosen, held & chosen, known, last_active, before)
 
 
