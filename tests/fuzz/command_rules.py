@@ -85,10 +85,11 @@ class CommandRules:
         if judge and "erasure" in result:
             judge.check(result)
         store.owed -= set().union(*(store.written[each] for each in store.kin(session))) - store.stored()
-        if is_ok(result) and not store.kin(session) & store.holds.keys():
+        is_held = bool(store.kin(session) & store.holds.keys() - store.by_title)
+        if is_ok(result) and not is_held:
             store.erased |= store.written[session]
             store.scrubbed |= store.written[session] if copies == "erase" else set()
-        elif "killed_at" in how and not store.kin(session) & store.holds.keys():
+        elif "killed_at" in how and not is_held:
             store.condemned.update(*(store.written[each] for each in store.kin(session)))
             store.owed -= store.condemned
 

@@ -324,27 +324,15 @@ def with_snapshots(home, repository):
     home.ok(prune_after="2d", remote=repository.remote(), now=NOW - DAY)
 
 
-def in_the_repository(repository):
-    return b"".join(repository.restic("dump", "--no-lock", each["id"], "/") for each in repository.halves())
-
-
-def unpacked(data):
-    """With the archives that are inside."""
-    starts = (at for at in range(0, len(data), 512) if data[at : at + 3] == b"\x1f\x8b\x08")
-    return data + b"".join(
-        gzip.GzipFile(fileobj=io.BytesIO(data[at:].split(bytes(64))[0] + bytes(64))).read() for at in starts
-    )
-
-
 @pytest.mark.parametrize("repository", ["0.14", "0.18"], indirect=True)
 def test_snapshots_are_replaced_by_ones_that_keep_their_time_and_restore(home, repository, tmp_path):
     with_snapshots(home, repository)
     remote, days = {"remote": repository.remote()}, repository.days()
-    assert b"zebrafish" in unpacked(in_the_repository(repository))
+    assert searching.in_repository(b"zebrafish", repository)
     assert home.ok("erase", check=True, **ANN, **remote)["erasure"]["complete"]
     result = home.ok("erase", **ANN, **remote)
     assert result["erasure"]["complete"] and len(result["snapshots_replaced"]) == 2
-    assert repository.days()[:2] == days and b"zebrafish" not in unpacked(in_the_repository(repository))
+    assert repository.days()[:2] == days and not searching.in_repository(b"zebrafish", repository)
     assert (
         b" 0 blobs" in repository.restic("prune", "--dry-run", "--max-unused", "0").partition(b"total prune:")[2][:30]
     )
