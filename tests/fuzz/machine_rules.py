@@ -100,7 +100,7 @@ class MachineRules:
         new.folder_name = old.folder_name
         new.home.mkdir()
         stores = world.ask("rebuild", from_host=old.name, from_home=str(new.home))["stores"]
-        has_namesake = old.name in world.shared_names and "an earlier store had this name" in str(stores)
+        has_namesake = old.name in world.shared_names and "store had this name" in str(stores)
         if sorted(each["profile"] for each in stores if is_ok(each)) != sorted(old.accounts) or has_namesake:
             world.turn_to(old)  # it was refused, or warned that two stores have the name, so the old one stays in use
             world.hosts.remove(new)

@@ -246,6 +246,14 @@ HISTORIES = {
         "back_up(False)",
         "erase('due', 'user', 'erase')",
     ],
+    "two living hosts have one name, and a third is rebuilt from it": [
+        "start(shared=True)",
+        "rebuild(True, True)",
+        "restore_the_database(False)",
+        "turn_to_the_other_host()",
+        "rebuild(False, True)",
+        "restore_what_is_missing()",
+    ],
     "a home is moved to another disk and cloned": ["start(shared=True)", "move(True)", "clone(True)"],
     "the identity is lost, and all copies are in shared folders": [
         "start(shared=True, backups=1)",

@@ -9,6 +9,7 @@ from plugins.module_utils._engine.copies import log, noted
 from plugins.module_utils._engine.copies.account import Account
 from plugins.module_utils._engine.copies.log import Happened, Log
 from plugins.module_utils._engine.copies.noted import Noted
+from plugins.module_utils._engine.store.archive.container import Archive
 from tests.support.happenings import hold
 from tests.support.homes import DAY, NOW
 
@@ -142,3 +143,18 @@ def test_a_run_with_nothing_to_do_adds_no_event(home, held):
     before = held.read_bytes()
     home.ok(now=NOW + 3600)
     assert held.read_bytes() == before
+
+
+def test_no_number_is_given_to_two_copies_after_the_log_was_mended_from_an_older_copy(home, tmp_path):
+    shared = {"archive_dir": str(tmp_path / "archives"), "backup": False}
+    home.fill(5, 1, size=100)
+    spare, numbers = home.folder / "backups/.hermes-sessions-log-default.jsonl", []
+    for name in ("first", "second", "third"):
+        home.add(name, 100)
+        older = spare.read_bytes() if name == "second" else None
+        (archive,) = home.ok(prune_after=30, **shared)["archives"]
+        numbers.append(Archive(archive).sequence)
+        if older:
+            spare.write_bytes(older)
+            (home.folder / "maintenance/log.jsonl").unlink()
+    assert numbers == sorted(set(numbers))

@@ -48,6 +48,7 @@ class OpenedStore:
         self._account: Account | None = None
         self._borrowed: list[Event] = []
         self.log = log_files.open_for(store, reading, who, backup_folder, is_locked)
+        self.may_lack_events = len(reading.events) < len(self.log.events) or not reading.is_tidy
         self._logged = log_files.noted_by(self.log, who.identity.id)
         self.noted = self._logged or log_files.noted_by(self.log, *who.earlier) or earlier_notes.noted_in(state)
         self.owed = owed_work.of(state)

@@ -124,8 +124,7 @@ class Places(Folders):
     def stamp(self, above: int = 0) -> Json:
         """What a new copy records of whose it is, and of its place in the order."""
         # `hermes import` can put an older log back, so the backups have a say too.
-        copies: list[Backup | Archive] = [*self.backups(), *([] if self.opened.noted.sequence else self.archives()[0])]
-        sequence = self.opened.next_sequence(max([above, *(each.sequence for each in copies)]))
+        sequence = self.opened.next_sequence(max([above, *(each.sequence for each in self.backups())]))
         return {"owner": self.opened.identity.id, "sequence": sequence}
 
     def absent(self) -> list[str]:

@@ -155,12 +155,15 @@ def _legacy(job: OpenedJob, origin: Origin, kin: list[Origin], namesakes: list[s
     used = map(inside_shared, [shared, *noted.archive_folders, *noted.backup_folders] if shared else [])
     sources = noted.sources.union(used)
     archives = [each for each in _shared_archives(job, sources, owners) if noted.is_past(each.owner, each.sequence)]
-    last = max(
-        noted.sequence, job.noted.sequence, *(each.order[0] for each in kin), *(each.sequence for each in archives)
-    )
-    noted = noted._replace(
-        sequence=last, sources=sources, handed_down={**dict.fromkeys(owners, last), **noted.handed_down}
-    )
+    if any(each.owner in namesakes for each in archives):
+        job.warn("a later store had this name, and made no backup. Its archives come along.")
+    # Each of them may live on, and number its next copy from its own last one.
+    last = {name: 0 if name in namesakes else max(noted.sequence, *(each.order[0] for each in kin)) for name in owners}
+    for name, sequence in (*((each.owner, each.sequence) for each in archives), (job.identity.id, job.noted.sequence)):
+        if name in last:
+            last[name] = max(last[name], sequence)
+    highest = max(noted.sequence, job.noted.sequence, *last.values())
+    noted = noted._replace(sequence=highest, sources=sources, handed_down={**last, **noted.handed_down})
     if not (newest or job.settings.archive_dir):
         job.warn("archive_dir is not set, so no archives come along.")
     if not origin.snapshot:

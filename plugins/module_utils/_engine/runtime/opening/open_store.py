@@ -24,6 +24,8 @@ def open_store(asked: Job, is_locked: bool = False) -> OpenedJob:
         opened,
         new_marks,
     )
+    if is_locked and (opened.may_lack_events or not opened.noted.sequence):  # no number may be given twice
+        opened.note_later(sequence=max([opened.noted.sequence, *(each.sequence for each in job.places.archives()[0])]))
     if not job.needs(Need.NO_ROWS):
         if is_locked:
             journal.settle(job)
