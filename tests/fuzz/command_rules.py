@@ -89,7 +89,7 @@ class CommandRules:
         if is_ok(result) and not is_held:
             store.erased |= store.written[session]
             store.scrubbed |= store.written[session] if copies == "erase" else set()
-        elif "killed_at" in how and not is_held:
+        elif not is_held and ("killed_at" in how or session in result.get("ids", {}).get("erased", ())):
             store.condemned.update(*(store.written[each] for each in store.kin(session)))
             store.owed -= store.condemned
 
