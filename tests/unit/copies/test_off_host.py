@@ -177,12 +177,14 @@ def test_an_erase_spares_a_held_session_that_only_a_snapshot_s_archive_has(home,
     assert home.ok("restore", ids="ann", remote=remote)["restored"] == 1
 
 
-def test_an_erase_finds_by_title_what_only_a_snapshot_s_archive_has(home, repository):
+def test_a_search_and_an_erase_find_what_only_a_snapshot_s_archive_has(home, repository):
     remote = repository.remote()
     home.fill(5, 1, size=100)
     home.add("ann", 100, title="Case 7", messages=["the narwhal contract"])
     home.ok(prune_after=30, backup=False, remote=remote)
     shutil.rmtree(home.folder / "session-archive")
     assert searching.in_repository(b"narwhal", repository)
-    assert home.ok("erase", match={"title": "case*"}, copies="erase", remote=remote)["snapshots_replaced"]
+    assert [each["id"] for each in home.ok("info", words="narwhal", remote=remote)["in_copies"]] == ["ann"]
+    result = home.ok("erase", match={"title": "case*"}, copies="erase", remote=remote)
+    assert result["snapshots_replaced"] and result["erasure"]["complete"]
     assert not searching.in_repository(b"narwhal", repository)

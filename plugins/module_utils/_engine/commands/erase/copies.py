@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import NamedTuple
 
 from ...model.errors import EngineError
@@ -11,11 +10,9 @@ from ...model.sessions import Conversation
 from ...model.storage import Backup
 from ...rules.retention import conversations
 from ...runtime.copies import catalog, exports
-from ...runtime.copies.archived import Listed
 from ...runtime.copies.exports import ExportFile
 from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote
-from ...store.archive import shelf
 from ...store.backup import snapshot
 from ...store.copies import databases
 from ...store.copies.kept import Kept
@@ -59,13 +56,11 @@ class Copies:
         ]
         self.others = [read for each in others if (read := self._read(each, None))]
         self.others += [read for each, profile in self.foreign.copies if (read := self._read(each, profile))]
-        self._archived_off_host = self._lost_archives(job)
 
     def __iter__(self) -> Iterator[Sighting]:
         """The newest backup first, and exports last."""
         for holder in self.holders:
             yield from holder.sightings
-        yield from self._archived_off_host
         yield from in_exports([*self.exports, *self.foreign.exports])
 
     @property
@@ -89,19 +84,6 @@ class Copies:
         sightings = [Sighting(each, sessions.missing_fields(schema)) for each in conversations.group(reading.sessions)]
         ids = {*reading.sessions, *reading.orphans, *tombstones}
         return ReadCopy(databases.backup(backup.path, temp_folder), sightings, ids)
-
-    def _lost_archives(self, job: OpenedJob) -> list[Sighting]:
-        """The conversations in the archives that only snapshots have."""
-        found: list[Sighting] = []
-        for each in self.snapshots or ():
-            try:
-                with ExitStack() as resources:
-                    fetched = remote.lost_archives(job.places, [each], job.places.archives()[0], resources)
-                    listed = (Listed(it, entry) for it in shelf.open_all(fetched)[0] for entry in it.entries())
-                    found += (Sighting(it.conversation, it.missing) for it in listed)
-            except (EngineError, OSError) as error:
-                self.unread[each.name] = explain(error).cause
-        return found
 
     def _read(self, kept: Kept, profile: str | None) -> ReadCopy | None:
         try:

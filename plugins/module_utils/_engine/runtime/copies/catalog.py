@@ -39,7 +39,9 @@ def of_archive(places: Places, archive: Archive) -> Kept:
 
 
 def of_snapshot(job: OpenedJob, contents: SnapshotContents) -> Kept:
-    about, opened = contents.snapshot, partial(contents.opened, job.places.temp)
+    from ..off_host import remote
+
+    about, opened = contents.snapshot, partial(remote.opened, job.places, contents)
     return Kept("remote", contents.name, opened, None, about.store == job.identity.id, about.sequence, about.label)
 
 

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 
+from ...model.enums import RecordKind
 from ...model.errors import InputError
 from ...model.units import iso
 from ...store.archive import shelf
 from ...store.archive.container import Archive
+from ...store.copies.kept import Contents
 from ...store.remote.contents import SnapshotContents
 from ...store.remote.faults import RemoteError
 from ...store.remote.repository import RemoteSnapshot
+from ...store.tables.rows import Row
+from ..copies.archived import Listed
 from ..job import OpenedJob
-from ..places import Folders
+from ..places import Folders, Places
 from . import remote_record
 
 
@@ -62,6 +66,27 @@ def searched(job: OpenedJob) -> list[SnapshotContents]:
             raise
         job.warn(f"the remote was not searched: {error}")
         return []
+
+
+@contextmanager
+def opened(places: Places, snapshot: SnapshotContents) -> Iterator[Contents]:
+    """Its rows, and the other conversations in those of its archives that the host lacks."""
+    with ExitStack() as resources:
+        rows = resources.enter_context(snapshot.opened(places.temp))
+        fetched = shelf.open_all(lost_archives(places, [snapshot], places.archives()[0], resources))[0]
+        known, records, missing = dict(rows.sessions), dict[str, Listed](), rows.missing
+        for each in (Listed(archive, entry) for archive in fetched for entry in archive.entries()):
+            if each.entry["record"] == RecordKind.CONVERSATION and known.keys().isdisjoint(each.entry["ids"]):
+                known.update((member.id, member) for member in each.conversation.members)
+                records.update(dict.fromkeys(each.entry["ids"], each))
+                missing |= each.missing
+
+        def read(ids: list[str]) -> Iterator[Row]:
+            yield from rows.read([name for name in ids if name not in records])
+            for archive, entry in {id(records[name]): records[name] for name in ids if name in records}.values():
+                yield from (item for item in archive.items(entry) if isinstance(item, Row))
+
+        yield Contents(known, read, missing)
 
 
 def lost_archives(
