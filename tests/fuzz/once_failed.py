@@ -254,6 +254,13 @@ HISTORIES = {
         "rebuild(False, True)",
         "restore_what_is_missing()",
     ],
+    "a user deletes a chat that a killed run had archived and not deleted": [
+        "start(shared=True)",
+        "time_passes(1, 7)",
+        "kill_and_undo(50, False)",
+        "delete('twin1')",
+        "prune_and_recall('twin1')",
+    ],
     "a home is moved to another disk and cloned": ["start(shared=True)", "move(True)", "clone(True)"],
     "the identity is lost, and all copies are in shared folders": [
         "start(shared=True, backups=1)",

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...config.needs import Need
@@ -115,11 +116,15 @@ def _killed(job: OpenedJob, found: list[Run]) -> Run | None:
 
 
 def _not_removed(job: OpenedJob, killed: Run) -> set[str]:
-    """Nothing is deleted before it is archived, so what is in no archive of the run did not go by it."""
+    """A run deletes in the order in which it archived. It did not remove what is gone beyond where it got to."""
     present: set[str] = set()
     with suppress(db.Error, OSError):
         present = job.read(lambda connection: sessions.existing(connection, killed.left))
-    return present | (killed.left - killed.unarchived - _archived_by(job.places, killed.run))
+    archived = _archived_by(job.places, killed.run)
+    # It got to where most of the earlier ones are gone, and most of the later ones are not.
+    fits = [0, *accumulate(1 if present.isdisjoint(ids) else -1 for ids in archived)]
+    reached = archived[: fits.index(max(fits))]
+    return present | (killed.left - killed.unarchived).difference(*reached)
 
 
 def settle(job: OpenedJob) -> None:
@@ -129,13 +134,13 @@ def settle(job: OpenedJob) -> None:
         _record(job, Happened.AMENDED, not_left=_not_removed(job, killed))
 
 
-def _archived_by(places: Places, run: str) -> set[str]:
-    ids: set[str] = set()
-    for archive in (each for each in places.archives()[0] if each.run == run):
+def _archived_by(places: Places, run: str) -> list[list[str]]:
+    """The sessions of each conversation, in the order of writing."""
+    found: list[list[str]] = []
+    for archive in (each for each in reversed(places.archives()[0]) if each.run == run):
         with suppress(StoreError):  # whoever reads the archive next says that it is damaged
-            for entry in archive.entries():
-                ids.update(entry["ids"] if entry["record"] == RecordKind.CONVERSATION else ())
-    return ids
+            found += (entry["ids"] for entry in archive.entries() if entry["record"] == RecordKind.CONVERSATION)
+    return found
 
 
 def departed(job: OpenedJob) -> Departed:
