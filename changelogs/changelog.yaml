@@ -229,6 +229,8 @@ releases:
       - A snapshot was forgotten although it alone had a lost archive of slimmed text.
       - Once a session's slimmed text had expired, the loss of its later archive went
         unnoticed.
+      - An erase left words in the search index if Hermes had deleted the chat before,
+        and did not look in the archives that only a snapshot had.
       - With a damaged list of exports, an export was written that no erase would find.
       - Snapshots that restic could not remove were reported as forgotten.
       - A copy of a moved home, or a host that had been replaced, could remove the
