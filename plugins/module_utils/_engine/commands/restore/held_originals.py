@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Set
-from functools import partial
 from typing import Any, NamedTuple
 
 from ...model.plain import Json
@@ -29,11 +28,13 @@ class _Marker(NamedTuple):
 
 
 def _markers(message: Json, cells: Json) -> Iterator[_Marker]:
-    return (_Marker(message["session_id"], *cell, message["role"], message["timestamp"]) for cell in cells.items())
+    for column, text in cells.items():
+        yield _Marker(message["session_id"], column, text, message["role"], message.get("timestamp"))
 
 
 def _messages(rows: Iterable[Row]) -> Iterator[Json]:
-    return (row.as_dict() for row in rows if row.table == "messages")
+    """Not a transcript's, which have no ids."""
+    return (cells for row in rows if row.table == "messages" and (cells := row.as_dict()).get("id"))
 
 
 def add(job: OpenedJob, wanted: Wanted) -> None:
@@ -58,7 +59,7 @@ def add(job: OpenedJob, wanted: Wanted) -> None:
         originals = (Slimmed(marker.session, message, before, after) for message in waiting[marker])
         by_session.setdefault(marker.session, []).extend(originals)
     for name, listed in by_session.items():
-        wanted.originals.setdefault(name, []).append(partial(listed.__iter__))
+        wanted.originals.setdefault(name, []).append(listed.__iter__)
 
 
 def _search(job: OpenedJob, markers: Set[_Marker]) -> dict[_Marker, set[str]]:

@@ -67,13 +67,18 @@ def new_archive(
         **job.places.stamp(),
         "first_expiry": None if shortest is None else job.copy_time + shortest,
     }
-    if job.settings.archive_dir:
-        files.private_folder(job.places.archive)
-        job.opened.note(archive_folders=job.noted.archive_folders | {job.places.archive})
-    path = shelf.new_path(job.places.new_archives, prefix + job.request.run, job.now)
+    path = new_path(job, prefix + job.request.run)
     with container.writing(path, header) as writer:  # pylint: disable=contextmanager-generator-missing-cleanup
         yield writer
     job.outcome.add(Effects(changed=True, archives=[] if prefix else [path], archive_bytes=files.size_of(path)))
+
+
+def new_path(job: OpenedJob, run: str) -> str:
+    """For an archive that is about to be written. A shared folder is noted first, so that later runs look there."""
+    if job.settings.archive_dir:
+        files.private_folder(job.places.archive)
+        job.opened.note(archive_folders=job.noted.archive_folders | {job.places.archive})
+    return shelf.new_path(job.places.new_archives, run, job.now)
 
 
 def entry(job: OpenedJob, record: RecordKind, conversation: Conversation, rule: str, keep: float | None) -> Json:

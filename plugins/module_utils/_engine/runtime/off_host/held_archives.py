@@ -9,7 +9,7 @@ from ...model.plain import Json
 from ...store.archive import container, shelf
 from ...store.archive.container import Archive
 from ...store.remote.contents import SnapshotContents
-from ..copies import catalog, coverage
+from ..copies import archiver, catalog, coverage
 from ..copies.archived import Archived
 from ..job import OpenedJob
 from . import remote
@@ -41,8 +41,8 @@ def _held_in(job: OpenedJob, archive: Archive) -> set[str]:
 
 def _write(job: OpenedJob, source: Archive, entries: list[Json]) -> None:
     job.places.require_present(job.places.new_archives)
-    header = {**source.header, "was_cut": True}
-    with container.writing(shelf.new_path(job.places.new_archives, source.run, job.now), header) as output:
+    header = {**source.header, "owner": job.identity.id, "was_cut": True}
+    with container.writing(archiver.new_path(job, source.run), header) as output:
         for entry in entries:
             output.copy(source, entry)
     job.findings.coverage = None
