@@ -261,6 +261,13 @@ HISTORIES = {
         "delete('twin1')",
         "prune_and_recall('twin1')",
     ],
+    "a database restore makes the only backup in a folder, and the home moves on": [
+        "start(shared=True)",
+        "move(False)",
+        "restore_the_database(False)",
+        "move(False)",
+        "erase('twin1', 'ids', 'erase')",
+    ],
     "a home is moved to another disk and cloned": ["start(shared=True)", "move(True)", "clone(True)"],
     "the identity is lost, and all copies are in shared folders": [
         "start(shared=True, backups=1)",

@@ -62,6 +62,13 @@ class Places(Folders):
     def _backup_folder(self, path: str) -> BackupFolder:
         return BackupFolder(path, self._may_read, self.stamp)
 
+    def for_a_new_backup(self) -> BackupFolder:
+        """A shared folder is noted first, so that later runs look there whatever their options."""
+        if self._backup_dir:
+            files.private_folder(self.backup.path)
+            self.opened.note(backup_folders=self.opened.noted.backup_folders | {self.backup.path})
+        return self.backup
+
     @property
     def new_archives(self) -> str:
         """A command without archive_dir, which archives only for a hold, uses a folder that archives went to before."""

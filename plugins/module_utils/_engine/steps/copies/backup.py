@@ -20,7 +20,6 @@ from ...runtime.health import soundness
 from ...runtime.job import Job, OpenedJob
 from ...store.backup import snapshot
 from ...store.db.connection import Connection
-from ...store.system import files
 from ..step import Situation, Stage, Step
 from .rotate import rotate
 
@@ -109,12 +108,9 @@ class BackUp(Step):
             soundness.require(job)
         rotate(job, reserve=0 if job.settings.label else self.intended.size)
         job.progress("backup")
-        if job.settings.backup_dir:
-            files.private_folder(job.places.backup.path)
-            job.opened.note(backup_folders=job.noted.backup_folders | {job.places.backup.path})
         about = {"run": job.request.run, "taken": job.copy_time, "has_index": self.intended.has_index}
         about.update({"label": job.settings.label} if job.settings.label else {})
-        made = job.places.backup.make(job.store, about, job.settings.compress, watch(job))
+        made = job.places.for_a_new_backup().make(job.store, about, job.settings.compress, watch(job))
         site.did(Effects(backup=made.path, backup_bytes=made.size))
         job.findings.is_sound |= made.has_index
         job.opened.note(restored_from=None)

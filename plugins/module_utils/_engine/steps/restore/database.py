@@ -117,7 +117,9 @@ class ReplaceDatabase(Step):
     def _overwrite(self, site: WriteContext, plain: str) -> None:
         job = site.job
         about = {"run": job.request.run, "taken": job.now, "before_restore": True}
-        saved = job.places.backup.make(job.store, about, False, lambda done, _blocking: job.progress("backup", done))
+        saved = job.places.for_a_new_backup().make(
+            job.store, about, False, lambda done, _blocking: job.progress("backup", done)
+        )
         site.did(Effects(backup=saved.path, backup_bytes=saved.size))
         _overwrite(job, plain, self.signature)
 
