@@ -45,3 +45,13 @@ def test_an_erase_reaches_the_remote_before_the_next_run(home, repository, tmp_p
     new = opened(tmp_path / "new")
     new.ok("rebuild", from_host="web1", remote=repository.remote(), now=NOW + DAY)
     assert new.ids() == home.ids() and not new.holds_text("zebrafish")
+
+
+def test_erasing_a_chat_that_hermes_deleted_is_previewed_and_leaves_a_working_store(home):
+    home.add("ann", 1, messages=["a walrus"])
+    home.add("bob", 1, messages=["the lighthouse"])
+    home.ok("backup")
+    delete_in_hermes(home, "ann")
+    assert home.exactly("erase", match={"ids": ["ann"]}, copies="erase")["erasure"]["complete"]
+    assert not home.holds_text("walrus")
+    home.assert_hermes_works("bob", "lighthouse")

@@ -134,3 +134,4 @@ def test_a_hold_covers_slimmed_text_that_only_a_backup_still_has(home, is_rotate
         back_up_daily(home, [13, 14, 15], backup_count=1)
     home.exactly("restore", ids="held", now=NOW + 16 * DAY)
     assert said(home, "held") == whole
+    home.assert_hermes_works("held", "narwhal")

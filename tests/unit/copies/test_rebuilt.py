@@ -155,3 +155,20 @@ def test_a_rebuild_that_fails_takes_nothing_from_the_log_of_a_replacement(home, 
     assert "cannot be used" in home.run("rebuild", from_host="web1", **shared)["reason"]
     away.rename(home.path)
     assert home.ok(prune_after=30, **shared)["spared"] == {"held": 1}
+
+
+def test_a_rebuild_takes_the_archives_of_a_successor_that_kept_the_name_and_made_no_backup(home, tmp_path, monkeypatch):
+    places = {"backup_dir": str(tmp_path / "backups"), "archive_dir": str(tmp_path / "archives")}
+    call_the_host(monkeypatch, "web1")
+    home.add("first", 1)
+    home.ok(backup_every="1d", **places)
+    shutil.rmtree(home.folder)
+    home.folder.mkdir()
+    home.ok("rebuild", from_host="web1", **places)
+    home.add("later", 0, messages=["the lighthouse"])
+    home.ok("restore", database="last", **places)
+    call_the_host(monkeypatch, "web2")
+    new = opened(tmp_path / "new")
+    assert "a later store had this name" in str(new.exactly("rebuild", from_host="web1", **places)["warnings"])
+    new.exactly("restore", ids="later", **places)
+    new.assert_hermes_works("later", "lighthouse")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 
 from ..copies.erasures import Erasures
@@ -19,7 +18,6 @@ from ..runtime.job import Job, OpenedJob
 from ..runtime.places import absence_remedy
 from ..runtime.secrets import redactor_for
 from ..steps.copies.export import Export
-from ..store.tables.rows import Row
 
 
 def export(job: OpenedJob) -> None:
@@ -31,7 +29,7 @@ def export(job: OpenedJob) -> None:
     wanted = archived if job.settings.from_archives else []
     sensitive = _sensitive(job, shelved, found.snapshot) if wanted else set()
     fates = [Fate(each.conversation, "match", None, sensitive=each.conversation.id in sensitive) for each in wanted]
-    readers = {each.conversation.id: partial(_rows, each) for each in wanted}
+    readers = {each.conversation.id: partial(each.archive.rows, each.entry) for each in wanted}
     job.outcome.details.left_in_archives = left = len(archived) - len(wanted)
     job.warn(*plan.warnings, *map(str, shelved.damaged))
     if left:
@@ -80,7 +78,3 @@ def _sensitive(job: Job, shelved: Archived, snapshot: Snapshot) -> set[str]:
         if any(matching.covers(match, conversation, job.store.profile, missing) for match in marks):
             marked.add(conversation.id)
     return shelved.add_to(lineage).with_originals(marked)
-
-
-def _rows(listed: Listed) -> Iterator[Row]:
-    return (item for item in listed.archive.items(listed.entry) if isinstance(item, Row))

@@ -25,9 +25,9 @@ class Run:
     left: set[str] = field(default_factory=set)
     unarchived: set[str] = field(default_factory=set)  # of those
     edited: set[str] = field(default_factory=set)  # with a record that reverses it
-    slimmed: set[str] = field(default_factory=set)  # of those: that record has text which the store lacks
-    lapsed: set[str] = field(default_factory=set)  # the records that this run wrote of them have expired
-    expired: set[str] = field(default_factory=set)  # by an earlier release, which did not note whose records went
+    slimmed: set[str] = field(default_factory=set)  # of those, the slimmed and trimmed ones
+    lapsed: set[str] = field(default_factory=set)  # their records from this run have since expired
+    expired: set[str] = field(default_factory=set)  # in this run. Only releases before 1.2.0 noted this
     erased: set[str] = field(default_factory=set)
     restored: set[str] = field(default_factory=set)
     complete: bool = True  # false where release 1.0.0 recorded only some of the ids
@@ -130,7 +130,7 @@ class Account:
         return ids - self.erased_ids
 
     def slimmed_into_archives(self, runs: Iterable[Run]) -> set[str]:
-        """The sessions of which these runs archived a part that has not expired or come back."""
+        """The sessions that these runs slimmed or trimmed, while the removed text is still only in an archive."""
         ids: set[str] = set()
         for run in runs:
             for gone in (run.restored, run.unarchived):
@@ -140,7 +140,7 @@ class Account:
 
     @cached_property
     def ever_slimmed(self) -> set[str]:
-        """The sessions of which an older copy may have more text, although it has the same messages."""
+        """The sessions that were ever slimmed or trimmed, so that an older copy may have more of their text."""
         return {name for each in self._of(Happened.RUN, self._events) for name in each.facts.get("slimmed", ())}
 
     def is_labelled(self, label: str | None, sequence: int) -> bool:

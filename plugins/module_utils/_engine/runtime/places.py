@@ -63,7 +63,7 @@ class Places(Folders):
         return BackupFolder(path, self._may_read, self.stamp)
 
     def for_a_new_backup(self) -> BackupFolder:
-        """A shared folder is noted first, so that later runs look there whatever their options."""
+        """The folder for a new backup. A shared one is noted first, so that later runs look there."""
         if self._backup_dir:
             files.private_folder(self.backup.path)
             self.opened.note(backup_folders=self.opened.noted.backup_folders | {self.backup.path})

@@ -49,7 +49,7 @@ class Request(NamedTuple):
     circumstances: Circumstances
 
     def settings_for(self, profile: str | None) -> Settings:
-        """With no profile, those of the whole home."""
+        """The settings of one profile, or with None those of the whole home."""
         return read_settings(self.command, options_for(self.command, self.options, self.overrides, profile))
 
     @classmethod

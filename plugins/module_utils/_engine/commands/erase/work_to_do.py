@@ -69,6 +69,9 @@ def plan(
 
 
 def _deleted_in_hermes(job: OpenedJob, found: Survey, selection: Selection, erased: Erased, is_rerun: bool) -> bool:
-    """Whether Hermes's index may keep words of theirs. It stores them shortened, so a search can miss them."""
+    """Whether a session to be erased has left the store and is in no archive, as after a delete in Hermes.
+
+    The search index may still have its words. It stores them shortened, so our search for the text can miss them.
+    """
     absent = (erased.ids & selection.known.keys()) - found.snapshot.sessions.keys() - journal.only_in_archives(job)
     return any(is_rerun or not job.erasures.covers(name, selection.known[name].started_at) for name in absent)

@@ -64,7 +64,7 @@ def _rehearse(archive: Archive, copy: Connection, schema: Schema) -> None:
     for entry in (each for each in archive.entries() if each["record"] == RecordKind.CONVERSATION):
 
         def archived(entry: dict[str, object] = entry) -> Iterator[Row]:
-            return (item for item in archive.items(entry) if isinstance(item, Row))
+            return archive.rows(entry)
 
         with db.rolled_back(copy):
             rows.delete(copy, schema, entry["ids"])

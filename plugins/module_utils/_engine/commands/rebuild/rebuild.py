@@ -80,7 +80,7 @@ def _of_successors(job: Job, origin: Origin, resources: ExitStack) -> Iterator[S
 
 
 def _namesakes(successors: list[Store], found: list[Origin]) -> list[str]:
-    """The identities of those that went on under the same name and made no backup. Their archives come along."""
+    """The identities of the successors that kept the host's name and path, and made no backup."""
     folders = {os.path.dirname(each.name) for each in found if not each.snapshot}
     known = (identity.recorded(each.folder) for each in successors if os.path.dirname(each.folder) in folders)
     return sorted({each.id for each in known if each} - {each.owner for each in found})
@@ -157,7 +157,7 @@ def _legacy(job: OpenedJob, origin: Origin, kin: list[Origin], namesakes: list[s
     archives = [each for each in _shared_archives(job, sources, owners) if noted.is_past(each.owner, each.sequence)]
     if any(each.owner in namesakes for each in archives):
         job.warn("a later store had this name, and made no backup. Its archives come along.")
-    # Each of them may live on, and number its next copy from its own last one.
+    # An earlier store may still be running, so note the number of its last copy. Later ones are not ours to read.
     last = {name: 0 if name in namesakes else max(noted.sequence, *(each.order[0] for each in kin)) for name in owners}
     for name, sequence in (*((each.owner, each.sequence) for each in archives), (job.identity.id, job.noted.sequence)):
         if name in last:

@@ -88,7 +88,7 @@ def _template(job: OpenedJob, folder: str) -> list[Entry]:
 def _opened(record: Listed) -> Iterator[Contents]:
     def read(ids: list[str]) -> Iterator[Row]:
         whole = set(ids) == set(record.entry["ids"])  # or some of it was erased
-        return (item for item in (record.archive.items(record.entry) if whole else ()) if isinstance(item, Row))
+        return record.archive.rows(record.entry) if whole else iter(())
 
     yield Contents({each.id: each for each in record.conversation.members}, read)
 

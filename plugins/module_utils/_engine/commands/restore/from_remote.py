@@ -17,10 +17,10 @@ class WithRemote:
 
     def find(self, job: OpenedJob, resources: ExitStack) -> Wanted:
         wanted, ids = Archives().find(job, resources), set(job.settings.ids)
-        found = job.read(turns.filled_sessions).union(*(copy.ids for copy in wanted.copies))
-        in_part = job.account.ever_slimmed if job.has_holds else Archived(job).lacking_parts()
-        if ids and ids <= found - in_part:
-            return wanted
+        if ids and ids <= job.read(turns.filled_sessions).union(*(copy.ids for copy in wanted.copies)):
+            may_lack_text = job.account.ever_slimmed if job.has_holds else Archived(job).lacking_parts()
+            if ids.isdisjoint(may_lack_text):
+                return wanted
         bad = {getattr(each, "path", None) for each in wanted.damaged}
         good = [each for each in job.places.archives()[0] if each.path not in bad]
         fetched = remote.lost_archives(job.places, remote.searched(job), good, resources)

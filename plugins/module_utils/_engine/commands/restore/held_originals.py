@@ -1,4 +1,4 @@
-"""Find slimmed text in any copy, once its own record has expired. A hold that was placed later covers it too."""
+"""Search all copies for slimmed text whose record expired before a hold came to cover it."""
 
 from __future__ import annotations
 
@@ -33,12 +33,12 @@ def _markers(message: Json, cells: Json) -> Iterator[_Marker]:
 
 
 def _messages(rows: Iterable[Row]) -> Iterator[Json]:
-    """Not a transcript's, which have no ids."""
+    """The messages that have an id. Those from a transcript have none."""
     return (cells for row in rows if row.table == "messages" and (cells := row.as_dict()).get("id"))
 
 
 def add(job: OpenedJob, wanted: Wanted) -> None:
-    """Add the originals of the markers that are left in what comes back, or in the stored sessions that are named."""
+    """Add to `wanted` the text behind each marker that the restore would otherwise leave in place."""
     waiting: dict[_Marker, set[int]] = {}  # the ids of the messages that have it
 
     def note(rows: Iterable[Row]) -> None:

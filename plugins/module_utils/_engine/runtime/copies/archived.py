@@ -63,7 +63,7 @@ class Archived:
         return self._without(journal.only_in_archives(self.job).difference(present), (RecordKind.CONVERSATION,))
 
     def lacking_parts(self) -> set[str]:
-        """The same for those that were slimmed or trimmed."""
+        """The sessions whose slimmed or trimmed text should be in an archive, and is in none that can be read."""
         return self._without(journal.slimmed_into_archives(self.job), PARTIAL_RECORDS)
 
     def _without(self, owed: set[str], kinds: Container[str]) -> set[str]:

@@ -74,7 +74,7 @@ def new_archive(
 
 
 def new_path(job: OpenedJob, run: str) -> str:
-    """For an archive that is about to be written. A shared folder is noted first, so that later runs look there."""
+    """The path for a new archive. A shared folder is noted first, so that later runs look there."""
     if job.settings.archive_dir:
         files.private_folder(job.places.archive)
         job.opened.note(archive_folders=job.noted.archive_folders | {job.places.archive})

@@ -38,7 +38,7 @@ def turns_in(rows: Iterable[Row]) -> Counter[tuple[str, bytes]]:
 
 
 def _said_in(record: Listed) -> Counter[tuple[str, bytes]]:
-    return turns_in(item for item in record.archive.items(record.entry) if isinstance(item, Row))
+    return turns_in(record.archive.rows(record.entry))
 
 
 class HeldRecords:

@@ -116,12 +116,12 @@ def _killed(job: OpenedJob, found: list[Run]) -> Run | None:
 
 
 def _not_removed(job: OpenedJob, killed: Run) -> set[str]:
-    """A run deletes in the order in which it archived. It did not remove what is gone beyond where it got to."""
+    """The sessions that a killed run meant to remove and did not, even if Hermes has deleted them since."""
     present: set[str] = set()
     with suppress(db.Error, OSError):
         present = job.read(lambda connection: sessions.existing(connection, killed.left))
     archived = _archived_by(job.places, killed.run)
-    # It got to where most of the earlier ones are gone, and most of the later ones are not.
+    # A run deletes in the order of its archives. Take it to have stopped where that best fits what is gone.
     fits = [0, *accumulate(1 if present.isdisjoint(ids) else -1 for ids in archived)]
     reached = archived[: fits.index(max(fits))]
     return present | (killed.left - killed.unarchived).difference(*reached)
@@ -135,7 +135,7 @@ def settle(job: OpenedJob) -> None:
 
 
 def _archived_by(places: Places, run: str) -> list[list[str]]:
-    """The sessions of each conversation, in the order of writing."""
+    """The ids of each conversation that the run archived, in the order of writing."""
     found: list[list[str]] = []
     for archive in (each for each in reversed(places.archives()[0]) if each.run == run):
         with suppress(StoreError):  # whoever reads the archive next says that it is damaged

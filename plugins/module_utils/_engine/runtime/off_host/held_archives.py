@@ -1,4 +1,4 @@
-"""Bring home the records that a hold covers and that only a snapshot has, because they expired before the hold came."""
+"""Copy held records from a snapshot to the host, where they had expired before the hold was placed."""
 
 from __future__ import annotations
 

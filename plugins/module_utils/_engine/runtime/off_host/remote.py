@@ -70,7 +70,7 @@ def searched(job: OpenedJob) -> list[SnapshotContents]:
 
 @contextmanager
 def opened(places: Places, snapshot: SnapshotContents) -> Iterator[Contents]:
-    """Its rows, and the other conversations in those of its archives that the host lacks."""
+    """Open a snapshot's rows, together with the conversations in archives that only it has."""
     with ExitStack() as resources:
         rows = resources.enter_context(snapshot.opened(places.temp))
         fetched = shelf.open_all(lost_archives(places, [snapshot], places.archives()[0], resources))[0]
@@ -84,7 +84,7 @@ def opened(places: Places, snapshot: SnapshotContents) -> Iterator[Contents]:
         def read(ids: list[str]) -> Iterator[Row]:
             yield from rows.read([name for name in ids if name not in records])
             for archive, entry in {id(records[name]): records[name] for name in ids if name in records}.values():
-                yield from (item for item in archive.items(entry) if isinstance(item, Row))
+                yield from archive.rows(entry)
 
         yield Contents(known, read, missing)
 

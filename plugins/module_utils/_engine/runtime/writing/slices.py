@@ -81,7 +81,7 @@ class Original:
         self.ids, self.sessions = list(ids), [row.as_dict() for row in self.others if row.table == "sessions"]
 
     def _rows(self) -> Iterator[Row]:
-        return (item for item in self.archive.items(self.entry) if isinstance(item, Row))
+        return self.archive.rows(self.entry)
 
     def messages(self) -> Iterator[Json]:
         return (row.as_dict() for row in self._rows() if row.table == "messages")

@@ -26,6 +26,7 @@ from ...model.limits import LINE_BYTES, UNPACKED_BYTES
 from ...model.plain import Json
 from ...model.units import MIB, size_text
 from ..system import files
+from ..tables.rows import Row
 from . import records
 from .records import Item
 
@@ -305,6 +306,10 @@ class Archive:
 
     def items(self, entry: Json) -> Iterator[Item]:
         return self.items_at(entry["place"])
+
+    def rows(self, entry: Json) -> Iterator[Row]:
+        """The record's rows, without its files, cells and edits."""
+        return (item for item in self.items(entry) if isinstance(item, Row))
 
     def items_at(self, place: Span) -> Iterator[Item]:
         with self._refusing("a record was altered"):

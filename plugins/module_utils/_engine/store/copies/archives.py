@@ -22,7 +22,7 @@ def _opened(path: str) -> Iterator[Contents]:
 
     def read(ids: list[str]) -> Iterator[Row]:
         for entry in (each for each in archive.entries(naming=ids) if not set(ids).isdisjoint(each["ids"])):
-            yield from (item for item in archive.items(entry) if isinstance(item, Row))
+            yield from archive.rows(entry)
 
     summaries = (records.from_summary(each) for entry in archive.entries() for each in entry["sessions"])
     yield Contents({each.id: each for each in summaries}, read, frozenset(archive.header.get("missing", ())))

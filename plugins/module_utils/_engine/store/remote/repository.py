@@ -64,7 +64,7 @@ class Listing(NamedTuple):
     originals: Mapping[str, str] = {}  # the first id of each that `restic copy` or `restic tag` has given another
 
     def lasting_id(self, name: str) -> str:
-        """For a tag that names a snapshot. Of all the ids that one has had, restic keeps only the first."""
+        """The id by which a tag should name a snapshot: its first, which restic keeps through every copy."""
         return self.originals.get(name, name)
 
 
