@@ -295,6 +295,13 @@ HISTORIES = {
         "restore('old')",
         "damage_the_store('messages', 0, False)",
     ],
+    "a snapshot from before a wipe gets a new id, and is then the only copy": [
+        "start(shared=True, remote=True)",
+        "wipe()",
+        "erase('old', copies='erase')",
+        "lose_the_mount_for_good()",
+        "time_passes(3, 1)",
+    ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [
         "start(remote=True, backups=1, previews=True)",

@@ -48,7 +48,6 @@ class Loss(NamedTuple):
     sample: list[str]
     sequence: int  # of the newest copy from before
     of_hermes: list[str]  # Hermes's own copies from before
-    snapshots: list[str]
 
 
 class Account:

@@ -113,5 +113,6 @@ def note_snapshots(job: OpenedJob) -> None:
     remote_record.update(
         job,
         snapshots={each.id: each.taken for each in own(job)},
+        sequences={each.id: each.sequence for each in own(job)},
         inherited={each.id: each.taken for each in inherited(job)},
     )

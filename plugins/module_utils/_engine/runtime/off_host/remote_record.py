@@ -19,6 +19,7 @@ PRUNE_EVERY = CHECK_EVERY = 7 * DAY
 class RemoteRecord(NamedTuple):
     in_use: bool = True
     snapshots: dict[str, float] = {}  # when each was taken
+    sequences: dict[str, int] = {}  # of those. A snapshot keeps its number when an erase or a copy gives it a new id
     inherited: dict[str, float] = {}  # those of the stores that this one was rebuilt from
     keep: Sequence[int] = ()
     source: Any = None  # the store's signature at the newest
@@ -63,8 +64,10 @@ def retire_others(job: OpenedJob) -> None:
     job.opened.note_later(remotes={key: {**noted, "in_use": key == name} for key, noted in job.noted.remotes.items()})
 
 
-def own_snapshots(job: OpenedJob) -> set[str]:
-    return {name for record in records(job).values() if record.in_use for name in record.snapshots}
+def own_snapshots(job: OpenedJob) -> dict[str, int]:
+    """The sequence of each, by id. It is 0 until a run has listed a snapshot that release 1.1.0 sent."""
+    used = (record for record in records(job).values() if record.in_use)
+    return {name: record.sequences.get(name, 0) for record in used for name in record.snapshots}
 
 
 def in_use(job: OpenedJob) -> RemoteRecord | None:

@@ -54,7 +54,7 @@ def save_sample(job: OpenedJob) -> None:
 def _copies_from_before(job: OpenedJob, loss: Loss) -> tuple[list[str], list[str]]:
     """Those that are still there: the files, and the snapshots."""
     backups = [each.path for each in job.places.backups() if each.sequence <= loss.sequence]
-    snapshots = sorted(remote_record.own_snapshots(job).intersection(loss.snapshots))
+    snapshots = sorted(name for name, sequence in remote_record.own_snapshots(job).items() if sequence <= loss.sequence)
     return [*backups, *filter(os.path.exists, loss.of_hermes)], snapshots
 
 
@@ -90,7 +90,6 @@ def _compare(job: OpenedJob) -> None:
             # The counter also covers the backups in a folder that is absent now.
             sequence=max([job.noted.sequence, *(each.sequence for each in job.places.backups())]),
             of_hermes=_copies_of_hermes(job),
-            snapshots=sorted(remote_record.own_snapshots(job)),
         )
 
 

@@ -145,6 +145,7 @@ class Send(Step):
         remote_record.update(
             job,
             snapshots={**remote_record.current(job).snapshots, made: job.copy_time},
+            sequences={**remote_record.current(job).sequences, made: tags["sequence"]},
             source=signature,
             abandoned=abandoned,
         )
