@@ -302,6 +302,14 @@ HISTORIES = {
         "lose_the_mount_for_good()",
         "time_passes(3, 1)",
     ],
+    "most sessions are back after a wipe, and only a snapshot has the rest": [
+        "start(shared=True, remote=True)",
+        "wipe()",
+        "time_passes(1, 1)",
+        *(f"restore({chat!r})" for chat in ("due", "bulky", "chat", "twin0", "twin1")),
+        "lose_the_mount_for_good()",
+        "time_passes(3, 1)",
+    ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [
         "start(remote=True, backups=1, previews=True)",

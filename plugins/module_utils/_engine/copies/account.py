@@ -139,8 +139,13 @@ class Account:
 
     @cached_property
     def ever_slimmed(self) -> set[str]:
-        """The sessions that were ever slimmed or trimmed, so that an older copy may have more of their text."""
-        return {name for each in self._of(Happened.RUN, self._events) for name in each.facts.get("slimmed", ())}
+        """The sessions that may have been slimmed or trimmed, so that an older copy may have more of their text.
+
+        Release 1.1.0 noted only that they were edited.
+        """
+        runs = self._of(Happened.RUN, self._events)
+        lists = (each.facts.get(key, ()) for each in runs for key in ("slimmed", *([] if each.store else ["edited"])))
+        return {name for ids in lists for name in ids}
 
     def is_labelled(self, label: str | None, sequence: int) -> bool:
         """Whether a copy's label still keeps it. A later copy can have a label that was released before."""

@@ -137,6 +137,7 @@ def _runs_of_1_0_0(store: Store) -> Iterator[tuple[Happened, Json]]:
             "unarchived": sorted(unarchived),
             "expired": [*expired, UNLISTED] if len(expired) < line.get("expired", 0) else expired,
             "erased": erased,
+            "slimmed": [*ids.get("slimmed", ()), *ids.get("trimmed", ())],
             "restored": ids.get("restored", []),
             "partly": len(left) < removed or len(erased) < line.get("erased", 0),
         }

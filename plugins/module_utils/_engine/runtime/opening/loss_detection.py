@@ -12,7 +12,7 @@ from ...copies.log import Happened
 from ...model.enums import Trouble
 from ...model.errors import EngineError
 from ...model.units import iso, some
-from ...store.copies.kept import Contents
+from ...store.copies.kept import Contents, Kept
 from ...store.db import connection as db
 from ...store.notes import maintenance
 from ...store.tables import sessions
@@ -67,8 +67,7 @@ def _gone(job: OpenedJob, sample: Collection[str]) -> set[str]:
 def _settle(job: OpenedJob) -> None:
     """Settle the losses that are made good, latest first. None is while a folder of copies is absent."""
     while (loss := job.account.loss) and not job.places.absent():
-        can_come_back = any(_copies_from_before(job, loss))
-        if _is_more_in_the_backup(job, loss) or (can_come_back and _is_most(_gone(job, loss.sample), loss.sample)):
+        if _can_more_come_back(job, loss):
             return
         job.opened.record(Happened.SETTLED, of=loss.event)
     if not job.account.loss:
@@ -93,38 +92,60 @@ def _compare(job: OpenedJob) -> None:
         )
 
 
-def _is_more_in_the_backup(job: OpenedJob, loss: Loss) -> bool:
-    """Whether the last backup from before has sessions that are not back, or whose ids Hermes has used anew."""
+def _can_more_come_back(job: OpenedJob, loss: Loss) -> bool:
+    """Look in the last backup and the last snapshot from before. The snapshot is fetched only once all else is back."""
+    from ..copies import catalog
+
+    files, snapshots = _copies_from_before(job, loss)
+    backup = next((each for each in job.places.backups() if each.sequence <= loss.sequence), None)
+    if backup and _is_more_in(job, catalog.of_backup(job.places, backup)):
+        return True
+    if (files or snapshots) and _is_most(_gone(job, loss.sample), loss.sample):
+        return True
+    if not snapshots:
+        return False
+    from ..off_host import remote
+
+    listed = (catalog.of_snapshot(job, each) for each in remote.searched(job) if each.snapshot.id in snapshots)
+    newest = next(listed, None)
+    return newest is None or _is_more_in(job, newest)
+
+
+def _is_more_in(job: OpenedJob, copy: Kept) -> bool:
+    """Whether a copy cannot be read, or has sessions that are not back or whose ids Hermes has used anew."""
     from ...store.copies import databases
     from ..copies import catalog
     from ..copies.held_records import turns_in
 
     reused: set[str] = set()
 
-    def only_there(backup: Contents, store: Contents) -> list[str]:
-        wanted = {name for name, each in backup.sessions.items() if each.messages} - job.erasures.kept_out_of(
-            backup.sessions
+    def only_there(earlier: Contents, store: Contents) -> list[str]:
+        wanted = {name for name, each in earlier.sessions.items() if each.messages} - job.erasures.kept_out_of(
+            earlier.sessions
         )
         present = wanted & store.sessions.keys()
-        anew = (name for name in present if backup.sessions[name].started_at != store.sessions[name].started_at)
-        names = {name for name in anew if turns_in(backup.read([name])) - turns_in(store.read([name]))}
+        anew = (name for name in present if earlier.sessions[name].started_at != store.sessions[name].started_at)
+        names = {name for name in anew if turns_in(earlier.read([name])) - turns_in(store.read([name]))}
         names |= job.noted.used_again & wanted - present  # the later session was pruned or deleted
         job.opened.note_later(used_again=job.noted.used_again | names)
         reused.update(names)
         return [*names, *(wanted - present - journal.departed(job).ids)]
 
-    def compare(backup: Contents) -> list[str]:
-        return job.read(lambda connection: only_there(backup, databases.contents(connection)))
+    def compare(earlier: Contents) -> list[bool]:
+        return [bool(job.read(lambda connection: only_there(earlier, databases.contents(connection))))]
 
-    newest = next((each for each in job.places.backups() if each.sequence <= loss.sequence), None)
-    if not (newest and catalog.look_into(job, catalog.of_backup(job.places, newest), compare)):
-        return False
+    has_more = catalog.look_into(job, copy, compare) != [False]
     if reused:
+        remedy = (
+            "Rebuild from that snapshot into another home, then forget it with restic"
+            if copy.kind == "remote"
+            else "Restore them into another profile with src, then delete that file"
+        )
         job.warn(
             f"Hermes has used the ids {some(sorted(reused))} again since the loss, and their old "
-            f"messages are only in {newest.path}. Restore them into another profile with src, then delete that file."
+            f"messages are only in {copy.path}. {remedy}."
         )
-    return True
+    return has_more
 
 
 def _copies_of_hermes(job: Job) -> list[str]:
