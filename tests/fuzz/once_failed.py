@@ -310,6 +310,14 @@ HISTORIES = {
         "lose_the_mount_for_good()",
         "time_passes(3, 1)",
     ],
+    "a held chat went on after the backup that a rebuild takes": [
+        "start(shared=True, backups=1)",
+        "hold('due', 'id')",
+        "say('due')",
+        "restore_what_is_missing()",
+        "rebuild(True, False)",
+        "restore_all_that_is_owed()",
+    ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [
         "start(remote=True, backups=1, previews=True)",

@@ -12,6 +12,7 @@ from tests.support.happenings import (
     delete_in_hermes,
     hold,
     said,
+    say,
 )
 from tests.support.homes import DAY, NOW, noise, run
 from tests.support.tasks import restarted
@@ -135,3 +136,15 @@ def test_a_hold_covers_slimmed_text_that_only_a_backup_still_has(home, is_rotate
     home.exactly("restore", ids="held", now=NOW + 16 * DAY)
     assert said(home, "held") == whole
     home.assert_hermes_works("held", "narwhal")
+
+
+def test_a_restore_by_id_adds_the_held_turns_that_the_store_lost_by_going_back_to_an_older_file(home):
+    home.fill(5, 1, size=100)
+    home.add("held", 5)
+    older = home.path.read_bytes()
+    say(home, "held", "the narwhal contract")
+    home.ok(retention=[hold(ids=["held"])], backup=False)
+    home.path.write_bytes(older)
+    assert home.exactly("restore", ids="held")["completed"] == ["held"]
+    assert "narwhal" in said(home, "held")
+    home.assert_hermes_works()

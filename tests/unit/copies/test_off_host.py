@@ -13,6 +13,7 @@ from tests.support.happenings import (
     hold,
     opened,
     said,
+    say,
     told,
 )
 from tests.support.homes import DAY, NOW, run
@@ -137,6 +138,50 @@ def test_a_snapshot_stays_while_it_alone_has_the_archive_of_slimmed_text(home, r
     home.ok("restore", ids="bulky", remote=remote, now=NOW + 3 * DAY)
     assert output in said(home, "bulky")
     assert "stays" not in str(back_up_daily(home, [4], remote=remote)[-1]["warnings"])
+
+
+@pytest.mark.parametrize("then", ["an empty row", "a new chat", "a new chat that is pruned"])
+def test_a_snapshot_with_a_lost_archive_stays_until_that_expires_although_the_id_is_used_again(home, repository, then):
+    remote = repository.remote(keep=ONE)
+    home.fill(5, 1, size=100)
+    home.add("old", 100)
+    home.ok(prune_after=30, archive_keep=10, backup=False, remote=remote)
+    shutil.rmtree(home.folder / "session-archive")
+    home.add("old", 50, messages=[] if then == "an empty row" else ["another matter"])
+    if then.endswith("pruned"):
+        assert home.ok(prune_after=30, backup=False)["pruned"] == 1
+    assert "stays: it has old" in told(back_up_daily(home, [1, 2], remote=remote)[-1])
+    kept = snapshots(repository)
+    assert "stays" not in told(home.exactly("backup", now=NOW + 11 * DAY, remote=remote, label="later"))
+    assert len(kept - snapshots(repository)) >= 2
+
+
+def test_a_snapshot_stays_while_it_alone_has_what_a_database_restore_displaced(home, repository):
+    remote = repository.remote(keep=ONE)
+    home.fill(5, 1, size=100)
+    home.ok("backup")
+    home.add("newer", 0)
+    assert home.ok("restore", database="last")["lost"] == ["newer"]
+    home.ok("backup", remote=remote)
+    shutil.rmtree(home.folder / "session-archive")
+    assert "stays: it has newer" in told(back_up_daily(home, [1, 2], remote=remote)[-1])
+    assert home.exactly("restore", ids="newer", remote=remote, now=NOW + 3 * DAY)["restored"] == 1
+
+
+def test_a_held_turn_that_only_a_snapshot_s_archive_has_is_copied_back_before_that_is_forgotten(home, repository):
+    remote = repository.remote(keep=ONE)
+    home.fill(5, 1, size=100)
+    home.add("held", 5, messages=["go", "the narwhal contract"])
+    home.ok(retention=[hold(ids=["held"])], backup=False)
+    home.sql("DELETE FROM messages WHERE content LIKE '%narwhal%'")
+    say(home, "held", "a second try")
+    home.ok(backup=False, remote=remote)
+    first = snapshots(repository)
+    shutil.rmtree(home.folder / "session-archive")
+    back_up_daily(home, [1, 2], remote=remote)
+    assert first.isdisjoint(snapshots(repository))
+    assert searching.in_folders(b"narwhal", home.folder / "session-archive")
+    assert not home.exactly("backup", now=NOW + 2 * DAY, remote=remote)["changed"]
 
 
 @pytest.mark.parametrize("rule", ["slim_after", "delete_after"])

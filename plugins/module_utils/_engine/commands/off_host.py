@@ -11,7 +11,7 @@ from ..model.results import Sent
 from ..pipeline import executor
 from ..runtime.health import remedies
 from ..runtime.job import OpenedJob
-from ..runtime.off_host import agent, remote, remote_record
+from ..runtime.off_host import agent, lost_records, remote, remote_record
 from ..runtime.places import absence_remedy
 from ..steps.remote import forget, send
 from ..steps.step import Step
@@ -68,6 +68,7 @@ def _steps(job: OpenedJob) -> Iterator[Step]:
     is_due = job.outcome.changed or not own or own[0].state != state or label
     same_rows = own[0] if own and own[0].source == send.source_of(job) else None
     if is_due:
+        lost_records.note_archives(job)
         yield send.Send(Sent(name, sent=True, created=creating), state, found, label, same_rows)
     if own and abs(job.now - (remote_record.current(job).checked or own[-1].taken)) >= remote_record.CHECK_EVERY:
         yield send.CheckRepository()  # before anything is forgotten

@@ -147,6 +147,12 @@ class Account:
         lists = (each.facts.get(key, ()) for each in runs for key in ("slimmed", *([] if each.store else ["edited"])))
         return {name for ids in lists for name in ids}
 
+    @cached_property
+    def restored_at(self) -> dict[str, int]:
+        """For each session, the sequence of the newest copy when a restore last brought it back."""
+        returns = (each.facts for each in self._of(Happened.RETURNED, self._own) if "sequence" in each.facts)
+        return {name: each["sequence"] for each in returns for name in each["restored"]}
+
     def is_labelled(self, label: str | None, sequence: int) -> bool:
         """Whether a copy's label still keeps it. A later copy can have a label that was released before."""
         releases = self._of(Happened.UNLABELLED, self._own) if label else ()

@@ -30,6 +30,8 @@ class Noted(NamedTuple):
     sources: frozenset[str] = frozenset()  # their HOST-ID/PROFILE in shared folders
     handed_down: Mapping[str, int] = {}  # the sequence of each one's last copy before the rebuild, by identity
     remotes: Mapping[str, Json] = {}  # each a RemoteRecord, by repository
+    sent_archives: frozenset[str] = frozenset()  # the names of those in the last snapshot, unless we have removed them
+    archives_lost_at: int | None = None  # snapshots up to this sequence may have an archive that the host has lost
     proof: Json = {}  # see runtime/upkeep/proof_record.py
     sequence: int = 0  # the highest number given to a copy, or set aside for one
     clock: float | None = None  # about the time of the last run whose clock was believed

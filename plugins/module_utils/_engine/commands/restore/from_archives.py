@@ -16,7 +16,8 @@ from ...runtime.places import Places
 from ...steps.restore.wanted import Copy, Wanted, states_of
 from ...store.archive import shelf
 from ...store.archive.container import Archive, Record
-from ...store.tables import sessions, turns
+from ...store.db import schema as schemas
+from ...store.tables import sessions
 from . import undo
 
 _NO_CHILDREN: dict[str, str] = {}  # one for all; a copy is never changed
@@ -114,16 +115,23 @@ def _copy_of(listed: Listed, ids: Mapping[str, float | None], erased: Erasures) 
 
 
 def _held_first(job: Job, found: list[Copy]) -> list[Copy]:
-    """A hold's records count by their activity, since one can come from an old backup. The store's own state wins."""
+    """A hold's record counts only if it has later activity than the other records and the store.
+
+    It can come from an old backup, and the store can have gone back to one.
+    """
     held, others = ([each for each in found if each.is_of_a_hold is wanted] for wanted in (True, False))
     if not held or job.settings.run:
         return others
-    present = set() if job.settings.src else job.read(turns.filled_sessions)
-    latest = {name: copy.last_active for copy in reversed(others) for name in copy.ids}
-    later = [
-        each for each in held if not present.issuperset(each.ids) and each.last_active > latest.get(each.ids[0], -1)
-    ]
-    return [*sorted(later, key=lambda each: (each.last_active, each.messages), reverse=True), *others]
+    ids = set() if job.settings.src else {name for each in held for name in each.ids}
+    stored = job.read(lambda connection: sessions.read_some(connection, schemas.inspect(connection), ids))
+    in_store = {name: each.last_active or 0.0 for name, each in stored.items() if each.messages}
+    archived = {name: copy.last_active for copy in reversed(others) for name in copy.ids}
+
+    def is_later(copy: Copy) -> bool:
+        rivals = [in_store[name] for name in copy.ids] if in_store.keys() >= set(copy.ids) else []
+        return copy.last_active > max([archived.get(copy.ids[0], -1), *rivals])
+
+    return [*sorted(filter(is_later, held), key=lambda each: (each.last_active, each.messages), reverse=True), *others]
 
 
 def _collect(job: OpenedJob, archives: list[Archive], ids: Mapping[str, float | None], wanted: Wanted) -> None:

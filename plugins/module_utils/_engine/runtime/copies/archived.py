@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
@@ -57,6 +58,11 @@ class Archived:
             except StoreError as problem:
                 self.archives.remove(archive)
                 self.damaged.append(problem)
+
+    def readable(self) -> list[Archive]:
+        """Those whose lists of records can be read."""
+        deque(self, maxlen=0)
+        return self.archives
 
     def lacking(self, present: Iterable[str]) -> set[str]:
         """The sessions that were pruned into an archive, have not expired, and are in none that can be read."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...config.needs import Need
 from ...copies.account import RUN_LISTS, Run
@@ -36,7 +36,7 @@ def _marked(effects: Effects, *actions: Action) -> set[str]:
     return {name for mark in effects.marks if mark.action in actions for name in mark.ids}
 
 
-def _record(job: OpenedJob, kind: Happened, **lists: set[str] | str | None) -> None:
+def _record(job: OpenedJob, kind: Happened, **lists: Any) -> None:
     lists["anew"] = job.account.erased_ids & {*(lists.get("left") or ()), *(lists.get("restored") or ())}
     listed = {key: sorted(value) if isinstance(value, set) else value for key, value in lists.items() if value}
     job.opened.record(kind, run=job.request.run, time=job.now, by=job.request.circumstances.started_by, **listed)
@@ -77,8 +77,10 @@ def end(job: OpenedJob) -> None:
     }
     if content["undone"] or (content["not_left"] and outcome.spared):
         _record(job, Happened.AMENDED, **content)
-    if restored:
-        _record(job, Happened.RETURNED, restored=restored)
+    if restored:  # a backup may bring an older state than an archive has
+        _record(
+            job, Happened.RETURNED, restored=restored, sequence=None if job.settings.database else job.noted.sequence
+        )
     _note_returns(job)
     if not running:
         return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -122,6 +123,8 @@ class Strike(Step):
                 self.on_damage(problem)
             else:
                 done.append(cut._replace(size=before - files.size_of(cut.archive.path)))
+        removed = {os.path.basename(cut.archive.path) for cut in done if not cut.expiries}
+        site.job.opened.note_later(sent_archives=site.job.noted.sent_archives - removed)
         site.did(self._of(done))
 
 

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ...model.effects import Effects
-from ...model.enums import BOOKKEEPING, WHOLE_RECORDS, Removed
+from ...model.enums import Removed
 from ...model.errors import EngineError
 from ...model.results import Details
 from ...model.units import some
-from ...runtime import survey
-from ...runtime.copies import catalog, coverage, gate
-from ...runtime.copies.archived import Archived
+from ...runtime.copies import catalog, gate
 from ...runtime.job import OpenedJob
-from ...runtime.off_host import held_archives, remote, remote_record
-from ...runtime.places import Folders
+from ...runtime.off_host import lost_records, remote, remote_record
 from ...runtime.writing.write_context import WriteContext
-from ...store.archive import shelf
 from ...store.copies.kept import Kept
 from ...store.remote.contents import SnapshotContents
 from ...store.remote.faults import RemoteError, RemoteFault
@@ -56,45 +51,30 @@ def _as_copy(job: OpenedJob, snapshot: RemoteSnapshot) -> Kept:
 def _surplus(job: OpenedJob, past_keep: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     planned = [each for each in past_keep if job.allows(Removed.SNAPSHOTS, [each.id])]
     going = [each for each in planned if not gate.why_it_stays(job, _as_copy(job, each))]
-    return _without_lost_archives(job, going) if going else []
+    return _without_last_copies(job, going)
 
 
-def _without_lost_archives(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
+def _without_last_copies(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     """A snapshot stays if it has an archive that the host has lost. Of several, the newest does."""
-    found, shelved = job.read(lambda connection: survey.read(job, connection)).snapshot, Archived(job)
-    covered = coverage.of(job, found)
-    held = covered.ids - covered.archived - found.sessions.keys()
-    lacking, allowed = {(name, True) for name in shelved.lacking(found.sessions) | held}, []
-    lacking.update((name, False) for name in shelved.lacking_parts())
+    allowed, kept = [], set[lost_records.Key]()
     for each in going:
         snapshot = SnapshotContents(job.remote.repository, each)
         try:
-            only_here = _archived(job.places, snapshot, shelved, lacking) if lacking else set()
+            needed = lost_records.still_needed(job, snapshot)
         except (EngineError, OSError) as error:
             job.warn(f"{snapshot.name} cannot be read, and stays in case it is a last copy: {error}")
             continue
-        if only_here:
-            names = some(sorted({name for name, _is_whole in only_here}))
+        if only_here := needed.keys() - kept:
+            names = some(sorted({name for key in only_here for name in needed[key]}))
             job.warn(
                 f"{snapshot.name} stays: it has {names}, which were archived, and which this host "
                 "has lost. Bring them back with hermes_restore and ids, or let them go with "
                 f"restic forget {each.id} {each.rows}."
             )
-            lacking -= only_here
+            kept |= only_here
         else:
             allowed.append(each)
     return allowed
-
-
-def _archived(
-    places: Folders, snapshot: SnapshotContents, shelved: Archived, lacking: set[tuple[str, bool]]
-) -> set[tuple[str, bool]]:
-    """Those of `lacking` that the snapshot has. Each is a session, and whether its record is a whole one."""
-    with ExitStack() as resources:
-        fetched = remote.lost_archives(places, [snapshot], shelved.archives, resources)
-        entries = (entry for archive in shelf.open_all(fetched)[0] for entry in archive.entries())
-        with_text = (each for each in entries if each["record"] not in BOOKKEEPING)
-        return lacking & {(name, each["record"] in WHOLE_RECORDS) for each in with_text for name in each["ids"]}
 
 
 @dataclass(frozen=True)
@@ -115,7 +95,7 @@ class Forget(Step):
         repository = job.remote.repository
         for each in self.going if job.has_holds else ():
             gate.save_the_held(job, _as_copy(job, each))
-            held_archives.save(job, SnapshotContents(repository, each))
+            lost_records.save_the_held(job, SnapshotContents(repository, each))
         ids = [name for name in (*halves_of(self.going, remote.own(job)), *self.halves) if name != self.in_use]
         remote_record.abandon(job, ids)
         try:
