@@ -226,7 +226,12 @@ releases:
         a snapshot file that was unreadable for one run.
       - On a busy host the end of restic's output could be dropped, so that a snapshot
         failed or a listing was cut short.
-      - A snapshot was forgotten although it alone had a lost archive of slimmed text.
+      - A snapshot was forgotten although it alone had a lost archive, if that held
+        slimmed text, sessions that a database restore had displaced, or an id that
+        was in use again. Such a snapshot now stays until the archive would have expired.
+      - After a wipe, the snapshots from before lost their protection if no backup was
+        left and an erase or ``restic copy`` had given them new ids, or if only most
+        of the sessions had come back.
       - Once a session's slimmed text had expired, the loss of its later archive went
         unnoticed.
       - An erase left words in the search index if Hermes had deleted the chat before,

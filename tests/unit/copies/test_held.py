@@ -147,4 +147,4 @@ def test_a_restore_by_id_adds_the_held_turns_that_the_store_lost_by_going_back_t
     home.path.write_bytes(older)
     assert home.exactly("restore", ids="held")["completed"] == ["held"]
     assert "narwhal" in said(home, "held")
-    home.assert_hermes_works()
+    home.assert_hermes_works("held", "narwhal")
