@@ -318,6 +318,12 @@ HISTORIES = {
         "rebuild(True, False)",
         "restore_all_that_is_owed()",
     ],
+    "a labelled backup follows a database restore": [
+        "start(previews=True)",
+        "time_passes(1, 1)",
+        "restore_the_database(False)",
+        "label('one')",
+    ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [
         "start(remote=True, backups=1, previews=True)",

@@ -71,9 +71,9 @@ def _search(job: OpenedJob, copy: Kept, work: Callable[[HeldRecords, Contents, l
 
 def surplus_backups(job: OpenedJob, coming: Sequence[Backup] = (), reserve: int = 0) -> list[Backup]:
     """The store's backups that may go, oldest first. `coming` is one that will be there by then."""
-    counted = [each for each in job.places.backups() if not is_kept(job, each, superseded=bool(coming))]
+    counted = [each for each in (*job.places.backups(), *coming) if not is_kept(job, each, superseded=bool(coming))]
     going = []
-    for each in rotation.surplus([*counted, *coming], job.settings, job.now, reserve):
+    for each in rotation.surplus(counted, job.settings, job.now, reserve):
         if job.allows(Removed.BACKUPS, [os.path.basename(each.path)]):
             reason = why_it_stays(job, catalog.of_backup(job.places, each))
             if reason is Stays.NOT_OURS:

@@ -23,11 +23,8 @@ def plan(situation: Situation) -> Iterator[Step]:
 
 
 def after(job: OpenedJob, backup: BackupPlan | None) -> Iterator[Step]:
-    coming = (
-        [Backup("", backup.size, job.now, 0, sequence=sys.maxsize)]
-        if backup and not (backup.reused or job.settings.label)
-        else []
-    )
+    made = [backup] if backup and not backup.reused else []
+    coming = [Backup("", each.size, job.now, 0, sequence=sys.maxsize, label=job.settings.label) for each in made]
     going = gate.surplus_backups(job, coming)
     if going or coming:
         yield Rotate(going)
