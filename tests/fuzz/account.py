@@ -38,6 +38,7 @@ class Account(Home):
         self.by_title = set()  # holds that have not met their session yet
         self.erased, self.scrubbed = set(), set()  # the second are erased from backups too
         self.condemned = set()  # an erase was asked for and did not end well, so they may stay or go
+        self.in_imported_index = set()  # an import has put these back, and our next run must take them out
         self.had_sessions = True  # after our last run
         self.made = set()  # the names of the copies that are this store's own beyond doubt
         self.forked = set()  # sessions that went on from an earlier state, so that no one row can have all their words

@@ -206,6 +206,7 @@ class MachineRules:
         aside = self.world.host.disk / f"notes-{self.store.name}"
         if aside.exists():
             shutil.copytree(aside, folder, dirs_exist_ok=True)
+            self.store.in_imported_index = words.in_index(self.store.folder) & self.store.erased
             self._doubt_whose_copies_they_are()
         elif folder.exists():
             shutil.copytree(folder, aside)

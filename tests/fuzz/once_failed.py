@@ -320,9 +320,19 @@ HISTORIES = {
     ],
     "a labelled backup follows a database restore": [
         "start(previews=True)",
-        "time_passes(1, 1)",
+        "wipe()",
+        "time_passes(2, 1)",
+        "restore_what_is_missing()",
         "restore_the_database(False)",
         "label('one')",
+    ],
+    "an index from before an erase is imported": [
+        "start()",
+        "prune_and_recall('due')",
+        "import_older_notes()",
+        "erase('due')",
+        "import_older_notes()",
+        "back_up(False)",
     ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [

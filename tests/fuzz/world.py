@@ -144,7 +144,10 @@ class World:
         for each, stored in zip(accounts, before):
             each.after_our_run(stored, believed)
             each.made |= made if release != "1.0.0" else set()
-            if _copies_the_held(command) and not release and results.get(each.name, {}).get("status") == "ok":
+            is_done = not release and results.get(each.name, {}).get("status") == "ok"
+            if is_done and COMMANDS[command].writes:
+                each.in_imported_index = set()
+            if is_done and _copies_the_held(command):
                 each.cover(stored | each.stored())
         return results.get(accounts[0].name, {})
 
@@ -208,11 +211,11 @@ class World:
                 expect_none("erased, and in an archive", self.finder.in_files(archives) & account.erased)
                 expect_none("erased, and in a backup", self.finder.in_files(own) & account.scrubbed)
                 if indexed := words.in_index(account.folder):
-                    expect_none("erased, and in the index", indexed & account.erased)
+                    expect_none("erased, and in the index", indexed & account.erased - account.in_imported_index)
                     if host is self.host:
                         self._check_recall(account, indexed)
 
     def _check_recall(self, account, indexed):
-        barred = (account.deleted | indexed.difference(*account.written.values())) & indexed
+        barred = (account.erased | account.deleted | indexed.difference(*account.written.values())) & indexed
         with suppress(StoreError):  # with a damaged log it gives nothing
-            expect_none("deleted or another store's, and recalled", words.recalled(account, barred))
+            expect_none("erased, deleted or another store's, and recalled", words.recalled(account, barred))
