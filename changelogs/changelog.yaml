@@ -229,6 +229,8 @@ releases:
       - A snapshot was forgotten although it alone had a lost archive, if that held
         slimmed text, sessions that a database restore had displaced, or an id that
         was in use again. Such a snapshot now stays until the archive would have expired.
+      - A wipe went unnoticed if it took ``maintenance/`` too, or if an older database
+        was restored straight after it. The last good backups were then rotated away.
       - After a wipe, the snapshots from before lost their protection if no backup was
         left and an erase or ``restic copy`` had given them new ids, or if only most
         of the sessions had come back.

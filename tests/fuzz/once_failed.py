@@ -334,6 +334,20 @@ HISTORIES = {
         "import_older_notes()",
         "back_up(False)",
     ],
+    "an old backup is the first thing to be put back after a wipe": [
+        "start(backups=1)",
+        "label('one')",
+        "time_passes(1, 1)",
+        "wipe()",
+        "go_back_to_a_label('one')",
+        "time_passes(2, 1)",
+    ],
+    "the store and the log are lost together": [
+        "start(backups=1)",
+        "wipe()",
+        "damage_a_note('log.jsonl', 'delete', False)",
+        "time_passes(2, 1)",
+    ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [
         "start(remote=True, backups=1, previews=True)",

@@ -10,7 +10,7 @@ import pytest
 from plugins.module_utils._engine.host import launch
 from plugins.module_utils._engine.store.system import hazards
 from tests.support.happenings import back_up_daily, delete_in_hermes, opened, told
-from tests.support.homes import DAY, NOW
+from tests.support.homes import DAY, NOW, Home
 
 
 def wiped_after_a_backup(home):
@@ -100,3 +100,32 @@ def test_a_backup_that_a_disk_has_hidden_is_reported_as_absent(home, tmp_path):
     disk.mkdir()
     (result,) = back_up_daily(home, [1], backup_dir=str(disk))
     assert str(disk) in told(result)
+
+
+@pytest.mark.parametrize("is_absent", [False, True])
+@pytest.mark.parametrize("database", ["older", "last"])
+def test_a_wipe_is_noticed_by_the_database_restore_that_follows_it(home, database, is_absent):
+    home.fill(5, 1, size=100)
+    home.ok("backup", label="older", backup_count=1)
+    home.add("later", 0, messages=["narwhal"])
+    last = home.ok("backup")["backup"]
+    home.path.unlink()
+    if not is_absent:
+        Home(home.folder, home.schema)
+    home.exactly("restore", database=database)
+    results = back_up_daily(home, [1, 2])
+    assert bool(results[-1].get("missing_sessions")) == os.path.exists(last) == (database == "older")
+    home.ok("restore", missing=True, now=NOW + 2 * DAY)
+    assert "later" in home.ids() and not back_up_daily(home, [3])[0].get("missing_sessions")
+    home.assert_hermes_works("later", "narwhal")
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_without_the_log_the_last_backup_tells_a_wipe_from_a_prune(home, compress):
+    home.fill(30, 100, size=100)
+    kept = home.fill(5, 1, prefix="new", size=100)
+    assert home.ok(prune_after=30, compress=compress)["pruned"] == 30
+    (home.folder / "maintenance/log.jsonl").unlink()
+    assert not home.ok(check=True).get("missing_sessions")
+    delete_in_hermes(home, *kept)
+    assert home.exactly()["missing_sessions"] == 5

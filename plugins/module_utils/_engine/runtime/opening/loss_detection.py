@@ -9,7 +9,7 @@ from contextlib import suppress
 from ...config.needs import Need
 from ...copies.account import Loss
 from ...copies.log import Happened
-from ...model.enums import Trouble
+from ...model.enums import RecordKind, Trouble
 from ...model.errors import EngineError
 from ...model.units import iso, some
 from ...store.copies.kept import Contents, Kept
@@ -25,9 +25,8 @@ _SAMPLE = 64
 
 def check(job: OpenedJob) -> None:
     """Compare the store with the last sample, and warn of a loss that is not settled."""
-    if not job.settings.database:
-        with suppress(db.Error, EngineError, OSError):  # the command itself says what is wrong with such a store
-            _compare(job)
+    with suppress(db.Error, EngineError, OSError):  # the command itself says what is wrong with such a store
+        _compare(job)
     loss = job.account.loss
     if loss and not job.needs(Need.UNDOING):
         job.outcome.details.missing_sessions = loss.sessions
@@ -45,8 +44,7 @@ def check(job: OpenedJob) -> None:
 def save_sample(job: OpenedJob) -> None:
     """At the end of a real run. The old sample is compared first, so that no command can replace it unseen."""
     with suppress(db.Error, EngineError, OSError):
-        if not (job.outcome.changed and job.outcome.details.database):  # the operator has chosen that state
-            _compare(job)
+        _compare(job)
         count, sample = job.read(lambda connection: sessions.sample(connection, _SAMPLE))
         job.opened.note_later(roster=frozenset(sample), roster_of=count)
 
@@ -60,7 +58,9 @@ def _copies_from_before(job: OpenedJob, loss: Loss) -> tuple[list[str], list[str
 
 def _gone(job: OpenedJob, sample: Collection[str]) -> set[str]:
     """The sampled ids that the store lacks. If that is most of them, those that we removed do not count."""
-    gone = set(sample) - job.read(lambda connection: sessions.existing(connection, sample)) if sample else set()
+    gone = set(sample)
+    if gone and db.bytes_on_disk(job.store.path):
+        gone -= job.read(lambda connection: sessions.existing(connection, sample))
     return gone - journal.departed(job).ids if _is_most(gone, sample) else gone
 
 
@@ -76,7 +76,7 @@ def _settle(job: OpenedJob) -> None:
 
 def _compare(job: OpenedJob) -> None:
     count = job.noted.roster_of
-    sample = _sample_of_release_1_0_0(job) if count is None else job.noted.roster
+    sample = _sample_from_a_backup(job) if count is None else job.noted.roster
     gone = _gone(job, sample)
     _settle(job)
     job.opened.note_later(roster=sample - gone, roster_of=count or 0)
@@ -96,11 +96,11 @@ def _can_more_come_back(job: OpenedJob, loss: Loss) -> bool:
     """Look in the last backup and the last snapshot from before. The snapshot is fetched only once all else is back."""
     from ..copies import catalog
 
-    files, snapshots = _copies_from_before(job, loss)
+    paths, snapshots = _copies_from_before(job, loss)
     backup = next((each for each in job.places.backups() if each.sequence <= loss.sequence), None)
     if backup and _is_more_in(job, catalog.of_backup(job.places, backup)):
         return True
-    if (files or snapshots) and _is_most(_gone(job, loss.sample), loss.sample):
+    if (paths or snapshots) and _is_most(_gone(job, loss.sample), loss.sample):
         return True
     if not snapshots:
         return False
@@ -162,12 +162,18 @@ def _is_most(gone: set[str], sample: Collection[str]) -> bool:
     return count >= 2 and 2 * count > len(sample)
 
 
-def _sample_of_release_1_0_0(job: OpenedJob) -> frozenset[str]:
-    """It saved none, so its newest plain backup stands in."""
-    plain = [each.path for each in job.places.backups() if each.owner is None and not each.path.endswith(".gz")]
-    if not plain or not os.path.exists(maintenance.path(job.store, maintenance.HISTORY)):
+def _sample_from_a_backup(job: OpenedJob) -> frozenset[str]:
+    """The newest backup stands in for the sample if the log is lost, or after release 1.0.0, which saved none.
+
+    Of that release's backups only a plain one does, and only with the history that says what it pruned.
+    """
+    has_history = os.path.exists(maintenance.path(job.store, maintenance.HISTORY))
+    usable = (each for each in job.places.backups() if each.owner or (has_history and not each.path.endswith(".gz")))
+    if not (backup := next(usable, None)) or not (departed := journal.departed(job)).complete:
         return frozenset()
-    with db.frozen(plain[0]) as backup:
-        _count, ids = sessions.sample(backup, 1 << 62)
-    departed = journal.departed(job)
-    return frozenset(ids) - departed.ids if departed.complete else frozenset()
+    from ..copies import catalog
+    from ..copies.archived import Archived
+
+    ids = frozenset(catalog.look_into(job, catalog.of_backup(job.places, backup), lambda found: [*found.sessions]))
+    archived = (each.entry["ids"] for each in Archived(job) if each.entry["record"] == RecordKind.CONVERSATION)
+    return ids.difference(departed.ids, *archived)

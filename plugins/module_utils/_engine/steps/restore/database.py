@@ -112,6 +112,7 @@ class ReplaceDatabase(Step):
         job.opened.note_later(
             restored_from=self.incoming.source, last_change=job.request.run if job.outcome.archives else None
         )
+        job.opened.note_later(roster=job.noted.roster.intersection(self.incoming.sessions))  # the others are no loss
         grant_grace(job, back)
 
     def _overwrite(self, site: WriteContext, plain: str) -> None:
