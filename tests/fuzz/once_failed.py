@@ -348,6 +348,14 @@ HISTORIES = {
         "damage_a_note('log.jsonl', 'delete', False)",
         "time_passes(2, 1)",
     ],
+    "the disk is unmounted between a rebuild and the first backup": [
+        "start(shared=True)",
+        "rebuild(False, False)",
+        "say('due')",
+        "while_unmounted('prune', 'due')",
+        "lose_the_mount_for_good()",
+        "restore_the_database(True)",
+    ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [
         "start(remote=True, backups=1, previews=True)",

@@ -172,3 +172,19 @@ def test_a_rebuild_takes_the_archives_of_a_successor_that_kept_the_name_and_made
     assert "a later store had this name" in str(new.exactly("rebuild", from_host="web1", **places)["warnings"])
     new.exactly("restore", ids="later", **places)
     new.assert_hermes_works("later", "lighthouse")
+
+
+def test_a_rebuilt_store_makes_no_first_backup_under_the_mount_point_of_its_source_s_disk(home, tmp_path, monkeypatch):
+    shared = {"backup_dir": str(tmp_path / "disk")}
+    call_the_host(monkeypatch, "web1")
+    back_up_daily(home, [0], **shared)
+    call_the_host(monkeypatch, "web2")
+    new = opened(tmp_path / "new")
+    new.ok("rebuild", from_host="web1", **shared)
+    (tmp_path / "disk").rename(tmp_path / "away")
+    for check in (True, False):
+        assert "Mount its disk" in new.run("backup", check=check, **shared)["reason"]
+    assert not (tmp_path / "disk").exists()
+    assert not new.ok("backup", check=True, backup_dir=str(tmp_path / "another"))["warnings"]
+    assert new.ok("backup", gone_folders=shared["backup_dir"], **shared)["backup"]
+    assert not new.ok("backup", **shared)["warnings"]

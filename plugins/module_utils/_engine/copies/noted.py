@@ -28,6 +28,7 @@ class Noted(NamedTuple):
     backup_folders: frozenset[str] = frozenset()
     # Of the stores that this one was rebuilt from:
     sources: frozenset[str] = frozenset()  # their HOST-ID/PROFILE in shared folders
+    source_folders: frozenset[str] = frozenset()  # those that were in backup_dir at the rebuild
     handed_down: Mapping[str, int] = {}  # the sequence of each one's last copy before the rebuild, by identity
     remotes: Mapping[str, Json] = {}  # each a RemoteRecord, by repository
     sent_archives: frozenset[str] = frozenset()  # the names of those in the last snapshot, unless we have removed them

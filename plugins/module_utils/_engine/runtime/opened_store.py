@@ -66,7 +66,7 @@ class OpenedStore:
             identity.save(store, self.identity)
 
     def _find_the_folders(self, gone: tuple[str, ...]) -> None:
-        for name in ("archive_folders", "backup_folders"):
+        for name in ("archive_folders", "backup_folders", "source_folders"):
             moved = map(self.identity.relocated, getattr(self.noted, name))
             left = frozenset(each for each in moved if os.path.isdir(each) or not (each + "/").startswith(gone))
             self.note_later(**{name: left})

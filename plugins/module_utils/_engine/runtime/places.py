@@ -92,10 +92,14 @@ class Places(Folders):
             reverse=True,
         )
 
+    def folders_of_sources(self) -> list[str]:
+        """Where in backup_dir the stores that it was rebuilt from kept their backups."""
+        sources = self.opened.noted.sources if self._backup_dir else ()
+        return [os.path.join(os.path.expanduser(self._backup_dir or ""), each) for each in sources]
+
     def backups_of_sources(self) -> list[Backup]:
-        """What the stores that it was rebuilt from left in their folders of backup_dir, newest first."""
-        sources, known = self.opened.noted.sources if self._backup_dir else (), self.backups()
-        folders = (self._backup_folder(os.path.expanduser(f"{self._backup_dir}/{each}")) for each in sources)
+        """What they left there, newest first."""
+        folders, known = map(self._backup_folder, self.folders_of_sources()), self.backups()
         found = (each for folder in folders for each in folder.listed() if each not in known)
         return sorted(found, key=lambda each: each.order, reverse=True)
 
@@ -135,8 +139,12 @@ class Places(Folders):
         return {"owner": self.opened.identity.id, "sequence": sequence}
 
     def absent(self) -> list[str]:
-        """Folders that copies went to and that are not there now."""
-        used = self.opened.noted.archive_folders | self.opened.noted.backup_folders
+        """Folders that copies went to and that are not there now.
+
+        Until a rebuilt store has a folder of its own in backup_dir, its source's shows whether that disk is mounted.
+        """
+        noted = self.opened.noted
+        used = noted.archive_folders | (noted.backup_folders or noted.source_folders & {*self.folders_of_sources()})
         return [each for each in sorted(used) if not os.path.isdir(each)]
 
     def require_present(self, *roots: str | None) -> None:

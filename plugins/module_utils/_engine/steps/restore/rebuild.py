@@ -103,6 +103,7 @@ class Rebuild(Step):
         was_mistaken = earlier and earlier.get("owner") not in legacy.owners  # what came of that is not its past
         inherited = tuple(dict.fromkeys((*legacy.owners, *(() if was_mistaken else (here.id, *here.inherited)))))
         job.opened.begin_anew(inherited, taken_over, time=job.now, source=legacy.source)
+        job.opened.note_later(source_folders=frozenset(filter(os.path.isdir, job.places.folders_of_sources())))
 
     def _bring_archives(self, site: WriteContext) -> None:
         """Into the profile, where a store that it was rebuilt from has no say."""
