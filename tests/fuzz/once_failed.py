@@ -356,6 +356,15 @@ HISTORIES = {
         "lose_the_mount_for_good()",
         "restore_the_database(True)",
     ],
+    "a store with an unsettled loss moves, and looks like a clone": [
+        "start()",
+        "wipe()",
+        "release_the_label('one')",
+        "time_passes(1, 1)",
+        "time_passes(1, 25)",
+        "move(True)",
+        "damage_a_note('log.jsonl', 'cut', False)",
+    ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [
         "start(remote=True, backups=1, previews=True)",

@@ -1,9 +1,11 @@
 """A restore or a salvage brings back the right rows, from the best copy."""
 
 import os
+from functools import partial
 
 import pytest
 
+from tests.support import interrupting
 from tests.support.damage import overwrite, pages_of
 from tests.support.happenings import delete_in_hermes, said, say, told
 from tests.support.homes import DAY, NOW, Home, noise
@@ -94,3 +96,21 @@ def test_an_archive_is_still_missed_after_an_earlier_record_of_its_session_has_e
     assert home.ok(now=NOW + 11 * DAY)["ids"]["expired"] == ["bulky"]
     os.remove(archive)
     assert "an archive is missing: none holds bulky" in str(home.run("info", verify="checksums", now=NOW + 12 * DAY))
+
+
+def test_an_edit_that_a_killed_run_and_its_rerun_both_recorded_is_reversed_once(tmp_path):
+    def zombie(name):
+        home = Home(tmp_path / name)
+        home.add("zombie", 20, open=True)
+        return home
+
+    options = {"zombie_after": 1, "backup": False}
+    writes = interrupting.writes_of(partial(zombie("count").ok, **options))
+    twice = 0
+    for number in range(1, len(writes) + 1):
+        home = zombie(f"killed-{number}")
+        interrupting.in_child(partial(interrupting.at_write, number, interrupting.die, partial(home.ok, **options)))
+        home.ok(**options)
+        twice += len(home.archives()) == 2
+        assert home.exactly("restore", run="last")["ids"]["reopened"] == ["zombie"], number
+    assert twice

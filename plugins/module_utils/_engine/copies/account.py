@@ -59,7 +59,12 @@ class Account:
         if any(each.store != store for each in events):
             own = _own(events, store)
             self._own = [each for each in self._events if each.id in own]
-        origins = [at for at, each in enumerate(self._own) if each.facts.get("as") in ("cloned", "rebuilt")]
+        # Losses and retention guard a store's copies, so they carry over to any store that may destroy those.
+        origins = [
+            at
+            for at, each in enumerate(self._own)
+            if each.facts.get("as") in ("cloned", "rebuilt") and not each.facts.get("may_have_moved")
+        ]
         self._since_origin = self._own[max(origins, default=0) :]
 
     def _of(self, kind: Happened, events: Iterable[Event]) -> list[Event]:

@@ -104,7 +104,8 @@ def open_for(store: Store, reading: log.LogFile, who: identity.Recognised, backu
     if others and not Log([*found.events.values(), *others]).has_gaps:
         found.merge(others)
     if not any(each.store == store_id for each in found.events.values()):
-        found.add(store_id, Happened.BEGAN, {"as": origin, "of": who.earlier, "time": time.time()})
+        doubt = {"may_have_moved": True} if who.is_clone and who.identity.inherited else {}
+        found.add(store_id, Happened.BEGAN, {"as": origin, "of": who.earlier, "time": time.time(), **doubt})
     if writing:
         if sum(len(each.line) for each in found.events.values()) != files.size_of(path) or not reading.is_tidy:
             found.save(path)

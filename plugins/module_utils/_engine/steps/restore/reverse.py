@@ -22,12 +22,12 @@ def applicable(connection: Connection, schema: Schema, wanted: Wanted, coming: l
     edited = {edit.session for edit in wanted.edits}
     states: dict[str, Any] = {state.id: state for copy in coming for state in copy.states if state.id in edited}
     states.update(sessions.read_some(connection, schema, edited))
-    return [
-        edit
-        for edit in wanted.edits
-        if edit.session in states
-        and all(getattr(states[edit.session], name, value) == value for name, value in edit.before.items())
-    ]
+    cells, found = {name: state._asdict() for name, state in states.items()}, []
+    for edit in (each for each in wanted.edits if each.session in cells):
+        if all(cells[edit.session].get(name, value) == value for name, value in edit.before.items()):
+            cells[edit.session].update(edit.after)  # a killed run and its rerun can both have recorded the edit
+            found.append(edit)
+    return found
 
 
 def _action(edit: Edit) -> Action:
