@@ -365,6 +365,22 @@ HISTORIES = {
         "move(True)",
         "damage_a_note('log.jsonl', 'cut', False)",
     ],
+    "release 1.1.0's identity is lost before the upgrade": [
+        "start(shared=True, release='1.1.0')",
+        "damage_a_note('identity.json', 'delete', False)",
+        "restore_all_that_is_owed()",
+    ],
+    "older notes are imported, and the spare log is from a loss that was settled": [
+        "start()",
+        "import_older_notes()",
+        "wipe()",
+        "uninstall()",
+        "restore_what_is_missing()",
+        "time_passes(2, 1)",
+        "import_older_notes()",
+        "wipe()",
+        "time_passes(3, 1)",
+    ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [
         "start(remote=True, backups=1, previews=True)",

@@ -98,6 +98,7 @@ def test_an_archive_is_still_missed_after_an_earlier_record_of_its_session_has_e
     assert "an archive is missing: none holds bulky" in str(home.run("info", verify="checksums", now=NOW + 12 * DAY))
 
 
+@pytest.mark.slow
 def test_an_edit_that_a_killed_run_and_its_rerun_both_recorded_is_reversed_once(tmp_path):
     def zombie(name):
         home = Home(tmp_path / name)

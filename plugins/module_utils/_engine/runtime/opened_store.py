@@ -41,7 +41,7 @@ class OpenedStore:
             store,
             has_its_past,
             lambda: _forgotten(store, backup_folder),
-            lambda: log_files.writers(Log(reading.events)),
+            lambda: log_files.writers(Log(reading.events)) or _owners_in_history(store, backup_folder),
             partial(log_files.heirs, store, reading),
         )
         self.identity, self._last_sequence = who.identity, 0
@@ -128,6 +128,13 @@ def _has_any_of(store: Store, ids: frozenset[str]) -> bool:
     with suppress(db.Error, OSError):
         return not ids or bool(db.read(store.path, lambda connection: sessions.existing(connection, ids)))
     return True
+
+
+def _owners_in_history(store: Store, backup_folder: str) -> list[str]:
+    """Whose backups the store's history names. Release 1.1.0 had no log, and noted the identity nowhere else."""
+    named = identity.named_in_history(store.folder)
+    own = (each for each in BackupFolder(backup_folder).listed() if each.path in named and each.store == store.path)
+    return [*dict.fromkeys(each.owner for each in own if each.owner)]
 
 
 def _forgotten(store: Store, backup_folder: str) -> str | None:
