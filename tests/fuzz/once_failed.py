@@ -381,6 +381,14 @@ HISTORIES = {
         "wipe()",
         "time_passes(3, 1)",
     ],
+    "the log is cut back to an earlier wipe": [
+        "start(backups=1)",
+        "wipe()",
+        "restore_what_is_missing()",
+        "time_passes(1, 1)",
+        "wipe()",
+        "damage_a_note('log.jsonl', 'cut', True)",
+    ],
     "an erase with a remote is previewed": ["start(remote=True, previews=True)", "erase('due')"],
     "an erase that matches nothing is previewed, with a remote": [
         "start(remote=True, backups=1, previews=True)",

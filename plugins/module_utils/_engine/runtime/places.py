@@ -134,9 +134,7 @@ class Places(Folders):
 
     def stamp(self, above: int = 0) -> Json:
         """What a new copy records of whose it is, and of its place in the order."""
-        # `hermes import` can put an older log back, so the backups have a say too.
-        sequence = self.opened.next_sequence(max([above, *(each.sequence for each in self.backups())]))
-        return {"owner": self.opened.identity.id, "sequence": sequence}
+        return {"owner": self.opened.identity.id, "sequence": self.opened.next_sequence(above)}
 
     def absent(self) -> list[str]:
         """Folders that copies went to and that are not there now.

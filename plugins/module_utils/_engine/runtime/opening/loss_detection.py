@@ -75,9 +75,11 @@ def _settle(job: OpenedJob) -> None:
 
 
 def _compare(job: OpenedJob) -> None:
-    count = job.noted.roster_of
-    sample = _sample_from_a_backup(job) if count is None else job.noted.roster
+    count, sample = job.noted.roster_of, job.noted.roster
     gone = _gone(job, sample)
+    if count is None and not _is_most(gone, sample):
+        sample = _sample_from_a_backup(job)
+        gone = _gone(job, sample)
     _settle(job)
     job.opened.note_later(roster=sample - gone, roster_of=count or 0)
     if _is_most(gone, sample):
@@ -86,8 +88,7 @@ def _compare(job: OpenedJob) -> None:
             time=iso(job.now),
             sessions=round((count or len(sample)) * len(gone.intersection(sample)) / len(sample)),
             sample=sorted(gone),
-            # The counter also covers the backups in a folder that is absent now.
-            sequence=max([job.noted.sequence, *(each.sequence for each in job.places.backups())]),
+            sequence=job.noted.sequence,
             of_hermes=_copies_of_hermes(job),
         )
 
@@ -163,12 +164,13 @@ def _is_most(gone: set[str], sample: Collection[str]) -> bool:
 
 
 def _sample_from_a_backup(job: OpenedJob) -> frozenset[str]:
-    """The newest backup stands in for the sample if the log is lost, or after release 1.0.0, which saved none.
+    """The newest backup serves as the sample if it is newer than the log, or after release 1.0.0, which saved none.
 
     Of that release's backups only a plain one does, and only with the history that says what it pruned.
     """
     has_history = os.path.exists(maintenance.path(job.store, maintenance.HISTORY))
-    usable = (each for each in job.places.backups() if each.owner or (has_history and not each.path.endswith(".gz")))
+    own = filter(job.places.owns, job.places.backups())
+    usable = (each for each in own if each.owner or (has_history and not each.path.endswith(".gz")))
     if not (backup := next(usable, None)) or not (departed := journal.departed(job)).complete:
         return frozenset()
     from ..copies import catalog

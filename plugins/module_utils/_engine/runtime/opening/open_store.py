@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from ...config.needs import Need
 from ..copies import journal
 from ..job import Job, OpenedJob
@@ -24,8 +26,7 @@ def open_store(asked: Job, is_locked: bool = False) -> OpenedJob:
         opened,
         new_marks,
     )
-    if is_locked and (opened.may_lack_events or not opened.noted.sequence):  # no number may be given twice
-        opened.note_later(sequence=max([opened.noted.sequence, *(each.sequence for each in job.places.archives()[0])]))
+    _catch_up_with_the_copies(job)
     if not job.needs(Need.NO_ROWS):
         if is_locked:
             journal.settle(job)
@@ -33,6 +34,19 @@ def open_store(asked: Job, is_locked: bool = False) -> OpenedJob:
         _warn_of_folders(job)
         loss_detection.check(job)
     return job
+
+
+def _catch_up_with_the_copies(job: OpenedJob) -> None:
+    """A log that was cut short or imported is older than the copies. No number may be given to two of them."""
+    opened, later = job.opened, []
+    with suppress(OSError):  # whoever needs the folder says what is wrong with it
+        later = [each for each in job.places.backups() if each.sequence > opened.noted.sequence]
+    numbers = [opened.noted.sequence, *(each.sequence for each in later)]
+    if is_behind := any(map(job.places.owns, later)):
+        opened.note_later(roster_of=None)  # its sample of the sessions is old too
+    if opened.is_locked and (is_behind or opened.may_lack_events or not opened.noted.sequence):
+        numbers += (each.sequence for each in job.places.archives()[0])
+    opened.note_later(sequence=max(numbers))
 
 
 def _warn_of_folders(job: OpenedJob) -> None:

@@ -139,15 +139,13 @@ def is_another_stores(store: Store, written_for: str, path: str, run: str) -> bo
     """For a copy of release 1.0.0, which names no identity: whether it is another live store's, by the histories."""
     if written_for == store.path:  # the name may have been used again, after its first bearer was renamed
         rivals = [each.folder for each in profiles.stores_in(store.home) if each != store]
-        return path not in named_in_history(store.folder) and any(path in named_in_history(folder) for folder in rivals)
+        return path not in in_history(store.folder) and any(path in in_history(folder) for folder in rivals)
     folder = os.path.dirname(written_for)
-    is_theirs = run in named_in_history(folder) or (
-        run not in named_in_history(store.folder) and os.path.exists(written_for)
-    )
+    is_theirs = run in in_history(folder) or (run not in in_history(store.folder) and os.path.exists(written_for))
     return is_theirs and not os.path.samefile(folder, store.folder)
 
 
-def named_in_history(folder: str) -> frozenset[str]:
+def in_history(folder: str) -> frozenset[str]:
     history = os.path.join(folder, "maintenance", maintenance.HISTORY)
     with suppress(OSError):
         return _named_in(history, files.signature(history))
