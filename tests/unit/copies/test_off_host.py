@@ -184,6 +184,22 @@ def test_a_held_turn_that_only_a_snapshot_s_archive_has_is_copied_back_before_th
     assert not home.exactly("backup", now=NOW + 2 * DAY, remote=remote)["changed"]
 
 
+def test_a_wipe_stays_unsettled_while_only_a_snapshot_has_the_old_chat_of_a_reused_id(home, repository, tmp_path):
+    options = {"remote": repository.remote(keep=ONE), "backup": False}
+    names = home.fill(5, 1, size=100)
+    first = home.ok(**options)["remote"]["snapshot"]
+    delete_in_hermes(home, *names)
+    home.add(names[0], 0, messages=["another matter"])
+    assert home.ok("restore", missing=True, remote=options["remote"])["restored"] == 4
+    assert f"only in {repository.address}#{first}. Rebuild" in told(home.exactly(now=NOW + DAY, **options))
+    other = opened(tmp_path / "other")
+    other.ok("rebuild", from_host=os.uname().nodename, at=NOW + 60, remote=options["remote"])
+    assert f"marker{names[0]}" in said(other, names[0])
+    repository.restic("forget", first)
+    home.ok(now=NOW + 2 * DAY, **options)
+    assert not home.ok(now=NOW + 3 * DAY, **options).get("missing_sessions")
+
+
 @pytest.mark.parametrize("rule", ["slim_after", "delete_after"])
 def test_a_hold_covers_an_expired_record_that_a_snapshot_still_has(home, repository, rule):
     remote, output = repository.remote(keep=ONE), "narwhal " * 2000

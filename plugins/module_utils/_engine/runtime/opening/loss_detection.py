@@ -138,7 +138,7 @@ def _is_more_in(job: OpenedJob, copy: Kept) -> bool:
     has_more = catalog.look_into(job, copy, compare) != [False]
     if reused:
         remedy = (
-            "Rebuild from that snapshot into another home, then forget it with restic"
+            "Rebuild into another home with its time in at, then forget it with restic"
             if copy.kind == "remote"
             else "Restore them into another profile with src, then delete that file"
         )
