@@ -59,7 +59,8 @@ def _copies_from_before(job: OpenedJob, loss: Loss) -> tuple[list[str], list[str
 def _gone(job: OpenedJob, sample: Collection[str]) -> set[str]:
     """The sampled ids that the store lacks. If that is most of them, those that we removed do not count."""
     gone = set(sample)
-    if gone and db.bytes_on_disk(job.store.path):
+    # A store that is absent may only have been moved aside, unless a backup is about to take its place.
+    if gone and (not job.settings.database or db.bytes_on_disk(job.store.path)):
         gone -= job.read(lambda connection: sessions.existing(connection, sample))
     return gone - journal.departed(job).ids if _is_most(gone, sample) else gone
 
