@@ -148,9 +148,12 @@ class Account:
 
         Release 1.1.0 noted only that they were edited.
         """
-        runs = self._of(Happened.RUN, self._events)
-        lists = (each.facts.get(key, ()) for each in runs for key in ("slimmed", *([] if each.store else ["edited"])))
-        return {name for ids in lists for name in ids}
+        ids: set[str] = set()
+        for each in self._of(Happened.RUN, self._events):
+            ids.update(each.facts.get("slimmed", ()))
+            if each.store == EARLIER_RELEASE:
+                ids.update(each.facts.get("edited", ()))
+        return ids
 
     @cached_property
     def restored_at(self) -> dict[str, int]:

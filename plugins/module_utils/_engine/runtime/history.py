@@ -81,7 +81,7 @@ def conclude(job: OpenedJob) -> None:
     # A store that was rebuilt may have no backup yet, and its source's backups do not know of its holds and erasures.
     is_first = job.places.backup.path not in shared and os.path.isdir(os.path.expanduser(job.settings.backup_dir or ""))
     is_worth_it = protects or job.account.loss or shared or job.noted.archive_folders or job.identity.inherited
-    is_needed = is_worth_it or os.path.exists(spare)  # a stale one would be believed
+    is_needed = is_worth_it or os.path.exists(spare)  # left as it is, it would mislead a later run
     try:
         if is_needed and (os.geteuid() or not trust.weak_spot(files.existing_ancestor(spare))):
             log_files.copy_file(path, spare)

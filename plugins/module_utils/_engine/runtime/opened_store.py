@@ -131,7 +131,7 @@ def _has_any_of(store: Store, ids: frozenset[str]) -> bool:
 
 
 def _owners_in_history(store: Store, backup_folder: str) -> list[str]:
-    """Whose backups the store's history names. Release 1.1.0 had no log, and noted the identity nowhere else."""
+    """The owners of the backups in the store's history. They stand in for a lost identity if there is no log."""
     named = identity.in_history(store.folder)
     own = (each for each in BackupFolder(backup_folder).listed() if each.path in named and each.store == store.path)
     return [*dict.fromkeys(each.owner for each in own if each.owner)]

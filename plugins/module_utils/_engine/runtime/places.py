@@ -98,7 +98,7 @@ class Places(Folders):
         return [os.path.join(os.path.expanduser(self._backup_dir or ""), each) for each in sources]
 
     def backups_of_sources(self) -> list[Backup]:
-        """What they left there, newest first."""
+        """The backups of the stores that it was rebuilt from, newest first."""
         folders, known = map(self._backup_folder, self.folders_of_sources()), self.backups()
         found = (each for folder in folders for each in folder.listed() if each not in known)
         return sorted(found, key=lambda each: each.order, reverse=True)

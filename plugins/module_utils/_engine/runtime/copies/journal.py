@@ -77,7 +77,8 @@ def end(job: OpenedJob) -> None:
     }
     if content["undone"] or (content["not_left"] and outcome.spared):
         _record(job, Happened.AMENDED, **content)
-    if restored:  # a backup may bring an older state than an archive has
+    if restored:
+        # A database restore gives no sequence: it may bring an older state, so the archives are still needed.
         _record(
             job, Happened.RETURNED, restored=restored, sequence=None if job.settings.database else job.noted.sequence
         )

@@ -39,8 +39,9 @@ def still_needed(job: OpenedJob, snapshot: SnapshotContents) -> dict[Key, list[s
     def is_needed(record: Listed) -> bool:
         archive, entry = record
         is_back = all(restored.get(name, -1) >= archive.sequence for name in entry["ids"])
-        has_expired = entry["record"] == RecordKind.HELD or (entry["keep_until"] or math.inf) <= job.now
-        return not (is_back or has_expired or erased.keeps_out(record.conversation))
+        is_released = entry["record"] == RecordKind.HELD  # only records that no hold covers get here
+        has_expired = (entry["keep_until"] or math.inf) <= job.now
+        return not (is_back or is_released or has_expired or erased.keeps_out(record.conversation))
 
     with ExitStack() as resources:
         return {
@@ -52,7 +53,8 @@ def still_needed(job: OpenedJob, snapshot: SnapshotContents) -> dict[Key, list[s
 
 def save_the_held(job: OpenedJob, snapshot: SnapshotContents) -> None:
     """Copy the held records to the host, just before the snapshot is forgotten. Each keeps its run and its date."""
-    may_be_lost = _may_have_lost_ones(job, snapshot)  # or else a hold's own record went because a newer has its turns
+    # Unless an archive was lost, a hold's own record is absent only because a newer one has its turns.
+    may_be_lost = _may_have_lost_ones(job, snapshot)
     with ExitStack() as resources:
         for archive, held, _others in _lacking(job, snapshot, resources):
             if wanted := [each for each in held if may_be_lost or each.entry["record"] != RecordKind.HELD]:
@@ -82,7 +84,8 @@ def _lacking(
         listed = (Listed(archive, entry) for entry in archive.entries() if entry["record"] not in BOOKKEEPING)
         lacking = [each for each in listed if _key(each) not in here]
         ids = _held_in(job, archive) if lacking and job.has_holds else set()
-        held, others = ([each for each in lacking if ids.isdisjoint(each.entry["ids"]) is no] for no in (False, True))
+        held = [each for each in lacking if not ids.isdisjoint(each.entry["ids"])]
+        others = [each for each in lacking if ids.isdisjoint(each.entry["ids"])]
         yield archive, held, others
 
 

@@ -65,7 +65,7 @@ def retire_others(job: OpenedJob) -> None:
 
 
 def own_snapshots(job: OpenedJob) -> dict[str, int]:
-    """The sequence of each, by id. It is 0 until a run has listed a snapshot that release 1.1.0 sent."""
+    """The sequence of each snapshot, by id. For one that release 1.1.0 sent, it is 0 until a run has listed it."""
     used = (record for record in records(job).values() if record.in_use)
     return {name: record.sequences.get(name, 0) for record in used for name in record.snapshots}
 

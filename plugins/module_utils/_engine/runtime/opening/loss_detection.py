@@ -139,7 +139,7 @@ def _is_more_in(job: OpenedJob, copy: Kept) -> bool:
     has_more = catalog.look_into(job, copy, compare) != [False]
     if reused:
         remedy = (
-            "Rebuild into another home with its time in at, then forget it with restic"
+            "Rebuild into another home, with at set to that snapshot's time. Then forget the snapshot with restic"
             if copy.kind == "remote"
             else "Restore them into another profile with src, then delete that file"
         )

@@ -37,7 +37,7 @@ def open_store(asked: Job, is_locked: bool = False) -> OpenedJob:
 
 
 def _catch_up_with_the_copies(job: OpenedJob) -> None:
-    """A log that was cut short or imported is older than the copies. No number may be given to two of them."""
+    """Raise the log's sequence to that of the newest copy. It is behind if the log was cut short or imported."""
     opened, later = job.opened, []
     with suppress(OSError):  # whoever needs the folder says what is wrong with it
         later = [each for each in job.places.backups() if each.sequence > opened.noted.sequence]
