@@ -129,3 +129,21 @@ def test_without_the_log_the_last_backup_tells_a_wipe_from_a_prune(home, compres
     assert not home.ok(check=True).get("missing_sessions")
     delete_in_hermes(home, *kept)
     assert home.exactly()["missing_sessions"] == 5
+
+
+def test_an_old_backup_in_place_of_a_ruined_store_does_not_let_the_newer_backups_go(home):
+    early = home.fill(3, 1, size=100)
+    old = home.ok("backup")["backup"]
+    later = [f"later{number}" for number in range(12)]
+    for name in later:
+        home.add(name, 1, messages=["the narwhal contract", "noted"])
+    newer = home.ok("backup", now=NOW + DAY)["backup"]
+    home.path.write_bytes(bytes(home.path.stat().st_size))
+    home.ok("restore", database=old, now=NOW + DAY)
+    back_up_daily(home, [2, 3, 4], backup_count=1)
+    assert os.path.exists(newer)
+    home.exactly("restore", missing=True, now=NOW + 5 * DAY)
+    assert home.ids() >= {*early, *later}
+    home.assert_hermes_works("later0", "narwhal")
+    back_up_daily(home, [6, 7], backup_count=1)
+    assert not os.path.exists(newer)

@@ -113,6 +113,8 @@ class ReplaceDatabase(Step):
             restored_from=self.incoming.source, last_change=job.request.run if job.outcome.archives else None
         )
         job.opened.note_later(roster=job.noted.roster.intersection(self.incoming.sessions))  # the others are no loss
+        if not self.sound:  # what could not be read was not archived, so the newest backup must say what is gone
+            job.opened.note_later(roster_of=None)
         grant_grace(job, back)
 
     def _overwrite(self, site: WriteContext, plain: str) -> None:
