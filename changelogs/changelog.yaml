@@ -364,6 +364,8 @@ releases:
         such as ``state.db.retired-wal-*``, and the histories in ``pending_messages``.
         An erase names that folder.
       - The repository is checked once a week.
+      - A new hold archives what it covers in Hermes's own snapshots and zips, before
+        Hermes removes them.
       - No command takes a disk below a reserve of 8 MB. A run that reaches it says
         what is left and how much room that needs.
       - A disk with as little as 1 MB free can be cleaned.

@@ -27,6 +27,12 @@ class CommandRules:
     def _match(self, chat):
         return {"ids": [self.store.id_of(chat)]}
 
+    def _archived(self):
+        return self.world.finder.in_files(each for each in self.world.copies() if ".jsonl" in each.name)
+
+    def _in_hermess_copies(self):
+        return self.world.finder.in_files(self.store.folder.glob("state-snapshots/*/state.db"))
+
     def _night(self, **options):
         """The whole home is maintained, with a backup whether or not that needs one."""
         return self.world.run("maintain", backup_every="1h", **options)
@@ -57,6 +63,8 @@ class CommandRules:
             store.holds[session] = set()
             store.by_title.update([session] * (by == "title"))
             store.cover(present if by == "id" else store.stored())
+            unsaved = self._in_hermess_copies() & store.holds[session] - store.stored() - self._archived()
+            expect_none("held, and only in a copy that Hermes may remove", unsaved)
 
     @rule(0.7, chat=CHATS)
     def release(self, chat):
@@ -116,8 +124,7 @@ class CommandRules:
     @rule(1.5)
     def restore_all_that_is_owed(self):
         """A copy must also serve. Only archives are searched for a session that has messages in the store."""
-        store, stored = self.store, self.store.stored()
-        archived = self.world.finder.in_files(each for each in self.world.copies() if ".jsonl" in each.name)
+        store, stored, archived = self.store, self.store.stored(), self._archived()
         present = set(map(session_of, stored))
         absent = {
             word
@@ -155,7 +162,7 @@ class CommandRules:
     @rule(0.7, runs="tidy")
     def tidy(self):
         """Hermes's own copies go with no archive."""
-        theirs = self.world.finder.in_files(self.store.folder.glob("state-snapshots/*/state.db"))
+        theirs = self._in_hermess_copies()
         self._run("tidy", older_than=0)
         if not self.store.was_wiped:
             self.store.owed -= theirs - self.store.stored() - self.store.left.keys()

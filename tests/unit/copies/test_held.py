@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -13,6 +14,7 @@ from tests.support.happenings import (
     hold,
     said,
     say,
+    told,
 )
 from tests.support.homes import DAY, NOW, noise, run
 from tests.support.tasks import restarted
@@ -148,3 +150,61 @@ def test_a_restore_by_id_adds_the_held_turns_that_the_store_lost_by_going_back_t
     assert home.exactly("restore", ids="held")["completed"] == ["held"]
     assert "narwhal" in said(home, "held")
     home.assert_hermes_works("held", "narwhal")
+
+
+def copied_by_hermes(home, kind):
+    if kind == "snapshot":
+        return home.write("state-snapshots/20260101-120000/state.db", home.path.read_bytes())
+    path = home.write("backups/pre-update-2026-01-01-120000.zip", b"")
+    with zipfile.ZipFile(path, "w") as packed:
+        packed.write(home.path, "state.db")
+    return path
+
+
+@pytest.mark.parametrize("kind", ["snapshot", "zip"])
+def test_a_new_hold_saves_what_only_a_copy_of_hermess_has_before_hermes_removes_that(home, kind):
+    home.fill(5, 1, size=100)
+    home.add("held", 5, title="Case 7", messages=["the narwhal contract", "noted"])
+    theirs = copied_by_hermes(home, kind)
+    delete_in_hermes(home, "held")
+    preview = home.ok(retention=[hold(title="case*")], check=True)
+    result = home.exactly(retention=[hold(title="case*")])
+    assert preview["holds"] == result["holds"] and result["holds"][0]["in_archives"] == 1
+    assert "matches nothing" not in told(preview) + told(result)
+    theirs.unlink()
+    home.exactly("restore", ids="held")
+    home.assert_hermes_works("held", "narwhal")
+
+
+@pytest.mark.parametrize("kind", ["snapshot", "zip"])
+def test_a_copy_of_hermess_is_searched_for_a_hold_until_it_has_been_read_once(home, kind):
+    home.fill(5, 1, size=100)
+    home.add("held", 5, messages=["the narwhal contract", "noted"])
+    theirs = copied_by_hermes(home, kind)
+    whole = theirs.read_bytes()
+    delete_in_hermes(home, "held")
+    theirs.write_bytes(whole[:1000])
+    for retention in ([hold(ids=["held"])], []):
+        assert "cannot be read" in told(home.ok(retention=retention))
+    theirs.write_bytes(whole)
+    assert home.ok()["holds"][0]["in_archives"] == 1
+    theirs.write_bytes(whole[:1000])
+    assert "cannot be read" not in told(home.ok())
+
+
+def test_a_hold_that_is_placed_after_an_erase_takes_nothing_erased_from_a_copy_of_hermess(home):
+    home.fill(5, 1, size=100)
+    home.add("ann", 5, user_id="1001", messages=["zebrafish secret", "noted"])
+    copied_by_hermes(home, "snapshot")
+    home.ok("erase", match={"user": "1001"})
+    assert home.ok(retention=[hold(user="1001")])["holds"][0]["in_archives"] == 0
+
+
+def test_a_hold_on_a_chat_whose_last_turn_was_taken_back_is_settled_by_one_run(home):
+    home.fill(5, 1, size=100)
+    home.add("held", 5)
+    say(home, "held", "the narwhal contract")
+    copied_by_hermes(home, "snapshot")
+    home.sql("DELETE FROM messages WHERE content LIKE '%narwhal%'")
+    home.exactly(retention=[hold(ids=["held"])])
+    assert home.ok("info", words="narwhal")["in_archives"]

@@ -261,12 +261,13 @@ def _catch_up(job: OpenedJob) -> Counts:
 def _keep_the_held(job: OpenedJob) -> None:
     """The run goes on if this fails, since it may be what makes the room."""
     from ..pipeline import executor
-    from ..steps.copies import keep_held
+    from ..steps.copies import keep_held, search_for_held
 
-    try:
-        executor.execute(job, executor.Course(list(keep_held.plan(job))))
-    except Refusal as refusal:
-        job.warn(f"the held sessions were not copied into an archive: {refusal}")
+    for plan in (search_for_held.plan, keep_held.plan):  # the store last, so that its record is the newest
+        try:
+            executor.execute(job, executor.Course(list(plan(job))))
+        except Refusal as refusal:
+            job.warn(f"the held sessions were not copied into an archive: {refusal}")
 
 
 def _note_old_runner(job: Job) -> None:

@@ -18,6 +18,8 @@ class Noted(NamedTuple):
     hidden: frozenset[str] = frozenset()  # by a class
     imported: frozenset[str] = frozenset()  # sessions of other harnesses that a merge took in
     watched: frozenset[str] = frozenset()  # held sessions whose leaving the store is worth a warning
+    searched_holds: frozenset[str] = frozenset()  # the events of the holds that Hermes's own copies were searched for
+    unsearched: frozenset[str] = frozenset()  # the copies that this search could not read, by their paths in the home
     apart: Json | None = None  # conversations that the compactor left ungrouped
     last_change: str | None = None  # the run that `run: last` reverses
     running: Json | None = None  # the run that began to change rows and has not ended

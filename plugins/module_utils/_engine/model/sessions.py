@@ -147,6 +147,9 @@ class Snapshot:
         return sum(self.sizes.get(member.id, 0) for member in conversation.members)
 
 
+Described = tuple[Conversation, frozenset[str]]  # with the fields that its copy lacks, and that no filter can go by
+
+
 class Coverage(NamedTuple):
     """The sessions that holds cover."""
 

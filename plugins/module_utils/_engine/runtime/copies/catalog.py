@@ -45,12 +45,18 @@ def of_snapshot(job: OpenedJob, contents: SnapshotContents) -> Kept:
     return Kept("remote", contents.name, opened, None, about.store == job.identity.id, about.sequence, about.label)
 
 
-def by_hermes(job: Job) -> list[Kept]:
-    """Its snapshots, zips and transcripts."""
-    from ...store.copies import databases, transcript_files, zips
+def databases_by_hermes(job: Job) -> list[Kept]:
+    """Its snapshots and zips."""
+    from ...store.copies import databases, zips
 
-    store, temp = job.store, job.places.temp
-    return [*databases.snapshots(store, temp), *zips.listed(store, temp), *transcript_files.listed(store)]
+    return [*databases.snapshots(job.store, job.places.temp), *zips.listed(job.store, job.places.temp)]
+
+
+def by_hermes(job: Job) -> list[Kept]:
+    """Those, and its transcripts."""
+    from ...store.copies import transcript_files
+
+    return [*databases_by_hermes(job), *transcript_files.listed(job.store)]
 
 
 def besides_archives(job: OpenedJob, known: Collection[str] = ()) -> list[Kept]:

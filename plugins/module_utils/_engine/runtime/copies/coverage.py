@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from ...model.enums import BOOKKEEPING, WHOLE_RECORDS, RecordKind, Trouble
 from ...model.results import HoldCount
-from ...model.sessions import Conversation, Coverage, Session, Snapshot
+from ...model.sessions import Coverage, Described, Session, Snapshot
 from ...model.units import some
 from ...rules.retention import conversations, matching
 from ...rules.retention.lineage import Lineage
@@ -17,9 +17,7 @@ from ..job import OpenedJob
 from .archived import Archived
 
 
-def _covered(
-    job: OpenedJob, everything: Iterable[tuple[Conversation, frozenset[str]]], lineage: Lineage
-) -> dict[str, set[str]]:
+def _covered(job: OpenedJob, everything: Iterable[Described], lineage: Lineage) -> dict[str, set[str]]:
     holds = [rule for rule in job.settings.retention if rule.hold]
     matched: dict[str, set[str]] = {rule.name: set() for rule in holds}
     for each in (each for each in job.account.marks if each.noted["name"] in matched):
@@ -41,8 +39,11 @@ def of(job: OpenedJob, snapshot: Snapshot | None = None) -> Coverage:
         shelved, lineage = Archived(job), Lineage()
         whole: set[str] = set()
 
-        def everything() -> Iterable[tuple[Conversation, frozenset[str]]]:
+        def everything() -> Iterable[Described]:
             yield from ((each, missing) for each in conversations.group(known))
+            for conversation, lacking in job.findings.supposed_records:
+                whole.update(() if conversation.id in known else conversation.ids)
+                yield conversation, lacking
             for listed in shelved:
                 conversation = listed.conversation
                 lineage.add(conversation, listed.entry.get("delegates", ()))
