@@ -1,4 +1,4 @@
-"""An older release does no harm in a home that this one has written."""
+"""This release keeps its promises for what older ones left, and they do no harm in a home that it has written."""
 
 import subprocess
 import sys
@@ -8,9 +8,12 @@ import pytest
 from tests.support.happenings import (
     RELEASES,
     back_up_daily,
+    delete_in_hermes,
+    hold,
     older_release,
+    said,
 )
-from tests.support.homes import DAY, NOW
+from tests.support.homes import DAY, NOW, noise
 
 
 @pytest.mark.parametrize("version", RELEASES)
@@ -40,3 +43,33 @@ def test_an_older_runner_is_replaced_while_its_policy_and_schedule_stay(home, tm
     assert (schedule["kind"], schedule["time"]) == ("cron", "30 3 * * 0")
     subprocess.run([sys.executable, "-I", notes / "runner.pyz", "--now", str(NOW)], check=True, capture_output=True)
     assert not home.ids()
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_a_hold_covers_text_that_an_older_release_slimmed_and_only_its_backup_still_has(home, tmp_path, version):
+    older, keep = older_release(version, tmp_path), {"backup_keep": "never", "backup_count": 9}
+    home.fill(5, 1, size=100)
+    home.add("held", 40, messages=["go", {"role": "tool", "content": "narwhal " + noise("x", 9000)}])
+    whole, slim = said(home, "held"), [{"match": {"ids": ["held"]}, "slim_after": 30}]
+    assert older(home, retention=slim, archive_keep=10, **keep)["slimmed"] == 1
+    assert older(home, now=NOW + 11 * DAY, **keep)["ids"]["expired"] == ["held"]
+    theirs = set(home.backups())
+    home.ok(retention=[hold(ids=["held"])], now=NOW + 12 * DAY, **keep)
+    back_up_daily(home, [13, 14, 15], backup_count=1)
+    assert theirs and theirs.isdisjoint(home.backups())
+    home.exactly("restore", ids="held", now=NOW + 16 * DAY)
+    assert said(home, "held") == whole
+    home.assert_hermes_works("held", "narwhal")
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_hermess_own_copies_are_searched_for_a_hold_that_an_older_release_placed(home, tmp_path, version):
+    home.fill(5, 1, size=100)
+    home.add("held", 5, title="Case 7", messages=["the narwhal contract", "noted"])
+    theirs = home.write("state-snapshots/20260101-120000/state.db", home.path.read_bytes())
+    delete_in_hermes(home, "held")
+    assert older_release(version, tmp_path)(home, retention=[hold(title="case*")])["status"] == "ok"
+    home.exactly()
+    theirs.unlink()
+    home.exactly("restore", ids="held")
+    home.assert_hermes_works("held", "narwhal")
