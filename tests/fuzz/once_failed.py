@@ -396,4 +396,18 @@ HISTORIES = {
         "time_passes(2, 1)",
         "erase('chat')",
     ],
+    "a held chat stays off the host when its last snapshot is forgotten": [
+        "start(remote=True, backups=1)",
+        "delete('chat')",
+        "time_passes(1, 1)",
+        "hold('chat', 'id')",
+        "time_passes(2, 1)",
+    ],
+    "a hold on a chat that only Hermes's snapshot has": [
+        "start()",
+        "say('chat')",
+        "take_a_snapshot_in_hermes()",
+        "delete('chat')",
+        "hold('chat', 'id')",
+    ],
 }

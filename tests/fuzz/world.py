@@ -130,6 +130,7 @@ class World:
         accounts = [account] if account else list(self.host.accounts.values())
         options = {"now": time.time(), **({"profiles": [account.name]} if account else {}), **options}
         before, copies, sent = [each.stored() for each in accounts], self.copies(), self._snapshots()
+        held_off_host = self._off_host(set().union(*(each.held for each in accounts)))
         if release:
             given = {"homes": [str(self.host.home)], **self.options(command, options)}
             stores = releases.run_earlier(release, command, given, self._machine_id, self.offset + self.skew)
@@ -137,6 +138,7 @@ class World:
             stores = self._kill(killed_at, command, options)
         else:
             stores = self._preview_and_run(command, options)
+        expect_none("held, and no longer off the host", held_off_host - self._off_host(held_off_host))
         results = {each["profile"]: each for each in stores}
         made = {path.name for path in set(self.copies()) - set(copies)}
         self.host.wrote |= made | (self._snapshots() - sent)
@@ -180,6 +182,9 @@ class World:
     def in_copies(self, host=None):
         remote = self.finder.in_repository(self.repository) if self.repository else set()
         return self.finder.in_files(self.copies(host)) | remote
+
+    def _off_host(self, wanted):
+        return wanted & self.finder.in_repository(self.repository) if wanted and self.repository else set()
 
     def _snapshots(self):
         return {path.name for path in (self.repository.folder / "snapshots").iterdir()} if self.repository else set()

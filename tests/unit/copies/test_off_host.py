@@ -1,10 +1,13 @@
 """Snapshots in a restic repository: what is forgotten, and what is said of them."""
 
+import errno
 import os
+import re
 import shutil
 
 import pytest
 
+from plugins.module_utils._engine.store.archive import container
 from tests.support import needs, searching
 from tests.support.happenings import (
     back_up_daily,
@@ -135,9 +138,10 @@ def test_a_snapshot_stays_while_it_alone_has_the_archive_of_slimmed_text(home, r
     home.ok(retention={"match": {"ids": ["bulky"]}, "slim_after": 30}, backup=False, remote=remote)
     shutil.rmtree(home.folder / "session-archive")
     assert "stays: it has bulky" in str(back_up_daily(home, [1, 2], remote=remote)[-1]["warnings"])
-    home.ok("restore", ids="bulky", remote=remote, now=NOW + 3 * DAY)
+    home.exactly("restore", ids="bulky", remote=remote, now=NOW + 3 * DAY)
     assert output in said(home, "bulky")
     assert "stays" not in str(back_up_daily(home, [4], remote=remote)[-1]["warnings"])
+    home.assert_hermes_works("bulky", "narwhal")
 
 
 @pytest.mark.parametrize("then", ["an empty row", "a new chat", "a new chat that is pruned"])
@@ -154,6 +158,20 @@ def test_a_snapshot_with_a_lost_archive_stays_until_that_expires_although_the_id
     kept = snapshots(repository)
     assert "stays" not in told(home.exactly("backup", now=NOW + 11 * DAY, remote=remote, label="later"))
     assert len(kept - snapshots(repository)) >= 2
+
+
+def test_the_lost_archive_of_an_id_that_is_used_again_comes_back_as_the_warning_says(home, repository, tmp_path):
+    remote = repository.remote(keep=ONE)
+    home.fill(5, 1, size=100)
+    home.add("old", 100, messages=["the narwhal contract", "noted"])
+    home.ok(prune_after=30, backup=False, remote=remote)
+    shutil.rmtree(home.folder / "session-archive")
+    home.add("old", 0, messages=["another matter"])
+    (at,) = re.findall(r"with at: (\S+)\.", told(back_up_daily(home, [1, 2], remote=remote)[-1]))
+    other = opened(tmp_path / "other")
+    other.ok("rebuild", from_host=os.uname().nodename, at=at, remote=remote, now=NOW + 3 * DAY)
+    other.exactly("restore", ids="old", at=at, remote=remote, now=NOW + 3 * DAY)
+    other.assert_hermes_works("old", "narwhal")
 
 
 def test_a_snapshot_stays_while_it_alone_has_what_a_database_restore_displaced(home, repository):
@@ -209,10 +227,49 @@ def test_a_hold_covers_an_expired_record_that_a_snapshot_still_has(home, reposit
     assert home.ok(now=NOW + 11 * DAY, backup=False)["ids"]["expired"] == ["bulky"]
     first = snapshots(repository)
     home.ok(retention=[hold(ids=["bulky"])], now=NOW + 12 * DAY, backup=False)
-    back_up_daily(home, [13, 14], remote=remote)
+    for day in (13, 14):
+        home.add(f"day{day}", -day)
+        home.exactly("backup", now=NOW + day * DAY, remote=remote)
     assert first.isdisjoint(snapshots(repository))
     home.exactly("restore", ids="bulky", now=NOW + 15 * DAY)
     assert output in said(home, "bulky")
+    home.assert_hermes_works("bulky", "narwhal")
+
+
+def held_only_in_a_snapshot(home, remote, kept_as):
+    home.fill(5, 1, size=100)
+    home.add("held", 40, messages=["the narwhal contract", "noted"])
+    home.ok(prune_after=30 if kept_as == "an archive" else 90, archive_keep=10, backup=False, remote=remote)
+    delete_in_hermes(home, "held")
+    home.ok(now=NOW + 11 * DAY, backup=False)
+    home.ok(retention=[hold(ids=["held"])], now=NOW + 12 * DAY, backup=False)
+    home.add("later", -13)
+
+
+@pytest.mark.parametrize("kept_as", ["rows", "an archive"])
+def test_what_is_held_stays_off_the_host_when_its_last_snapshot_is_forgotten(home, repository, tmp_path, kept_as):
+    options = {"remote": repository.remote(keep=ONE), "now": NOW + 13 * DAY}
+    held_only_in_a_snapshot(home, options["remote"], kept_as)
+    assert home.ok("backup", **options)["snapshots_forgotten"]
+    new = opened(tmp_path / "new")
+    new.ok("rebuild", from_host=os.uname().nodename, **options)
+    new.ok("restore", ids="held", **options)
+    assert "narwhal" in said(new, "held")
+    assert not home.ok("backup", **options)["changed"]
+
+
+def test_a_snapshot_is_sent_and_the_old_one_stays_if_there_is_no_room_for_what_is_held(home, repository, monkeypatch):
+    options = {"remote": repository.remote(keep=ONE), "now": NOW + 13 * DAY}
+    held_only_in_a_snapshot(home, options["remote"], "rows")
+    before = snapshots(repository)
+
+    def full(*_arguments):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(container, "writing", full)
+    result = home.ok("backup", **options)
+    assert result["remote"]["sent"] and not result.get("snapshots_forgotten") and "was not copied" in told(result)
+    assert before < snapshots(repository)
 
 
 def test_a_restore_finds_a_record_that_later_snapshots_have_lost_from_its_archive(home, repository):

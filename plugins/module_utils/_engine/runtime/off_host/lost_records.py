@@ -52,7 +52,7 @@ def still_needed(job: OpenedJob, snapshot: SnapshotContents) -> dict[Key, list[s
 
 
 def save_the_held(job: OpenedJob, snapshot: SnapshotContents) -> None:
-    """Copy the held records to the host, just before the snapshot is forgotten. Each keeps its run and its date."""
+    """Copy the held records to the host, before the snapshot is forgotten. Each keeps its run and its date."""
     # Unless an archive was lost, a hold's own record is absent only because a newer one has its turns.
     may_be_lost = _may_have_lost_ones(job, snapshot)
     with ExitStack() as resources:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...model.effects import Effects
 from ...model.enums import Removed
 from ...model.errors import EngineError
 from ...model.results import Details
-from ...model.units import some
+from ...model.units import iso, some
 from ...runtime.copies import catalog, gate
 from ...runtime.job import OpenedJob
 from ...runtime.off_host import lost_records, remote, remote_record
@@ -33,7 +33,10 @@ def plan(job: OpenedJob, shared_rows: str | None) -> Iterator[Step]:
         return
     past = there.repository.past_keep(remote.own(job), there.settings.keep, job.copy_time)
     halves = leftovers(job)
-    if (going := _surplus(job, past)) or halves:
+    going = _surplus(job, past)
+    if going and job.has_holds:
+        yield SaveTheHeld(going)
+    if going or halves:
         yield Forget(going, halves, weekly, shared_rows)
 
 
@@ -69,12 +72,36 @@ def _without_last_copies(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> lis
             job.warn(
                 f"{snapshot.name} stays: it has {names}, which were archived, and which this host "
                 "has lost. Bring them back with hermes_restore and ids, or let them go with "
-                f"restic forget {each.id} {each.rows}."
+                f"restic forget {each.id} {each.rows}. If Hermes has used an id again, rebuild into another home "
+                f"and restore it there, both with at: {iso(each.taken + 1)}."
             )
             kept |= only_here
         else:
             allowed.append(each)
     return allowed
+
+
+@dataclass(frozen=True)
+class SaveTheHeld(Step):
+    """Copy to the host what only these snapshots have of held sessions, so that the next snapshot takes it along."""
+
+    stage = Stage.BEFORE
+    going: Sequence[RemoteSnapshot]
+
+    def effects(self) -> Effects:
+        return Effects()
+
+    def apply(self, site: WriteContext) -> None:
+        job = site.job
+        for each in self.going:
+            copy = _as_copy(job, each)
+            try:
+                gate.save_the_held(job, copy)
+                lost_records.save_the_held(job, SnapshotContents(job.remote.repository, each))
+            except (EngineError, OSError) as error:  # no reason to send no snapshot
+                job.findings.searched[copy.path] = None
+                job.warn(f"{copy.path} stays, since what it has of held sessions was not copied to this host: {error}")
+        lost_records.note_archives(job)
 
 
 @dataclass(frozen=True)
@@ -93,10 +120,10 @@ class Forget(Step):
     def apply(self, site: WriteContext) -> None:
         job, record = site.job, remote_record.current(site.job)
         repository = job.remote.repository
-        for each in self.going if job.has_holds else ():
-            gate.save_the_held(job, _as_copy(job, each))
-            lost_records.save_the_held(job, SnapshotContents(repository, each))
-        ids = [name for name in (*halves_of(self.going, remote.own(job)), *self.halves) if name != self.in_use]
+        going = [each for each in self.going if not gate.why_it_stays(job, _as_copy(job, each))]
+        if not (going or self.halves):
+            return
+        ids = [name for name in (*halves_of(going, remote.own(job)), *self.halves) if name != self.in_use]
         remote_record.abandon(job, ids)
         try:
             repository.forget(ids)
@@ -107,10 +134,10 @@ class Forget(Step):
                 job.warn(f"{repository.name} is append-only, so old snapshots stay until its operator forgets them.")
             remote_record.update(job, append_only=True, pruned=job.now)
             return
-        gone = {each.id for each in self.going}
+        gone = {each.id for each in going}
         staying = {name: taken for name, taken in record.snapshots.items() if name not in gone}
         remote_record.update(job, snapshots=staying, append_only=False, abandoned=[])
-        site.did(self.effects())
+        site.did(replace(self, going=going).effects())
         if self.prune:
             repository.prune()
             remote_record.update(job, pruned=job.now)

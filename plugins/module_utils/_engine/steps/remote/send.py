@@ -98,7 +98,6 @@ class Send(Step):
     stage = Stage.AFTER
     progress = "remote"
     stated: Sent
-    state: str
     agent: Inventory | None
     label: str | None
     same_rows: RemoteSnapshot | None  # an earlier snapshot of the store as it still is
@@ -114,6 +113,7 @@ class Send(Step):
         job, there = site.job, site.job.remote
         earlier, signature = remote.own(job), snapshot.source_signature(job.store)
         about: Json = {"store": job.identity.id, "home": job.store.home, "profile": job.store.profile}
+        state = state_of(job, self.agent)
         attempt, abandoned = os.urandom(4).hex(), remote_record.current(job).abandoned
         remote_record.abandon(job, [*abandoned, attempt][-_MOST_ABANDONED:])
         source, same = source_of(job), self.same_rows
@@ -124,7 +124,7 @@ class Send(Step):
         tags = {
             **about,
             "sequence": job.places.stamp(max((each.sequence for each in earlier), default=0))["sequence"],
-            "state": self.state,
+            "state": state,
             "after_loss": int(bool(job.account.loss)),
             "scope": job.outcome.details.backup_scope,
             "label": self.label,
