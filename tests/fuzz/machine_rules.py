@@ -169,10 +169,7 @@ class MachineRules:
             self._night(prune_after="never", retention=[])
         result = self._run("repair", salvage=True)
         if is_ok(result):
-            slimmed = store.of_tools & store.ever_left.keys()  # a backup may have the marker, and an archive the text
-            expect_none(
-                "in a copy, and not salvaged", (before & store.owed) - store.stored() - slimmed, str(result["warnings"])
-            )
+            expect_none("in a copy, and not salvaged", (before & store.owed) - store.stored(), str(result["warnings"]))
 
     @rule(2, which=range(12), how=("garble", "cut", "empty", "delete"), put_back=EITHER)
     def damage_a_note(self, which, how, put_back):

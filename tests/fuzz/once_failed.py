@@ -403,6 +403,13 @@ HISTORIES = {
         "hold('chat', 'id')",
         "time_passes(2, 1)",
     ],
+    "a salvage takes a row that was slimmed when the backup was made, and restored since": [
+        "start()",
+        "time_passes(3, 1)",
+        "restore('bulky')",
+        "damage_the_store('messages', 1, True)",
+        "time_passes(2, 65)",
+    ],
     "a hold on a chat that only Hermes's snapshot has": [
         "start()",
         "say('chat')",

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.damage import edit_schema, free_a_page_in_use, overwrite, pages_of, unindexed
 from tests.support.holders import holding
-from tests.support.homes import NOW, Home
+from tests.support.homes import NOW, Home, noise
 
 INDEXES = ("messages_fts", "messages_fts_trigram")
 
@@ -200,6 +200,26 @@ def test_a_backup_fills_the_gaps_and_what_was_pruned_or_erased_stays_out(tmp_pat
     result = home.ok("repair", salvage=True)
     assert (messages(home), home.ids()) == before
     assert list(result["filled_from"]) == [backup] and not any(result["lost"].values())
+
+
+@pytest.mark.parametrize("archive", ["whole", "damaged"])
+def test_a_row_that_the_backup_has_only_slimmed_gets_its_text_from_the_archive(tmp_path, archive):
+    home = filled(tmp_path / "home")
+    home.add("bulky", 40, messages=["go", {"role": "tool", "content": noise("x", 9000) + " narwhal"}])
+    (path,) = home.ok(prune_after="never", retention={"match": {"ids": ["bulky"]}, "slim_after": 30})["archives"]
+    home.ok("backup")
+    in_backup = messages(home)
+    assert home.ok("restore", ids="bulky")["unslimmed"] == 1
+    whole = messages(home)
+    if archive == "damaged":
+        with open(path, "r+b") as file:
+            file.seek(os.path.getsize(path) // 2)
+            file.write(bytes(50))
+    for page in pages_of(home, "messages")[1]:
+        overwrite(home, page)
+    home.exactly("repair", salvage=True)
+    assert messages(home) == (whole if archive == "whole" else in_backup) and whole != in_backup
+    assert_works(home)
 
 
 def test_a_repair_that_needs_a_window_saves_one_copy_for_both_halves(tmp_path, monkeypatch):

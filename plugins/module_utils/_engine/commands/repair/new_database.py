@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
@@ -16,11 +16,14 @@ from ...model.health import Harm, Mend, Repair
 from ...model.results import Counts, Details
 from ...model.storage import Store
 from ...model.units import some
+from ...rules.retention import conversations
 from ...runtime.copies import catalog, journal
 from ...runtime.copies.archived import Archived, Listed
 from ...runtime.health.examination import Examined
 from ...runtime.health.remedies import repair_command
 from ...runtime.job import OpenedJob
+from ...steps.restore import unslim
+from ...steps.restore.wanted import Wanted
 from ...store.backup import snapshot
 from ...store.copies.kept import Contents, Kept
 from ...store.db import connection as db
@@ -30,6 +33,7 @@ from ...store.health.definitions import Entry
 from ...store.health.rebuilding import Salvager
 from ...store.tables import rows
 from ...store.tables.rows import Row
+from ..restore import from_archives
 
 
 class Built(NamedTuple):
@@ -93,15 +97,30 @@ def _opened(record: Listed) -> Iterator[Contents]:
     yield Contents({each.id: each for each in record.conversation.members}, read)
 
 
+def _batches(contents: Contents, ids: list[str], slimmed: Wanted) -> Iterator[Iterable[Row]]:
+    """The rows of these sessions, with the text of their slimmed cells: a restore may have put that back since."""
+    waiting = dict.fromkeys(ids)
+    for each in conversations.group(contents.sessions) if slimmed.originals else ():
+        members = [name for name in each.ids if name in waiting]
+        if not slimmed.originals.keys().isdisjoint(members):
+            with suppress(StoreError):  # a damaged archive must not cost the rows themselves
+                yield list(unslim.overlaid(contents.read(members), members, slimmed))
+                for name in members:
+                    del waiting[name]
+    rest = [*waiting]
+    yield from (contents.read(rest[at : at + 200]) for at in range(0, len(rest), 200))
+
+
 def _fill(job: OpenedJob, rebuild: Salvager) -> tuple[Effects, dict[str, int | None]]:
-    removed, erased = journal.departed(job).ids, job.erasures
+    removed, erased, slimmed = journal.departed(job).ids, job.erasures, Wanted()
+    from_archives.add_originals(job.places.archives()[0], job.account.ever_slimmed, slimmed)
 
     def take(contents: Contents) -> list[Counter[str]]:
         out = erased.kept_out_of(contents.sessions)
         wanted = [
             name for name in contents.sessions if name not in out and (name not in removed or name in erased.times)
         ]
-        return [rebuild.offer(contents.read(wanted[at : at + 200])) for at in range(0, len(wanted), 200)]
+        return [rebuild.offer(each) for each in _batches(contents, wanted, slimmed)]
 
     def is_lacking() -> bool:
         return any(rebuild.lacking(table) != 0 for table in rebuild.hurt)
