@@ -410,6 +410,14 @@ HISTORIES = {
         "damage_the_store('messages', 1, True)",
         "time_passes(2, 65)",
     ],
+    "the archive of slimmed text is lost, and Hermes's snapshot has the text": [
+        "start(shared=True)",
+        "take_a_snapshot_in_hermes()",
+        "time_passes(1, 25)",
+        "lose_the_mount_for_good()",
+        "time_passes(3, 7)",
+        "restore_all_that_is_owed()",
+    ],
     "a hold on a chat that only Hermes's snapshot has": [
         "start()",
         "say('chat')",

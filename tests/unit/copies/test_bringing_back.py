@@ -115,3 +115,18 @@ def test_an_edit_that_a_killed_run_and_its_rerun_both_recorded_is_reversed_once(
         twice += len(home.archives()) == 2
         assert home.exactly("restore", run="last")["ids"]["reopened"] == ["zombie"], number
     assert twice
+
+
+@pytest.mark.parametrize("has_backup", [True, False])
+@pytest.mark.parametrize("is_pruned", [False, True])
+def test_slimmed_text_whose_archive_is_lost_comes_from_a_backup_or_is_named(home, has_backup, is_pruned):
+    output = "narwhal " + noise("x", 9000)
+    home.fill(5, 1, size=100)
+    home.add("bulky", 40, messages=["go", {"role": "tool", "content": output}])
+    (archive,) = home.ok(retention={"match": {"ids": ["bulky"]}, "slim_after": 30}, backup=has_backup)["archives"]
+    os.remove(archive)
+    if is_pruned:
+        assert home.ok(prune_after=30, backup=False)["pruned"] == 1
+    result = home.exactly("restore", ids="bulky")
+    assert (output in said(home, "bulky"), "markers stay" in told(result)) == (has_backup, not has_backup)
+    home.assert_hermes_works("bulky", "narwhal" if has_backup else "maintenance")

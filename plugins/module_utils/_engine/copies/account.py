@@ -142,6 +142,10 @@ class Account:
             ids |= run.slimmed & run.edited - run.lapsed
         return ids - self.erased_ids
 
+    def slimmed_and_unexpired(self) -> set[str]:
+        """The sessions whose slimmed or trimmed text is owed to a restore, whatever has happened to them since."""
+        return set().union(*(run.slimmed - run.lapsed for run in self.runs()))
+
     @cached_property
     def ever_slimmed(self) -> set[str]:
         """The sessions that may have been slimmed or trimmed, so that an older copy may have more of their text.

@@ -13,7 +13,7 @@ from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
 from ...store.system import files
 from ...store.tables import sessions, turns
-from . import absence, foreign_copies, from_archives, from_copies, held_originals
+from . import absence, foreign_copies, from_archives, from_copies, lost_originals
 from .from_archives import Archives
 from .from_database import Database, Zip
 from .from_export import HermesExport
@@ -45,8 +45,8 @@ def find(job: OpenedJob, resources: ExitStack) -> Wanted:
     if settings.missing:
         absence.keep_the_missing(wanted, filled, departed)
     absence.leave_out_erased(job, wanted)
-    if searching and job.has_holds:
-        held_originals.add(job, wanted)
+    if searching:
+        lost_originals.add(job, wanted)
     foreign_copies.rename_profile(wanted, job.store.profile)
     if settings.src and any(state.local for copy in wanted.copies for state in copy.states):
         job.read(lambda connection: foreign_copies.adopt_foreign(job, connection, wanted))

@@ -1,4 +1,4 @@
-"""Search all copies for slimmed text whose record expired before a hold came to cover it."""
+"""Search all copies for slimmed text whose record is lost, or expired before a hold came to cover it."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Set
 from typing import Any, NamedTuple
 
 from ...model.plain import Json
+from ...model.units import some
 from ...rules.retention import slimming
 from ...runtime.copies import catalog
+from ...runtime.copies.archived import Archived
 from ...runtime.job import OpenedJob
 from ...steps.restore import unslim
 from ...steps.restore.wanted import Wanted
@@ -39,6 +41,7 @@ def _messages(rows: Iterable[Row]) -> Iterator[Json]:
 
 def add(job: OpenedJob, wanted: Wanted) -> None:
     """Add to `wanted` the text behind each marker that the restore would otherwise leave in place."""
+    owed, has_holds = job.account.slimmed_and_unexpired(), job.has_holds
     waiting: dict[_Marker, set[int]] = {}  # the ids of the messages that have it
 
     def note(rows: Iterable[Row]) -> None:
@@ -46,13 +49,15 @@ def add(job: OpenedJob, wanted: Wanted) -> None:
             for marker in _markers(message, slimming.marked(message)):
                 waiting.setdefault(marker, set()).add(message["id"])
 
-    ids = list(job.settings.ids)
+    ids = [name for name in job.settings.ids if has_holds or name in owed]
     job.read(lambda connection: note(unslim.overlaid(databases.rows_only(connection).read(ids), ids, wanted)))
-    for copy in wanted.copies:
+    for copy in (each for each in wanted.copies if has_holds or not owed.isdisjoint(each.ids)):
         note(unslim.rows_of(copy, wanted))
     found = _search(job, waiting.keys()) if waiting else {}
     # A restore pairs equal markers with originals in order, so each of them needs its own.
     unsure = {marker[:3] for marker in waiting if len(found.get(marker, ())) != 1}
+    if unsure and (lost := Archived(job).lacking_parts().intersection(session for session, *_cell in unsure)):
+        job.warn(f"the archive with the slimmed text of {some(sorted(lost))} is missing, so markers stay in its place.")
     by_session: dict[str, list[Slimmed]] = {}
     for marker in (each for each in waiting if each[:3] not in unsure):
         before, after = {marker.column: min(found[marker])}, {marker.column: marker.text}
