@@ -320,6 +320,10 @@ releases:
         to the server in ``base_url``.
       - Stopping the unit that a run was in could leave the gateway of its maintenance
         window down.
+      - An erase names the sessions that no filter can select, because their own row
+        is lost.
+      - A salvage puts slimmed text back into the rows that it takes from a copy. A
+        restore takes that text from another copy if its archive is lost.
       - A terminal escape in a name no longer reaches the summary.
       - A database restore never lowers ``runtime_epoch``. Sessions with a deferred
         model pick, and chains that were handed off, are pruned like any other.

@@ -39,7 +39,7 @@ class Account(Home):
         self.erased, self.scrubbed = set(), set()  # the second are erased from backups too
         self.condemned = set()  # an erase was asked for and did not end well, so they may stay or go
         self.in_imported_index = set()  # an import has put these back, and our next run must take them out
-        self.had_sessions = True  # after our last run
+        self.had_sessions = False  # on record, after our last run. Release 1.0.0 recorded none
         self.made = set()  # the names of the copies that are this store's own beyond doubt
         self.forked = set()  # sessions that went on from an earlier state, so that no one row can have all their words
         self.merged = self.was_wiped = False
@@ -79,7 +79,7 @@ class Account(Home):
         self.ever_left.update(dict.fromkeys(before - stored, clock))
         self.deleted -= stored | self.ever_left.keys()
         expired = {word for word, at in self.left.items() if at + KEEP - DAY / 2 <= clock}
-        self.owed, self.had_sessions = (stored | (self.owed - expired)) - self.condemned, bool(stored)
+        self.owed = (stored | (self.owed - expired)) - self.condemned
 
     def cover(self, present):
         """A run has seen the holds, and the words that are `present`."""

@@ -89,6 +89,9 @@ class CommandRules:
         store, session = self.store, self.store.id_of(chat)
         judge = None if how else Judge(self.world, store, session)  # a killed run or an earlier release proves nothing
         result = self._run("erase", match={by: [session]}, copies=copies, include_open=True, **how)
+        if is_ok(result) and "erase it with ids" in str(result["warnings"]) and session not in result["ids"]["erased"]:
+            self.erase(chat, "ids", copies, **how)
+            return
         self.world.erases += [(self.world.host, each) for each in store.kin(session)]
         if judge and "erasure" in result:
             judge.check(result)

@@ -418,6 +418,13 @@ HISTORIES = {
         "time_passes(3, 7)",
         "restore_all_that_is_owed()",
     ],
+    "an erase by user meets a placeholder": [
+        "start(backups=1)",
+        "time_passes(1, 65)",
+        "plan_and_apply('old', 35)",
+        "damage_the_store('sessions', 2, False)",
+        "erase('old', 'user')",
+    ],
     "a hold on a chat that only Hermes's snapshot has": [
         "start()",
         "say('chat')",

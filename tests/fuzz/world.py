@@ -145,7 +145,8 @@ class World:
         believed = time.time() - (self.skew if abs(self.skew) > _YEAR else 0)  # a small error cannot be noticed
         for each, stored in zip(accounts, before):
             each.after_our_run(stored, believed)
-            each.made |= made if release != "1.0.0" else set()
+            if release != "1.0.0":
+                each.made, each.had_sessions = each.made | made, bool(each.stored())
             is_done = not release and results.get(each.name, {}).get("status") == "ok"
             if is_done and COMMANDS[command].writes:
                 each.in_imported_index = set()

@@ -2,10 +2,15 @@
 
 import shutil
 
+import pytest
+
+from tests.support import searching
+from tests.support.damage import overwrite, pages_of
 from tests.support.happenings import (
     call_the_host,
     delete_in_hermes,
     opened,
+    told,
 )
 from tests.support.homes import DAY, NOW
 
@@ -55,3 +60,31 @@ def test_erasing_a_chat_that_hermes_deleted_is_previewed_and_leaves_a_working_st
     assert home.exactly("erase", match={"ids": ["ann"]}, copies="erase")["erasure"]["complete"]
     assert not home.holds_text("walrus")
     home.assert_hermes_works("bob", "lighthouse")
+
+
+@pytest.mark.parametrize("state", ["a placeholder", "a pruned placeholder", "orphaned"])
+def test_an_erase_by_user_names_a_session_that_has_lost_its_row(home, state):
+    home.add("ann", 100, user_id="1001", messages=["zebrafish secret", "noted"])
+    if state == "orphaned":
+        home.sql("DELETE FROM sessions")
+    else:
+        overwrite(home, pages_of(home, "sessions")[1][0])
+        assert home.ok("repair", salvage=True)["placeholders"] == ["ann"]
+    if state == "a pruned placeholder":
+        assert home.ok(restore_grace=0)["pruned"] == 1
+    for check in (True, False):
+        assert "ann have lost their user" in told(home.ok("erase", check=check, match={"user": "1001"}))
+    result = home.ok("erase", match={"ids": ["ann"]}, copies="erase", restore_grace=0)
+    assert result["ids"]["erased"] == ["ann"] and not searching.in_folders(b"zebrafish", home.folder)
+    assert "have lost" not in told(home.ok("erase", match={"user": "1001"}))
+
+
+def test_a_copy_that_the_salvage_did_not_see_tells_whose_a_placeholder_is(home, repository):
+    home.add("ann", 5, user_id="1001", messages=["zebrafish secret", "noted"])
+    home.ok(remote=repository.remote(), backup=False)
+    overwrite(home, pages_of(home, "sessions")[1][0])
+    assert home.ok("repair", salvage=True)["placeholders"] == ["ann"]
+    home.add("other", 1, messages=["about the lighthouse", "noted"])
+    result = home.exactly("erase", match={"user": "1001"}, remote=repository.remote(), restore_grace=0)
+    assert result["ids"]["erased"] == ["ann"] and home.ids() == {"other"}
+    home.assert_hermes_works("other", "lighthouse")

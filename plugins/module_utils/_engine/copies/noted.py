@@ -17,6 +17,7 @@ class Noted(NamedTuple):
     restored: Mapping[str, float] = {}  # when each session came back
     hidden: frozenset[str] = frozenset()  # by a class
     imported: frozenset[str] = frozenset()  # sessions of other harnesses that a merge took in
+    placeholders: frozenset[str] = frozenset()  # sessions that a salvage made for messages whose own row was lost
     watched: frozenset[str] = frozenset()  # held sessions whose leaving the store is worth a warning
     searched_holds: frozenset[str] = frozenset()  # the events of the holds that Hermes's own copies were searched for
     unsearched: frozenset[str] = frozenset()  # the copies that this search could not read, by their paths in the home

@@ -13,6 +13,7 @@ from ...model.errors import EngineError
 from ...model.plain import ABSENT, Json
 from ...model.plans import Plan
 from ...model.reasons import Reason
+from ...model.units import some
 from ...pipeline import executor, planner
 from ...rules.retention import conversations, orphans, planning
 from ...runtime import survey
@@ -50,6 +51,11 @@ def erase(job: OpenedJob) -> None:
     erasure = job.read(lambda connection: _plan(job, connection, shelved, copies))
     selection, protected = erasure.selection, erasure.protected
     job.warn(*planning.unchecked_match(job.settings, erasure.found.snapshot))
+    if selection.unfilterable:
+        job.warn(
+            f"the sessions {some(sorted(selection.unfilterable))} have lost their user, title and settings, so the "
+            "filters cannot select them. If one is meant too, erase it with ids."
+        )
     soundness.require(job)
     proof = Prover(job, selection, _erased(erasure), shelved, copies)
     failed: dict[str, EngineError] = {}
@@ -154,7 +160,7 @@ def _from_the_store(job: OpenedJob, erasure: Erasure, copies: Copies, first: Seq
 
 
 def _remembering(erasure: Erasure, copies: Copies, recorded: set[str]) -> Remember:
-    chosen, _held, known, last_active, _before = erasure.selection
+    chosen, _held, known, last_active, *_rest = erasure.selection
     going = chosen - erasure.protected.keys()
     described = {
         file.path: {

@@ -22,6 +22,7 @@ class Selection(NamedTuple):
     known: dict[str, Session]  # each session anywhere, in its newest state
     last_active: dict[str, float]  # of its conversation, in any copy
     erased_before: set[str]  # by this same match
+    unfilterable: set[str]  # sessions that have messages, and have lost the row that the filters look at
 
 
 def select(job: OpenedJob, found: Survey, shelved: Archived, copies: Copies) -> Selection:
@@ -30,8 +31,10 @@ def select(job: OpenedJob, found: Survey, shelved: Archived, copies: Copies) -> 
     listed, copied = list(shelved), list(copies)
     whole = [each.conversation for each in listed if each.entry["record"] == RecordKind.CONVERSATION]
     known = {**{member.id: member for each in whole[::-1] for member in each.members}, **snapshot.sessions}
-    # A backup or an export shows an earlier state, so it speaks only for what is nowhere else.
-    only_copied = [each for each in copied if known.keys().isdisjoint(each.conversation.ids)]
+    placeholders = {name for name in job.noted.placeholders & known.keys() if not known[name].user}
+    # A backup or an export shows an earlier state, so it speaks only for what has its row nowhere else.
+    with_rows = known.keys() - placeholders
+    only_copied = [each for each in copied if with_rows.isdisjoint(each.conversation.ids)]
     current = [*present, *(Sighting(each.conversation, each.missing) for each in listed), *only_copied]
     matched = set(match["ids"]) if match.keys() == {"ids"} else set()
     matched.update(name for each in current if selects(job, each) for name in each.conversation.ids)
@@ -49,7 +52,8 @@ def select(job: OpenedJob, found: Survey, shelved: Archived, copies: Copies) -> 
     # A hold that names a session covers it in a copy that is out of reach too.
     named = {name for rule in job.settings.retention if rule.hold for name in rule.match.get("ids", ())}
     held = lineage.with_originals({*found.snapshot.held, *_held(job, only_copied), *(named - known.keys() - before)})
-    return Selection(chosen, held & chosen, known, last_active, before)
+    without_rows = set() if "ids" in match else {*placeholders, *(snapshot.orphans.keys() - known.keys())} - chosen
+    return Selection(chosen, held & chosen, known, last_active, before, without_rows)
 
 
 def selects(job: Job, sighting: Sighting) -> bool:

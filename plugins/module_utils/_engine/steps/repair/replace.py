@@ -27,6 +27,7 @@ class Replace(Step):
         return self.stated._replace(bytes_after=files.size_of(self.built), backup_bytes=self.kept_bytes)
 
     def apply(self, site: WriteContext) -> None:
+        site.job.opened.note_later(placeholders=site.job.noted.placeholders.union(self.placeholders))
         grant_grace(site.job, self.placeholders)
         put_in_place(site, self.built, self.signature)
         site.did(self.stated._replace(backup_bytes=self.kept_bytes))

@@ -30,6 +30,7 @@ _TAKEN_OVER = (
     "restored",
     "hidden",
     "imported",
+    "placeholders",
     "watched",
     "last_change",
     "running",
