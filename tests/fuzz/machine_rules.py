@@ -86,8 +86,9 @@ class MachineRules:
             world.ask("restore", clone, run="last", profiles=["default"])
             if world.host.accounts["default"].had_sessions:  # or it cannot be told from a home that has moved
                 expect_none("an undo filled a clone with the source's chats", words.in_database(empty.path))
+        everything = {"source": ["cli", "slack", "recovered"]}
         released = [{"name": name, "match": {"ids": [name]}, "hold": False} for name in sorted(self.store.holds)]
-        world.ask("erase", clone, match={"source": ["cli", "slack"]}, copies="erase", retention=released)
+        world.ask("erase", clone, match=everything, include_open=True, copies="erase", retention=released)
         shutil.rmtree(clone)
 
     @rule(1.5, runs="rebuild", needs="elsewhere", same_name=EITHER, old_host_lives=EITHER)

@@ -425,6 +425,12 @@ HISTORIES = {
         "damage_the_store('sessions', 2, False)",
         "erase('old', 'user')",
     ],
+    "an erase after a clone has sent the archives that it inherited": [
+        "start(shared=True, remote=True)",
+        "move(False)",
+        "clone(False)",
+        "erase('old', 'ids', 'erase')",
+    ],
     "a hold on a chat that only Hermes's snapshot has": [
         "start()",
         "say('chat')",

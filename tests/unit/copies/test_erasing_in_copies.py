@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import interrupting, searching
 from tests.support.erasing import ANN, SAID, erased, people
-from tests.support.happenings import opened
+from tests.support.happenings import call_the_host, opened, told
 from tests.support.homes import DAY, NOW
 from tests.support.remotes import rest_server
 
@@ -45,6 +45,26 @@ def test_snapshots_that_stay_are_named_with_a_date(home, repository):
         result = home.ok("erase", **{**ANN, **options})
         assert result["still_held_by"]["remote"][0]["until"] > "2026-11" and not result["erasure"]["complete"]
     assert home.ok("erase", **ANN, remote=repository.remote())["erasure"]["complete"]
+
+
+def test_the_snapshots_of_a_replacement_are_named_until_it_has_erased_too(home, repository, tmp_path, monkeypatch):
+    remote, new = {"remote": repository.remote()}, opened(tmp_path / "new")
+    call_the_host(monkeypatch, "web1")
+    with_snapshots(home, repository)
+    call_the_host(monkeypatch, "web2")
+    new.ok("rebuild", from_host="web1", **remote)
+    new.ok("backup", **remote)
+    call_the_host(monkeypatch, "web1")
+    for check in (True, False, False):
+        result = home.ok("erase", check=check, **ANN, **remote)
+        assert not result["erasure"]["complete"] and "on web2. If that store" in told(result)
+        assert result["still_held_by"]["remote"] == [{"path": repository.address, "until": None}]
+    assert searching.in_repository(b"zebrafish", repository)
+    call_the_host(monkeypatch, "web2")
+    assert new.ok("erase", **ANN, **remote)["erasure"]["complete"]
+    assert not searching.in_repository(b"zebrafish", repository)
+    call_the_host(monkeypatch, "web1")
+    assert home.ok("erase", **ANN, **remote)["erasure"]["complete"]
 
 
 def sent(repository, home):

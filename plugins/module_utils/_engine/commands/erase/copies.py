@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...model.errors import EngineError
 from ...model.sessions import Conversation
 from ...model.storage import Backup
+from ...model.units import some
 from ...rules.retention import conversations
 from ...runtime.copies import catalog, exports
 from ...runtime.copies.exports import ExportFile
@@ -107,7 +108,16 @@ def in_exports(files: list[ExportFile]) -> Iterator[Sighting]:
 def _snapshots(job: OpenedJob) -> list[SnapshotContents] | None:
     """None if no remote is set, or it does not answer."""
     try:
-        return remote.readable(job) if job.settings.remote and job.remote.exists else None
+        if not (job.settings.remote and job.remote.exists):
+            return None
+        readable, of_kin, repository = remote.readable(job), remote.of_kin(job), job.remote.repository
     except RemoteError as error:
         job.warn(f"the remote was not searched: {error}")
         return None
+    remote.note_those_of_others(job)
+    if hosts := sorted({each.host for each in of_kin}):
+        job.warn(
+            f"{repository.name} also has snapshots of a store with the same past as this one, on {some(hosts)}. "
+            "If that store is still in use, erase there too."
+        )
+    return [*readable, *(SnapshotContents(repository, each) for each in of_kin)]

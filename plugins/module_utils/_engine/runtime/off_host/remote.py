@@ -31,6 +31,13 @@ def inherited(job: OpenedJob) -> list[RemoteSnapshot]:
     return [each for each in job.remote.listing.snapshots if each.store in job.identity.inherited]
 
 
+def of_kin(job: OpenedJob) -> list[RemoteSnapshot]:
+    """Those of the stores that were rebuilt from this one, or from one of its sources. Only an erase looks at them."""
+    line = {job.identity.id, *job.identity.inherited}
+    others = (each for each in job.remote.listing.snapshots if each.store not in line)
+    return [each for each in others if not line.isdisjoint((each.of or "").split("-"))]
+
+
 def readable(job: OpenedJob) -> list[SnapshotContents]:
     """Newest first. With `at`, only the one that it means."""
     remote, at = job.remote, job.settings.at
@@ -114,5 +121,9 @@ def note_snapshots(job: OpenedJob) -> None:
         job,
         snapshots={each.id: each.taken for each in own(job)},
         sequences={each.id: each.sequence for each in own(job)},
-        inherited={each.id: each.taken for each in inherited(job)},
     )
+    note_those_of_others(job)
+
+
+def note_those_of_others(job: OpenedJob) -> None:
+    remote_record.update(job, inherited={each.id: each.taken for each in (*inherited(job), *of_kin(job))})
