@@ -324,6 +324,8 @@ releases:
         is lost, and the snapshots that a replacement of the host has sent.
       - A salvage puts slimmed text back into the rows that it takes from a copy. A
         restore takes that text from another copy if its archive is lost.
+      - A rebuild from a backup of release 1.0.0 heeds the holds and erasures that came
+        after it.
       - A terminal escape in a name no longer reaches the summary.
       - A database restore never lowers ``runtime_epoch``. Sessions with a deferred
         model pick, and chains that were handed off, are pruned like any other.

@@ -431,6 +431,11 @@ HISTORIES = {
         "clone(False)",
         "erase('old', 'ids', 'erase')",
     ],
+    "an erase comes between release 1.0.0's last backup and a rebuild": [
+        "start(shared=True, release='1.0.0')",
+        "erase('old', 'user')",
+        "rebuild(False, False)",
+    ],
     "a hold on a chat that only Hermes's snapshot has": [
         "start()",
         "say('chat')",

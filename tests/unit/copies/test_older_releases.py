@@ -1,5 +1,6 @@
 """This release keeps its promises for what older ones left, and they do no harm in a home that it has written."""
 
+import os
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from tests.support.happenings import (
     delete_in_hermes,
     hold,
     older_release,
+    opened,
     said,
 )
 from tests.support.homes import DAY, NOW, noise
@@ -73,3 +75,21 @@ def test_hermess_own_copies_are_searched_for_a_hold_that_an_older_release_placed
     theirs.unlink()
     home.exactly("restore", ids="held")
     home.assert_hermes_works("held", "narwhal")
+
+
+@pytest.mark.parametrize("version", RELEASES)
+@pytest.mark.parametrize("has_later_backup", [False, True])
+def test_a_rebuild_from_an_older_release_s_backup_heeds_later_holds_and_erasures(
+    home, tmp_path, version, has_later_backup
+):
+    shared = {"backup_dir": str(tmp_path / "backups")}
+    home.add("ann", 5, user_id="1001")
+    home.add("held", 80, messages=["the narwhal contract", "noted"])
+    older = older_release(version, tmp_path)(home, "backup", **shared)["backup"]
+    home.ok("erase", match={"user": "1001"}, retention=[hold(ids=["held"])], now=NOW + DAY, **shared)
+    back_up_daily(home, [2] * has_later_backup, **shared)
+    new = opened(tmp_path / "new")
+    result = new.exactly("rebuild", from_host=os.uname().nodename, at=NOW + DAY, now=NOW + 3 * DAY, **shared)
+    assert result["database"] == older and new.ids() == {"held"}
+    assert new.ok(now=NOW + 60 * DAY)["spared"] == {"held": 1}
+    new.assert_hermes_works("held", "narwhal")

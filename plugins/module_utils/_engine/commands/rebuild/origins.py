@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -9,8 +10,9 @@ from typing import NamedTuple
 
 from ...config.commands import names_profile
 from ...config.options import Settings
+from ...copies import log_files
 from ...model.errors import InputError, Refusal
-from ...model.storage import Store, host_in_folders
+from ...model.storage import Backup, Store, host_in_folders
 from ...model.units import some
 from ...runtime.off_host.remote_access import RemoteCopies
 from ...runtime.request import Request
@@ -18,6 +20,7 @@ from ...store.backup import snapshot
 from ...store.backup.folder import BackupFolder
 from ...store.db import connection as db
 from ...store.hermes import profiles
+from ...store.notes import identity
 from ...store.remote.contents import SnapshotContents
 from ...store.system import files
 
@@ -27,7 +30,7 @@ _SUBFOLDER = re.compile(r"(.+)-[0-9a-f]{8}")
 class Origin(NamedTuple):
     host: str
     store: Store  # where it was
-    owner: str | None  # its identity; release 1.0.0 recorded none
+    owner: str | None  # its identity, unless only release 1.0.0 has run there
     order: tuple[int, float]
     taken: float
     sessions: int | None
@@ -52,9 +55,9 @@ def stores(request: Request, settings: Settings) -> list[Store]:
         by_profile.setdefault(latest_name.get(each.owner or "", each.store.profile), []).append(each)
     request.circumstances.origins = by_profile
     names = sorted(filter(profiles.is_name, by_profile), key=lambda name: (name != "default", name))
-    for glob in (*settings.profiles, *request.only_profiles):
-        if not any(names_profile((glob,), name) for name in names):
-            raise InputError(f"profiles: {settings.from_host} had no profile {glob}", f"It had {', '.join(names)}")
+    for pattern in (*settings.profiles, *request.only_profiles):
+        if not any(names_profile((pattern,), name) for name in names):
+            raise InputError(f"profiles: {settings.from_host} had no profile {pattern}", f"It had {', '.join(names)}")
     return [Store(request.home, name) for name in names]
 
 
@@ -95,9 +98,16 @@ def _in_folder(settings: Settings) -> Iterator[Origin]:
             for each in BackupFolder(os.path.join(folder, profile)).listed():
                 if each.store and not each.before_restore:
                     sessions = snapshot.receipt(each.path).get("sessions")
-                    yield Origin(
-                        named[1], Store.at(each.store), each.owner, each.order, each.taken, sessions, each.path
-                    )
+                    owner = each.owner or _adopter(each)
+                    yield Origin(named[1], Store.at(each.store), owner, each.order, each.taken, sessions, each.path)
+
+
+def _adopter(backup: Backup) -> str | None:
+    """For a backup of release 1.0.0: the first store to have its run in the history, by the notes beside it."""
+    notes = glob.glob(log_files.beside_backups(glob.escape(os.path.dirname(backup.path)), "*").folder)
+    stores = (identity.recorded(each) for each in sorted(notes) if backup.run in identity.in_history(each))
+    first = min(filter(None, stores), key=lambda each: len(each.inherited), default=None)
+    return first.id if first else None
 
 
 def _is_host(name: str, wanted: str) -> bool:

@@ -27,6 +27,7 @@ def open_store(asked: Job, is_locked: bool = False) -> OpenedJob:
         new_marks,
     )
     _catch_up_with_the_copies(job)
+    _adopt_the_shared_folder(job)
     if not job.needs(Need.NO_ROWS):
         if is_locked:
             journal.settle(job)
@@ -47,6 +48,14 @@ def _catch_up_with_the_copies(job: OpenedJob) -> None:
     if opened.is_locked and (is_behind or opened.may_lack_events or not opened.noted.sequence):
         numbers += (each.sequence for each in job.places.archives()[0])
     opened.note_later(sequence=max(numbers))
+
+
+def _adopt_the_shared_folder(job: OpenedJob) -> None:
+    """Note backup_dir if it has backups of this store, so that the notes go beside them. Release 1.0.0 noted none."""
+    folder, noted = job.places.backup, job.noted.backup_folders
+    with suppress(OSError):
+        if job.settings.backup_dir and folder.path not in noted and any(map(job.places.owns, folder.listed())):
+            job.opened.note_later(backup_folders=noted | {folder.path})
 
 
 def _warn_of_folders(job: OpenedJob) -> None:
