@@ -20,6 +20,7 @@ def test_a_reader_survives_mutations_of_its_input(tmp_path, monkeypatch, name):
 # A line of the archive, a path into it, and a value that once got past the reader.
 FINDINGS = [
     (1, ["row", "id"], {"a": None}),
+    (1, ["row", "id"], "another"),
     (1, ["row", "title"], "\ud800"),
     (2, ["row", "content"], []),
     (2, ["row", "session_id"], [[]]),
@@ -27,6 +28,8 @@ FINDINGS = [
     (4, ["name"], True),
     (4, ["modified"], "x"),
     (5, ["children"], None),
+    (5, ["sessions"], [{"id": "a", "messages": None}]),
+    (5, ["sessions"], [{"id": "a", "last_active": "x"}]),
     (5, ["files"], [[None]]),
 ]
 

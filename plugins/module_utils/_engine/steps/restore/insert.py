@@ -17,6 +17,7 @@ from ...model.units import some
 from ...runtime.job import Job, OpenedJob
 from ...runtime.writing import slices
 from ...runtime.writing.write_context import WriteContext
+from ...store.archive.container import Damaged, Record
 from ...store.archive.records import raw_bytes
 from ...store.db import long_texts
 from ...store.db.connection import Connection
@@ -47,7 +48,10 @@ def missing(
     for position, copy in enumerate(wanted.copies):
         job.progress("read", position / len(wanted.copies))
         if _is_missing(job, copy, present):
-            found.append(Missing(copy, insertion.outline(_rows(copy, wanted, surviving), schema), surviving))
+            shape = insertion.outline(_rows(copy, wanted, surviving), schema)
+            if isinstance(copy.read, Record) and shape.titles.keys() - copy.ids:
+                raise Damaged(copy.path, "a record has a session that it does not list")
+            found.append(Missing(copy, shape, surviving))
     return found
 
 

@@ -43,6 +43,7 @@ _KEYS: dict[str, dict[str, type]] = {
 }
 _SLIMMED_TABLES = ("messages", "state_meta", "session_admissions", "worker_receipts")
 _BLANK = (None, *Session("")[1:])
+_AMOUNTS = ("messages", "tool_calls", "tokens", "cost")
 _SESSION_FIELDS = frozenset(Session._fields)
 _PLAIN = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False).encode
 
@@ -201,6 +202,9 @@ def checked_entry(entry: Json) -> Json:
     _require(
         isinstance(entry["keep_until"], (int, float, type(None))) and isinstance(entry["owner"], (str, type(None)))
     )
+    for each in entry["sessions"]:
+        _require(all(isinstance(each.get(name, 0), (int, float)) for name in _AMOUNTS))
+        _require(all(isinstance(each.get(name), (int, float, type(None))) for name in ("started_at", "last_active")))
     if _name(entry["record"]) in ("conversation", "orphans", "held"):
         _require(all(_name(file[0]) for file in entry["files"]) and all(map(_name, entry["children"].values())))
     return entry
