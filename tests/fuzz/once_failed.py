@@ -436,6 +436,17 @@ HISTORIES = {
         "erase('old', 'user')",
         "rebuild(False, False)",
     ],
+    "a replacement under the same name has pruned all that it had": [
+        "start(profiles=2, shared=True)",
+        "rebuild(True, False)",
+        "with_the_clock_off_by(-3650, 'night', 'twin1')",
+        "turn_to_the_other_profile()",
+        "time_passes(2, 25)",
+        "time_passes(2, 1)",
+        "rebuild(False, False)",
+        "turn_to_the_other_profile()",
+        "restore_all_that_is_owed()",
+    ],
     "a hold on a chat that only Hermes's snapshot has": [
         "start()",
         "say('chat')",

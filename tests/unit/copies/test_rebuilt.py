@@ -1,5 +1,6 @@
 """A rebuild takes the right copies, and leaves those of other stores alone."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -188,3 +189,22 @@ def test_a_rebuilt_store_makes_no_first_backup_under_the_mount_point_of_its_sour
     assert not new.ok("backup", check=True, backup_dir=str(tmp_path / "another"))["warnings"]
     assert new.ok("backup", gone_folders=shared["backup_dir"], **shared)["backup"]
     assert not new.ok("backup", **shared)["warnings"]
+
+
+@pytest.mark.parametrize("kept_in", ["folders", "the remote"])
+def test_a_rebuild_takes_a_successor_of_the_same_name_that_has_pruned_everything(home, repository, tmp_path, kept_in):
+    folders = {"backup_dir": str(tmp_path / "backups"), "archive_dir": str(tmp_path / "archives")}
+    copies = folders if kept_in == "folders" else {"remote": repository.remote()}
+    source = {"from_host": os.uname().nodename, **copies}
+    home.add("first", 5)
+    home.ok(backup_every="1h", **copies)
+    shutil.rmtree(home.folder)
+    home.ok("rebuild", now=NOW + DAY, **source)
+    home.add("second", 0, messages=["the narwhal contract", "noted"])
+    for day in (100, 101):
+        home.ok(backup_every="1h", now=NOW + day * DAY, **copies)
+    new = opened(tmp_path / "new")
+    new.exactly("rebuild", now=NOW + 102 * DAY, **source)
+    assert not new.ids()
+    new.exactly("restore", ids="second", now=NOW + 102 * DAY)
+    new.assert_hermes_works("second", "narwhal")

@@ -37,6 +37,14 @@ class Origin(NamedTuple):
     name: str  # a backup's path, or a snapshot's name
     snapshot: SnapshotContents | None = None
 
+    @property
+    def has_a_past(self) -> bool:
+        """False for an empty store that began anew. One that took over from another may have pruned all it had."""
+        if self.sessions or self.snapshot:
+            return bool(self.sessions or (self.snapshot and self.snapshot.snapshot.of))
+        known = identity.recorded(log_files.beside_backups(os.path.dirname(self.name), self.owner or "").folder)
+        return bool(known and known.inherited)
+
 
 def stores(request: Request, settings: Settings) -> list[Store]:
     """The profiles to rebuild. What each can come from is left in the request, newest first."""

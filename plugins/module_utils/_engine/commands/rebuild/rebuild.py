@@ -128,7 +128,7 @@ def _choose(job: Job, found: list[Origin]) -> Origin:
             f"at: no copy is as old as {iso(at or 0)}", f"The oldest is from {iso(min(each.taken for each in found))}"
         )
     newest = {each.owner: each for each in reversed(possible)}.values()
-    chosen = max(newest, key=lambda each: (bool(each.sessions), each.taken))
+    chosen = max(newest, key=lambda each: (each.has_a_past, each.taken))
     for other in (each for each in newest if each.taken < chosen.taken and each.owner and each.sessions):
         job.warn(
             f"an earlier store had this name, with {other.sessions} sessions. "
