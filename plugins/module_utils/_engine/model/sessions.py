@@ -147,7 +147,7 @@ class Snapshot:
         return sum(self.sizes.get(member.id, 0) for member in conversation.members)
 
 
-Described = tuple[Conversation, frozenset[str]]  # with the fields that its copy lacks, and that no filter can go by
+Described = tuple[Conversation, frozenset[str]]  # a conversation, and the fields that its copy lacks
 
 
 class Coverage(NamedTuple):

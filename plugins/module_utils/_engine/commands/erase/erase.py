@@ -160,7 +160,7 @@ def _from_the_store(job: OpenedJob, erasure: Erasure, copies: Copies, first: Seq
 
 
 def _remembering(erasure: Erasure, copies: Copies, recorded: set[str]) -> Remember:
-    chosen, _held, known, last_active, *_rest = erasure.selection
+    chosen, known, last_active = erasure.selection.chosen, erasure.selection.known, erasure.selection.last_active
     going = chosen - erasure.protected.keys()
     described = {
         file.path: {

@@ -52,8 +52,8 @@ def select(job: OpenedJob, found: Survey, shelved: Archived, copies: Copies) -> 
     # A hold that names a session covers it in a copy that is out of reach too.
     named = {name for rule in job.settings.retention if rule.hold for name in rule.match.get("ids", ())}
     held = lineage.with_originals({*found.snapshot.held, *_held(job, only_copied), *(named - known.keys() - before)})
-    without_rows = set() if "ids" in match else {*placeholders, *(snapshot.orphans.keys() - known.keys())} - chosen
-    return Selection(chosen, held & chosen, known, last_active, before, without_rows)
+    unfilterable = set() if "ids" in match else {*placeholders, *(snapshot.orphans.keys() - known.keys())} - chosen
+    return Selection(chosen, held & chosen, known, last_active, before, unfilterable)
 
 
 def selects(job: Job, sighting: Sighting) -> bool:

@@ -39,9 +39,11 @@ class Origin(NamedTuple):
 
     @property
     def has_a_past(self) -> bool:
-        """False for an empty store that began anew. One that took over from another may have pruned all it had."""
-        if self.sessions or self.snapshot:
-            return bool(self.sessions or (self.snapshot and self.snapshot.snapshot.of))
+        """Whether the copy has sessions, or its store took over from another and so may have pruned them all."""
+        if self.sessions:
+            return True
+        if self.snapshot:
+            return bool(self.snapshot.snapshot.of)
         known = identity.recorded(log_files.beside_backups(os.path.dirname(self.name), self.owner or "").folder)
         return bool(known and known.inherited)
 
@@ -111,7 +113,10 @@ def _in_folder(settings: Settings) -> Iterator[Origin]:
 
 
 def _adopter(backup: Backup) -> str | None:
-    """For a backup of release 1.0.0: the first store to have its run in the history, by the notes beside it."""
+    """The identity that owns a backup of release 1.0.0, which names none.
+
+    It is the earliest store whose notes lie beside the backup, and whose history has the backup's run.
+    """
     notes = glob.glob(log_files.beside_backups(glob.escape(os.path.dirname(backup.path)), "*").folder)
     stores = (identity.recorded(each) for each in sorted(notes) if backup.run in identity.in_history(each))
     first = min(filter(None, stores), key=lambda each: len(each.inherited), default=None)

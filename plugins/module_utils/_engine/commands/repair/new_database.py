@@ -98,7 +98,10 @@ def _opened(record: Listed) -> Iterator[Contents]:
 
 
 def _batches(contents: Contents, ids: list[str], slimmed: Wanted) -> Iterator[Iterable[Row]]:
-    """The rows of these sessions, with the text of their slimmed cells: a restore may have put that back since."""
+    """A copy's rows of these sessions, with the slimmed text put back from the archives.
+
+    The store may have had that text again by the time it was damaged.
+    """
     waiting = dict.fromkeys(ids)
     for each in conversations.group(contents.sessions) if slimmed.originals else ():
         members = [name for name in each.ids if name in waiting]

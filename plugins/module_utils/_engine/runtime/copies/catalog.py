@@ -46,14 +46,14 @@ def of_snapshot(job: OpenedJob, contents: SnapshotContents) -> Kept:
 
 
 def databases_by_hermes(job: Job) -> list[Kept]:
-    """Its snapshots and zips."""
+    """The snapshots and zips that Hermes made."""
     from ...store.copies import databases, zips
 
     return [*databases.snapshots(job.store, job.places.temp), *zips.listed(job.store, job.places.temp)]
 
 
 def by_hermes(job: Job) -> list[Kept]:
-    """Those, and its transcripts."""
+    """The snapshots, zips and transcripts that Hermes made."""
     from ...store.copies import transcript_files
 
     return [*databases_by_hermes(job), *transcript_files.listed(job.store)]

@@ -32,7 +32,7 @@ def inherited(job: OpenedJob) -> list[RemoteSnapshot]:
 
 
 def of_kin(job: OpenedJob) -> list[RemoteSnapshot]:
-    """Those of the stores that were rebuilt from this one, or from one of its sources. Only an erase looks at them."""
+    """The snapshots of other stores that were rebuilt, moved or copied from this one or from one of its sources."""
     line = {job.identity.id, *job.identity.inherited}
     others = (each for each in job.remote.listing.snapshots if each.store not in line)
     return [each for each in others if not line.isdisjoint((each.of or "").split("-"))]

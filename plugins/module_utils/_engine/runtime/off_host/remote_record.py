@@ -20,7 +20,7 @@ class RemoteRecord(NamedTuple):
     in_use: bool = True
     snapshots: dict[str, float] = {}  # when each was taken
     sequences: dict[str, int] = {}  # of those. A snapshot keeps its number when an erase or a copy gives it a new id
-    inherited: dict[str, float] = {}  # those of its sources and its kin, which it never forgets
+    inherited: dict[str, float] = {}  # those of other stores with the same past. It never forgets them
     keep: Sequence[int] = ()
     source: Any = None  # the store's signature at the newest
     error: str | None = None  # of the last run

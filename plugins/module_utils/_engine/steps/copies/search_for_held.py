@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def plan(job: OpenedJob) -> Iterator[Step]:
-    """A copy that cannot be read is tried again by each run."""
+    """Search every copy after a new hold. Otherwise try again only those that could not be read."""
     holds = frozenset(each.event for each in job.account.marks if each.noted["mark"] == "hold")
     is_new = not holds <= job.noted.searched_holds
     if not (is_new or job.noted.unsearched):

@@ -83,7 +83,7 @@ def _without_last_copies(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> lis
 
 @dataclass(frozen=True)
 class SaveTheHeld(Step):
-    """Copy to the host what only these snapshots have of held sessions, so that the next snapshot takes it along."""
+    """Copy the held turns that only these snapshots have to the host, so that the next snapshot includes them."""
 
     stage = Stage.BEFORE
     going: Sequence[RemoteSnapshot]
@@ -98,9 +98,9 @@ class SaveTheHeld(Step):
             try:
                 gate.save_the_held(job, copy)
                 lost_records.save_the_held(job, SnapshotContents(job.remote.repository, each))
-            except (EngineError, OSError) as error:  # no reason to send no snapshot
+            except (EngineError, OSError) as error:  # the new snapshot is still sent
                 job.findings.searched[copy.path] = None
-                job.warn(f"{copy.path} stays, since what it has of held sessions was not copied to this host: {error}")
+                job.warn(f"{copy.path} stays, because its held text was not copied to this host: {error}")
         lost_records.note_archives(job)
 
 
