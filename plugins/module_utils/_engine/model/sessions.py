@@ -147,7 +147,12 @@ class Snapshot:
         return sum(self.sizes.get(member.id, 0) for member in conversation.members)
 
 
-Described = tuple[Conversation, frozenset[str]]  # a conversation, and the fields that its copy lacks
+class Sighting(NamedTuple):
+    """A conversation as the store or one of its copies shows it."""
+
+    conversation: Conversation
+    missing: frozenset[str] = frozenset()  # fields that it cannot be filtered by
+    profile: str | None = None  # if it is another's
 
 
 class Coverage(NamedTuple):

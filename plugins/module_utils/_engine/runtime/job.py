@@ -17,7 +17,7 @@ from ..config.options import Settings
 from ..copies.account import Account
 from ..copies.erasures import Erasures
 from ..copies.noted import Noted
-from ..model.sessions import Conversation, Coverage, Described
+from ..model.sessions import Conversation, Coverage, Sighting
 from ..model.storage import Holders, Store
 from ..rules.retention import matching
 from ..store.db import connection as db
@@ -57,8 +57,8 @@ class Findings:
         self.early_check: EarlyCheck | None = None
         self.coverage: Coverage | None = None  # of the holds
         self.message_sizes: Sequence[int] = ()  # as the plan found them, for the forecast of a backup
-        self.searched: dict[str, list[Described] | None] = {}  # see copies/gate.py
-        self.supposed_records: list[Described] = []  # in a preview, those that the run would write for a hold
+        self.searched: dict[str, list[Sighting] | None] = {}  # see copies/gate.py
+        self.supposed_records: list[Sighting] = []  # in a preview, those that the run would write for a hold
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...model.errors import EngineError
-from ...model.sessions import Conversation
+from ...model.sessions import Sighting
 from ...model.storage import Backup
 from ...model.units import some
 from ...rules.retention import conversations
@@ -25,12 +25,6 @@ from ...store.remote.faults import RemoteError
 from ...store.system.failures import explain
 from ...store.tables import sessions
 from . import foreign
-
-
-class Sighting(NamedTuple):
-    conversation: Conversation
-    missing: frozenset[str] = frozenset()  # fields that it cannot be filtered by
-    profile: str | None = None  # if it is another's
 
 
 class ReadCopy(NamedTuple):

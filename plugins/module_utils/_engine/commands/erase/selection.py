@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from ...copies.erasures import request_digest
 from ...model.enums import RecordKind
-from ...model.sessions import Session
+from ...model.sessions import Session, Sighting
 from ...rules.retention import conversations, matching
 from ...rules.retention.lineage import Lineage
 from ...runtime.copies.archived import Archived
 from ...runtime.job import Job, OpenedJob
 from ...runtime.survey import Survey
-from .copies import Copies, Sighting
+from .copies import Copies
 
 
 class Selection(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from ...model.enums import BOOKKEEPING, WHOLE_RECORDS, RecordKind, Trouble
 from ...model.results import HoldCount
-from ...model.sessions import Coverage, Described, Session, Snapshot
+from ...model.sessions import Coverage, Session, Sighting, Snapshot
 from ...model.units import some
 from ...rules.retention import conversations, matching
 from ...rules.retention.lineage import Lineage
@@ -17,12 +17,12 @@ from ..job import OpenedJob
 from .archived import Archived
 
 
-def _covered(job: OpenedJob, everything: Iterable[Described], lineage: Lineage) -> dict[str, set[str]]:
+def _covered(job: OpenedJob, everything: Iterable[Sighting], lineage: Lineage) -> dict[str, set[str]]:
     holds = [rule for rule in job.settings.retention if rule.hold]
     matched: dict[str, set[str]] = {rule.name: set() for rule in holds}
     for each in (each for each in job.account.marks if each.noted["name"] in matched):
         matched[each.noted["name"]] |= each.covered
-    for conversation, missing in everything:
+    for conversation, missing, _profile in everything:
         lineage.add(conversation)
         for rule in holds:
             if matching.covers(rule.match, conversation, job.store.profile, missing):
@@ -39,11 +39,11 @@ def of(job: OpenedJob, snapshot: Snapshot | None = None) -> Coverage:
         shelved, lineage = Archived(job), Lineage()
         whole: set[str] = set()
 
-        def everything() -> Iterable[Described]:
-            yield from ((each, missing) for each in conversations.group(known))
-            for conversation, lacking in job.findings.supposed_records:
-                whole.update(() if conversation.id in known else conversation.ids)
-                yield conversation, lacking
+        def everything() -> Iterable[Sighting]:
+            yield from (Sighting(each, missing) for each in conversations.group(known))
+            for each in job.findings.supposed_records:
+                whole.update(() if each.conversation.id in known else each.conversation.ids)
+                yield each
             for listed in shelved:
                 conversation = listed.conversation
                 lineage.add(conversation, listed.entry.get("delegates", ()))
@@ -51,7 +51,7 @@ def of(job: OpenedJob, snapshot: Snapshot | None = None) -> Coverage:
                     is_spare = listed.entry["record"] == RecordKind.HELD and conversation.id in known
                     whole.update(() if is_spare else listed.entry["ids"])
                 if listed.entry["record"] not in BOOKKEEPING:
-                    yield conversation, listed.missing
+                    yield Sighting(conversation, listed.missing)
 
         found = Coverage(_covered(job, everything(), lineage), whole)
         job.findings.coverage = found._replace(archived=whole & found.ids)
@@ -65,7 +65,8 @@ def _sessions(connection: Connection) -> tuple[Mapping[str, Session], frozenset[
 
 def held_among(job: OpenedJob, known: Mapping[str, Session], missing: frozenset[str]) -> set[str]:
     """The sessions of some copy that a hold covers."""
-    held = Coverage(_covered(job, ((each, missing) for each in conversations.group(known)), Lineage()), set()).ids
+    everything = (Sighting(each, missing) for each in conversations.group(known))
+    held = Coverage(_covered(job, everything, Lineage()), set()).ids
     erased = job.erasures
     return {name for name in known.keys() & {*held, *of(job).ids} if not erased.covers(name, known[name].started_at)}
 

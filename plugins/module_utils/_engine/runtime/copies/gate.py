@@ -10,7 +10,7 @@ from ...copies import way_out
 from ...copies.way_out import Stays
 from ...model.enums import Removed
 from ...model.errors import EngineError
-from ...model.sessions import Conversation, Described
+from ...model.sessions import Conversation, Sighting
 from ...model.storage import Backup
 from ...rules.space import rotation
 from ...store.copies.kept import Contents, Kept
@@ -35,12 +35,12 @@ def why_it_stays(job: OpenedJob, copy: Kept) -> Stays | None:
     return way_out.why_it_stays(job.account, copy, True, is_searched=held_only_in(job, copy) is not None)
 
 
-def held_only_in(job: OpenedJob, copy: Kept) -> list[Described] | None:
+def held_only_in(job: OpenedJob, copy: Kept) -> list[Sighting] | None:
     """The held conversations that have a turn in no other place. None, with a warning, if the copy cannot be read."""
     if copy.path not in job.findings.searched:
         try:
             job.findings.searched[copy.path] = _search(
-                job, copy, lambda _records, contents, found: [(each, contents.missing) for each in found]
+                job, copy, lambda _records, contents, found: [Sighting(each, contents.missing) for each in found]
             )
         except (db.Error, EngineError, OSError):
             job.findings.searched[copy.path] = None
