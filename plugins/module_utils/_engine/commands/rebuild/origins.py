@@ -12,7 +12,7 @@ from ...config.commands import names_profile
 from ...config.options import Settings
 from ...copies import log_files
 from ...model.errors import InputError, Refusal
-from ...model.storage import Backup, Store, host_in_folders
+from ...model.storage import Store, host_in_folders
 from ...model.units import some
 from ...runtime.off_host.remote_access import RemoteCopies
 from ...runtime.request import Request
@@ -35,17 +35,8 @@ class Origin(NamedTuple):
     taken: float
     sessions: int | None
     name: str  # a backup's path, or a snapshot's name
+    took_over: bool  # its store was rebuilt or moved from another, so it has a past even if it has no sessions
     snapshot: SnapshotContents | None = None
-
-    @property
-    def has_a_past(self) -> bool:
-        """Whether the copy has sessions, or its store took over from another and so may have pruned them all."""
-        if self.sessions:
-            return True
-        if self.snapshot:
-            return bool(self.snapshot.snapshot.of)
-        known = identity.recorded(log_files.beside_backups(os.path.dirname(self.name), self.owner or "").folder)
-        return bool(known and known.inherited)
 
 
 def stores(request: Request, settings: Settings) -> list[Store]:
@@ -90,6 +81,7 @@ def _in_remote(request: Request, settings: Settings) -> Iterator[Origin]:
             each.taken,
             each.sessions,
             contents.name,
+            bool(each.of),
             contents,
         )
 
@@ -105,22 +97,20 @@ def _in_folder(settings: Settings) -> Iterator[Origin]:
                 raise Refusal(f"{folder} belongs to another account", remedy)
             continue
         for profile in files.names_in(folder):
-            for each in BackupFolder(os.path.join(folder, profile)).listed():
-                if each.store and not each.before_restore:
-                    sessions = snapshot.receipt(each.path).get("sessions")
-                    owner = each.owner or _adopter(each)
-                    yield Origin(named[1], Store.at(each.store), owner, each.order, each.taken, sessions, each.path)
+            yield from _backups_in(named[1], os.path.join(folder, profile))
 
 
-def _adopter(backup: Backup) -> str | None:
-    """The identity that owns a backup of release 1.0.0, which names none.
-
-    It is the earliest store whose notes lie beside the backup, and whose history has the backup's run.
-    """
-    notes = glob.glob(log_files.beside_backups(glob.escape(os.path.dirname(backup.path)), "*").folder)
-    stores = (identity.recorded(each) for each in sorted(notes) if backup.run in identity.in_history(each))
-    first = min(filter(None, stores), key=lambda each: len(each.inherited), default=None)
-    return first.id if first else None
+def _backups_in(host: str, folder: str) -> Iterator[Origin]:
+    """A backup of release 1.0.0 names no identity. It is that of the earliest store whose history has its run."""
+    notes = sorted(glob.glob(log_files.beside_backups(glob.escape(folder), "*").folder))
+    known = {path: found for path in notes if (found := identity.recorded(path))}
+    inherited = {each.id: each.inherited for each in known.values()}
+    for each in BackupFolder(folder).listed():
+        if each.store and not each.before_restore:
+            adopters = (known[path].id for path in known if each.run in identity.in_history(path))
+            owner = each.owner or min(adopters, key=lambda name: len(inherited[name]), default=None)
+            sessions, took_over = snapshot.receipt(each.path).get("sessions"), bool(inherited.get(owner or ""))
+            yield Origin(host, Store.at(each.store), owner, each.order, each.taken, sessions, each.path, took_over)
 
 
 def _is_host(name: str, wanted: str) -> bool:

@@ -75,7 +75,7 @@ def _of_successors(job: Job, origin: Origin, resources: ExitStack) -> Iterator[S
         if (known := identity.recorded(folder)) and origin.owner in known.inherited:
             yield Store(folder, "default")
     listed = job.remote.listing.snapshots if job.settings.remote else []
-    for each in {each.store: each for each in listed[::-1] if origin.owner in (each.of or "").split("-")}.values():
+    for each in {each.store: each for each in listed[::-1] if origin.owner in each.forerunners}.values():
         yield _notes_in(job.places, SnapshotContents(job.remote.repository, each), resources)
 
 
@@ -128,7 +128,7 @@ def _choose(job: Job, found: list[Origin]) -> Origin:
             f"at: no copy is as old as {iso(at or 0)}", f"The oldest is from {iso(min(each.taken for each in found))}"
         )
     newest = {each.owner: each for each in reversed(possible)}.values()
-    chosen = max(newest, key=lambda each: (each.has_a_past, each.taken))
+    chosen = max(newest, key=lambda each: (bool(each.sessions) or each.took_over, each.taken))
     for other in (each for each in newest if each.taken < chosen.taken and each.owner and each.sessions):
         job.warn(
             f"an earlier store had this name, with {other.sessions} sessions. "

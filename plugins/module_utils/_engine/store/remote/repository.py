@@ -53,6 +53,16 @@ class RemoteSnapshot(NamedTuple):
     schema: int | None = None
     source: str | None = None  # a digest of the store's signature, and the week in which the rows were sent
     of: str | None = None  # the stores that its own was rebuilt or moved from, joined by hyphens
+    cloned_from: str | None = None  # those that it was cloned from, likewise
+
+    @property
+    def forerunners(self) -> list[str]:
+        return self.of.split("-") if self.of else []
+
+    @property
+    def line(self) -> set[str]:
+        """Its store, and every store that this one came from."""
+        return {self.store, *self.forerunners, *(self.cloned_from.split("-") if self.cloned_from else ())}
 
 
 class Listing(NamedTuple):
@@ -80,9 +90,8 @@ def _snapshot(entry: Json, tags: Mapping[str, str]) -> RemoteSnapshot:
         raise ValueError
     texts, numbers = ("rows", "store", "home", "profile", "state"), ("sequence", "sessions", "after_loss")
     told: Json = {**{name: tags[name] for name in texts}, **{name: int(tags[name]) for name in numbers}}
-    told.update(
-        scope=Scope(tags.get("scope", Scope.SESSIONS)), **{name: tags.get(name) for name in ("label", "source", "of")}
-    )
+    told.update({name: tags.get(name) for name in ("label", "source", "of", "cloned_from")})
+    told["scope"] = Scope(tags.get("scope", Scope.SESSIONS))
     told["schema"] = int(tags["schema"]) if "schema" in tags else None
     return RemoteSnapshot(entry["id"][:8], taken, entry["hostname"], manifest, **told)
 
