@@ -145,8 +145,9 @@ class World:
         believed = time.time() - (self.skew if abs(self.skew) > _YEAR else 0)  # a small error cannot be noticed
         for each, stored in zip(accounts, before):
             each.after_our_run(stored, believed)
+            each.had_sessions = bool(each.stored())
             if release != "1.0.0":
-                each.made, each.had_sessions = each.made | made, bool(each.stored())
+                each.made |= made
             is_done = not release and results.get(each.name, {}).get("status") == "ok"
             if is_done and COMMANDS[command].writes:
                 each.in_imported_index = set()

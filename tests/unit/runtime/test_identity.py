@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from plugins.module_utils._engine.store.notes import identity
+from tests.support.happenings import older_release
 from tests.support.homes import DAY, NOW, Home, empty_store
 
 HOLD = [{"name": "legal", "match": {"title": "case*"}, "hold": True}]
@@ -131,3 +132,17 @@ def test_backups_are_rotated_where_they_lie(home, tmp_path):
     old = lived_in(home, backup_dir=str(tmp_path / "first"))["backup"]
     home.add("due", 100)
     assert home.exactly(now=NOW + 40 * DAY, backup_dir=str(tmp_path / "second"))["backups_removed"] == [old]
+
+
+@pytest.mark.parametrize("has_kept_a_chat", [True, False])
+def test_the_last_run_of_a_moved_home_of_1_0_0_is_undone_there_and_not_in_its_clone(home, tmp_path, has_kept_a_chat):
+    home.add("case", 100, messages=["the narwhal contract", "noted"])
+    if has_kept_a_chat:
+        home.add("kept", 1)
+    assert older_release("1.0.0", tmp_path / "old")(home)["pruned"] == 1
+    moved = at(home.folder.rename(tmp_path / "moved"))
+    if has_kept_a_chat:  # or nothing tells the two apart
+        twin = clone_all(moved, tmp_path / "twin")
+        assert twin.exactly("restore", run="last")["restored"] == 0 and not twin.ids()
+    assert moved.exactly("restore", run="last")["ids"]["restored"] == ["case"]
+    moved.assert_hermes_works("case", "narwhal")

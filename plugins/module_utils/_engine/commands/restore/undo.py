@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from functools import partial
 
+from ...config import values
 from ...copies.account import Run
 from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.errors import BadCopy, StoreError
@@ -17,6 +19,8 @@ from ...runtime.job import OpenedJob
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
 from ...store.archive.container import Archive
+from ...store.db import schema as schemas
+from ...store.notes import maintenance
 from ...store.tables import sessions
 
 
@@ -24,11 +28,7 @@ def read_runs(job: OpenedJob, archives: list[Archive], wanted: Wanted) -> dict[s
     """Note the edits, the latest first, and return the sessions whose rows were archived, with when each began."""
     run = str(job.settings.run)
     if run.lower() == "last":
-        own = (
-            each for each in archives if job.settings.src or each.owner == job.identity.id or not job.identity.inherited
-        )
-        newest = next((each.run for each in own if not each.run.startswith(RUN_PREFIX)), run)
-        run = (None if job.settings.src else job.noted.last_change) or newest
+        run = _last(job, archives) or run
     entries = journal.entries(job)
     runs = _with_its_continuations(run, entries)
     for problem in wanted.damaged:
@@ -40,6 +40,31 @@ def read_runs(job: OpenedJob, archives: list[Archive], wanted: Wanted) -> dict[s
     if written or not job.settings.src:
         _account(job, runs, entries, {*ids, *wanted.trimmed, *(edit.session for edit in wanted.edits)})
     return ids
+
+
+def _last(job: OpenedJob, archives: list[Archive]) -> str | None:
+    """The last run that changed this store, or with `src` the last that wrote one of the archives.
+
+    An archive of release 1.0.0 names no identity. If it names another path, this store has moved or is a clone.
+    """
+    written = [each for each in archives if not each.run.startswith(RUN_PREFIX)]
+    if job.settings.src:
+        return next((each.run for each in written), None)
+    elsewhere = {each.run for each in written if not each.owner and each.header.get("store") != job.store.path}
+    own = (each.run for each in written if each.owner == job.identity.id or not job.identity.inherited)
+    run = job.noted.last_change or next(own, None)
+    return None if run in elsewhere and _has_lost_its_past(job) else run
+
+
+def _has_lost_its_past(job: OpenedJob) -> bool:
+    """Whether the store has no session from before release 1.0.0's last run, unless that run left none."""
+    history = maintenance.lines(maintenance.path(job.store, maintenance.HISTORY))
+    runs = [each for each in history if not each.get("journaled") and each.get("status") == "ok"]
+    if runs and not runs[-1].get("sessions"):
+        return False
+    ended = values.moment(runs[-1]["time"]) + 1 if runs else math.inf
+    present = job.read(lambda connection: sessions.read_all(connection, schemas.inspect(connection))).sessions
+    return all((each.started_at or 0.0) > ended for each in present.values())
 
 
 def _with_its_continuations(run: str, entries: list[Run]) -> set[str]:
