@@ -321,7 +321,7 @@ releases:
       - Stopping the unit that a run was in could leave the gateway of its maintenance
         window down.
       - An erase names the sessions that no filter can select, because their own row
-        is lost, and the snapshots that a replacement of the host has sent.
+        is lost, and the snapshots that a replacement of the host or a clone has sent.
       - A salvage puts slimmed text back into the rows that it takes from a copy. A
         restore takes that text from another copy if its archive is lost.
       - A rebuild from a backup of release 1.0.0 heeds the holds and erasures that came

@@ -76,9 +76,9 @@ class MachineRules:
         else:
             old.rename(host.home)
 
-    @rule(with_store=EITHER)
-    def clone(self, with_store):
-        """The clone shares the folders, and destroys all that it can."""
+    @rule(with_store=EITHER, with_open=EITHER)
+    def clone(self, with_store, with_open=False):
+        """The clone shares the folders, and destroys all that it can. Its snapshot keeps the chats that it spares."""
         world, clone = self.world, self.world.host.disk / f"clone{self.world.number()}"
         shutil.copytree(world.host.home, clone)
         if not with_store:
@@ -88,7 +88,7 @@ class MachineRules:
                 expect_none("an undo filled a clone with the source's chats", words.in_database(empty.path))
         everything = {"source": ["cli", "slack", "recovered"]}
         released = [{"name": name, "match": {"ids": [name]}, "hold": False} for name in sorted(self.store.holds)]
-        world.ask("erase", clone, match=everything, include_open=True, copies="erase", retention=released)
+        world.ask("erase", clone, match=everything, include_open=with_open, copies="erase", retention=released)
         shutil.rmtree(clone)
 
     @rule(1.5, runs="rebuild", needs="elsewhere", same_name=EITHER, old_host_lives=EITHER)

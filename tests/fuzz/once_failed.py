@@ -431,6 +431,17 @@ HISTORIES = {
         "clone(False)",
         "erase('old', 'ids', 'erase')",
     ],
+    "an erase after a clone has sent the chats that it spared": [
+        "start(remote=True)",
+        "say('chat')",
+        "clone(True)",
+        "erase('chat', 'ids', 'erase')",
+    ],
+    "a home of 1.0.0 is moved, and then cloned": [
+        "start(release='1.0.0')",
+        "move(False)",
+        "clone(False)",
+    ],
     "an erase comes between release 1.0.0's last backup and a rebuild": [
         "start(shared=True, release='1.0.0')",
         "erase('old', 'user')",

@@ -9,6 +9,7 @@ from tests.support.damage import overwrite, pages_of
 from tests.support.happenings import (
     call_the_host,
     delete_in_hermes,
+    older_release,
     opened,
     told,
 )
@@ -88,3 +89,10 @@ def test_a_copy_that_the_salvage_did_not_see_tells_whose_a_placeholder_is(home, 
     result = home.exactly("erase", match={"user": "1001"}, remote=repository.remote(), restore_grace=0)
     assert result["ids"]["erased"] == ["ann"] and home.ids() == {"other"}
     home.assert_hermes_works("other", "lighthouse")
+
+
+def test_an_erase_by_user_names_a_placeholder_that_release_1_1_0_made(home, tmp_path):
+    home.add("ann", 5, user_id="1001", messages=["zebrafish secret", "noted"])
+    overwrite(home, pages_of(home, "sessions")[1][0])
+    assert older_release("1.1.0", tmp_path / "old")(home, "repair", salvage=True)["placeholders"] == ["ann"]
+    assert "the sessions ann have lost their user" in told(home.ok("erase", match={"user": "1001"}))

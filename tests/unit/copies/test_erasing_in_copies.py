@@ -9,7 +9,7 @@ import pytest
 from tests.support import interrupting, searching
 from tests.support.erasing import ANN, SAID, erased, people
 from tests.support.happenings import call_the_host, opened, told
-from tests.support.homes import DAY, NOW
+from tests.support.homes import DAY, NOW, run
 from tests.support.remotes import rest_server
 
 
@@ -47,24 +47,46 @@ def test_snapshots_that_stay_are_named_with_a_date(home, repository):
     assert home.ok("erase", **ANN, remote=repository.remote())["erasure"]["complete"]
 
 
-def test_the_snapshots_of_a_replacement_are_named_until_it_has_erased_too(home, repository, tmp_path, monkeypatch):
+@pytest.mark.parametrize("kin", ["replacement", "clone"])
+def test_the_snapshots_of_a_replacement_or_clone_are_named_until_it_has_erased_too(
+    home, repository, tmp_path, monkeypatch, kin
+):
     remote, new = {"remote": repository.remote()}, opened(tmp_path / "new")
     call_the_host(monkeypatch, "web1")
     with_snapshots(home, repository)
+    home.add("ann2", 1, user_id="1001", messages=[SAID, "noted"])
+    home.add("other", 1, messages=["about the lighthouse", "noted"])
     call_the_host(monkeypatch, "web2")
-    new.ok("rebuild", from_host="web1", **remote)
+    if kin == "clone":
+        shutil.copytree(home.folder, new.folder, ignore=shutil.ignore_patterns("backups", "session-archive"))
+    else:
+        new.ok("rebuild", from_host="web1", **remote)
     new.ok("backup", **remote)
     call_the_host(monkeypatch, "web1")
-    for check in (True, False, False):
-        result = home.ok("erase", check=check, **ANN, **remote)
+    for result in (home.ok("erase", check=True, **ANN, **remote), home.exactly("erase", **ANN, **remote)):
         assert not result["erasure"]["complete"] and "on web2. If that store" in told(result)
         assert result["still_held_by"]["remote"] == [{"path": repository.address, "until": None}]
+    assert not home.ok("erase", **ANN, **remote)["erasure"]["complete"]
     assert searching.in_repository(b"zebrafish", repository)
+    home.assert_hermes_works("other", "lighthouse")
     call_the_host(monkeypatch, "web2")
     assert new.ok("erase", **ANN, **remote)["erasure"]["complete"]
     assert not searching.in_repository(b"zebrafish", repository)
     call_the_host(monkeypatch, "web1")
     assert home.ok("erase", **ANN, **remote)["erasure"]["complete"]
+
+
+def test_the_snapshots_of_a_cloned_profile_are_named_unless_it_is_erased_in_too(home, repository):
+    remote = {"remote": repository.remote()}
+    people(home)
+    home.ok("backup", **remote)
+    shutil.copytree(home.folder, home.folder / "profiles/work", ignore=shutil.ignore_patterns("profiles", "backups"))
+    run("backup", [home], **remote)
+    assert home.ok("erase", check=True, profiles=["default"], **ANN, **remote)["still_held_by"]["remote"]
+    for check in (True, False):
+        stores = run("erase", [home], check, **ANN, **remote)["stores"]
+        assert [each["erasure"]["complete"] for each in stores] == [True, True]
+    assert not searching.in_repository(b"zebrafish", repository)
 
 
 def sent(repository, home):

@@ -139,7 +139,7 @@ def test_an_old_backup_in_place_of_a_ruined_store_does_not_let_the_newer_backups
         home.add(name, 1, messages=["the narwhal contract", "noted"])
     newer = home.ok("backup", now=NOW + DAY)["backup"]
     home.path.write_bytes(bytes(home.path.stat().st_size))
-    home.ok("restore", database=old, now=NOW + DAY)
+    home.exactly("restore", database=old, now=NOW + DAY)
     back_up_daily(home, [2, 3, 4], backup_count=1)
     assert os.path.exists(newer)
     home.exactly("restore", missing=True, now=NOW + 5 * DAY)

@@ -69,7 +69,7 @@ def _steps(job: OpenedJob) -> Iterator[Step]:
     same_rows = own[0] if own and own[0].source == send.source_of(job) else None
     if is_due:
         lost_records.note_archives(job)
-        yield send.Send(Sent(name, sent=True, created=creating), found, label, same_rows)
+        yield send.Send(Sent(name, sent=True, created=creating), state, found, label, same_rows)
     if own and abs(job.now - (remote_record.current(job).checked or own[-1].taken)) >= remote_record.CHECK_EVERY:
         yield send.CheckRepository()  # before anything is forgotten
     if is_due:

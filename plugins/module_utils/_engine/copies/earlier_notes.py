@@ -62,13 +62,14 @@ def events(store: Store, is_first: bool) -> list[Event]:
     return found
 
 
-def noted_in(state: Json) -> Noted:
-    """From the content of state.json, where earlier releases kept it."""
+def noted_in(store: Store, state: Json) -> Noted:
+    """From the content of state.json, where earlier releases kept it, and from their history."""
     return noted.of(
         {
             **state,
             "clock": state.get("clock") or state.get("last_success"),
             "watched": [name for ids in (state.get("held") or {}).values() for name in ids],
+            "placeholders": [name for each in _history(store) for name in each.get("placeholders", ())],
             "roster_of": None if state.get("roster") is None else state.get("roster_of", 0),
         }
     )

@@ -74,7 +74,7 @@ def noted_of(store: Store, found: Log | None = None) -> Noted:
     """For a store that is not opened, or a copy of its notes. `found` is its log, if that has been read."""
     known = identity.recorded(store.folder)
     logged = known and noted_by(found or Log(own_file(store).events), known.id)
-    return logged or earlier_notes.noted_in(owed_work.document(store))
+    return logged or earlier_notes.noted_in(store, owed_work.document(store))
 
 
 def _whole(store: Store, reading: log.LogFile, copies: Sequence[str]) -> Log:

@@ -34,7 +34,7 @@ class OpenedStore:
         state, reading = owed_work.document(store), log_files.own_file(store)
 
         def has_its_past(store_id: str) -> bool:
-            before = log_files.noted_by(Log(reading.events), store_id) or earlier_notes.noted_in(state)
+            before = log_files.noted_by(Log(reading.events), store_id) or earlier_notes.noted_in(store, state)
             return _has_any_of(store, before.roster)
 
         who = identity.recognise(
@@ -50,14 +50,15 @@ class OpenedStore:
         self.log = log_files.open_for(store, reading, who, backup_folder, is_locked)
         self.may_lack_events = len(reading.events) < len(self.log.events) or not reading.is_tidy
         self._logged = log_files.noted_by(self.log, who.identity.id)
-        self.noted = self._logged or log_files.noted_by(self.log, *who.earlier) or earlier_notes.noted_in(state)
+        self.noted = self._logged or log_files.noted_by(self.log, *who.earlier) or earlier_notes.noted_in(store, state)
         self.owed = owed_work.of(state)
         self._later_keys = {key: state[key] for key in state.keys() - {*Owed._fields, *earlier_notes.MOVED}}
         if who.is_clone:  # it keeps the holds and erasures, which can only protect
             self.owed = Owed(slices=self.owed.slices if _has_any_of(store, self.noted.roster) else None)
             self.note_later(last_change=None, running=None)
             if not who.identity.inherited:  # its source is alive, so the copies and the sessions are that one's
-                self.noted = Noted(self.noted.restored, self.noted.hidden, self.noted.imported)
+                of_rows = self.noted.restored, self.noted.hidden, self.noted.imported, self.noted.placeholders
+                self.noted = Noted(*of_rows, cloned_from=self.noted.cloned_from.union(who.earlier))
         self._find_the_folders(tuple(os.path.expanduser(each) + "/" for each in gone_folders))
         if is_locked:  # the identity comes last: a clone that was killed before would otherwise keep its source's notes
             self.note()

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from ...config.commands import names_profile
 from ...model.errors import EngineError
 from ...model.sessions import Sighting
-from ...model.storage import Backup
+from ...model.storage import Backup, Store
 from ...model.units import some
 from ...rules.retention import conversations
 from ...runtime.copies import catalog, exports
 from ...runtime.copies.exports import ExportFile
-from ...runtime.job import OpenedJob
+from ...runtime.job import Job, OpenedJob
 from ...runtime.off_host import remote
 from ...store.backup import snapshot
 from ...store.copies import databases
 from ...store.copies.kept import Kept
 from ...store.db import connection as db
 from ...store.db import schema as schemas
+from ...store.hermes import profiles
 from ...store.hermes.gateway import markers
+from ...store.notes import identity
+from ...store.notes.identity import Identity
 from ...store.remote.contents import SnapshotContents
 from ...store.remote.faults import RemoteError
 from ...store.system.failures import explain
@@ -109,9 +114,29 @@ def _snapshots(job: OpenedJob) -> list[SnapshotContents] | None:
         job.warn(f"the remote was not searched: {error}")
         return None
     remote.note_those_of_others(job)
+    here = {known.id for each in erased_in_too(job) if (known := _identity_of(each))}
+    of_kin = [each for each in of_kin if each.store not in here]
     if hosts := sorted({each.host for each in of_kin}):
         job.warn(
             f"{repository.name} also has snapshots of a store with the same past as this one, on {some(hosts)}. "
             "If that store is still in use, erase there too."
         )
     return [*readable, *(SnapshotContents(repository, each) for each in of_kin)]
+
+
+def erased_in_too(job: Job) -> list[Store]:
+    """The home's other profiles that the erase is for. Each answers for its own copies."""
+    only = job.request.only_profiles
+    return [
+        each
+        for each in profiles.stores_in(job.store.home)
+        if each != job.store
+        and names_profile(job.settings.profiles, each.profile)
+        and (not only or each.profile in only)
+    ]
+
+
+def _identity_of(store: Store) -> Identity | None:
+    with suppress(EngineError, OSError):  # its snapshots are then searched from here too
+        return identity.recorded(store.folder)
+    return None

@@ -7,7 +7,6 @@ import os
 from collections.abc import Set
 from contextlib import suppress
 
-from ...config.commands import names_profile
 from ...copies.erasures import request_digest
 from ...copies.log import Happened
 from ...model.enums import EraseProof
@@ -21,7 +20,6 @@ from ...runtime.off_host import remote_record
 from ...steps.erase import snapshots
 from ...store.backup import rewrite
 from ...store.db import connection as db
-from ...store.hermes import profiles
 from ...store.hermes.repeats import Erased
 from ...store.notes import maintenance
 from ...store.remote.contents import SnapshotContents
@@ -29,7 +27,7 @@ from ...store.system import files
 from ...store.system.failures import explain
 from ...store.tables import sessions
 from . import next_snapshot, places, text
-from .copies import Copies
+from .copies import Copies, erased_in_too
 from .places import Trace
 from .search import Hit, Search
 from .selection import Selection
@@ -89,16 +87,9 @@ class Prover:
         exported = (each.path for each in (*copies.exports, *copies.foreign.exports))
         roots = [store.path, *job.places.all_archives, store.folder, store.home, *job.places.backup_folders]
         left_out: list[str] = []
-        for other in profiles.stores_in(store.home):
-            addressed = names_profile(job.settings.profiles, other.profile) and other.profile in (
-                job.request.only_profiles or [other.profile]
-            )
+        for other in erased_in_too(job):
             with suppress(db.Error, OSError):
-                if (
-                    addressed
-                    and other != store
-                    and db.read(other.path, lambda it: sessions.existing(it, self._erased.ids))
-                ):
+                if db.read(other.path, lambda it: sessions.existing(it, self._erased.ids)):
                     left_out += (other.file(name) for name in files.names_in(other.folder) if name != "profiles")
         return [*roots, *copies.foreign.folders, *exported], left_out
 

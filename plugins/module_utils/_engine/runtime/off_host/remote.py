@@ -32,10 +32,10 @@ def inherited(job: OpenedJob) -> list[RemoteSnapshot]:
 
 
 def of_kin(job: OpenedJob) -> list[RemoteSnapshot]:
-    """The snapshots of other stores that were rebuilt, moved or copied from this one or from one of its sources."""
-    line = {job.identity.id, *job.identity.inherited}
-    others = (each for each in job.remote.listing.snapshots if each.store not in line)
-    return [each for each in others if not line.isdisjoint((each.of or "").split("-"))]
+    """The snapshots of other stores that share a past with this one, by a rebuild, a move or a clone."""
+    past = {job.identity.id, *job.identity.inherited}
+    line = past | job.noted.cloned_from
+    return [each for each in job.remote.listing.snapshots if each.store not in past and each.line & line]
 
 
 def readable(job: OpenedJob) -> list[SnapshotContents]:

@@ -98,6 +98,7 @@ class Send(Step):
     stage = Stage.AFTER
     progress = "remote"
     stated: Sent
+    state: str  # when the step was planned
     agent: Inventory | None
     label: str | None
     same_rows: RemoteSnapshot | None  # an earlier snapshot of the store as it still is
@@ -113,7 +114,7 @@ class Send(Step):
         job, there = site.job, site.job.remote
         earlier, signature = remote.own(job), snapshot.source_signature(job.store)
         about: Json = {"store": job.identity.id, "home": job.store.home, "profile": job.store.profile}
-        state = state_of(job, self.agent)
+        state = state_of(job, self.agent) if job.has_holds else self.state  # held records may have been saved since
         attempt, abandoned = os.urandom(4).hex(), remote_record.current(job).abandoned
         remote_record.abandon(job, [*abandoned, attempt][-_MOST_ABANDONED:])
         source, same = source_of(job), self.same_rows
@@ -129,6 +130,7 @@ class Send(Step):
             "scope": job.outcome.details.backup_scope,
             "label": self.label,
             "of": "-".join(job.identity.inherited) or None,
+            "cloned_from": "-".join(sorted(job.noted.cloned_from)) or None,
             "source": source,
         }
         archives, damaged = job.places.archives()

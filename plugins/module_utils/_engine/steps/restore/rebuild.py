@@ -35,6 +35,7 @@ _TAKEN_OVER = (
     "last_change",
     "running",
     "apart",
+    "cloned_from",
     "sources",
     "handed_down",
     "sequence",
