@@ -322,6 +322,9 @@ releases:
         window down.
       - An erase names the sessions that no filter can select, because their own row
         is lost, and the snapshots that a replacement of the host or a clone has sent.
+      - After an archive was deleted or lost, the backup or snapshot that alone had its
+        text was rotated away. It now stays, with a warning, until that text is restored
+        or would have expired.
       - A salvage puts slimmed text back into the rows that it takes from a copy. A
         restore takes that text from another copy if its archive is lost.
       - A rebuild from a backup of release 1.0.0 heeds the holds and erasures that came

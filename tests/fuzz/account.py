@@ -93,6 +93,8 @@ class Account(Home):
     def settle_for(self, remaining):
         """Something that is not ours has destroyed all the rest. An archive keeps its date."""
         self.left = {word: self.ever_left[word] for word in self.ever_left.keys() - self.stored()}
+        with_turns = set(map(session_of, remaining - self.of_tools))  # slimmed text alone has nowhere to go back to
+        remaining = {word for word in remaining if session_of(word) in with_turns}
         self.owed &= remaining
         self.holds = {session: covered & remaining for session, covered in self.holds.items()}
 

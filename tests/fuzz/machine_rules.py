@@ -148,6 +148,15 @@ class MachineRules:
             self._night(gone_folders=[str(world.mount)])
         world.turn_to(in_use)
 
+    @rule(0.7, which=range(4))
+    def lose_an_archive(self, which):
+        """`which` counts back from the newest."""
+        world = self.world
+        archives = [each for each in world.copies() if each.name.endswith(".jsonl.gz") and each.name in self.store.made]
+        if archives:
+            sorted(archives, key=lambda each: -each.stat().st_mtime_ns)[which % len(archives)].unlink()
+            world.accept_the_damage()
+
     @rule(1.5, days=(3650, 30, -30, -3650), errand=_ERRANDS, chat=CHATS, by=("ids", "user"))
     def with_the_clock_off_by(self, days, errand, chat, by="ids"):
         self.world.skew = days * DAY

@@ -437,6 +437,33 @@ HISTORIES = {
         "clone(True)",
         "erase('chat', 'ids', 'erase')",
     ],
+    "the archive of a database restore is lost before it was sent": [
+        "start(shared=True, remote=True)",
+        "label('two')",
+        "lose_the_mount_for_good()",
+        "time_passes(1, 1)",
+        "go_back_to_a_label('two')",
+        "lose_the_mount_for_good()",
+    ],
+    "an archive is lost, and only a backup has its chat": [
+        "start()",
+        "lose_an_archive(0)",
+        "time_passes(3, 1)",
+        "restore_all_that_is_owed()",
+    ],
+    "an archive is lost, and its chat's id is used again": [
+        "start()",
+        "time_passes(3, 1)",
+        "time_passes(1, 7)",
+        "say('due')",
+        "lose_an_archive(0)",
+        "time_passes(3, 7)",
+    ],
+    "an archive is lost, and then the log": [
+        "start(backups=1)",
+        "lose_an_archive(0)",
+        "damage_a_note('log.jsonl', 'empty', False)",
+    ],
     "a home of 1.0.0 is moved, and then cloned": [
         "start(release='1.0.0')",
         "move(False)",

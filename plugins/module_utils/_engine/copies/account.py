@@ -13,7 +13,7 @@ from .erasures import Erasures, ExactErase
 from .log import EARLIER_RELEASE, Event, Happened
 
 UNLISTED = ""  # among a run's expired ids: there were more
-RUN_LISTS = ("left", "unarchived", "edited", "slimmed", "expired", "erased", "restored")
+RUN_LISTS = ("left", "unarchived", "edited", "slimmed", "displaced", "expired", "erased", "restored")
 
 
 @dataclass
@@ -26,11 +26,14 @@ class Run:
     unarchived: set[str] = field(default_factory=set)  # of those
     edited: set[str] = field(default_factory=set)  # with a record that reverses it
     slimmed: set[str] = field(default_factory=set)  # of those, the slimmed and trimmed ones
+    displaced: set[str] = field(default_factory=set)  # archived, because a backup took the store's place
     lapsed: set[str] = field(default_factory=set)  # their records from this run have since expired
     expired: set[str] = field(default_factory=set)  # in this run. Only releases before 1.2.0 noted this
     erased: set[str] = field(default_factory=set)
     restored: set[str] = field(default_factory=set)
     complete: bool = True  # false where release 1.0.0 recorded only some of the ids
+    newest_copy: int | None = None  # the highest sequence when it began. Earlier releases noted none
+    keep_until: float | None = None  # by then all its records have expired
 
 
 class StandingMark(NamedTuple):
@@ -142,6 +145,19 @@ class Account:
             ids |= run.slimmed & run.edited - run.lapsed
         return ids - self.erased_ids
 
+    def archived_by(self, runs: Iterable[Run], now: float) -> set[tuple[str, str]]:
+        """Each of these runs with each session of which it archived text, unless that has expired or was erased."""
+        ids: dict[str, set[str]] = {}  # the runs, by session
+        for run in runs:
+            if UNLISTED in run.expired:
+                ids.clear()
+            for name in run.expired:
+                ids.pop(name, None)
+            if run.keep_until is None or now < run.keep_until:  # the expiry of a lost record is never logged
+                for name in (run.left - run.unarchived | run.displaced | run.slimmed & run.edited) - run.lapsed:
+                    ids.setdefault(name, set()).add(run.run)
+        return {(run, name) for name in ids.keys() - self.erased_ids for run in ids[name]}
+
     def slimmed_and_unexpired(self) -> set[str]:
         """The sessions whose slimmed or trimmed text is owed to a restore, whatever has happened to them since."""
         return set().union(*(run.slimmed - run.lapsed for run in self.runs()))
@@ -207,7 +223,8 @@ class Account:
                 found[-1].edited -= set(facts.get("undone", ()))
             elif each.kind in (Happened.RUN, Happened.RETURNED):
                 lists: Json = {name: set(facts.get(name, ())) for name in RUN_LISTS}
-                found.append(Run(facts["run"], facts.get("continues"), **lists, complete=not facts.get("partly")))
+                lists.update((name, facts.get(name)) for name in ("continues", "newest_copy", "keep_until"))
+                found.append(Run(facts["run"], **lists, complete=not facts.get("partly")))
         lapsed: dict[str | None, set[str]] = {}
         for each in self._of(Happened.EXPIRED, self._own):
             for name, ids in each.facts["of"].items():

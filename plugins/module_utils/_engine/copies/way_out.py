@@ -12,14 +12,12 @@ class Stays(Word):
     LABEL = "label", "It has a label that has not been released"
     CLOCK = "clock", "The clock has jumped, so no age can be trusted"
     LOSS = "loss", "Sessions have vanished since it was made"
+    LAST = "last", "It alone has text whose archive is lost"
     UNREAD = "unread", "A hold may cover something in it, and it cannot be read"
 
 
-def why_it_stays(account: Account, copy: Kept, is_clock_believed: bool, is_searched: bool) -> Stays | None:
-    """None if it may go.
-
-    `is_searched` says that whatever a hold covers in it is in the store or in an archive, or goes into one first.
-    """
+def why_it_stays(account: Account, copy: Kept, is_clock_believed: bool) -> Stays | None:
+    """The reason that shows without opening the copy. If there is none, its contents decide."""
     if not copy.is_own:
         return Stays.NOT_OURS
     if account.is_labelled(copy.label, copy.sequence or 0):
@@ -28,4 +26,4 @@ def why_it_stays(account: Account, copy: Kept, is_clock_believed: bool, is_searc
         return Stays.CLOCK
     if account.loss and (copy.sequence or 0) <= account.loss.sequence:
         return Stays.LOSS
-    return None if is_searched else Stays.UNREAD
+    return None

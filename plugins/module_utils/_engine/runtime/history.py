@@ -76,7 +76,8 @@ def conclude(job: OpenedJob) -> None:
     maintenance.clear_progress(job.store)
     job.opened.note()
     path, spare = maintenance.path(job.store, log.NAME), log_files.spare_copy(job.store)
-    protects = any(each.kind in (Happened.MARKED, Happened.ERASED) for each in job.opened.log.events.values())
+    protecting = (Happened.MARKED, Happened.ERASED, Happened.RUN, Happened.RETURNED)
+    protects = any(each.kind in protecting for each in job.opened.log.events.values())
     shared = {each for each in job.noted.backup_folders if not each.startswith(job.store.folder + "/")}
     # A store that was rebuilt may have no backup yet, and its source's backups do not know of its holds and erasures.
     is_first = job.places.backup.path not in shared and os.path.isdir(os.path.expanduser(job.settings.backup_dir or ""))

@@ -58,6 +58,10 @@ class Findings:
         self.coverage: Coverage | None = None  # of the holds
         self.message_sizes: Sequence[int] = ()  # as the plan found them, for the forecast of a backup
         self.searched: dict[str, list[Sighting] | None] = {}  # see copies/gate.py
+        # See copies/last_copies.py for these three.
+        self.is_last_copy: dict[str, bool] = {}  # by path
+        self.in_last_copies: set[int] = set()  # a hash of the turns that they alone have, for each conversation
+        self.in_kept_snapshots: set[tuple[str, str]] = set()  # the run and the session of each lost record
         self.supposed_records: list[Sighting] = []  # in a preview, those that the run would write for a hold
 
 

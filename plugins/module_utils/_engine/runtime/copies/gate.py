@@ -16,7 +16,7 @@ from ...rules.space import rotation
 from ...store.copies.kept import Contents, Kept
 from ...store.db import connection as db
 from ..job import OpenedJob
-from . import catalog
+from . import catalog, last_copies
 
 if TYPE_CHECKING:
     from .held_records import HeldRecords
@@ -25,14 +25,22 @@ T = TypeVar("T")
 
 
 def why_it_stays(job: OpenedJob, copy: Kept) -> Stays | None:
-    """While there is a hold, the copy is opened and searched, unless it stays for another reason.
+    """While there is a hold or an archive is lost, the copy is opened and searched, unless it stays anyway.
 
     An archive is not, since its records go one by one, and never one that a hold covers.
     """
-    reason = way_out.why_it_stays(job.account, copy, job.is_clock_believed, is_searched=True)
-    if reason or copy.kind == "archive" or not job.has_holds:
+    reason = why_it_stays_anyway(job, copy)
+    if reason or copy.kind == "archive":
         return reason
-    return way_out.why_it_stays(job.account, copy, True, is_searched=held_only_in(job, copy) is not None)
+    held = held_only_in(job, copy) if job.has_holds else []
+    if held is None:
+        return Stays.UNREAD
+    saved = {name for each in held for name in each.conversation.ids}
+    return Stays.LAST if last_copies.is_one(job, copy, saved) else None
+
+
+def why_it_stays_anyway(job: OpenedJob, copy: Kept) -> Stays | None:
+    return way_out.why_it_stays(job.account, copy, job.is_clock_believed)
 
 
 def held_only_in(job: OpenedJob, copy: Kept) -> list[Sighting] | None:
@@ -65,7 +73,7 @@ def _search(job: OpenedJob, copy: Kept, work: Callable[[HeldRecords, Contents, l
     with copy.opened() as contents:
         held = coverage.held_among(job, contents.sessions, contents.missing)
         records = HeldRecords(job, held)
-        found = job.read(lambda connection: records.only_in(contents, databases.rows_only(connection)))
+        found = job.read(lambda it: [each for each, _turns in records.only_in(contents, databases.rows_only(it))])
         return work(records, contents, found)
 
 
@@ -90,4 +98,4 @@ def is_kept(job: OpenedJob, backup: Backup, superseded: bool = False) -> bool:
     source = job.noted.restored_from
     is_source = source is not None and not superseded and os.path.basename(source) == os.path.basename(backup.path)
     copy = catalog.of_backup(job.places, backup)._replace(is_own=True)
-    return is_source or way_out.why_it_stays(job.account, copy, is_clock_believed=True, is_searched=True) is not None
+    return is_source or way_out.why_it_stays(job.account, copy, is_clock_believed=True) is not None

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import partial
 
 from ...model.enums import WHOLE_RECORDS, RecordKind
@@ -23,13 +23,14 @@ from .archived import Archived, Listed
 
 RUN_PREFIX = "held-"  # so that no undo takes these archives for a run's
 _PER_ARCHIVE = 200  # conversations. An archive is written anew when one of its records is superseded
+Turns = Counter[tuple[str, bytes]]  # by session and digest
 
 
 def _state(session: Session) -> tuple[object, ...]:
     return session.id, session.started_at, session.last_active, session.messages
 
 
-def turns_in(rows: Iterable[Row]) -> Counter[tuple[str, bytes]]:
+def turns_in(rows: Iterable[Row]) -> Turns:
     return Counter(
         (row.cell("session_id"), turns.digest(row.cell("role"), row.cell("content")))
         for row in rows
@@ -37,7 +38,7 @@ def turns_in(rows: Iterable[Row]) -> Counter[tuple[str, bytes]]:
     )
 
 
-def _said_in(record: Listed) -> Counter[tuple[str, bytes]]:
+def _said_in(record: Listed) -> Turns:
     return turns_in(record.archive.rows(record.entry))
 
 
@@ -68,16 +69,14 @@ class HeldRecords:
             and not (doubted.isdisjoint(each.ids) and self._states.issuperset(map(_state, each.members)))
         ]
 
-    def only_in(self, contents: Contents, store: Contents) -> list[Conversation]:
-        """The held conversations of a copy that have a turn which is neither in a record nor in the store."""
-        found = []
+    def only_in(self, contents: Contents, store: Contents) -> Iterator[tuple[Conversation, Turns]]:
+        """Each of these conversations in a copy, with its turns that are neither in a record nor in the store."""
         for each in self.changed_in(contents, self._job.account.ever_slimmed):
             lacking = turns_in(contents.read(each.ids)) - turns_in(store.read(each.ids))
             for record in self._of(each):
                 lacking = lacking and lacking - _said_in(record)
             if lacking:
-                found.append(each)
-        return found
+                yield each, lacking
 
     def write(self, contents: Contents, wanted: Sequence[Conversation]) -> None:
         job = self._job
@@ -85,10 +84,10 @@ class HeldRecords:
         for start in range(0, len(wanted), _PER_ARCHIVE):
             with archiver.new_archive(job, None, [], RUN_PREFIX, contents.missing) as output:
                 for each in wanted[start : start + _PER_ARCHIVE]:
-                    said: Counter[tuple[str, bytes]] = Counter()
+                    said: Turns = Counter()
                     output.add(_counting(contents.read(each.ids), said), partial(self._entry, each, said))
 
-    def _entry(self, conversation: Conversation, said: Counter[tuple[str, bytes]]) -> Json:
+    def _entry(self, conversation: Conversation, said: Turns) -> Json:
         """It lasts as long as the hold, and supersedes the earlier records whose turns it has too."""
         earlier = (each for each in self._of(conversation) if each.entry["record"] == RecordKind.HELD)
         return {
@@ -100,7 +99,7 @@ class HeldRecords:
         }
 
 
-def _counting(rows: Iterable[Row], said: Counter[tuple[str, bytes]]) -> Iterable[Row]:
+def _counting(rows: Iterable[Row], said: Turns) -> Iterable[Row]:
     for row in rows:
         said.update(turns_in([row]))
         yield row

@@ -44,6 +44,8 @@ def _may_go(job: OpenedJob, asked: OpenedJob, item: Clutter) -> bool:
     reason = gate.why_it_stays(asked, as_copy(job, item, asked.store.profile))
     if reason is Stays.LOSS:
         job.warn(f"Hermes's own copies stay while sessions are missing from profile {asked.store.profile}.")
+    if reason is Stays.LAST and asked is not job:
+        job.warn(f"{job.store.file(item.name)} stays, since profile {asked.store.profile} has lost an archive.")
     return reason is None
 
 

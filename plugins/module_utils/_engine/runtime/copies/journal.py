@@ -6,17 +6,20 @@ So a killed run can be undone, an undo knows what it owes, and a restore can tel
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ...config.needs import Need
+from ...config.policy import INHERIT
 from ...copies.account import RUN_LISTS, Run
 from ...copies.log import Happened
 from ...model.effects import Effects
 from ...model.enums import REVERSIBLE, Action, RecordKind
 from ...model.errors import StoreError
+from ...model.plain import Json
 from ...store.db import connection as db
 from ...store.tables import sessions, turns
 from ..job import OpenedJob
@@ -60,8 +63,21 @@ def begin(job: OpenedJob, stated: Iterable[Effects]) -> None:
     if reversible:
         running = {"run": entry.run, "command": job.request.command, "before": job.noted.last_change}
         job.opened.note_later(running=running, last_change=entry.run)
-        _record(job, Happened.RUN, **{key: getattr(entry, key) for key in ("continues", *RUN_LISTS)})
+        _record(job, Happened.RUN, **{key: getattr(entry, key) for key in ("continues", *RUN_LISTS)}, **_span(job))
         job.outcome.intended = entry.left | entry.edited
+
+
+def displace(job: OpenedJob, ids: set[str]) -> None:
+    """Record the sessions that a database restore has archived, before the backup takes their place."""
+    if ids:
+        _record(job, Happened.RETURNED, displaced=ids, **_span(job))
+
+
+def _span(job: OpenedJob) -> Json:
+    """Which copies are older than the run's archives, and how long those last at most."""
+    of_classes = (each.archive_keep for each in job.settings.retention if each.archive_keep != INHERIT)
+    longest = max(math.inf if each is None else each for each in (job.settings.archive_keep, *of_classes))
+    return {"newest_copy": job.noted.sequence, "keep_until": job.copy_time + longest if longest < math.inf else None}
 
 
 def end(job: OpenedJob) -> None:

@@ -53,11 +53,11 @@ def _as_copy(job: OpenedJob, snapshot: RemoteSnapshot) -> Kept:
 
 def _surplus(job: OpenedJob, past_keep: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     planned = [each for each in past_keep if job.allows(Removed.SNAPSHOTS, [each.id])]
-    going = [each for each in planned if not gate.why_it_stays(job, _as_copy(job, each))]
-    return _without_last_copies(job, going)
+    due = [each for each in planned if not gate.why_it_stays_anyway(job, _as_copy(job, each))]
+    return [each for each in _without_lost_archives(job, due) if not gate.why_it_stays(job, _as_copy(job, each))]
 
 
-def _without_last_copies(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
+def _without_lost_archives(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> list[RemoteSnapshot]:
     """A snapshot stays if it has an archive that the host has lost. Of several, the newest does."""
     allowed, kept = [], set[lost_records.Key]()
     for each in going:
@@ -76,6 +76,7 @@ def _without_last_copies(job: OpenedJob, going: Sequence[RemoteSnapshot]) -> lis
                 f"and restore it there, both with at: {iso(each.taken + 1)}."
             )
             kept |= only_here
+            job.findings.in_kept_snapshots |= {(str(key[0]), name) for key in only_here for name in needed[key]}
         else:
             allowed.append(each)
     return allowed

@@ -18,7 +18,7 @@ from ...model.results import Counts, Details
 from ...model.sessions import Session
 from ...model.storage import Store
 from ...model.units import stamp
-from ...runtime.copies import archiver
+from ...runtime.copies import archiver, journal
 from ...runtime.job import Job, OpenedJob
 from ...runtime.writing.write_context import WriteContext
 from ...store.backup import rewrite, snapshot, unindexed
@@ -116,6 +116,7 @@ class ReplaceDatabase(Step):
         if not self.sound:  # what could not be read was not archived, so the newest backup must say what is gone
             job.opened.note_later(roster_of=None)
         grant_grace(job, back)
+        journal.displace(job, {name for fate in self.displaced.fates for name in fate.conversation.ids})
 
     def _overwrite(self, site: WriteContext, plain: str) -> None:
         job = site.job

@@ -1,0 +1,77 @@
+"""A copy that was made before an archive may be all that is left of it, once that archive is lost."""
+
+from __future__ import annotations
+
+from ...model.errors import EngineError
+from ...model.units import some
+from ...rules.retention import slimming
+from ...store.copies.kept import Kept
+from ...store.db import connection as db
+from ...store.tables.rows import Row
+from ..job import OpenedJob
+from . import journal
+
+
+def is_one(job: OpenedJob, copy: Kept, saved: set[str]) -> bool:
+    """Whether the copy has unexpired turns that are in no other place. If so, the run warns.
+
+    `saved` are the sessions that go into an archive before the copy is destroyed.
+    Of several copies with the same turns, only the first that is asked about counts.
+    """
+    known = job.findings.is_last_copy
+    if copy.path not in known:
+        lost = _lost_since(job, copy.sequence or 0) - saved
+        try:
+            ids, has = _only_in(job, copy, lost) if lost else set(), "has"
+        except (db.Error, EngineError, OSError):
+            ids, has = lost, "cannot be read, and may have"
+        known[copy.path] = bool(ids)
+        if ids:
+            job.warn(
+                f"{copy.path} stays: it {has} text of {some(sorted(ids))}, whose archive this host has lost. "
+                "Bring them back with hermes_restore and ids, or delete that copy if you can do without them."
+            )
+    return known[copy.path]
+
+
+def _lost_since(job: OpenedJob, sequence: int) -> set[str]:
+    """The sessions that were archived after the copy with that number was made, and whose records are gone."""
+    runs = journal.entries(job)
+    before = (at for at, each in enumerate(runs) if each.newest_copy is not None and each.newest_copy < sequence)
+    since = runs[max(before, default=0) :]  # the last of those may have made the copy, and then its archives
+    owed = job.account.archived_by((each for each in since if each.run != job.request.run), job.now)
+    if not owed:
+        return set()
+    from .archived import Archived
+
+    shelved, continued = Archived(job), {each.run: each.continues for each in runs}
+    names = {*(run for run, _name in owed), *(continued.get(run) for run, _name in owed)}
+    paths = {each.path for each in shelved.archives if each.run in names or continued.get(each.run) in names}
+    found = {(each.archive.run, name) for each in shelved.of(paths) for name in each.entry["ids"]}
+    found |= job.findings.in_kept_snapshots
+    found |= {(continued.get(run) or run, name) for run, name in found}  # a killed run and its sequel are one
+    return {name for run, name in owed - found if (continued[run], name) not in found}
+
+
+def _only_in(job: OpenedJob, copy: Kept, lost: set[str]) -> set[str]:
+    from ...store.copies import databases
+    from .held_records import HeldRecords
+
+    records, kept = HeldRecords(job, lost), job.findings.in_last_copies
+    with copy.opened() as whole:
+        contents = whole._replace(read=lambda ids: filter(_is_original, whole.read(ids)))
+        found = job.read(
+            lambda connection: {
+                hash(frozenset(turns.items())): each.ids
+                for each, turns in records.only_in(contents, databases.rows_only(connection))
+                if not job.erasures.keeps_out(each)
+            }
+        )
+    new = found.keys() - kept
+    kept |= new
+    return {name for key in new for name in found[key]}
+
+
+def _is_original(row: Row) -> bool:
+    """A marker that stands for slimmed text is not worth a copy."""
+    return row.table != "messages" or not slimming.marked(row.as_dict())

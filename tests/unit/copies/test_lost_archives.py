@@ -1,0 +1,86 @@
+"""Once an archive is lost, a backup from before it stays for as long as it alone has the text."""
+
+import os
+
+import pytest
+
+from tests.support.happenings import back_up_daily, said, told
+from tests.support.homes import DAY, NOW
+
+SLIMMING = {"retention": [{"name": "all", "match": {"source": "cli"}, "slim_after": 10}], "prune_after": "never"}
+
+
+def lose(result):
+    for path in result["archives"]:
+        os.unlink(path)
+
+
+def pruned_and_lost(home, **options):
+    """Returns the backup that the prune made."""
+    home.fill(3, 1, size=100)
+    home.add("case", 100, messages=["the narwhal contract", "noted"])
+    result = home.ok(**options)
+    lose(result)
+    return result["backup"]
+
+
+def test_the_backup_stays_until_the_session_is_back(home):
+    backup = pruned_and_lost(home)
+    back_up_daily(home, [1], backup_count=1)
+    home.add("later", 1)
+    result = home.exactly("backup", backup_count=1, now=NOW + 2 * DAY)
+    assert f"{backup} stays: it has text of case, whose archive" in told(result) and len(result["backups_removed"]) == 1
+    assert home.exactly("restore", ids=["case"], now=NOW + 2 * DAY)["ids"]["restored"] == ["case"]
+    home.assert_hermes_works("case", "narwhal")
+    assert not back_up_daily(home, [3], backup_count=1)[0]["warnings"] and not os.path.exists(backup)
+
+
+@pytest.mark.parametrize(("keep", "stays"), [(30, False), (60, True), ("never", True)])
+def test_it_stays_no_longer_than_the_archive_would_have(home, keep, stays):
+    backup = pruned_and_lost(home, archive_keep=keep)
+    back_up_daily(home, [40], backup_count=1)
+    assert os.path.exists(backup) is stays
+
+
+def test_of_several_backups_with_the_same_text_only_one_stays(home):
+    home.add("case", 100, messages=["the narwhal contract", "noted"])
+    earlier = home.ok("backup", now=NOW - DAY)["backup"]
+    home.fill(3, 1, size=100)
+    result = home.ok()
+    lose(result)
+    back_up_daily(home, [1, 2], backup_count=1)
+    assert sum(map(os.path.exists, (earlier, result["backup"]))) == 1
+
+
+def test_it_does_not_stay_for_what_was_erased(home):
+    backup = pruned_and_lost(home)
+    home.ok("erase", match={"ids": ["case"]}, copies="report")
+    back_up_daily(home, [1], backup_count=1)
+    assert not os.path.exists(backup)
+
+
+def test_it_stays_if_it_cannot_be_read(home):
+    backup = pruned_and_lost(home)
+    with open(backup, "r+b") as file:
+        file.write(bytes(4096))
+    assert "cannot be read, and may have text of case" in told(back_up_daily(home, [1], backup_count=1)[0])
+    assert os.path.exists(backup)
+
+
+def test_it_stays_for_slimmed_text(home):
+    home.add("bulky", 20, messages=["read it", {"role": "tool", "content": "narwhal " * 2000}, "done"])
+    result = home.ok(**SLIMMING)
+    assert result["slimmed"] == 1
+    lose(result)
+    back_up_daily(home, [1, 2], backup_count=1)
+    home.ok("restore", ids=["bulky"], now=NOW + 2 * DAY)
+    assert said(home, "bulky").count("narwhal") == 2000
+
+
+def test_it_stays_for_what_a_database_restore_archived(home):
+    home.fill(3, 1, size=100)
+    old = home.ok("backup")["backup"]
+    home.add("later", 1, messages=["the narwhal contract", "noted"])
+    lose(home.ok("restore", database=old))
+    back_up_daily(home, [1, 2, 3], backup_count=1)
+    assert home.ok("restore", ids=["later"], now=NOW + 3 * DAY)["ids"]["restored"] == ["later"]
