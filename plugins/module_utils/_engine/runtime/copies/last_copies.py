@@ -74,4 +74,4 @@ def _only_in(job: OpenedJob, copy: Kept, lost: set[str]) -> set[str]:
 
 def _is_original(row: Row) -> bool:
     """A marker that stands for slimmed text is not worth a copy."""
-    return row.table != "messages" or not slimming.marked(row.as_dict())
+    return row.table != "messages" or "content" not in slimming.marked(row.as_dict())
