@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from plugins.module_utils._engine.store.archive.container import Archive
 from tests.support.happenings import back_up_daily, said, told
 from tests.support.homes import DAY, NOW
 
@@ -84,3 +85,13 @@ def test_it_stays_for_what_a_database_restore_archived(home):
     lose(home.ok("restore", database=old))
     back_up_daily(home, [1, 2, 3], backup_count=1)
     assert home.ok("restore", ids=["later"], now=NOW + 3 * DAY)["ids"]["restored"] == ["later"]
+
+
+def test_only_the_archives_since_a_backup_are_read_before_it_goes(home, monkeypatch):
+    for night in range(6):
+        home.add(f"old{night}", 100)
+        home.ok(now=NOW + night * DAY, backup_count=1, backup_every="1h")
+    read, entries = set(), Archive.entries
+    monkeypatch.setattr(Archive, "entries", lambda archive: read.add(archive.path) or entries(archive))
+    assert back_up_daily(home, [6], backup_count=1)[0]["backups_removed"]
+    assert 1 <= len(read) <= 2

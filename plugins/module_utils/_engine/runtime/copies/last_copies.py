@@ -44,13 +44,14 @@ def _lost_since(job: OpenedJob, sequence: int) -> set[str]:
         return set()
     from .archived import Archived
 
-    shelved, continued = Archived(job), {each.run: each.continues for each in runs}
-    names = {*(run for run, _name in owed), *(continued.get(run) for run, _name in owed)}
-    paths = {each.path for each in shelved.archives if each.run in names or continued.get(each.run) in names}
-    found = {(each.archive.run, name) for each in shelved.of(paths) for name in each.entry["ids"]}
-    found |= job.findings.in_kept_snapshots
-    found |= {(continued.get(run) or run, name) for run, name in found}  # a killed run and its sequel are one
-    return {name for run, name in owed - found if (continued[run], name) not in found}
+    first: dict[str | None, str] = {}  # a killed run and those that took up its work count as one
+    for each in runs:
+        first[each.run] = first.get(each.continues, each.run)
+    shelved, wanted = Archived(job), {first[run] for run, _name in owed}
+    paths = {each.path for each in shelved.archives if first.get(each.run) in wanted}
+    here = ((each.archive.run, name) for each in shelved.of(paths) for name in each.entry["ids"])
+    found = {(first.get(run), name) for run, name in (*here, *job.findings.in_kept_snapshots)}
+    return {name for run, name in owed if (first[run], name) not in found}
 
 
 def _only_in(job: OpenedJob, copy: Kept, lost: set[str]) -> set[str]:
