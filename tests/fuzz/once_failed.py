@@ -464,6 +464,19 @@ HISTORIES = {
         "lose_an_archive(0)",
         "damage_a_note('log.jsonl', 'empty', False)",
     ],
+    "a run is killed when it has pruned most chats, and then the store is wiped": [
+        "start()",
+        "kill_and_undo(50, False)",
+        "wipe()",
+        "kill_and_undo(50, True)",
+    ],
+    "a run is killed between archiving and deleting, and then the store is wiped": [
+        "start(backups=1)",
+        "time_passes(2, 25)",
+        "kill_and_undo(45, False)",
+        "wipe()",
+        "time_passes(2, 65)",
+    ],
     "a home of 1.0.0 is moved, and then cloned": [
         "start(release='1.0.0')",
         "move(False)",

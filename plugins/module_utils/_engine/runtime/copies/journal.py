@@ -21,7 +21,7 @@ from ...model.enums import REVERSIBLE, Action, RecordKind
 from ...model.errors import StoreError
 from ...model.plain import Json
 from ...store.db import connection as db
-from ...store.tables import sessions, turns
+from ...store.tables import messages, sessions, turns
 from ..job import OpenedJob
 from ..places import Places
 
@@ -61,7 +61,8 @@ def begin(job: OpenedJob, stated: Iterable[Effects]) -> None:
     if reversible and killed and killed["command"] == job.request.command:
         entry.continues = killed["run"]
     if reversible:
-        running = {"run": entry.run, "command": job.request.command, "before": job.noted.last_change}
+        running: Json = {"run": entry.run, "command": job.request.command, "before": job.noted.last_change}
+        running["last_message"] = job.read(messages.last_id) if entry.left else None
         job.opened.note_later(running=running, last_change=entry.run)
         _record(job, Happened.RUN, **{key: getattr(entry, key) for key in ("continues", *RUN_LISTS)}, **_span(job))
         job.outcome.intended = entry.left | entry.edited
@@ -138,6 +139,8 @@ def _not_removed(job: OpenedJob, killed: Run) -> set[str]:
     """The sessions that a killed run meant to remove and did not, even if Hermes has deleted them since."""
     present: set[str] = set()
     with suppress(db.Error, OSError):
+        if job.read(messages.last_id) < ((job.noted.running or {}).get("last_message") or 0):
+            return set(killed.left)  # the store was wiped or replaced, so it does not show how far the run got
         present = job.read(lambda connection: sessions.existing(connection, killed.left))
     archived = _archived_by(job.places, killed.run)
     # A run deletes in the order of its archives. Take it to have stopped where that best fits what is gone.

@@ -25,8 +25,11 @@ _SAMPLE = 64
 
 def check(job: OpenedJob) -> None:
     """Compare the store with the last sample, and warn of a loss that is not settled."""
-    with suppress(db.Error, EngineError, OSError):  # the command itself says what is wrong with such a store
-        _compare(job)
+    if job.opened.is_locked:
+        save_sample(job)
+    else:
+        with suppress(db.Error, EngineError, OSError):  # the command itself says what is wrong with such a store
+            _compare(job)
     loss = job.account.loss
     if loss and not job.needs(Need.UNDOING):
         job.outcome.details.missing_sessions = loss.sessions
@@ -42,7 +45,10 @@ def check(job: OpenedJob) -> None:
 
 
 def save_sample(job: OpenedJob) -> None:
-    """At the end of a real run. The old sample is compared first, so that no command can replace it unseen."""
+    """At the end of a real run, and at its start in case it is killed.
+
+    The old sample is compared first, so that no command can replace it unseen.
+    """
     with suppress(db.Error, EngineError, OSError):
         _compare(job)
         count, sample = job.read(lambda connection: sessions.sample(connection, _SAMPLE))
@@ -56,13 +62,14 @@ def _copies_from_before(job: OpenedJob, loss: Loss) -> tuple[list[str], list[str
     return [*backups, *filter(os.path.exists, loss.of_hermes)], snapshots
 
 
-def _gone(job: OpenedJob, sample: Collection[str]) -> set[str]:
-    """The sampled ids that the store lacks. If that is most of them, those that we removed do not count."""
+def _vanished(job: OpenedJob, sample: Collection[str]) -> set[str]:
+    """The sampled ids that the store lacks, if that is most of those that we did not remove. Otherwise none."""
     gone = set(sample)
     # A store that is absent may only have been moved aside, unless a backup is about to take its place.
     if gone and (not job.settings.database or db.bytes_on_disk(job.store.path)):
         gone -= job.read(lambda connection: sessions.existing(connection, sample))
-    return gone - journal.departed(job).ids if _is_most(gone, sample) else gone
+    ours = gone & journal.departed(job).ids if _is_most(len(gone), len(sample)) else set()
+    return gone - ours if _is_most(len(gone - ours), len(sample) - len(ours)) else set()
 
 
 def _settle(job: OpenedJob) -> None:
@@ -77,17 +84,17 @@ def _settle(job: OpenedJob) -> None:
 
 def _compare(job: OpenedJob) -> None:
     count, sample = job.noted.roster_of, job.noted.roster
-    gone = _gone(job, sample)
-    if count is None and not _is_most(gone, sample):
+    gone = _vanished(job, sample)
+    if count is None and not gone:
         sample = _sample_from_a_backup(job)
-        gone = _gone(job, sample)
+        gone = _vanished(job, sample)
     _settle(job)
     job.opened.note_later(roster=sample - gone, roster_of=count or 0)
-    if _is_most(gone, sample):
+    if gone:
         job.opened.record(
             Happened.LOSS,
             time=iso(job.now),
-            sessions=round((count or len(sample)) * len(gone.intersection(sample)) / len(sample)),
+            sessions=round((count or len(sample)) * len(gone) / len(sample)),
             sample=sorted(gone),
             sequence=job.noted.sequence,
             of_hermes=_copies_of_hermes(job),
@@ -102,7 +109,7 @@ def _can_more_come_back(job: OpenedJob, loss: Loss) -> bool:
     backup = next((each for each in job.places.backups() if each.sequence <= loss.sequence), None)
     if backup and _is_more_in(job, catalog.of_backup(job.places, backup)):
         return True
-    if (paths or snapshots) and _is_most(_gone(job, loss.sample), loss.sample):
+    if (paths or snapshots) and _vanished(job, loss.sample):
         return True
     if not snapshots:
         return False
@@ -159,9 +166,8 @@ def _copies_of_hermes(job: Job) -> list[str]:
     return sorted({*own, *(each.path for each in zips.listed(job.store, job.places.temp))})
 
 
-def _is_most(gone: set[str], sample: Collection[str]) -> bool:
-    count = len(gone.intersection(sample))
-    return count >= 2 and 2 * count > len(sample)
+def _is_most(count: int, total: int) -> bool:
+    return count >= 2 and 2 * count > total
 
 
 def _sample_from_a_backup(job: OpenedJob) -> frozenset[str]:

@@ -19,6 +19,7 @@ from ..db import search, triggers
 from ..db.connection import quoted, scalar, select_in
 from ..db.schema import OWNED, Schema
 from ..hermes.gateway import holdings, markers
+from .messages import last_id
 from .rows import Row
 from .sessions import existing, is_clean_text
 
@@ -323,11 +324,7 @@ def insert_messages(connection: sqlite3.Connection, schema: Schema, messages: It
 
 def _renumber(connection: sqlite3.Connection, has_display_order: bool) -> None:
     """Give the staged messages new ids in the same order, past every id that the store has ever used."""
-    last = scalar(
-        connection,
-        "SELECT max(ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'messages'), 0), ifnull(max(id), "
-        "0)) FROM messages",
-    )
+    last = last_id(connection)
     if has_display_order:
         connection.execute("CREATE INDEX temp.staged_id ON staged(id)")
         connection.execute(

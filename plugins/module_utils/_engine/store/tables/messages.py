@@ -49,3 +49,9 @@ def differing(one: sqlite3.Connection, other: sqlite3.Connection, names: Iterabl
         if theirs - ours:
             behind.add(name)
     return ahead, behind
+
+
+def last_id(connection: sqlite3.Connection) -> int:
+    """The highest id that the store has ever given out. It falls only if another database takes the store's place."""
+    used = scalar(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'messages'")
+    return int(max(used or 0, scalar(connection, "SELECT max(id) FROM messages") or 0))
