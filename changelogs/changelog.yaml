@@ -325,6 +325,7 @@ releases:
       - After an archive was deleted or lost, the backup or snapshot that alone had its
         text was rotated away. It now stays, with a warning, until that text is restored
         or would have expired.
+      - A wipe of the store is noticed even if the run before it was killed while pruning.
       - A salvage puts slimmed text back into the rows that it takes from a copy. A
         restore takes that text from another copy if its archive is lost.
       - A rebuild from a backup of release 1.0.0 heeds the holds and erasures that came

@@ -11,6 +11,7 @@ from plugins.module_utils._engine.host import launch
 from plugins.module_utils._engine.store.system import hazards
 from tests.support.happenings import back_up_daily, delete_in_hermes, opened, told
 from tests.support.homes import DAY, NOW, Home
+from tests.support.interrupting import at_step, die, in_child, watched
 
 
 def wiped_after_a_backup(home):
@@ -147,3 +148,19 @@ def test_an_old_backup_in_place_of_a_ruined_store_does_not_let_the_newer_backups
     home.assert_hermes_works("later0", "narwhal")
     back_up_daily(home, [6, 7], backup_count=1)
     assert not os.path.exists(newer)
+
+
+@pytest.mark.parametrize("step", ["prune", "vacuum"], ids=["after archiving", "after deleting"])
+def test_a_wipe_is_noticed_after_a_killed_run_that_was_to_prune_most_sessions(home, step):
+    old = home.fill(12, 100, size=100)
+    home.ok("backup")
+    for name in ("kept", "too"):
+        home.add(name, 1, messages=["the narwhal contract", "noted"])
+    assert in_child(lambda: watched(home, at_step(step, die), backup_every="1s", now=NOW + DAY))
+    for path in home.folder.glob("state.db*"):
+        path.unlink()
+    Home(home.folder, home.schema)
+    assert back_up_daily(home, [2, 3], backup_count=1)[-1]["missing_sessions"]
+    home.exactly("restore", missing=True, now=NOW + 4 * DAY)
+    assert home.ids() >= {"kept", "too", *old}
+    home.assert_hermes_works("kept", "narwhal")
