@@ -477,6 +477,11 @@ HISTORIES = {
         "wipe()",
         "time_passes(2, 65)",
     ],
+    "a home of 1.0.0 loses its store and its history": [
+        "start(backups=1, release='1.0.0')",
+        "wipe()",
+        "damage_a_note('history.jsonl', 'delete', False)",
+    ],
     "a home of 1.0.0 is moved, and then cloned": [
         "start(release='1.0.0')",
         "move(False)",

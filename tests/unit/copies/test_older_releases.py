@@ -93,3 +93,15 @@ def test_a_rebuild_from_an_older_release_s_backup_heeds_later_holds_and_erasures
     assert result["database"] == older and new.ids() == {"held"}
     assert new.ok(now=NOW + 60 * DAY)["spared"] == {"held": 1}
     new.assert_hermes_works("held", "narwhal")
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_a_wipe_before_the_upgrade_is_noticed_even_without_the_history(home, tmp_path, compress):
+    names = home.fill(6, 1, size=100)
+    backup = older_release("1.0.0", tmp_path)(home, "backup", compress=compress)["backup"]
+    assert backup.endswith(".gz") is compress
+    delete_in_hermes(home, *names)
+    (home.folder / "maintenance/history.jsonl").unlink()
+    assert back_up_daily(home, [1, 2], backup_count=1)[-1]["missing_sessions"] == 6
+    assert home.exactly("restore", missing=True, now=NOW + 3 * DAY)["ids"]["restored"] == names
+    home.assert_hermes_works(names[0], f"marker{names[0]}")

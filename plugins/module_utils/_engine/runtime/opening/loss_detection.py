@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 
+from ...config.commands import COMMANDS
 from ...config.needs import Need
 from ...copies.account import Loss
 from ...copies.log import Happened
@@ -14,7 +15,6 @@ from ...model.errors import EngineError
 from ...model.units import iso, some
 from ...store.copies.kept import Contents, Kept
 from ...store.db import connection as db
-from ...store.notes import maintenance
 from ...store.tables import sessions
 from ..copies import journal
 from ..job import Job, OpenedJob
@@ -173,11 +173,10 @@ def _is_most(count: int, total: int) -> bool:
 def _sample_from_a_backup(job: OpenedJob) -> frozenset[str]:
     """The newest backup serves as the sample if it is newer than the log, or after release 1.0.0, which saved none.
 
-    Of that release's backups only a plain one does, and only with the history that says what it pruned.
+    A compressed backup of that release is unpacked only for a command that may destroy it.
     """
-    has_history = os.path.exists(maintenance.path(job.store, maintenance.HISTORY))
-    own = filter(job.places.owns, job.places.backups())
-    usable = (each for each in own if each.owner or (has_history and not each.path.endswith(".gz")))
+    own, writes = filter(job.places.owns, job.places.backups()), COMMANDS[job.request.command].writes
+    usable = (each for each in own if each.owner or writes or not each.path.endswith(".gz"))
     if not (backup := next(usable, None)) or not (departed := journal.departed(job)).complete:
         return frozenset()
     from ..copies import catalog
