@@ -115,7 +115,7 @@ def _batches(contents: Contents, ids: list[str], slimmed: Wanted) -> Iterator[It
 
 
 def _fill(job: OpenedJob, rebuild: Salvager) -> tuple[Effects, dict[str, int | None]]:
-    removed, erased, slimmed = journal.departed(job).ids, job.erasures, Wanted()
+    removed, erased, slimmed = journal.surely_departed(job), job.erasures, Wanted()
     from_archives.add_originals(job.places.archives()[0], job.account.ever_slimmed, slimmed)
 
     def take(contents: Contents) -> list[Counter[str]]:
