@@ -40,6 +40,7 @@ class Account(Home):
         self.condemned = set()  # an erase was asked for and did not end well, so they may stay or go
         self.in_imported_index = set()  # an import has put these back, and our next run must take them out
         self.had_sessions = False  # after our last run
+        self.is_adopted = False  # this release has ended a run here, so that earlier ones must refuse
         self.made = set()  # the names of the copies that are this store's own beyond doubt
         self.forked = set()  # sessions that went on from an earlier state, so that no one row can have all their words
         self.merged = self.was_wiped = False

@@ -482,6 +482,24 @@ HISTORIES = {
         "wipe()",
         "damage_a_note('history.jsonl', 'delete', False)",
     ],
+    "a restore is killed, and then the row that it brought back is damaged": [
+        "start()",
+        "prune('twin1', True)",
+        "kill('undo', 20, 'twin1')",
+        "damage_the_store('sessions', 2, False)",
+    ],
+    "a home of 1.1.0 is renamed, and loses the note of its folders": [
+        "start(shared=True, release='1.1.0')",
+        "rename_the_host()",
+        "damage_a_note('state.json', 'delete', False)",
+        "restore_all_that_is_owed()",
+    ],
+    "a home of 1.1.0 is moved, and loses its identity": [
+        "start(shared=True, release='1.1.0')",
+        "move(True)",
+        "damage_a_note('identity.json', 'delete', False)",
+        "restore_all_that_is_owed()",
+    ],
     "a home of 1.0.0 is moved, and then cloned": [
         "start(release='1.0.0')",
         "move(False)",

@@ -150,9 +150,11 @@ class World:
                 each.made |= made
             is_done = not release and results.get(each.name, {}).get("status") == "ok"
             if is_done and COMMANDS[command].writes:
-                each.in_imported_index = set()
+                each.in_imported_index, each.is_adopted = set(), True
             if is_done and _copies_the_held(command):
                 each.cover(stored | each.stored())
+        if release and not any(each.is_adopted for each in accounts):  # what it does before the upgrade is done
+            self.accept_the_damage()
         return results.get(accounts[0].name, {})
 
     def _preview_and_run(self, command, options):

@@ -64,15 +64,34 @@ def events(store: Store, is_first: bool) -> list[Event]:
 
 def noted_in(store: Store, state: Json) -> Noted:
     """From the content of state.json, where earlier releases kept it, and from their history."""
+    history = [*_history(store)]
     return noted.of(
         {
+            **_shared_folders(history),  # in case state.json is lost
             **state,
             "clock": state.get("clock") or state.get("last_success"),
             "watched": [name for ids in (state.get("held") or {}).values() for name in ids],
-            "placeholders": [name for each in _history(store) for name in each.get("placeholders", ())],
+            "placeholders": [name for each in history for name in each.get("placeholders", ())],
             "roster_of": None if state.get("roster") is None else state.get("roster_of", 0),
         }
     )
+
+
+def _shared_folders(history: list[Json]) -> Json:
+    """The folders outside the profile that release 1.1.0 wrote copies to, if they are still there."""
+    runs = [each for each in history if each.get("journaled")]
+    days = (os.path.dirname(path) for each in runs for path in each.get("archives", ()))
+    used = {
+        "backup_folders": (os.path.dirname(each["backup"]) for each in runs if each.get("backup")),
+        "archive_folders": (
+            os.path.dirname(os.path.dirname(path)) for each in runs for path in each.get("archives", ())
+        ),
+    }
+    own = ("backups", "session-archive")
+    return {
+        name: [each for each in set(folders) if os.path.basename(each) not in own and os.path.isdir(each)]
+        for name, folders in used.items()
+    }
 
 
 def _document(store: Store, name: str) -> Json:

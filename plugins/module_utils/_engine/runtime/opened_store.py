@@ -6,19 +6,22 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..copies import earlier_notes, log_files, noted
 from ..copies.account import Account
 from ..copies.log import Event, Happened, Log
 from ..copies.noted import Noted
-from ..model.storage import Store
+from ..model.storage import Backup, Store
 from ..store.backup.folder import BackupFolder
 from ..store.db import connection as db
 from ..store.notes import identity, owed_work
 from ..store.notes.owed_work import Owed
 from ..store.system import files
 from ..store.tables import sessions
+
+if TYPE_CHECKING:
+    from ..store.archive.container import Archive
 
 _SPARE_SEQUENCES = 4
 
@@ -132,10 +135,18 @@ def _has_any_of(store: Store, ids: frozenset[str]) -> bool:
 
 
 def _owners_in_history(store: Store, backup_folder: str) -> list[str]:
-    """The owners of the backups in the store's history. They stand in for a lost identity if there is no log."""
+    """The owners of the copies that the store's runs made. They stand in for a lost identity if there is no log."""
     named = identity.in_history(store.folder)
-    own = (each for each in BackupFolder(backup_folder).listed() if each.path in named and each.store == store.path)
-    return [*dict.fromkeys(each.owner for each in own if each.owner)]
+    if not named:
+        return []
+    from ..store.archive import shelf
+
+    used = sorted({os.path.dirname(each) for each in named if os.path.isabs(each)})
+    folders = [each for each in (backup_folder, store.file("backups"), *used) if os.access(each, os.R_OK)]
+    backups = (each for folder in folders for each in BackupFolder(folder).listed())
+    archives = shelf.open_all(shelf.paths([store.file("session-archive"), *folders]))[0]
+    copies: list[Backup | Archive] = [*backups, *archives]
+    return [*dict.fromkeys(each.owner for each in copies if each.owner and each.run in named)]
 
 
 def _forgotten(store: Store, backup_folder: str) -> str | None:
