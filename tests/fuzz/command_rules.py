@@ -97,7 +97,8 @@ class CommandRules:
             judge.check(result)
         store.owed -= set().union(*(store.written[each] for each in store.kin(session))) - store.stored()
         is_held = bool(store.kin(session) & store.holds.keys() - store.by_title)
-        if is_ok(result) and not is_held:
+        is_unrecorded = how.get("release") == "1.0.0" and session not in result.get("ids", {}).get("erased", ())
+        if is_ok(result) and not is_held and not is_unrecorded:  # that release knew nothing of what only a backup had
             store.erased |= store.written[session]
             store.scrubbed |= store.written[session] if copies == "erase" else set()
         elif not is_held and ("killed_at" in how or session in result.get("ids", {}).get("erased", ())):

@@ -115,7 +115,7 @@ class MachineRules:
             world.shared_names.add(old.name)
         for account in new.accounts.values():
             account.condemned.update(*(account.written[each] for host, each in world.erases if host is not old))
-            account.owed -= account.condemned
+            account.owed, account.is_adopted = account.owed - account.condemned, True
             account.settle_for(account.stored() | world.kept_for(new))
 
     @contextmanager

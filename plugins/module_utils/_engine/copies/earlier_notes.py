@@ -52,7 +52,8 @@ def seal(store: Store) -> None:
 def events(store: Store, is_first: bool) -> list[Event]:
     """`is_first` says that the store has no log yet, so that these notes are all there is."""
     runs: list[Event] = []
-    for kind, facts in (*_runs_of_1_0_0(store), *_runs_of_1_1_0(store)):
+    journal = [*_runs_of_1_1_0(store)]
+    for kind, facts in (*_runs_in_the_history(store, is_journal_lost=is_first and not journal), *journal):
         runs.append(log.event(EARLIER_RELEASE, kind, [each.id for each in runs[-1:]], facts))
     state = owed_work.document(store) if is_first else {}
     found = [*runs, *_marks(store, state.get("held") or {}, is_first), *_erasures(store)]
@@ -78,14 +79,12 @@ def noted_in(store: Store, state: Json) -> Noted:
 
 
 def _shared_folders(history: list[Json]) -> Json:
-    """The folders outside the profile that release 1.1.0 wrote copies to, if they are still there."""
-    runs = [each for each in history if each.get("journaled")]
-    days = (os.path.dirname(path) for each in runs for path in each.get("archives", ()))
+    """The folders outside the profile that earlier releases wrote copies to, if they are still there."""
+    runs = [each for each in history if each.get("journaled")]  # release 1.0.0 noted only the folders of archives
+    days = (os.path.dirname(path) for each in history for path in each.get("archives", ()))
     used = {
         "backup_folders": (os.path.dirname(each["backup"]) for each in runs if each.get("backup")),
-        "archive_folders": (
-            os.path.dirname(os.path.dirname(path)) for each in runs for path in each.get("archives", ())
-        ),
+        "archive_folders": map(os.path.dirname, days),
     }
     own = ("backups", "session-archive")
     return {
@@ -139,10 +138,13 @@ def _runs_of_1_1_0(store: Store) -> Iterator[tuple[Happened, Json]]:
             yield Happened.AMENDED if line.get("amends") else Happened.RUN, {"run": str(line.get("run")), **facts}
 
 
-def _runs_of_1_0_0(store: Store) -> Iterator[tuple[Happened, Json]]:
-    """Its history has at most id_limit ids for an action. The rest are in the run's archives, while those last."""
+def _runs_in_the_history(store: Store, is_journal_lost: bool) -> Iterator[tuple[Happened, Json]]:
+    """Those of release 1.0.0, which kept no journal, and later ones if theirs is lost.
+
+    The history has at most id_limit ids for an action. The rest are in the run's archives, while those last.
+    """
     leaving = ("pruned", "merged")
-    for line in (each for each in _history(store) if not each.get("journaled")):
+    for line in (each for each in _history(store) if is_journal_lost or not each.get("journaled")):
         run, ids = str(line.get("run")), line.get("ids", {})
         removed = 0 if line.get("command") == "restore" else sum(line.get(action, 0) for action in leaving)
         left = {name for action in leaving for name in ids.get(action, ())} if removed else set()

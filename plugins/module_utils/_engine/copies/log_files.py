@@ -44,12 +44,13 @@ def read(store: Store, copies: Sequence[str] = ()) -> Log:
 
 
 def writers(found: Log) -> list[str]:
-    """The identities in a log, latest first. A clone's source does not count."""
+    """The identities in a log and those that they came from, latest first. A clone's source does not count."""
     names: dict[str, None] = {}
     for each in reversed(found.ordered()):
         names[each.store] = None
         if each.kind == Happened.BEGAN and each.facts.get("as") == "cloned":
             break
+        names.update(dict.fromkeys(each.facts.get("of", ()) if each.kind == Happened.BEGAN else ()))
     return [name for name in names if name != log.EARLIER_RELEASE]
 
 

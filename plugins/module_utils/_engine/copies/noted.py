@@ -44,6 +44,7 @@ class Noted(NamedTuple):
     clock_doubted: float | None = None  # since when the clock has been far from that
     roster: frozenset[str] = frozenset()  # a sample of the sessions at the end of the last run
     roster_of: int | None = None  # how many there were
+    has_met_unnumbered: bool = False  # a run has seen backups of release 1.0.0, and compared the store with them
     used_again: frozenset[str] = frozenset()  # ids that vanished in an unsettled loss, and that Hermes gave out anew
     unpunchable: int = 0  # bytes of free pages that the last punching left, such as parts of a disk block
     slowness: float = 1.0  # of a VACUUM on this host, against the forecast

@@ -39,9 +39,12 @@ def open_store(asked: Job, is_locked: bool = False) -> OpenedJob:
 
 def _catch_up_with_the_copies(job: OpenedJob) -> None:
     """Raise the log's sequence to that of the newest copy. It is behind if the log was cut short or imported."""
-    opened, later = job.opened, []
+    opened, backups = job.opened, []
     with suppress(OSError):  # whoever needs the folder says what is wrong with it
-        later = [each for each in job.places.backups() if each.sequence > opened.noted.sequence]
+        backups = job.places.backups()
+    if not opened.noted.has_met_unnumbered and any(not each.owner and job.places.owns(each) for each in backups):
+        opened.note_later(has_met_unnumbered=True, roster_of=None)  # their disk may have been away until now
+    later = [each for each in backups if each.sequence > opened.noted.sequence]
     numbers = [opened.noted.sequence, *(each.sequence for each in later)]
     if is_behind := any(map(job.places.owns, later)):
         opened.note_later(roster_of=None)  # its sample of the sessions is old too
