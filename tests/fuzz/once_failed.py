@@ -500,6 +500,30 @@ HISTORIES = {
         "damage_a_note('identity.json', 'delete', False)",
         "restore_all_that_is_owed()",
     ],
+    "a clone of a home of 1.0.0 erases everything, and the source is rebuilt": [
+        "start(shared=True, release='1.0.0')",
+        "clone(False, True)",
+        "rebuild(False, False)",
+        "restore_all_that_is_owed()",
+    ],
+    "a home of 1.0.0 is wiped, and the first run after the upgrade has no mount": [
+        "start(backups=1, shared=True, release='1.0.0')",
+        "wipe()",
+        "while_unmounted('prune', 'twin0')",
+        "time_passes(3, 1)",
+    ],
+    "a home of 1.1.0 loses an archive and its journal": [
+        "start(backups=1, release='1.1.0')",
+        "lose_an_archive(0)",
+        "damage_a_note('journal.jsonl', 'delete', False)",
+    ],
+    "a home of 1.1.0 is moved and upgraded, and then loses its identity": [
+        "start(release='1.1.0')",
+        "move(True)",
+        "vacuum(False)",
+        "damage_a_note('identity.json', 'delete', False)",
+        "restore_all_that_is_owed()",
+    ],
     "a home of 1.0.0 is moved, and then cloned": [
         "start(release='1.0.0')",
         "move(False)",

@@ -2,13 +2,16 @@
 
 import os
 from functools import partial
+from unittest import mock
 
 import pytest
 
+from plugins.module_utils._engine.runtime.copies import journal
 from tests.support import interrupting
 from tests.support.damage import overwrite, pages_of
 from tests.support.happenings import delete_in_hermes, said, say, told
 from tests.support.homes import DAY, NOW, Home, noise
+from tests.support.interrupting import die, in_child
 
 
 def spoil_a_page_of_messages(home, which):
@@ -130,3 +133,15 @@ def test_slimmed_text_whose_archive_is_lost_comes_from_a_backup_or_is_named(home
     result = home.exactly("restore", ids="bulky")
     assert (output in said(home, "bulky"), "markers stay" in told(result)) == (has_backup, not has_backup)
     home.assert_hermes_works("bulky", "narwhal" if has_backup else "maintenance")
+
+
+def test_a_salvage_keeps_a_session_that_a_killed_restore_has_brought_back(home):
+    home.add("case", 100, messages=["the narwhal contract", "noted"])
+    home.add("kept", 1)
+    home.ok()
+    with mock.patch.object(journal, "end", lambda _job: die()):
+        assert in_child(lambda: home.ok("restore", run="last"))
+    say(home, "case", "and the walrus too")
+    overwrite(home, pages_of(home, "sessions")[1][0])
+    home.exactly("repair", salvage=True)
+    home.assert_hermes_works("case", "walrus")

@@ -146,3 +146,16 @@ def test_the_last_run_of_a_moved_home_of_1_0_0_is_undone_there_and_not_in_its_cl
         assert twin.exactly("restore", run="last")["restored"] == 0 and not twin.ids()
     assert moved.exactly("restore", run="last")["ids"]["restored"] == ["case"]
     moved.assert_hermes_works("case", "narwhal")
+
+
+def test_a_clone_of_a_home_of_1_0_0_leaves_nothing_beside_its_source_s_backups(home, tmp_path):
+    shared = {"backup_dir": str(tmp_path / "nas/backups"), "archive_dir": str(tmp_path / "nas/archives")}
+    home.add("kept", 1, messages=["the narwhal contract", "noted"])
+    home.add("case", 100)
+    older_release("1.0.0", tmp_path / "old")(home, **shared)
+    twin = copy_home(home, tmp_path / "twin")
+    assert twin.exactly("restore", run="last", **shared)["restored"] == 0
+    assert twin.ok("erase", match={"ids": ["kept"]}, **shared)["erased"] == 1
+    new = at(tmp_path / "new")
+    new.ok("rebuild", from_host=os.uname().nodename, from_home=str(home.folder), **shared)
+    new.assert_hermes_works("kept", "narwhal")

@@ -80,10 +80,9 @@ def noted_in(store: Store, state: Json) -> Noted:
 
 def _shared_folders(history: list[Json]) -> Json:
     """The folders outside the profile that earlier releases wrote copies to, if they are still there."""
-    runs = [each for each in history if each.get("journaled")]  # release 1.0.0 noted only the folders of archives
     days = (os.path.dirname(path) for each in history for path in each.get("archives", ()))
     used = {
-        "backup_folders": (os.path.dirname(each["backup"]) for each in runs if each.get("backup")),
+        "backup_folders": (os.path.dirname(each["backup"]) for each in history if each.get("backup")),
         "archive_folders": map(os.path.dirname, days),
     }
     own = ("backups", "session-archive")

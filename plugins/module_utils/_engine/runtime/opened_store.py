@@ -6,22 +6,18 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..copies import earlier_notes, log_files, noted
 from ..copies.account import Account
 from ..copies.log import Event, Happened, Log
 from ..copies.noted import Noted
-from ..model.storage import Backup, Store
-from ..store.backup.folder import BackupFolder
+from ..model.storage import Store
 from ..store.db import connection as db
 from ..store.notes import identity, owed_work
 from ..store.notes.owed_work import Owed
-from ..store.system import files
 from ..store.tables import sessions
-
-if TYPE_CHECKING:
-    from ..store.archive.container import Archive
+from . import lost_identity
 
 _SPARE_SEQUENCES = 4
 
@@ -43,8 +39,7 @@ class OpenedStore:
         who = identity.recognise(
             store,
             has_its_past,
-            lambda: _forgotten(store, backup_folder),
-            lambda: log_files.writers(Log(reading.events)) or _owners_in_history(store, backup_folder),
+            lambda: lost_identity.clues(store, backup_folder, Log(reading.events)),
             partial(log_files.heirs, store, reading),
         )
         self.identity, self._last_sequence = who.identity, 0
@@ -132,30 +127,3 @@ def _has_any_of(store: Store, ids: frozenset[str]) -> bool:
     with suppress(db.Error, OSError):
         return not ids or bool(db.read(store.path, lambda connection: sessions.existing(connection, ids)))
     return True
-
-
-def _owners_in_history(store: Store, backup_folder: str) -> list[str]:
-    """The owners of the copies that the store's runs made. They stand in for a lost identity if there is no log."""
-    named = identity.in_history(store.folder)
-    if not named:
-        return []
-    from ..store.archive import shelf
-
-    used = sorted({os.path.dirname(each) for each in named if os.path.isabs(each)})
-    folders = [each for each in (backup_folder, store.file("backups"), *used) if os.access(each, os.R_OK)]
-    backups = (each for folder in folders for each in BackupFolder(folder).listed())
-    archives = shelf.open_all(shelf.paths([store.file("session-archive"), *folders]))[0]
-    copies: list[Backup | Archive] = [*backups, *archives]
-    return [*dict.fromkeys(each.owner for each in copies if each.owner and each.run in named)]
-
-
-def _forgotten(store: Store, backup_folder: str) -> str | None:
-    """A shared folder counts only if the database is lost too. Otherwise this may be a new store under an old name."""
-    folders = [store.file("backups"), *([] if files.size_of(store.path) else [backup_folder])]
-    owners = [each.owner for folder in folders for each in BackupFolder(folder).listed() if each.store == store.path]
-    if files.names_in(store.file("session-archive")):
-        from ..store.archive import shelf
-
-        archives, _damaged = shelf.open_all(shelf.paths([store.file("session-archive")]))
-        owners += [each.owner for each in archives if each.header.get("store") == store.path]
-    return next(filter(None, owners), None)

@@ -54,6 +54,14 @@ class Recognised(NamedTuple):
     is_clone: bool = False  # true also if it only may be one; then it inherits. Its source's runs are not its own
 
 
+class Clues(NamedTuple):
+    """What tells who a store is, if it has no identity file."""
+
+    named: str | None  # the identity that its own copies name
+    earlier: list[str]  # those that its log or its history names, latest first
+    is_clone: bool  # another store that is alive has the same runs of release 1.0.0
+
+
 def _home_of(folder: str) -> str:
     return Store.at(os.path.join(folder, "state.db")).home
 
@@ -92,23 +100,21 @@ def is_alive_elsewhere(store: Store, name: str, also_in: tuple[str, ...] = ()) -
 def recognise(
     store: Store,
     has_its_past: Callable[[str], bool],
-    forgotten: Callable[[], str | None],
-    logged: Callable[[], list[str]],
+    clues: Callable[[], Clues],
     heirs: Callable[[str], list[str]],
 ) -> Recognised:
     """Writes nothing.
 
-    For when the file is lost, `forgotten` is the identity that the store's copies name, and `logged` are those that
-    its log names. `has_its_past` is false if the database has none of the sessions that an identity last had.
+    `has_its_past` is false if the database has none of the sessions that an identity last had.
     An identity has `heirs` if `hermes import` has put an older file back.
     """
     here, known, fresh = _seat(store), recorded(store.folder), os.urandom(8).hex()
     if known is None:
-        earlier = forgotten()
+        earlier, logged, is_clone = clues()
         name = earlier if earlier and not is_alive_elsewhere(store, earlier) else fresh
-        writers = tuple(each for each in logged() if each != name)
+        writers = tuple(each for each in logged if each != name)
         inherited = tuple(each for each in writers if not is_alive_elsewhere(store, each))
-        return Recognised(Identity(name, here, inherited=inherited), writers)
+        return Recognised(Identity(name, here, inherited=inherited), writers, is_clone)
     there, line = known.seat, (known.id, *known.inherited)
     former = tuple(dict.fromkeys(each for each in (there.folder, *known.former) if each != here.folder))
     # A copy can get the inode of a folder that was deleted just before.
