@@ -325,7 +325,12 @@ releases:
       - After an archive was deleted or lost, the backup or snapshot that alone had its
         text was rotated away. It now stays, with a warning, until that text is restored
         or would have expired.
-      - A wipe of the store is noticed even if the run before it was killed while pruning.
+      - A wipe of the store is noticed even if the run before it was killed while pruning,
+        or if only a compressed backup of release 1.0.0 shows it.
+      - A salvage dropped the messages of a session that a killed restore had brought
+        back.
+      - A clone of a home that only release 1.0.0 has written is recognised as a clone.
+        A home of an earlier release finds its copies by its history if a note is lost.
       - A salvage puts slimmed text back into the rows that it takes from a copy. A
         restore takes that text from another copy if its archive is lost.
       - A rebuild from a backup of release 1.0.0 heeds the holds and erasures that came
