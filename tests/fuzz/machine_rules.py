@@ -235,6 +235,7 @@ class MachineRules:
         snapshots = sorted(repository.halves(), key=lambda each: (each["time"], each["paths"])) if repository else []
         if snapshots:
             path = repository.folder / "snapshots" / snapshots[which % len(snapshots)]["id"]
+            self.world.finder.in_repository(repository)  # so that the judge knows its words while it is unreadable
             whole = path.read_bytes()
             path.chmod(0o600)
             path.write_bytes(bytes(len(whole)))
