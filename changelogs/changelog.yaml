@@ -327,8 +327,8 @@ releases:
         or would have expired.
       - A wipe of the store is noticed even if the run before it was killed while pruning,
         or if only a compressed backup of release 1.0.0 shows it.
-      - A salvage dropped the messages of a session that a killed restore had brought
-        back.
+      - A salvage dropped the messages of a removed session that Hermes had used again,
+        or that a killed restore had brought back.
       - A clone of a home that only release 1.0.0 has written is recognised as a clone.
         A home of an earlier release finds its copies by its history if a note is lost.
       - A salvage puts slimmed text back into the rows that it takes from a copy. A

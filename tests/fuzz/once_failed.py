@@ -524,6 +524,12 @@ HISTORIES = {
         "damage_a_note('identity.json', 'delete', False)",
         "restore_all_that_is_owed()",
     ],
+    "a pruned chat's id is used again, and its row is damaged before any run": [
+        "start()",
+        "say('old')",
+        "take_a_snapshot_in_hermes()",
+        "damage_the_store('sessions', 1, False)",
+    ],
     "a home of 1.0.0 is moved, and then cloned": [
         "start(release='1.0.0')",
         "move(False)",

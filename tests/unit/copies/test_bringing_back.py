@@ -145,3 +145,15 @@ def test_a_salvage_keeps_a_session_that_a_killed_restore_has_brought_back(home):
     overwrite(home, pages_of(home, "sessions")[1][0])
     home.exactly("repair", salvage=True)
     home.assert_hermes_works("case", "walrus")
+
+
+@pytest.mark.parametrize("command", ["prune", "erase"])
+def test_a_salvage_keeps_what_was_said_under_an_id_since_we_removed_it(home, command):
+    home.add("case", 100, messages=["the narwhal contract", "noted"])
+    home.add("kept", 1)
+    home.ok(command, match={"ids": ["case"]}, now=NOW - 2 * DAY)
+    home.add("case", 1, messages=["about the walrus", "noted"])
+    overwrite(home, pages_of(home, "sessions")[1][0])
+    home.exactly("repair", salvage=True)
+    assert "narwhal" not in said(home)
+    home.assert_hermes_works("case", "walrus")

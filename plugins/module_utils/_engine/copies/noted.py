@@ -24,7 +24,6 @@ class Noted(NamedTuple):
     apart: Json | None = None  # conversations that the compactor left ungrouped
     last_change: str | None = None  # the run that `run: last` reverses
     running: Json | None = None  # the run that began to change rows and has not ended
-    restoring_since: float | None = None  # the time of a restore whose sessions the log does not list as back yet
     database_restored: list[Any] | None = None  # the backup, and the store's signature afterwards
     restored_from: str | None = None  # the backup that the database came from, until a newer one is made
     rebuilt: Json | None = None  # see commands/rebuild/rebuild.py

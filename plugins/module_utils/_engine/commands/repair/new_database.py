@@ -114,8 +114,14 @@ def _batches(contents: Contents, ids: list[str], slimmed: Wanted) -> Iterator[It
     yield from (contents.read(rest[at : at + 200]) for at in range(0, len(rest), 200))
 
 
+def _removed(job: OpenedJob, rebuild: Salvager) -> set[str]:
+    """The sessions that we removed, unless the file shows them in use again. The log may not know of that yet."""
+    began = {name: moment if isinstance(moment, (int, float)) else None for name, moment in rebuild.in_use.items()}
+    return {name for name in journal.departed(job).ids if name not in began or job.erasures.covers(name, began[name])}
+
+
 def _fill(job: OpenedJob, rebuild: Salvager) -> tuple[Effects, dict[str, int | None]]:
-    removed, erased, slimmed = journal.surely_departed(job), job.erasures, Wanted()
+    removed, erased, slimmed = _removed(job, rebuild), job.erasures, Wanted()
     from_archives.add_originals(job.places.archives()[0], job.account.ever_slimmed, slimmed)
 
     def take(contents: Contents) -> list[Counter[str]]:

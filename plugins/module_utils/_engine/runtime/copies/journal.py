@@ -117,7 +117,6 @@ def _note_returns(job: OpenedJob) -> None:
             back := job.read(lambda connection: turns.having_messages(connection, sessions.among(connection, left)))
         ):
             _record(job, Happened.RETURNED, restored=back)
-        job.opened.note_later(restoring_since=None)
 
 
 def entries(job: OpenedJob) -> list[Run]:
@@ -174,12 +173,6 @@ def departed(job: OpenedJob) -> Departed:
         ids |= entry.left | entry.erased
         ids -= entry.restored
     return Departed(ids | job.account.erased_ids, all(each.complete for each in found))
-
-
-def surely_departed(job: OpenedJob) -> set[str]:
-    """For a store that cannot be read: without the sessions that a killed restore may have brought back."""
-    since = job.noted.restoring_since or math.inf
-    return departed(job).ids.difference(name for name, moment in job.noted.restored.items() if moment >= since)
 
 
 def only_in_archives(job: OpenedJob) -> set[str]:

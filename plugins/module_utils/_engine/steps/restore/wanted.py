@@ -78,5 +78,4 @@ class Wanted:
 
 def grant_grace(job: OpenedJob, ids: Iterable[str]) -> None:
     """Before the rows come: a crash must not leave restored sessions for the next run to prune."""
-    since = min(job.now, job.noted.restoring_since or job.now)
-    job.opened.note(restored={**job.noted.restored, **dict.fromkeys(ids, job.now)}, restoring_since=since)
+    job.opened.note(restored={**job.noted.restored, **dict.fromkeys(ids, job.now)})

@@ -55,6 +55,7 @@ class Salvager:
         self.searches = definitions.search_names(self.listed)
         self.tables: dict[str, Table] = {}
         self.unplaced: Counter[str] = Counter()
+        self.in_use: dict[str, float | None] = {}  # the sessions with rows in the file's trees, and when each began
 
     def _field(self, at: int) -> int:
         return int.from_bytes(self.header[at : at + 4], "big", signed=True)
@@ -91,6 +92,8 @@ class Salvager:
             for row in readable_rows.rows(self.file, table):
                 self.unplaced[table.entry.name] += not self._insert(table, row)
         self._create("index")
+        self.in_use.update(self.target.execute("SELECT session_id, min(timestamp) FROM messages GROUP BY 1"))
+        self.in_use.update(self.target.execute("SELECT id, started_at FROM sessions"))
         self._take_loose_rows()
 
     def _take_loose_rows(self) -> None:
