@@ -530,6 +530,12 @@ HISTORIES = {
         "take_a_snapshot_in_hermes()",
         "damage_the_store('sessions', 1, False)",
     ],
+    "the first run after a move is killed, and the home is cloned": [
+        "start()",
+        "move(True)",
+        "kill_and_undo(5, False)",
+        "clone(False)",
+    ],
     "a home of 1.0.0 is moved, and then cloned": [
         "start(release='1.0.0')",
         "move(False)",

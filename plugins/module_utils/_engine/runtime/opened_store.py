@@ -32,8 +32,11 @@ class OpenedStore:
         self._store, self.is_locked = store, is_locked
         state, reading = owed_work.document(store), log_files.own_file(store)
 
-        def has_its_past(store_id: str) -> bool:
-            before = log_files.noted_by(Log(reading.events), store_id) or earlier_notes.noted_in(store, state)
+        def has_its_past(store_ids: tuple[str, ...]) -> bool:
+            found = Log(reading.events)
+            if not set(store_ids[:-1]).issubset(log_files.writers(found)):
+                return True  # the notes were imported, and are too old to tell
+            before = log_files.noted_by(found, *store_ids) or earlier_notes.noted_in(store, state)
             return _has_any_of(store, before.roster)
 
         who = identity.recognise(

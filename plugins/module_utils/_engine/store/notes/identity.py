@@ -99,14 +99,14 @@ def is_alive_elsewhere(store: Store, name: str, also_in: tuple[str, ...] = ()) -
 
 def recognise(
     store: Store,
-    has_its_past: Callable[[str], bool],
+    has_its_past: Callable[[tuple[str, ...]], bool],
     clues: Callable[[], Clues],
     heirs: Callable[[str], list[str]],
 ) -> Recognised:
     """Writes nothing.
 
-    `has_its_past` is false if the database has none of the sessions that an identity last had.
-    An identity has `heirs` if `hermes import` has put an older file back.
+    `has_its_past` is false if the database has none of the sessions that the latest of some identities had.
+    An identity has `heirs` if `hermes import` has put an older file back, or a run was killed before it saved one.
     """
     here, known, fresh = _seat(store), recorded(store.folder), os.urandom(8).hex()
     if known is None:
@@ -122,14 +122,16 @@ def recognise(
     copied, other_host = here.inode != there.inode or not is_renamed, here.host != there.host
     if copied and is_alive_elsewhere(store, known.id, (there.folder,)):
         return Recognised(Identity(fresh, here), line, is_clone=True)
-    if later := heirs(known.id):
-        return Recognised(Identity(fresh, here, former, (*later, *line)), (*later, *line))
+    later = tuple(heirs(known.id))
+    line = (*later, *line)
     other_machine = bool(here.machine and there.machine) and here.machine != there.machine
     same_machine = bool(here.machine) and here.machine == there.machine
     # A copy at another path may be a move to another disk, or a clone of a home that has itself moved on.
     elsewhere = other_host and (other_machine and here.folder == there.folder or copied and not same_machine)
-    if elsewhere or (copied and here.folder != there.folder):
-        may_be_clone = copied and here.folder != there.folder and not has_its_past(known.id)  # or it lost its store
+    if later or elsewhere or (copied and here.folder != there.folder):
+        may_be_clone = (
+            copied and here.folder != there.folder and not has_its_past(later + (known.id,))
+        )  # or it lost its store
         return Recognised(Identity(fresh, here, former, line), line, may_be_clone)
     return Recognised(known._replace(seat=here, former=former), known.inherited)
 
