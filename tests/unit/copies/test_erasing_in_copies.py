@@ -76,6 +76,7 @@ def test_the_snapshots_of_a_replacement_or_clone_are_named_until_it_has_erased_t
     assert home.ok("erase", **ANN, **remote)["erasure"]["complete"]
 
 
+@pytest.mark.slow
 def test_the_snapshots_of_a_cloned_profile_are_named_unless_it_is_erased_in_too(home, repository):
     remote = {"remote": repository.remote()}
     people(home)

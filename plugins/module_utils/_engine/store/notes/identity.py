@@ -128,10 +128,9 @@ def recognise(
     same_machine = bool(here.machine) and here.machine == there.machine
     # A copy at another path may be a move to another disk, or a clone of a home that has itself moved on.
     elsewhere = other_host and (other_machine and here.folder == there.folder or copied and not same_machine)
-    if later or elsewhere or (copied and here.folder != there.folder):
-        may_be_clone = (
-            copied and here.folder != there.folder and not has_its_past(later + (known.id,))
-        )  # or it lost its store
+    at_another_path = copied and here.folder != there.folder
+    if later or elsewhere or at_another_path:
+        may_be_clone = at_another_path and not has_its_past((*later, known.id))  # or it lost its store
         return Recognised(Identity(fresh, here, former, line), line, may_be_clone)
     return Recognised(known._replace(seat=here, former=former), known.inherited)
 
