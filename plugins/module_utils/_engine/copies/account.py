@@ -146,7 +146,7 @@ class Account:
         return ids - self.erased_ids
 
     def archived_by(self, runs: Iterable[Run], now: float) -> set[tuple[str, str]]:
-        """Each of these runs with each session of which it archived text, unless that has expired or was erased."""
+        """The run and the session of each record that these runs archived, unless it has expired or was erased."""
         ids: dict[str, set[str]] = {}  # the runs, by session
         for run in runs:
             if UNLISTED in run.expired:

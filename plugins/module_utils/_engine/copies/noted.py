@@ -41,7 +41,7 @@ class Noted(NamedTuple):
     sequence: int = 0  # the highest number given to a copy, or set aside for one
     clock: float | None = None  # about the time of the last run whose clock was believed
     clock_doubted: float | None = None  # since when the clock has been far from that
-    roster: frozenset[str] = frozenset()  # a sample of the sessions at the end of the last run
+    roster: frozenset[str] = frozenset()  # a sample of the sessions, from the start or end of the last run
     roster_of: int | None = None  # how many there were
     has_met_unnumbered: bool = False  # a run has seen backups of release 1.0.0, and compared the store with them
     used_again: frozenset[str] = frozenset()  # ids that vanished in an unsettled loss, and that Hermes gave out anew

@@ -1,4 +1,4 @@
-"""Who a store is, if it has no identity file: that is lost, or only release 1.0.0 has run there."""
+"""Work out who a store is without its identity file. The file may be lost, and release 1.0.0 wrote none."""
 
 from __future__ import annotations
 

@@ -36,10 +36,11 @@ def why_it_stays(job: OpenedJob, copy: Kept) -> Stays | None:
     if held is None:
         return Stays.UNREAD
     saved = {name for each in held for name in each.conversation.ids}
-    return Stays.LAST if last_copies.is_one(job, copy, saved) else None
+    return Stays.LAST if last_copies.is_last_copy(job, copy, saved) else None
 
 
 def why_it_stays_anyway(job: OpenedJob, copy: Kept) -> Stays | None:
+    """The reason, if there is one that needs no look inside the copy."""
     return way_out.why_it_stays(job.account, copy, job.is_clock_believed)
 
 

@@ -64,18 +64,23 @@ def begin(job: OpenedJob, stated: Iterable[Effects]) -> None:
         running: Json = {"run": entry.run, "command": job.request.command, "before": job.noted.last_change}
         running["last_message"] = job.read(messages.last_id) if entry.left else None
         job.opened.note_later(running=running, last_change=entry.run)
-        _record(job, Happened.RUN, **{key: getattr(entry, key) for key in ("continues", *RUN_LISTS)}, **_span(job))
+        _record(
+            job,
+            Happened.RUN,
+            **{key: getattr(entry, key) for key in ("continues", *RUN_LISTS)},
+            **_about_its_archives(job),
+        )
         job.outcome.intended = entry.left | entry.edited
 
 
 def displace(job: OpenedJob, ids: set[str]) -> None:
     """Record the sessions that a database restore has archived, before the backup takes their place."""
     if ids:
-        _record(job, Happened.RETURNED, displaced=ids, **_span(job))
+        _record(job, Happened.RETURNED, displaced=ids, **_about_its_archives(job))
 
 
-def _span(job: OpenedJob) -> Json:
-    """Which copies are older than the run's archives, and how long those last at most."""
+def _about_its_archives(job: OpenedJob) -> Json:
+    """The number of the last copy before the run's archives, and the time by which they all expire."""
     of_classes = (each.archive_keep for each in job.settings.retention if each.archive_keep != INHERIT)
     longest = max(math.inf if each is None else each for each in (job.settings.archive_keep, *of_classes))
     return {"newest_copy": job.noted.sequence, "keep_until": job.copy_time + longest if longest < math.inf else None}

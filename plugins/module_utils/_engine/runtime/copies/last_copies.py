@@ -1,4 +1,4 @@
-"""A copy that was made before an archive may be all that is left of it, once that archive is lost."""
+"""Find the copies that alone have the text of a lost archive. Those are copies from before it was written."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..job import OpenedJob
 from . import journal
 
 
-def is_one(job: OpenedJob, copy: Kept, saved: set[str]) -> bool:
+def is_last_copy(job: OpenedJob, copy: Kept, saved: set[str]) -> bool:
     """Whether the copy has unexpired turns that are in no other place. If so, the run warns.
 
     `saved` are the sessions that go into an archive before the copy is destroyed.
@@ -74,5 +74,5 @@ def _only_in(job: OpenedJob, copy: Kept, lost: set[str]) -> set[str]:
 
 
 def _is_original(row: Row) -> bool:
-    """A marker that stands for slimmed text is not worth a copy."""
+    """False for a message whose content is only the marker for slimmed text."""
     return row.table != "messages" or "content" not in slimming.marked(row.as_dict())

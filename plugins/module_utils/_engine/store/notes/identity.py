@@ -105,7 +105,7 @@ def recognise(
 ) -> Recognised:
     """Writes nothing.
 
-    `has_its_past` is false if the database has none of the sessions that the latest of some identities had.
+    `has_its_past` takes identities, latest first. It is false if the database has none of the sessions last noted.
     An identity has `heirs` if `hermes import` has put an older file back, or a run was killed before it saved one.
     """
     here, known, fresh = _seat(store), recorded(store.folder), os.urandom(8).hex()

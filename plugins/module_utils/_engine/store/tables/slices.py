@@ -11,6 +11,7 @@ from ..db import search, triggers
 from ..db.connection import quoted, scalar, select_in
 from ..db.schema import Schema
 from . import insertion, sessions, unfinished
+from .messages import last_id
 
 _DERIVED = "display_order"  # Hermes's triggers change it in one row when another goes
 
@@ -110,15 +111,14 @@ def reserve_ids(connection: sqlite3.Connection, count: int = 0, up_to: int = 0) 
 
     Returns the last one given out.
     """
-    used = scalar(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'messages'")
-    last = max(used or 0, scalar(connection, "SELECT max(id) FROM messages") or 0)
+    used, last = scalar(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'messages'"), last_id(connection)
     change = (
         "INSERT INTO sqlite_sequence VALUES ('messages', ?)"
         if used is None
         else "UPDATE sqlite_sequence SET seq = ? WHERE name = 'messages'"
     )
     connection.execute(change, (max(last + count, up_to),))
-    return int(last)
+    return last
 
 
 def discard_hidden(copy: sqlite3.Connection, schema: Schema) -> None:
