@@ -564,4 +564,9 @@ HISTORIES = {
         "delete('chat')",
         "hold('chat', 'id')",
     ],
+    "an erase beside the snapshot of a clone of a home of release 1.0.0": [
+        "start(release='1.0.0', remote=True)",
+        "clone(True, False)",
+        "erase('chat', 'ids', 'erase')",
+    ],
 }

@@ -96,3 +96,6 @@ def test_an_erase_by_user_names_a_placeholder_that_release_1_1_0_made(home, tmp_
     overwrite(home, pages_of(home, "sessions")[1][0])
     assert older_release("1.1.0", tmp_path / "old")(home, "repair", salvage=True)["placeholders"] == ["ann"]
     assert "the sessions ann have lost their user" in told(home.ok("erase", match={"user": "1001"}))
+    home.add("other", 1, messages=["about the lighthouse", "noted"])
+    assert home.exactly("erase", match={"ids": ["ann"]}, restore_grace=0)["ids"]["erased"] == ["ann"]
+    home.assert_hermes_works("other", "lighthouse")

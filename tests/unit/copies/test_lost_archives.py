@@ -1,11 +1,13 @@
 """Once an archive is lost, a backup from before it stays for as long as it alone has the text."""
 
 import os
+import shutil
+import time
 
 import pytest
 
 from plugins.module_utils._engine.store.archive.container import Archive
-from tests.support.happenings import back_up_daily, said, told
+from tests.support.happenings import aged, back_up_daily, said, told
 from tests.support.homes import DAY, NOW
 
 SLIMMING = {"retention": [{"name": "all", "match": {"source": "cli"}, "slim_after": 10}], "prune_after": "never"}
@@ -23,6 +25,14 @@ def pruned_and_lost(home, **options):
     result = home.ok(**options)
     lose(result)
     return result["backup"]
+
+
+def snapshot_in_hermes(home, days_ago):
+    name = time.strftime("%Y%m%d-%H%M%S", time.gmtime(NOW - days_ago * DAY))
+    folder = home.folder / "state-snapshots" / name
+    folder.mkdir(parents=True)
+    aged(shutil.copyfile(home.path, folder / "state.db"), days_ago)
+    return aged(folder, days_ago)
 
 
 def test_the_backup_stays_until_the_session_is_back(home):
@@ -76,6 +86,32 @@ def test_it_stays_for_slimmed_text(home):
     back_up_daily(home, [1, 2], backup_count=1)
     home.ok("restore", ids=["bulky"], now=NOW + 2 * DAY)
     assert said(home, "bulky").count("narwhal") == 2000
+
+
+def test_it_stays_for_slimmed_reasoning(home):
+    home.add("bulky", 20, messages=["think", {"role": "assistant", "content": "done", "reasoning": "narwhal " * 2000}])
+    result = home.ok(**SLIMMING)
+    assert result["slimmed"] == 1
+    lose(result)
+    back_up_daily(home, [1, 2], backup_count=1)
+    home.exactly("restore", ids=["bulky"], now=NOW + 2 * DAY)
+    assert home.sql("SELECT reasoning FROM messages WHERE reasoning NOT NULL") == [("narwhal " * 2000,)]
+    home.assert_hermes_works("bulky", "think")
+    back_up_daily(home, [3], backup_count=1)
+    assert not os.path.exists(result["backup"])
+
+
+def test_a_snapshot_that_hermes_took_stays_too(home):
+    home.fill(3, 1, size=100)
+    home.add("case", 100, messages=["the narwhal contract", "noted"])
+    older = snapshot_in_hermes(home, 50)
+    lose(home.ok(backup=False))
+    snapshot_in_hermes(home, 40)
+    assert "stays: it has text of case" in told(home.exactly("tidy", older_than="30d")) and older.exists()
+    assert home.exactly("restore", ids=["case"])["ids"]["restored"] == ["case"]
+    home.assert_hermes_works("case", "narwhal")
+    home.exactly("tidy", older_than="30d")
+    assert not older.exists()
 
 
 def test_it_stays_for_what_a_database_restore_archived(home):

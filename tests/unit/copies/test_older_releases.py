@@ -105,3 +105,17 @@ def test_a_wipe_before_the_upgrade_is_noticed_even_without_the_history(home, tmp
     assert back_up_daily(home, [1, 2], backup_count=1)[-1]["missing_sessions"] == 6
     assert home.exactly("restore", missing=True, now=NOW + 3 * DAY)["ids"]["restored"] == names
     home.assert_hermes_works(names[0], f"marker{names[0]}")
+
+
+def test_the_runs_that_a_cut_journal_of_1_1_0_lacks_are_taken_from_the_history(home, tmp_path):
+    older, journal = older_release("1.1.0", tmp_path), home.folder / "maintenance/journal.jsonl"
+    home.fill(3, 1, size=100)
+    for name in ("first", "second"):
+        home.add(name, 100)
+        assert older(home)["ids"]["pruned"] == [name]
+    journal.write_text(journal.read_text().splitlines(keepends=True)[0])
+    home.add("deleted", 1, messages=["the narwhal contract", "noted"])
+    home.ok("backup")
+    delete_in_hermes(home, "deleted")
+    assert home.exactly("restore", missing=True)["ids"]["restored"] == ["deleted"]
+    home.assert_hermes_works("deleted", "narwhal")

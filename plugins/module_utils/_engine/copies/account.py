@@ -234,6 +234,14 @@ class Account:
         return found
 
 
+def first_attempts(runs: Iterable[Run]) -> dict[str | None, str]:
+    """For each run, the one that began its work. A killed run and those that took up its work count as one."""
+    first: dict[str | None, str] = {}
+    for each in runs:
+        first.setdefault(each.run, first.setdefault(each.continues, each.continues) if each.continues else each.run)
+    return first
+
+
 def _own(events: Sequence[Event], store: str) -> set[str]:
     """The events that this store wrote, and those that its forerunners had written before it began."""
     own, seen, writers = set[str](), set[str](), {EARLIER_RELEASE}

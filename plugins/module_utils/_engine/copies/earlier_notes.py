@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..config import values
 from ..model.enums import RecordKind
@@ -52,8 +54,10 @@ def seal(store: Store) -> None:
 def events(store: Store, is_first: bool) -> list[Event]:
     """`is_first` says that the store has no log yet, so that these notes are all there is."""
     runs: list[Event] = []
-    journal = [*_runs_of_1_1_0(store)]
-    for kind, facts in (*_runs_in_the_history(store, is_journal_lost=is_first and not journal), *journal):
+    history, journal = [*_history(store)], [*_runs_of_1_1_0(store)]
+    of_1_0_0 = _runs_in(store, (each for each in history if not each.get("journaled")))
+    cut_off = _runs_in(store, _after_the_end_of(journal, history) if is_first else ())
+    for kind, facts in (*of_1_0_0, *journal, *cut_off):
         runs.append(log.event(EARLIER_RELEASE, kind, [each.id for each in runs[-1:]], facts))
     state = owed_work.document(store) if is_first else {}
     found = [*runs, *_marks(store, state.get("held") or {}, is_first), *_erasures(store)]
@@ -73,9 +77,15 @@ def noted_in(store: Store, state: Json) -> Noted:
             "clock": state.get("clock") or state.get("last_success"),
             "watched": [name for ids in (state.get("held") or {}).values() for name in ids],
             "placeholders": [name for each in history for name in each.get("placeholders", ())],
+            "cloned_from": [_name_of_origin(each) for each in history[:1]],
             "roster_of": None if state.get("roster") is None else state.get("roster_of", 0),
         }
     )
+
+
+def _name_of_origin(first_run: Json) -> str:
+    """A name that a store shares with its clones. Earlier releases did not note whose clone a store was."""
+    return hashlib.sha256(json.dumps(first_run, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _shared_folders(history: list[Json]) -> Json:
@@ -137,13 +147,19 @@ def _runs_of_1_1_0(store: Store) -> Iterator[tuple[Happened, Json]]:
             yield Happened.AMENDED if line.get("amends") else Happened.RUN, {"run": str(line.get("run")), **facts}
 
 
-def _runs_in_the_history(store: Store, is_journal_lost: bool) -> Iterator[tuple[Happened, Json]]:
-    """Those of release 1.0.0, which kept no journal, and later ones if theirs is lost.
+def _after_the_end_of(journal: list[tuple[Happened, Json]], history: list[Json]) -> list[Json]:
+    """The runs of release 1.1.0 after the last that its journal has. The journal may be lost, or cut short."""
+    known, lines = {facts.get("run") for _kind, facts in journal}, [each for each in history if each.get("journaled")]
+    return lines[max((at for at, each in enumerate(lines, 1) if each.get("run") in known), default=0) :]
+
+
+def _runs_in(store: Store, history: Iterable[Json]) -> Iterator[tuple[Happened, Json]]:
+    """The runs in these lines of the history. Release 1.0.0 kept no other record of them.
 
     The history has at most id_limit ids for an action. The rest are in the run's archives, while those last.
     """
     leaving = ("pruned", "merged")
-    for line in (each for each in _history(store) if is_journal_lost or not each.get("journaled")):
+    for line in history:
         run, ids = str(line.get("run")), line.get("ids", {})
         removed = 0 if line.get("command") == "restore" else sum(line.get(action, 0) for action in leaving)
         left = {name for action in leaving for name in ids.get(action, ())} if removed else set()

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..config import values
 from ..copies import log_files
 from ..copies.log import Log
 from ..model.storage import Store
 from ..store.backup.folder import BackupFolder
-from ..store.notes import identity
+from ..store.db import connection as db
+from ..store.db import schema as schemas
+from ..store.notes import identity, maintenance
 from ..store.notes.identity import Clues
 from ..store.system import files
+from ..store.tables import sessions
 
 
 class _Made(NamedTuple):
@@ -60,3 +65,14 @@ def _copies_in(backup_folders: list[str], archive_folders: list[str]) -> Iterato
 
         for each in shelf.open_all(shelf.paths(archive_folders))[0]:
             yield _Made(each.path, each.owner, each.run, str(each.header.get("store")))
+
+
+def has_lost_its_past(store: Store) -> bool:
+    """Whether the store has no session from before release 1.0.0's last run, unless that run left none."""
+    history = maintenance.lines(maintenance.path(store, maintenance.HISTORY))
+    runs = [each for each in history if not each.get("journaled") and each.get("status") == "ok"]
+    if runs and not runs[-1].get("sessions"):
+        return False
+    ended = values.moment(runs[-1]["time"]) + 1 if runs else math.inf
+    present = db.read(store.path, lambda it: sessions.read_all(it, schemas.inspect(it))).sessions
+    return all((each.started_at or 0.0) > ended for each in present.values())

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from functools import partial
 
-from ...config import values
-from ...copies.account import Run
+from ...copies.account import Run, first_attempts
 from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.errors import BadCopy, StoreError
 from ...model.plans import Edit
 from ...model.units import some
+from ...runtime import lost_identity
 from ...runtime.copies import journal
 from ...runtime.copies.archived import Listed
 from ...runtime.copies.held_records import RUN_PREFIX
@@ -19,8 +18,6 @@ from ...runtime.job import OpenedJob
 from ...steps.restore.wanted import Wanted
 from ...store.archive import shelf
 from ...store.archive.container import Archive
-from ...store.db import schema as schemas
-from ...store.notes import maintenance
 from ...store.tables import sessions
 
 
@@ -30,7 +27,8 @@ def read_runs(job: OpenedJob, archives: list[Archive], wanted: Wanted) -> dict[s
     if run.lower() == "last":
         run = _last(job, archives) or run
     entries = journal.entries(job)
-    runs = _with_its_continuations(run, entries)
+    first = first_attempts(entries)
+    runs = {run, *(str(each) for each in first if first[each] == first.get(run))}
     for problem in wanted.damaged:
         if isinstance(problem, BadCopy) and any(shelf.is_of_run(problem.path, each) for each in runs):
             raise problem
@@ -53,28 +51,7 @@ def _last(job: OpenedJob, archives: list[Archive]) -> str | None:
     elsewhere = {each.run for each in written if not each.owner and each.header.get("store") != job.store.path}
     own = (each.run for each in written if each.owner == job.identity.id or not job.identity.inherited)
     run = job.noted.last_change or next(own, None)
-    return None if run in elsewhere and _has_lost_its_past(job) else run
-
-
-def _has_lost_its_past(job: OpenedJob) -> bool:
-    """Whether the store has no session from before release 1.0.0's last run, unless that run left none."""
-    history = maintenance.lines(maintenance.path(job.store, maintenance.HISTORY))
-    runs = [each for each in history if not each.get("journaled") and each.get("status") == "ok"]
-    if runs and not runs[-1].get("sessions"):
-        return False
-    ended = values.moment(runs[-1]["time"]) + 1 if runs else math.inf
-    present = job.read(lambda connection: sessions.read_all(connection, schemas.inspect(connection))).sessions
-    return all((each.started_at or 0.0) > ended for each in present.values())
-
-
-def _with_its_continuations(run: str, entries: list[Run]) -> set[str]:
-    """A killed run and the one that finished its work are one."""
-    runs = {run}
-    links = [{each.run, each.continues} for each in entries if each.continues]
-    for link in (*links, *reversed(links)):
-        if link & runs:
-            runs |= {str(each) for each in link}
-    return runs
+    return None if run in elsewhere and lost_identity.has_lost_its_past(job.store) else run
 
 
 def _read(archive: Archive, wanted: Wanted) -> dict[str, float | None]:

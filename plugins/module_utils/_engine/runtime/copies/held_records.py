@@ -13,7 +13,7 @@ from functools import partial
 from ...model.enums import WHOLE_RECORDS, RecordKind
 from ...model.plain import Json
 from ...model.sessions import Conversation, Session
-from ...rules.retention import conversations
+from ...rules.retention import conversations, slimming
 from ...store.copies.kept import Contents
 from ...store.tables import sessions, turns
 from ...store.tables.rows import Row
@@ -31,11 +31,16 @@ def _state(session: Session) -> tuple[object, ...]:
 
 
 def turns_in(rows: Iterable[Row]) -> Turns:
-    return Counter(
-        (row.cell("session_id"), turns.digest(row.cell("role"), row.cell("content")))
-        for row in rows
-        if row.table == "messages"
-    )
+    messages = (row.as_dict() for row in rows if row.table == "messages")
+    return Counter((each["session_id"], turns.digest(*text)) for each in messages for text in _texts_in(each))
+
+
+def _texts_in(message: Json) -> Iterator[tuple[object, object]]:
+    """Reasoning counts as a turn of its own, since slimming can take it and leave the content."""
+    yield message["role"], message["content"]
+    for name in slimming.REASONING_TEXT:
+        if message.get(name) and name not in slimming.marked(message):
+            yield name, message[name]
 
 
 def _said_in(record: Listed) -> Turns:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...copies.account import first_attempts
 from ...model.errors import EngineError
 from ...model.units import some
 from ...rules.retention import slimming
@@ -44,9 +45,7 @@ def _lost_since(job: OpenedJob, sequence: int) -> set[str]:
         return set()
     from .archived import Archived
 
-    first: dict[str | None, str] = {}  # a killed run and those that took up its work count as one
-    for each in runs:
-        first[each.run] = first.get(each.continues, each.run)
+    first = first_attempts(runs)
     shelved, wanted = Archived(job), {first[run] for run, _name in owed}
     paths = {each.path for each in shelved.archives if first.get(each.run) in wanted}
     here = ((each.archive.run, name) for each in shelved.of(paths) for name in each.entry["ids"])
