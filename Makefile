@@ -52,6 +52,7 @@ bench: hermes
 
 fuzz: hermes
 	python -m tests.fuzz $(or $(SECONDS_EACH),20)
+	python -m tests.fuzz.months --disasters --steps 5 $(or $(HISTORIES),1000)
 	python -m tests.fuzz.months $(or $(HISTORIES),1000)
 	python -m tests.fuzz.damage $(or $(ROUNDS),1000)
 	python -m tests.fuzz.harm

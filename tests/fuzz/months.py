@@ -31,6 +31,17 @@ _STARTS = {  # the first of each is the default
     "previews": (False, True),
     "release": (None, None, None, None, *RELEASES),
 }
+# The weights of the rules in a history of disasters. Every other rule has _RARELY.
+_DISASTERS = {
+    **dict.fromkeys(("wipe", "damage_a_note"), 3),
+    **dict.fromkeys(("say", "damage_the_store"), 2.5),
+    **dict.fromkeys(("kill", "lose_an_archive", "rebuild"), 2),
+    **dict.fromkeys(("move", "restore_the_database", "erase", "hold", "time_passes"), 1.5),
+    **dict.fromkeys(("kill_and_undo", "clone", "go_back_to", "import_older_notes", "lose_the_mount_for_good"), 1),
+    **dict.fromkeys(("with_the_clock_off_by", "while_unmounted", "take_a_snapshot_in_hermes"), 1),
+    **dict.fromkeys(("restore", "back_up", "prune", "delete"), 1),
+}
+_RARELY = 0.25
 # A mistake often shows only when the backups have rotated, or when something is restored.
 _ENDING = ["time_passes(nights=3, days=1)", "restore_all_that_is_owed()", "restore_what_is_missing()"]
 
@@ -53,16 +64,22 @@ def call(name, arguments):
     return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
 
 
-def draw(seed, steps, without=()):
-    """Each history keeps to some of the rules and mostly to one chat, so that its steps bear on each other."""
+def draw(seed, steps, without=(), disasters=False):
+    """Each history keeps to some of the rules and mostly to one chat, so that its steps bear on each other.
+
+    With `disasters` it has mostly wipes, kills and lost files. A few such steps in a row find faults sooner.
+    """
     chance = random.Random(seed)
     start = {key: value for key, each in _STARTS.items() if (value := chance.choice(each)) != each[0]}
     has = {*start, *(["elsewhere"] if start.keys() & {"shared", "remote"} else [])}
     names = [name for name in sorted(RULES) if has.issuperset(RULES[name].needs) and name not in without]
-    names = [name for name in names if chance.random() < 0.35 or name == "time_passes"]
+    if disasters:
+        weights = {name: _DISASTERS.get(name, _RARELY) for name in names}
+    else:
+        weights = {name: RULES[name].weight for name in names if chance.random() < 0.35 or name == "time_passes"}
     chats = (*[chance.choice(CHATS)] * 12, *CHATS)
     history = [call("start", start)]
-    for name in chance.choices(names, [RULES[name].weight for name in names], k=steps):
+    for name in chance.choices([*weights], [*weights.values()], k=steps):
         choices = RULES[name].choices.items()
         history.append(call(name, {key: chance.choice(chats if key == "chat" else each) for key, each in choices}))
     return history + _ENDING
@@ -115,13 +132,14 @@ def shrink(failure):
     return failure
 
 
-def _play(steps, shrinking, seed):
+def _play(steps, disasters, shrinking, seed):
     """What went wrong, if anything."""
+    history = draw(seed, steps, disasters=disasters)
     try:
-        failure = failure_of(draw(seed, steps))
+        failure = failure_of(history)
         return failure and f"seed {seed}: {shrink(failure) if shrinking else failure}"
     except Exception:  # noqa: BLE001 - a crash is a finding too
-        return f"seed {seed} crashed: {traceback.format_exc()}replay({draw(seed, steps)})"
+        return f"seed {seed} crashed: {traceback.format_exc()}replay({history})"
 
 
 def main():
@@ -129,11 +147,13 @@ def main():
     parser.add_argument("histories", type=int)
     parser.add_argument("--steps", type=int, default=30)
     parser.add_argument("--seed", type=int, default=random.randrange(10**9), help="of the first history")
+    parser.add_argument("--disasters", action="store_true", help="draw mostly wipes, kills and lost files")
     parser.add_argument("--no-shrink", action="store_true", help="print every failing history as it is")
     given, failed, began = parser.parse_args(), 0, time.monotonic()
     seeds = range(given.seed, given.seed + given.histories)
+    play = partial(_play, given.steps, given.disasters, not given.no_shrink)
     with multiprocessing.Pool(2 * os.cpu_count()) as pool:  # a history waits for half of its time
-        for failure in filter(None, pool.imap_unordered(partial(_play, given.steps, not given.no_shrink), seeds)):
+        for failure in filter(None, pool.imap_unordered(play, seeds)):
             failed += 1
             print(failure, flush=True)
     seconds = time.monotonic() - began

@@ -22,6 +22,12 @@ def test_nothing_is_lost_and_nothing_erased_comes_back(seed):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_promises_hold_through_several_disasters_in_a_row(seed):
+    assert months.failure_of(months.draw(seed, 5, disasters=True)) is None
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HISTORIES)
 def test_a_history_that_once_failed(name):
     assert months.failure_of(HISTORIES[name]) is None
