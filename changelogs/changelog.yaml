@@ -331,6 +331,9 @@ releases:
         or that a killed restore had brought back.
       - A clone of a home that only release 1.0.0 has written is recognised as a clone.
         A home of an earlier release finds its copies by its history if a note is lost.
+      - If a home moved before its upgrade from 1.0.0, a clone of it could erase from its
+        copies in shared folders. Both now only read those copies, so delete them yourself
+        when you can do without them.
       - A salvage puts slimmed text back into the rows that it takes from a copy. A
         restore takes that text from another copy if its archive is lost.
       - A rebuild from a backup of release 1.0.0 heeds the holds and erasures that came

@@ -81,6 +81,7 @@ class MachineRules:
         """The clone shares the folders, and destroys all that it can. Its snapshot keeps the chats that it spares."""
         world, clone = self.world, self.world.host.disk / f"clone{self.world.number()}"
         shutil.copytree(world.host.home, clone)
+        before = world.names_of_copies()
         if not with_store:
             empty = Home(clone, self.store.schema)
             world.ask("restore", clone, run="last", profiles=["default"])
@@ -89,6 +90,7 @@ class MachineRules:
         everything = {"source": ["cli", "slack", "recovered"]}
         released = [{"name": name, "match": {"ids": [name]}, "hold": False} for name in sorted(self.store.holds)]
         world.ask("erase", clone, match=everything, include_open=with_open, copies="erase", retention=released)
+        world.of_clones |= world.names_of_copies() - before
         shutil.rmtree(clone)
 
     @rule(1.5, runs="rebuild", needs="elsewhere", same_name=EITHER, old_host_lives=EITHER)

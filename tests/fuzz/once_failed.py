@@ -569,4 +569,15 @@ HISTORIES = {
         "clone(True, False)",
         "erase('chat', 'ids', 'erase')",
     ],
+    "an erase in the clone of a home of release 1.0.0 that has moved": [
+        "start(shared=True, release='1.0.0')",
+        "move(False)",
+        "clone(True, True)",
+    ],
+    "a salvage of a chat that only a clone has sent to the remote": [
+        "start(remote=True)",
+        "wipe()",
+        "clone(True, False)",
+        "damage_the_store('messages', 1, True)",
+    ],
 }

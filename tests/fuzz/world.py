@@ -72,6 +72,7 @@ class World:
         self.hosts, self.host, self.repository, self.finder = [], None, None, words.Finder()
         self.policy, self.previews, self.outcomes, self._count = dict(_POLICY), False, [], 0
         self.shared_names, self.erases = set(), []  # that two living hosts have had; each host and session
+        self.of_clones = set()  # the names of their copies and snapshots, which no restore of the source reads
         self.offset, self.skew = NOW - time.time(), 0  # the second is how wrong the clock is
         for name in ("mount", "temp", "user"):
             (self.root / name).mkdir()
@@ -184,8 +185,11 @@ class World:
         return words.copies_under((host or self.host).home, self.mount)
 
     def in_copies(self, host=None):
-        remote = self.finder.in_repository(self.repository) if self.repository else set()
+        remote = self.finder.in_repository(self.repository, without=self.of_clones) if self.repository else set()
         return self.finder.in_files(self.copies(host)) | remote
+
+    def names_of_copies(self):
+        return {path.name for path in self.copies()} | self._snapshots()
 
     def _off_host(self, wanted):
         return wanted & self.finder.in_repository(self.repository) if wanted and self.repository else set()
@@ -195,7 +199,7 @@ class World:
 
     def kept_for(self, host):
         """The words in its copies. A host that it was rebuilt from may rotate its own, if it is alive."""
-        theirs = set().union(*(each.wrote for each in self.hosts if each is not host))
+        theirs = self.of_clones.union(*(each.wrote for each in self.hosts if each is not host))
         paths = [each for each in self.copies(host) if each.name not in theirs or each.is_relative_to(host.home)]
         remote = self.finder.in_repository(self.repository, without=theirs) if self.repository else set()
         return self.finder.in_files(paths) | remote

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from plugins.module_utils._engine.store.notes import identity
-from tests.support.happenings import older_release
+from tests.support.happenings import older_release, told
 from tests.support.homes import DAY, NOW, Home, empty_store
 
 HOLD = [{"name": "legal", "match": {"title": "case*"}, "hold": True}]
@@ -159,3 +159,15 @@ def test_a_clone_of_a_home_of_1_0_0_leaves_nothing_beside_its_source_s_backups(h
     new = at(tmp_path / "new")
     new.ok("rebuild", from_host=os.uname().nodename, from_home=str(home.folder), **shared)
     new.assert_hermes_works("kept", "narwhal")
+
+
+def test_the_shared_copies_of_a_home_that_moved_under_1_0_0_are_read_and_never_changed(home, tmp_path):
+    shared = {"backup_dir": str(tmp_path / "nas/backups"), "archive_dir": str(tmp_path / "nas/archives")}
+    home.add("kept", 1)
+    home.add("case", 100, messages=["the narwhal contract", "noted"])
+    (archive,) = older_release("1.0.0", tmp_path / "old")(home, **shared)["archives"]
+    moved = at(home.folder.rename(tmp_path / "moved"))
+    result = copy_home(moved, tmp_path / "twin").exactly("erase", match={"ids": ["case"]}, copies="erase", **shared)
+    assert archive in told(result) and not result["erasure"]["complete"]
+    assert moved.exactly("restore", ids=["case"], **shared)["restored"] == 1
+    moved.assert_hermes_works("case", "narwhal")

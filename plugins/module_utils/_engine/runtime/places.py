@@ -121,10 +121,20 @@ class Places(Folders):
 
     def owns(self, copy: Backup | Archive) -> bool:
         """Whether the copy is this store's beyond doubt. Only such a one is ever changed or destroyed."""
+        return self.may_own(copy) and (bool(copy.owner) or self._is_inside(copy) or self._was_made_here(copy))
+
+    def may_own(self, copy: Backup | Archive) -> bool:
+        """Also true for the copies of a home that moved under release 1.0.0, which cannot be told from its clones."""
         ours = self.opened.identity
-        is_inside = copy.path.startswith(self.store.folder + "/")
-        is_beyond_doubt = is_inside or (copy.owner is None and not ours.inherited)
-        return copy.owner == ours.id or (is_beyond_doubt and self._may_read(copy))
+        is_likely = self._is_inside(copy) or (copy.owner is None and not ours.inherited)
+        return copy.owner == ours.id or (is_likely and self._may_read(copy))
+
+    def _is_inside(self, copy: Backup | Archive) -> bool:
+        return copy.path.startswith(self.store.folder + "/")
+
+    def _was_made_here(self, copy: Backup | Archive) -> bool:
+        folder = os.path.realpath(os.path.dirname(copy.store or self.store.path))
+        return folder in map(os.path.realpath, (self.store.folder, *self.opened.identity.former))
 
     def _may_read(self, copy: Backup | Archive) -> bool:
         ours = self.opened.identity

@@ -175,7 +175,7 @@ def _sample_from_a_backup(job: OpenedJob) -> frozenset[str]:
 
     A compressed backup of that release is unpacked only for a command that may destroy it.
     """
-    own, writes = filter(job.places.owns, job.places.backups()), COMMANDS[job.request.command].writes
+    own, writes = filter(job.places.may_own, job.places.backups()), COMMANDS[job.request.command].writes
     usable = (each for each in own if each.owner or writes or not each.path.endswith(".gz"))
     if not (backup := next(usable, None)) or not (departed := journal.departed(job)).complete:
         return frozenset()

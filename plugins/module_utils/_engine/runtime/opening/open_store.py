@@ -42,7 +42,7 @@ def _catch_up_with_the_copies(job: OpenedJob) -> None:
     opened, backups = job.opened, []
     with suppress(OSError):  # whoever needs the folder says what is wrong with it
         backups = job.places.backups()
-    if not opened.noted.has_met_unnumbered and any(not each.owner and job.places.owns(each) for each in backups):
+    if not opened.noted.has_met_unnumbered and any(not each.owner and job.places.may_own(each) for each in backups):
         opened.note_later(has_met_unnumbered=True, roster_of=None)  # their disk may have been away until now
     later = [each for each in backups if each.sequence > opened.noted.sequence]
     numbers = [opened.noted.sequence, *(each.sequence for each in later)]
