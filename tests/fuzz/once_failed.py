@@ -580,4 +580,12 @@ HISTORIES = {
         "clone(True, False)",
         "damage_the_store('messages', 1, True)",
     ],
+    "a rebuild beside a clone that was made just after its source had moved": [
+        "start(remote=True)",
+        "move(False)",
+        "clone(True, False)",
+        "hold('bulky', 'id')",
+        "rebuild(True, False)",
+        "restore_all_that_is_owed()",
+    ],
 }

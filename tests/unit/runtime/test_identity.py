@@ -171,3 +171,23 @@ def test_the_shared_copies_of_a_home_that_moved_under_1_0_0_are_read_and_never_c
     assert archive in told(result) and not result["erasure"]["complete"]
     assert moved.exactly("restore", ids=["case"], **shared)["restored"] == 1
     moved.assert_hermes_works("case", "narwhal")
+
+
+@pytest.mark.parametrize("source_goes_on", [True, False])
+def test_a_rebuild_heeds_the_erase_of_a_moved_home_unless_that_proves_to_be_a_clone(home, tmp_path, source_goes_on):
+    shared = {"backup_dir": str(tmp_path / "nas")}
+    home.add("kept", 1, messages=["about the lighthouse", "noted"])
+    home.add("case", 1, messages=["the narwhal contract", "noted"])
+    home.ok("backup", **shared)
+    moved = at(home.folder.rename(tmp_path / "moved"))
+    twin = copy_home(moved, tmp_path / "twin")
+    twin.ok("backup", **shared)
+    assert twin.ok("erase", match={"ids": ["case"]}, **shared)["erased"] == 1
+    if source_goes_on:
+        moved.add("later", 1)
+        moved.ok("backup", **shared)
+    new, old = at(tmp_path / "new"), moved if source_goes_on else home
+    new.folder.mkdir()
+    new.exactly("rebuild", from_host=os.uname().nodename, from_home=str(old.folder), **shared)
+    assert new.ids() == ({"kept", "case", "later"} if source_goes_on else {"kept"})
+    new.assert_hermes_works("kept", "lighthouse")

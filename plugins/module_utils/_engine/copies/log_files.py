@@ -63,6 +63,13 @@ def heirs(store: Store, reading: log.LogFile, store_id: str) -> list[str]:
     return [*dict.fromkeys(each.store for each in began if each.facts["as"] != "cloned")]
 
 
+def is_of_a_clone(found: Log, source: str, folder: str) -> bool:
+    """Whether a store took itself for `source` after a move, although that one has gone on in another `folder`."""
+    began = (each.facts for each in found.ordered() if each.kind == Happened.BEGAN)
+    first = next((each for each in began if source in each.get("of", ())), {})
+    return folder not in first.get("was_in", [folder])
+
+
 def noted_by(found: Log, *store_ids: str) -> Noted | None:
     """The notes of the first of these stores that has any."""
     for name in store_ids:
@@ -105,7 +112,8 @@ def open_for(store: Store, reading: log.LogFile, who: identity.Recognised, backu
     if others and not Log([*found.events.values(), *others]).has_gaps:
         found.merge(others)
     if not any(each.store == store_id for each in found.events.values()):
-        doubt = {"may_have_moved": True} if who.is_clone and who.identity.inherited else {}
+        doubt: dict[str, object] = {"was_in": who.was_in} if who.was_in else {}
+        doubt.update({"may_have_moved": True} if who.is_clone and who.identity.inherited else {})
         found.add(store_id, Happened.BEGAN, {"as": origin, "of": who.earlier, "time": time.time(), **doubt})
     if writing:
         if sum(len(each.line) for each in found.events.values()) != files.size_of(path) or not reading.is_tidy:

@@ -52,7 +52,11 @@ def rebuild(job: OpenedJob) -> None:
     require_alone(job)
     with ExitStack() as resources:
         temp, kin = job.places.temp, [each for each in found if each.owner == origin.owner]
-        successors = list(_of_successors(job, origin, resources))
+        successors = [
+            each
+            for each in _of_successors(job, origin, resources)
+            if not log_files.is_of_a_clone(log_files.read(each), str(origin.owner), kin[0].store.folder)
+        ]
         legacy = _legacy(job, origin, kin, _namesakes(successors, found), resources)
         for notes in (*legacy.notes, *successors):
             job.opened.borrow(log_files.read(notes))

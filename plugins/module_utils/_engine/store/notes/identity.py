@@ -52,6 +52,7 @@ class Recognised(NamedTuple):
     identity: Identity
     earlier: tuple[str, ...]  # the identities that its notes were kept under before, latest first
     is_clone: bool = False  # true also if it only may be one; then it inherits. Its source's runs are not its own
+    was_in: tuple[str, ...] = ()  # if it takes itself for moved: the folders in which its source can have made copies
 
 
 class Clues(NamedTuple):
@@ -131,7 +132,8 @@ def recognise(
     at_another_path = copied and here.folder != there.folder
     if later or elsewhere or at_another_path:
         may_be_clone = at_another_path and not has_its_past((*later, known.id))  # or it lost its store
-        return Recognised(Identity(fresh, here, former, line), line, may_be_clone)
+        was_in = (here.folder, *former) if at_another_path and not later else ()
+        return Recognised(Identity(fresh, here, former, line), line, may_be_clone, was_in)
     return Recognised(known._replace(seat=here, former=former), known.inherited)
 
 
