@@ -588,4 +588,13 @@ HISTORIES = {
         "rebuild(True, False)",
         "restore_all_that_is_owed()",
     ],
+    "an older archive expires after the later one of the same chat was lost": [
+        "start(shared=True)",
+        "rebuild(False, False)",
+        "plan_and_apply('due', 35)",
+        "plan_and_apply('due', 0)",
+        "lose_the_mount_for_good()",
+        "label_and_go_back_later('due', False)",
+        "label_and_go_back_later('due', True)",
+    ],
 }

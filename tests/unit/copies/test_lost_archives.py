@@ -123,6 +123,31 @@ def test_it_stays_for_what_a_database_restore_archived(home):
     assert home.ok("restore", ids=["later"], now=NOW + 3 * DAY)["ids"]["restored"] == ["later"]
 
 
+@pytest.mark.parametrize("then", ["restored", "expired"])
+@pytest.mark.parametrize("policy", [{}, SLIMMING], ids=["pruned", "slimmed"])
+def test_an_older_record_of_the_session_outlasts_its_own_date(home, policy, then):
+    policy = {"prune_after": 90, **policy, "archive_keep": 60, "backup": False, "restore_grace": 0}
+    home.add("case", 100, messages=["the narwhal contract", {"role": "tool", "content": "tusk " * 2000}, "noted"])
+    (older,) = home.ok(**policy)["archives"]
+    home.ok("restore", ids=["case"], now=NOW + DAY)
+    lose(home.ok(**policy, now=NOW + 30 * DAY))
+    result = home.exactly(**policy, now=NOW + 70 * DAY)
+    assert f"{older} stays: it may have text of case" in told(result) and not result["expired"]
+    if then == "restored":
+        home.exactly("restore", ids=["case"], now=NOW + 70 * DAY)
+        assert said(home, "case").count("tusk") == 2000
+        home.assert_hermes_works("case", "narwhal")
+    home.ok(**policy, now=NOW + (71 if then == "restored" else 91) * DAY)
+    assert not os.path.exists(older)
+
+
+def test_slimmed_text_expires_on_time_although_the_archive_of_the_rest_is_lost(home):
+    home.add("case", 20, messages=["read it", {"role": "tool", "content": "tusk " * 2000}, "done"])
+    home.ok(**SLIMMING, archive_keep=60, backup=False)
+    lose(home.ok(prune_after=30, backup=False, now=NOW + 30 * DAY))
+    assert home.ok(now=NOW + 70 * DAY)["ids"]["expired"] == ["case"]
+
+
 def test_only_the_archives_since_a_backup_are_read_before_it_goes(home, monkeypatch):
     for night in range(6):
         home.add(f"old{night}", 100)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...copies.account import first_attempts
+from ...copies.account import Run, first_attempts
 from ...model.errors import EngineError
 from ...model.units import some
 from ...rules.retention import slimming
@@ -28,11 +28,15 @@ def is_last_copy(job: OpenedJob, copy: Kept, saved: set[str]) -> bool:
             ids, has = lost, "cannot be read, and may have"
         known[copy.path] = bool(ids)
         if ids:
-            job.warn(
-                f"{copy.path} stays: it {has} text of {some(sorted(ids))}, whose archive this host has lost. "
-                "Bring them back with hermes_restore and ids, or delete that copy if you can do without them."
-            )
+            say_it_stays(job, copy.path, ids, has)
     return known[copy.path]
+
+
+def say_it_stays(job: OpenedJob, path: str, ids: set[str], has: str) -> None:
+    job.warn(
+        f"{path} stays: it {has} text of {some(sorted(ids))}, whose archive this host has lost. "
+        "Bring them back with hermes_restore and ids, or delete that copy if you can do without them."
+    )
 
 
 def _lost_since(job: OpenedJob, sequence: int) -> set[str]:
@@ -41,6 +45,22 @@ def _lost_since(job: OpenedJob, sequence: int) -> set[str]:
     before = (at for at, each in enumerate(runs) if each.newest_copy is not None and each.newest_copy < sequence)
     since = runs[max(before, default=0) :]  # the last of those may have made the copy, and then its archives
     owed = job.account.archived_by((each for each in since if each.run != job.request.run), job.now)
+    return _without_a_record(job, runs, owed)
+
+
+def archived_again_and_lost(job: OpenedJob) -> set[str]:
+    """The sessions that came back, were archived again, and have lost that record. An older one may have its text."""
+    runs, restored = journal.entries(job), job.account.restored_at
+    seen, again = set[str](), set[tuple[str, str]]()
+    for each in runs:
+        names = seen & (each.left | each.slimmed | each.displaced)
+        again.update((each.run, name) for name in names if restored.get(name, 0) <= (each.newest_copy or 0))
+        seen.update(each.left, each.restored)
+    return _without_a_record(job, runs, again and again & job.account.archived_by(runs, job.now))
+
+
+def _without_a_record(job: OpenedJob, runs: list[Run], owed: set[tuple[str, str]]) -> set[str]:
+    """The sessions that no archive has a record of. `owed` gives each with the run that wrote one."""
     if not owed:
         return set()
     from .archived import Archived

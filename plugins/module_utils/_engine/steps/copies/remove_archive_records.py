@@ -12,7 +12,7 @@ from ...model.effects import Effects, Mark
 from ...model.enums import BOOKKEEPING, Action, RecordKind
 from ...model.errors import BadCopy, StoreError
 from ...model.plain import Json
-from ...runtime.copies import catalog, gate
+from ...runtime.copies import catalog, gate, last_copies
 from ...runtime.copies.archived import Archived
 from ...runtime.copies.held_records import RUN_PREFIX
 from ...store.archive import container, shelf
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def plan(situation: Situation) -> Iterator[Step]:
-    """Expiry. A hold keeps a record past its date."""
+    """Expiry. A record stays past its date while it is held, or while a later one of its session is lost."""
     job = situation.job
     now = min(job.now, job.approved.now) if job.approved else job.now
 
@@ -39,14 +39,24 @@ def plan(situation: Situation) -> Iterator[Step]:
     ]
     due = [each for each in due if not gate.why_it_stays(job, catalog.of_archive(job.places, each))]
     superseded = {key for each in (shelved if held and due else ()) for key in each.entry.get("supersedes", ())}
+    needed = last_copies.archived_again_and_lost(job) if due else set()
+    unnamed = (*BOOKKEEPING, RecordKind.HELD)
 
-    def going(entry: Json) -> bool:
+    def is_over(entry: Json) -> bool:
         if entry["record"] == RecordKind.HELD:
             return entry["key"] in superseded or held.isdisjoint(entry["ids"])
-        allowed = entry["record"] in BOOKKEEPING or job.allows(Action.EXPIRED, entry["ids"])
-        return is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"]) and allowed
+        return is_due(entry.get("keep_until")) and held.isdisjoint(entry["ids"])
 
-    cuts = cuts_in(shelved.damaged.append, due, going, unnamed=(*BOOKKEEPING, RecordKind.HELD))
+    def is_needed(entry: Json) -> bool:
+        return not needed.isdisjoint(entry["ids"]) and entry["record"] not in BOOKKEEPING and is_over(entry)
+
+    def going(entry: Json) -> bool:
+        allowed = entry["record"] in unnamed or job.allows(Action.EXPIRED, entry["ids"])
+        return is_over(entry) and not is_needed(entry) and allowed
+
+    for kept in cuts_in(lambda _problem: None, due if needed else (), is_needed):
+        last_copies.say_it_stays(job, kept.archive.path, kept.ids & needed, "may have")
+    cuts = cuts_in(shelved.damaged.append, due, going, unnamed)
     job.warn(*map(str, shelved.damaged))
     if cuts:
         yield Expire(cuts, going, Action.EXPIRED, "archive_keep", lambda problem: job.warn(str(problem)), job.has_holds)
