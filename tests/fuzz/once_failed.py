@@ -597,4 +597,14 @@ HISTORIES = {
         "label_and_go_back_later('due', False)",
         "label_and_go_back_later('due', True)",
     ],
+    "the archive of a database restore expires after the later one of the same chats was lost": [
+        "start(shared=True)",
+        "label_and_go_back_later('due', False)",
+        "rebuild(False, False)",
+        "plan_and_apply('due', 35)",
+        "plan_and_apply('due', 0)",
+        "lose_the_mount_for_good()",
+        "label_and_go_back_later('due', False)",
+        "label_and_go_back_later('due', True)",
+    ],
 }

@@ -49,13 +49,14 @@ def _lost_since(job: OpenedJob, sequence: int) -> set[str]:
 
 
 def archived_again_and_lost(job: OpenedJob) -> set[str]:
-    """The sessions that came back, were archived again, and have lost that record. An older one may have its text."""
+    """The sessions that were archived a second time, and have lost that record. The first may have its text."""
     runs, restored = journal.entries(job), job.account.restored_at
-    seen, again = set[str](), set[tuple[str, str]]()
+    whole, slimmed, again = set[str](), set[str](), set[tuple[str, str]]()
     for each in runs:
-        names = seen & (each.left | each.slimmed | each.displaced)
+        names = whole & (each.left | each.slimmed | each.displaced) | slimmed & each.slimmed
         again.update((each.run, name) for name in names if restored.get(name, 0) <= (each.newest_copy or 0))
-        seen.update(each.left, each.restored)
+        whole.update(each.left, each.displaced, each.restored)
+        slimmed |= each.slimmed  # such a record has none of what a later prune archives
     return _without_a_record(job, runs, again and again & job.account.archived_by(runs, job.now))
 
 
