@@ -607,4 +607,14 @@ HISTORIES = {
         "label_and_go_back_later('due', False)",
         "label_and_go_back_later('due', True)",
     ],
+    "slimmed text has expired, and a database restore has archived it anew": [
+        "start()",
+        "time_passes(1, 25)",
+        "label('one')",
+        "time_passes(1, 25)",
+        "undo()",
+        "go_back_to_a_label('one')",
+        "time_passes(2, 25)",
+        "restore_all_that_is_owed()",
+    ],
 }

@@ -148,6 +148,22 @@ def test_slimmed_text_expires_on_time_although_the_archive_of_the_rest_is_lost(h
     assert home.ok(now=NOW + 70 * DAY)["ids"]["expired"] == ["case"]
 
 
+@pytest.mark.parametrize("is_archived_anew", [True, False])
+def test_expired_slimmed_text_comes_from_a_later_archive_and_never_from_a_backup(home, is_archived_anew):
+    home.add("case", 20, messages=["the narwhal", {"role": "tool", "content": "tusk " * 2000}, "done"])
+    home.ok(**SLIMMING, archive_keep=10, backup_keep="never")
+    if is_archived_anew:
+        slim = home.ok("backup")["backup"]
+        home.ok("restore", ids=["case"])
+        assert home.ok("restore", database=slim, now=NOW + 5 * DAY)["ids"]["archived"] == ["case"]
+    later = {"now": NOW + 12 * DAY, "restore_grace": 0, "backup_keep": "never", "backup_count": 9}
+    ids = home.ok(prune_after=30, **later)["ids"]
+    assert ids["pruned"] == ids["expired"] == ["case"]
+    home.exactly("restore", ids=["case"], now=NOW + 12 * DAY)
+    assert said(home, "case").count("tusk") == 2000 * is_archived_anew
+    home.assert_hermes_works("case", "narwhal")
+
+
 def test_only_the_archives_since_a_backup_are_read_before_it_goes(home, monkeypatch):
     for night in range(6):
         home.add(f"old{night}", 100)

@@ -1,8 +1,9 @@
-"""Search all copies for slimmed text whose record is lost, or expired before a hold came to cover it."""
+"""Search other copies for slimmed text whose own record is lost or has expired."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Set
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...model.plain import Json
@@ -15,7 +16,7 @@ from ...steps.restore import unslim
 from ...steps.restore.wanted import Wanted
 from ...store.archive.records import Slimmed
 from ...store.copies import databases
-from ...store.copies.kept import Contents
+from ...store.copies.kept import Contents, Kept
 from ...store.tables.rows import Row
 
 
@@ -41,7 +42,7 @@ def _messages(rows: Iterable[Row]) -> Iterator[Json]:
 
 def add(job: OpenedJob, wanted: Wanted) -> None:
     """Add to `wanted` the text behind each marker that the restore would otherwise leave in place."""
-    owed, has_holds = job.account.slimmed_and_unexpired(), job.has_holds
+    slimmed, has_holds = job.account.ever_slimmed, job.has_holds
     waiting: dict[_Marker, set[int]] = {}  # the ids of the messages that have it
 
     def note(rows: Iterable[Row]) -> None:
@@ -49,9 +50,9 @@ def add(job: OpenedJob, wanted: Wanted) -> None:
             for marker in _markers(message, slimming.marked(message)):
                 waiting.setdefault(marker, set()).add(message["id"])
 
-    ids = [name for name in job.settings.ids if has_holds or name in owed]
+    ids = [name for name in job.settings.ids if has_holds or name in slimmed]
     job.read(lambda connection: note(unslim.overlaid(databases.rows_only(connection).read(ids), ids, wanted)))
-    for copy in (each for each in wanted.copies if has_holds or not owed.isdisjoint(each.ids)):
+    for copy in (each for each in wanted.copies if has_holds or not slimmed.isdisjoint(each.ids)):
         note(unslim.rows_of(copy, wanted))
     found = _search(job, waiting.keys()) if waiting else {}
     # A restore pairs equal markers with originals in order, so each of them needs its own.
@@ -68,11 +69,13 @@ def add(job: OpenedJob, wanted: Wanted) -> None:
 
 
 def _search(job: OpenedJob, markers: Set[_Marker]) -> dict[_Marker, set[str]]:
-    """The texts that would be slimmed to each marker, in the first copy that has any."""
+    """The texts that would be slimmed to each marker, in the first copy that has any.
+
+    Once the text has expired, and while there is no hold, only an archive with a later date may give it.
+    """
     found: dict[_Marker, set[str]] = {}
 
-    def originals(contents: Contents) -> list[tuple[_Marker, str]]:
-        lacking = markers - found.keys()
+    def originals(lacking: Set[_Marker], contents: Contents) -> list[tuple[_Marker, str]]:
         return [
             (marker, message[marker.column])
             for message in _messages(contents.read(sorted({each.session for each in lacking} & {*contents.sessions})))
@@ -80,8 +83,14 @@ def _search(job: OpenedJob, markers: Set[_Marker]) -> dict[_Marker, set[str]]:
             if marker in lacking
         ]
 
-    archives = (catalog.of_archive(job.places, each) for each in job.places.archives()[0])
-    for kept in (*archives, *catalog.besides_archives(job)):
-        for marker, text in catalog.look_into(job, kept, originals) if len(found) < len(markers) else ():
-            found.setdefault(marker, set()).add(text)
+    def search(copies: Iterable[Kept], wanted: Set[_Marker]) -> None:
+        for kept in copies:
+            lacking = wanted - found.keys()
+            for marker, text in catalog.look_into(job, kept, partial(originals, lacking)) if lacking else ():
+                found.setdefault(marker, set()).add(text)
+
+    search((catalog.of_archive(job.places, each) for each in job.places.archives()[0]), markers)
+    unexpired = job.account.slimmed_and_unexpired()
+    if owed := {each for each in markers - found.keys() if job.has_holds or each.session in unexpired}:
+        search(catalog.besides_archives(job), owed)
     return found
