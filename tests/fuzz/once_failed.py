@@ -617,4 +617,13 @@ HISTORIES = {
         "time_passes(2, 25)",
         "restore_all_that_is_owed()",
     ],
+    "a turn that only a backup has, of a chat that was pruned in an earlier state": [
+        "start()",
+        "time_passes(3, 1)",
+        "say('due')",
+        "restore_the_database(False)",
+        "lose_an_archive(0)",
+        "time_passes(3, 1)",
+        "restore_all_that_is_owed()",
+    ],
 }

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from plugins.module_utils._engine.store.archive.container import Archive
-from tests.support.happenings import aged, back_up_daily, said, told
+from tests.support.happenings import aged, back_up_daily, said, say, told
 from tests.support.homes import DAY, NOW
 
 SLIMMING = {"retention": [{"name": "all", "match": {"source": "cli"}, "slim_after": 10}], "prune_after": "never"}
@@ -121,6 +121,21 @@ def test_it_stays_for_what_a_database_restore_archived(home):
     lose(home.ok("restore", database=old))
     back_up_daily(home, [1, 2, 3], backup_count=1)
     assert home.ok("restore", ids=["later"], now=NOW + 3 * DAY)["ids"]["restored"] == ["later"]
+
+
+@pytest.mark.parametrize("prune_after", ["never", 5])
+def test_the_remedy_also_brings_a_later_turn_of_a_session_that_is_still_there(home, prune_after):
+    home.fill(3, 1, size=100)
+    home.add("case", 10, messages=["the narwhal contract", "noted"])
+    old = home.ok("backup")["backup"]
+    say(home, "case", "and its tusk", NOW - 9 * DAY)
+    lose(home.ok("restore", database=old))
+    home.ok(prune_after=prune_after, restore_grace=0)
+    assert "stays: it has text of case" in told(back_up_daily(home, [1, 2, 3], backup_count=1)[-1])
+    home.exactly("restore", ids=["case"], now=NOW + 3 * DAY)
+    assert said(home, "case").endswith("and its tusk")
+    home.assert_hermes_works("case", "tusk")
+    assert not back_up_daily(home, [4], backup_count=1)[0]["warnings"] and len(home.backups()) == 1
 
 
 @pytest.mark.parametrize("then", ["restored", "expired"])

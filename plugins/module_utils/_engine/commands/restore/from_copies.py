@@ -12,7 +12,7 @@ from typing import IO
 
 from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
-from ...runtime.copies import catalog
+from ...runtime.copies import catalog, last_copies
 from ...runtime.job import OpenedJob
 from ...steps.restore.wanted import Copy, Wanted
 from ...store.copies.kept import Contents, Kept
@@ -30,6 +30,8 @@ class CopySearch:
     def __init__(self, job: OpenedJob, wanted: Wanted, settled: set[str], resources: ExitStack) -> None:
         """`settled` are the sessions that are not looked for."""
         self.job, self.wanted, self.settled = job, wanted, settled
+        asked = set() if job.settings.missing else settled.intersection(job.settings.ids or settled)
+        self.doubted = last_copies.archived_whole_and_lost(job, asked)  # they are looked for in every database
         self.folder = files.existing_ancestor(job.places.temp)
         self.spool = resources.enter_context(tempfile.TemporaryFile(dir=self.folder))  # noqa: SIM115
         self.best = {name: copy for copy in wanted.copies if not copy.orphan for name in copy.ids}
@@ -38,7 +40,8 @@ class CopySearch:
         ids, kind, done = set(self.job.settings.ids), None, set()
         for kept in catalog.besides_archives(self.job):
             if kept.kind != kind:
-                kind, done = kept.kind, self.settled | (self._with_messages() if kept.only else set())
+                kind = kept.kind
+                done = self.settled | self._with_messages() if kept.only else self.settled - self.doubted
             if kept.only in done or (ids and (ids <= done or (kept.only and kept.only not in ids))):
                 continue
             for copy in catalog.look_into(self.job, kept, partial(self._take, kept, done)):
@@ -62,7 +65,7 @@ class CopySearch:
                 self.job.erasures, filter(self._is_better, found), contents, kept.path, self.job.store.profile
             )
         ]
-        done.update(name for each in found if each.total("messages") for name in each.ids)
+        done |= {name for each in found if each.total("messages") for name in each.ids} - self.doubted
         return taken
 
     def _asked_for(self, conversation: Conversation, contents: Contents) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
+from ...runtime.copies import last_copies
 from ...runtime.copies.archived import Archived
 from ...runtime.job import OpenedJob
 from ...runtime.off_host import remote
@@ -19,7 +20,7 @@ class WithRemote:
         wanted, ids = Archives().find(job, resources), set(job.settings.ids)
         if ids and ids <= job.read(turns.filled_sessions).union(*(copy.ids for copy in wanted.copies)):
             may_lack_text = job.account.ever_slimmed if job.has_holds else Archived(job).lacking_parts()
-            if ids.isdisjoint(may_lack_text):
+            if ids.isdisjoint(may_lack_text) and not last_copies.archived_whole_and_lost(job, ids):
                 return wanted
         bad = {getattr(each, "path", None) for each in wanted.damaged}
         good = [each for each in job.places.archives()[0] if each.path not in bad]

@@ -50,14 +50,30 @@ def _lost_since(job: OpenedJob, sequence: int) -> set[str]:
 
 def archived_again_and_lost(job: OpenedJob) -> set[str]:
     """The sessions that were archived a second time, and have lost that record. The first may have its text."""
-    runs, restored = journal.entries(job), job.account.restored_at
-    whole, slimmed, again = set[str](), set[str](), set[tuple[str, str]]()
+    runs, whole, slimmed, again = journal.entries(job), set[str](), set[str](), []
     for each in runs:
-        names = whole & (each.left | each.slimmed | each.displaced) | slimmed & each.slimmed
-        again.update((each.run, name) for name in names if restored.get(name, 0) <= (each.newest_copy or 0))
+        again.append(whole & (each.left | each.slimmed | each.displaced) | slimmed & each.slimmed)
         whole.update(each.left, each.displaced, each.restored)
         slimmed |= each.slimmed  # such a record has none of what a later prune archives
-    return _without_a_record(job, runs, again and again & job.account.archived_by(runs, job.now))
+    return _lost_and_not_back(job, runs, again)
+
+
+def archived_whole_and_lost(job: OpenedJob, ids: set[str]) -> set[str]:
+    """Those of these sessions that have lost a record. Any copy may have turns that the store and the archives lack."""
+    runs = journal.entries(job) if ids else []
+    return _lost_and_not_back(job, runs, [ids & (each.left | each.displaced) for each in runs])
+
+
+def _lost_and_not_back(job: OpenedJob, runs: list[Run], ids: list[set[str]]) -> set[str]:
+    """`ids` are the sessions to look for in the archives of each run, unless a restore has since brought them back."""
+    restored = job.account.restored_at
+    asked = {
+        (each.run, name)
+        for each, names in zip(runs, ids)
+        for name in names
+        if restored.get(name, 0) <= (each.newest_copy or 0)
+    }
+    return _without_a_record(job, runs, asked and asked & job.account.archived_by(runs, job.now))
 
 
 def _without_a_record(job: OpenedJob, runs: list[Run], owed: set[tuple[str, str]]) -> set[str]:
