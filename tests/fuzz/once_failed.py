@@ -626,4 +626,12 @@ HISTORIES = {
         "time_passes(3, 1)",
         "restore_all_that_is_owed()",
     ],
+    "a salvage gives a reused id the row that it had before a wipe": [
+        "start()",
+        "wipe()",
+        "say('bulky')",
+        "damage_the_store('sessions', 1, False)",
+        "restore_what_is_missing()",
+        "time_passes(2, 65)",
+    ],
 }

@@ -133,7 +133,7 @@ def _is_more_in(job: OpenedJob, copy: Kept) -> bool:
             earlier.sessions
         )
         present = wanted & store.sessions.keys()
-        anew = (name for name in present if earlier.sessions[name].started_at != store.sessions[name].started_at)
+        anew = (name for name in present if _began_anew(name, earlier, store))
         names = {name for name in anew if turns_in(earlier.read([name])) - turns_in(store.read([name]))}
         names |= job.noted.used_again & wanted - present  # the later session was pruned or deleted
         job.opened.note_later(used_again=job.noted.used_again | names)
@@ -155,6 +155,15 @@ def _is_more_in(job: OpenedJob, copy: Kept) -> bool:
             f"messages are only in {copy.path}. {remedy}."
         )
     return has_more
+
+
+def _began_anew(name: str, earlier: Contents, store: Contents) -> bool:
+    """The messages count too, since a salvage may have given them the row of the earlier session."""
+    old, new = earlier.sessions[name], store.sessions[name]
+    if old.started_at != new.started_at or old.last_active == new.last_active:
+        return old.started_at != new.started_at
+    times = (row.cell("timestamp") for row in store.read([name]) if row.table == "messages")
+    return not any(isinstance(each, (int, float)) and each <= (old.last_active or 0.0) for each in times)
 
 
 def _copies_of_hermes(job: Job) -> list[str]:
