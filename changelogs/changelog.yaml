@@ -331,6 +331,10 @@ releases:
         or that a killed restore had brought back.
       - A clone of a home that only release 1.0.0 has written is recognised as a clone.
         A home of an earlier release finds its copies by its history if a note is lost.
+      - A hold on a rebuilt or moved store relied on the earlier store's archives, which
+        that store could expire. The held text is now copied.
+      - A restore takes slimmed text from a later archive if its own has expired. If a
+        session has lost an archive, a restore also looks for its turns in the backups.
       - If a home moved before its upgrade from 1.0.0, a clone of it could erase from its
         copies in shared folders. Both now only read those copies, so delete them yourself
         when you can do without them.

@@ -634,4 +634,14 @@ HISTORIES = {
         "restore_what_is_missing()",
         "time_passes(2, 65)",
     ],
+    "a held turn is in an archive that the old host expires": [
+        "start(shared=True)",
+        "with_the_clock_off_by(30, 'night', 'due')",
+        "rebuild(True, True)",
+        "hold('chat', 'title')",
+        "retry('chat')",
+        "time_passes(3, 65)",
+        "turn_to_the_other_host()",
+        "time_passes(3, 65)",
+    ],
 }

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from plugins.module_utils._engine.store.notes import identity
-from tests.support.happenings import older_release, told
+from tests.support.happenings import delete_in_hermes, hold, older_release, told
 from tests.support.homes import DAY, NOW, Home, empty_store
 
 HOLD = [{"name": "legal", "match": {"title": "case*"}, "hold": True}]
@@ -191,3 +191,20 @@ def test_a_rebuild_heeds_the_erase_of_a_moved_home_unless_that_proves_to_be_a_cl
     new.exactly("rebuild", from_host=os.uname().nodename, from_home=str(old.folder), **shared)
     assert new.ids() == ({"kept", "case", "later"} if source_goes_on else {"kept"})
     new.assert_hermes_works("kept", "lighthouse")
+
+
+@pytest.mark.parametrize("is_in_the_store", [True, False])
+def test_a_hold_does_not_rest_on_an_archive_that_another_store_may_expire(home, tmp_path, is_in_the_store):
+    shared = {"archive_dir": str(tmp_path / "nas")}
+    home.add("kept", 1)
+    home.add("case", 100, messages=["the narwhal contract", "noted"])
+    (archive,) = home.ok(**shared, backup=False)["archives"]
+    if is_in_the_store:
+        home.ok("restore", ids=["case"])
+    moved = copy_home(home, tmp_path / "moved")
+    shutil.rmtree(home.folder)
+    moved.exactly(**shared, backup=False, retention=[hold(ids=["case"])])
+    os.unlink(archive)
+    delete_in_hermes(moved, "case")
+    assert moved.exactly("restore", ids=["case"])["restored"] == 1
+    moved.assert_hermes_works("case", "narwhal")

@@ -49,6 +49,9 @@ class Archived:
     def __iter__(self) -> Iterator[Listed]:
         return self.of({each.path for each in self.archives})
 
+    def in_own(self) -> Iterator[Listed]:
+        return self.of({each.path for each in self.own})
+
     def of(self, paths: Container[str]) -> Iterator[Listed]:
         """Newest first. An archive that turns out damaged moves to `damaged`."""
         for archive in [each for each in self.archives if each.path in paths]:

@@ -48,13 +48,13 @@ def _said_in(record: Listed) -> Turns:
 
 
 class HeldRecords:
-    """The whole records that the store's archives have of some sessions."""
+    """The whole records that the store's own archives have of some sessions. Another store may expire its archives."""
 
     def __init__(self, job: OpenedJob, ids: set[str]) -> None:
         self._job, self._ids = job, ids
         self._records: dict[str, list[Listed]] = {}
         self._states: set[tuple[object, ...]] = set()
-        for each in Archived(job) if ids else ():
+        for each in Archived(job).in_own() if ids else ():
             if each.entry["record"] in WHOLE_RECORDS and not ids.isdisjoint(each.entry["ids"]):
                 self._states.update(map(_state, each.conversation.members))
                 for name in each.entry["ids"]:

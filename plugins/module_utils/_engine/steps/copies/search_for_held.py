@@ -1,6 +1,7 @@
-"""Search Hermes's own snapshots and zips for what a new hold covers, and give that a record in an archive.
+"""Search the copies that others may remove for what a new hold covers, and give that a record in an archive.
 
-Our copies are searched before we destroy them. Hermes removes its old ones without asking, so these cannot wait.
+Our copies are searched before we destroy them. Hermes removes its snapshots and zips without asking, and a store that
+this one came from expires its archives. So these cannot wait.
 """
 
 from __future__ import annotations
@@ -26,7 +27,9 @@ def plan(job: OpenedJob) -> Iterator[Step]:
     is_new = not holds <= job.noted.searched_holds
     if not (is_new or job.noted.unsearched):
         return
-    copies = {os.path.relpath(each.path, job.store.home): each for each in catalog.databases_by_hermes(job)}
+    archives = (catalog.of_archive(job.places, each) for each in job.places.archives()[0])
+    of_others = (*catalog.databases_by_hermes(job), *(each for each in archives if not each.is_own))
+    copies = {os.path.relpath(each.path, job.store.home): each for each in of_others}
     found = {
         name: gate.held_only_in(job, each) for name, each in copies.items() if is_new or name in job.noted.unsearched
     }
