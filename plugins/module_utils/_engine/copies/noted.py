@@ -19,7 +19,7 @@ class Noted(NamedTuple):
     imported: frozenset[str] = frozenset()  # sessions of other harnesses that a merge took in
     placeholders: frozenset[str] = frozenset()  # sessions that a salvage made for messages whose own row was lost
     watched: frozenset[str] = frozenset()  # held sessions whose leaving the store is worth a warning
-    searched_holds: frozenset[str] = frozenset()  # the events of the holds that Hermes's own copies were searched for
+    searched_holds: frozenset[str] = frozenset()  # the events of the holds that the copies of others were searched for
     unsearched: frozenset[str] = frozenset()  # the copies that this search could not read, by their paths in the home
     apart: Json | None = None  # conversations that the compactor left ungrouped
     last_change: str | None = None  # the run that `run: last` reverses

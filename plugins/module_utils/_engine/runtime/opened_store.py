@@ -52,6 +52,8 @@ class OpenedStore:
         self.may_lack_events = len(reading.events) < len(self.log.events) or not reading.is_tidy
         self._logged = log_files.noted_by(self.log, who.identity.id)
         self.noted = self._logged or log_files.noted_by(self.log, *who.earlier) or earlier_notes.noted_in(store, state)
+        if not self._logged:  # a new identity does not own the earlier one's shared archives
+            self.note_later(searched_holds=frozenset())
         self.owed = owed_work.of(state)
         self._later_keys = {key: state[key] for key in state.keys() - {*Owed._fields, *earlier_notes.MOVED}}
         if who.is_clone:  # it keeps the holds and erasures, which can only protect
