@@ -234,11 +234,12 @@ class Account:
         return found
 
 
-def first_attempts(runs: Iterable[Run]) -> dict[str | None, str]:
+def first_attempts(runs: Iterable[Run]) -> dict[str, str]:
     """For each run, the one that began its work. A killed run and those that took up its work count as one."""
-    first: dict[str | None, str] = {}
+    first: dict[str, str] = {}
     for each in runs:
-        first.setdefault(each.run, first.setdefault(each.continues, each.continues) if each.continues else each.run)
+        earlier = each.continues or each.run
+        first.setdefault(each.run, first.setdefault(earlier, earlier))
     return first
 
 

@@ -64,7 +64,10 @@ def heirs(store: Store, reading: log.LogFile, store_id: str) -> list[str]:
 
 
 def is_of_a_clone(found: Log, source: str, folder: str) -> bool:
-    """Whether a store took itself for `source` after a move, although that one has gone on in another `folder`."""
+    """Whether the log is that of a clone of `source` that looked like a move. `folder` is where `source` last was.
+
+    After a real move, `source` could not have gone on in a folder that the moved store does not know.
+    """
     began = (each.facts for each in found.ordered() if each.kind == Happened.BEGAN)
     first = next((each for each in began if source in each.get("of", ())), {})
     return folder not in first.get("was_in", [folder])

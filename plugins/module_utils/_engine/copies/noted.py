@@ -27,7 +27,7 @@ class Noted(NamedTuple):
     database_restored: list[Any] | None = None  # the backup, and the store's signature afterwards
     restored_from: str | None = None  # the backup that the database came from, until a newer one is made
     rebuilt: Json | None = None  # see commands/rebuild/rebuild.py
-    cloned_from: frozenset[str] = frozenset()  # the stores that it is a clone of, and its origin in an earlier release
+    cloned_from: frozenset[str] = frozenset()  # the stores that it is a clone of; see earlier_notes._name_of_origin
     archive_folders: frozenset[str] = frozenset()
     backup_folders: frozenset[str] = frozenset()
     # Of the stores that this one was rebuilt from:

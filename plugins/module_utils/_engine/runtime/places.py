@@ -124,7 +124,10 @@ class Places(Folders):
         return self.may_own(copy) and (bool(copy.owner) or self._is_inside(copy) or self._was_made_here(copy))
 
     def may_own(self, copy: Backup | Archive) -> bool:
-        """Also true for the copies of a home that moved under release 1.0.0, which cannot be told from its clones."""
+        """Whether the copy is probably this store's.
+
+        Unlike `owns`, it includes the copies of a home that moved under release 1.0.0 and may be a clone.
+        """
         ours = self.opened.identity
         is_likely = self._is_inside(copy) or (copy.owner is None and not ours.inherited)
         return copy.owner == ours.id or (is_likely and self._may_read(copy))

@@ -31,7 +31,7 @@ class CopySearch:
         """`settled` are the sessions that are not looked for."""
         self.job, self.wanted, self.settled = job, wanted, settled
         asked = set() if job.settings.missing else settled.intersection(job.settings.ids or settled)
-        self.doubted = last_copies.archived_whole_and_lost(job, asked)  # they are looked for in every database
+        self.doubted = last_copies.archived_whole_and_lost(job, asked)  # settled, but a record is lost
         self.folder = files.existing_ancestor(job.places.temp)
         self.spool = resources.enter_context(tempfile.TemporaryFile(dir=self.folder))  # noqa: SIM115
         self.best = {name: copy for copy in wanted.copies if not copy.orphan for name in copy.ids}

@@ -28,7 +28,7 @@ def read_runs(job: OpenedJob, archives: list[Archive], wanted: Wanted) -> dict[s
         run = _last(job, archives) or run
     entries = journal.entries(job)
     first = first_attempts(entries)
-    runs = {run, *(str(each) for each in first if first[each] == first.get(run))}
+    runs = {run, *(each for each in first if first[each] == first.get(run))}
     for problem in wanted.damaged:
         if isinstance(problem, BadCopy) and any(shelf.is_of_run(problem.path, each) for each in runs):
             raise problem

@@ -49,7 +49,8 @@ class Archived:
     def __iter__(self) -> Iterator[Listed]:
         return self.of({each.path for each in self.archives})
 
-    def in_own(self) -> Iterator[Listed]:
+    def own_records(self) -> Iterator[Listed]:
+        """The records that no other store can expire."""
         return self.of({each.path for each in self.own})
 
     def of(self, paths: Container[str]) -> Iterator[Listed]:

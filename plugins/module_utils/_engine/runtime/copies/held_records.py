@@ -36,7 +36,7 @@ def turns_in(rows: Iterable[Row]) -> Turns:
 
 
 def _texts_in(message: Json) -> Iterator[tuple[object, object]]:
-    """Reasoning counts as a turn of its own, since slimming can take it and leave the content."""
+    """The content and the reasoning. Each counts as a turn, since slimming can take one and leave the other."""
     yield message["role"], message["content"]
     for name in slimming.REASONING_TEXT:
         if message.get(name) and name not in slimming.marked(message):
@@ -48,13 +48,13 @@ def _said_in(record: Listed) -> Turns:
 
 
 class HeldRecords:
-    """The whole records that the store's own archives have of some sessions. Another store may expire its archives."""
+    """The whole records that the store's own archives have of some sessions. Inherited archives do not count."""
 
     def __init__(self, job: OpenedJob, ids: set[str]) -> None:
         self._job, self._ids = job, ids
         self._records: dict[str, list[Listed]] = {}
         self._states: set[tuple[object, ...]] = set()
-        for each in Archived(job).in_own() if ids else ():
+        for each in Archived(job).own_records() if ids else ():
             if each.entry["record"] in WHOLE_RECORDS and not ids.isdisjoint(each.entry["ids"]):
                 self._states.update(map(_state, each.conversation.members))
                 for name in each.entry["ids"]:

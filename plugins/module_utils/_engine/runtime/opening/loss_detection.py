@@ -158,7 +158,10 @@ def _is_more_in(job: OpenedJob, copy: Kept) -> bool:
 
 
 def _began_anew(name: str, earlier: Contents, store: Contents) -> bool:
-    """The messages count too, since a salvage may have given them the row of the earlier session."""
+    """Whether Hermes has used the id for a new session.
+
+    The start time alone does not tell, since a salvage may have given the new session the row of the old one.
+    """
     old, new = earlier.sessions[name], store.sessions[name]
     if old.started_at != new.started_at or old.last_active == new.last_active:
         return old.started_at != new.started_at

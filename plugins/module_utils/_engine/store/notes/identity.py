@@ -52,7 +52,7 @@ class Recognised(NamedTuple):
     identity: Identity
     earlier: tuple[str, ...]  # the identities that its notes were kept under before, latest first
     is_clone: bool = False  # true also if it only may be one; then it inherits. Its source's runs are not its own
-    was_in: tuple[str, ...] = ()  # if it takes itself for moved: the folders in which its source can have made copies
+    was_in: tuple[str, ...] = ()  # after what looks like a move: its present folder and all earlier ones
 
 
 class Clues(NamedTuple):
