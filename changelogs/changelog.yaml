@@ -386,8 +386,9 @@ releases:
         such as ``state.db.retired-wal-*``, and the histories in ``pending_messages``.
         An erase names that folder.
       - The repository is checked once a week.
-      - A new hold archives what it covers in Hermes's own snapshots and zips, before
-        Hermes removes them.
+      - A hold archives what it covers in Hermes's own snapshots and zips, before
+        Hermes removes them. It does the same for the backups and snapshots of a store
+        that this one was rebuilt from.
       - No command takes a disk below a reserve of 8 MB. A run that reaches it says
         what is left and how much room that needs.
       - A disk with as little as 1 MB free can be cleaned.

@@ -58,7 +58,7 @@ class CommandRules:
         if by == "title":
             self.rename(chat, "Case")
         match = self._match(chat) if by == "id" else {"title": f"Case {session}"}
-        present = store.stored() | self.world.kept_for(self.world.host)
+        present = store.stored() | self.world.kept_for(self.world.host, also=self.world.host.inherited)
         if is_ok(self._run("backup", retention=[{"name": session, "match": match, "hold": True}, *CLASSES])):
             store.holds[session] = set()
             store.by_title.update([session] * (by == "title"))

@@ -109,6 +109,7 @@ class MachineRules:
             world.hosts.remove(new)
             return
         new.accounts = copy.deepcopy(old.accounts, {id(old): new})
+        new.inherited = (old.wrote | old.inherited) & world.names_of_copies()
         self.store = new.accounts[self.store.name]
         self._doubt_whose_copies_they_are()
         if not old_host_lives:

@@ -644,4 +644,13 @@ HISTORIES = {
         "turn_to_the_other_host()",
         "time_passes(3, 65)",
     ],
+    "a hold covers what only the backup of the old host has, which that host rotates": [
+        "start(shared=True)",
+        "delete('due')",
+        "time_passes(1, 1)",
+        "rebuild(False, True)",
+        "hold('due', 'id')",
+        "turn_to_the_other_host()",
+        "time_passes(3, 25)",
+    ],
 }

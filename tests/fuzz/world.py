@@ -57,6 +57,7 @@ class Host:
     def __init__(self, root, name, number):
         self.name, self.machine_id, self.folder_name, self.accounts = name, f"{number:032x}", "home", {}
         self.wrote = set()  # the names of the copies and snapshots that its runs have made
+        self.inherited = set()  # the names of those that there were when it was rebuilt
         self.disk = self.parked = root / f"host-{number}"
         self.disk.mkdir()
 
@@ -197,9 +198,9 @@ class World:
     def _snapshots(self):
         return {path.name for path in (self.repository.folder / "snapshots").iterdir()} if self.repository else set()
 
-    def kept_for(self, host):
-        """The words in its copies. A host that it was rebuilt from may rotate its own, if it is alive."""
-        theirs = self.of_clones.union(*(each.wrote for each in self.hosts if each is not host))
+    def kept_for(self, host, also=frozenset()):
+        """The words in its copies. Those of another living host, which may rotate them, count only if in `also`."""
+        theirs = self.of_clones.union(*(each.wrote - also for each in self.hosts if each is not host))
         paths = [each for each in self.copies(host) if each.name not in theirs or each.is_relative_to(host.home)]
         remote = self.finder.in_repository(self.repository, without=theirs) if self.repository else set()
         return self.finder.in_files(paths) | remote

@@ -192,6 +192,18 @@ def test_a_copy_of_hermess_is_searched_for_a_hold_until_it_has_been_read_once(ho
     assert "cannot be read" not in told(home.ok())
 
 
+def test_a_hold_saves_a_turn_that_only_a_later_snapshot_of_hermess_has(home):
+    home.fill(5, 1, size=100)
+    home.ok(retention=[hold(title="case*")])
+    home.add("held", 1, title="Case 7", messages=["the narwhal contract", "noted"])
+    theirs = copied_by_hermes(home, "snapshot")
+    delete_in_hermes(home, "held")
+    assert home.exactly()["holds"][0]["in_archives"] == 1
+    theirs.unlink()
+    home.exactly("restore", ids="held")
+    home.assert_hermes_works("held", "narwhal")
+
+
 def test_a_hold_that_is_placed_after_an_erase_takes_nothing_erased_from_a_copy_of_hermess(home):
     home.fill(5, 1, size=100)
     home.add("ann", 5, user_id="1001", messages=["zebrafish secret", "noted"])

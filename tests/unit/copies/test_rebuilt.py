@@ -9,6 +9,7 @@ import pytest
 from tests.support.happenings import (
     back_up_daily,
     call_the_host,
+    delete_in_hermes,
     hold,
     opened,
 )
@@ -208,3 +209,23 @@ def test_a_rebuild_takes_a_successor_of_the_same_name_that_has_pruned_everything
     assert not new.ids()
     new.exactly("restore", ids="second", now=NOW + 102 * DAY)
     new.assert_hermes_works("second", "narwhal")
+
+
+@pytest.mark.parametrize("kept_in", ["remote", "backup_dir"])
+def test_a_hold_saves_what_only_the_old_host_s_copies_have_once_they_can_be_reached(
+    home, remote, tmp_path, monkeypatch, kept_in
+):
+    place = {"remote": remote} if kept_in == "remote" else {"backup_dir": str(tmp_path / "nas")}
+    home.fill(5, 1, size=100)
+    home.add("case", 5, messages=["the narwhal contract", "noted"])
+    home.ok("backup", **place)
+    delete_in_hermes(home, "case")
+    home.ok("backup", now=NOW + DAY, **place)
+    call_the_host(monkeypatch, "web2")
+    new = opened(tmp_path / "new")
+    new.ok("rebuild", from_host="web1", now=NOW + DAY, **{kept_in: place[kept_in]})
+    assert new.ok(retention=[hold(ids=["case"])], now=NOW + DAY)["holds"][0]["in_archives"] == 0
+    assert new.exactly(now=NOW + DAY, **place)["holds"][0]["in_archives"] == 1
+    shutil.rmtree(tmp_path / "nas" if kept_in == "backup_dir" else remote["repository"])
+    assert new.exactly("restore", ids=["case"], now=NOW + DAY)["restored"] == 1
+    new.assert_hermes_works("case", "narwhal")

@@ -20,7 +20,7 @@ class Noted(NamedTuple):
     placeholders: frozenset[str] = frozenset()  # sessions that a salvage made for messages whose own row was lost
     watched: frozenset[str] = frozenset()  # held sessions whose leaving the store is worth a warning
     searched_holds: frozenset[str] = frozenset()  # the events of the holds that the copies of others were searched for
-    unsearched: frozenset[str] = frozenset()  # the copies that this search could not read, by their paths in the home
+    searched_copies: frozenset[str] = frozenset()  # those copies, by their paths from the home
     apart: Json | None = None  # conversations that the compactor left ungrouped
     last_change: str | None = None  # the run that `run: last` reverses
     running: Json | None = None  # the run that began to change rows and has not ended

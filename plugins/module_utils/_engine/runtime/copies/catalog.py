@@ -59,6 +59,20 @@ def by_hermes(job: Job) -> list[Kept]:
     return [*databases_by_hermes(job), *transcript_files.listed(job.store)]
 
 
+def of_others(job: OpenedJob) -> list[Kept]:
+    """The copies of this store's past that someone else may remove: Hermes, or a store that this one came from."""
+    places = job.places
+    copies = [
+        *(of_archive(places, each) for each in places.archives()[0]),
+        *(of_backup(places, each) for each in (*places.backups(), *places.backups_of_sources())),
+    ]
+    if job.settings.remote and job.identity.inherited:
+        from ..off_host import remote
+
+        copies += (of_snapshot(job, each) for each in remote.handed_down(job))
+    return [*databases_by_hermes(job), *(each for each in copies if not each.is_own)]
+
+
 def besides_archives(job: OpenedJob, known: Collection[str] = ()) -> list[Kept]:
     """The most faithful kind first, and the newest of each kind first. With `at`, only the snapshot that it means."""
     snapshots = []

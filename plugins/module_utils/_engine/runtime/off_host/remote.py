@@ -31,6 +31,15 @@ def inherited(job: OpenedJob) -> list[RemoteSnapshot]:
     return [each for each in job.remote.listing.snapshots if each.store in job.identity.inherited]
 
 
+def handed_down(job: OpenedJob) -> list[SnapshotContents]:
+    """The inherited snapshots from before the rebuild. There are none while the remote is away."""
+    try:
+        past = [each for each in inherited(job) if job.noted.is_past(each.store, each.sequence)]
+    except RemoteError:  # whatever else the run wants of the remote says so
+        return []
+    return [SnapshotContents(job.remote.repository, each) for each in past]
+
+
 def of_kin(job: OpenedJob) -> list[RemoteSnapshot]:
     """The snapshots of other stores that share a past with this one, by a rebuild, a move or a clone."""
     past = {job.identity.id, *job.identity.inherited}
