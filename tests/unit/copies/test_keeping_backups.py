@@ -9,7 +9,8 @@ import pytest
 
 from plugins.module_utils._engine.host import launch
 from plugins.module_utils._engine.store.system import hazards
-from tests.support.happenings import back_up_daily, delete_in_hermes, opened, told
+from tests.support.damage import overwrite, pages_of
+from tests.support.happenings import back_up_daily, delete_in_hermes, opened, said, told
 from tests.support.homes import DAY, NOW, Home
 from tests.support.interrupting import at_step, die, in_child, watched
 
@@ -164,3 +165,16 @@ def test_a_wipe_is_noticed_after_a_killed_run_that_was_to_prune_most_sessions(ho
     home.exactly("restore", missing=True, now=NOW + 4 * DAY)
     assert home.ids() >= {"kept", "too", *old}
     home.assert_hermes_works("kept", "narwhal")
+
+
+def test_the_backup_from_before_a_wipe_stays_when_a_salvage_gives_a_reused_id_its_old_row(home, tmp_path):
+    names, backup = wiped_after_a_backup(home)
+    home.add(names[0], 0, messages=["about the walrus", "noted"])
+    overwrite(home, pages_of(home, "sessions")[1][0])
+    home.exactly("repair", salvage=True)
+    home.exactly("restore", missing=True)
+    assert f"only in {backup}" in told(home.exactly("backup", backup_count=1, now=NOW + DAY))
+    home.assert_hermes_works(names[0], "walrus")
+    other = Home(tmp_path / "other")
+    other.ok("restore", src=backup, ids=[names[0]])
+    assert f"marker{names[0]}" in said(other)
