@@ -653,4 +653,12 @@ HISTORIES = {
         "turn_to_the_other_host()",
         "time_passes(3, 25)",
     ],
+    "a held record is superseded while the store is damaged": [
+        "start(previews=True, release='1.1.0')",
+        "hold('chat', 'id')",
+        "say('chat')",
+        "time_passes(3, 1)",
+        "say('chat')",
+        "damage_the_store('messages', 0, True)",
+    ],
 }

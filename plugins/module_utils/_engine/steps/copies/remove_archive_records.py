@@ -58,8 +58,11 @@ def plan(situation: Situation) -> Iterator[Step]:
         last_copies.say_it_stays(job, kept.archive.path, kept.ids & needed, "may have")
     cuts = cuts_in(shelved.damaged.append, due, going, unnamed)
     job.warn(*map(str, shelved.damaged))
+    # A superseded record goes whatever the store says. A preview has not written the one that supersedes it.
+    cut = (each.archive for each in cuts if job.has_holds)
+    after_holds = bool(cuts_in(lambda _problem: None, cut, lambda it: going(it) and it.get("key") not in superseded))
     if cuts:
-        yield Expire(cuts, going, Action.EXPIRED, "archive_keep", lambda problem: job.warn(str(problem)), job.has_holds)
+        yield Expire(cuts, going, Action.EXPIRED, "archive_keep", lambda problem: job.warn(str(problem)), after_holds)
 
 
 class Cut(NamedTuple):
