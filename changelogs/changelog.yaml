@@ -260,8 +260,8 @@ releases:
         stay until all are.
       - A home that had lost its store and was then moved to another disk could no longer
         read its backups.
-      - After a rebuild, ``missing`` brought in the later chats of an old host that lived
-        on. A second rebuild from shared folders lacked the first host's archives, and
+      - After a rebuild, ``missing`` and ``database`` brought in the later chats of an old
+        host that lived on. A second rebuild from shared folders lacked the first host's archives, and
         undid the erasures of the first replacement.
       - Settling a second loss lifted the protection of the backups from before the first.
       - An erase under a clock that was ahead kept later sessions from being restored.

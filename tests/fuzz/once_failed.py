@@ -661,4 +661,12 @@ HISTORIES = {
         "say('chat')",
         "damage_the_store('messages', 0, True)",
     ],
+    "a database restore on a replacement, after the old host has sent more snapshots": [
+        "start(remote=True)",
+        "rebuild(True, True)",
+        "turn_to_the_other_host()",
+        "time_passes(2, 25)",
+        "turn_to_the_other_host()",
+        "restore_the_database(False)",
+    ],
 }

@@ -12,6 +12,7 @@ from tests.support.happenings import (
     delete_in_hermes,
     hold,
     opened,
+    told,
 )
 from tests.support.homes import DAY, NOW, Home, run
 
@@ -229,3 +230,27 @@ def test_a_hold_saves_what_only_the_old_host_s_copies_have_once_they_can_be_reac
     shutil.rmtree(tmp_path / "nas" if kept_in == "backup_dir" else remote["repository"])
     assert new.exactly("restore", ids=["case"], now=NOW + DAY)["restored"] == 1
     new.assert_hermes_works("case", "narwhal")
+
+
+def test_a_replacement_goes_back_to_its_own_past_and_not_to_what_the_old_host_sent_later(
+    home, remote, tmp_path, monkeypatch
+):
+    home.add("before", 1, messages=["the lighthouse"])
+    home.write("SOUL.md", "before")
+    home.ok("backup", remote=remote, backup_scope="agent")
+    call_the_host(monkeypatch, "web2")
+    new, later = opened(tmp_path / "new"), {"remote": remote, "now": NOW + DAY}
+    new.ok("rebuild", from_host="web1", remote=remote)
+    call_the_host(monkeypatch, "web1")
+    home.add("later", 0)
+    home.write("SOUL.md", "later")
+    home.ok("backup", backup_scope="agent", **later)
+    call_the_host(monkeypatch, "web2")
+    new.add("mistake", 0)
+    new.write("SOUL.md", "mistake")
+    new.exactly("restore", database="last", **later)
+    new.exactly("restore", files=["SOUL.md"], **later)
+    assert new.ids() == {"before"} and (new.folder / "SOUL.md").read_text() == "before"
+    preview = new.ok("erase", match={"ids": ["before"]}, check=True, **later)
+    assert "on web1. If that store is still in use" in told(preview)
+    new.assert_hermes_works("before", "lighthouse")

@@ -69,7 +69,7 @@ def of_others(job: OpenedJob) -> list[Kept]:
     if job.settings.remote and job.identity.inherited:
         from ..off_host import remote
 
-        copies += (of_snapshot(job, each) for each in remote.handed_down(job))
+        copies += (of_snapshot(job, each) for each in remote.inherited_in_reach(job))
     return [*databases_by_hermes(job), *(each for each in copies if not each.is_own)]
 
 

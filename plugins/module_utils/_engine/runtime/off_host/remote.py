@@ -26,32 +26,34 @@ def own(job: OpenedJob) -> list[RemoteSnapshot]:
     return [each for each in job.remote.listing.snapshots if each.store == job.identity.id]
 
 
-def inherited(job: OpenedJob) -> list[RemoteSnapshot]:
-    """Those of the stores that this one was rebuilt from. It reads them, and never forgets them."""
+def _of_sources(job: OpenedJob) -> list[RemoteSnapshot]:
     return [each for each in job.remote.listing.snapshots if each.store in job.identity.inherited]
 
 
-def handed_down(job: OpenedJob) -> list[SnapshotContents]:
-    """The inherited snapshots from before the rebuild. There are none while the remote is away."""
+def inherited(job: OpenedJob) -> list[RemoteSnapshot]:
+    """Those that other stores had sent before this one was rebuilt from them. It reads them, and never forgets them."""
+    return [each for each in _of_sources(job) if job.noted.is_past(each.store, each.sequence)]
+
+
+def inherited_in_reach(job: OpenedJob) -> list[SnapshotContents]:
     try:
-        past = [each for each in inherited(job) if job.noted.is_past(each.store, each.sequence)]
+        return [SnapshotContents(job.remote.repository, each) for each in inherited(job)]
     except RemoteError:  # whatever else the run wants of the remote says so
         return []
-    return [SnapshotContents(job.remote.repository, each) for each in past]
 
 
 def of_kin(job: OpenedJob) -> list[RemoteSnapshot]:
-    """The snapshots of other stores that share a past with this one, by a rebuild, a move or a clone."""
-    past = {job.identity.id, *job.identity.inherited}
-    line = past | job.noted.cloned_from
-    return [each for each in job.remote.listing.snapshots if each.store not in past and each.line & line]
+    """What other stores with the same past have sent since they parted from this one, by a rebuild, move or clone."""
+    ours = {each.id for each in (*own(job), *inherited(job))}
+    line = {job.identity.id, *job.identity.inherited, *job.noted.cloned_from}
+    return [each for each in job.remote.listing.snapshots if each.id not in ours and each.line & line]
 
 
 def readable(job: OpenedJob) -> list[SnapshotContents]:
-    """Newest first. With `at`, only the one that it means."""
+    """Newest first. With `at`, only the one that it means, which a source may have sent after the rebuild."""
     remote, at = job.remote, job.settings.at
     remote.require_there()
-    found = [*own(job), *inherited(job)]
+    found = [*own(job), *(inherited(job) if at is None else _of_sources(job))]
     if remote.listing.newer:
         job.warn(
             f"{remote.repository.name} has snapshots of a newer release, which are not read. Upgrade the collection."
@@ -68,15 +70,9 @@ def readable(job: OpenedJob) -> list[SnapshotContents]:
 
 
 def searched(job: OpenedJob) -> list[SnapshotContents]:
-    """For a search that goes on without the remote if it must, and says so.
-
-    What a source has sent since this store was rebuilt from it is read only if `at` means it.
-    """
+    """For a search that goes on without the remote if it must, and says so."""
     try:
-        found = readable(job) if job.settings.remote or job.settings.at else []
-        return [
-            each for each in found if job.settings.at or job.noted.is_past(each.snapshot.store, each.snapshot.sequence)
-        ]
+        return readable(job) if job.settings.remote or job.settings.at else []
     except RemoteError as error:
         if job.settings.at:
             raise
