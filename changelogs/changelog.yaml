@@ -261,8 +261,10 @@ releases:
       - A home that had lost its store and was then moved to another disk could no longer
         read its backups.
       - After a rebuild, ``missing`` and ``database`` brought in the later chats of an old
-        host that lived on. A second rebuild from shared folders lacked the first host's archives, and
-        undid the erasures of the first replacement.
+        host that lived on. A second rebuild from shared folders lacked the first host's
+        archives, and undid the erasures of the first replacement.
+      - After a database restore was killed, the next backup could reuse the copy that
+        it had saved. ``database=last`` then restored an older one.
       - Settling a second loss lifted the protection of the backups from before the first.
       - An erase under a clock that was ahead kept later sessions from being restored.
       - An empty session that was pruned hid an earlier one with its id from a restore.

@@ -102,10 +102,11 @@ class MachineRules:
         new = world.add_host(old.name if same_name else f"host{world.number()}")
         new.folder_name = old.folder_name
         new.home.mkdir()
+        is_unknown = old.wrote.isdisjoint(world.names_of_copies()) and "backup_dir" not in world.policy
         stores = world.ask("rebuild", from_host=old.name, from_home=str(new.home))["stores"]
-        has_namesake = old.name in world.shared_names and "store had this name" in str(stores)
+        has_namesake = old.name in world.shared_names and (is_unknown or "store had this name" in str(stores))
         if sorted(each["profile"] for each in stores if is_ok(each)) != sorted(old.accounts) or has_namesake:
-            world.turn_to(old)  # it was refused, or warned that two stores have the name, so the old one stays in use
+            world.turn_to(old)  # it was refused, or the name may mean another living host, so the old one stays in use
             world.hosts.remove(new)
             return
         new.accounts = copy.deepcopy(old.accounts, {id(old): new})

@@ -669,4 +669,17 @@ HISTORIES = {
         "turn_to_the_other_host()",
         "restore_the_database(False)",
     ],
+    "a backup after a database restore that was killed once it had saved the store": [
+        "start(release='1.1.0')",
+        "kill('database', 60, 'old')",
+        "restore_the_database(True)",
+    ],
+    "a rebuild by a name that two living hosts have, one of them without a backup": [
+        "start(shared=True)",
+        "rebuild(True, True)",
+        "turn_to_the_other_host()",
+        "time_passes(1, 7)",
+        "turn_to_the_other_host()",
+        "rebuild(True, False)",
+    ],
 }

@@ -4,10 +4,12 @@ import os
 import shutil
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from plugins.module_utils._engine.host import launch
+from plugins.module_utils._engine.steps.restore import database
 from plugins.module_utils._engine.store.system import hazards
 from tests.support.damage import overwrite, pages_of
 from tests.support.happenings import back_up_daily, delete_in_hermes, opened, said, told
@@ -178,3 +180,19 @@ def test_the_backup_from_before_a_wipe_stays_when_a_salvage_gives_a_reused_id_it
     other = Home(tmp_path / "other")
     other.ok("restore", src=backup, ids=[names[0]])
     assert f"marker{names[0]}" in said(other)
+
+
+def test_a_backup_after_a_killed_database_restore_is_the_last_one(home):
+    home.add("first", 1)
+    home.ok("backup")
+    home.add("second", 1, messages=["the narwhal contract", "noted"])
+
+    def restore():
+        with mock.patch.object(database, "_overwrite", lambda *_given: die()):
+            home.run("restore", database="last")
+
+    assert in_child(restore)
+    assert home.exactly("backup")["backup"]
+    delete_in_hermes(home, "second")
+    assert home.exactly("restore", database="last")["restored"] == 1
+    home.assert_hermes_works("second", "narwhal")

@@ -159,8 +159,8 @@ def _legacy(job: OpenedJob, origin: Origin, kin: list[Origin], namesakes: list[s
     used = map(inside_shared, [shared, *noted.archive_folders, *noted.backup_folders] if shared else [])
     sources = noted.sources.union(used)
     archives = [each for each in _shared_archives(job, sources, owners) if noted.is_past(each.owner, each.sequence)]
-    if any(each.owner in namesakes for each in archives):
-        job.warn("a later store had this name, and made no backup. Its archives come along.")
+    if namesakes:
+        job.warn("a later store had this name, and made no backup. Only its archives, holds and erasures come along.")
     # An earlier store may still be running, so note the number of its last copy. Later ones are not ours to read.
     last = {name: 0 if name in namesakes else max(noted.sequence, *(each.order[0] for each in kin)) for name in owners}
     for name, sequence in (*((each.owner, each.sequence) for each in archives), (job.identity.id, job.noted.sequence)):

@@ -70,10 +70,11 @@ def _bytes_without_index(message_sizes: Sequence[int], connection: Connection) -
 
 
 def _still_serves(job: OpenedJob, backup: Backup, covering: float) -> bool:
-    if job.settings.backup_index and not backup.has_index:
+    """A backup that a database restore saved never does, since `database: last` and a rebuild pass over it."""
+    if backup.before_restore or (job.settings.backup_index and not backup.has_index):
         return False
     reuse = job.settings.backup_reuse
-    if backup.before_restore or backup.taken > job.now + DAY or gate.is_kept(job, backup):
+    if backup.taken > job.now + DAY or gate.is_kept(job, backup):
         reuse = None  # its age says nothing of what the store holds now
     if reuse is not None and not reached(backup.taken, reuse, job.now) and backup.taken > covering:
         return True

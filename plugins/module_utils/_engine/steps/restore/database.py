@@ -120,7 +120,7 @@ class ReplaceDatabase(Step):
 
     def _overwrite(self, site: WriteContext, plain: str) -> None:
         job = site.job
-        about = {"run": job.request.run, "taken": job.now, "before_restore": True}
+        about = {"run": job.request.run, "taken": job.copy_time, "before_restore": True}
         saved = job.places.for_a_new_backup().make(
             job.store, about, False, lambda done, _blocking: job.progress("backup", done)
         )
