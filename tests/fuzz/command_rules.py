@@ -136,7 +136,11 @@ class CommandRules:
             if session_of(word) not in store.forked and (word in archived or session_of(word) not in present)
         }
         if absent and is_ok(self._run("close")):  # or else it is known that the store needs mending first
-            result = self._run("restore", ids=sorted(set(map(session_of, absent))))
+            ids = sorted(set(map(session_of, absent)))
+            result = self._run("restore", ids=ids)
+            if "repair.yml" in str(result["reason"]):  # damage that a run with nothing to close does not meet
+                self.repair(salvage=True)
+                result = self._run("restore", ids=ids)
             for session, path in re.findall(
                 r"later messages of (\w+)\. .*? src=(\S+?)\.(?=\n|$)", "\n".join(result["warnings"])
             ):

@@ -682,4 +682,13 @@ HISTORIES = {
         "turn_to_the_other_host()",
         "rebuild(True, False)",
     ],
+    "a restore after a salvage that a damaged log had refused": [
+        "start()",
+        "delete_the_caches()",
+        "damage_a_note(9, 'delete', True)",
+        "damage_a_note(8, 'garble', False)",
+        "damage_the_store('messages', 0, True)",
+        "damage_a_note(3, 'cut', False)",
+        "restore_all_that_is_owed()",
+    ],
 }
