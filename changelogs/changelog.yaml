@@ -231,6 +231,7 @@ releases:
         was in use again. Such a snapshot now stays until the archive would have expired.
       - A wipe went unnoticed if it took ``maintenance/`` too, or if an older database
         was restored straight after it. The last good backups were then rotated away.
+      - A backup that alone has held text stays while the disk of the archives is not mounted.
       - A rebuilt store could make its first backup under the mount point of an unmounted
         disk.
       - After a wipe, the snapshots from before lost their protection if no backup was

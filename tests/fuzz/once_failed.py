@@ -691,4 +691,12 @@ HISTORIES = {
         "damage_a_note(3, 'cut', False)",
         "restore_all_that_is_owed()",
     ],
+    "a hold of a renamed host while the mount is away": [
+        "start(shared=True, previews=True)",
+        "rename_the_host()",
+        "hold('twin0', 'id')",
+        "delete('bulky')",
+        "while_unmounted('night', 'twin1')",
+        "hold('bulky', 'id')",
+    ],
 }

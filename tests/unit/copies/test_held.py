@@ -10,6 +10,7 @@ import pytest
 from tests.support.happenings import (
     aged,
     back_up_daily,
+    call_the_host,
     delete_in_hermes,
     hold,
     said,
@@ -220,3 +221,22 @@ def test_a_hold_on_a_chat_whose_last_turn_was_taken_back_is_settled_by_one_run(h
     home.sql("DELETE FROM messages WHERE content LIKE '%narwhal%'")
     home.exactly(retention=[hold(ids=["held"])])
     assert home.ok("info", words="narwhal")["in_archives"]
+
+
+def test_nothing_held_is_archived_under_an_empty_mount_point_and_its_backup_stays(home, tmp_path, monkeypatch):
+    mount = tmp_path / "nas"
+    options = {"archive_dir": str(mount), "backup_count": 1, "backup_every": "1h"}
+    home.fill(5, 1, size=100)
+    home.add("old", 100)
+    home.add("held", 5, messages=["the narwhal contract", "noted"])
+    backup = home.ok(**options)["backup"]
+    delete_in_hermes(home, "held")
+    call_the_host(monkeypatch, "renamed")
+    away = mount.rename(tmp_path / "away")
+    mount.mkdir()
+    result = home.exactly(retention=[hold(ids=["held"])], now=NOW + DAY, **options)
+    assert f"{backup} stays until" in told(result) and not any(mount.iterdir())
+    away.rename(mount)
+    assert home.exactly(now=NOW + DAY, **options)["backups_removed"] == [backup]
+    home.exactly("restore", ids="held")
+    home.assert_hermes_works("held", "narwhal")

@@ -13,6 +13,7 @@ class Stays(Word):
     CLOCK = "clock", "The clock has jumped, so no age can be trusted"
     LOSS = "loss", "Sessions have vanished since it was made"
     LAST = "last", "It alone has text whose archive is lost"
+    UNSAVED = "unsaved", "It alone has something that a hold covers, and the archives are out of reach"
     UNREAD = "unread", "A hold may cover something in it, and it cannot be read"
 
 

@@ -56,7 +56,7 @@ class Places(Folders):
     def __init__(self, request: Request, store: Store, settings: Settings, opened: OpenedStore) -> None:
         super().__init__(request, store, settings)
         self.opened, self.backup = opened, self._backup_folder(self.backup.path)
-        self._backup_dir = settings.backup_dir
+        self._backup_dir, self._archive_dir = settings.backup_dir, settings.archive_dir
         self._takes_archive_dir = "archive_dir" in COMMANDS[request.command].options
 
     def _backup_folder(self, path: str) -> BackupFolder:
@@ -157,6 +157,10 @@ class Places(Folders):
         noted = self.opened.noted
         used = noted.archive_folders | (noted.backup_folders or noted.source_folders & {*self.folders_of_sources()})
         return [each for each in sorted(used) if not os.path.isdir(each)]
+
+    def require_archive_folder(self) -> None:
+        """Refuse if a new archive could land under an empty mount point, even in a folder with a new name."""
+        self.require_present(self.new_archives, self._archive_dir)
 
     def require_present(self, *roots: str | None) -> None:
         """Refuse if a folder is absent that lies in one of the roots; with no argument, if any is."""

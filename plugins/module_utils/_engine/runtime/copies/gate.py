@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from ...copies import way_out
 from ...copies.way_out import Stays
 from ...model.enums import Removed
-from ...model.errors import EngineError
+from ...model.errors import EngineError, Refusal
 from ...model.sessions import Conversation, Sighting
 from ...model.storage import Backup
 from ...rules.space import rotation
@@ -35,8 +35,19 @@ def why_it_stays(job: OpenedJob, copy: Kept) -> Stays | None:
     held = held_only_in(job, copy) if job.has_holds else []
     if held is None:
         return Stays.UNREAD
+    if held and not _can_archive(job, copy):
+        return Stays.UNSAVED
     saved = {name for each in held for name in each.conversation.ids}
     return Stays.LAST if last_copies.is_last_copy(job, copy, saved) else None
+
+
+def _can_archive(job: OpenedJob, copy: Kept) -> bool:
+    try:
+        job.places.require_archive_folder()
+    except Refusal as refusal:
+        job.warn(f"{copy.path} stays until its held sessions are in an archive: {refusal}")
+        return False
+    return True
 
 
 def why_it_stays_anyway(job: OpenedJob, copy: Kept) -> Stays | None:

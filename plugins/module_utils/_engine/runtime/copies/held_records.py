@@ -85,7 +85,7 @@ class HeldRecords:
 
     def write(self, contents: Contents, wanted: Sequence[Conversation]) -> None:
         job = self._job
-        job.places.require_present(job.places.new_archives)
+        job.places.require_archive_folder()
         for start in range(0, len(wanted), _PER_ARCHIVE):
             with archiver.new_archive(job, None, [], RUN_PREFIX, contents.missing) as output:
                 for each in wanted[start : start + _PER_ARCHIVE]:

@@ -58,7 +58,7 @@ def save_the_held(job: OpenedJob, snapshot: SnapshotContents) -> None:
     with ExitStack() as resources:
         for archive, held, _others in _lacking(job, snapshot, resources):
             if wanted := [each for each in held if may_be_lost or each.entry["record"] != RecordKind.HELD]:
-                job.places.require_present(job.places.new_archives)
+                job.places.require_archive_folder()
                 header = {**archive.header, "owner": job.identity.id, "was_cut": True}
                 with container.writing(archiver.new_path(job, archive.run), header) as output:
                     for each in wanted:

@@ -31,7 +31,7 @@ def plan(job: OpenedJob) -> Iterator[Step]:
     records = HeldRecords(job, found.ids)
     listed = Contents(snapshot.sessions, lambda _ids: iter(()), snapshot.missing)
     if changed := records.changed_in(listed):
-        job.places.require_present(job.places.new_archives)
+        job.places.require_archive_folder()
         yield KeepHeld(records, listed, changed)
 
 

@@ -28,7 +28,7 @@ def plan(job: OpenedJob) -> Iterator[Step]:
     found = {name: gate.held_only_in(job, each) for name, each in copies.items() if name not in done}
     wanted = [copies[name] for name, held in found.items() if held]
     if wanted:
-        job.places.require_present(job.places.new_archives)
+        job.places.require_archive_folder()
     if found:
         yield SaveFromCopies(wanted, holds, done | {name for name, held in found.items() if held is not None})
 
