@@ -699,4 +699,14 @@ HISTORIES = {
         "while_unmounted('night', 'twin1')",
         "hold('bulky', 'id')",
     ],
+    "a lost identity of a moved home that may be a clone": [
+        "start(shared=True, backups=1)",
+        "import_older_notes()",
+        "time_passes(1, 65)",
+        "move(False)",
+        "import_older_notes()",
+        "archive('twin1', 'unhide')",
+        "damage_a_note('identity.json', 'delete', False)",
+        "restore_all_that_is_owed()",
+    ],
 }

@@ -50,6 +50,11 @@ class Event(NamedTuple):
     facts: Json
     line: bytes
 
+    @property
+    def begins_a_certain_clone(self) -> bool:
+        """Such a store inherits no copies. One that may instead have moved does."""
+        return self.facts.get("as") == "cloned" and not self.facts.get("may_have_moved")
+
 
 def _digest(rest: bytes) -> str:
     return hashlib.sha256(rest).hexdigest()[: _ID.stop - _ID.start]
