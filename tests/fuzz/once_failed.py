@@ -709,4 +709,14 @@ HISTORIES = {
         "damage_a_note('identity.json', 'delete', False)",
         "restore_all_that_is_owed()",
     ],
+    "a lost identity after notes from before a move were imported": [
+        "start(shared=True, backups=1)",
+        "import_older_notes()",
+        "move(True)",
+        "time_passes(1, 65)",
+        "time_passes(1, 25)",
+        "import_older_notes()",
+        "damage_a_note('identity.json', 'delete', False)",
+        "restore_all_that_is_owed()",
+    ],
 }

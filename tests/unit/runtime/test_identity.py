@@ -210,21 +210,21 @@ def test_a_hold_does_not_rest_on_an_archive_that_another_store_may_expire(home, 
     moved.assert_hermes_works("case", "narwhal")
 
 
-@pytest.mark.parametrize("identity_is", ["lost", "imported from before the move"])
-def test_a_store_that_may_be_a_clone_keeps_what_it_inherited_without_its_identity(home, tmp_path, identity_is):
+@pytest.mark.parametrize(("is_imported", "is_lost"), [(True, False), (False, True), (True, True)])
+def test_a_store_that_may_be_a_clone_keeps_its_copies_without_its_identity(home, tmp_path, is_imported, is_lost):
     shared = {"archive_dir": str(tmp_path / "nas"), "backup": False}
     home.add("before", 100, messages=["the narwhal contract", "noted"])
     home.add("sampled", 1)
     home.ok(**shared)
-    older = (home.folder / "maintenance" / identity.NAME).read_bytes()
+    older_notes = shutil.copytree(home.folder / "maintenance", tmp_path / "zip")
     moved = copy_home(home, tmp_path / "moved")
     shutil.rmtree(home.folder)
     delete_in_hermes(moved, "sampled")  # so that nothing tells it from a clone
     moved.add("after", 100, messages=["about the lighthouse", "noted"])
     assert moved.ok(**shared)["ids"]["pruned"] == ["after"]
-    if identity_is == "lost":
+    if is_imported:
+        shutil.copytree(older_notes, moved.folder / "maintenance", dirs_exist_ok=True)
+    if is_lost:
         (moved.folder / "maintenance" / identity.NAME).unlink()
-    else:
-        moved.write(f"maintenance/{identity.NAME}", older)
     assert moved.exactly("restore", ids=["before", "after"])["restored"] == 2
     moved.assert_hermes_works("before", "narwhal")

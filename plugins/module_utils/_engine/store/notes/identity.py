@@ -113,7 +113,8 @@ def recognise(
     if known is None:
         earlier, logged, is_clone = clues()
         name = earlier if earlier and not is_alive_elsewhere(store, earlier) else fresh
-        writers = tuple(each for each in logged if each != name)
+        later = heirs(logged[0]) if logged else []
+        writers = tuple(each for each in dict.fromkeys((*later, *logged)) if each != name)
         inherited = tuple(each for each in writers if not is_alive_elsewhere(store, each))
         return Recognised(Identity(name, here, inherited=inherited), writers, is_clone)
     there, line = known.seat, (known.id, *known.inherited)
@@ -123,7 +124,7 @@ def recognise(
     copied, other_host = here.inode != there.inode or not is_renamed, here.host != there.host
     if copied and is_alive_elsewhere(store, known.id, (there.folder,)):
         return Recognised(Identity(fresh, here), line, is_clone=True)
-    later = tuple(heirs(known.id))
+    later = heirs(known.id)
     line = (*later, *line)
     other_machine = bool(here.machine and there.machine) and here.machine != there.machine
     same_machine = bool(here.machine) and here.machine == there.machine
