@@ -719,4 +719,11 @@ HISTORIES = {
         "damage_a_note('identity.json', 'delete', False)",
         "restore_all_that_is_owed()",
     ],
+    "an archive of a killed run that is lost before the next run": [
+        "start(schema=33, shared=True, remote=True, previews=True, release='1.0.0')",
+        "erase('twin0', 'user', 'erase')",
+        "kill('maintain', 60, 'chat')",
+        "lose_an_archive(2)",
+        "time_passes(3, 1)",
+    ],
 }

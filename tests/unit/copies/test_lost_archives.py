@@ -9,6 +9,7 @@ import pytest
 from plugins.module_utils._engine.store.archive.container import Archive
 from tests.support.happenings import aged, back_up_daily, said, say, told
 from tests.support.homes import DAY, NOW
+from tests.support.interrupting import at_step, die, in_child, watched
 
 SLIMMING = {"retention": [{"name": "all", "match": {"source": "cli"}, "slim_after": 10}], "prune_after": "never"}
 
@@ -44,6 +45,18 @@ def test_the_backup_stays_until_the_session_is_back(home):
     assert home.exactly("restore", ids=["case"], now=NOW + 2 * DAY)["ids"]["restored"] == ["case"]
     home.assert_hermes_works("case", "narwhal")
     assert not back_up_daily(home, [3], backup_count=1)[0]["warnings"] and not os.path.exists(backup)
+
+
+def test_the_backup_stays_if_the_run_was_killed_and_its_archive_lost_before_the_next(home):
+    home.fill(3, 1, size=100)
+    home.add("case", 100, messages=["the narwhal contract", "noted"])
+    assert in_child(lambda: watched(home, at_step("count", die))) and "case" not in home.ids()
+    (backup,) = home.backups()
+    shutil.rmtree(home.folder / "session-archive")
+    home.add("later", 1)
+    assert f"{backup} stays: it has text of case" in told(home.exactly("backup", backup_count=1, now=NOW + DAY))
+    assert home.exactly("restore", ids=["case"], now=NOW + DAY)["restored"] == 1
+    home.assert_hermes_works("case", "narwhal")
 
 
 @pytest.mark.parametrize(("keep", "stays"), [(30, False), (60, True), ("never", True)])

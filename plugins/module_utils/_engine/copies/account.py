@@ -26,7 +26,7 @@ class Run:
     unarchived: set[str] = field(default_factory=set)  # of those
     edited: set[str] = field(default_factory=set)  # with a record that reverses it
     slimmed: set[str] = field(default_factory=set)  # of those, the slimmed and trimmed ones
-    displaced: set[str] = field(default_factory=set)  # archived, because a backup took the store's place
+    displaced: set[str] = field(default_factory=set)  # archived by a database restore, or perhaps by a killed run
     lapsed: set[str] = field(default_factory=set)  # their records from this run have since expired
     expired: set[str] = field(default_factory=set)  # in this run. Only releases before 1.2.0 noted this
     erased: set[str] = field(default_factory=set)
@@ -34,6 +34,13 @@ class Run:
     complete: bool = True  # false where release 1.0.0 recorded only some of the ids
     newest_copy: int | None = None  # the highest sequence when it began. Earlier releases noted none
     keep_until: float | None = None  # by then all its records have expired
+
+    def amend(self, facts: Json) -> None:
+        """Correct what it set out to do by what it did."""
+        self.left -= {*facts.get("undone", ()), *facts.get("not_left", ())}
+        self.unarchived &= self.left
+        self.edited -= set(facts.get("undone", ()))
+        self.displaced.update(facts.get("displaced", ()))
 
 
 class StandingMark(NamedTuple):
@@ -216,9 +223,7 @@ class Account:
             if facts.get("as") == "cloned":
                 found.clear()
             elif each.kind == Happened.AMENDED and found:
-                found[-1].left -= {*facts.get("undone", ()), *facts.get("not_left", ())}
-                found[-1].unarchived &= found[-1].left
-                found[-1].edited -= set(facts.get("undone", ()))
+                found[-1].amend(facts)
             elif each.kind in (Happened.RUN, Happened.RETURNED):
                 lists: Json = {name: set(facts.get(name, ())) for name in RUN_LISTS}
                 lists.update((name, facts.get(name)) for name in ("continues", "newest_copy", "keep_until"))

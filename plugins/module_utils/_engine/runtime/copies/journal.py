@@ -128,8 +128,7 @@ def entries(job: OpenedJob) -> list[Run]:
     """Oldest first."""
     found = job.account.runs()
     if killed := _killed(job, found):
-        killed.left -= _not_removed(job, killed)
-        killed.unarchived &= killed.left
+        killed.amend(_how_far(job, killed))
     return found
 
 
@@ -140,25 +139,32 @@ def _killed(job: OpenedJob, found: list[Run]) -> Run | None:
     return found[-1] if running and unsettled and found and found[-1].run == running["run"] else None
 
 
-def _not_removed(job: OpenedJob, killed: Run) -> set[str]:
-    """The sessions that a killed run meant to remove and did not, even if Hermes has deleted them since."""
+def _how_far(job: OpenedJob, killed: Run) -> Json:
+    """The sessions that a killed run meant to remove and did not, even if Hermes has deleted them since.
+
+    One that is gone and in none of its archives may also have been in an archive that is lost. It is `displaced`.
+    """
     present: set[str] = set()
     with suppress(db.Error, OSError):
         if job.read(messages.last_id) < ((job.noted.running or {}).get("last_message") or 0):
-            return set(killed.left)  # the store was wiped or replaced, so it does not show how far the run got
+            return {"not_left": set(killed.left)}  # a wiped or replaced store does not show how far the run got
         present = job.read(lambda connection: sessions.existing(connection, killed.left))
     archived = _archived_by(job.places, killed.run)
     # A run deletes in the order of its archives. Take it to have stopped where that best fits what is gone.
     fits = [0, *accumulate(1 if present.isdisjoint(ids) else -1 for ids in archived)]
     reached = archived[: fits.index(max(fits))]
-    return present | (killed.left - killed.unarchived).difference(*reached)
+    to_archive = killed.left - killed.unarchived
+    return {
+        "not_left": present | to_archive.difference(*reached),
+        "displaced": to_archive.difference(present, *archived),
+    }
 
 
 def settle(job: OpenedJob) -> None:
     """Note what a killed run did not get to, before anything else can happen to those sessions."""
     if killed := _killed(job, job.account.runs() if job.noted.running else []):
         job.opened.note_later(running={**(job.noted.running or {}), "settled": True})
-        _record(job, Happened.AMENDED, not_left=_not_removed(job, killed))
+        _record(job, Happened.AMENDED, **_how_far(job, killed))
 
 
 def _archived_by(places: Places, run: str) -> list[list[str]]:
