@@ -726,4 +726,13 @@ HISTORIES = {
         "lose_an_archive(2)",
         "time_passes(3, 1)",
     ],
+    "a wipe after a database restore undid a retry": [
+        "start(schema=33)",
+        "retry('twin1')",
+        "restore_the_database(False)",
+        "wipe()",
+        "restore('twin1')",
+        "restore_all_that_is_owed()",
+        "with_the_clock_off_by(30, 'night', 'twin1', 'user')",
+    ],
 }

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support import damage
-from tests.support.homes import DAY, NOW
+from tests.support.homes import DAY, NOW, Home
 from tests.support.interrupting import at_write, die, in_child, writes_of
 
 
@@ -150,3 +150,21 @@ def test_a_restore_that_is_killed_at_any_write_loses_nothing(home, tmp_path):
         restore()
         home.ok("restore", ids="newer")
         assert not home.ok()["pruned"] and home.ids() == {"old", "newer"}
+
+
+@pytest.mark.parametrize("backed_up_since", [False, True])
+@pytest.mark.parametrize("was_retried", [False, True])
+def test_after_a_wipe_the_turn_that_a_database_restore_brought_back_returns(home, was_retried, backed_up_since):
+    home.add("chat", 5, messages=["the narwhal contract", "first answer"])
+    home.ok("backup")
+    if was_retried:
+        home.sql("DELETE FROM messages WHERE content = 'first answer'")
+    say(home, "chat", "second answer")
+    home.ok("restore", database="last")
+    if backed_up_since:
+        home.ok("backup")
+    home.path.unlink()
+    Home(home.folder)
+    assert home.exactly("restore", missing=True)["restored"] == 1
+    assert texts(home, "chat") == ["the narwhal contract", "first answer", *["second answer"] * (not was_retried)]
+    home.assert_hermes_works("chat", "narwhal")

@@ -26,6 +26,7 @@ class Noted(NamedTuple):
     running: Json | None = None  # the run that began to change rows and has not ended
     database_restored: list[Any] | None = None  # the backup, and the store's signature afterwards
     restored_from: str | None = None  # the backup that the database came from, until a newer one is made
+    restored_after: int = 0  # the sequence of the newest copy at that restore
     rebuilt: Json | None = None  # see commands/rebuild/rebuild.py
     cloned_from: frozenset[str] = frozenset()  # the stores that it is a clone of; see earlier_notes._name_of_origin
     archive_folders: frozenset[str] = frozenset()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+import math
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -14,9 +15,11 @@ from ...model.sessions import Conversation
 from ...rules.retention import conversations, matching
 from ...runtime.copies import catalog, last_copies
 from ...runtime.job import OpenedJob
+from ...steps.restore import unslim
 from ...steps.restore.wanted import Copy, Wanted
 from ...store.copies.kept import Contents, Kept
 from ...store.system import files, reserve
+from ...store.tables import turns
 from ...store.tables.rows import Row
 from . import selection
 
@@ -25,6 +28,7 @@ class CopySearch:
     """Within a kind the newest copy of a conversation counts; between kinds, the one with the latest activity.
 
     A transcript lacks most cells, so it counts only where nothing else has the messages.
+    A database restore can undo the latest activity. The state that it brought back counts if it has turns of its own.
     """
 
     def __init__(self, job: OpenedJob, wanted: Wanted, settled: set[str], resources: ExitStack) -> None:
@@ -35,6 +39,8 @@ class CopySearch:
         self.folder = files.existing_ancestor(job.places.temp)
         self.spool = resources.enter_context(tempfile.TemporaryFile(dir=self.folder))  # noqa: SIM115
         self.best = {name: copy for copy in wanted.copies if not copy.orphan for name in copy.ids}
+        self.ranks = {name: _rank(copy) for name, copy in self.best.items()}  # the highest that was found
+        self.sequences = {each.path: each.sequence for each in (job.places.archives()[0] if self.best else ())}
 
     def run(self) -> None:
         ids, kind, done = set(self.job.settings.ids), None, set()
@@ -42,10 +48,13 @@ class CopySearch:
             if kept.kind != kind:
                 kind = kept.kind
                 done = self.settled | self._with_messages() if kept.only else self.settled - self.doubted
-            if kept.only in done or (ids and (ids <= done or (kept.only and kept.only not in ids))):
+            self.sequences.update({kept.path: kept.sequence} if kept.sequence else {})
+            skipped = self.settled - self.doubted if self._is_the_restored(kept) else done
+            if kept.only in skipped or (ids and (ids <= skipped or (kept.only and kept.only not in ids))):
                 continue
-            for copy in catalog.look_into(self.job, kept, partial(self._take, kept, done)):
+            for copy in catalog.look_into(self.job, kept, partial(self._take, kept, skipped)):
                 self.best.update(dict.fromkeys(copy.ids, copy))
+                self.ranks.update((name, max(_rank(copy), self.ranks.get(name, _rank(copy)))) for name in copy.ids)
         orphans = [copy for copy in self.wanted.copies if copy.orphan]
         whole = {id(copy): copy for copy in self.best.values()}
         self.wanted.copies = [*whole.values(), *orphans]
@@ -61,9 +70,8 @@ class CopySearch:
         ]
         taken = [
             copy._replace(read=partial(_unspool, self.spool, *_spool(self.spool, self.folder, contents.read(copy.ids))))
-            for copy in selection.copies_of(
-                self.job.erasures, filter(self._is_better, found), contents, kept.path, self.job.store.profile
-            )
+            for copy in selection.copies_of(self.job.erasures, found, contents, kept.path, self.job.store.profile)
+            if all(self._is_better(kept, copy, name) for name in copy.ids if name in self.best)
         ]
         done |= {name for each in found if each.total("messages") for name in each.ids} - self.doubted
         return taken
@@ -76,10 +84,24 @@ class CopySearch:
             settings.match, conversation, self.job.store.profile, contents.missing
         )
 
-    def _is_better(self, conversation: Conversation) -> bool:
-        rivals = [self.best[name] for name in conversation.ids if name in self.best]
-        rank = bool(conversation.total("messages")), conversation.last_active
-        return all(rank > (bool(each.messages), each.last_active) for each in rivals)
+    def _is_the_restored(self, kept: Kept) -> bool:
+        """Whether the database came from this copy, and no backup has been made since."""
+        return kept.path == self.job.identity.relocated(self.job.noted.restored_from or "")
+
+    def _is_better(self, kept: Kept, copy: Copy, name: str) -> bool:
+        """Whether the copy is better than the best one so far of the session with that name."""
+        if _rank(copy) >= self.ranks[name]:
+            return _rank(copy) > self.ranks[name]
+        rival, sequence = self.best[name], kept.sequence or 0
+        if self._is_the_restored(kept):
+            sequence = max(sequence, self.job.noted.restored_after + 1)
+        if sequence <= self.sequences.get(rival.path, math.inf):
+            return False
+        return turns.has_others(*(turns.of(unslim.rows_of(each, self.wanted), name) for each in (copy, rival)))
+
+
+def _rank(copy: Copy) -> tuple[bool, float]:
+    return bool(copy.messages), copy.last_active
 
 
 def _spool(file: IO[bytes], folder: str, rows: Iterable[Row]) -> tuple[int, int]:

@@ -98,6 +98,7 @@ class ReplaceDatabase(Step):
             self._record_intent(job)
             (self._overwrite if self.sound else self._replace)(site, plain)
         site.did(self.stated)
+        job.opened.note_later(restored_after=job.noted.sequence)
         job.opened.note(database_restored=[self.incoming.source, snapshot.source_signature(job.store)])
         job.opened.owe(pending_files=None)
 

@@ -65,6 +65,12 @@ def all_said(ours: list[Turn], theirs: list[Turn]) -> bool:
     return not Counter(each.said for each in theirs) - Counter(each.said for each in ours)
 
 
+def has_others(ours: list[Turn], theirs: list[Turn]) -> bool:
+    """Whether one of our turns has both a text and a time that theirs lack. A slimmed turn keeps its time."""
+    texts, times = {each.said for each in theirs}, {each.time for each in theirs}
+    return any(each.said not in texts and each.time not in times for each in ours)
+
+
 def align(ours: list[Turn], theirs: list[Turn]) -> list[int | None] | None:
     """For each of the copy's turns its id in the store, if any. None unless the store's are part of them, in order."""
     same = set(theirs)
