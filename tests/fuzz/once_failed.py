@@ -735,4 +735,14 @@ HISTORIES = {
         "restore_all_that_is_owed()",
         "with_the_clock_off_by(30, 'night', 'twin1', 'user')",
     ],
+    "a restore of sessions whose messages are on a damaged page": [
+        "start(remote=True, previews=True, release='1.0.0')",
+        "export(True)",
+        "time_passes(3, 25)",
+        "damage_a_note('identity.json', 'cut', False)",
+        "time_passes(2, 65)",
+        "damage_the_store('messages', 0, True)",
+        "damage_a_note('identity.json', 'delete', True)",
+        "restore_all_that_is_owed()",
+    ],
 }

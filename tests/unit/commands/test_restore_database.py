@@ -168,3 +168,16 @@ def test_after_a_wipe_the_turn_that_a_database_restore_brought_back_returns(home
     assert home.exactly("restore", missing=True)["restored"] == 1
     assert texts(home, "chat") == ["the narwhal contract", "first answer", *["second answer"] * (not was_retried)]
     home.assert_hermes_works("chat", "narwhal")
+
+
+@pytest.mark.parametrize("how", [{"ids": ["new00020"]}, {"missing": True}])
+def test_a_restore_does_not_take_unreadable_messages_for_present(home, how):
+    home.fill(40, 1, prefix="new", size=500)
+    home.ok("backup")
+    said = texts(home, "new00020")
+    zero_the_page_of(home, b"markernew00020 question")
+    for check in (True, False):
+        result = home.run("restore", check, **how)
+        assert result["status"] == "failed" and "repair.yml" in result["reason"]
+    home.ok("repair", salvage=True)
+    assert not home.ok("restore", **how)["changed"] and texts(home, "new00020") == said
