@@ -71,7 +71,7 @@ class Account:
             self._own = [each for each in self._events if each.id in own]
         # Losses and retention guard a store's copies, so they carry over to any store that may destroy those.
         origins = [
-            at for at, each in enumerate(self._own) if each.begins_a_certain_clone or each.facts.get("as") == "rebuilt"
+            at for at, each in enumerate(self._own) if each.begins_a_known_clone or each.facts.get("as") == "rebuilt"
         ]
         self._since_origin = self._own[max(origins, default=0) :]
 

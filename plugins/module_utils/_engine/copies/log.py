@@ -51,8 +51,8 @@ class Event(NamedTuple):
     line: bytes
 
     @property
-    def begins_a_certain_clone(self) -> bool:
-        """Such a store inherits no copies. One that may instead have moved does."""
+    def begins_a_known_clone(self) -> bool:
+        """True if the store is known to be a clone, and so inherits no copies. False if it may only have moved."""
         return self.facts.get("as") == "cloned" and not self.facts.get("may_have_moved")
 
 

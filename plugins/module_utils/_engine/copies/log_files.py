@@ -48,7 +48,7 @@ def writers(found: Log) -> list[str]:
     names: dict[str, None] = {}
     for each in reversed(found.ordered()):
         names[each.store] = None
-        if each.begins_a_certain_clone:
+        if each.begins_a_known_clone:
             break
         names.update(dict.fromkeys(each.facts.get("of", ()) if each.kind == Happened.BEGAN else ()))
     return [name for name in names if name != log.EARLIER_RELEASE]
@@ -60,7 +60,7 @@ def heirs(store: Store, reading: log.LogFile, store_id: str) -> list[str]:
     if files.size_of(spare) != files.size_of(maintenance.path(store, log.NAME)):
         events = [*events, *log.read(spare).events]
     began = (each for each in reversed(events) if store_id in each.facts.get("of", ()) and each.kind == Happened.BEGAN)
-    return [*dict.fromkeys(each.store for each in began if not each.begins_a_certain_clone)]
+    return [*dict.fromkeys(each.store for each in began if not each.begins_a_known_clone)]
 
 
 def is_of_a_clone(found: Log, source: str, folder: str) -> bool:

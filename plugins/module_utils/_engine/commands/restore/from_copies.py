@@ -28,7 +28,7 @@ class CopySearch:
     """Within a kind the newest copy of a conversation counts; between kinds, the one with the latest activity.
 
     A transcript lacks most cells, so it counts only where nothing else has the messages.
-    A database restore can undo the latest activity. The state that it brought back counts if it has turns of its own.
+    A database restore can undo activity. So a later copy also wins if it has a turn that the more active one lacks.
     """
 
     def __init__(self, job: OpenedJob, wanted: Wanted, settled: set[str], resources: ExitStack) -> None:
@@ -41,6 +41,7 @@ class CopySearch:
         self.best = {name: copy for copy in wanted.copies if not copy.orphan for name in copy.ids}
         self.ranks = {name: _rank(copy) for name, copy in self.best.items()}  # the highest that was found
         self.sequences = {each.path: each.sequence for each in (job.places.archives()[0] if self.best else ())}
+        self.restored_from = job.identity.relocated(job.noted.restored_from or "")
 
     def run(self) -> None:
         ids, kind, done = set(self.job.settings.ids), None, set()
@@ -49,12 +50,13 @@ class CopySearch:
                 kind = kept.kind
                 done = self.settled | self._with_messages() if kept.only else self.settled - self.doubted
             self.sequences.update({kept.path: kept.sequence} if kept.sequence else {})
-            skipped = self.settled - self.doubted if self._is_the_restored(kept) else done
+            skipped = self.settled - self.doubted if kept.path == self.restored_from else done
             if kept.only in skipped or (ids and (ids <= skipped or (kept.only and kept.only not in ids))):
                 continue
             for copy in catalog.look_into(self.job, kept, partial(self._take, kept, skipped)):
                 self.best.update(dict.fromkeys(copy.ids, copy))
                 self.ranks.update((name, max(_rank(copy), self.ranks.get(name, _rank(copy)))) for name in copy.ids)
+            done |= skipped
         orphans = [copy for copy in self.wanted.copies if copy.orphan]
         whole = {id(copy): copy for copy in self.best.values()}
         self.wanted.copies = [*whole.values(), *orphans]
@@ -84,20 +86,16 @@ class CopySearch:
             settings.match, conversation, self.job.store.profile, contents.missing
         )
 
-    def _is_the_restored(self, kept: Kept) -> bool:
-        """Whether the database came from this copy, and no backup has been made since."""
-        return kept.path == self.job.identity.relocated(self.job.noted.restored_from or "")
-
     def _is_better(self, kept: Kept, copy: Copy, name: str) -> bool:
-        """Whether the copy is better than the best one so far of the session with that name."""
+        """Whether the copy should replace the best one that was found so far for this session."""
         if _rank(copy) >= self.ranks[name]:
             return _rank(copy) > self.ranks[name]
         rival, sequence = self.best[name], kept.sequence or 0
-        if self._is_the_restored(kept):
+        if kept.path == self.restored_from:  # it was the store's state after the copies that the restore made
             sequence = max(sequence, self.job.noted.restored_after + 1)
         if sequence <= self.sequences.get(rival.path, math.inf):
             return False
-        return turns.has_others(*(turns.of(unslim.rows_of(each, self.wanted), name) for each in (copy, rival)))
+        return turns.has_a_new_turn(*(turns.of(unslim.rows_of(each, self.wanted), name) for each in (copy, rival)))
 
 
 def _rank(copy: Copy) -> tuple[bool, float]:

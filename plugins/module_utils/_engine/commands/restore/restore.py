@@ -77,7 +77,7 @@ def _course(job: OpenedJob, wanted: Wanted) -> executor.Course:
     trimmed, misfits = job.read(lambda connection: untrim.applicable(connection, wanted))
     wanted.failures += [untrim.no_place(misfits)] if misfits else []
     if not (missing or gaps or edits or slimmed or trimmed or unmerged):
-        _require_sound_if_present(job)
+        _rule_out_damage(job)
         return executor.Course([])
     text = sum(each.shape.size for each in missing) + sum(each.size for each in slimmed)
     text += sum(each.size for each in trimmed) + sum(each.size for each in gaps)
@@ -99,7 +99,7 @@ def _course(job: OpenedJob, wanted: Wanted) -> executor.Course:
     return executor.Course(steps, out_of_time=_OUT_OF_TIME, growth=text * strategy.DISK_PER_BYTE)
 
 
-def _require_sound_if_present(job: Job) -> None:
+def _rule_out_damage(job: Job) -> None:
     """A damaged store can list a session whose messages are unreadable, so that nothing seems to be missing."""
     if job.settings.missing or set(job.settings.ids).difference(job.outcome.details.not_found):
         soundness.require(job)

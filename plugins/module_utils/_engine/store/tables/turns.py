@@ -65,7 +65,7 @@ def all_said(ours: list[Turn], theirs: list[Turn]) -> bool:
     return not Counter(each.said for each in theirs) - Counter(each.said for each in ours)
 
 
-def has_others(ours: list[Turn], theirs: list[Turn]) -> bool:
+def has_a_new_turn(ours: list[Turn], theirs: list[Turn]) -> bool:
     """Whether one of our turns has both a text and a time that theirs lack. A slimmed turn keeps its time."""
     texts, times = {each.said for each in theirs}, {each.time for each in theirs}
     return any(each.said not in texts and each.time not in times for each in ours)
