@@ -1,5 +1,6 @@
 """The log merges in any order, shows damage, and is mended from its copy."""
 
+import codecs
 import json
 import random
 
@@ -70,22 +71,46 @@ def test_a_last_line_that_was_cut_short_is_no_damage_and_a_changed_one_is(tmp_pa
         path.write_bytes(whole[:-cut])
         assert log.read(str(path)) == (made.ordered()[:1], 0, False)
     path.write_bytes(whole.replace(b"legal", b"regal"))
-    assert log.read(str(path)).damaged == 1
+    assert log.read(str(path)).damaged == len(last.line)
 
 
 @pytest.fixture
 def held(home):
-    home.add("held", 10)
+    home.add("held", 10, messages=["A narwhal?", "Yes."])
     home.ok(retention=[hold(ids=["held"])])
     return home.folder / "maintenance/log.jsonl"
 
 
-@pytest.mark.parametrize("harm", [lambda text: text.replace(b"held", b"hold"), lambda text: b""])
+HARMS = {
+    "changed": lambda text: text.replace(b"held", b"hold"),
+    "emptied": lambda _text: b"",
+    "zeroed": lambda text: bytes(len(text)),
+    "garbled into many lines": lambda text: text.replace(b",", b"\n"),
+    "saved with CRLF": lambda text: text.replace(b"\n", b"\r\n"),
+    "saved with a BOM": lambda text: codecs.BOM_UTF8 + text,
+}
+
+
+@pytest.mark.parametrize("harm", HARMS)
 def test_a_damaged_or_emptied_log_is_mended_from_its_copy(home, held, harm):
     sound = held.read_bytes()
-    held.write_bytes(harm(sound))
-    assert home.ok(now=NOW + 200 * DAY)["spared"]["held"] == 1
+    held.write_bytes(HARMS[harm](sound))
+    assert home.exactly(now=NOW + 200 * DAY)["spared"]["held"] == 1
     assert held.read_bytes().startswith(sound)
+    home.assert_hermes_works("held", "narwhal")
+
+
+@pytest.mark.parametrize("harm", ["zeroed", "garbled into many lines"])
+def test_a_copy_that_lacks_a_hold_does_not_pass_for_the_whole_of_a_damaged_log(home, held, harm):
+    spare = home.folder / "backups/.hermes-sessions-log-default.jsonl"
+    older = spare.read_bytes()
+    home.add("later", 10)
+    home.ok(retention=[{**hold(ids=["later"]), "name": "audit"}])
+    spare.write_bytes(older)  # as a kill leaves it
+    held.write_bytes(HARMS[harm](held.read_bytes()))
+    result = home.run(now=NOW + 200 * DAY)
+    assert result["status"] == "failed" and "log.jsonl is damaged" in result["reason"]
+    assert home.ids() == {"held", "later"}
 
 
 def test_a_damaged_log_without_a_copy_fails_the_store(home, held):

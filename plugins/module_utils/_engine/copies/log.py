@@ -77,8 +77,18 @@ def _parsed(lines: list[bytes]) -> list[Event]:
 
 class LogFile(NamedTuple):
     events: list[Event]
-    damaged: int  # lines. A last one that a kill cut short does not count: nothing was done on the strength of it
+    damaged: int  # bytes. A last line that a kill cut short does not count: nothing was done on the strength of it
     is_tidy: bool  # the file is these events and nothing else
+
+    def is_mended_by(self, found: Iterable[Event]) -> bool:
+        """Whether the events that were found elsewhere fill the damaged part, so that no other fits into it.
+
+        Sizes are compared and not lines, since damage can join lines or split them.
+        """
+        if not self.damaged:
+            return True
+        filled, shortest = sum(len(each.line) for each in found), len(event("", Happened.RUN, (), {}).line)
+        return filled > max(0, self.damaged - shortest)
 
 
 def read(path: str) -> LogFile:
@@ -89,7 +99,8 @@ def read(path: str) -> LogFile:
         if line.strip() and (line.endswith(b"\n") or not line.startswith(b'{"id":"'[: len(line)]))
     ]
     sound = [line for line in whole if line[_ID] == _digest(line[_ID.stop :]).encode()]
-    return LogFile(_parsed(sound), len(whole) - len(sound), len(sound) == len(lines))
+    size = sum(len(line.replace(b"\r\n", b"\n")) for line in whole)  # as it was before an editor saved it
+    return LogFile(_parsed(sound), size - sum(map(len, sound)), len(sound) == len(lines))
 
 
 class Log:
@@ -102,15 +113,15 @@ class Log:
         self._ordered: list[Event] | None = None
         self.merge(events)
 
-    def merge(self, events: Iterable[Event]) -> int:
-        """Returns how many were new."""
+    def merge(self, events: Iterable[Event]) -> list[Event]:
+        """Returns those that were new."""
         new = [each for each in {each.id: each for each in events}.values() if each.id not in self.events]
         if self.path and new:
             files.append(self.path, b"".join(each.line for each in new))
         self._ordered = None if new else self._ordered
         self.events.update((each.id, each) for each in new)
         self._named.update(name for each in new for name in each.after)
-        return len(new)
+        return new
 
     def add(self, store: str, kind: Happened, facts: Json) -> Event:
         new, earlier = event(store, kind, self.events.keys() - self._named, facts), self._ordered

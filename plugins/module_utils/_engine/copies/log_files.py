@@ -91,8 +91,8 @@ def noted_of(store: Store, found: Log | None = None) -> Noted:
 def _whole(store: Store, reading: log.LogFile, copies: Sequence[str]) -> Log:
     path = maintenance.path(store, log.NAME)
     found = Log(reading.events)
-    mended = sum(found.merge(log.read(each).events) for each in copies if reading.damaged or found.has_gaps)
-    if found.has_gaps or mended < reading.damaged:
+    new = [each for name in copies if reading.damaged or found.has_gaps for each in found.merge(log.read(name).events)]
+    if found.has_gaps or not reading.is_mended_by(new):
         raise StoreError(
             f"{path} is damaged, so holds and erasures may be missing from it",
             "Put back a good copy, or remove it if you can do without what it recorded",
