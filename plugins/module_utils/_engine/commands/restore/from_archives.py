@@ -107,6 +107,7 @@ def _copy_of(listed: Listed, ids: Mapping[str, float | None], erased: Erasures) 
         orphan=entry["record"] == RecordKind.ORPHANS,
         profile=archive.header.get("profile"),
         path=archive.path,
+        sequence=archive.sequence,
         last_active=conversation.last_active,
         messages=conversation.total("messages"),
         is_erased=erased.keeps_out(conversation),

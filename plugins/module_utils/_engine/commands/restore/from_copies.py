@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import marshal
-import math
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -40,7 +39,6 @@ class CopySearch:
         self.spool = resources.enter_context(tempfile.TemporaryFile(dir=self.folder))  # noqa: SIM115
         self.best = {name: copy for copy in wanted.copies if not copy.orphan for name in copy.ids}
         self.ranks = {name: _rank(copy) for name, copy in self.best.items()}  # the highest that was found
-        self.sequences = {each.path: each.sequence for each in (job.places.archives()[0] if self.best else ())}
         self.restored_from = job.identity.relocated(job.noted.restored_from or "")
 
     def run(self) -> None:
@@ -49,12 +47,11 @@ class CopySearch:
             if kept.kind != kind:
                 kind = kept.kind
                 done = self.settled | self._with_messages() if kept.only else self.settled - self.doubted
-            self.sequences.update({kept.path: kept.sequence} if kept.sequence else {})
             skipped = self.settled - self.doubted if kept.path == self.restored_from else done
             if kept.only in skipped or (ids and (ids <= skipped or (kept.only and kept.only not in ids))):
                 continue
             for copy in catalog.look_into(self.job, kept, partial(self._take, kept, skipped)):
-                self.best.update(dict.fromkeys(copy.ids, copy))
+                self.best.update(dict.fromkeys(copy.ids, copy._replace(sequence=kept.sequence or None)))
                 self.ranks.update((name, max(_rank(copy), self.ranks.get(name, _rank(copy)))) for name in copy.ids)
             done |= skipped
         orphans = [copy for copy in self.wanted.copies if copy.orphan]
@@ -93,7 +90,7 @@ class CopySearch:
         rival, sequence = self.best[name], kept.sequence or 0
         if kept.path == self.restored_from:  # it was the store's state after the copies that the restore made
             sequence = max(sequence, self.job.noted.restored_after + 1)
-        if sequence <= self.sequences.get(rival.path, math.inf):
+        if rival.sequence is None or sequence <= rival.sequence:
             return False
         return turns.has_a_new_turn(*(turns.of(unslim.rows_of(each, self.wanted), name) for each in (copy, rival)))
 

@@ -50,6 +50,7 @@ class Copy(NamedTuple):
     orphan: bool = False  # it has no session row
     profile: str | None = None  # that it was taken from, if known
     path: str = ""  # of the file that it is in
+    sequence: int | None = None  # of that file, if it is one of our copies
     last_active: float = 0.0
     messages: int = 0
     is_erased: bool = False
