@@ -745,4 +745,14 @@ HISTORIES = {
         "damage_a_note('identity.json', 'delete', True)",
         "restore_all_that_is_owed()",
     ],
+    "an imported index from before an erase, of an archive that the erase could not change": [
+        "start(shared=True, backups=5, release='1.1.0')",
+        "recall(on=True)",
+        "restore_all_that_is_owed()",
+        "import_older_notes()",
+        "damage_a_note(which='identity.json', how='delete', put_back=False)",
+        "erase(chat='old', by='user', copies='erase')",
+        "import_older_notes()",
+        "repair(salvage=True)",
+    ],
 }

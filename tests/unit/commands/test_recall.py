@@ -334,6 +334,20 @@ def test_an_erase_leaves_no_word_in_the_index_and_does_what_its_preview_says(ind
     assert found(indexed) == ["second"] * (archive != "another store's")
 
 
+def test_an_index_from_before_an_erase_is_built_anew_even_if_its_archives_are_unchanged(indexed, tmp_path):
+    indexed.folder = shutil.copytree(indexed.folder, tmp_path / "clone")  # so the erase may not change the archive
+    indexed.path = indexed.folder / "state.db"
+    indexed.ok()
+    older = index(indexed).read_bytes()
+    indexed.ok("erase", match={"ids": ["first"]}, copies="erase")
+    index(indexed).write_bytes(older)  # as `hermes import` does
+    assert "firstx" in words_in_the_index(indexed)
+    chat(indexed, "live", idle=1)
+    indexed.exactly()
+    assert words_in_the_index(indexed) & {"firstx", "secondx"} == {"secondx"}
+    indexed.assert_hermes_works("live", "walrus")
+
+
 def test_the_index_has_no_word_of_what_is_sensitive_or_has_expired(indexed):
     chat(indexed, "private", source="signal")
     chat(indexed, "brief", source="slack")

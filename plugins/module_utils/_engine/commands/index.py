@@ -26,6 +26,7 @@ def bring_up_to_date(job: OpenedJob) -> None:
         archive_index.bring_up_to_date(
             job.store,
             paths,
+            erased.digest,
             lambda entry: erased.keeps_out(records.conversation_of(entry)),
             partial(job.progress, "index"),
         )

@@ -66,6 +66,12 @@ class Erasures(NamedTuple):
     exact: tuple[ExactErase, ...]
     is_held: Callable[[Conversation], bool] = lambda _conversation: False
 
+    @property
+    def digest(self) -> str:
+        """It changes with the erasures, so that a cache can tell whether it was made before one of them."""
+        exact = [(each.filters, each.time, sorted(each.spared)) for each in self.exact]
+        return hashlib.sha256(json.dumps([self.times, exact], sort_keys=True).encode()).hexdigest()
+
     def covers(self, session: str, began: float | None) -> bool:
         """Whether this is what was erased by id. A session that Hermes began under the same id afterwards is not."""
         return session in self.times and (began is None or began <= self.times[session])

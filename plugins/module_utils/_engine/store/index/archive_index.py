@@ -1,7 +1,7 @@
 """The search index of a store's archives. It is a cache: whatever it lacks is read from the archives themselves.
 
-It cannot forget a word, so it is built anew whenever an archive has lost a record. The words of sensitive records are
-left out, and erased records altogether.
+The words of sensitive records are left out, and erased records altogether. It cannot forget a word, so it is built
+anew whenever an archive has lost a record or the erasures have changed.
 """
 
 from __future__ import annotations
@@ -27,12 +27,13 @@ from ..notes import caches
 from ..system import files, reserve
 from ..tables.rows import Row
 
-FORMAT = 1
+FORMAT = 2
 _TURNS = 1 << 17  # the most of one record. A turn's rowid is its record's times this, plus its position
 _SEAL = slice(68, 72)  # SQLite's application_id, where the checksum of the rest of the file is kept
 _IN_MEMORY = 4 * MIB  # of archives, which take a second or two
 _SCHEMA = f"""
 PRAGMA user_version = {FORMAT};
+CREATE TABLE erasures (digest TEXT);
 CREATE TABLE archives (id INTEGER PRIMARY KEY, name TEXT, signature TEXT, sequence INTEGER, run TEXT);
 CREATE TABLE records (id INTEGER PRIMARY KEY, archive INTEGER, kind TEXT, is_indexed INTEGER, ids TEXT, entry TEXT);
 CREATE INDEX records_not_indexed ON records (id) WHERE NOT is_indexed;
@@ -97,6 +98,12 @@ class Index:
     @property
     def lacking(self) -> list[str]:
         return sorted(self._wanted.difference(self._paths.values()))
+
+    @property
+    def erasures(self) -> str | None:
+        """The digest of the erasures that it was built under."""
+        digest: str | None = db.scalar(self._connection, "SELECT max(digest) FROM erasures")
+        return digest
 
     def add(self, path: str, is_erased: Callable[[Json], bool] = lambda _entry: False) -> None:
         """Raises if the archive is damaged."""
@@ -206,12 +213,20 @@ def in_memory(paths: Sequence[str]) -> Index:
 
 
 def bring_up_to_date(
-    store: Store, paths: Sequence[str], is_erased: Callable[[Json], bool], on_progress: Callable[[float], None]
+    store: Store,
+    paths: Sequence[str],
+    erasures: str,
+    is_erased: Callable[[Json], bool],
+    on_progress: Callable[[float], None],
 ) -> None:
-    """The caller has the store's lock. A damaged archive is left out, and tried again each time."""
+    """The caller has the store's lock. A damaged archive is left out, and tried again each time.
+
+    `erasures` is a digest of the erasures that `is_erased` goes by.
+    """
     path = path_of(store)
     with reading(store, paths) as index:
-        is_usable, lacking = not index.is_stale and len(index.lacking) < len(paths), index.lacking
+        lacking = index.lacking
+        is_usable = not index.is_stale and index.erasures == erasures and len(lacking) < len(paths)
     if not is_usable:
         files.remove(path)
     wanted = lacking if is_usable else paths
@@ -222,7 +237,9 @@ def bring_up_to_date(
             files.copy(path, draft)
         with db.scratch(draft) as connection:
             connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
-            connection.executescript("" if is_usable else _SCHEMA)
+            if not is_usable:
+                connection.executescript(_SCHEMA)
+                connection.execute("INSERT INTO erasures VALUES (?)", (erasures,))
             index = Index(connection, paths)
             for position, each in enumerate(sorted(wanted)):
                 on_progress(position / len(wanted))
