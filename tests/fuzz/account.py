@@ -35,6 +35,7 @@ class Account(Home):
         self.deleted = set()  # they went only by the user's hand, in Hermes
         self.of_tools = set()  # words that neither the user nor the agent said
         self.holds = {}  # for each hold, the words that it has covered
+        self.in_lost_archives = set()  # words of archives that were destroyed since a run last copied the held
         self.by_title = set()  # holds that have not met their session yet
         self.erased, self.scrubbed = set(), set()  # the second are erased from backups too
         self.condemned = set()  # an erase was asked for and did not end well, so they may stay or go
@@ -84,6 +85,7 @@ class Account(Home):
 
     def cover(self, present):
         """A run has seen the holds, and the words that are `present`."""
+        self.in_lost_archives = set()
         for session in list(self.by_title):
             with suppress(sqlite3.DatabaseError):
                 if self.sql("SELECT 1 FROM sessions WHERE id = ? AND title = ?", session, f"Case {session}"):

@@ -33,6 +33,13 @@ class HermesRules:
             store.owed |= new & store.stored(session) - store.condemned
             store.forked.update([session] * went_back)
 
+    def _taken_out(self, session, gone):
+        """Held words stay owed, unless their last copy was destroyed too, with no run of ours in between."""
+        store = self.store
+        store.owed -= gone
+        if session in store.holds and (unsaved := gone & store.in_lost_archives):
+            store.holds[session] -= unsaved - self.world.kept_for(store.host)
+
     def _has(self, session):
         with suppress(sqlite3.DatabaseError):
             return session in self.store.ids()
@@ -80,7 +87,7 @@ class HermesRules:
                 store.sql("DELETE FROM messages WHERE session_id = ?", session)
                 for row in rows[:-1]:
                     store.sql(_SAY, session, *row)
-            store.owed -= before - store.stored(session)
+            self._taken_out(session, before - store.stored(session))
             self.say(chat)
 
     @rule(2, chat=CHATS)
@@ -90,7 +97,7 @@ class HermesRules:
             with suppress(sqlite3.DatabaseError):
                 store.deleted |= store.stored(session) - store.ever_left.keys()
                 store.sql("DELETE FROM messages WHERE session_id = ?", session)
-                store.owed -= store.written[session]
+                self._taken_out(session, store.written[session])
                 store.sql("DELETE FROM sessions WHERE id = ?", session)
 
     @rule(0.5, chat=CHATS, title=("Notes", "Case"))

@@ -158,7 +158,9 @@ class MachineRules:
         world = self.world
         archives = [each for each in world.copies() if each.name.endswith(".jsonl.gz") and each.name in self.store.made]
         if archives:
-            sorted(archives, key=lambda each: -each.stat().st_mtime_ns)[which % len(archives)].unlink()
+            lost = sorted(archives, key=lambda each: -each.stat().st_mtime_ns)[which % len(archives)]
+            self.store.in_lost_archives |= world.finder.in_files([lost])
+            lost.unlink()
             world.accept_the_damage()
 
     @rule(1.5, days=(3650, 30, -30, -3650), errand=_ERRANDS, chat=CHATS, by=("ids", "user"))

@@ -755,4 +755,22 @@ HISTORIES = {
         "import_older_notes()",
         "repair(salvage=True)",
     ],
+    "a held chat whose archive is lost, and that Hermes deletes before any run": [
+        "start(backups=1)",
+        "prune(chat='twin0', archive=True)",
+        "hold(chat='twin0', by='id')",
+        "restore(chat='twin0')",
+        "lose_an_archive(which=0)",
+        "delete(chat='twin0')",
+    ],
+    "a held chat whose archive is lost, which the next run must copy again": [
+        "start(backups=1)",
+        "prune(chat='twin0', archive=True)",
+        "hold(chat='twin0', by='id')",
+        "restore(chat='twin0')",
+        "lose_an_archive(which=0)",
+        "close()",
+        "delete(chat='twin0')",
+        "restore_all_that_is_owed()",
+    ],
 }
