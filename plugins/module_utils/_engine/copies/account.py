@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -150,8 +150,11 @@ class Account:
             ids |= run.slimmed & run.edited - run.lapsed
         return ids - self.erased_ids
 
-    def archived_by(self, runs: Iterable[Run], now: float) -> set[tuple[str, str]]:
-        """The run and the session of each record that these runs archived, unless it has expired or was erased."""
+    def archived_by(self, runs: Iterable[Run], now: float, among: Set[str] | None = None) -> set[tuple[str, str]]:
+        """The run and the session of each record that these runs archived, unless it has expired or was erased.
+
+        With `among`, only those sessions are looked at.
+        """
         ids: dict[str, set[str]] = {}  # the runs, by session
         for run in runs:
             if UNLISTED in run.expired:
@@ -159,7 +162,8 @@ class Account:
             for name in run.expired:
                 ids.pop(name, None)
             if run.keep_until is None or now < run.keep_until:  # the expiry of a lost record is never logged
-                for name in (run.left - run.unarchived | run.displaced | run.slimmed & run.edited) - run.lapsed:
+                archived = (run.left - run.unarchived | run.displaced | run.slimmed & run.edited) - run.lapsed
+                for name in archived if among is None else archived & among:
                     ids.setdefault(name, set()).add(run.run)
         return {(run, name) for name in ids.keys() - self.erased_ids for run in ids[name]}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from typing import NamedTuple
 
 from ...model.enums import BOOKKEEPING, PARTIAL_RECORDS, RecordKind
@@ -53,11 +53,14 @@ class Archived:
         """The records that no other store can expire."""
         return self.of({each.path for each in self.own})
 
-    def of(self, paths: Container[str]) -> Iterator[Listed]:
-        """Newest first. An archive that turns out damaged moves to `damaged`."""
+    def of(self, paths: Container[str], naming: Collection[str] = ()) -> Iterator[Listed]:
+        """Newest first. An archive that turns out damaged moves to `damaged`.
+
+        With `naming`, the records of other sessions may be left out.
+        """
         for archive in [each for each in self.archives if each.path in paths]:
             try:
-                for entry in archive.entries():
+                for entry in archive.entries(naming):
                     yield Listed(archive, entry)
             except StoreError as problem:
                 self.archives.remove(archive)

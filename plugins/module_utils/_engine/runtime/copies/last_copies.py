@@ -73,7 +73,8 @@ def _lost_and_not_back(job: OpenedJob, runs: list[Run], ids: list[set[str]]) -> 
         for name in names
         if restored.get(name, 0) <= (each.newest_copy or 0)
     }
-    return _without_a_record(job, runs, asked and asked & job.account.archived_by(runs, job.now))
+    among = {name for _run, name in asked}
+    return _without_a_record(job, runs, asked and asked & job.account.archived_by(runs, job.now, among))
 
 
 def _without_a_record(job: OpenedJob, runs: list[Run], owed: set[tuple[str, str]]) -> set[str]:
@@ -85,7 +86,8 @@ def _without_a_record(job: OpenedJob, runs: list[Run], owed: set[tuple[str, str]
     first = first_attempts(runs)
     shelved, wanted = Archived(job), {first[run] for run, _name in owed}
     paths = {each.path for each in shelved.archives if first.get(each.run) in wanted}
-    here = ((each.archive.run, name) for each in shelved.of(paths) for name in each.entry["ids"])
+    records = shelved.of(paths, naming={name for _run, name in owed})
+    here = ((each.archive.run, name) for each in records for name in each.entry["ids"])
     found = {(first.get(run), name) for run, name in (*here, *job.findings.in_kept_snapshots)}
     return {name for run, name in owed if (first[run], name) not in found}
 
