@@ -197,6 +197,6 @@ def test_only_the_archives_since_a_backup_are_read_before_it_goes(home, monkeypa
         home.add(f"old{night}", 100)
         home.ok(now=NOW + night * DAY, backup_count=1, backup_every="1h")
     read, entries = set(), Archive.entries
-    monkeypatch.setattr(Archive, "entries", lambda archive: read.add(archive.path) or entries(archive))
+    monkeypatch.setattr(Archive, "entries", lambda archive, *ids: read.add(archive.path) or entries(archive, *ids))
     assert back_up_daily(home, [6], backup_count=1)[0]["backups_removed"]
     assert 1 <= len(read) <= 2
