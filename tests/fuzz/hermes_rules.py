@@ -34,7 +34,7 @@ class HermesRules:
             store.forked.update([session] * went_back)
 
     def _taken_out(self, session, gone):
-        """Held words stay owed, unless their last copy was destroyed too, with no run of ours in between."""
+        """Hermes removed these words. Held ones stay owed, unless their last copy was lost since our last run."""
         store = self.store
         store.owed -= gone
         if session in store.holds and (unsaved := gone & store.in_lost_archives):

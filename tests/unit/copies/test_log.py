@@ -71,7 +71,7 @@ def test_a_last_line_that_was_cut_short_is_no_damage_and_a_changed_one_is(tmp_pa
         path.write_bytes(whole[:-cut])
         assert log.read(str(path)) == (made.ordered()[:1], 0, False)
     path.write_bytes(whole.replace(b"legal", b"regal"))
-    assert log.read(str(path)).damaged == len(last.line)
+    assert log.read(str(path)).damaged_bytes == len(last.line)
 
 
 @pytest.fixture

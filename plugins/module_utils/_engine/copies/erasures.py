@@ -68,7 +68,7 @@ class Erasures(NamedTuple):
 
     @property
     def digest(self) -> str:
-        """It changes with the erasures, so that a cache can tell whether it was made before one of them."""
+        """A digest of all erasures. A cache keeps it, to tell whether anything has been erased since."""
         exact = [(each.filters, each.time, sorted(each.spared)) for each in self.exact]
         return hashlib.sha256(json.dumps([self.times, exact], sort_keys=True).encode()).hexdigest()
 

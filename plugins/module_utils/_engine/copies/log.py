@@ -77,18 +77,18 @@ def _parsed(lines: list[bytes]) -> list[Event]:
 
 class LogFile(NamedTuple):
     events: list[Event]
-    damaged: int  # bytes. A last line that a kill cut short does not count: nothing was done on the strength of it
+    damaged_bytes: int  # a last line that a kill cut short does not count: nothing was done on the strength of it
     is_tidy: bool  # the file is these events and nothing else
 
     def is_mended_by(self, found: Iterable[Event]) -> bool:
-        """Whether the events that were found elsewhere fill the damaged part, so that no other fits into it.
+        """Whether the events found in other copies account for the damage, leaving no room for a missing event.
 
-        Sizes are compared and not lines, since damage can join lines or split them.
+        It compares bytes, because damage can join lines or split them.
         """
-        if not self.damaged:
+        if not self.damaged_bytes:
             return True
         filled, shortest = sum(len(each.line) for each in found), len(event("", Happened.RUN, (), {}).line)
-        return filled > max(0, self.damaged - shortest)
+        return filled > max(0, self.damaged_bytes - shortest)
 
 
 def read(path: str) -> LogFile:
@@ -98,9 +98,13 @@ def read(path: str) -> LogFile:
         for line in lines
         if line.strip() and (line.endswith(b"\n") or not line.startswith(b'{"id":"'[: len(line)]))
     ]
-    sound = [line for line in whole if line[_ID] == _digest(line[_ID.stop :]).encode()]
-    size = sum(len(line.replace(b"\r\n", b"\n")) for line in whole)  # as it was before an editor saved it
-    return LogFile(_parsed(sound), size - sum(map(len, sound)), len(sound) == len(lines))
+    sound, damaged_bytes = [], 0
+    for line in whole:
+        if line[_ID] == _digest(line[_ID.stop :]).encode():
+            sound.append(line)
+        else:
+            damaged_bytes += len(line.replace(b"\r\n", b"\n"))  # an editor may have changed the line ends
+    return LogFile(_parsed(sound), damaged_bytes, len(sound) == len(lines))
 
 
 class Log:

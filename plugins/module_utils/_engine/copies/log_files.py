@@ -91,7 +91,10 @@ def noted_of(store: Store, found: Log | None = None) -> Noted:
 def _whole(store: Store, reading: log.LogFile, copies: Sequence[str]) -> Log:
     path = maintenance.path(store, log.NAME)
     found = Log(reading.events)
-    new = [each for name in copies if reading.damaged or found.has_gaps for each in found.merge(log.read(name).events)]
+    new = []
+    for path_of_copy in copies:
+        if reading.damaged_bytes or found.has_gaps:
+            new += found.merge(log.read(path_of_copy).events)
     if found.has_gaps or not reading.is_mended_by(new):
         raise StoreError(
             f"{path} is damaged, so holds and erasures may be missing from it",

@@ -100,7 +100,7 @@ class Index:
         return sorted(self._wanted.difference(self._paths.values()))
 
     @property
-    def erasures(self) -> str | None:
+    def erasures_digest(self) -> str | None:
         """The digest of the erasures that it was built under."""
         digest: str | None = db.scalar(self._connection, "SELECT max(digest) FROM erasures")
         return digest
@@ -215,18 +215,18 @@ def in_memory(paths: Sequence[str]) -> Index:
 def bring_up_to_date(
     store: Store,
     paths: Sequence[str],
-    erasures: str,
+    erasures_digest: str,
     is_erased: Callable[[Json], bool],
     on_progress: Callable[[float], None],
 ) -> None:
     """The caller has the store's lock. A damaged archive is left out, and tried again each time.
 
-    `erasures` is a digest of the erasures that `is_erased` goes by.
+    An index that was built under another `erasures_digest` may have erased words, so it is built anew.
     """
     path = path_of(store)
     with reading(store, paths) as index:
         lacking = index.lacking
-        is_usable = not index.is_stale and index.erasures == erasures and len(lacking) < len(paths)
+        is_usable = not index.is_stale and index.erasures_digest == erasures_digest and len(lacking) < len(paths)
     if not is_usable:
         files.remove(path)
     wanted = lacking if is_usable else paths
@@ -239,7 +239,7 @@ def bring_up_to_date(
             connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
             if not is_usable:
                 connection.executescript(_SCHEMA)
-                connection.execute("INSERT INTO erasures VALUES (?)", (erasures,))
+                connection.execute("INSERT INTO erasures VALUES (?)", (erasures_digest,))
             index = Index(connection, paths)
             for position, each in enumerate(sorted(wanted)):
                 on_progress(position / len(wanted))
